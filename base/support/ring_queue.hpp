@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
+namespace pcclab {
+
+/// A first-in, first-out queue of plain values. Unlike std::deque it owns no memory until it is used,
+/// which matters with a queue per port and priority, and it stops allocating once it has grown.
+template <class T>
+class RingQueue {
+public:
+    bool empty() const { return head_ == tail_; }
+    std::uint32_t size() const { return tail_ - head_; }
+
+    /// Counted from the front.
+    T& operator[](std::uint32_t index) { return items_[(head_ + index) & (capacity_ - 1)]; }
+    const T& operator[](std::uint32_t index) const { return items_[(head_ + index) & (capacity_ - 1)]; }
+    T& front() { return (*this)[0]; }
+    const T& front() const { return (*this)[0]; }
+
+    void push(const T& item) {
+        if (size() == capacity_) [[unlikely]] {
+            grow();
+        }
+        items_[tail_++ & (capacity_ - 1)] = item;
+    }
+
+    T pop() {
+        const T item = front();
+        // Starting again at the first slot keeps a mostly empty queue within a cache line or two.
+        if (++head_ == tail_) head_ = tail_ = 0;
+        return item;
+    }
+
+private:
+    [[gnu::noinline]] void grow() {
+        const std::uint32_t capacity = std::max(2U, capacity_ * 2);
+        auto items = std::make_unique_for_overwrite<T[]>(capacity);
+        for (std::uint32_t i = 0; i < size(); ++i) items[i] = (*this)[i];
+        tail_ = size();
+        head_ = 0;
+        capacity_ = capacity;
+        items_ = std::move(items);
+    }
+
+    std::unique_ptr<T[]> items_;
+    std::uint32_t capacity_ = 0;
+    std::uint32_t head_ = 0;
+    std::uint32_t tail_ = 0;
+};
+
+}  // namespace pcclab

@@ -1,0 +1,35 @@
+// Small helpers for text that people typed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pcclab {
+
+std::string_view trim(std::string_view text);
+bool equal_ignoring_case(std::string_view a, std::string_view b);
+std::string upper_case(std::string_view text);
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// The whole text as a finite number.
+std::optional<double> parse_number(std::string_view text);
+
+/// 1234567 as "1,234,567".
+std::string with_commas(std::uint64_t count);
+/// "1 flow", "2 flows". A noun that ends in "ch" takes "es".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+/// Text that is safe on a terminal: control characters and invalid UTF-8 become '?'. Keeps tabs and line
+/// ends.
+std::string printable(std::string_view text);
+/// A user's word inside a message: in quotes, and cut short if it is long.
+std::string in_quotes(std::string_view text);
+
+/// The cure for an unknown word: "did you mean 'x'?" if one of `known` is near, and otherwise the list.
+std::string suggest(std::string_view word, const std::vector<std::string>& known);
+
+}  // namespace pcclab
