@@ -1,0 +1,88 @@
+/*
+ * The layouts that the firmware's runtime and the emulator share. Plain C, and no part of the DOCA interface.
+ * A change to anything here, other than a new host call, needs a new PCCLAB_ABI_VERSION.
+ *
+ *   PCCLAB_ROM_BASE   header, code, constants     read and execute; shared by all NICs
+ *   PCCLAB_RAM_BASE   stack, data, call frame     read and write; one copy for each NIC
+ *
+ * The stack is the first thing in RAM and the flow's context the last, so that overrunning either leaves
+ * memory.
+ */
+#ifndef PCCLAB_ABI_H
+#define PCCLAB_ABI_H
+
+#include <stdint.h>
+
+#define PCCLAB_ABI_MAGIC 0x0062616c636370ULL /* "pcclab" */
+#define PCCLAB_ABI_VERSION 1U
+
+/* runtime/firmware.ld repeats these five. */
+#define PCCLAB_ROM_BASE 0x00010000U
+#define PCCLAB_ROM_LIMIT 0x00100000U
+#define PCCLAB_RAM_BASE 0x10000000U
+#define PCCLAB_RAM_LIMIT 0x01000000U
+#define PCCLAB_STACK_BYTES 0x2000U
+
+/* The return address of every call from the emulator. Nothing is mapped there. */
+#define PCCLAB_RETURN_ADDRESS 0x0000fff0U
+
+#define PCCLAB_PORTS 4U
+#define PCCLAB_USER_SLOTS 8U
+#define PCCLAB_INTERNAL_SLOT 15U
+#define PCCLAB_MAX_PARAMS 44U
+#define PCCLAB_MAX_COUNTERS 63U
+#define PCCLAB_NO_ALGO 0x10U
+
+/* At PCCLAB_ROM_BASE. An optional entry point that the firmware lacks is 0. */
+struct pcclab_header {
+    uint64_t magic;
+    uint64_t version;
+    uint64_t init;              /* void (uint32_t *disabled_events) */
+    uint64_t algo;              /* doca_pcc_dev_user_algo */
+    uint64_t set_algo_params;   /* doca_pcc_dev_user_set_algo_params */
+    uint64_t port_info_changed; /* optional */
+    uint64_t mailbox_handle;    /* optional */
+    uint64_t device;            /* struct pcclab_device */
+};
+
+struct pcclab_slot {
+    uint32_t params[PCCLAB_MAX_PARAMS];
+    uint32_t counters[PCCLAB_MAX_COUNTERS];
+    uint8_t algo_index; /* PCCLAB_NO_ALGO until the slot is initialised */
+    uint8_t enabled;
+    uint8_t param_count;
+    uint8_t counter_count;
+};
+
+/* The emulator fills this in; the runtime reads it without leaving the core. */
+struct pcclab_device {
+    uint32_t port_gbps[PCCLAB_PORTS]; /* 0 for a port that is absent */
+    /* The entry after the user's slots is the internal slot. */
+    struct pcclab_slot slots[PCCLAB_PORTS][PCCLAB_USER_SLOTS + 1];
+};
+
+/* What the arguments of an entry point refer to. The emulator places it after the firmware's data. */
+struct pcclab_frame {
+    uint32_t event[11];
+    uint32_t attr;
+    uint32_t results[5];
+    uint32_t word; /* the event mask during init; the new value during a parameter write */
+    uint32_t context[12];
+};
+
+/* ecall: the number goes in a7, the arguments in a0 to a6, and the result comes back in a0. */
+enum pcclab_host_call {
+    PCCLAB_CALL_DECLARE_ALGO = 1, /* index, metadata, parameter count, counter count */
+    PCCLAB_CALL_DECLARE_PARAM,    /* index, id, default, max, min, writable | text size << 32, text */
+    PCCLAB_CALL_DECLARE_COUNTER,  /* index, id, text size, text */
+    PCCLAB_CALL_INIT_SLOT,        /* port, slot, index, enabled */
+    PCCLAB_CALL_PRINTF,           /* format, va_list */
+    PCCLAB_CALL_TRACE,            /* format id, five values */
+    PCCLAB_CALL_TIMER,            /* returns microseconds */
+    PCCLAB_CALL_CYCLES,
+    PCCLAB_CALL_INSTRUCTIONS,
+    PCCLAB_CALL_THREAD_RANK,
+    PCCLAB_CALL_PORT_COUNTER, /* port, counter type; an unknown one is a fault */
+};
+
+#endif

@@ -1,0 +1,19 @@
+/* Output and the mailbox. Lines and trace records go to firmware.log in the result folder. */
+#ifndef PCCLAB_DOCA_PCC_DEV_SERVICES_H
+#define PCCLAB_DOCA_PCC_DEV_SERVICES_H
+
+#include <doca_pcc_dev_common.h>
+
+/* Which core is running this handler, from 0. */
+unsigned int doca_pcc_dev_thread_rank(void);
+
+void doca_pcc_dev_printf(const char* format, ...) __attribute__((format(printf, 1, 2)));
+void doca_pcc_dev_trace_5(int format_id, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e);
+void doca_pcc_dev_trace_flush(void);
+
+/* The firmware may define this. */
+doca_pcc_dev_error_t doca_pcc_dev_user_mailbox_handle(void* request, uint32_t request_size,
+                                                      uint32_t max_response_size, void* response,
+                                                      uint32_t* response_size);
+
+#endif

@@ -1,0 +1,36 @@
+/* What the files of the runtime share. Firmware does not include this. */
+#ifndef PCCLAB_RUNTIME_H
+#define PCCLAB_RUNTIME_H
+
+#include <doca_pcc_dev_algo_access.h>
+#include <pcclab_abi.h>
+
+extern struct pcclab_device pcclab_device;
+
+/* Declares the algorithm of slot 15. Whoever replaces doca_pcc_dev_default_internal_algo replaces this too.
+ */
+void pcclab_internal_algo_init(void);
+
+struct pcclab_arguments {
+    uint64_t value[7];
+};
+
+FORCE_INLINE uint64_t pcclab_ecall(enum pcclab_host_call number, struct pcclab_arguments arguments) {
+    register uint64_t a0 __asm__("a0") = arguments.value[0];
+    register uint64_t a1 __asm__("a1") = arguments.value[1];
+    register uint64_t a2 __asm__("a2") = arguments.value[2];
+    register uint64_t a3 __asm__("a3") = arguments.value[3];
+    register uint64_t a4 __asm__("a4") = arguments.value[4];
+    register uint64_t a5 __asm__("a5") = arguments.value[5];
+    register uint64_t a6 __asm__("a6") = arguments.value[6];
+    register uint64_t a7 __asm__("a7") = number;
+    __asm__ volatile("ecall"
+                     : "+r"(a0)
+                     : "r"(a1), "r"(a2), "r"(a3), "r"(a4), "r"(a5), "r"(a6), "r"(a7)
+                     : "memory");
+    return a0;
+}
+
+#define PCCLAB_HOST_CALL(number, ...) pcclab_ecall(number, (struct pcclab_arguments){{__VA_ARGS__}})
+
+#endif
