@@ -1,0 +1,34 @@
+#pragma once
+
+#include <pcclab_abi.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/memory.hpp"
+
+namespace pcclab::cores {
+
+/// A firmware ELF file, checked and laid out as the ABI says.
+struct Image {
+    /// `name` is for messages. Throws InputError unless `file` is firmware for this ABI.
+    static Image load(std::string file, const std::string& name);
+
+    std::span<const std::uint8_t> code() const {
+        return std::span{rom}.subspan(code_base - PCCLAB_ROM_BASE, code_size);
+    }
+    Address frame() const { return PCCLAB_RAM_BASE + ram.size() - sizeof(pcclab_frame); }
+    Address context() const { return frame() + offsetof(pcclab_frame, context); }
+
+    std::string file;
+    pcclab_header header{};
+    std::vector<std::uint8_t> rom;
+    /// Stack, data and call frame, before any code has run.
+    std::vector<std::uint8_t> ram;
+    Address code_base = PCCLAB_ROM_BASE;
+    std::size_t code_size = 0;
+};
+
+}  // namespace pcclab::cores

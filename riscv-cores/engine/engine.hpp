@@ -1,0 +1,66 @@
+// The seam between firmware and whatever executes its instructions.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "engine/memory.hpp"
+
+namespace pcclab::cores {
+
+/// A function call. The stack is empty, the return address is PCCLAB_RETURN_ADDRESS and other registers are
+/// 0.
+struct Call {
+    Address entry = 0;
+    std::array<std::uint64_t, 6> arguments{};
+    /// The call traps at its first jump or taken branch after this many instructions.
+    std::uint32_t budget = 0;
+};
+
+struct Work {
+    std::uint32_t instructions = 0;
+    std::uint32_t cycles = 0;
+};
+
+enum class Trap : std::uint8_t {
+    none,
+    illegal_instruction,
+    breakpoint,
+    bad_load,
+    bad_store,
+    bad_jump,
+    misaligned_atomic,
+    bad_host_call,
+    budget_spent,
+};
+
+struct Outcome {
+    Trap trap = Trap::none;
+    Work work;
+    /// What the function returned, or the address that it failed to reach.
+    std::uint64_t value = 0;
+    /// The instruction that trapped.
+    Address pc = 0;
+};
+
+/// Serves `ecall`.
+class Environment {
+public:
+    /// `registers` are a0 to a7. Returns the new a0, or nothing to trap.
+    virtual std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
+                                               Work so_far) = 0;
+
+protected:
+    ~Environment() = default;
+};
+
+/// Keeps nothing between calls, so one engine serves every NIC that runs the same image.
+class Engine {
+public:
+    virtual ~Engine() = default;
+    virtual Outcome run(const Call& call, Memory memory, Environment& environment) const = 0;
+};
+
+}  // namespace pcclab::cores

@@ -1,0 +1,248 @@
+#include "engine/fast_engine.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "isa/arithmetic.hpp"
+#include "isa/fixed_point.hpp"
+#include "isa/timing.hpp"
+
+namespace pcclab::cores {
+namespace {
+
+using i32 = std::int32_t;
+using i64 = std::int64_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using Registers = std::array<u64, discard_register + 1>;
+
+constexpr Address no_reservation = 1;
+
+template <class T>
+bool load(const Memory& memory, Address address, u64& rd) {
+    T value;
+    if (!memory.load(address, value)) return false;
+    rd = static_cast<u64>(value);  // NOLINT(bugprone-signed-char-misuse): lb sign-extends
+    return true;
+}
+
+[[gnu::noinline]] Trap run_atomic(const Op& op, Registers& x, Memory memory, Address& reserved) {
+    const Address address = x[op.rs1];
+    const bool wide = op.imm == 8;
+    const u64 operand = wide ? x[op.rs2] : word(x[op.rs2]);
+    if (address % static_cast<u64>(op.imm) != 0) return Trap::misaligned_atomic;
+
+    u64 old = 0;
+    if (!(wide ? load<i64>(memory, address, old) : load<i32>(memory, address, old))) {
+        return op.opcode == Opcode::lr ? Trap::bad_load : Trap::bad_store;
+    }
+    bool writes = op.opcode != Opcode::lr;
+    const u64 value = atomic_result(op.opcode, old, operand);
+    if (op.opcode == Opcode::lr) reserved = address;
+    if (op.opcode == Opcode::sc) {
+        writes = reserved == address;
+        old = writes ? 0 : 1;
+        reserved = no_reservation;
+    }
+    if (writes && !(wide ? memory.store(address, value) : memory.store(address, static_cast<u32>(value)))) {
+        return Trap::bad_store;
+    }
+    x[op.rd] = old;
+    return Trap::none;
+}
+
+}  // namespace
+
+// The manual's names for the operands, so that each case can be checked against it by eye.
+#define RD x[op->rd]
+#define RS1 x[op->rs1]
+#define RS2 x[op->rs2]
+#define IMM static_cast<u64>(op->imm)
+#define SIGNED(value) static_cast<i64>(value)
+#define LOW(value) static_cast<u32>(value)
+#define BIT(index) (u64{1} << ((index)&63))
+#define LOAD(Type)                                       \
+    if (!load<Type>(memory, RS1 + IMM, RD)) [[unlikely]] \
+    return stop(Trap::bad_load, RS1 + IMM)
+#define STORE(Type)                                                    \
+    if (!memory.store(RS1 + IMM, static_cast<Type>(RS2))) [[unlikely]] \
+    return stop(Trap::bad_store, RS1 + IMM)
+#define JUMP(target)                            \
+    {                                           \
+        if (!jump(target)) [[unlikely]]         \
+            return stop(Trap::budget_spent, 0); \
+        continue;                               \
+    }
+#define BRANCH(condition) \
+    if (condition) JUMP(op + op->imm)
+
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one flat case for each instruction
+Outcome FastEngine::run(const Call& call, Memory memory, Environment& environment) const {
+    const Op* op = program_.find(call.entry);
+    if (op == nullptr) return {Trap::bad_jump, {}, call.entry, call.entry};
+
+    Registers x;
+    // Unrolled stores: the compiler's choice, `rep stos`, costs as much as a dozen guest instructions.
+#pragma GCC unroll 33
+    for (u64& value : x) value = 0;
+    std::ranges::copy(call.arguments, &x[reg::a0]);
+    x[reg::ra] = PCCLAB_RETURN_ADDRESS;
+    x[reg::sp] = PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES;
+    Address reserved = no_reservation;
+
+    // The work done before `op` is always `bias + op->before`.
+    Tally bias = tally_of(0, timing::pipeline_fill) - op->before;
+    const auto stop = [&](Trap trap, u64 value) {
+        return Outcome{trap, work_of(bias + op->before), value, program_.pc_of(op)};
+    };
+    const auto after_jump = [&] { return bias + op[1].before + tally_of(0, timing::redirect); };
+    const auto jump = [&, budget = call.budget](const Op* target) {
+        const Tally done = after_jump();
+        if (work_of(done).instructions > budget) return false;
+        bias = done - target->before;
+        op = target;
+        return true;
+    };
+
+    for (;;) {
+        // clang-format off
+        switch (op->opcode) {
+        case Opcode::lui:    RD = IMM; break;
+        case Opcode::auipc:  RD = program_.pc_of(op) + IMM; break;
+        case Opcode::jal:    RD = program_.pc_of(op) + op->rs2; JUMP(op + op->imm)
+        case Opcode::jalr: {
+            const Address address = (RS1 + IMM) & ~u64{1};
+            if (address == PCCLAB_RETURN_ADDRESS) return {Trap::none, work_of(after_jump()), x[reg::a0]};
+            const Op* target = program_.find(address);
+            if (target == nullptr) return stop(Trap::bad_jump, address);
+            RD = program_.pc_of(op) + op->rs2;
+            JUMP(target)
+        }
+        case Opcode::beq:    BRANCH(RS1 == RS2) break;
+        case Opcode::bne:    BRANCH(RS1 != RS2) break;
+        case Opcode::blt:    BRANCH(SIGNED(RS1) < SIGNED(RS2)) break;
+        case Opcode::bge:    BRANCH(SIGNED(RS1) >= SIGNED(RS2)) break;
+        case Opcode::bltu:   BRANCH(RS1 < RS2) break;
+        case Opcode::bgeu:   BRANCH(RS1 >= RS2) break;
+
+        case Opcode::lb:     LOAD(std::int8_t); break;
+        case Opcode::lh:     LOAD(std::int16_t); break;
+        case Opcode::lw:     LOAD(i32); break;
+        case Opcode::ld:     LOAD(u64); break;
+        case Opcode::lbu:    LOAD(std::uint8_t); break;
+        case Opcode::lhu:    LOAD(std::uint16_t); break;
+        case Opcode::lwu:    LOAD(u32); break;
+        case Opcode::sb:     STORE(std::uint8_t); break;
+        case Opcode::sh:     STORE(std::uint16_t); break;
+        case Opcode::sw:     STORE(u32); break;
+        case Opcode::sd:     STORE(u64); break;
+
+        case Opcode::addi:   RD = RS1 + IMM; break;
+        case Opcode::slti:   RD = u64{SIGNED(RS1) < op->imm}; break;
+        case Opcode::sltiu:  RD = u64{RS1 < IMM}; break;
+        case Opcode::xori:   RD = RS1 ^ IMM; break;
+        case Opcode::ori:    RD = RS1 | IMM; break;
+        case Opcode::andi:   RD = RS1 & IMM; break;
+        case Opcode::slli:   RD = RS1 << op->imm; break;
+        case Opcode::srli:   RD = RS1 >> op->imm; break;
+        case Opcode::srai:   RD = SIGNED(RS1) >> op->imm; break;
+        case Opcode::addiw:  RD = word(RS1 + IMM); break;
+        case Opcode::slliw:  RD = word(RS1 << op->imm); break;
+        case Opcode::srliw:  RD = word(LOW(RS1) >> op->imm); break;
+        case Opcode::sraiw:  RD = SIGNED(word(RS1)) >> op->imm; break;
+        case Opcode::add:    RD = RS1 + RS2; break;
+        case Opcode::sub:    RD = RS1 - RS2; break;
+        case Opcode::sll:    RD = RS1 << (RS2 & 63); break;
+        case Opcode::slt:    RD = u64{SIGNED(RS1) < SIGNED(RS2)}; break;
+        case Opcode::sltu:   RD = u64{RS1 < RS2}; break;
+        case Opcode::xor_:   RD = RS1 ^ RS2; break;
+        case Opcode::srl:    RD = RS1 >> (RS2 & 63); break;
+        case Opcode::sra:    RD = SIGNED(RS1) >> (RS2 & 63); break;
+        case Opcode::or_:    RD = RS1 | RS2; break;
+        case Opcode::and_:   RD = RS1 & RS2; break;
+        case Opcode::addw:   RD = word(RS1 + RS2); break;
+        case Opcode::subw:   RD = word(RS1 - RS2); break;
+        case Opcode::sllw:   RD = word(RS1 << (RS2 & 31)); break;
+        case Opcode::srlw:   RD = word(LOW(RS1) >> (RS2 & 31)); break;
+        case Opcode::sraw:   RD = SIGNED(word(RS1)) >> (RS2 & 31); break;
+
+        case Opcode::mul:    RD = RS1 * RS2; break;
+        case Opcode::mulh:   RD = high_product(SIGNED(RS1), SIGNED(RS2)); break;
+        case Opcode::mulhsu: RD = high_product(SIGNED(RS1), RS2); break;
+        case Opcode::mulhu:  RD = high_product(RS1, RS2); break;
+        case Opcode::mulw:   RD = word(RS1 * RS2); break;
+        case Opcode::div:    RD = quotient<i64>(RS1, RS2); break;
+        case Opcode::divu:   RD = quotient<u64>(RS1, RS2); break;
+        case Opcode::rem:    RD = remainder<i64>(RS1, RS2); break;
+        case Opcode::remu:   RD = remainder<u64>(RS1, RS2); break;
+        case Opcode::divw:   RD = word(quotient<i32>(RS1, RS2)); break;
+        case Opcode::divuw:  RD = word(quotient<u32>(RS1, RS2)); break;
+        case Opcode::remw:   RD = word(remainder<i32>(RS1, RS2)); break;
+        case Opcode::remuw:  RD = word(remainder<u32>(RS1, RS2)); break;
+
+        case Opcode::lr: case Opcode::sc: case Opcode::amoswap: case Opcode::amoadd: case Opcode::amoxor:
+        case Opcode::amoand: case Opcode::amoor: case Opcode::amomin: case Opcode::amomax: case Opcode::amominu:
+        case Opcode::amomaxu:
+            if (const Trap trap = run_atomic(*op, x, memory, reserved); trap != Trap::none) return stop(trap, RS1);
+            break;
+
+        case Opcode::andn:   RD = RS1 & ~RS2; break;
+        case Opcode::orn:    RD = RS1 | ~RS2; break;
+        case Opcode::xnor:   RD = ~(RS1 ^ RS2); break;
+        case Opcode::clz:    RD = std::countl_zero(RS1); break;
+        case Opcode::clzw:   RD = std::countl_zero(LOW(RS1)); break;
+        case Opcode::ctz:    RD = std::countr_zero(RS1); break;
+        case Opcode::ctzw:   RD = std::countr_zero(LOW(RS1)); break;
+        case Opcode::cpop:   RD = std::popcount(RS1); break;
+        case Opcode::cpopw:  RD = std::popcount(LOW(RS1)); break;
+        case Opcode::max:    RD = std::max(SIGNED(RS1), SIGNED(RS2)); break;
+        case Opcode::maxu:   RD = std::max(RS1, RS2); break;
+        case Opcode::min:    RD = std::min(SIGNED(RS1), SIGNED(RS2)); break;
+        case Opcode::minu:   RD = std::min(RS1, RS2); break;
+        case Opcode::sext_b: RD = SIGNED(RS1 << 56) >> 56; break;
+        case Opcode::sext_h: RD = SIGNED(RS1 << 48) >> 48; break;
+        case Opcode::zext_h: RD = RS1 & 0xffff; break;
+        case Opcode::rol:    RD = std::rotl(RS1, static_cast<int>(RS2 & 63)); break;
+        case Opcode::rolw:   RD = word(std::rotl(LOW(RS1), static_cast<int>(RS2 & 31))); break;
+        case Opcode::ror:    RD = std::rotr(RS1, static_cast<int>(RS2 & 63)); break;
+        case Opcode::rorw:   RD = word(std::rotr(LOW(RS1), static_cast<int>(RS2 & 31))); break;
+        case Opcode::rori:   RD = std::rotr(RS1, op->imm); break;
+        case Opcode::roriw:  RD = word(std::rotr(LOW(RS1), op->imm)); break;
+        case Opcode::orc_b:  RD = or_combine_bytes(RS1); break;
+        case Opcode::rev8:   RD = __builtin_bswap64(RS1); break;
+
+        case Opcode::bclr:   RD = RS1 & ~BIT(RS2); break;
+        case Opcode::bclri:  RD = RS1 & ~BIT(IMM); break;
+        case Opcode::bext:   RD = u64{(RS1 & BIT(RS2)) != 0}; break;
+        case Opcode::bexti:  RD = u64{(RS1 & BIT(IMM)) != 0}; break;
+        case Opcode::binv:   RD = RS1 ^ BIT(RS2); break;
+        case Opcode::binvi:  RD = RS1 ^ BIT(IMM); break;
+        case Opcode::bset:   RD = RS1 | BIT(RS2); break;
+        case Opcode::bseti:  RD = RS1 | BIT(IMM); break;
+
+        case Opcode::fxp_rcp:  RD = word(fxp_reciprocal(static_cast<i32>(RS1))); break;
+        case Opcode::fxp_log2: RD = word(fxp_logarithm(LOW(RS1))); break;
+        case Opcode::fxp_pow2: RD = word(fxp_power(static_cast<i32>(RS1))); break;
+
+        case Opcode::fence: break;
+        case Opcode::ecall: {
+            const auto result = environment.serve(std::span{x}.subspan<reg::a0, 8>(), memory, work_of(bias + op->before));
+            if (!result) return stop(Trap::bad_host_call, x[reg::a7]);
+            x[reg::a0] = *result;
+            break;
+        }
+        case Opcode::ebreak:  return stop(Trap::breakpoint, 0);
+        case Opcode::illegal: return stop(Trap::illegal_instruction, 0);
+        case Opcode::no_code: return stop(Trap::bad_jump, IMM);
+        case Opcode::resume:
+            bias += op->before - op[op->imm].before;
+            op += op->imm;
+            continue;
+        default: __builtin_unreachable();
+        }
+        // clang-format on
+        ++op;
+    }
+}
+
+}  // namespace pcclab::cores

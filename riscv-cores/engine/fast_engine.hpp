@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/engine.hpp"
+#include "engine/program.hpp"
+
+namespace pcclab::cores {
+
+/// Interprets decoded code, and counts cycles from the table in isa/timing.hpp.
+class FastEngine final : public Engine {
+public:
+    FastEngine(std::span<const std::uint8_t> code, Address base) : program_(code, base) {}
+
+    Outcome run(const Call& call, Memory memory, Environment& environment) const override;
+
+private:
+    Program program_;
+};
+
+}  // namespace pcclab::cores

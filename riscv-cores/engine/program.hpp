@@ -1,0 +1,65 @@
+// A firmware's code, decoded once for the fast engine.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "isa/instruction.hpp"
+
+namespace pcclab::cores {
+
+/// Cycles in the high half and instructions in the low, so that one addition counts both.
+using Tally = std::uint64_t;
+
+constexpr Tally tally_of(std::uint32_t instructions, std::uint32_t cycles) {
+    return Tally{cycles} << 32 | instructions;
+}
+constexpr Work work_of(Tally tally) {
+    return {static_cast<std::uint32_t>(tally), static_cast<std::uint32_t>(tally >> 32)};
+}
+
+/// Writes to x0 go to this extra register, so no instruction tests for it.
+inline constexpr std::uint8_t discard_register = 32;
+
+/// An instruction, ready to run. Its successor is the next Op.
+struct Op {
+    Opcode opcode;
+    std::uint8_t rd;
+    std::uint8_t rs1;
+    /// For jal and jalr, the instruction's length.
+    std::uint8_t rs2;
+    /// For a branch, jal and resume, the distance to the target in Ops.
+    std::int32_t imm;
+    /// The cost of all Ops before this one. A straight run costs the difference between its ends,
+    /// so the engine counts only when it jumps.
+    Tally before;
+};
+
+class Program {
+public:
+    Program(std::span<const std::uint8_t> code, Address base);
+
+    /// Null if the address holds no code.
+    const Op* find(Address pc) const {
+        const Address offset = pc - base_;
+        return offset % 2 == 0 && offset / 2 < starts_.size() ? &ops_[starts_[offset / 2]] : nullptr;
+    }
+
+    Address pc_of(const Op* op) const { return pcs_[static_cast<std::size_t>(op - ops_.data())]; }
+
+private:
+    void decode_run(std::span<const std::uint8_t> code, std::size_t offset);
+    void append(const Instruction& instruction, Address pc, Tally cost);
+    void link_jumps();
+
+    Address base_;
+    std::vector<Op> ops_;
+    std::vector<std::uint32_t> pcs_;
+    /// For each halfword, the Op that starts there.
+    std::vector<std::uint32_t> starts_;
+    Tally total_ = 0;
+};
+
+}  // namespace pcclab::cores
