@@ -1,0 +1,67 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "device/inbox.hpp"
+#include "link/port.hpp"
+#include "support/random.hpp"
+
+namespace pcclab::fabric {
+
+/// What a device has lost, to a full buffer, a missing route or a fault.
+struct Losses {
+    void add(const Packet& packet) {
+        ++packets;
+        bytes += packet.size();
+    }
+
+    std::uint64_t packets = 0;
+    Bytes bytes;
+};
+
+/// A switch or a server. It keeps its own agenda, reads no other device's state, and knows nothing of the
+/// kernel. Whatever it sends in one window arrives in a later one.
+class Device {
+public:
+    /// Owns ports `first` up to `last`.
+    Device(std::string name, const Wiring& wiring, PortId first, PortId last, Random random);
+    Device(Device&&) = delete;
+    virtual ~Device() = default;
+
+    /// Handles, in order, everything that happens before `end`.
+    virtual void run(Time end) = 0;
+    virtual Time next_event() const = 0;
+
+    void attach(std::uint32_t port, Mailbox& in, Mailbox& out);
+    /// The ports that have sent since this list was last cleared.
+    std::vector<PortId>& senders() { return senders_; }
+    Inbox& inbox() { return inbox_; }
+    const Inbox& inbox() const { return inbox_; }
+
+    const std::string& name() const { return name_; }
+    PortId first_port() const { return first_port_; }
+    std::span<Port> ports() { return ports_; }
+    std::span<const Port> ports() const { return ports_; }
+    const Losses& losses() const { return losses_; }
+
+    /// The chance that a packet arriving at `port` is lost. Pause and credit frames always arrive.
+    void set_loss(std::uint32_t port, double probability);
+
+protected:
+    bool is_lost(std::uint32_t port) { return !loss_.empty() && random_.chance(loss_[port]); }
+
+    Inbox inbox_;
+    std::vector<Port> ports_;
+    Random random_;
+    Losses losses_;
+
+private:
+    std::vector<double> loss_;
+    std::vector<PortId> senders_;
+    PortId first_port_;
+    std::string name_;
+};
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,123 @@
+#include "fabric/diagnosis.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "support/text.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab::fabric {
+namespace {
+
+/// A blocked port waits for the blocked ports of the next switch that hold the packets it sent.
+std::vector<PortId> waits_for(const Fabric& fabric, PortId port) {
+    const PortId peer = fabric.wiring().peer(port);
+    if (peer < fabric.wiring().endpoints()) return {};
+    const Switch& next = fabric.switch_at(peer);
+    std::vector<PortId> ports = next.blocked_behind(fabric.local(peer));
+    for (PortId& local : ports) local += next.first_port();
+    return ports;
+}
+
+/// A depth-first search, with the ports still to try at each step of the path.
+std::vector<PortId> find_cycle(const Fabric& fabric) {
+    std::vector<bool> seen(fabric.wiring().ports());
+    std::vector<PortId> path;
+    std::vector<std::vector<PortId>> untried(1);
+    for (PortId port = fabric.wiring().ports(); port-- > fabric.wiring().endpoints();) {
+        if (fabric.port(port).blocked() != 0) untried[0].push_back(port);
+    }
+    while (!path.empty() || !untried[0].empty()) {
+        if (untried.back().empty()) {
+            untried.pop_back();
+            path.pop_back();
+            continue;
+        }
+        const PortId port = untried.back().back();
+        untried.back().pop_back();
+        if (const auto again = std::ranges::find(path, port); again != path.end()) return {again, path.end()};
+        if (seen[port]) continue;
+        seen[port] = true;
+        path.push_back(port);
+        untried.push_back(waits_for(fabric, port));
+    }
+    return {};
+}
+
+/// The first few of one kind of finding, and a count of the others.
+class Findings {
+public:
+    void add(const std::string& text) {
+        if (known_.insert(text).second && lines_.size() < shown) lines_.push_back(text);
+    }
+
+    void append_to(std::vector<std::string>& causes) const {
+        causes.insert(causes.end(), lines_.begin(), lines_.end());
+        if (known_.size() > shown) {
+            causes.push_back(fmt::format("and {} more like that", with_commas(known_.size() - shown)));
+        }
+    }
+
+private:
+    static constexpr std::size_t shown = 3;
+    std::set<std::string> known_;
+    std::vector<std::string> lines_;
+};
+
+void explain_flow_control(const Fabric& fabric, std::vector<std::string>& causes) {
+    const Wiring& wiring = fabric.wiring();
+    if (const std::vector<PortId> cycle = find_cycle(fabric); !cycle.empty()) {
+        const bool by_credit = fabric.settings().switches.flow_control == FlowControl::credit;
+        std::string text = fmt::format("a {} deadlock: each port of this cycle waits for the next",
+                                       by_credit ? "credit" : "PFC");
+        for (const PortId port : cycle) text += "\n    " + wiring.name_of(port);
+        causes.push_back(text);
+    }
+    Findings storms;
+    for (PortId port = 0; port < wiring.ports(); ++port) {
+        if (fabric.port(port).storming()) storms.add(wiring.name_of(port) + " is sending a PFC pause storm");
+    }
+    storms.append_to(causes);
+}
+
+void explain_qps(const Fabric& fabric, std::vector<std::string>& causes) {
+    const Wiring& wiring = fabric.wiring();
+    const auto name_of = [&](Endpoint endpoint) {
+        return wiring.topology().name_of(wiring.node_of(endpoint));
+    };
+    Findings unreachable;
+    Findings starved;
+    for (const auto& server : fabric.servers()) {
+        for (const auto& nic : server->nics()) {
+            for (QpIndex index = 0; index < nic->requester().qps(); ++index) {
+                const Requester::QpStatus qp = nic->requester().status(index);
+                const auto [source, destination] = qp.spec.ends;
+                if (!qp.busy) continue;
+                if (!fabric.routes().distance(qp.spec.ends)) {
+                    unreachable.add(
+                        fmt::format("{} is unreachable from {}: a link or switch on every path between the "
+                                    "QP's ports is down",
+                                    name_of(destination), name_of(source)));
+                } else if (qp.rate.gbps() < 1e-5 * wiring.link(source).rate.gbps()) {
+                    starved.add(fmt::format("the firmware left the flow from {} to {} at a rate of {}",
+                                            name_of(source), name_of(destination), rounded_text(qp.rate)));
+                }
+            }
+        }
+    }
+    unreachable.append_to(causes);
+    starved.append_to(causes);
+}
+
+}  // namespace
+
+std::vector<std::string> diagnose_stall(const Fabric& fabric) {
+    std::vector<std::string> causes;
+    explain_flow_control(fabric, causes);
+    explain_qps(fabric, causes);
+    return causes;
+}
+
+}  // namespace pcclab::fabric

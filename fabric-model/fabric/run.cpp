@@ -1,0 +1,91 @@
+#include "fabric/run.hpp"
+
+#include <fmt/core.h>
+
+#include "fabric/diagnosis.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab::fabric {
+
+Run::Run(Fabric& fabric, RunLimits limits, std::vector<Observer*> observers)
+    : fabric_(fabric),
+      limits_(std::move(limits)),
+      observers_(std::move(observers)),
+      lookahead_(fabric.wiring().lookahead()),
+      stall_check_(round_up(limits_.stall_after, lookahead_)) {}
+
+Time Run::next_stop() const {
+    Time stop = std::min({limits_.duration, conclude_at_, stall_check_});
+    for (const Observer* observer : observers_) stop = std::min(stop, observer->next_visit());
+    return stop;
+}
+
+bool Run::advance() {
+    if (!std::exchange(started_, true)) fabric_.refresh(now_);
+    const Time start = fabric_.next_event();
+    const Time stop = next_stop();
+    if (start < stop) {
+        now_ = std::min(
+            {stop, round_up(start + Time{1}, lookahead_), start + std::min(limits_.window, lookahead_)});
+        fabric_.run_window(now_, limits_.backwards);
+    } else if (start == never && !fabric_.has_ended() && limits_.duration == never &&
+               observers_act_until() < now_) {
+        // There is no need to sit out stall_after when nothing at all is pending.
+        now_ = round_up(now_, lookahead_);
+        return end_with(Ending::Kind::stalled,
+                        fmt::format("nothing is left to happen at {}", rounded_text(now_)));
+    } else {
+        now_ = stop;
+    }
+    if (fabric_.has_ended()) conclude_at_ = std::min(conclude_at_, round_up(now_, lookahead_));
+
+    for (Observer* observer : observers_) {
+        if (observer->next_visit() == now_) observer->visit(now_);
+    }
+    if (now_ == conclude_at_ || now_ == limits_.duration) return conclude();
+    if (now_ == stall_check_ && !look_for_stall()) return false;
+    return !limits_.go_on || limits_.go_on(now_) || end_with(Ending::Kind::interrupted);
+}
+
+bool Run::conclude() {
+    const Failure* first = nullptr;
+    for (const auto& server : fabric_.servers()) {
+        const std::optional<Failure>& failure = server->failure();
+        if (failure && (first == nullptr || failure->time < first->time)) first = &*failure;
+    }
+    if (first == nullptr) {
+        return end_with(fabric_.has_ended() ? Ending::Kind::finished : Ending::Kind::duration);
+    }
+    return end_with(
+        first->kind == Failure::Kind::firmware ? Ending::Kind::firmware_fault : Ending::Kind::stalled,
+        first->message);
+}
+
+Time Run::observers_act_until() const {
+    Time latest{};
+    for (const Observer* observer : observers_) latest = std::max(latest, observer->acts_until());
+    return latest;
+}
+
+/// False if the run has stalled.
+bool Run::look_for_stall() {
+    Time active_until = observers_act_until();
+    for (const auto& server : fabric_.servers()) {
+        active_until = std::max(active_until, server->active_until());
+    }
+    stall_check_ = round_up(active_until + limits_.stall_after, lookahead_);
+    if (stall_check_ > now_) return true;
+    return end_with(Ending::Kind::stalled,
+                    fmt::format("nothing was delivered for {} (stall_after) after {}",
+                                rounded_text(limits_.stall_after), rounded_text(active_until)));
+}
+
+bool Run::end_with(Ending::Kind kind, std::string message) {
+    if (kind == Ending::Kind::stalled) {
+        for (const std::string& cause : diagnose_stall(fabric_)) message += "\n  " + cause;
+    }
+    ending_ = {kind, now_, std::move(message)};
+    return false;
+}
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstdint>
+
+#include "routing/routes.hpp"
+#include "units/units.hpp"
+
+namespace pcclab::fabric {
+
+/// 0 to 7 carry data, take turns, and can be paused.
+using Priority = std::uint8_t;
+inline constexpr Priority data_priorities = 8;
+inline constexpr Priority default_priority = 3;
+/// CNPs and replies to probes: sent first, never paused, and outside the shared buffer.
+inline constexpr Priority control_priority = 8;
+
+/// A bit for each priority.
+using PriorityMask = std::uint16_t;
+constexpr PriorityMask bit_of(Priority priority) {
+    return static_cast<PriorityMask>(1U << priority);
+}
+inline constexpr PriorityMask all_data_priorities = 0xff;
+
+/// Names a QP among those between two ports. Its opener derives it from what the QP is for, never from when
+/// it was opened, so that hashing does not depend on timing.
+class QpLabel {
+public:
+    static constexpr int group_bits = 10;
+    static constexpr int id_bits = 37;
+
+    constexpr explicit QpLabel(std::uint64_t bits = 0) : bits_(bits) {}
+    /// Delivered payload is totalled by `group`, except on a QP that only carries signals.
+    constexpr QpLabel(std::uint32_t group, bool signals, std::uint64_t id)
+        : bits_((std::uint64_t{group} << 1 | std::uint64_t{signals}) << id_bits | id) {}
+
+    constexpr std::uint64_t bits() const { return bits_; }
+    constexpr std::uint32_t group() const { return static_cast<std::uint32_t>(bits_ >> (id_bits + 1)); }
+    constexpr bool signals() const { return (bits_ >> id_bits & 1) != 0; }
+    constexpr std::uint64_t id() const { return bits_ & ((std::uint64_t{1} << id_bits) - 1); }
+    bool operator==(const QpLabel&) const = default;
+
+private:
+    std::uint64_t bits_;
+};
+
+enum class PacketKind : std::uint8_t {
+    data,
+    probe,
+    ack,
+    nak,
+    cnp,
+    probe_reply,
+    // These two cross one link only.
+    pause,
+    credit,
+};
+
+namespace packet_flag {
+/// ECN's "congestion experienced" on data; its echo on an ACK.
+inline constexpr std::uint8_t marked = 1;
+inline constexpr std::uint8_t ack_request = 2;
+inline constexpr std::uint8_t ends_message = 4;
+}  // namespace packet_flag
+
+/// Headers only. What `psn` and `extra` hold depends on the kind:
+///
+///   data          its PSN                       a RouteCode
+///   probe         when it left                  a RouteCode
+///   ack           the next PSN expected
+///   nak           the first PSN missing         how many are; 0 means all from there on
+///   probe_reply   when the probe left           when it arrived
+///   pause                                       the priorities that are now paused
+///   credit        a priority                    the bytes granted to it
+struct Packet {
+    QpLabel label() const { return QpLabel{label_bits}; }
+    EndpointPair ends() const { return {static_cast<Endpoint>(source), static_cast<Endpoint>(destination)}; }
+    Bytes size() const { return Bytes{static_cast<std::int64_t>(bytes)}; }
+    bool has(std::uint8_t flag) const { return (flags & flag) != 0; }
+    bool is_link_frame() const { return kind >= PacketKind::pause; }
+
+    std::uint64_t label_bits : 48;
+    /// On the wire, with preamble and gap.
+    std::uint64_t bytes : 16;
+    std::uint64_t source : 20;
+    std::uint64_t destination : 20;
+    PacketKind kind;
+    Priority priority;
+    std::uint8_t flags;
+    std::uint32_t psn;
+    std::uint32_t extra;
+};
+
+static_assert(sizeof(Packet) == 24);
+static_assert(max_hosts * max_ports_per_host <= 1U << 20, "every endpoint needs an address");
+
+constexpr Packet make_packet(PacketKind kind, EndpointPair ends, QpLabel label, Priority priority,
+                             std::uint32_t bytes) {
+    return {label.bits(), bytes, ends.source, ends.destination, kind, priority, 0, 0, 0};
+}
+
+/// The shortest Ethernet frame, with preamble and gap.
+inline constexpr std::uint32_t link_frame_bytes = 84;
+
+}  // namespace pcclab::fabric

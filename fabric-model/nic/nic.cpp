@@ -1,0 +1,102 @@
+#include "nic/nic.hpp"
+
+namespace pcclab::fabric {
+namespace {
+
+std::vector<NicPort> make_ports(const Wiring& wiring, Endpoint first, std::span<Port> wires) {
+    std::vector<NicPort> ports;
+    for (Port& wire : wires) {
+        const Endpoint endpoint = first + static_cast<Endpoint>(ports.size());
+        const Rate rate = wiring.link(endpoint).rate;
+        ports.push_back({&wire, endpoint, rate, Period{rate}});
+    }
+    return ports;
+}
+
+}  // namespace
+
+Nic::Nic(const NicSettings& settings, std::shared_ptr<const cores::Firmware> firmware, const Wiring& wiring,
+         Endpoint first, std::span<Port> wires, std::uint64_t seed, std::vector<Completion>& completions)
+    : ports_(make_ports(wiring, first, wires)),
+      random_(seed, Stream::nics, first),
+      clock_{settings.clock_offset.value_or(1ns * (random_.next() >> 32))},
+      cluster_(settings.cluster, std::move(firmware)),
+      requester_(settings, ports_, clock_, cluster_, completions),
+      responder_(settings, ports_, clock_, completions) {
+    cluster_.instance().surroundings().clock_offset = clock_.offset;
+}
+
+void Nic::receive(Time now, Endpoint endpoint, const Packet& packet) {
+    const std::size_t port = endpoint - first_endpoint();
+    if (packet.is_link_frame()) [[unlikely]] {
+        ports_[port].wire->take_link_frame(now, packet);
+        return;
+    }
+    const bool is_probe = packet.kind == PacketKind::probe;
+    if ((is_probe && random_.chance(feedback_loss_.probe)) ||
+        (packet.kind == PacketKind::cnp && random_.chance(feedback_loss_.cnp))) {
+        losses_.add(packet);
+        return;
+    }
+    traffic_of(port).received += packet.size();
+    if (packet.kind == PacketKind::data) {
+        responder_.on_data(now, packet);
+    } else if (is_probe) {
+        responder_.on_probe(now, packet);
+    } else {
+        on_feedback(now, packet);
+    }
+}
+
+void Nic::on_feedback(Time now, Packet packet) {
+    // Where marks ride on ACKs, losing a CNP means losing the flag.
+    if (packet.has(packet_flag::marked) && random_.chance(feedback_loss_.cnp)) {
+        packet.flags &= ~packet_flag::marked;
+    }
+    requester_.on_reply(now, packet);
+}
+
+void Nic::step(Time now) {
+    while (cluster_.next_completion() <= now) {
+        const cores::Cluster::Decision decision = cluster_.complete();
+        requester_.obey(now, decision.flow, decision.verdict);
+    }
+    while (requester_.next_timer() <= now) requester_.fire_timer(now);
+    while (responder_.next_timer() <= now) responder_.fire_timer(now);
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+        if (ports_[port].wire->free_at() <= now) transmit(now, port);
+    }
+}
+
+void Nic::transmit(Time now, std::size_t port) {
+    NicPort& out = ports_[port];
+    const PriorityMask allowed = ~out.wire->blocked();
+    if ((out.replies.occupied() & allowed) != 0) {
+        const Packet reply = out.replies.pop(out.replies.next(allowed));
+        out.wire->send(now, reply);
+        traffic_of(port).sent += reply.size();
+    } else {
+        traffic_of(port).sent += requester_.transmit(now, out);
+    }
+}
+
+Time Nic::next_event(Time now) const {
+    Time next = std::min({cluster_.next_completion(), requester_.next_timer(), responder_.next_timer()});
+    for (const NicPort& port : ports_) {
+        const bool has_work = ((port.replies.occupied() | port.due.occupied()) & ~port.wire->blocked()) != 0;
+        next =
+            std::min(next, std::max({now, port.wire->free_at(), has_work ? now : port.pacing.next_time()}));
+    }
+    return next;
+}
+
+cores::PortTraffic Nic::traffic() const {
+    cores::PortTraffic total;
+    for (const cores::PortTraffic& port : cluster_.instance().surroundings().traffic) {
+        total.sent += port.sent;
+        total.received += port.received;
+    }
+    return total;
+}
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/device.hpp"
+#include "nic/requester.hpp"
+#include "nic/responder.hpp"
+
+namespace pcclab::fabric {
+
+/// An RDMA NIC with one or two ports, and the cores that run its firmware. It takes packets at line rate, so
+/// it never asks for a pause.
+class Nic {
+public:
+    /// The chances that feedback is lost as it reaches this NIC.
+    struct FeedbackLoss {
+        double cnp = 0;
+        double probe = 0;
+    };
+
+    /// `wires` are the ports from `first` on. Finished messages are added to `completions`.
+    Nic(const NicSettings& settings, std::shared_ptr<const cores::Firmware> firmware, const Wiring& wiring,
+        Endpoint first, std::span<Port> wires, std::uint64_t seed, std::vector<Completion>& completions);
+    Nic(Nic&&) = delete;
+
+    void receive(Time now, Endpoint endpoint, const Packet& packet);
+    /// Does all that is due. Throws FirmwareFault and RetriesExhausted, as receive() may.
+    void step(Time now);
+    /// Not before `now`.
+    Time next_event(Time now) const;
+
+    Requester& requester() { return requester_; }
+    const Requester& requester() const { return requester_; }
+    Responder& responder() { return responder_; }
+    const Responder& responder() const { return responder_; }
+    cores::Cluster& cluster() { return cluster_; }
+    const cores::Cluster& cluster() const { return cluster_; }
+
+    Endpoint first_endpoint() const { return ports_[0].endpoint; }
+    void set_feedback_loss(FeedbackLoss loss) { feedback_loss_ = loss; }
+    const Losses& losses() const { return losses_; }
+    /// Over all ports, without pause and credit frames.
+    cores::PortTraffic traffic() const;
+
+private:
+    void transmit(Time now, std::size_t port);
+    void on_feedback(Time now, Packet packet);
+    cores::PortTraffic& traffic_of(std::size_t port) {
+        return cluster_.instance().surroundings().traffic[port];
+    }
+
+    std::vector<NicPort> ports_;
+    Random random_;
+    NicClock clock_;
+    FeedbackLoss feedback_loss_;
+    Losses losses_;
+    cores::Cluster cluster_;
+    Requester requester_;
+    Responder responder_;
+};
+
+}  // namespace pcclab::fabric

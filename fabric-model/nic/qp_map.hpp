@@ -1,0 +1,39 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include "link/packet.hpp"
+
+namespace pcclab::fabric {
+
+/// A QP as either end finds it from a packet.
+struct QpKey {
+    Endpoint peer;
+    QpLabel label;
+
+    bool operator==(const QpKey&) const = default;
+};
+
+struct QpKeyHash {
+    std::size_t operator()(const QpKey& key) const { return mix(key.label.bits(), key.peer); }
+};
+
+/// An index into a NIC's own table of QPs.
+using QpIndex = std::uint32_t;
+using QpMap = tsl::robin_map<QpKey, QpIndex, QpKeyHash>;
+
+/// Packets carry 32 bits of a sequence number. This finds the whole one that is nearest to `near`.
+constexpr std::int64_t widen_psn(std::uint32_t psn, std::int64_t near) {
+    return near + static_cast<std::int32_t>(psn - static_cast<std::uint32_t>(near));
+}
+
+/// A message that a NIC has finished with, for the software above it.
+struct Completion {
+    /// The sender has its ACK; otherwise the receiver has all of it.
+    bool sent;
+    /// As the sender sees them.
+    EndpointPair ends;
+    QpLabel label;
+};
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,106 @@
+#include "routing/routes.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace pcclab::fabric {
+
+Routes::Routes(const Wiring& wiring, std::vector<bool> down)
+    : wiring_(&wiring),
+      down_(std::move(down)),
+      hosts_(wiring.topology().hosts),
+      switches_(wiring.topology().switches) {
+    std::vector<std::uint16_t> leaf_of(wiring.topology().nodes());
+    for (Endpoint endpoint = 0; endpoint < wiring.endpoints(); ++endpoint) {
+        const NodeId node = wiring.peer_node(endpoint);
+        if (node >= hosts_ && leaf_of[node] == 0) leaf_of[node] = static_cast<std::uint16_t>(leaves_++);
+        attachments_.push_back(
+            {node, leaf_of[node], static_cast<LocalPort>(wiring.peer(endpoint) - wiring.first_port(node))});
+    }
+    hops_.assign(leaves_ * switches_, far);
+    for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node) {
+        if (leaf_of[node] != 0) measure_from(leaf_of[node], node);
+    }
+    groups_.reserve(leaves_ * switches_);
+    for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node) fill_groups(node);
+}
+
+void Routes::measure_from(std::uint32_t leaf, NodeId node) {
+    std::vector<NodeId> reached{node};
+    hops(leaf, node) = 0;
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+        const NodeId here = reached[i];
+        for (PortId port = wiring_->first_port(here); port < wiring_->first_port(here + 1); ++port) {
+            const NodeId next = wiring_->peer_node(port);
+            if (next < hosts_ || hops(leaf, next) != far || !usable(port)) continue;
+            hops(leaf, next) = hops(leaf, here) + 1;
+            reached.push_back(next);
+        }
+    }
+}
+
+void Routes::fill_groups(NodeId node) {
+    std::map<std::vector<LocalPort>, Group> known;
+    std::vector<LocalPort> nearer;
+    const PortId first = wiring_->first_port(node);
+    for (std::uint32_t leaf = 0; leaf < leaves_; ++leaf) {
+        nearer.clear();
+        for (PortId port = first; port < wiring_->first_port(node + 1); ++port) {
+            const NodeId next = wiring_->peer_node(port);
+            if (next >= hosts_ && hops(leaf, next) + 1 == hops(leaf, node) && usable(port)) {
+                nearer.push_back(static_cast<LocalPort>(port - first));
+            }
+        }
+        const auto [entry, added] = known.try_emplace(
+            nearer,
+            Group{static_cast<std::uint32_t>(ports_.size()), static_cast<std::uint32_t>(nearer.size())});
+        if (added) ports_.insert(ports_.end(), nearer.begin(), nearer.end());
+        groups_.push_back(entry->second);
+    }
+}
+
+std::optional<std::uint32_t> Routes::distance(EndpointPair ends) const {
+    if (!usable(ends.source) || !usable(ends.destination)) return std::nullopt;
+    if (wiring_->peer(ends.source) == ends.destination) return 1;
+    const NodeId entry = attachments_[ends.source].node;
+    if (entry < hosts_) return std::nullopt;
+    const std::uint16_t between = hops_[attachments_[ends.destination].leaf * switches_ + entry - hosts_];
+    return between == far ? std::nullopt : std::optional{between + 2U};
+}
+
+std::vector<EndpointPair> Routes::nearest_ports(HostId from, HostId to) const {
+    std::vector<EndpointPair> nearest;
+    std::uint32_t least = UINT32_MAX;
+    const std::uint32_t sources = wiring_->degree(from);
+    const std::uint32_t targets = wiring_->degree(to);
+    // Only one way of pairing the ports is kept, so that QPs which leave by different ports arrive by
+    // different ones.
+    for (std::uint32_t shift = 0, kept_shift = 0; shift < targets && sources != 0; ++shift) {
+        for (std::uint32_t port = 0; port < std::max(sources, targets); ++port) {
+            const EndpointPair ends{wiring_->first_port(from) + port % sources,
+                                    wiring_->first_port(to) + (port + shift) % targets};
+            const auto links = distance(ends);
+            if (!links || *links > least || (*links == least && shift != kept_shift)) continue;
+            if (*links < least) nearest.clear();
+            least = *links;
+            kept_shift = shift;
+            nearest.push_back(ends);
+        }
+    }
+    return nearest;
+}
+
+std::vector<PortId> Routes::trace(EndpointPair ends,
+                                  const std::function<std::uint32_t(NodeId, std::uint32_t)>& choose) const {
+    if (!distance(ends)) return {};
+    std::vector<PortId> path{ends.source};
+    while (wiring_->peer(path.back()) != ends.destination) {
+        const NodeId node = wiring_->peer_node(path.back());
+        const std::span<const LocalPort> ports = next_hops(node, ends.destination);
+        const auto count = static_cast<std::uint32_t>(ports.size());
+        path.push_back(wiring_->first_port(node) + ports[count == 1 ? 0 : choose(node, count)]);
+    }
+    return path;
+}
+
+}  // namespace pcclab::fabric

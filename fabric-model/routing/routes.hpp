@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "support/random.hpp"
+#include "topology/wiring.hpp"
+
+namespace pcclab::fabric {
+
+/// A port by its number on its own switch.
+using LocalPort = std::uint16_t;
+
+/// The two ports that a QP is bound to.
+struct EndpointPair {
+    Endpoint source;
+    Endpoint destination;
+};
+
+/// All shortest paths through the switches, stored for each switch and leaf. Hosts do not forward.
+class Routes {
+public:
+    /// The ports of one switch that lead equally well to some leaves.
+    struct Group {
+        std::uint32_t first = 0;
+        std::uint32_t count = 0;
+    };
+
+    /// `down` marks the links to avoid, or is empty. `wiring` must outlive this.
+    explicit Routes(const Wiring& wiring, std::vector<bool> down = {});
+
+    const Wiring& wiring() const { return *wiring_; }
+
+    /// Empty if there is no way.
+    std::span<const LocalPort> next_hops(NodeId at, Endpoint destination) const {
+        const Attachment& attachment = attachments_[destination];
+        if (attachment.node == at) return {&attachment.port, 1};
+        const Group group = groups_[(at - hosts_) * leaves_ + attachment.leaf];
+        return {ports_.data() + group.first, group.count};
+    }
+
+    /// In links. Empty if there is no way.
+    std::optional<std::uint32_t> distance(EndpointPair ends) const;
+
+    /// The pairs of ports that join two hosts most directly.
+    std::vector<EndpointPair> nearest_ports(HostId from, HostId to) const;
+
+    /// The egress ports along a path. `choose(switch, count)` picks among equal next hops. Empty if there is
+    /// no way.
+    std::vector<PortId> trace(EndpointPair ends,
+                              const std::function<std::uint32_t(NodeId, std::uint32_t)>& choose) const;
+
+private:
+    static constexpr std::uint16_t far = UINT16_MAX;
+
+    struct Attachment {
+        NodeId node;
+        /// Leaf 0 stands for a port with no switch behind it.
+        std::uint16_t leaf;
+        LocalPort port;
+    };
+
+    bool usable(PortId port) const { return down_.empty() || !down_[wiring_->link_index(port)]; }
+    std::uint16_t& hops(std::uint32_t leaf, NodeId node) { return hops_[leaf * switches_ + node - hosts_]; }
+    void measure_from(std::uint32_t leaf, NodeId node);
+    void fill_groups(NodeId node);
+
+    const Wiring* wiring_;
+    std::vector<bool> down_;
+    std::size_t hosts_;
+    std::size_t switches_;
+    std::size_t leaves_ = 1;
+    std::vector<Attachment> attachments_;
+    std::vector<std::uint16_t> hops_;
+    std::vector<Group> groups_;
+    std::vector<LocalPort> ports_;
+};
+
+/// Each switch hashes in its own way, or those of one tier would all make the same choice.
+constexpr std::uint64_t ecmp_salt(std::uint64_t seed, NodeId node) {
+    return mix(mix(seed), node);
+}
+
+constexpr std::uint32_t ecmp_choice(std::uint64_t salt, EndpointPair ends, std::uint64_t label,
+                                    std::uint32_t count) {
+    return pick(mix((salt + (std::uint64_t{ends.source} << 32 | ends.destination) * golden_ratio) ^ label),
+                count);
+}
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "topology/topology.hpp"
+
+namespace pcclab::fabric {
+
+/// NVLink inside one server, by whole messages. Each GPU sends, and receives, one message at a time in the
+/// order given. GPUs are numbered within the server.
+class NvSwitch {
+public:
+    NvSwitch(NvLink link, std::uint32_t gpus) : link_(link), sending_until_(gpus), receiving_until_(gpus) {}
+
+    Time delay() const { return link_.delay; }
+
+    /// Books a message, and returns when it has arrived.
+    Time transfer(Time now, std::uint32_t from, std::uint32_t to, Bytes size) {
+        const auto book = [&](Time& busy_until) {
+            return busy_until = std::max(now, busy_until) + link_.rate.time_for(size);
+        };
+        return std::max(book(sending_until_[from]), book(receiving_until_[to])) + link_.delay;
+    }
+
+private:
+    NvLink link_;
+    std::vector<Time> sending_until_;
+    std::vector<Time> receiving_until_;
+};
+
+}  // namespace pcclab::fabric

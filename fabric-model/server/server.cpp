@@ -1,0 +1,129 @@
+#include "server/server.hpp"
+
+#include <fmt/core.h>
+
+#include "loader/fault.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab::fabric {
+
+Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& settings,
+               const FirmwareSource& firmware, std::uint64_t seed)
+    : Device("server" + std::to_string(index), routes.wiring(), routes.wiring().first_port_of_server(index),
+             routes.wiring().first_port_of_server(index + 1), Random{seed, Stream::servers, index}),
+      routes_(&routes),
+      agenda_(ports_.size() + 1),
+      nvswitch_(routes.wiring().topology().nvlink, routes.wiring().topology().gpus_per_server) {
+    const Wiring& wiring = routes.wiring();
+    while (nic_of_port_.size() < ports_.size()) {
+        const Endpoint first = first_port() + static_cast<Endpoint>(nic_of_port_.size());
+        const std::vector<Rate> rates = wiring.nic_rates(first);
+        const std::span<Port> wires = std::span{ports_}.subspan(nic_of_port_.size(), rates.size());
+        nic_of_port_.insert(nic_of_port_.end(), rates.size(), static_cast<std::uint32_t>(nics_.size()));
+        nics_.push_back(std::make_unique<Nic>(settings, firmware(wiring.node_of(first), rates), wiring, first,
+                                              wires, seed, completions_));
+    }
+}
+
+void Server::run(Time end) {
+    if (failure_) return;
+    const Wiring& wiring = routes_->wiring();
+    const auto name_of = [&](Endpoint endpoint) {
+        return wiring.topology().name_of(wiring.node_of(endpoint));
+    };
+    try {
+        work_until(end);
+    } catch (const cores::FirmwareFault& fault) {
+        failure_ = {Failure::Kind::firmware, now_,
+                    fmt::format("{}\n  on {} at {}", fault.what(),
+                                name_of(nics_[busy_nic_]->first_endpoint()), rounded_text(now_))};
+    } catch (const RetriesExhausted& exhausted) {
+        failure_ = {Failure::Kind::retries, now_,
+                    fmt::format("a QP from {} to {} used up nic.retries at {}, waiting for an ACK",
+                                name_of(exhausted.qp.ends.source), name_of(exhausted.qp.ends.destination),
+                                rounded_text(now_))};
+    }
+}
+
+void Server::work_until(Time end) {
+    // At the same instant: arrivals, then the NICs in order, then the application.
+    for (const Inbox::Arrival& arrival : inbox_.collect(end)) {
+        const auto& [time, packet] = inbox_.take(arrival);
+        while (agenda_.next_time() < time) step();
+        if (!packet.is_link_frame() && is_lost(arrival.port)) [[unlikely]] {
+            losses_.add(packet);
+            continue;
+        }
+        now_ = time;
+        busy_nic_ = nic_of_port_[arrival.port];
+        nics_[busy_nic_]->receive(now_, first_port() + arrival.port, packet);
+        settle(busy_nic_);
+    }
+    while (agenda_.next_time() < end) step();
+}
+
+void Server::step() {
+    now_ = agenda_.next_time();
+    if (agenda_.next_slot() == wake_slot()) {
+        const std::uint64_t token = wakes_.pop().second;
+        agenda_.set(wake_slot(), wakes_.next_time());
+        application_->on_wake(token);
+        return;
+    }
+    busy_nic_ = agenda_.next_slot();
+    nics_[busy_nic_]->step(now_);
+    settle(busy_nic_);
+}
+
+/// The application hears of completions only once the NIC has returned, so that it may post to it again.
+void Server::settle(std::uint32_t nic) {
+    agenda_.set(nic, nics_[nic]->next_event(now_));
+    if (completions_.empty()) [[likely]] {
+        return;
+    }
+    for (const Completion& completion : completions_) {
+        if (application_ != nullptr) application_->on_completion(completion);
+    }
+    completions_.clear();
+}
+
+void Server::start(Application& application) {
+    application_ = &application;
+    working_ = true;
+}
+
+Server::QpHandle Server::open_qp(const QpSpec& spec) {
+    const std::uint32_t nic = nic_of_port_[spec.ends.source - first_port()];
+    return {nic, nics_[nic]->requester().open(spec)};
+}
+
+void Server::post(QpHandle qp, Bytes size) {
+    nics_[qp.nic]->requester().post(now_, qp.index, size);
+    agenda_.set(qp.nic, nics_[qp.nic]->next_event(now_));
+}
+
+void Server::wake_at(Time time, std::uint64_t token) {
+    time = std::max(time, now_);
+    wakes_.add(time, {wakes_asked_++, token});
+    last_wake_ = std::max(last_wake_, time);
+    agenda_.set(wake_slot(), wakes_.next_time());
+}
+
+void Server::reschedule(Time now) {
+    for (std::uint32_t nic = 0; nic < nics_.size(); ++nic) agenda_.set(nic, nics_[nic]->next_event(now));
+}
+
+Time Server::active_until() const {
+    Time latest = last_wake_;
+    for (const auto& nic : nics_) {
+        latest = std::max(latest, nic->responder().last_delivery());
+        for (QpIndex index = 0; index < nic->requester().qps(); ++index) {
+            if (const Time deadline = nic->requester().status(index).deadline; deadline != never) {
+                latest = std::max(latest, deadline);
+            }
+        }
+    }
+    return latest;
+}
+
+}  // namespace pcclab::fabric

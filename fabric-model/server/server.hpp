@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/agenda.hpp"
+#include "device/device.hpp"
+#include "nic/nic.hpp"
+#include "server/nvswitch.hpp"
+
+namespace pcclab::fabric {
+
+/// The software on a server. It is called only from that server's run, and may call back into it.
+class Application {
+public:
+    virtual void on_completion(const Completion& completion) = 0;
+    virtual void on_wake(std::uint64_t token) = 0;
+
+protected:
+    ~Application() = default;
+};
+
+/// Why a server stopped for good.
+struct Failure {
+    enum class Kind : std::uint8_t { firmware, retries };
+
+    Kind kind;
+    Time time;
+    std::string message;
+};
+
+/// The firmware for the NIC of a host, given that NIC's port rates.
+using FirmwareSource = std::function<std::shared_ptr<const cores::Firmware>(HostId, std::span<const Rate>)>;
+
+/// A server: its GPUs' NICs, the NVLink between them, and the clock of the software that runs on them.
+class Server final : public Device {
+public:
+    struct QpHandle {
+        std::uint32_t nic;
+        QpIndex index;
+    };
+
+    /// `settings` must outlive the server.
+    Server(std::uint32_t index, const Routes& routes, const NicSettings& settings,
+           const FirmwareSource& firmware, std::uint64_t seed);
+
+    void run(Time end) override;
+    Time next_event() const override {
+        return failure_ ? never : std::min(agenda_.next_time(), inbox_.earliest());
+    }
+
+    // For the application.
+
+    void start(Application& application);
+    Time now() const { return now_; }
+    const Routes& routes() const { return *routes_; }
+    QpHandle open_qp(const QpSpec& spec);
+    void post(QpHandle qp, Bytes size);
+    void close_qp(QpHandle qp) { nics_[qp.nic]->requester().close(qp.index); }
+    /// Calls on_wake(token) then. Wakes that are due together come in the order in which they were asked for.
+    void wake_at(Time time, std::uint64_t token);
+    NvSwitch& nvswitch() { return nvswitch_; }
+    /// The application has no more to do. The NICs go on answering.
+    void finish() { working_ = false; }
+
+    // Between windows.
+
+    bool working() const { return working_; }
+    const std::optional<Failure>& failure() const { return failure_; }
+    /// The latest time at which something was delivered, or is sure to happen: a wake or a retransmission.
+    Time active_until() const;
+    void set_routes(const Routes& routes) { routes_ = &routes; }
+    /// Call after changing a NIC from outside.
+    void reschedule(Time now);
+
+    std::span<const std::unique_ptr<Nic>> nics() const { return nics_; }
+    Nic& nic_at(Endpoint endpoint) const { return *nics_[nic_of_port_[endpoint - first_port()]]; }
+
+private:
+    void work_until(Time end);
+    void step();
+    void settle(std::uint32_t nic);
+    /// The slot of the agenda that follows the NICs'.
+    std::uint32_t wake_slot() const { return static_cast<std::uint32_t>(nics_.size()); }
+
+    const Routes* routes_;
+    std::vector<Completion> completions_;
+    std::vector<std::unique_ptr<Nic>> nics_;
+    std::vector<std::uint32_t> nic_of_port_;
+    Agenda agenda_;
+    Time now_{};
+    std::uint32_t busy_nic_ = 0;
+    /// The sequence number, then the token.
+    TimerQueue<std::pair<std::uint64_t, std::uint64_t>> wakes_;
+    std::uint64_t wakes_asked_ = 0;
+    Time last_wake_{};
+    Application* application_ = nullptr;
+    bool working_ = false;
+    std::optional<Failure> failure_;
+    NvSwitch nvswitch_;
+};
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "units/units.hpp"
+
+namespace pcclab::fabric {
+
+/// The depth of an egress queue over time. The mean and the maximum are exact. Percentiles come from the
+/// depth every 262 ns, in buckets that are good to 0.8% (8 bytes, below 1 KiB).
+class QueueMeter {
+public:
+    Bytes depth() const { return depth_; }
+
+    void change(Time now, Bytes by) {
+        area_ += static_cast<double>(depth_.count()) * static_cast<double>((now - changed_at_).count());
+        if (const std::int64_t ticks = tick_of(now) - tick_of(changed_at_); ticks != 0) count(ticks);
+        changed_at_ = now;
+        depth_ += by;
+        peak_ = std::max(peak_, depth_);
+    }
+
+    /// The greatest depth since the last call.
+    Bytes take_peak() {
+        max_ = std::max(max_, peak_);
+        return std::exchange(peak_, depth_);
+    }
+
+    /// Forgets everything before `now`.
+    void restart(Time now);
+
+    /// These cover the time from the last restart to `end`.
+    double mean(Time end) const;
+    Bytes max() const { return std::max(max_, peak_); }
+    Bytes percentile(double fraction, Time end) const;
+
+private:
+    static std::int64_t tick_of(Time time) { return time.count() >> 18; }
+    void count(std::int64_t ticks);
+
+    Bytes depth_;
+    Time changed_at_{};
+    double area_ = 0;
+    Bytes peak_;
+    Bytes max_;
+    Time start_{};
+    /// Ticks at each depth other than 0.
+    std::vector<std::uint64_t> buckets_;
+};
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,230 @@
+#include "switch/switch.hpp"
+
+#include "routing/static_routes.hpp"
+
+namespace pcclab::fabric {
+
+Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings, TrafficShape traffic,
+               std::uint64_t seed)
+    : Device("switch" + std::to_string(routes.wiring().topology().id_of(node)), routes.wiring(),
+             routes.wiring().first_port(node), routes.wiring().first_port(node + 1),
+             Random{seed, Stream::switches, node}),
+      node_(node),
+      routes_(&routes),
+      flow_control_(settings.flow_control),
+      routing_(settings.routing),
+      mark_on_(settings.mark_on),
+      salt_(ecmp_salt(seed, node)),
+      plan_(plan_switch(routes.wiring(), node, settings, traffic)),
+      buffer_(plan_.shared, settings),
+      agenda_(ports_.size()),
+      egress_(ports_.size()),
+      nearest_to_pause_(ports_.size()) {
+    for (std::uint32_t port = 0; port < ports_.size(); ++port) set_marking(port, true);
+}
+
+[[gnu::flatten]] void Switch::run(Time end) {
+    // At the same instant, a departure comes before an arrival.
+    for (const Inbox::Arrival& arrival : inbox_.collect(end)) {
+        const auto& [time, packet] = inbox_.take(arrival);
+        while (agenda_.next_time() <= time) serve(agenda_.next_time(), agenda_.next_slot());
+        receive(time, arrival.port, packet);
+    }
+    while (agenda_.next_time() < end) serve(agenda_.next_time(), agenda_.next_slot());
+}
+
+Switch::Lane& Switch::lane(std::uint32_t port, Priority priority) {
+    std::vector<Lane>& lanes = lanes_[priority];
+    if (lanes.empty()) [[unlikely]] {
+        lanes = std::vector<Lane>(ports_.size());
+    }
+    return lanes[port];
+}
+
+void Switch::receive(Time now, std::uint32_t ingress, Packet packet) {
+    if (packet.is_link_frame()) [[unlikely]] {
+        ports_[ingress].take_link_frame(now, packet);
+        schedule(now, ingress);
+        return;
+    }
+    const std::span<const LocalPort> candidates = routes_->next_hops(node_, packet.destination);
+    if (is_lost(ingress) || candidates.empty()) [[unlikely]] {
+        drop(now, ingress, packet);
+        return;
+    }
+    const std::uint32_t port = candidates[candidates.size() == 1 ? 0 : choose(now, candidates, packet)];
+
+    Port& out = ports_[port];
+    const bool passes = out.free_at() <= now && (egress_[port].waiting | out.blocked()) == 0;
+    if (passes) {
+        out.send(now, packet);
+        return_credit(now, ingress, packet);
+    } else {
+        enqueue(now, ingress, port, packet);
+    }
+}
+
+std::uint32_t Switch::choose(Time now, std::span<const LocalPort> ports, Packet& packet) {
+    const auto count = static_cast<std::uint32_t>(ports.size());
+    // Replies always hash, which keeps each QP's in order.
+    if (routing_ == Routing::ecmp || packet.kind > PacketKind::probe) {
+        return ecmp_choice(salt_, packet.ends(), packet.label_bits, count);
+    }
+    if (routing_ == Routing::fixed) return take_choice(packet.extra, count);
+    // At random, not in turn: senders that are in step would each keep meeting the same turn.
+    return routing_ == Routing::spray ? random_.below(count) : least_loaded(now, ports);
+}
+
+std::uint32_t Switch::least_loaded(Time now, std::span<const LocalPort> ports) {
+    const auto load = [&](LocalPort port) {
+        return std::tuple{ports_[port].blocked() != 0, egress_[port].meter.depth(),
+                          std::max(ports_[port].free_at(), now)};
+    };
+    const auto count = static_cast<std::uint32_t>(ports.size());
+    const std::uint32_t start = random_.below(count);
+    std::uint32_t best = start;
+    for (std::uint32_t step = 1; step < count; ++step) {
+        const std::uint32_t choice = start + step < count ? start + step : start + step - count;
+        if (load(ports[choice]) < load(ports[best])) best = choice;
+    }
+    return best;
+}
+
+void Switch::enqueue(Time now, std::uint32_t ingress, std::uint32_t port, Packet packet) {
+    Lane& out = lane(port, packet.priority);
+    Egress& egress = egress_[port];
+    if (packet.priority != control_priority) {
+        if (!admit(now, ingress, port, packet)) [[unlikely]] {
+            drop(now, ingress, packet);
+            return;
+        }
+        if (mark_on_ == MarkOn::enqueue) maybe_mark(port, out.queued, packet);
+        out.queued += packet.size();
+        egress.meter.change(now, packet.size());
+    }
+    out.queue.push({packet, ingress});
+    if ((egress.waiting & bit_of(packet.priority)) == 0) {
+        egress.waiting |= bit_of(packet.priority);
+        schedule(now, port);
+    }
+}
+
+bool Switch::admit(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet) {
+    const Bytes size = packet.size();
+    if (flow_control_ == FlowControl::credit) return true;
+    // A lossy switch limits each egress queue; a lossless one limits each ingress port, since that is what it
+    // can pause.
+    if (flow_control_ == FlowControl::none) {
+        return buffer_.admit(lane(port, packet.priority).account, plan_.ports[port], size);
+    }
+
+    BufferAccount& account = lane(ingress, packet.priority).account;
+    const PortPlan& plan = plan_.ports[ingress];
+    const bool admitted = buffer_.admit(account, plan, size);
+    const double limit = std::max(1.0, buffer_.limit(plan).bits());
+    double& nearest = nearest_to_pause_[ingress];
+    if (buffer_.pooled(account.held).bits() > nearest * limit) {
+        nearest = buffer_.pooled(account.held).bits() / limit;
+    }
+
+    if (buffer_.should_pause(account, plan) &&
+        (ports_[ingress].asked_pauses() & bit_of(packet.priority)) == 0) [[unlikely]] {
+        nearest = std::max(nearest, 1.0);
+        ports_[ingress].ask_pause(now, packet.priority, true);
+    }
+    return admitted;
+}
+
+void Switch::serve(Time now, std::uint32_t port) {
+    Port& out = ports_[port];
+    Egress& egress = egress_[port];
+    // A pause or credit frame may have taken the wire since this was scheduled.
+    if (out.free_at() <= now) [[likely]] {
+        const Priority priority = next_priority(egress.waiting & ~out.blocked(), egress.last_served);
+        Lane& from = lanes_[priority][port];
+        auto [packet, ingress] = from.queue.pop();
+        if (from.queue.empty()) egress.waiting &= ~bit_of(priority);
+        if (priority != control_priority) {
+            from.queued -= packet.size();
+            egress.meter.change(now, Bytes{} - packet.size());
+            if (mark_on_ == MarkOn::dequeue) maybe_mark(port, from.queued, packet);
+        }
+        out.send(now, packet);
+        if (priority != control_priority) release(now, ingress, port, packet);
+    }
+    schedule(now, port);
+}
+
+void Switch::release(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet) {
+    if (flow_control_ == FlowControl::credit) {
+        return_credit(now, ingress, packet);
+        return;
+    }
+    BufferAccount& account =
+        lanes_[packet.priority][flow_control_ == FlowControl::none ? port : ingress].account;
+    buffer_.release(account, packet.size());
+    if ((ports_[ingress].asked_pauses() & bit_of(packet.priority)) != 0 &&
+        buffer_.should_resume(account, plan_.ports[ingress])) {
+        ports_[ingress].ask_pause(now, packet.priority, false);
+    }
+}
+
+void Switch::return_credit(Time now, std::uint32_t ingress, const Packet& packet) {
+    if (flow_control_ != FlowControl::credit || packet.priority == control_priority) return;
+    Bytes& owed = lane(ingress, packet.priority).credit_owed;
+    owed += packet.size();
+    // In batches, to keep the frames few. What is held back never starves the peer, whose buffer is two
+    // frames or more.
+    if (owed >= plan_.ports[ingress].credit_buffer / 8) {
+        ports_[ingress].grant_credit(now, packet.priority, std::exchange(owed, Bytes{}));
+    }
+}
+
+void Switch::drop(Time now, std::uint32_t ingress, const Packet& packet) {
+    losses_.add(packet);
+    return_credit(now, ingress, packet);
+}
+
+void Switch::maybe_mark(std::uint32_t port, Bytes queued, Packet& packet) {
+    const Ecn& ecn = plan_.ports[port].ecn;
+    if (queued <= ecn.kmin || packet.kind != PacketKind::data || !egress_[port].marks ||
+        packet.has(packet_flag::marked)) {
+        return;
+    }
+    if (queued > ecn.kmax ||
+        random_.uniform() * (ecn.kmax - ecn.kmin).bits() < ecn.pmax * (queued - ecn.kmin).bits()) {
+        packet.flags |= packet_flag::marked;
+        ++marks_;
+    }
+}
+
+void Switch::schedule(Time now, std::uint32_t port) {
+    const bool can_send = (egress_[port].waiting & ~ports_[port].blocked()) != 0;
+    agenda_.set(port, can_send ? std::max(now, ports_[port].free_at()) : never);
+}
+
+Bytes Switch::bytes_queued() const {
+    Bytes total;
+    for (const std::vector<Lane>& lanes : lanes_) {
+        for (const Lane& one : lanes) {
+            for (std::uint32_t i = 0; i < one.queue.size(); ++i) total += one.queue[i].packet.size();
+        }
+    }
+    return total;
+}
+
+std::vector<std::uint32_t> Switch::blocked_behind(std::uint32_t ingress) const {
+    std::vector<std::uint32_t> found;
+    for (Priority priority = 0; priority < data_priorities; ++priority) {
+        for (std::uint32_t port = 0; port < lanes_[priority].size(); ++port) {
+            if ((ports_[port].blocked() & bit_of(priority)) == 0) continue;
+            const RingQueue<Queued>& queue = lanes_[priority][port].queue;
+            std::uint32_t i = 0;
+            while (i < queue.size() && queue[i].ingress != ingress) ++i;
+            if (i < queue.size()) found.push_back(port);
+        }
+    }
+    return found;
+}
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "topology/wiring.hpp"
+
+namespace pcclab::fabric {
+
+enum class FlowControl : std::uint8_t { pfc, credit, none };
+enum class Routing : std::uint8_t { ecmp, fixed, spray, adaptive };
+enum class MarkOn : std::uint8_t { dequeue, enqueue };
+
+/// The chance of a mark rises from 0 at `kmin` to `pmax` at `kmax`, and is 1 above that.
+struct Ecn {
+    bool enabled = true;
+    Bytes kmin = 100_KB;
+    Bytes kmax = 1_MB;
+    double pmax = 0.2;
+};
+
+/// What may differ from port to port.
+struct PortSettings {
+    Ecn ecn;
+    /// A port may take this share of the buffer that is free, doubled (up to 1) for each doubling of its rate
+    /// over the NICs'. Past that it pauses its peer, or with no flow control drops.
+    double pfc_alpha = 0.125;
+    /// A fixed limit in place of that one.
+    std::optional<Bytes> pfc_threshold;
+    /// Room for what arrives after a pause is sent. By default, enough.
+    std::optional<Bytes> headroom;
+};
+
+/// Settings for the ports that match. Of several rules that match, the last holds.
+struct PortRule {
+    bool matches(const Wiring& wiring, PortId port) const {
+        return (!tier || *tier == wiring.tier(wiring.node_of(port))) &&
+               (!rate || *rate == wiring.link(port).rate);
+    }
+
+    std::optional<std::uint32_t> tier;
+    std::optional<Rate> rate;
+    PortSettings settings;
+};
+
+struct SwitchSettings {
+    Bytes buffer = 64_MB;
+    FlowControl flow_control = FlowControl::pfc;
+    Routing routing = Routing::ecmp;
+    MarkOn mark_on = MarkOn::dequeue;
+    /// Each port and priority has this much of its own.
+    Bytes reserve = 4_KiB;
+    /// A pause ends this far below where it began.
+    Bytes resume_offset = 3_KiB;
+    /// Under credits, the buffer of each port and priority. By default, two round trips of the link.
+    std::optional<Bytes> credit_buffer;
+    /// From a failure or repair to the new routes.
+    Time reroute_delay = 1ms;
+    PortSettings ports;
+    std::vector<PortRule> rules;
+};
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "topology/topology.hpp"
+
+namespace pcclab::fabric {
+
+/// What every generated fabric needs.
+struct Plant {
+    std::uint32_t nics() const { return (hosts + gpus_per_nic - 1) / gpus_per_nic; }
+
+    std::uint32_t hosts = 0;
+    std::uint32_t gpus_per_server = 1;
+    std::uint32_t gpus_per_nic = 1;
+    std::uint32_t ports_per_nic = 1;
+    /// Parallel links between each pair of switches that is joined.
+    std::uint32_t uplinks = 1;
+    Rate link_rate = 400_Gbps;
+    Rate uplink_rate = 400_Gbps;
+    Time link_delay = 1us;
+    NvLink nvlink;
+};
+
+/// One switch.
+Topology star(const Plant& plant);
+
+/// Leaves first, then spines; every leaf meets every spine. A single leaf needs no spines and gets none.
+Topology leaf_spine(const Plant& plant, std::uint32_t hosts_per_leaf, std::uint32_t spines);
+
+/// Al-Fares' three tiers, with as many pods as the hosts need: leaves, then aggregation, then core switches.
+/// `radix` is even, and holds radix^3 / 4 NICs. A single pod gets no core.
+Topology fat_tree(const Plant& plant, std::uint32_t radix);
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "topology/topology.hpp"
+
+namespace pcclab::fabric {
+
+/// Every port of the fabric has one number: the hosts' ports first, and each node's in the order of its
+/// links.
+using PortId = std::uint32_t;
+/// A host's port, which is what packets are addressed to.
+using Endpoint = PortId;
+
+/// A host's ports pair up into NICs.
+inline constexpr std::uint32_t ports_per_nic = 2;
+
+/// A topology seen from its ports.
+class Wiring {
+public:
+    explicit Wiring(Topology topology);
+
+    const Topology& topology() const { return topology_; }
+    std::uint32_t ports() const { return first_port_.back(); }
+    std::uint32_t endpoints() const { return first_port_[topology_.hosts]; }
+    /// Also for one past the last node.
+    PortId first_port(NodeId node) const { return first_port_[node]; }
+    std::uint32_t degree(NodeId node) const { return first_port_[node + 1] - first_port_[node]; }
+
+    NodeId node_of(PortId port) const { return ends_[port].node; }
+    PortId peer(PortId port) const { return ends_[port].peer; }
+    NodeId peer_node(PortId port) const { return node_of(peer(port)); }
+    std::uint32_t link_index(PortId port) const { return ends_[port].link; }
+    const Link& link(PortId port) const { return topology_.links[link_index(port)]; }
+    /// "switch 9 port 2 (to host 1)"
+    std::string name_of(PortId port) const;
+
+    /// Links to the nearest host: 1 for a leaf.
+    std::uint32_t tier(NodeId node) const { return tiers_[node]; }
+    /// The least time in which one device can affect another.
+    Time lookahead() const;
+    /// The rates of the NIC whose first port this is.
+    std::vector<Rate> nic_rates(Endpoint first) const;
+    /// The summed rate of a server's ports.
+    Rate server_rate(std::uint32_t server) const;
+    /// A server's ports are first_port_of_server(n) up to that of n + 1.
+    PortId first_port_of_server(std::uint32_t server) const;
+
+private:
+    struct End {
+        NodeId node;
+        PortId peer;
+        std::uint32_t link;
+    };
+
+    Topology topology_;
+    std::vector<PortId> first_port_;
+    std::vector<End> ends_;
+    std::vector<std::uint32_t> tiers_;
+};
+
+}  // namespace pcclab::fabric
