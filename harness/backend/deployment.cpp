@@ -1,0 +1,40 @@
+#include "backend/deployment.hpp"
+
+namespace pcclab {
+
+void Deployment::Node::resume(std::uint32_t /*token*/) {
+    if (++finished == agents.size()) transport.server().finish();
+}
+
+Deployment::Deployment(const Scenario& scenario)
+    : scenario_(scenario),
+      planner_(scenario),
+      fabric_(scenario.routes, scenario.fabric, scenario.firmware_source()) {
+    const fabric::Topology& topology = scenario.topology();
+    for (const auto& server : fabric_.servers()) {
+        nodes_.emplace_back(*server, planner_, topology);
+        for (const auto& nic : server->nics()) nics_.push_back(nic.get());
+    }
+    for (HostId host = 0; host < topology.hosts; ++host) {
+        Node& node = nodes_[topology.server_of(host)];
+        for (const auto& job : scenario.jobs) {
+            std::unique_ptr<Agent> agent = job->place(host, node.transport, {&node});
+            if (!agent) continue;
+            node.agents.emplace_back(job->header().index, std::move(agent));
+            node.transport.server().start(node.transport);
+        }
+    }
+    if (scenario.hpcc.pfc.empty()) return;
+    for (fabric::PortId port = 0; port < fabric_.wiring().ports(); ++port) {
+        fabric_.port(port).keep_pause_log();
+    }
+}
+
+Bytes Deployment::delivered(const PacketTransport::Strand& strand) const {
+    if (!strand.spec) return strand.delivered;
+    return fabric_.nic_at(strand.spec->ends.destination)
+        .responder()
+        .delivered({strand.spec->ends.source, strand.spec->label});
+}
+
+}  // namespace pcclab

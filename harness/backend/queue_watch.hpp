@@ -1,0 +1,27 @@
+#pragma once
+
+#include "fabric/run.hpp"
+#include "results/run_record.hpp"
+#include "scenario/scenario.hpp"
+
+namespace pcclab {
+
+/// Samples every switch port's queue each microsecond, for HPCC's queue file. As there, the counts are
+/// cumulative, and are written at each 100 ms of HPCC's clock. They are written once more at the end.
+class QueueWatch final : public fabric::Observer {
+public:
+    QueueWatch(const fabric::Fabric& fabric, const HpccOutputs& outputs);
+
+    Time next_visit() const override { return next_; }
+    void visit(Time now) override;
+    std::vector<QueueCensus> finish();
+
+private:
+    const fabric::Fabric& fabric_;
+    const HpccOutputs& outputs_;
+    Time next_;
+    QueueCensus census_;
+    std::vector<QueueCensus> written_;
+};
+
+}  // namespace pcclab

@@ -1,0 +1,223 @@
+#include "backend/tally.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "backend/recorder.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+using namespace fabric;
+
+/// The last byte is through the slowest link, one frame has been stored and forwarded on each other link, and
+/// an ACK is back.
+Time unloaded_time(const Path& path, Bytes size, const NicSettings& nic) {
+    const Bytes frame = std::min(size, nic.mtu) + nic.header;
+    const Bytes on_wire =
+        size + nic.header * std::max<std::int64_t>(1, divide_up(size.count(), nic.mtu.count()));
+    return path.round_trip(frame + nic.ack_size) + path.bottleneck().time_for(on_wire - frame);
+}
+
+void append_entries(std::string& text, const std::string& who, const cores::Log::Entry& entry) {
+    for (const std::string& line : split(trim(entry.text), '\n')) {
+        text += fmt::format("{:12.3f} us  {}: {}\n", to_microseconds(entry.time), who, printable(line));
+    }
+}
+
+}  // namespace
+
+Tally::Tally(Deployment& deployment)
+    : deployment_(deployment),
+      from_(std::max(deployment.scenario().measure_from, deployment.scenario().origin())),
+      ports_before_(deployment.fabric().wiring().ports()),
+      delivered_before_(deployment.nodes().size()) {}
+
+void Tally::visit(Time now) {
+    noted_ = true;
+    Fabric& fabric = deployment_.fabric();
+    for (PortId id = 0; id < ports_before_.size(); ++id) {
+        const Port& port = fabric.port(id);
+        ports_before_[id] = {
+            .sent = port.bytes_sent(), .pauses = port.pauses(), .paused = port.paused_time(now)};
+        if (id < fabric.wiring().endpoints()) continue;
+        QueueMeter& meter = fabric.switch_at(id).meter(fabric.local(id));
+        ports_before_[id].peak_queue = meter.max();
+        meter.restart(now);
+    }
+    for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
+        for (const auto& strand : deployment_.nodes()[node].transport.strands()) {
+            delivered_before_[node].push_back(deployment_.delivered(strand));
+        }
+    }
+}
+
+RunRecord Tally::gather(const Ending& ending) const {
+    RunRecord record{.ending = ending,
+                     .measure_from = from_,
+                     .ledger = deployment_.fabric().ledger(),
+                     .log = gather_log()};
+    gather_jobs(record);
+    gather_flows(record);
+    gather_ports(record);
+    gather_nics(record);
+    return record;
+}
+
+void Tally::gather_jobs(RunRecord& record) const {
+    record.jobs.resize(deployment_.scenario().jobs.size());
+    for (const Deployment::Node& node : deployment_.nodes()) {
+        for (const auto& [job, agent] : node.agents) agent->report(record.jobs[job]);
+    }
+    const Time last_finish = std::ranges::max_element(record.jobs, {}, &JobOutcome::finish)->finish;
+    record.end = std::max(deployment_.scenario().origin(), std::min(last_finish, record.ending.time));
+    if (record.ending.kind != Ending::Kind::stalled) return;
+
+    constexpr std::size_t shown = 3;
+    for (std::size_t job = 0; job < record.jobs.size(); ++job) {
+        const std::vector<std::string>& waiting = record.jobs[job].waiting;
+        const std::string& name = deployment_.scenario().jobs[job]->header().name;
+        for (std::size_t i = 0; i < std::min(shown, waiting.size()); ++i) {
+            record.ending.message += fmt::format("\n  {}: {}", name, waiting[i]);
+        }
+        if (waiting.size() > shown) {
+            record.ending.message +=
+                fmt::format("\n  {}: and {} more", name, with_commas(waiting.size() - shown));
+        }
+    }
+}
+
+FlowRecord Tally::flow_of(const PacketTransport::Strand& strand, const RunRecord& record) const {
+    const Scenario& scenario = deployment_.scenario();
+    const Connection& connection = strand.connection;
+    FlowRecord flow{connection.job, connection.id, strand.qp,        connection.from,
+                    connection.to,  strand.posted, strand.first_post};
+    if (connection.one_sided) flow.size = scenario.jobs[connection.job]->flows()[connection.id].size;
+    // A collective's QP may be given more at any time until its job ends.
+    const bool has_all =
+        connection.one_sided ? strand.posted == flow.size : record.jobs[connection.job].finish != never;
+    flow.measured = flow.delivered = deployment_.delivered(strand);
+    const bool ran_its_time = strand.closed && flow.delivered != Bytes{};
+    if (ran_its_time || (has_all && strand.messages_completed == strand.messages_posted)) {
+        flow.finish = strand.last_completion;
+    }
+
+    const NvLink& nvlink = scenario.topology().nvlink;
+    if (!strand.spec) {
+        if (flow.timed()) flow.ideal = nvlink.rate.time_for(flow.size) + nvlink.delay;
+        return flow;
+    }
+    Path path = deployment_.planner().path(*strand.spec);
+    if (flow.timed()) flow.ideal = unloaded_time(path, flow.size, scenario.fabric.nic);
+    flow.path = std::move(path.ports);
+    return flow;
+}
+
+void Tally::gather_flows(RunRecord& record) const {
+    const auto& jobs = deployment_.scenario().jobs;
+    // A flow job's entries all count, started or not, and keep their order.
+    std::vector<std::size_t> first_of_job;
+    for (const auto& job : jobs) {
+        first_of_job.push_back(record.flows.size());
+        std::uint32_t id = 0;
+        for (const Flow& flow : job->flows()) {
+            record.flows.push_back({job->header().index, id++, 0, flow.from, flow.to, flow.size});
+        }
+    }
+    for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
+        const auto& strands = deployment_.nodes()[node].transport.strands();
+        for (std::size_t i = 0; i < strands.size(); ++i) {
+            const Connection& connection = strands[i].connection;
+            if (!connection.one_sided && (!strands[i].spec || strands[i].messages_posted == 0)) continue;
+            FlowRecord& flow = connection.one_sided
+                                   ? record.flows[first_of_job[connection.job] + connection.id]
+                                   : record.flows.emplace_back();
+            flow = flow_of(strands[i], record);
+            if (i < delivered_before_[node].size()) flow.measured -= delivered_before_[node][i];
+        }
+    }
+    std::ranges::stable_sort(record.flows, {}, &FlowRecord::job);
+}
+
+void Tally::gather_ports(RunRecord& record) const {
+    const Fabric& fabric = deployment_.fabric();
+    for (PortId id = 0; id < ports_before_.size(); ++id) {
+        const Port& port = fabric.port(id);
+        const PortRecord& before = ports_before_[id];
+        PortRecord& out = record.ports.emplace_back(
+            PortRecord{.sent = port.bytes_sent() - before.sent,
+                       .pauses = port.pauses() - before.pauses,
+                       .paused = port.paused_time(record.ending.time) - before.paused,
+                       .all_pauses = port.pauses(),
+                       .first_pause = port.first_pause(),
+                       .pause_log = port.pause_log()});
+        out.all_paused = before.paused + out.paused;
+        record.packets.hops += port.packets_sent();
+        if (id < fabric.wiring().endpoints()) continue;
+        const Switch& owner = fabric.switch_at(id);
+        const QueueMeter& meter = owner.meter(fabric.local(id));
+        out.mean_queue = meter.mean(record.end);
+        out.p99_queue = meter.percentile(0.99, record.end);
+        out.max_queue = meter.max();
+        out.peak_queue = std::max(before.peak_queue, out.max_queue);
+        out.nearest_to_pause = owner.nearest_to_pause(fabric.local(id));
+    }
+    for (const Device* device : fabric.devices()) record.packets.dropped += device->losses().packets;
+    for (const auto& one : fabric.switches()) record.packets.ecn_marked += one->marks();
+}
+
+void Tally::gather_nics(RunRecord& record) const {
+    FirmwareCounts& firmware = record.firmware;
+    for (const Nic* nic : deployment_.nics()) {
+        const Requester::Stats& sent = nic->requester().stats();
+        record.packets.data += sent.data_packets;
+        record.packets.retransmitted += sent.retransmitted;
+        record.packets.timeouts += sent.timeouts;
+        record.packets.cnp += nic->responder().cnps();
+        record.packets.dropped += nic->losses().packets;
+
+        const cores::Cluster& cluster = nic->cluster();
+        for (std::size_t type = 0; type < firmware.events.size(); ++type) {
+            firmware.events[type] += cluster.stats().handled[type];
+        }
+        firmware.merged += cluster.stats().merged;
+        firmware.dropped += cluster.stats().dropped;
+        firmware.instructions += cluster.instance().surroundings().instructions;
+        firmware.cycles += cluster.instance().surroundings().cycles;
+        firmware.rate_changes += sent.rate_changes;
+        firmware.busiest = std::max(firmware.busiest, cluster.busy_time(record.ending.time));
+        firmware.saturated = std::max(firmware.saturated, cluster.saturated_time(record.ending.time));
+    }
+    firmware.counters = sum_counters(deployment_);
+}
+
+std::string Tally::gather_log() const {
+    const Wiring& wiring = deployment_.fabric().wiring();
+    std::string text;
+    std::set<const cores::Firmware*> started;
+    std::vector<std::pair<const cores::Log::Entry*, HostId>> entries;
+    std::uint64_t cut = 0;
+    for (const Nic* nic : deployment_.nics()) {
+        const cores::Instance& instance = nic->cluster().instance();
+        if (started.insert(&instance.firmware()).second) {
+            for (const auto& entry : instance.firmware().log().entries) append_entries(text, "start", entry);
+            cut += instance.firmware().log().cut;
+        }
+        for (const auto& entry : instance.log().entries) {
+            entries.emplace_back(&entry, wiring.node_of(nic->first_endpoint()));
+        }
+        cut += instance.log().cut;
+    }
+    std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first->time; });
+    for (const auto& [entry, host] : entries) append_entries(text, wiring.topology().name_of(host), *entry);
+    if (cut != 0) {
+        text += fmt::format("{} more were cut: each NIC keeps its first {}\n", with_commas(cut),
+                            with_commas(cores::Log::most_entries));
+    }
+    return text;
+}
+
+}  // namespace pcclab

@@ -1,0 +1,155 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/batch.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "results/report.hpp"
+#include "results/staged_folder.hpp"
+#include "results/summary.hpp"
+#include "results/tables.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+constexpr std::size_t most_runs = 16;
+
+/// Numbers the labels that come more than once.
+std::vector<std::string> made_distinct(const std::vector<std::string>& labels) {
+    std::vector<std::string> distinct = labels;
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+        if (std::ranges::count(labels, labels[i]) > 1) distinct[i] += fmt::format("-{}", i + 1);
+    }
+    return distinct;
+}
+
+/// A parameter that is set for all may be missing from some, but one that none has is a mistake.
+void check_shared_parameters(const ScenarioRequest& request, std::span<const Scenario> scenarios) {
+    constexpr std::string_view prefix = "firmware.params.";
+    std::vector<std::string> known;
+    for (const Scenario& scenario : scenarios) {
+        for (const auto& parameter : scenario.firmware[0]->algorithm().parameters) {
+            known.push_back(parameter.description.name);
+        }
+    }
+    for (const std::string& setting : request.settings) {
+        if (!setting.starts_with(prefix)) continue;
+        const std::string_view name =
+            trim(std::string_view{setting}.substr(prefix.size(), setting.find('=') - prefix.size()));
+        if (std::ranges::any_of(known,
+                                [&](const std::string& other) { return equal_ignoring_case(other, name); })) {
+            continue;
+        }
+        throw InputError({"--set " + printable(setting)},
+                         "no firmware of this comparison has the parameter " + in_quotes(name),
+                         suggest(name, known));
+    }
+}
+
+int finish(std::span<const StoredRun> runs, StagedFolder& folder, bool json) {
+    const fs::path page = fs::absolute(folder.target() / "report.html").lexically_normal();
+    Json document{{"format", result_format},
+                  {"runs", Json::array()},
+                  {"differences", Json::object()},
+                  {"report", page.string()}};
+    for (const StoredRun& run : runs) {
+        document["runs"].push_back({{"label", run.label}, {"summary", run.summary}});
+    }
+    const Table differences = differences_table(runs);
+    for (std::size_t row = 1; row < differences.rows.size(); ++row) {
+        document["differences"][differences.rows[row][0]] =
+            std::vector<std::string>{differences.rows[row].begin() + 1, differences.rows[row].end()};
+    }
+    folder.write("compare.json", to_text(document));
+    folder.write("report.html", report_page(runs));
+    folder.commit();
+    if (json) {
+        fmt::print("{}", to_text(document));
+    } else {
+        print_runs(runs);
+        fmt::print("\nReport: {}\n", printable(page.string()));
+    }
+    return exit_status::done;
+}
+
+int compare_results(const std::vector<std::string>& folders, const OutputOptions& output) {
+    std::vector<StoredRun> runs;
+    std::vector<std::string> labels;
+    for (const std::string& folder : folders) {
+        labels.push_back(runs.emplace_back(StoredRun::load(folder)).label);
+        if (!output.out.empty() && !fs::relative(folder, output.out).string().starts_with("..")) {
+            throw InputError({output.out}, "writing the comparison here would replace " + in_quotes(folder),
+                             "give --out another folder");
+        }
+    }
+    // Runs of one firmware go by their folders' names.
+    if (made_distinct(labels) != labels) {
+        std::ranges::transform(folders, labels.begin(), [](const std::string& folder) {
+            return printable(fs::canonical(folder).filename().string());
+        });
+    }
+    labels = made_distinct(labels);
+    for (std::size_t i = 0; i < runs.size(); ++i) runs[i].label = labels[i];
+    StagedFolder::check(output.out);
+    StagedFolder folder{output.out, "compare"};
+    return finish(runs, folder, output.json);
+}
+
+int compare_firmware(ScenarioRequest request, const std::vector<std::string>& firmware,
+                     const OutputOptions& output) {
+    request.shares_parameters = true;
+    std::vector<Scenario> scenarios;
+    std::vector<std::string> labels;
+    for (const std::string& source : firmware) {
+        request.firmware = source;
+        check_expectations(scenarios.emplace_back(load_scenario(request)));
+        labels.push_back(folder_name(scenarios.back().firmware[0]->file().name));
+    }
+    check_shared_parameters(request, scenarios);
+    labels = made_distinct(labels);
+    StagedFolder::check(output.out);
+    say_remarks(scenarios);
+
+    StagedFolder folder{output.out, scenarios[0].name + "-compare"};
+    run_batch(scenarios, [&](std::size_t index, const RunRecord& record) {
+        store_run(scenarios[index], record, folder.path() / labels[index]);
+    });
+    std::vector<StoredRun> runs;
+    for (const std::string& label : labels) {
+        StoredRun& run = runs.emplace_back(StoredRun::load(folder.path() / label));
+        run.label = label;
+        // It was written inside the staging folder, and is about to move.
+        run.summary["host"]["result"] = fs::absolute(folder.target() / label).lexically_normal().string();
+        folder.write(fs::path{label} / "summary.json", to_text(run.summary));
+    }
+    finish(runs, folder, output.json);
+    return conclude(runs);
+}
+
+}  // namespace
+
+int compare_command(ScenarioRequest request, const std::vector<std::string>& inputs,
+                    const std::vector<std::string>& firmware, const OutputOptions& output) {
+    constexpr std::string_view usage =
+        "write `pcclab compare FILE --firmware A --firmware B`, or `pcclab compare RESULT RESULT`";
+    if (std::max(inputs.size(), firmware.size()) > most_runs) {
+        throw InputError({}, "there are too many runs to set side by side",
+                         fmt::format("keep to {}", most_runs));
+    }
+    if (firmware.empty() && inputs.size() > 1) {
+        if (!request.settings.empty() || !request.seed.empty()) {
+            throw InputError({}, "results have already run, so --set and --seed cannot change them", usage);
+        }
+        return compare_results(inputs, output);
+    }
+    if (firmware.size() < 2 || inputs.size() > 1) {
+        throw InputError(
+            {}, "a comparison needs one scenario and two or more firmware, or two or more results", usage);
+    }
+    if (!inputs.empty()) request.file = inputs[0];
+    return compare_firmware(std::move(request), firmware, output);
+}
+
+}  // namespace pcclab

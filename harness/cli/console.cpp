@@ -1,0 +1,142 @@
+#include "cli/console.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "loader/fault.hpp"
+#include "results/tables.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+std::string clock_text(double seconds) {
+    const auto whole = static_cast<std::int64_t>(std::min(seconds, 1e7));
+    return whole < 3600 ? fmt::format("{}:{:02}", whole / 60, whole % 60)
+                        : fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+std::string prefix_for(const StoredRun& run, std::span<const StoredRun> runs) {
+    return runs.size() == 1 ? "" : run.label + ": ";
+}
+
+int conclude_one(const Json& summary, const std::string& prefix) {
+    const std::string ending = summary.value("ending", "");
+    if (ending == "firmware-fault" || ending == "stalled") {
+        say("error",
+            prefix + (ending == "stalled" ? "the run stalled: " : "") + summary.value("message", ""));
+        return ending == "stalled" ? exit_status::stalled : exit_status::firmware_fault;
+    }
+    if (ending == "interrupted") {
+        say("interrupted", prefix + "what was recorded is saved");
+        return exit_status::interrupted;
+    }
+    int status = exit_status::done;
+    for (const Json& line : summary.value("expect", Json::array())) {
+        if (line.value("passed", false)) continue;
+        const bool too_low = line["value"].is_null() ? line["max"].is_null() : line["value"] < line["min"];
+        say("failed", fmt::format("{}expected {} to be at {} {}, and it is {}", prefix,
+                                  line.value("metric", ""), too_low ? "least" : "most",
+                                  line[too_low ? "min" : "max"].dump(), line["value"].dump()));
+        status = exit_status::check_failed;
+    }
+    return status;
+}
+
+}  // namespace
+
+void say(std::string_view kind, std::string_view text) {
+    fmt::print(stderr, "{}: {}\n", kind, printable(text));
+}
+
+void say_remarks(std::span<const Scenario> scenarios) {
+    std::set<std::string> said;
+    const auto say_new = [&](std::string_view kind, const std::vector<std::string>& texts) {
+        for (const std::string& text : texts) {
+            if (said.insert(text).second) say(kind, text);
+        }
+    };
+    for (const Scenario& scenario : scenarios) {
+        say_new("note", scenario.notes);
+        say_new("warning", scenario.warnings);
+    }
+}
+
+int guarded(bool json, const std::function<int()>& command) {
+    const auto fail = [&](int status, const std::string& message) {
+        say("error", message);
+        if (json) fmt::print("{}", to_text({{"error", message}, {"status", status}}));
+        return status;
+    };
+    try {
+        return command();
+    } catch (const InputError& error) {
+        return fail(exit_status::bad_input, error.what());
+    } catch (const cores::FirmwareFault& fault) {
+        return fail(exit_status::firmware_fault, fault.what());
+    } catch (const fs::filesystem_error& error) {
+        return fail(exit_status::bad_input, fmt::format("{}: {}; check the path and its permissions",
+                                                        error.path1().string(), error.code().message()));
+    } catch (const Json::exception& error) {
+        return fail(exit_status::bad_input,
+                    fmt::format("a stored result is damaged ({}); run its scenario again", error.what()));
+    } catch (const std::bad_alloc&) {
+        return fail(exit_status::bad_input,
+                    "this needs more memory than there is; make the scenario smaller");
+    } catch (const std::exception& error) {
+        return fail(exit_status::internal_error, fmt::format("{}; this is a fault in pcclab", error.what()));
+    }
+}
+
+void print_runs(std::span<const StoredRun> runs) {
+    fmt::print("{}\n\n{}", headline(runs[0]), figures_table(runs).text());
+    for (const auto& [table, left] : {std::pair{collectives_table(runs), 2U},
+                                      {differences_table(runs), 1U},
+                                      {expectations_table(runs), 2U}}) {
+        if (!table.rows.empty()) fmt::print("\n{}", table.text(left));
+    }
+    std::string findings;
+    for (const StoredRun& run : runs) {
+        for (const Json& finding : run.summary.value("findings", Json::array())) {
+            // The report has them all.
+            const std::string kind = finding.value("kind", "");
+            if (kind != "hot-link" && kind != "near-pause") {
+                findings += prefix_for(run, runs) + finding.value("text", "") + '\n';
+            }
+        }
+    }
+    if (!findings.empty()) fmt::print("\n{}", printable(findings));
+}
+
+int conclude(std::span<const StoredRun> runs) {
+    std::fflush(stdout);
+    int status = exit_status::done;
+    for (const StoredRun& run : runs) {
+        status = std::max(status, conclude_one(run.summary, prefix_for(run, runs)));
+    }
+    return status;
+}
+
+ProgressBar::ProgressBar()
+    : on_terminal_(isatty(STDERR_FILENO) != 0), next_(start_ + (on_terminal_ ? 300ms : 10s)) {}
+
+ProgressBar::~ProgressBar() {
+    if (drawn_ && on_terminal_) std::fputs("\r\x1b[K", stderr);
+}
+
+void ProgressBar::draw(double done, const std::string& detail) {
+    constexpr int width = 24;
+    const Clock::time_point now = Clock::now();
+    next_ = now + (on_terminal_ ? 100ms : 30s);
+    drawn_ = true;
+    const double elapsed = std::chrono::duration<double>(now - start_).count();
+    const std::string left = done > 0 ? clock_text(elapsed * (1 - done) / done + 0.5) + " left" : "";
+    const std::string filled(static_cast<std::size_t>(done * width), '#');
+    const std::string line =
+        fmt::format("[{:.<{}}] {:3.0f}%  {}  {}", filled, width, 100 * done, detail, left);
+    std::fputs((on_terminal_ ? '\r' + line + "\x1b[K" : line + '\n').c_str(), stderr);
+}
+
+}  // namespace pcclab

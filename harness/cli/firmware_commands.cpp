@@ -1,0 +1,140 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/firmware_description.hpp"
+#include "document/toml_text.hpp"
+#include "scenario/parameters.hpp"
+#include "support/text.hpp"
+#include "system/table.hpp"
+
+namespace pcclab {
+namespace {
+
+FirmwareFile obtain(const ScenarioRequest& request) {
+    FirmwareFile file = obtain_firmware(
+        {request.firmware, {}, {}, {request.includes.begin(), request.includes.end()}, request.defines});
+    for (const std::string& note : file.notes) say("note", note);
+    return file;
+}
+
+Json describe_algorithm(std::uint32_t slot, const cores::Algorithm& algorithm, const Value* preset) {
+    Json json{{"slot", slot},
+              {"name", algorithm.description.name},
+              {"description", algorithm.description.text},
+              {"id", algorithm.id},
+              {"version", fmt::format("{}.{}", algorithm.major_version, algorithm.minor_version)},
+              {"params", Json::array()},
+              {"counters", Json::array()}};
+    for (const cores::Parameter& parameter : algorithm.parameters) {
+        const cores::Description& about = parameter.description;
+        const Value* chosen = preset != nullptr ? preset->find(about.name) : nullptr;
+        const std::uint32_t initial =
+            chosen != nullptr ? parameter_word(parameter, *chosen, about.name) : parameter.initial;
+        json["params"].push_back({{"name", about.name},
+                                  {"description", about.text},
+                                  {"unit", about.unit},
+                                  {"writable", parameter.writable},
+                                  {"default", initial},
+                                  {"min", parameter.min},
+                                  {"max", parameter.max},
+                                  {"text",
+                                   {{"default", parameter_text(parameter, initial)},
+                                    {"min", parameter_text(parameter, parameter.min)},
+                                    {"max", parameter_text(parameter, parameter.max)}}}});
+    }
+    for (const cores::Description& counter : algorithm.counters) {
+        json["counters"].push_back({{"name", counter.name}, {"description", counter.text}});
+    }
+    return json;
+}
+
+void print_algorithm(const Json& algorithm) {
+    fmt::print("\nSlot {}: {} {}", algorithm.value("slot", 0), algorithm.value("name", ""),
+               algorithm.value("version", ""));
+    fmt::print("{}{}\n", algorithm.value("description", "").empty() ? "" : ", ",
+               algorithm.value("description", ""));
+    if (algorithm["slot"] == PCCLAB_INTERNAL_SLOT) return;
+    Table params{{{"parameter", "default", "range", ""}}};
+    for (const Json& parameter : algorithm["params"]) {
+        const Json& text = parameter["text"];
+        const std::string range = parameter["writable"] == true
+                                      ? text.value("min", "") + " to " + text.value("max", "")
+                                      : "read-only";
+        params.rows.push_back({parameter.value("name", ""), text.value("default", ""), range,
+                               parameter.value("description", "")});
+    }
+    Table counters{{{"counter", ""}}};
+    for (const Json& counter : algorithm["counters"]) {
+        counters.rows.push_back({counter.value("name", ""), counter.value("description", "")});
+    }
+    for (const Table* table : {&params, &counters}) {
+        if (table->rows.size() > 1) fmt::print("\n{}", table->text(table->rows[0].size()));
+    }
+}
+
+}  // namespace
+
+Json describe_firmware(const FirmwareFile& file, std::string_view preset) {
+    const cores::Image& image = *file.image;
+    const cores::Firmware firmware{file.image, std::array{400_Gbps}};
+    Json json{{"name", file.name},
+              {"sha256", file.sha256},
+              {"abi_version", image.header.version},
+              {"code_bytes", image.code_size},
+              {"memory_bytes", image.ram.size()},
+              {"events", Json::array()},
+              {"algorithms", Json::array()}};
+    for (const cores::EventType type : cores::event_types) {
+        if (firmware.takes(type)) json["events"].push_back(name_of(type));
+    }
+    const Value fragment = parse_toml(preset, file.name);
+    const Value* params =
+        fragment.find("firmware") != nullptr ? fragment.find("firmware")->find("params") : nullptr;
+    for (const auto& entry : firmware.catalog().slots) {
+        json["algorithms"].push_back(describe_algorithm(entry.first, *firmware.catalog().in_slot(entry.first),
+                                                        entry.first == 0 ? params : nullptr));
+    }
+    return json;
+}
+
+int firmware_build_command(const ScenarioRequest& request, const OutputOptions& output) {
+    const FirmwareFile file = obtain(request);
+    const fs::path target = output.out.empty() ? file.name + ".elf" : output.out;
+    if (fs::exists(target) && !fs::is_character_file(target) && !fs::is_empty(target) &&
+        !read_file(target).starts_with("\177ELF")) {
+        throw InputError({target}, "this file exists and is not an ELF file", "give -o another name");
+    }
+    write_file(target, file.image->file);
+    const std::string_view preset = builtin_preset(request.firmware).value_or("");
+    if (!parse_toml(preset, file.name).children.empty()) {
+        say("note", "an ELF file holds no preset, so give this one these settings in your scenario:\n" +
+                        std::string{trim(preset)});
+    }
+    if (output.json) {
+        fmt::print("{}", to_text({{"name", file.name}, {"sha256", file.sha256}, {"file", target.string()}}));
+    } else {
+        fmt::print("{}: {} of code, sha256 {}\n", printable(target.string()),
+                   counted(file.image->code_size, "byte"), file.sha256);
+    }
+    return exit_status::done;
+}
+
+int firmware_info_command(const ScenarioRequest& request, bool json) {
+    const Json info = describe_firmware(obtain(request), builtin_preset(request.firmware).value_or(""));
+    if (json) {
+        fmt::print("{}", to_text(info));
+        return exit_status::done;
+    }
+    fmt::print(
+        "{}: {} bytes of code, {} of memory for each NIC, ABI version {}\nsha256 {}\nTakes the events {}\n",
+        info.value("name", ""), with_commas(info.value("code_bytes", 0U)),
+        with_commas(info.value("memory_bytes", 0U)), info.value("abi_version", 0), info.value("sha256", ""),
+        join(info["events"].get<std::vector<std::string>>(), ", "));
+    for (const Json& algorithm : info["algorithms"]) print_algorithm(algorithm);
+    return exit_status::done;
+}
+
+}  // namespace pcclab

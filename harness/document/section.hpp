@@ -1,0 +1,118 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "document/value.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+
+template <class T>
+struct Range {
+    T least{};
+    T most{};
+};
+
+/// Reads one table of a scenario. It checks each value, knows which keys were asked for, and writes every
+/// value that it hands out, defaults too, to a second table. So the scenario that a result stores cannot miss
+/// a setting. T is bool, std::string, std::uint32_t, std::int64_t, double, or one of the quantities.
+class Section {
+public:
+    /// `given` is null if the scenario lacks the table; `where` then says where it belongs.
+    Section(const Value* given, Value& resolved, std::string path, const Origin& where);
+
+    template <class T>
+    std::optional<T> find(std::string_view key, Range<T> range = {}) {
+        const Value* value = take(key);
+        if (value == nullptr) return std::nullopt;
+        const T result = read<T>(*value, name_of(key), range);
+        record(key, result);
+        return result;
+    }
+
+    template <class T>
+    T get(std::string_view key, T fallback, std::type_identity_t<Range<T>> range = {}) {
+        T result = find<T>(key, range).value_or(fallback);
+        record(key, result);
+        return result;
+    }
+
+    /// `setting` holds its default.
+    template <class T>
+    void update(std::string_view key, T& setting, std::type_identity_t<Range<T>> range = {}) {
+        setting = get<T>(key, setting, range);
+    }
+
+    template <class T>
+    T need(std::string_view key, std::string_view example, Range<T> range = {}) {
+        if (!has(key)) fail_missing(key, example);
+        return *find<T>(key, range);
+    }
+
+    /// `names` are in the enumeration's order.
+    template <class Enum>
+    void choose(std::string_view key, Enum& setting, const std::vector<std::string>& names) {
+        setting = static_cast<Enum>(choose_index(key, static_cast<std::size_t>(setting), names));
+    }
+
+    /// A list of whole numbers, in which "0-7" stands for eight of them.
+    std::optional<std::vector<std::uint32_t>> find_numbers(std::string_view key, Range<std::uint32_t> range);
+    /// One string or a list of them. Not recorded.
+    std::vector<std::string> texts(std::string_view key);
+    Section table(std::string_view key);
+    /// `[[key]]`, or a lone `[key]`.
+    std::vector<Section> tables(std::string_view key);
+
+    bool has(std::string_view key) const { return given_ != nullptr && given_->find(key) != nullptr; }
+    /// As given, for a table whose keys are the user's own.
+    const std::list<Value>& members() const;
+    /// The value as given, for the caller to read and record.
+    const Value* take(std::string_view key);
+
+    template <class T>
+    void record(std::string_view key, const T& value) {
+        if constexpr (std::is_same_v<T, std::uint32_t>) {
+            resolved_->put(key, Value{std::int64_t{value}});
+        } else if constexpr (std::is_constructible_v<Value::Content, T>) {
+            resolved_->put(key, Value{value});
+        } else {
+            resolved_->put(key, Value{exact_text(value)});
+        }
+    }
+    Value& resolved() { return *resolved_; }
+
+    /// Of the key, or of the table if it lacks the key.
+    Origin origin(std::string_view key = {}) const;
+    /// "nic.cores", or with no key "nic".
+    std::string name_of(std::string_view key) const {
+        return path_ + (path_.empty() || key.empty() ? "" : ".") + std::string{key};
+    }
+    /// `problem` follows the key's name.
+    [[noreturn]] void fail(std::string_view key, std::string_view problem, std::string_view cure) const;
+    [[noreturn]] void fail_missing(std::string_view key, std::string_view example) const;
+    /// Throws InputError for a key that other tools or versions know, and that a spelling suggestion would
+    /// mislead about.
+    void refuse_unsupported(const std::vector<std::string_view>& keys) const;
+    /// Throws InputError for a key that nobody asked for.
+    void finish() const;
+
+    /// Throws InputError unless the value is a T within the range. An empty range allows any T but an
+    /// integer.
+    template <class T>
+    static T read(const Value& value, const std::string& name, Range<T> range);
+
+private:
+    std::size_t choose_index(std::string_view key, std::size_t fallback,
+                             const std::vector<std::string>& names);
+
+    const Value* given_;
+    Value* resolved_;
+    std::string path_;
+    Origin where_;
+    std::vector<std::string> known_;
+};
+
+}  // namespace pcclab

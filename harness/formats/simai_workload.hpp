@@ -1,0 +1,14 @@
+#pragma once
+
+#include "system/files.hpp"
+#include "workload/training.hpp"
+
+namespace pcclab {
+
+/// Reads the text that AICB writes for SimAI.
+TrainingWorkload read_simai_workload(const fs::path& path);
+
+/// Whether a file's first word is one of SimAI's parallelism policies.
+bool is_simai_policy(std::string_view word);
+
+}  // namespace pcclab

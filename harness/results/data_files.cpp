@@ -1,0 +1,118 @@
+#include "results/data_files.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "results/statistics.hpp"
+#include "results/summary.hpp"
+
+namespace pcclab {
+namespace {
+
+/// A spreadsheet would run a cell that starts like a formula, even in quotes.
+std::string csv_text(const std::string& text) {
+    const bool looks_like_formula = text.find_first_of("=+-@\t\n") == 0;
+    if (!looks_like_formula && text.find_first_of(",;\"\n\t") == std::string::npos) return text;
+    std::string cell = looks_like_formula ? "\"'" : "\"";
+    for (const char c : text) cell += c == '"' ? std::string{"\"\""} : std::string{c};
+    return cell + '"';
+}
+
+/// Four significant digits keep the file small. NaN becomes null.
+Json rounded(double value) {
+    if (!std::isfinite(value)) return nullptr;
+    if (value == 0) return 0;
+    if (std::abs(value) >= 1000) return std::llround(value);
+    double scale = 10;
+    while (std::abs(value) * scale < 1000 && scale < 1e12) scale *= 10;
+    return std::round(value * scale) / scale;
+}
+
+Json completion_curve(const RunRecord& record) {
+    constexpr std::size_t most_points = 200;
+    std::vector<double> times;
+    for (const FlowRecord& flow : record.flows) {
+        if (flow.timed()) times.push_back(to_microseconds(flow.completion_time()));
+    }
+    std::ranges::sort(times);
+    Json points = Json::array();
+    const std::size_t count = std::min(times.size(), most_points);
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::size_t index = count == 1 ? 0 : i * (times.size() - 1) / (count - 1);
+        points.push_back({rounded(times[index]), rounded(100.0 * static_cast<double>(index + 1) /
+                                                         static_cast<double>(times.size()))});
+    }
+    return points;
+}
+
+/// As HPCC's papers plot it: twenty groups of equally many flows, each shown at its largest size.
+Json slowdown_curve(const RunRecord& record) {
+    constexpr std::size_t groups = 20;
+    std::vector<std::pair<Bytes, double>> flows;
+    for (const FlowRecord& flow : record.flows) {
+        if (flow.timed()) flows.emplace_back(flow.size, flow.slowdown());
+    }
+    std::ranges::sort(flows);
+    Json points = Json::array();
+    std::vector<double> group;
+    for (std::size_t i = 0; i < flows.size(); ++i) {
+        group.push_back(flows[i].second);
+        const bool is_last = i + 1 == flows.size();
+        if (!is_last && (group.size() * groups < flows.size() || flows[i + 1].first == flows[i].first)) {
+            continue;
+        }
+        std::ranges::sort(group);
+        points.push_back(
+            {flows[i].first.count(), rounded(percentile(group, 0.5)), rounded(percentile(group, 0.99))});
+        group.clear();
+    }
+    return points;
+}
+
+}  // namespace
+
+std::string flows_csv(const Scenario& scenario, const RunRecord& record) {
+    const auto cell = [](bool known, double value) {
+        return known ? fmt::format("{:.3f}", value) : std::string{};
+    };
+    const Time origin = scenario.origin();
+    std::string text =
+        "job,id,qp,src,dst,size_bytes,delivered_bytes,start_us,fct_us,ideal_fct_us,slowdown,goodput_gbps\n";
+    for (const FlowRecord& flow : record.flows) {
+        const std::optional<double> goodput = goodput_gbps(flow, record);
+        text += fmt::format(
+            "{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(scenario.jobs[flow.job]->header().name),
+            flow.id, flow.qp, flow.from, flow.to,
+            flow.size == Flow::endless ? "" : std::to_string(flow.size.count()), flow.delivered.count(),
+            cell(flow.start != never, to_microseconds(flow.start - origin)),
+            cell(flow.timed(), to_microseconds(flow.completion_time())),
+            cell(flow.timed(), to_microseconds(flow.ideal)), cell(flow.timed(), flow.slowdown()),
+            cell(goodput.has_value(), goodput.value_or(0)));
+    }
+    return text;
+}
+
+Json series_json(const Scenario& scenario, const RunRecord& record) {
+    Json times = Json::array();
+    for (const Time time : record.series.times) times.push_back(to_microseconds(time - scenario.origin()));
+    Json panels = Json::array();
+    for (const Panel& panel : record.series.panels) {
+        Json lines = Json::array();
+        for (const Panel::Line& line : panel.lines) {
+            Json::array_t values;
+            values.reserve(line.values.size());
+            for (const float value : line.values) values.push_back(rounded(value));
+            lines.push_back({{"name", line.name}, {"values", std::move(values)}});
+        }
+        panels.push_back(
+            {{"id", panel.id}, {"title", panel.title}, {"unit", panel.unit}, {"lines", std::move(lines)}});
+    }
+    return {{"format", result_format},
+            {"time_us", std::move(times)},
+            {"panels", std::move(panels)},
+            {"completion", completion_curve(record)},
+            {"slowdown_by_size", slowdown_curve(record)}};
+}
+
+}  // namespace pcclab

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "system/files.hpp"
+
+namespace pcclab {
+
+/// A result folder that appears whole or not at all. It is written beside its place, then moved there in one
+/// step.
+class StagedFolder {
+public:
+    /// Throws InputError unless `target` can be written, and is absent, empty, or a result with nothing added
+    /// to it.
+    static void check(const fs::path& target);
+
+    /// Without a `target`, the folder goes under results/ in the working folder, with a name of its own made
+    /// from `name`.
+    StagedFolder(fs::path target, const std::string& name);
+
+    const fs::path& path() const { return staging_.path(); }
+    const fs::path& target() const { return target_; }
+    void write(const fs::path& name, std::string_view content) const { write_file(path() / name, content); }
+    void commit();
+
+private:
+    fs::path target_;
+    TemporaryFolder staging_;
+};
+
+/// Text that is safe as one part of a path.
+std::string folder_name(std::string_view text);
+
+}  // namespace pcclab

@@ -1,0 +1,77 @@
+#include "results/stored_run.hpp"
+
+#include <fmt/core.h>
+
+#include "document/toml_text.hpp"
+#include "results/data_files.hpp"
+#include "results/report.hpp"
+#include "results/staged_folder.hpp"
+#include "results/summary.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+Json read_versioned(const fs::path& path) {
+    Json json = read_json(path);
+    const std::optional<double> format = number_at(json, "format");
+    if (!format) {
+        throw InputError({path}, "this file has no format number, so pcclab did not write it",
+                         "name a result folder");
+    }
+    if (*format > result_format) {
+        throw InputError(
+            {path}, fmt::format("its format is {}, and this pcclab reads up to {}", *format, result_format),
+            "use a newer pcclab");
+    }
+    return json;
+}
+
+}  // namespace
+
+StoredRun StoredRun::load(const fs::path& folder) {
+    if (!fs::exists(folder / "summary.json")) {
+        throw InputError({folder}, "this is not the result of a run",
+                         "name a folder that holds summary.json");
+    }
+    StoredRun run{"", read_versioned(folder / "summary.json"), read_versioned(folder / "series.json"),
+                  read_text(folder / "scenario.toml")};
+    const Json* name = find_path(run.summary, "firmware.name");
+    if (name == nullptr || !name->is_string()) {
+        throw InputError({folder / "summary.json"}, "the summary is damaged", "run the scenario again");
+    }
+    run.label = printable(name->get<std::string>());
+    return run;
+}
+
+std::vector<std::string> comparison_labels(const fs::path& folder) {
+    std::vector<std::string> labels;
+    for (const Json& run : read_json(folder / "compare.json").value("runs", Json::array())) {
+        labels.push_back(run.at("label").get<std::string>());
+    }
+    return labels;
+}
+
+StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target) {
+    const std::string& firmware = scenario.firmware[0]->file().name;
+    StagedFolder folder{target, scenario.name + '-' + firmware};
+    for (const auto& [name, content] : scenario.files) folder.write(name, content);
+    folder.write("flows.csv", flows_csv(scenario, record));
+    if (!record.log.empty()) folder.write("firmware.log", record.log);
+    if (!scenario.hpcc.fct.empty()) folder.write(scenario.hpcc.fct, hpcc_fct_file(scenario, record));
+    if (!scenario.hpcc.pfc.empty()) folder.write(scenario.hpcc.pfc, hpcc_pfc_file(scenario, record));
+    if (!scenario.hpcc.qlen.empty()) folder.write(scenario.hpcc.qlen, hpcc_qlen_file(scenario, record));
+
+    StoredRun run{
+        firmware, summarize(scenario, record), series_json(scenario, record),
+        "# Every setting of this run. `pcclab run` on this file repeats it.\n" + to_toml(scenario.resolved)};
+    run.summary["host"]["result"] = fs::absolute(folder.target()).lexically_normal().string();
+    folder.write("summary.json", to_text(run.summary));
+    folder.write("series.json", to_compact_text(run.series) + '\n');
+    folder.write("scenario.toml", run.scenario);
+    folder.write("report.html", report_page({&run, 1}));
+    folder.commit();
+    return run;
+}
+
+}  // namespace pcclab

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "results/json.hpp"
+#include "results/run_record.hpp"
+#include "scenario/scenario.hpp"
+
+namespace pcclab {
+
+/// What tables and reports are made from: the part of a result folder that any later version can read.
+struct StoredRun {
+    /// Throws InputError if the folder is not a result, or is damaged or of a newer format.
+    static StoredRun load(const fs::path& folder);
+
+    /// Its column's heading.
+    std::string label;
+    Json summary;
+    Json series;
+    /// scenario.toml
+    std::string scenario;
+};
+
+/// The labels of the runs in a comparison's folder, in the order of its columns.
+std::vector<std::string> comparison_labels(const fs::path& folder);
+
+/// Writes the result folder at `target`, or under results/ if that is empty. Where it went is the summary's
+/// host.result.
+StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target);
+
+}  // namespace pcclab

@@ -1,0 +1,227 @@
+#include "results/tables.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "document/toml_text.hpp"
+#include "support/text.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+using Formatter = std::string (*)(double);
+
+std::string seconds(double value) {
+    return rounded_text(from_seconds(value));
+}
+std::string microseconds(double value) {
+    return seconds(value / 1e6);
+}
+std::string bytes(double value) {
+    return rounded_text(Bytes{std::llround(value)});
+}
+std::string count(double value) {
+    return with_commas(static_cast<std::uint64_t>(std::max(value, 0.0)));
+}
+std::string gbps(double value) {
+    return value < 1000 ? fmt::format("{:.4g} Gb/s", value) : count(std::round(value)) + " Gb/s";
+}
+std::string ratio(double value) {
+    return fmt::format("{:.3f}", value);
+}
+std::string two_places(double value) {
+    return fmt::format("{:.2f}", value);
+}
+std::string percent(double value) {
+    return fmt::format("{:.0f}%", 100 * value);
+}
+
+std::string cell(const Json& json, const std::string& path, Formatter format) {
+    const std::optional<double> value = number_at(json, path);
+    return value ? format(*value) : "-";
+}
+
+std::string text_at(const Json& json, const std::string& path) {
+    const Json* value = find_path(json, path);
+    return value != nullptr && value->is_string() ? value->get<std::string>() : "";
+}
+
+/// Empty if the path leads to no list.
+const Json& list_at(const Json& json, const std::string& path) {
+    static const Json none = Json::array();
+    const Json* value = find_path(json, path);
+    return value != nullptr && value->is_array() ? *value : none;
+}
+
+Table headed(std::string corner, std::span<const StoredRun> runs) {
+    Table table{{{std::move(corner)}}};
+    for (const StoredRun& run : runs) table.rows[0].push_back(run.label);
+    return table;
+}
+
+/// A row is left out if no run has the figure, or if it is `rare` and 0 in every run.
+void add_row(Table& table, std::span<const StoredRun> runs, const std::string& label, const std::string& path,
+             Formatter format, bool rare = false) {
+    const auto has_it = [&](const StoredRun& run) {
+        return number_at(run.summary, path).value_or(rare ? 0 : -1) != (rare ? 0 : -1);
+    };
+    if (std::ranges::none_of(runs, has_it)) return;
+    std::vector<std::string>& row = table.rows.emplace_back(1, label);
+    for (const StoredRun& run : runs) row.push_back(cell(run.summary, path, format));
+}
+
+void add_job_rows(Table& table, std::span<const StoredRun> runs) {
+    constexpr std::size_t most_jobs = 8;
+    const Json& jobs = list_at(runs[0].summary, "jobs");
+    for (std::size_t job = 0; job < std::min(jobs.size(), most_jobs); ++job) {
+        const std::string name = text_at(jobs[job], "name");
+        if (jobs.size() > 1) add_row(table, runs, "  " + name, fmt::format("jobs.{}.time_s", job), seconds);
+        for (const std::string_view kind : traffic_class_names) {
+            add_row(table, runs, fmt::format("  {}: {} latency, p99", name, upper_case(kind)),
+                    fmt::format("jobs.{}.latency_us.{}.p99", job, kind), microseconds);
+        }
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest, which the reader limits
+void flatten(const Value& value, const std::string& path,
+             std::vector<std::pair<std::string, std::string>>& out) {
+    const bool nests = value.as<Value::Table>() != nullptr ||
+                       (!value.children.empty() && value.children.front().as<Value::Table>() != nullptr);
+    if (!nests) {
+        out.emplace_back(
+            path, value.as<std::string>() != nullptr ? *value.as<std::string>() : to_inline_toml(value));
+        return;
+    }
+    std::size_t index = 0;
+    for (const Value& child : value.children) {
+        flatten(child,
+                (path.empty() ? "" : path + '.') +
+                    (value.as<Value::Table>() != nullptr ? child.key : std::to_string(index++)),
+                out);
+    }
+}
+
+}  // namespace
+
+Table figures_table(std::span<const StoredRun> runs) {
+    Table table = headed("", runs);
+    const auto row = [&](const char* label, const char* path, Formatter format, bool rare = false) {
+        add_row(table, runs, label, path, format, rare);
+    };
+    row("Simulated time", "sim_time_s", seconds);
+    add_job_rows(table, runs);
+    table.rows.push_back({"Flows finished"});
+    for (const StoredRun& run : runs) {
+        table.rows.back().push_back(cell(run.summary, "flows.finished", count) + " of " +
+                                    cell(run.summary, "flows.count", count));
+    }
+    row("Completion time, mean", "flows.fct_us.mean", microseconds);
+    row("Completion time, p99", "flows.fct_us.p99", microseconds);
+    row("Slowdown, p99", "flows.slowdown.p99", two_places);
+    row("Goodput", "flows.goodput_gbps", gbps);
+    row("Fairness (Jain)", "flows.jain", ratio);
+    const Json& groups = list_at(runs[0].summary, "firmware.groups");
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+        const std::string label = group == 0 ? "  a flow of the main firmware"
+                                             : fmt::format("  a flow of override {}, {}", group - 1,
+                                                           text_at(groups[group], "name"));
+        add_row(table, runs, label, fmt::format("firmware.groups.{}.flows.mean_gbps", group), gbps);
+    }
+    row("  between firmware", "firmware.jain_between_groups", ratio);
+    row("Queue at the busiest port, mean", "queue_bytes.mean", bytes);
+    row("Queue at any port, peak", "queue_bytes.max_any", bytes);
+    row("PFC pauses", "pfc.pauses", count);
+    row("Data packets", "packets.data", count);
+    row("CNPs", "packets.cnp", count);
+    row("Packets dropped", "packets.dropped", count, true);
+    row("Packets retransmitted", "packets.retransmitted", count, true);
+    row("Firmware events", "firmware.events", count);
+    row("Firmware events dropped", "firmware.events_dropped", count, true);
+    row("Core load, busiest NIC", "firmware.core_load", percent);
+    return table;
+}
+
+Table collectives_table(std::span<const StoredRun> runs) {
+    // nccl-tests counts 4-byte floats, and for all but AllReduce and SendRecv one rank's share of them.
+    Table table{{{"collective", "firmware", "size (B)", "count", "type", "redop", "root", "time (us)",
+                  "algbw (GB/s)", "busbw (GB/s)", "bound (us)"}}};
+    std::size_t most_jobs = 0;
+    for (const StoredRun& run : runs) most_jobs = std::max(most_jobs, list_at(run.summary, "jobs").size());
+    for (std::size_t index = 0; index < most_jobs; ++index) {
+        for (const StoredRun& run : runs) {
+            const Json* job = find_path(run.summary, fmt::format("jobs.{}", index));
+            const std::optional<double> size = job != nullptr ? number_at(*job, "size_bytes") : std::nullopt;
+            if (!size) continue;
+            const std::string kind = text_at(*job, "kind");
+            const double sharers =
+                kind == "allreduce" || kind == "sendrecv" ? 1 : number_at(*job, "ranks").value_or(1);
+            const auto each = [&](const char* key) {
+                const std::optional<double> total = number_at(*job, key);
+                return total ? fmt::format("{:.1f}", *total * 1e6 / number_at(*job, "iterations").value_or(1))
+                             : "-";
+            };
+            table.rows.push_back({text_at(*job, "name"), run.label, fmt::format("{:.0f}", *size),
+                                  fmt::format("{:.0f}", std::floor(*size / 4 / sharers)), "float",
+                                  kind.find("reduce") != std::string::npos ? "sum" : "none", "-1",
+                                  each("time_s"), cell(*job, "algbw_GBps", two_places),
+                                  cell(*job, "busbw_GBps", two_places), each("bound_s")});
+        }
+    }
+    return table.rows.size() == 1 ? Table{} : table;
+}
+
+Table differences_table(std::span<const StoredRun> runs) {
+    if (runs.size() < 2) return {};
+    std::vector<std::string> order;
+    std::map<std::string, std::vector<std::string>> values;
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        std::vector<std::pair<std::string, std::string>> settings;
+        flatten(parse_toml(runs[i].scenario, "the scenario.toml of " + runs[i].label), "", settings);
+        settings.emplace_back("firmware.sha256", text_at(runs[i].summary, "firmware.sha256").substr(0, 12));
+        for (const auto& [key, value] : settings) {
+            const auto [entry, added] = values.try_emplace(key, runs.size(), "-");
+            if (added) order.push_back(key);
+            entry->second[i] = value;
+        }
+    }
+    Table table = headed("Settings that differ", runs);
+    for (const std::string& key : order) {
+        std::vector<std::string> given = values[key];
+        // It is no news that one firmware lacks another's parameters.
+        if (key.starts_with("firmware.params.")) std::erase(given, "-");
+        if (std::ranges::count(given, given[0]) == std::ssize(given)) continue;
+        table.rows.push_back(values[key]);
+        table.rows.back().insert(table.rows.back().begin(), key);
+    }
+    return table.rows.size() == 1 ? Table{} : table;
+}
+
+Table expectations_table(std::span<const StoredRun> runs) {
+    const auto number = [](double value) { return fmt::format("{:.6g}", value); };
+    Table table{{{"Expected", "firmware", "min", "max", "value", ""}}};
+    for (const StoredRun& run : runs) {
+        for (const Json& line : list_at(run.summary, "expect")) {
+            table.rows.push_back({text_at(line, "metric"), run.label, cell(line, "min", number),
+                                  cell(line, "max", number), cell(line, "value", number),
+                                  number_at(line, "passed") == 1 ? "ok" : "FAILED"});
+        }
+    }
+    return table.rows.size() == 1 ? Table{} : table;
+}
+
+std::string headline(const StoredRun& run) {
+    const auto number = [&](const char* key) {
+        return static_cast<std::uint64_t>(std::max(0.0, number_at(run.summary, key).value_or(0)));
+    };
+    const std::string servers = number("topology.servers") == number("topology.gpus")
+                                    ? ""
+                                    : " in " + counted(number("topology.servers"), "server");
+    return fmt::format("{}: {}{}, {}", printable(text_at(run.summary, "name")),
+                       counted(number("topology.gpus"), "GPU"), servers,
+                       counted(number("topology.switches"), "switch"));
+}
+
+}  // namespace pcclab

@@ -1,0 +1,42 @@
+// The readers of a scenario's tables. Each fills in its part, and may rely on the parts that are declared
+// above it.
+#pragma once
+
+#include <set>
+
+#include "document/section.hpp"
+#include "scenario/scenario.hpp"
+
+namespace pcclab {
+
+inline constexpr Range<Time> any_time{Time{}, latest_time};
+inline constexpr Range<Time> positive_time{1ns, latest_time};
+
+/// Parameters that may be meant for another firmware than the one that runs, and are left out if this one
+/// lacks them.
+using OptionalParameters = std::set<std::string>;
+
+void read_topology(Section keys, Scenario& scenario);
+void read_jobs(Section& top, Scenario& scenario);
+void read_switch_and_nic(Section& top, Scenario& scenario);
+void read_firmware(Section keys, Scenario& scenario, const OptionalParameters& optional);
+void read_faults(Section& top, Scenario& scenario);
+
+// Shared by those.
+
+/// Reads `source`, `params` and their like, adds the firmware to the scenario, and returns its index.
+/// Without a `source` it is `base`, whose parameters `params` then change.
+std::uint32_t read_firmware_choice(Section& keys, Scenario& scenario, const FirmwareChoice* base,
+                                   const OptionalParameters& optional = {});
+
+/// The file that a key names. A copy goes into the result, and the stored scenario names the copy.
+fs::path input_file(Section& keys, std::string_view key, Scenario& scenario);
+
+/// Hosts by their numbers from 0, each once. Nothing if the key is absent.
+std::optional<std::vector<HostId>> find_hosts(Section& keys, std::string_view key,
+                                              const fabric::Topology& topology);
+
+/// From the ids that people know nodes by to the nodes.
+std::map<std::uint32_t, fabric::NodeId> nodes_by_id(const fabric::Topology& topology);
+
+}  // namespace pcclab

@@ -1,0 +1,234 @@
+#include "scenario/load.hpp"
+
+#include <fmt/core.h>
+
+#include "document/section.hpp"
+#include "document/toml_text.hpp"
+#include "formats/detect.hpp"
+#include "formats/simai_workload.hpp"
+#include "scenario/hpcc_import.hpp"
+#include "scenario/read.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+constexpr Bytes largest_scenario = 16_MiB;
+
+/// Builds up the document, one source after another.
+class Loader {
+public:
+    explicit Loader(const ScenarioRequest& request) : request_(request) {}
+
+    Scenario load() {
+        read_file_given();
+        add_workload();
+        // A fabric that is made to fit must know the job as it will be, and can itself be changed afterwards.
+        for (const std::string& setting : request_.settings) {
+            if (setting.starts_with("job.")) apply(setting);
+        }
+        add_fabric();
+        apply_firmware_options();
+        for (const std::string& setting : request_.settings) {
+            if (!setting.starts_with("job.")) apply(setting);
+        }
+        if (!request_.seed.empty()) set("seed", request_.seed, "--seed");
+        if (lacks_firmware_ && firmware().find("source") == nullptr) throw InputError{*lacks_firmware_};
+        if (const auto preset = builtin_preset(source())) {
+            Value fragment = parse_toml(*preset, "the preset " + source());
+            // Its parameters are taken with the firmware, which is also how an override gets them.
+            fragment.erase("firmware");
+            if (!request_.firmware.empty()) note_overridden(fragment);
+            document_.fill_from(fragment);
+        }
+        Scenario scenario = read_scenario(document_, optional_);
+        scenario.notes.insert(scenario.notes.begin(), notes_.begin(), notes_.end());
+        return scenario;
+    }
+
+private:
+    Value& firmware() { return document_.ensure("firmware", Value::Table{}); }
+
+    std::string source() {
+        const Value* value = firmware().find("source");
+        return value != nullptr && value->as<std::string>() != nullptr ? *value->as<std::string>()
+                                                                       : std::string{default_firmware};
+    }
+
+    void set(std::string_view key, const std::string& text, const std::string& option) {
+        document_.set_path(key, Value{text, {option}});
+    }
+
+    Value take(Imported imported, const std::string& path) {
+        if (!imported.unused_keys.empty()) {
+            notes_.push_back(
+                fmt::format("{}: these keys are not used: {}", path, join(imported.unused_keys, ", ")));
+        }
+        lacks_firmware_ = imported.lacks_firmware;
+        return std::move(imported.document);
+    }
+
+    void read_file_given() {
+        const std::string& file = request_.file;
+        if (file.empty()) {
+            if (request_.workload.empty()) {
+                throw InputError({}, "there is nothing to run",
+                                 "name a scenario or an HPCC configuration, or give --workload FILE");
+            }
+            document_.origin = {request_.workload};
+            return;
+        }
+        const Format format = detect_format(file);
+        if (format == Format::hpcc_config) {
+            document_ = take(import_hpcc(file), file);
+        } else if (format == Format::scenario || format == Format::unknown || format == Format::result) {
+            const fs::path path =
+                format == Format::result ? fs::path{file} / "scenario.toml" : fs::path{file};
+            document_ = parse_toml(read_text(path, largest_scenario), path);
+        } else {
+            throw InputError({file}, "this is not a scenario or an HPCC configuration",
+                             format == Format::simai_workload ? "give a workload as --workload FILE"
+                                                              : "`pcclab inspect` says what it is");
+        }
+        // A lone [job] is a list of one, also for --set.
+        if (Value* job = document_.find("job"); job != nullptr && job->as<Value::Table>() != nullptr) {
+            Value list{Value::Array{}, job->origin};
+            list.append(*job);
+            document_.put("job", std::move(list));
+        }
+    }
+
+    void add_workload() {
+        if (!request_.workload.empty()) {
+            document_.erase("job");
+            set("job.0.kind", "training", "--workload");
+            set("job.0.workload", request_.workload, "--workload");
+        }
+        if (!request_.gpus.empty()) {
+            if (request_.workload.empty()) {
+                throw InputError({"--gpus"}, "this option counts a workload's GPUs",
+                                 "give --workload too, or use --set topology.hosts=N");
+            }
+            set("job.0.gpus", request_.gpus, "--gpus");
+        }
+    }
+
+    void add_fabric() {
+        if (!request_.topology.empty()) {
+            document_.erase("topology");
+            set("topology.file", request_.topology, "--topology");
+        }
+        if (document_.find("topology") == nullptr && !request_.workload.empty()) make_fitting_fabric();
+        if (!request_.config.empty() && document_.find("topology") != nullptr) {
+            document_.fill_from(
+                take(import_hpcc(request_.config, document_.find("topology")), request_.config));
+        }
+    }
+
+    void make_fitting_fabric() {
+        constexpr std::uint32_t per_server = 8;
+        const ParallelPlan plan = read_simai_workload(request_.workload).plan;
+        Value unused;
+        Section job{&document_.find("job")->children.front(), unused, "job.0", {}};
+        const std::uint32_t gpus = job.get("gpus", plan.gpus / plan.pp, {1, fabric::max_hosts});
+        if (gpus == 0) {
+            throw InputError({request_.workload, 1}, "the header does not say how many GPUs there are",
+                             "give --gpus N or --topology FILE");
+        }
+        set("topology.kind", "leaf-spine", "--workload");
+        set("topology.hosts", std::to_string(gpus), "--workload");
+        set("topology.gpus_per_server", std::to_string(per_server), "--workload");
+        notes_.push_back(fmt::format(
+            "with no --topology, the fabric is a non-blocking leaf-spine of {} at 400 Gb/s, {} to a server",
+            counted(gpus, "GPU"), per_server));
+    }
+
+    /// A file that was written for other firmware, as a stored result is, may hide what this one's preset
+    /// needs.
+    void note_overridden(const Value& preset) {
+        for (const Value& table : preset.children) {
+            for (const Value& wanted : table.children) {
+                const Value* own = document_.find(table.key) != nullptr
+                                       ? document_.find(table.key)->find(wanted.key)
+                                       : nullptr;
+                if (own == nullptr || own->origin.source.starts_with("--") ||
+                    to_inline_toml(*own) == to_inline_toml(wanted)) {
+                    continue;
+                }
+                notes_.push_back(fmt::format("{}: {}.{} stays as it is here, although {}'s preset has {}",
+                                             own->origin.text(), table.key, wanted.key, source(),
+                                             to_inline_toml(wanted)));
+            }
+        }
+    }
+
+    void mark_parameters_optional() {
+        const auto mark = [&](const Value& table) {
+            if (const Value* params = table.find("params")) {
+                for (const Value& parameter : params->children) optional_.insert(parameter.key);
+            }
+        };
+        mark(firmware());
+        if (const Value* overrides = firmware().find("override")) {
+            for (const Value& entry : overrides->children) mark(entry);
+        }
+    }
+
+    /// The file's parameters and name were written for the firmware that it names.
+    void replace_firmware(Value replacement) {
+        if (lacks_firmware_ || replacement.as<std::string>() == nullptr ||
+            *replacement.as<std::string>() != source()) {
+            mark_parameters_optional();
+            firmware().erase("name");
+        }
+        document_.set_path("firmware.source", std::move(replacement));
+    }
+
+    void apply_firmware_options() {
+        if (!request_.firmware.empty()) replace_firmware(Value{request_.firmware, {"--firmware"}});
+        const auto add = [&](std::string_view key, const std::string& text) {
+            Value& list = firmware().ensure(key, Value::Array{});
+            if (list.as<Value::Array>() == nullptr) {
+                list.append(Value{list});
+                list.content = Value::Array{};
+            }
+            list.append(Value{text, {"--firmware"}});
+        };
+        for (const std::string& folder : request_.includes) add("include", fs::absolute(folder));
+        for (const std::string& define : request_.defines) add("define", define);
+    }
+
+    void apply(const std::string& setting) {
+        const Origin origin{"--set " + printable(setting)};
+        const std::size_t equals = setting.find('=');
+        if (equals == std::string::npos || equals == 0) {
+            throw InputError(origin, "this is not KEY=VALUE", "write, for one, --set nic.cores=2");
+        }
+        const std::string_view key = trim(std::string_view{setting}.substr(0, equals));
+        Value value = parse_option_value(trim(std::string_view{setting}.substr(equals + 1)), origin);
+        if (key == "firmware.source") {
+            replace_firmware(std::move(value));
+            return;
+        }
+        if (constexpr std::string_view prefix = "firmware.params."; key.starts_with(prefix)) {
+            const std::string name{key.substr(prefix.size())};
+            optional_.erase(name);
+            if (request_.shares_parameters) optional_.insert(name);
+        }
+        document_.set_path(key, std::move(value));
+    }
+
+    const ScenarioRequest& request_;
+    Value document_;
+    std::set<std::string> optional_;
+    std::vector<std::string> notes_;
+    std::optional<InputError> lacks_firmware_;
+};
+
+}  // namespace
+
+Scenario load_scenario(const ScenarioRequest& request) {
+    return Loader{request}.load();
+}
+
+}  // namespace pcclab

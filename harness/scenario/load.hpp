@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "scenario/scenario.hpp"
+
+namespace pcclab {
+
+/// A scenario as the command line gives it. What is empty was not given.
+struct ScenarioRequest {
+    /// TOML, or an HPCC configuration.
+    std::string file;
+    /// SimAI's files.
+    std::string workload;
+    std::string topology;
+    std::string config;
+    std::string gpus;
+
+    std::string firmware;
+    std::vector<std::string> includes;
+    std::vector<std::string> defines;
+    /// KEY=VALUE
+    std::vector<std::string> settings;
+    std::string seed;
+    /// Parameters in `settings` may be meant for another firmware of a comparison.
+    bool shares_parameters = false;
+};
+
+/// Defaults yield to the firmware's preset, that to the file, and that to the command line.
+/// Throws InputError, and FirmwareFault if the firmware faults as it starts.
+Scenario load_scenario(const ScenarioRequest& request);
+
+}  // namespace pcclab

@@ -1,0 +1,19 @@
+// Between a parameter's 32-bit word and the way a scenario writes it. The unit tag in its description
+// decides.
+#pragma once
+
+#include "document/value.hpp"
+#include "loader/catalog.hpp"
+
+namespace pcclab {
+
+/// Throws InputError if the value has the wrong unit, is not a whole number of the parameter's, or is out of
+/// its range.
+std::uint32_t parameter_word(const cores::Parameter& parameter, const Value& value, const std::string& name);
+
+/// The shortest value that gives this word.
+Value parameter_value(const cores::Parameter& parameter, std::uint32_t word);
+/// The same, with no quotes.
+std::string parameter_text(const cores::Parameter& parameter, std::uint32_t word);
+
+}  // namespace pcclab

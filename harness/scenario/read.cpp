@@ -1,0 +1,109 @@
+#include "scenario/read.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scenario/keys.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+/// "pfc.pauses" = { max = 0 } and pfc.pauses = { max = 0 } mean the same.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest, which the readers limit
+void read_expectations(const Value& table, const std::string& prefix, Value& resolved, Scenario& scenario) {
+    for (const Value& entry : table.children) {
+        const std::string metric = prefix + entry.key;
+        const auto is_nested = [](const Value& child) { return child.as<Value::Table>() != nullptr; };
+        if (std::ranges::any_of(entry.children, is_nested)) {
+            read_expectations(entry, metric + '.', resolved, scenario);
+            continue;
+        }
+        if (!is_nested(entry) || entry.children.empty()) {
+            throw InputError(entry.origin, fmt::format("expect.{} has no limits", printable(metric)),
+                             "write { min = 1 }, { max = 1 } or both");
+        }
+        Section limits{&entry, resolved.put(metric, Value{}), "expect." + metric, {}};
+        const Expectation expectation{metric, limits.find<double>("min"), limits.find<double>("max"),
+                                      entry.origin};
+        limits.finish();
+        if (expectation.max && expectation.min > expectation.max) {
+            limits.fail("min", "is above max", "swap them");
+        }
+        std::erase_if(scenario.expectations,
+                      [&](const Expectation& earlier) { return earlier.metric == metric; });
+        scenario.expectations.push_back(expectation);
+    }
+}
+
+std::string read_output_name(Section& keys, std::string_view key, const Scenario& scenario) {
+    const std::optional<std::string> name = keys.find<std::string>(key);
+    if (!name) return {};
+    const fs::path path = fs::path{*name}.lexically_normal();
+    const bool escapes = path.is_absolute() || path.filename().empty() || path.filename() == "." ||
+                         path.string().starts_with("..") || *name != printable(*name) ||
+                         name->find('\n') != std::string::npos;
+    const std::string top = escapes ? "" : path.begin()->string();
+    const bool taken = top.starts_with("firmware") || top == "inputs" || top.starts_with('.') ||
+                       path == scenario.hpcc.fct || path == scenario.hpcc.pfc ||
+                       std::ranges::find(result_file_names, top) != result_file_names.end();
+    if (escapes || taken) {
+        keys.fail(key, "is " + in_quotes(*name), "give a file name of its own, inside the result folder");
+    }
+    return path;
+}
+
+void read_hpcc_outputs(Section keys, Scenario& scenario) {
+    HpccOutputs& outputs = scenario.hpcc;
+    outputs.fct = read_output_name(keys, "fct_file", scenario);
+    outputs.pfc = read_output_name(keys, "pfc_file", scenario);
+    outputs.qlen = read_output_name(keys, "qlen_file", scenario);
+    keys.update("origin", outputs.origin, any_time);
+    keys.update("qlen_from", outputs.qlen_from, any_time);
+    outputs.qlen_until = keys.get("qlen_until", outputs.qlen_from + 100ms, any_time);
+    keys.finish();
+}
+
+void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
+    if (const auto format = top.get("format", scenario_format, {1, INT32_MAX}); format > scenario_format) {
+        top.fail("format", fmt::format("is {}, and this pcclab reads up to {}", format, scenario_format),
+                 "use a newer pcclab");
+    }
+    scenario.name = printable(top.get("name", fs::path{origin.source}.stem().string()));
+    scenario.fabric.seed = static_cast<std::uint64_t>(top.get<std::int64_t>("seed", 1, {0, INT64_MAX}));
+    scenario.duration = top.find("duration", positive_time).value_or(never);
+    top.update("measure_from", scenario.measure_from, any_time);
+    top.update("stall_after", scenario.stall_after, {1us, latest_time});
+    // The tables are read later, but a misspelt one explains more than whatever its absence would cause.
+    for (const char* table : {"topology", "job", "switch", "nic", "firmware", "fault", "expect", "hpcc"}) {
+        top.take(table);
+    }
+    top.finish();
+    if (scenario.measure_from >= scenario.duration) {
+        top.fail("measure_from", "is not before duration", "measure sooner, or run for longer");
+    }
+}
+
+}  // namespace
+
+Scenario read_scenario(const Value& document, const std::set<std::string>& optional_parameters) {
+    Scenario scenario;
+    Section top{&document, scenario.resolved, "", {}};
+    read_run_keys(top, scenario, document.origin);
+    if (!top.has("topology")) {
+        top.fail_missing("topology", R"(a [topology] with kind = "star" and hosts = 9, for one)");
+    }
+    read_topology(top.table("topology"), scenario);
+    read_jobs(top, scenario);
+    read_switch_and_nic(top, scenario);
+    read_firmware(top.table("firmware"), scenario, optional_parameters);
+    read_faults(top, scenario);
+    if (top.has("expect")) {
+        read_expectations(*top.take("expect"), "", top.table("expect").resolved(), scenario);
+    }
+    if (top.has("hpcc")) read_hpcc_outputs(top.table("hpcc"), scenario);
+    return scenario;
+}
+
+}  // namespace pcclab

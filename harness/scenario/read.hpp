@@ -1,0 +1,13 @@
+#pragma once
+
+#include <set>
+
+#include "scenario/scenario.hpp"
+
+namespace pcclab {
+
+/// Checks a document and makes the scenario. `optional_parameters` are left out where the firmware lacks
+/// them. Throws InputError, and FirmwareFault if the firmware faults as it starts.
+Scenario read_scenario(const Value& document, const std::set<std::string>& optional_parameters = {});
+
+}  // namespace pcclab

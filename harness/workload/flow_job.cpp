@@ -1,0 +1,131 @@
+#include "workload/flow_job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace pcclab {
+namespace {
+
+class FlowAgent final : public Agent, Waiter {
+public:
+    FlowAgent(const FlowJob& job, std::span<const std::uint32_t> flows, Transport& transport,
+              Callback finished)
+        : job_(job), pending_(flows), transport_(transport), finished_(finished) {
+        wait_for_next();
+    }
+
+    void report(JobOutcome& outcome) const override {
+        outcome.finish = std::max(outcome.finish, finish_);
+        for (const auto& entry : running_) {
+            const Flow& flow = job_.flows()[entry.first];
+            outcome.waiting.push_back(
+                fmt::format("rank {} waits for its flow to rank {} to be acknowledged", flow.from, flow.to));
+        }
+    }
+
+private:
+    enum Cause : std::uint8_t { start, sent, stop, causes };
+
+    struct Running {
+        Transport::Handle handle;
+        Bytes unposted;
+        std::uint32_t outstanding = 0;
+    };
+
+    Callback callback(Cause cause, std::uint32_t flow) { return {this, flow * causes + cause}; }
+
+    void wait_for_next() {
+        transport_.wake_at(job_.header().start + job_.flows()[pending_.front()].start,
+                           callback(start, pending_.front()));
+    }
+
+    void resume(std::uint32_t token) override {
+        const std::uint32_t flow = token / causes;
+        if (token % causes == start) {
+            begin(flow);
+            return;
+        }
+        Running& running = running_.at(flow);
+        if (token % causes == stop) {
+            transport_.close(running.handle);
+        } else if (--running.outstanding != 0 || running.unposted != Bytes{}) {
+            fill(running);
+            return;
+        }
+        running_.erase(flow);
+        if (running_.empty() && pending_.empty()) {
+            finish_ = transport_.now();
+            finished_();
+        }
+    }
+
+    void begin(std::uint32_t index) {
+        const Flow& flow = job_.flows()[index];
+        Running& running = running_[index] = {
+            transport_.open_send(job_.connection(index), callback(sent, index)), flow.size};
+        post(running);
+        fill(running);
+        if (flow.until != never) transport_.wake_at(job_.header().start + flow.until, callback(stop, index));
+        pending_ = pending_.subspan(1);
+        if (!pending_.empty()) wait_for_next();
+    }
+
+    void post(Running& running) {
+        const Bytes size = std::min(running.unposted, transport_.largest_message(running.handle));
+        running.unposted -= size;
+        ++running.outstanding;
+        transport_.post_send(running.handle, size);
+    }
+
+    void fill(Running& running) {
+        constexpr std::uint32_t depth = 4;
+        while (running.unposted != Bytes{} && running.outstanding < depth) post(running);
+    }
+
+    const FlowJob& job_;
+    std::span<const std::uint32_t> pending_;
+    std::map<std::uint32_t, Running> running_;
+    Transport& transport_;
+    Callback finished_;
+    Time finish_ = never;
+};
+
+}  // namespace
+
+FlowJob::FlowJob(JobHeader header, std::vector<Flow> flows)
+    : Job(std::move(header)), flows_(std::move(flows)) {
+    for (std::uint32_t index = 0; index < flows_.size(); ++index) {
+        std::vector<std::uint32_t>& own = by_source_[flows_[index].from];
+        turns_.push_back(flows_[index].from + static_cast<std::uint32_t>(own.size()));
+        own.push_back(index);
+    }
+    for (auto& entry : by_source_) {
+        std::ranges::stable_sort(entry.second, {}, [&](std::uint32_t index) { return flows_[index].start; });
+    }
+}
+
+Connection FlowJob::connection(std::uint32_t flow) const {
+    const Flow& entry = flows_[flow];
+    return {.job = header().index,
+            .id = flow,
+            .from = entry.from,
+            .to = entry.to,
+            .via = entry.from,
+            .turn = turns_[flow],
+            .priority = entry.priority,
+            .one_sided = true};
+}
+
+std::unique_ptr<Agent> FlowJob::place(HostId host, Transport& transport, Callback finished) const {
+    const auto found = by_source_.find(host);
+    return found == by_source_.end() ? nullptr
+                                     : std::make_unique<FlowAgent>(*this, found->second, transport, finished);
+}
+
+void FlowJob::demand(const DemandSink& sink) const {
+    for (std::uint32_t index = 0; index < flows_.size(); ++index) sink(connection(index), flows_[index].size);
+}
+
+}  // namespace pcclab
