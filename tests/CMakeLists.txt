@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_executable(pcclab_tests
+  base/quantities_test.cpp
+  fabric-model/behaviour_test.cpp
+  fabric-model/parts_test.cpp
+  fabric-model/properties_test.cpp
+  firmware/algorithms_test.cpp
+  harness/formats_test.cpp
+  harness/scenario_test.cpp
+  harness/workload_test.cpp
+  pcc-api/interface_test.cpp
+  program/commands_test.cpp
+  riscv-cores/cluster_test.cpp
+  riscv-cores/engine_test.cpp
+  support/simulation.cpp
+  support/workspace.cpp)
+target_include_directories(pcclab_tests PRIVATE .)
+target_link_libraries(pcclab_tests PRIVATE pcclab_harness GTest::gmock_main rapidcheck)
+# The time goes into the libraries, so optimising the tests would only lengthen the build.
+target_compile_options(pcclab_tests PRIVATE -O0 -Wno-sign-compare)
+target_compile_definitions(pcclab_tests PRIVATE
+  PCCLAB_PROGRAM="$<TARGET_FILE:pcclab>"
+  PCCLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(pcclab_tests pcclab)
+
+# For a longer search, run build/bin/pcclab_tests with RC_PARAMS of your own.
+gtest_discover_tests(pcclab_tests DISCOVERY_MODE PRE_TEST
+  PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")

@@ -1,0 +1,150 @@
+#include <gmock/gmock.h>
+
+#include <numeric>
+#include <set>
+
+#include "device/agenda.hpp"
+#include "device/inbox.hpp"
+#include "nic/send_queue.hpp"
+#include "routing/path.hpp"
+#include "routing/static_routes.hpp"
+#include "switch/queue_meter.hpp"
+#include "topology/generators.hpp"
+
+namespace pcclab::fabric {
+namespace {
+
+TEST(FatTree, HasAlFaresCountsAndPaths) {
+    const Wiring wiring{fat_tree({.hosts = 128}, 8)};
+    EXPECT_EQ(wiring.topology().switches, 5 * 8 * 8 / 4);
+    EXPECT_EQ(wiring.topology().links.size(), 3 * 128);
+    for (NodeId node = 128; node < wiring.topology().nodes(); ++node) EXPECT_EQ(wiring.degree(node), 8);
+
+    const Routes routes{wiring};
+    EXPECT_EQ(routes.distance({0, 3}), 2);
+    EXPECT_EQ(routes.distance({0, 4}), 4);
+    EXPECT_EQ(routes.distance({0, 16}), 6);
+    std::set<std::vector<PortId>> paths;
+    for (std::uint64_t label = 0; label < 500; ++label) {
+        paths.insert(routes.trace({0, 127}, [&](NodeId node, std::uint32_t count) {
+            return ecmp_choice(ecmp_salt(1, node), {0, 127}, label, count);
+        }));
+    }
+    EXPECT_EQ(paths.size(), 16);
+}
+
+TEST(Routes, AvoidWhatIsDown) {
+    const Wiring wiring{leaf_spine({.hosts = 4}, 2, 2)};
+    std::vector<bool> down(wiring.topology().links.size());
+    down[6] = true;
+    EXPECT_EQ(Routes{wiring}.next_hops(4, 3).size(), 2);
+    EXPECT_EQ(Routes(wiring, down).next_hops(4, 3).size(), 1);
+    down[7] = true;
+    EXPECT_EQ(Routes(wiring, down).distance({0, 3}), std::nullopt);
+}
+
+TEST(Routes, GiveHpccsBandwidthDelayProduct) {
+    // 4 us of delay and two payloads of 80 ns, at 100 Gb/s.
+    const Wiring wiring{star({.hosts = 9, .link_rate = 100_Gbps})};
+    EXPECT_EQ(largest_bandwidth_delay(Routes{wiring}, 1000_B), 52'000_B);
+}
+
+TEST(StaticRoutes, LetNoTwoFlowsOfAPermutationShareALink) {
+    for (const Topology& topology : {leaf_spine({.hosts = 256}, 16, 16), fat_tree({.hosts = 128}, 8)}) {
+        const Wiring wiring{topology};
+        const Routes routes{wiring};
+        for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+            std::vector<Endpoint> targets(topology.hosts);
+            std::iota(targets.begin(), targets.end(), 0);
+            Random{seed, Stream::jobs, 0}.shuffle(targets);
+            std::vector<Demand> demands;
+            for (Endpoint source = 0; source < topology.hosts; ++source) {
+                demands.push_back({{source, targets[source]}, 1_MB});
+            }
+
+            std::vector<RouteCode> codes = balance_routes(routes, demands, seed);
+            std::vector<int> users(wiring.ports());
+            for (std::size_t i = 0; i < demands.size(); ++i) {
+                for (const PortId port : routes.trace(demands[i].ends, [&](NodeId, std::uint32_t count) {
+                         return take_choice(codes[i], count);
+                     })) {
+                    ++users[port];
+                }
+            }
+            EXPECT_EQ(std::ranges::count_if(users, [](int count) { return count > 1; }), 0)
+                << topology.hosts << " hosts, seed " << seed;
+        }
+    }
+}
+
+TEST(Agenda, AgreesWithASearchOfAllSlots) {
+    Random random{1, Stream::jobs, 0};
+    std::vector<Time> times(13, never);
+    Agenda agenda{times.size()};
+    for (int i = 0; i < 2000; ++i) {
+        const std::uint32_t slot = random.below(13);
+        agenda.set(slot, times[slot] = Time{random.below(6)});
+        ASSERT_EQ(agenda.next_slot(), std::ranges::min_element(times) - times.begin());
+    }
+}
+
+TEST(Inbox, GivesEveryPacketOnceByTimeThenPort) {
+    constexpr std::uint32_t ports = 70;
+    Random random{1, Stream::jobs, 0};
+    std::vector<Mailbox> links(ports);
+    std::vector<Time> last(ports);
+    Inbox inbox{ports};
+    std::vector<std::pair<Time, std::uint32_t>> sent;
+    std::vector<std::pair<Time, std::uint32_t>> received;
+    for (std::uint32_t port = 0; port < ports; ++port) inbox.attach(port, links[port]);
+    for (Time start{}; start < 60us; start += 1us) {
+        for (const Inbox::Arrival& arrival : inbox.collect(start + 1us)) {
+            received.emplace_back(inbox.take(arrival).arrival, arrival.port);
+        }
+        for (std::uint32_t port = 0; port < ports && start < 40us; ++port) {
+            const std::uint32_t count = random.below(random.chance(0.1) ? 40 : 3);
+            for (std::uint32_t i = 0; i < count; ++i) {
+                last[port] = std::max(last[port], start + 1us) + 10ns * (1 + random.below(9));
+                links[port].put(last[port], {});
+                sent.emplace_back(last[port], port);
+            }
+            if (count != 0) inbox.publish(port);
+        }
+    }
+    std::ranges::sort(sent);
+    EXPECT_EQ(received, sent);
+}
+
+TEST(QueueMeter, WeighsDepthsByTime) {
+    QueueMeter meter;
+    meter.change(0ms, 100_KB);
+    meter.change(98ms, 800_KB);
+    meter.change(99500us, 100_KB);
+    EXPECT_DOUBLE_EQ(meter.mean(100ms), 0.98 * 100e3 + 0.015 * 900e3 + 0.005 * 1e6);
+    EXPECT_EQ(meter.max(), 1_MB);
+    EXPECT_NEAR(static_cast<double>(meter.percentile(0.99, 100ms).count()), 900e3, 9e3);
+    EXPECT_NEAR(static_cast<double>(meter.percentile(0.5, 100ms).count()), 100e3, 1e3);
+}
+
+TEST(SendQueue, RepeatsTheRightPacketsOfTheRightMessages) {
+    SendQueue queue;
+    const auto take = [&] {
+        const SendQueue::Segment segment = queue.take(1000_B);
+        return std::tuple{segment.psn, segment.payload.count(), segment.repeated};
+    };
+    queue.post(2500_B, 1000_B);
+    queue.post(1200_B, 1000_B);
+    for (int i = 0; i < 5; ++i) take();
+    queue.repeat(2, 1);
+    EXPECT_EQ(take(), std::tuple(2, 500, true));
+    EXPECT_FALSE(queue.has_work());
+
+    EXPECT_EQ(queue.acknowledge(4), 1);
+    queue.go_back();
+    EXPECT_EQ(take(), std::tuple(4, 200, true));
+    EXPECT_EQ(queue.acknowledge(5), 1);
+    EXPECT_TRUE(queue.is_drained());
+}
+
+}  // namespace
+}  // namespace pcclab::fabric

@@ -1,0 +1,153 @@
+// What must hold for any topology, traffic and faults. tests/CMakeLists.txt fixes the seed.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "support/simulation.hpp"
+
+namespace pcclab::test {
+namespace {
+
+using Kind = fabric::Ending::Kind;
+
+int between(int least, int most) {
+    return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
+}
+
+std::string one_of(const std::vector<std::string>& choices) {
+    return choices[between(0, static_cast<int>(choices.size()) - 1)];
+}
+
+struct Shape {
+    int hosts;
+    std::string toml;
+};
+
+/// Up-and-down routing in these cannot deadlock.
+Shape any_topology() {
+    const int hosts = between(2, 16);
+    const std::string kind =
+        one_of({"kind = 'star'", "kind = 'fat-tree'\nradix = 4",
+                fmt::format("kind = 'leaf-spine'\nhosts_per_leaf = {}\nspines = {}\nuplinks = {}",
+                            between(1, 4), between(1, 3), between(1, 2))});
+    const std::string servers = one_of(
+        {"", "", "gpus_per_server = 2", "gpus_per_server = 4", "gpus_per_server = 4\ngpus_per_nic = 2"});
+    return {hosts, fmt::format("[topology]\n{}\nhosts = {}\n{}\nports_per_nic = {}\nuplink_rate = "
+                               "'{}Gbps'\nlink_delay = '{}ns'\n",
+                               kind, hosts, servers, between(1, 2), one_of({"100", "400", "800"}),
+                               between(200, 2000))};
+}
+
+std::string any_jobs() {
+    std::string toml;
+    for (int count = between(1, 3); count > 0; --count) {
+        const std::string kind = one_of(
+            {"incast", "permutation", "allreduce", "allgather", "reducescatter", "alltoall", "sendrecv"});
+        toml += fmt::format("[[job]]\nkind = '{}'\nsize = {}\nstart = '{}ns'\npriority = {}\n", kind,
+                            between(0, 3) == 0 ? between(1, 5000) : between(1, 900'000), between(0, 20'000),
+                            between(2, 4));
+        if (kind != "incast" && kind != "permutation") {
+            toml += fmt::format("channels = {}\nqps = {}\niterations = {}\n", between(0, 3), between(1, 3),
+                                between(1, 2));
+        }
+    }
+    return toml;
+}
+
+std::string any_devices(const std::vector<std::string>& flow_controls) {
+    return fmt::format(
+        "[switch]\nflow_control = '{}'\nrouting = '{}'\npfc_threshold = {}\necn = {{ kmin = 5000, kmax = "
+        "50000 }}\n"
+        "[nic]\nprofile = '{}'\nmtu = {}\nburst = {}\nack_every = {}\nrecovery = '{}'\nflow = '{}'\nwindow = "
+        "{}\nevent_queue = {}\n"
+        "[firmware]\nsource = '{}'\n",
+        one_of(flow_controls), one_of({"ecmp", "static", "spray", "adaptive"}), between(10'000, 200'000),
+        one_of({"bluefield3", "ideal"}), one_of({"1024", "4096"}), between(1, 20'000), between(1, 8),
+        one_of({"go-back-n", "selective"}), one_of({"qp", "destination"}), one_of({"0", "0", "30000"}),
+        one_of({"4", "1024"}), one_of({"barre", "dcqcn", "line-rate"}));
+}
+
+std::string any_faults(int hosts, bool may_last) {
+    std::string toml;
+    for (int count = between(0, 3); count > 0; --count) {
+        const std::string host = fmt::format("\nhost = {}", between(0, hosts - 1));
+        const std::string fault =
+            one_of({"'link-down'" + host, "'link-loss'\nrate = 0.02", "'link-slow'" + host,
+                    fmt::format("'switch-down'\nswitch = {}", hosts), "'ecn-off'", "'cnp-loss'",
+                    "'probe-loss'", "'pause-storm'" + host, "'firmware-restart'", "'cnp-storm'" + host});
+        const int at = between(0, 60'000);
+        toml += fmt::format("[[fault]]\nkind = {}\nat = '{}ns'\n", fault, at);
+        // A storm that lasts leaves a trickle, which is no stall but takes minutes to simulate.
+        if (!may_last || fault.starts_with("'cnp-storm") || between(0, 1) == 0) {
+            toml += fmt::format("until = '{}ns'\n", at + between(1, 100'000));
+        }
+    }
+    return toml;
+}
+
+void check_books(const Simulation& run) {
+    const fabric::Ledger& ledger = run.record.ledger;
+    RC_ASSERT(ledger.sent.count() == (ledger.received + ledger.dropped + ledger.in_flight).count());
+    for (const FlowRecord& flow : run.record.flows) {
+        RC_ASSERT(flow.delivered.count() <= flow.size.count());
+        if (flow.finished()) RC_ASSERT(flow.delivered.count() == flow.size.count());
+    }
+    for (std::size_t job = 0; job < run.record.jobs.size(); ++job) {
+        if (run.record.jobs[job].finish != never) {
+            RC_ASSERT(run[fmt::format("jobs.{}.time_s", job)] >= run[fmt::format("jobs.{}.bound_s", job)]);
+        }
+    }
+}
+
+RC_GTEST_PROP(AnyFabric, DeliversEveryMessageOnceAndWholeOrSaysWhyNot, ()) {
+    const Shape shape = any_topology();
+    const bool faults_may_last = between(0, 1) == 0;
+    const std::string toml = shape.toml + any_jobs() + any_devices({"pfc", "credit", "none"}) +
+                             any_faults(shape.hosts, faults_may_last);
+    RC_LOG(toml);
+    const Simulation run{toml};
+    check_books(run);
+    if (run.record.ending.kind == Kind::stalled && faults_may_last) {
+        const std::string& message = run.record.ending.message;
+        RC_ASSERT(message.find("unreachable") != std::string::npos ||
+                  message.find("pause storm") != std::string::npos);
+        return;
+    }
+    RC_LOG(run.record.ending.message);
+    RC_ASSERT(run.record.ending.kind == Kind::finished);
+    RC_ASSERT(run["flows.finished"] == run["flows.count"]);
+}
+
+RC_GTEST_PROP(ALosslessFabric, DropsNothing, ()) {
+    const std::string toml = any_topology().toml + any_jobs() + any_devices({"pfc", "credit"});
+    RC_LOG(toml);
+    const Simulation run{toml};
+    check_books(run);
+    RC_ASSERT(run["completed"] == 1);
+    RC_ASSERT(run["packets.dropped"] == 0);
+}
+
+RC_GTEST_PROP(ARunCutShort, AccountsForEveryByte, ()) {
+    const Shape shape = any_topology();
+    const std::string toml = fmt::format("duration = '{}ns'\n", between(21'000, 60'000)) + shape.toml +
+                             any_jobs() + any_devices({"pfc", "credit", "none"}) +
+                             any_faults(shape.hosts, true);
+    RC_LOG(toml);
+    check_books(Simulation{toml});
+}
+
+RC_GTEST_PROP(AResult, DependsOnNeitherTheWindowNorTheDevicesOrder, ()) {
+    const Shape shape = any_topology();
+    const std::string toml = "measure_from = '12345ns'\n" + shape.toml + any_jobs() +
+                             any_devices({"pfc", "credit", "none"}) + any_faults(shape.hosts, true);
+    RC_LOG(toml);
+    const std::string plain = Simulation{toml}.fingerprint();
+    const bool same_backwards = Simulation(toml, {}, {.backwards = true}).fingerprint() == plain;
+    const bool same_in_short_windows =
+        Simulation(toml, {}, {.window = Time{between(1, 200'000)}}).fingerprint() == plain;
+    RC_ASSERT(same_backwards);
+    RC_ASSERT(same_in_short_windows);
+}
+
+}  // namespace
+}  // namespace pcclab::test
