@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(pcclab VERSION 0.1.0 LANGUAGES CXX)
 
 option(PCCLAB_TESTS "Build the tests" ON)
+option(PCCLAB_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -34,4 +35,5 @@ add_subdirectory(harness)
 if(PCCLAB_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(tests/fuzz)
 endif()

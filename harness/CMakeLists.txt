@@ -4,77 +4,14 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
 find_path(DYGRAPHS dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
 
-add_library(pcclab_harness
-  backend/deployment.cpp
-  backend/packet_backend.cpp
-  backend/packet_transport.cpp
-  backend/qp_planner.cpp
-  backend/queue_watch.cpp
-  backend/recorder.cpp
-  backend/tally.cpp
-  cli/batch.cpp
-  cli/bench_command.cpp
-  cli/compare_command.cpp
-  cli/console.cpp
-  cli/firmware_commands.cpp
-  cli/inspect_command.cpp
-  cli/run_command.cpp
-  cli/validate_command.cpp
-  document/section.cpp
-  document/toml_text.cpp
-  document/value.cpp
-  formats/detect.cpp
-  formats/flow_files.cpp
-  formats/hpcc_config.cpp
-  formats/line_reader.cpp
-  formats/simai_workload.cpp
-  formats/topology_file.cpp
-  results/data_files.cpp
-  results/findings.cpp
-  results/hpcc_files.cpp
-  results/json.cpp
-  results/report.cpp
-  results/staged_folder.cpp
-  results/stored_run.cpp
-  results/summary.cpp
-  results/tables.cpp
-  scenario/fabric_keys.cpp
-  scenario/fault_keys.cpp
-  scenario/firmware_choice.cpp
-  scenario/firmware_keys.cpp
-  scenario/flow_keys.cpp
-  scenario/hpcc_import.cpp
-  scenario/job_keys.cpp
-  scenario/keys.cpp
-  scenario/load.cpp
-  scenario/parameters.cpp
-  scenario/read.cpp
-  scenario/scenario.cpp
-  scenario/topology_keys.cpp
-  system/embedded.cpp
-  system/files.cpp
-  system/process.cpp
-  system/table.cpp
-  toolchain/firmware_file.cpp
-  toolchain/source_tree.cpp
-  validation/collective_checks.cpp
-  validation/fault_checks.cpp
-  validation/fluid_checks.cpp
-  validation/fluid_models.cpp
-  validation/incast_checks.cpp
-  validation/ns3_checks.cpp
-  workload/collective.cpp
-  workload/collective_run.cpp
-  workload/communicator.cpp
-  workload/flow_job.cpp
-  workload/placement.cpp
-  workload/program_job.cpp
-  workload/traffic.cpp
-  workload/training.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(REMOVE_ITEM sources cli/main.cpp)
+add_library(pcclab_harness ${sources})
 target_include_directories(pcclab_harness PUBLIC .)
 target_link_libraries(pcclab_harness
   PUBLIC pcclab_fabric nlohmann_json::nlohmann_json
-  PRIVATE tomlplusplus::tomlplusplus PkgConfig::NETTLE)
+  PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus PkgConfig::NETTLE)
+set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS PCCLAB_VERSION="${PROJECT_VERSION}")
 
 # Only the back end is on a run's hot path; the rest is built for a short build.
 get_target_property(cold_sources pcclab_harness SOURCES)
@@ -96,5 +33,4 @@ pcclab_embed(pcclab_harness ${own_files} ${images}
 add_dependencies(pcclab_harness pcclab_firmware)
 
 add_executable(pcclab cli/main.cpp)
-target_link_libraries(pcclab PRIVATE pcclab_harness CLI11::CLI11)
-target_compile_definitions(pcclab PRIVATE PCCLAB_VERSION="${PROJECT_VERSION}")
+target_link_libraries(pcclab PRIVATE pcclab_harness)

@@ -2,21 +2,8 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-add_executable(pcclab_tests
-  base/quantities_test.cpp
-  fabric-model/behaviour_test.cpp
-  fabric-model/parts_test.cpp
-  fabric-model/properties_test.cpp
-  firmware/algorithms_test.cpp
-  harness/formats_test.cpp
-  harness/scenario_test.cpp
-  harness/workload_test.cpp
-  pcc-api/interface_test.cpp
-  program/commands_test.cpp
-  riscv-cores/cluster_test.cpp
-  riscv-cores/engine_test.cpp
-  support/simulation.cpp
-  support/workspace.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+add_executable(pcclab_tests ${sources})
 target_include_directories(pcclab_tests PRIVATE .)
 target_link_libraries(pcclab_tests PRIVATE pcclab_harness GTest::gmock_main rapidcheck)
 # The time goes into the libraries, so optimising the tests would only lengthen the build.

@@ -31,12 +31,21 @@ RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
         };
     }
 
-    fabric::Run run{deployment.fabric(), limits, {&faults, &recorder, &tally, &queues}};
+    std::vector<fabric::Observer*> observers{&faults, &recorder, &tally, &queues};
+    std::vector<std::unique_ptr<Instrument>> instruments;
+    for (const InstrumentMaker& make : options.instruments) {
+        if (auto instrument = make(deployment)) {
+            observers.push_back(instruments.emplace_back(std::move(instrument)).get());
+        }
+    }
+
+    fabric::Run run{deployment.fabric(), limits, observers};
     options.kernel(run);
 
     RunRecord record = tally.gather(run.ending());
     record.series = recorder.finish(run.now());
     record.queue_census = queues.finish();
+    for (const auto& instrument : instruments) instrument->finish(record);
     return record;
 }
 

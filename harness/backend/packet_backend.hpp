@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "backend/instrument.hpp"
 #include "kernel/kernel.hpp"
 #include "results/run_record.hpp"
 #include "scenario/scenario.hpp"
@@ -13,6 +14,7 @@ struct PacketOptions {
     /// Called often, with the simulated time and the share of the run that is done. Returning false
     /// interrupts it.
     std::function<bool(Time, double)> progress;
+    std::vector<InstrumentMaker> instruments;
     /// Neither changes a result.
     Time window = never;
     bool backwards = false;

@@ -5,6 +5,7 @@
 #include "cli/batch.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/scenario_options.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
@@ -128,10 +129,16 @@ int compare_firmware(ScenarioRequest request, const std::vector<std::string>& fi
     return conclude(runs);
 }
 
-}  // namespace
+struct CompareOptions : ScenarioOptions {
+    /// Result folders, or the one scenario that each firmware runs.
+    std::vector<std::string> inputs;
+    std::vector<std::string> firmware;
+};
 
-int compare_command(ScenarioRequest request, const std::vector<std::string>& inputs,
-                    const std::vector<std::string>& firmware, const OutputOptions& output) {
+int compare_command(const CompareOptions& options) {
+    const std::vector<std::string>& inputs = options.inputs;
+    const std::vector<std::string>& firmware = options.firmware;
+    ScenarioRequest request = options.request;
     constexpr std::string_view usage =
         "write `pcclab compare FILE --firmware A --firmware B`, or `pcclab compare RESULT RESULT`";
     if (std::max(inputs.size(), firmware.size()) > most_runs) {
@@ -142,14 +149,26 @@ int compare_command(ScenarioRequest request, const std::vector<std::string>& inp
         if (!request.settings.empty() || !request.seed.empty()) {
             throw InputError({}, "results have already run, so --set and --seed cannot change them", usage);
         }
-        return compare_results(inputs, output);
+        return compare_results(inputs, options);
     }
     if (firmware.size() < 2 || inputs.size() > 1) {
         throw InputError(
             {}, "a comparison needs one scenario and two or more firmware, or two or more results", usage);
     }
     if (!inputs.empty()) request.file = inputs[0];
-    return compare_firmware(std::move(request), firmware, output);
+    return compare_firmware(std::move(request), firmware, options);
+}
+
+}  // namespace
+
+void add_compare_command(const Command& program) {
+    program.add("compare", "Set runs side by side, in one table and one report", compare_command,
+                [](const Command& command, CompareOptions& options) {
+                    command.option("INPUT", options.inputs, "",
+                                   "One scenario to run under each firmware, or two or more result folders");
+                    command.option("--firmware", options.firmware, "SOURCE", firmware_help());
+                    add_scenario_options(command, options);
+                });
 }
 
 }  // namespace pcclab

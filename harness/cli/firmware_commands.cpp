@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/firmware_description.hpp"
+#include "cli/scenario_options.hpp"
 #include "document/toml_text.hpp"
 #include "scenario/parameters.hpp"
 #include "support/text.hpp"
@@ -100,9 +101,12 @@ Json describe_firmware(const FirmwareFile& file, std::string_view preset) {
     return json;
 }
 
-int firmware_build_command(const ScenarioRequest& request, const OutputOptions& output) {
+namespace {
+
+int firmware_build_command(const ScenarioOptions& options) {
+    const ScenarioRequest& request = options.request;
     const FirmwareFile file = obtain(request);
-    const fs::path target = output.out.empty() ? file.name + ".elf" : output.out;
+    const fs::path target = options.out.empty() ? file.name + ".elf" : options.out;
     if (fs::exists(target) && !fs::is_character_file(target) && !fs::is_empty(target) &&
         !read_file(target).starts_with("\177ELF")) {
         throw InputError({target}, "this file exists and is not an ELF file", "give -o another name");
@@ -113,7 +117,7 @@ int firmware_build_command(const ScenarioRequest& request, const OutputOptions& 
         say("note", "an ELF file holds no preset, so give this one these settings in your scenario:\n" +
                         std::string{trim(preset)});
     }
-    if (output.json) {
+    if (options.json) {
         fmt::print("{}", to_text({{"name", file.name}, {"sha256", file.sha256}, {"file", target.string()}}));
     } else {
         fmt::print("{}: {} of code, sha256 {}\n", printable(target.string()),
@@ -122,9 +126,10 @@ int firmware_build_command(const ScenarioRequest& request, const OutputOptions& 
     return exit_status::done;
 }
 
-int firmware_info_command(const ScenarioRequest& request, bool json) {
+int firmware_info_command(const ScenarioOptions& options) {
+    const ScenarioRequest& request = options.request;
     const Json info = describe_firmware(obtain(request), builtin_preset(request.firmware).value_or(""));
-    if (json) {
+    if (options.json) {
         fmt::print("{}", to_text(info));
         return exit_status::done;
     }
@@ -135,6 +140,23 @@ int firmware_info_command(const ScenarioRequest& request, bool json) {
         join(info["events"].get<std::vector<std::string>>(), ", "));
     for (const Json& algorithm : info["algorithms"]) print_algorithm(algorithm);
     return exit_status::done;
+}
+
+void add_source(const Command& command, ScenarioOptions& options) {
+    command.option("SOURCE", options.request.firmware, "", firmware_help()).required();
+    add_compiler_options(command, options.request);
+}
+
+}  // namespace
+
+void add_firmware_commands(const Command& program) {
+    const Command group = program.group("firmware", "The firmware author's tools");
+    group.add("build", "Compile firmware to an ELF file", firmware_build_command,
+              [](const Command& command, ScenarioOptions& options) {
+                  add_source(command, options);
+                  command.option("-o,--out", options.out, "ELF", "The file to write; by default NAME.elf");
+              });
+    group.add("info", "List a firmware's parameters and counters", firmware_info_command, add_source);
 }
 
 }  // namespace pcclab

@@ -214,9 +214,13 @@ void print(const Json& description) {
                table.text(2));
 }
 
-}  // namespace
+struct InspectOptions {
+    bool json = false;
+    std::vector<std::string> files;
+};
 
-int inspect_command(const std::vector<std::string>& files, bool json) {
+int inspect_command(const InspectOptions& options) {
+    const auto& [json, files] = options;
     int status = exit_status::done;
     Json all = Json::array();
     for (const std::string& file : files) {
@@ -234,6 +238,16 @@ int inspect_command(const std::vector<std::string>& files, bool json) {
     }
     if (json) fmt::print("{}", to_text(files.size() == 1 ? all[0] : all));
     return status;
+}
+
+}  // namespace
+
+void add_inspect_command(const Command& program) {
+    program.add(
+        "inspect", "Say what a file is and what was understood of it", inspect_command,
+        [](const Command& command, InspectOptions& options) {
+            command.option("FILE", options.files, "", "Any file or folder that pcclab reads").required();
+        });
 }
 
 }  // namespace pcclab

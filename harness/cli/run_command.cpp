@@ -3,8 +3,9 @@
 #include "backend/packet_backend.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "results/report.hpp"
+#include "cli/scenario_options.hpp"
 #include "results/staged_folder.hpp"
+#include "results/stored_run.hpp"
 #include "results/summary.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
@@ -13,12 +14,16 @@
 namespace pcclab {
 namespace {
 
-RunRecord run_with_progress(const Scenario& scenario) {
+struct RunOptions : ScenarioOptions {};
+
+RunRecord run_with_progress(const Scenario& scenario, std::vector<InstrumentMaker> instruments) {
     ProgressBar bar;
-    return run_packets(scenario, {.progress = [&](Time now, double done) {
-                           if (bar.is_due()) bar.draw(done, rounded_text(now) + " simulated");
-                           return !interrupted();
-                       }});
+    return run_packets(scenario, {.progress =
+                                      [&](Time now, double done) {
+                                          if (bar.is_due()) bar.draw(done, rounded_text(now) + " simulated");
+                                          return !interrupted();
+                                      },
+                                  .instruments = std::move(instruments)});
 }
 
 /// The first lines, so that a printf is seen without a flood.
@@ -29,19 +34,18 @@ void show_log(const std::string& log) {
     if (lines.size() - 1 > shown) say("firmware", "the rest is in the result's firmware.log");
 }
 
-}  // namespace
-
-int run_command(const ScenarioRequest& request, const OutputOptions& output) {
-    const Scenario scenario = load_scenario(request);
+int run_command(const RunOptions& options) {
+    const Scenario scenario = load_scenario(options.request);
     check_expectations(scenario);
-    StagedFolder::check(output.out);
+    StagedFolder::check(options.out);
     say_remarks({&scenario, 1});
 
+    std::vector<InstrumentMaker> instruments;
     catch_interrupts();
-    const RunRecord record = run_with_progress(scenario);
+    const RunRecord record = run_with_progress(scenario, std::move(instruments));
     show_log(record.log);
-    const StoredRun run = store_run(scenario, record, output.out);
-    if (output.json) {
+    const StoredRun run = store_run(scenario, record, options.out);
+    if (options.json) {
         fmt::print("{}", to_text(run.summary));
         for (const Json& finding : run.summary["findings"]) {
             if (finding["kind"] == "idle" || finding["kind"] == "unmeasured") {
@@ -56,21 +60,16 @@ int run_command(const ScenarioRequest& request, const OutputOptions& output) {
     return conclude({&run, 1});
 }
 
-int report_command(const std::string& folder, bool json) {
-    std::vector<StoredRun> runs;
-    if (fs::exists(fs::path{folder} / "compare.json")) {
-        for (const std::string& label : comparison_labels(folder)) {
-            runs.emplace_back(StoredRun::load(fs::path{folder} / folder_name(label))).label = label;
-        }
-    }
-    if (runs.empty()) runs.push_back(StoredRun::load(folder));
-    const fs::path page = fs::absolute(folder) / "report.html";
-    const TemporaryFolder staging{fs::absolute(folder) / ".pcclab-partial-"};
-    write_file(staging.path() / "report.html", report_page(runs));
-    fs::rename(staging.path() / "report.html", page);
-    fmt::print("{}",
-               json ? to_text({{"report", page.string()}}) : "Report: " + printable(page.string()) + '\n');
-    return exit_status::done;
+}  // namespace
+
+void add_run_command(const Command& program) {
+    program.add("run", "Run a scenario, an HPCC configuration, a SimAI workload or a trace", run_command,
+                [](const Command& command, RunOptions& options) {
+                    command.option("FILE", options.request.file, "",
+                                   "A TOML scenario, an HPCC configuration, or a result folder to repeat");
+                    command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
+                    add_scenario_options(command, options);
+                });
 }
 
 }  // namespace pcclab

@@ -6,6 +6,7 @@
 #include "cli/batch.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/scenario_options.hpp"
 #include "results/data_files.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
@@ -24,6 +25,14 @@ using namespace validation;
 constexpr std::array verdict_names{"pass",       "FAILED",         "known miss",
                                    "reproduced", "same direction", "not reproduced"};
 constexpr std::array axis_names{"microseconds", "bytes", "count"};
+
+struct ValidateOptions : OutputOptions {
+    bool quick = false;
+    /// Only the checks with this in their names.
+    std::string only;
+    /// KEY=VALUE, for every run.
+    std::vector<std::string> settings;
+};
 
 std::vector<Check> chosen_checks(const fs::path& traces, const ValidateOptions& options) {
     std::vector<Check> checks;
@@ -133,9 +142,7 @@ void print(const Json& document, const fs::path& page) {
                join(tally, ", "), printable(page.string()));
 }
 
-}  // namespace
-
-int validate_command(const ValidateOptions& options, const OutputOptions& output) {
+int validate_command(const ValidateOptions& options) {
     const TemporaryFolder scratch;
     unpack_embedded("traces/", scratch.path());
     const std::vector<Check> checks = chosen_checks(scratch.path() / "traces", options);
@@ -147,7 +154,7 @@ int validate_command(const ValidateOptions& options, const OutputOptions& output
             scenarios.push_back(load_scenario(request));
         }
     }
-    StagedFolder::check(output.out);
+    StagedFolder::check(options.out);
 
     const auto file_of = [&](std::size_t index) { return scratch.path() / fmt::format("{}.json", index); };
     run_batch(scenarios, [&](std::size_t index, const RunRecord& record) {
@@ -166,18 +173,33 @@ int validate_command(const ValidateOptions& options, const OutputOptions& output
         add_judgement(document, check.name, check.judge(outcomes));
     }
 
-    StagedFolder folder{output.out, "validation"};
+    StagedFolder folder{options.out, "validation"};
     folder.write("report.html", build_page("validation.js", document));
     document.erase("plots");
     folder.write("validation.json", to_text(document));
     folder.write("validation.md", markdown(document["claims"]));
     folder.commit();
-    if (output.json) {
+    if (options.json) {
         fmt::print("{}", to_text(document));
     } else {
         print(document, fs::absolute(folder.target() / "report.html"));
     }
     return document["passed"] == true ? exit_status::done : exit_status::check_failed;
+}
+
+}  // namespace
+
+void add_validate_command(const Command& program) {
+    program.add("validate", "Check the model against ns-3, the fluid models and the Barre paper",
+                validate_command, [](const Command& command, ValidateOptions& options) {
+                    command.flag("--quick", options.quick, "Only the checks that take a few seconds");
+                    command.option("--only", options.only, "TEXT",
+                                   "Only the checks with this in their names, such as ns3 or figure-15");
+                    command.option("--set", options.settings, "KEY=VALUE",
+                                   "A scenario key for every run, to see what the verdicts rest on");
+                    command.option("--out", options.out, "DIR",
+                                   "The folder for the table and plots; by default a new one under results/");
+                });
 }
 
 }  // namespace pcclab

@@ -106,6 +106,8 @@ struct RunRecord {
     std::vector<QueueCensus> queue_census;
     /// What the firmware printed.
     std::string log;
+    /// More files for the result folder, by their names there.
+    std::map<std::string, std::string> files;
 };
 
 }  // namespace pcclab

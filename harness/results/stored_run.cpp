@@ -46,7 +46,7 @@ StoredRun StoredRun::load(const fs::path& folder) {
 
 std::vector<std::string> comparison_labels(const fs::path& folder) {
     std::vector<std::string> labels;
-    for (const Json& run : read_json(folder / "compare.json").value("runs", Json::array())) {
+    for (const Json& run : read_versioned(folder / "compare.json").value("runs", Json::array())) {
         labels.push_back(run.at("label").get<std::string>());
     }
     return labels;
@@ -56,6 +56,7 @@ StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs:
     const std::string& firmware = scenario.firmware[0]->file().name;
     StagedFolder folder{target, scenario.name + '-' + firmware};
     for (const auto& [name, content] : scenario.files) folder.write(name, content);
+    for (const auto& [name, content] : record.files) folder.write(name, content);
     folder.write("flows.csv", flows_csv(scenario, record));
     if (!record.log.empty()) folder.write("firmware.log", record.log);
     if (!scenario.hpcc.fct.empty()) folder.write(scenario.hpcc.fct, hpcc_fct_file(scenario, record));

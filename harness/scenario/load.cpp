@@ -32,6 +32,7 @@ public:
         for (const std::string& setting : request_.settings) {
             if (!setting.starts_with("job.")) apply(setting);
         }
+        for (const std::string& setting : request_.shorthands) apply(setting);
         if (!request_.seed.empty()) set("seed", request_.seed, "--seed");
         if (lacks_firmware_ && firmware().find("source") == nullptr) throw InputError{*lacks_firmware_};
         if (const auto preset = builtin_preset(source())) {

@@ -24,6 +24,8 @@ struct ScenarioRequest {
     std::vector<std::string> defines;
     /// KEY=VALUE
     std::vector<std::string> settings;
+    /// The same, from options such as --backend.
+    std::vector<std::string> shorthands;
     std::string seed;
     /// Parameters in `settings` may be meant for another firmware of a comparison.
     bool shares_parameters = false;

@@ -72,6 +72,7 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
     }
     scenario.name = printable(top.get("name", fs::path{origin.source}.stem().string()));
     scenario.fabric.seed = static_cast<std::uint64_t>(top.get<std::int64_t>("seed", 1, {0, INT64_MAX}));
+    top.choose("backend", scenario.backend, {"packet"});
     scenario.duration = top.find("duration", positive_time).value_or(never);
     top.update("measure_from", scenario.measure_from, any_time);
     top.update("stall_after", scenario.stall_after, {1us, latest_time});

@@ -21,6 +21,8 @@ inline constexpr std::string_view default_firmware = "barre";
 inline constexpr std::array<std::string_view, 5> result_file_names{"summary.json", "scenario.toml",
                                                                    "flows.csv", "series.json", "report.html"};
 
+enum class Backend : std::uint8_t { packet };
+
 struct Expectation {
     std::string metric;
     std::optional<double> min;
@@ -50,6 +52,7 @@ struct Scenario {
     Time last_endless_flow() const;
 
     std::string name;
+    Backend backend = Backend::packet;
     Time duration = never;
     Time measure_from{};
     Time stall_after = 1s;

@@ -10,6 +10,21 @@
 
 namespace pcclab::cores {
 
+struct Work {
+    std::uint32_t instructions = 0;
+    std::uint32_t cycles = 0;
+};
+
+/// Watches a call, an instruction at a time.
+class Tracer {
+public:
+    /// The instruction at `pc` is about to run. `registers` are x0 to x31.
+    virtual void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, Work so_far) = 0;
+
+protected:
+    ~Tracer() = default;
+};
+
 /// A function call. The stack is empty, the return address is PCCLAB_RETURN_ADDRESS and other registers are
 /// 0.
 struct Call {
@@ -17,11 +32,7 @@ struct Call {
     std::array<std::uint64_t, 6> arguments{};
     /// The call traps at its first jump or taken branch after this many instructions.
     std::uint32_t budget = 0;
-};
-
-struct Work {
-    std::uint32_t instructions = 0;
-    std::uint32_t cycles = 0;
+    Tracer* tracer = nullptr;
 };
 
 enum class Trap : std::uint8_t {

@@ -76,8 +76,9 @@ bool load(const Memory& memory, Address address, u64& rd) {
 #define BRANCH(condition) \
     if (condition) JUMP(op + op->imm)
 
+template <bool traced>
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one flat case for each instruction
-Outcome FastEngine::run(const Call& call, Memory memory, Environment& environment) const {
+Outcome FastEngine::execute(const Call& call, Memory memory, Environment& environment) const {
     const Op* op = program_.find(call.entry);
     if (op == nullptr) return {Trap::bad_jump, {}, call.entry, call.entry};
 
@@ -105,6 +106,10 @@ Outcome FastEngine::run(const Call& call, Memory memory, Environment& environmen
     };
 
     for (;;) {
+        if (traced && op->opcode != Opcode::resume && op->opcode != Opcode::no_code) {
+            call.tracer->before(program_.pc_of(op), std::span{x}.first<32>(), memory,
+                                work_of(bias + op->before));
+        }
         // clang-format off
         switch (op->opcode) {
         case Opcode::lui:    RD = IMM; break;
@@ -243,6 +248,11 @@ Outcome FastEngine::run(const Call& call, Memory memory, Environment& environmen
         // clang-format on
         ++op;
     }
+}
+
+Outcome FastEngine::run(const Call& call, Memory memory, Environment& environment) const {
+    return call.tracer == nullptr ? execute<false>(call, memory, environment)
+                                  : execute<true>(call, memory, environment);
 }
 
 }  // namespace pcclab::cores

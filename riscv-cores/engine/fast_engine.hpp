@@ -13,6 +13,9 @@ public:
     Outcome run(const Call& call, Memory memory, Environment& environment) const override;
 
 private:
+    template <bool traced>
+    Outcome execute(const Call& call, Memory memory, Environment& environment) const;
+
     Program program_;
 };
 

@@ -50,12 +50,19 @@ void Instance::restart(std::shared_ptr<const Firmware> firmware) {
         retired_.emplace_back(firmware_, live_slot(port));
     }
     firmware_ = std::move(firmware);
+    engine_ = engine_maker_ ? engine_maker_(*firmware_)
+                            : std::shared_ptr<const Engine>{firmware_, &firmware_->engine()};
     ram_.clear();
     const Image& image = firmware_->image();
     call_.entry = image.header.algo;
     call_.arguments = {image.context(), image.frame() + offsetof(pcclab_frame, event),
                        image.frame() + offsetof(pcclab_frame, attr),
                        image.frame() + offsetof(pcclab_frame, results)};
+}
+
+void Instance::use_engine(EngineMaker maker) {
+    engine_maker_ = std::move(maker);
+    engine_ = engine_maker_(*firmware_);
 }
 
 Instance::Handled Instance::handle(const Event& event, Context& context) {
@@ -70,7 +77,7 @@ Instance::Handled Instance::handle(const Event& event, Context& context) {
     frame.results[0] = default_rate;
     std::memcpy(frame.context, context.data(), sizeof context);
 
-    const Outcome outcome = firmware_->engine().run(call_, memory, services_);
+    const Outcome outcome = engine_->run(call_, memory, services_);
     if (outcome.trap != Trap::none) [[unlikely]] {
         fail(outcome, event);
     }

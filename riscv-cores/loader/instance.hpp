@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -7,6 +8,8 @@
 #include "loader/firmware.hpp"
 
 namespace pcclab::cores {
+
+using EngineMaker = std::function<std::shared_ptr<const Engine>(const Firmware&)>;
 
 /// One NIC's copy of a firmware. It takes no memory until its first event.
 class Instance {
@@ -24,6 +27,9 @@ public:
 
     /// Starts afresh, perhaps as other firmware. The log and the counts stay.
     void restart(std::shared_ptr<const Firmware> firmware);
+
+    /// Handlers run on what `maker` gives, in place of the fast engine. It is asked again at each restart.
+    void use_engine(EngineMaker maker);
 
     /// Calls `visit(algorithm, counters)` for each port, and for each port of the firmware that ran before a
     /// restart.
@@ -49,6 +55,8 @@ private:
     [[noreturn]] void fail(const Outcome& outcome, const Event& event) const;
 
     std::shared_ptr<const Firmware> firmware_;
+    EngineMaker engine_maker_;
+    std::shared_ptr<const Engine> engine_;
     std::vector<std::uint8_t> ram_;
     Call call_;
     std::uint32_t slot_;

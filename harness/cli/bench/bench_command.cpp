@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "cli/bench/figures.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "loader/instance.hpp"
+#include "results/json.hpp"
 #include "support/text.hpp"
 #include "system/embedded.hpp"
 #include "system/process.hpp"
@@ -14,17 +16,21 @@
 namespace pcclab {
 namespace {
 
-/// The least CPU time of several tries is the one that the machine's noise touched least.
-void keep_best(std::optional<Usage>& best, const Finished& finished, const std::string& program) {
-    if (finished.status != 0) {
-        const std::string_view output = trim(finished.output);
-        throw InputError({program},
-                         fmt::format("it ended with status {}: {}", finished.status,
-                                     printable(output.substr(output.rfind('\n') + 1))),
-                         "check that it runs by itself");
-    }
-    if (!best || finished.usage.cpu_s < best->cpu_s) best = finished.usage;
-}
+struct BenchOptions {
+    bool json = false;
+    std::vector<std::string> cases;
+    /// htsim_roce, to time beside us.
+    std::string peer;
+    int repeat = 3;
+};
+
+/// The cases that have no peer.
+struct Suite {
+    std::string name;
+    std::vector<BenchFigure> (*measure)(int repeat);
+};
+
+const std::vector<Suite> suites{};
 
 Json usage_json(const Usage& usage) {
     return {{"cpu_s", usage.cpu_s}, {"wall_s", usage.wall_s}, {"peak_rss_bytes", usage.peak_memory.count()}};
@@ -148,23 +154,60 @@ void print(const Json& results) {
                                  figure(row, "cycles_per_event", 1, 0),
                                  figure(row, "nic_events_per_s", 1e6, 1)});
     }
-    fmt::print("{}\n{}", cases.text(), firmware.text());
+    Table others{{{"case", "figure", "value", "unit"}}};
+    for (const Json& row : results["figures"]) {
+        others.rows.push_back({row.value("case", ""), row.value("name", ""),
+                               fmt::format("{:.4g}", row.value("value", 0.0)), row.value("unit", "")});
+    }
+    std::vector<std::string> texts;
+    for (const auto& [table, left] : {std::pair{&cases, 1U}, {&firmware, 1U}, {&others, 2U}}) {
+        if (table->rows.size() > 1) texts.push_back(table->text(left));
+    }
+    fmt::print("{}", join(texts, "\n"));
 }
 
-}  // namespace
-
-int bench_command(const BenchOptions& options, bool json) {
-    Json results{{"cases", Json::array()}, {"firmware", Json::array()}};
-    for (const std::string& name : options.cases) results["cases"].push_back(bench_case(name, options));
-    for (const char* name : {"barre", "dcqcn", "line-rate"}) {
-        results["firmware"].push_back(bench_firmware(name, options.repeat));
+int bench_command(const BenchOptions& options) {
+    Json results{{"cases", Json::array()}, {"firmware", Json::array()}, {"figures", Json::array()}};
+    for (const std::string& name : options.cases) {
+        if (const auto suite = std::ranges::find(suites, name, &Suite::name); suite != suites.end()) {
+            say("bench", name);
+            for (const BenchFigure& figure : suite->measure(options.repeat)) {
+                results["figures"].push_back(
+                    {{"case", name}, {"name", figure.name}, {"value", figure.value}, {"unit", figure.unit}});
+            }
+        } else if (name != "firmware") {
+            results["cases"].push_back(bench_case(name, options));
+        }
     }
-    if (json) {
+    if (!results["cases"].empty() || std::ranges::count(options.cases, "firmware") != 0) {
+        for (const char* name : {"barre", "dcqcn", "line-rate"}) {
+            results["firmware"].push_back(bench_firmware(name, options.repeat));
+        }
+    }
+    if (options.json) {
         fmt::print("{}", to_text(results));
     } else {
         print(results);
     }
     return exit_status::done;
+}
+
+}  // namespace
+
+void add_bench_command(const Command& program) {
+    program.add("bench", "Measure speed and memory on this machine", bench_command,
+                [](const Command& command, BenchOptions& options) {
+                    options.cases = {"perm128", "perm1024", "firmware"};
+                    for (const Suite& suite : suites) options.cases.push_back(suite.name);
+                    command.option("--case", options.cases, "NAME", "Only this case").one_of(options.cases);
+                    command
+                        .option("--peer,--htsim,PEER", options.peer, "PROGRAM",
+                                "The path of htsim_roce, to time on the same cases")
+                        .existing_file();
+                    command.option("--repeat", options.repeat, "N", "Tries of each, of which the best counts")
+                        .within(1, 100)
+                        .show_default();
+                });
 }
 
 }  // namespace pcclab

@@ -1,0 +1,26 @@
+// What the cases of `pcclab bench` share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "system/process.hpp"
+
+namespace pcclab {
+
+/// One measurement of a case.
+struct BenchFigure {
+    std::string name;
+    double value;
+    std::string unit;
+};
+
+/// The least CPU time of several tries is the one that the machine's noise touched least. Throws InputError
+/// if `program` failed.
+void keep_best(std::optional<Usage>& best, const Finished& finished, const std::string& program);
+
+/// The best of `repeat` runs of pcclab itself, in `folder`.
+Usage time_pcclab(std::vector<std::string> arguments, const std::filesystem::path& folder, int repeat);
+
+}  // namespace pcclab

@@ -1,0 +1,71 @@
+// Declaring commands and options. CLI11 does the parsing, and only command.cpp pays for compiling it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+class Option;
+}  // namespace CLI
+
+namespace pcclab {
+
+class Option {
+public:
+    explicit Option(CLI::Option& option) : option_(&option) {}
+
+    Option required() const;
+    Option one_of(const std::vector<std::string>& words) const;
+    Option within(int least, int most) const;
+    Option existing_file() const;
+    /// The help shows the value that the variable has now.
+    Option show_default() const;
+
+private:
+    CLI::Option* option_;
+};
+
+/// `names` are like "-o,--out", or "FILE" for a positional argument. `type` stands for the value in the help.
+class Command {
+public:
+    explicit Command(CLI::App& app, std::function<int()>& chosen) : app_(&app), chosen_(&chosen) {}
+
+    /// A command that only holds others.
+    Command group(const char* name, const char* about) const;
+
+    /// `Options` has a `bool json`, which --json sets. `declare` binds its other members to options, and
+    /// `action` returns the exit status or throws what guarded() turns into one.
+    template <class Options>
+    void add(const char* name, const char* about, int (*action)(const Options&),
+             const std::type_identity_t<std::function<void(const Command&, Options&)>>& declare) const {
+        const auto options = std::make_shared<Options>();
+        declare(add_action(name, about, options->json, [action, options] { return action(*options); }),
+                *options);
+    }
+
+    void flag(const char* names, bool& value, const std::string& about) const;
+    Option option(const char* names, std::string& value, const char* type, const std::string& about) const;
+    Option option(const char* names, int& value, const char* type, const std::string& about) const;
+    Option option(const char* names, double& value, const char* type, const std::string& about) const;
+    /// As an option, each use takes one value, so that a file name may follow it.
+    Option option(const char* names, std::vector<std::string>& values, const char* type,
+                  const std::string& about) const;
+    /// Calls `take` with the value, if the option is given.
+    Option option(const char* names, const std::function<void(const std::string&)>& take, const char* type,
+                  const std::string& about) const;
+
+private:
+    Command add_action(const char* name, const char* about, bool& json, std::function<int()> action) const;
+
+    CLI::App* app_;
+    std::function<int()>* chosen_;
+};
+
+/// Parses the words against what `declare` adds to the program, runs the command, and returns its status.
+int run_command_line(std::span<char*> words, void (*declare)(const Command&));
+
+}  // namespace pcclab
