@@ -15,6 +15,7 @@
 #include "formats/topology_file.hpp"
 #include "results/stored_run.hpp"
 #include "scenario/hpcc_import.hpp"
+#include "scenario/load.hpp"
 #include "system/table.hpp"
 
 namespace pcclab {
