@@ -33,7 +33,21 @@ struct Call {
     /// The call traps at its first jump or taken branch after this many instructions.
     std::uint32_t budget = 0;
     Tracer* tracer = nullptr;
+    /// Stores to this many bytes above the stack must be noticed.
+    std::uint64_t watched_bytes = 0;
+    /// 1 << the event's type, if this call handles one. A getter that is not for that type must be noticed.
+    std::uint8_t event_bit = 0;
 };
+
+/// The load of one use of an event's getter.
+struct GetterSite {
+    std::uint32_t pc;
+    /// A bit for each type of event that has this field.
+    std::uint32_t types;
+};
+
+/// What a NIC lets pass in silence. An engine may report more loads and stores than its Call asks for.
+enum class Notice : std::uint8_t { load, store, zero_divisor };
 
 enum class Trap : std::uint8_t {
     none,
@@ -56,12 +70,14 @@ struct Outcome {
     Address pc = 0;
 };
 
-/// Serves `ecall`.
+/// Serves `ecall`, and hears what the engine notices.
 class Environment {
 public:
     /// `registers` are a0 to a7. Returns the new a0, or nothing to trap.
     virtual std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
                                                Work so_far) = 0;
+    /// The instruction at `pc` is about to reach `address`, or to divide by zero. An atomic is a store.
+    virtual void notice(Notice /*kind*/, Address /*pc*/, Address /*address*/, const Memory& /*memory*/) {}
 
 protected:
     ~Environment() = default;

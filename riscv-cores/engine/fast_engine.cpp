@@ -51,6 +51,12 @@ bool load(const Memory& memory, Address address, u64& rd) {
     return Trap::none;
 }
 
+/// Takes its own copy of `memory`, so that the interpreter's can stay in registers.
+[[gnu::noinline, gnu::cold]] void report(Environment& environment, Notice kind, Address pc, Address address,
+                                         Memory memory) {
+    environment.notice(kind, pc, address, memory);
+}
+
 }  // namespace
 
 // The manual's names for the operands, so that each case can be checked against it by eye.
@@ -64,7 +70,14 @@ bool load(const Memory& memory, Address address, u64& rd) {
 #define LOAD(Type)                                       \
     if (!load<Type>(memory, RS1 + IMM, RD)) [[unlikely]] \
     return stop(Trap::bad_load, RS1 + IMM)
+#define NOTICE(condition, kind, address) \
+    if (condition) [[unlikely]]          \
+    report(environment, Notice::kind, program_.pc_of(op), address, memory)
+#define WATCH(address) \
+    NOTICE((address) - (PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES) < call.watched_bytes, store, address)
+#define DIVISOR(value) NOTICE((value) == 0, zero_divisor, 0)
 #define STORE(Type)                                                    \
+    WATCH(RS1 + IMM);                                                  \
     if (!memory.store(RS1 + IMM, static_cast<Type>(RS2))) [[unlikely]] \
     return stop(Trap::bad_store, RS1 + IMM)
 #define JUMP(target)                            \
@@ -136,7 +149,7 @@ Outcome FastEngine::execute(const Call& call, Memory memory, Environment& enviro
         case Opcode::ld:     LOAD(u64); break;
         case Opcode::lbu:    LOAD(std::uint8_t); break;
         case Opcode::lhu:    LOAD(std::uint16_t); break;
-        case Opcode::lwu:    LOAD(u32); break;
+        case Opcode::lwu:    NOTICE((op->rs2 & call.event_bit) != 0, load, RS1 + IMM); LOAD(u32); break;
         case Opcode::sb:     STORE(std::uint8_t); break;
         case Opcode::sh:     STORE(std::uint16_t); break;
         case Opcode::sw:     STORE(u32); break;
@@ -176,18 +189,19 @@ Outcome FastEngine::execute(const Call& call, Memory memory, Environment& enviro
         case Opcode::mulhsu: RD = high_product(SIGNED(RS1), RS2); break;
         case Opcode::mulhu:  RD = high_product(RS1, RS2); break;
         case Opcode::mulw:   RD = word(RS1 * RS2); break;
-        case Opcode::div:    RD = quotient<i64>(RS1, RS2); break;
-        case Opcode::divu:   RD = quotient<u64>(RS1, RS2); break;
-        case Opcode::rem:    RD = remainder<i64>(RS1, RS2); break;
-        case Opcode::remu:   RD = remainder<u64>(RS1, RS2); break;
-        case Opcode::divw:   RD = word(quotient<i32>(RS1, RS2)); break;
-        case Opcode::divuw:  RD = word(quotient<u32>(RS1, RS2)); break;
-        case Opcode::remw:   RD = word(remainder<i32>(RS1, RS2)); break;
-        case Opcode::remuw:  RD = word(remainder<u32>(RS1, RS2)); break;
+        case Opcode::div:    DIVISOR(RS2); RD = quotient<i64>(RS1, RS2); break;
+        case Opcode::divu:   DIVISOR(RS2); RD = quotient<u64>(RS1, RS2); break;
+        case Opcode::rem:    DIVISOR(RS2); RD = remainder<i64>(RS1, RS2); break;
+        case Opcode::remu:   DIVISOR(RS2); RD = remainder<u64>(RS1, RS2); break;
+        case Opcode::divw:   DIVISOR(LOW(RS2)); RD = word(quotient<i32>(RS1, RS2)); break;
+        case Opcode::divuw:  DIVISOR(LOW(RS2)); RD = word(quotient<u32>(RS1, RS2)); break;
+        case Opcode::remw:   DIVISOR(LOW(RS2)); RD = word(remainder<i32>(RS1, RS2)); break;
+        case Opcode::remuw:  DIVISOR(LOW(RS2)); RD = word(remainder<u32>(RS1, RS2)); break;
 
         case Opcode::lr: case Opcode::sc: case Opcode::amoswap: case Opcode::amoadd: case Opcode::amoxor:
         case Opcode::amoand: case Opcode::amoor: case Opcode::amomin: case Opcode::amomax: case Opcode::amominu:
         case Opcode::amomaxu:
+            WATCH(RS1);
             if (const Trap trap = run_atomic(*op, x, memory, reserved); trap != Trap::none) return stop(trap, RS1);
             break;
 

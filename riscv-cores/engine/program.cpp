@@ -20,7 +20,7 @@ Instruction decode_at(std::span<const std::uint8_t> code, std::size_t offset) {
 
 }  // namespace
 
-Program::Program(std::span<const std::uint8_t> code, Address base)
+Program::Program(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters)
     : base_(base), starts_(code.size() / 2, undecoded) {
     // The first run is the program as compiled. The others start inside its instructions, where a jump may
     // land too.
@@ -28,6 +28,12 @@ Program::Program(std::span<const std::uint8_t> code, Address base)
         if (starts_[half] == undecoded) decode_run(code, 2 * half);
     }
     link_jumps();
+    for (const GetterSite& site : getters) {
+        const Op* op = find(site.pc);
+        if (op != nullptr && op->opcode == Opcode::lwu) {
+            ops_[static_cast<std::size_t>(op - ops_.data())].rs2 = static_cast<std::uint8_t>(~site.types);
+        }
+    }
 }
 
 void Program::decode_run(std::span<const std::uint8_t> code, std::size_t offset) {

@@ -28,7 +28,8 @@ struct Op {
     Opcode opcode;
     std::uint8_t rd;
     std::uint8_t rs1;
-    /// For jal and jalr, the instruction's length.
+    /// For jal and jalr, the instruction's length. For lwu, a bit for each type of event on which it is a
+    /// mistake.
     std::uint8_t rs2;
     /// For a branch, jal and resume, the distance to the target in Ops.
     std::int32_t imm;
@@ -39,7 +40,7 @@ struct Op {
 
 class Program {
 public:
-    Program(std::span<const std::uint8_t> code, Address base);
+    Program(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters = {});
 
     /// Null if the address holds no code.
     const Op* find(Address pc) const {
