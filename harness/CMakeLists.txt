@@ -1,6 +1,10 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(pagmo REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
 find_path(DYGRAPHS dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
 
@@ -10,7 +14,10 @@ add_library(pcclab_harness ${sources})
 target_include_directories(pcclab_harness PUBLIC .)
 target_link_libraries(pcclab_harness
   PUBLIC pcclab_fabric nlohmann_json::nlohmann_json
-  PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus PkgConfig::NETTLE)
+  PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus PkgConfig::NETTLE
+    Pagmo::pagmo prometheus-cpp::pull ZLIB::ZLIB)
+# The tests speak HTTP too.
+target_link_libraries(pcclab_harness PUBLIC PkgConfig::HTTPLIB)
 set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS PCCLAB_VERSION="${PROJECT_VERSION}")
 
 # Only the back end is on a run's hot path; the rest is built for a short build.
@@ -22,6 +29,7 @@ file(GLOB_RECURSE own_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/pcc-api/*
   ${PROJECT_SOURCE_DIR}/firmware/*
   ${PROJECT_SOURCE_DIR}/dashboards/report/*
+  ${PROJECT_SOURCE_DIR}/dashboards/workbench/*
   ${PROJECT_SOURCE_DIR}/traces/*)
 list(FILTER own_files EXCLUDE REGEX "CMakeLists.txt$|\\.clang-tidy$|\\.md$|\\.d\\.ts$")
 list(TRANSFORM own_files REPLACE ".+" "\\0=${PROJECT_SOURCE_DIR}/\\0")
@@ -34,3 +42,5 @@ add_dependencies(pcclab_harness pcclab_firmware)
 
 add_executable(pcclab cli/main.cpp)
 target_link_libraries(pcclab PRIVATE pcclab_harness)
+# A sweep reuses only the runs that this very program made.
+target_link_options(pcclab PRIVATE LINKER:--build-id)

@@ -8,6 +8,15 @@
 
 namespace pcclab::fabric {
 
+/// Hears each frame that a port sends, as its first bit leaves. It is called from within the port's device.
+class Tap {
+public:
+    virtual void hear(Time start, const Packet& packet) = 0;
+
+protected:
+    ~Tap() = default;
+};
+
 /// The sending half of a port, on a switch or a NIC: serialisation, and both ends of link-level flow control.
 class Port {
 public:
@@ -16,6 +25,7 @@ public:
         : byte_time_(link.rate), delay_(link.delay), id_(id), senders_(&senders) {}
 
     void attach(Mailbox& out) { out_ = &out; }
+    void set_tap(Tap& tap) { tap_ = &tap; }
     void set_rate(Rate rate) { byte_time_ = Period{rate}; }
     /// From now on a data priority sends only what the peer has granted, in whole frames of up to `frame`.
     void use_credits(Bytes granted, Bytes frame);
@@ -30,6 +40,9 @@ public:
         if (out_->put(free_at_ + delay_, packet)) senders_->push_back(id_);
         ++packets_sent_;
         bytes_sent_ += packet.size();
+        if (tap_ != nullptr) [[unlikely]] {
+            tap_->hear(start, packet);
+        }
         if (credit_frame_ != 0 && packet.priority != control_priority) [[unlikely]] {
             add_credit(packet.priority, -packet.size().count());
         }
@@ -69,6 +82,7 @@ private:
     void add_credit(Priority priority, std::int64_t bytes);
 
     Mailbox* out_ = nullptr;
+    Tap* tap_ = nullptr;
     Period byte_time_;
     Time delay_;
     Time free_at_{};

@@ -43,8 +43,9 @@ std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment) 
     return by_name;
 }
 
-Recorder::Recorder(Deployment& deployment)
+Recorder::Recorder(Deployment& deployment, SeriesWatcher watcher)
     : deployment_(deployment),
+      watcher_(std::move(watcher)),
       start_(deployment.scenario().origin()),
       interval_(round_up(1us, deployment.fabric().wiring().lookahead())),
       most_samples_(samples_for(deployment.fabric().wiring())),
@@ -54,11 +55,14 @@ Recorder::Recorder(Deployment& deployment)
       queues_(deployment.fabric().wiring().ports(), Track{Track::Kind::peak}),
       paused_(queues_.size()),
       totals_(total_count),
-      busy_before_(deployment.nics().size()) {}
+      busy_before_(deployment.nics().size()),
+      links_(deployment.fabric(), start_, interval_) {}
 
 void Recorder::visit(Time now) {
     sample(now);
     if (times_.size() == most_samples_) halve();
+    links_.visit(now);
+    if (watcher_) watcher_([this] { return so_far(); });
 }
 
 void Recorder::sample(Time now) {
@@ -169,7 +173,13 @@ std::vector<Panel::Line> Recorder::busiest_ports(const std::vector<Track>& track
         if (const double sum = tracks[port].sum(); sum > 0) ranked.emplace_back(-sum, port);
     }
     std::ranges::sort(ranked);
-    ranked.resize(std::min(ranked.size(), ports_shown));
+    if (ranked.size() > ports_shown) {
+        // The highest peak is shown even if it was brief.
+        const auto highest = std::ranges::max_element(
+            ranked, {}, [&](const auto& entry) { return tracks[entry.second].most(); });
+        std::iter_swap(ranked.begin() + ports_shown - 1, std::max(highest, ranked.begin() + ports_shown - 1));
+        ranked.resize(ports_shown);
+    }
     std::vector<Panel::Line> lines;
     for (const auto& entry : ranked) {
         lines.push_back(
@@ -221,7 +231,12 @@ void Recorder::add_firmware_panels(Series& series) const {
 
 Series Recorder::finish(Time end) {
     if (end > (times_.empty() ? start_ : times_.back())) sample(end);
-    Series series{times_};
+    links_.sample(end);
+    return so_far();
+}
+
+Series Recorder::so_far() const {
+    Series series{times_, {}, links_.map()};
     add_flow_panels(series);
     series.panels.push_back({"queues", "Deepest egress queues, at their peak in each interval", "KB",
                              busiest_ports(queues_, 1e-3)});

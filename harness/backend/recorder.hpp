@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/deployment.hpp"
+#include "backend/link_recorder.hpp"
 #include "backend/track.hpp"
 #include "fabric/run.hpp"
 
@@ -13,7 +14,7 @@ namespace pcclab {
 /// with the run, and it need not know the run's length.
 class Recorder final : public fabric::Observer {
 public:
-    explicit Recorder(Deployment& deployment);
+    explicit Recorder(Deployment& deployment, SeriesWatcher watcher = {});
 
     Time next_visit() const override {
         return start_ + interval_ * static_cast<std::int64_t>(times_.size() + 1);
@@ -52,6 +53,7 @@ private:
     void sample_ports(Time now, std::span<double> totals);
     void sample_nics(Time now, std::span<double> totals);
     void halve();
+    Series so_far() const;
     Panel::Line line(const Track& track, std::string name, double scale) const {
         return track.line(std::move(name), scale, start_, times_);
     }
@@ -60,6 +62,7 @@ private:
     void add_firmware_panels(Series& series) const;
 
     Deployment& deployment_;
+    SeriesWatcher watcher_;
     Time start_;
     Time interval_;
     std::size_t most_samples_;
@@ -78,6 +81,7 @@ private:
     Track busiest_nic_{Track::Kind::peak};
     std::vector<Time> busy_before_;
     std::map<std::string, Track> counters_;
+    LinkRecorder links_;
 };
 
 /// The firmware's counters by name, summed over all NICs.

@@ -52,6 +52,8 @@ public:
         return total;
     }
 
+    float most() const { return values_.empty() ? 0 : std::ranges::max(values_); }
+
     /// `times` are the intervals' ends, and `start` is where the first begins.
     Panel::Line line(std::string name, double scale, Time start, std::span<const Time> times) const {
         Panel::Line result{std::move(name), values_};

@@ -10,15 +10,6 @@
 namespace pcclab {
 namespace {
 
-/// A spreadsheet would run a cell that starts like a formula, even in quotes.
-std::string csv_text(const std::string& text) {
-    const bool looks_like_formula = text.find_first_of("=+-@\t\n") == 0;
-    if (!looks_like_formula && text.find_first_of(",;\"\n\t") == std::string::npos) return text;
-    std::string cell = looks_like_formula ? "\"'" : "\"";
-    for (const char c : text) cell += c == '"' ? std::string{"\"\""} : std::string{c};
-    return cell + '"';
-}
-
 /// Four significant digits keep the file small. NaN becomes null.
 Json rounded(double value) {
     if (!std::isfinite(value)) return nullptr;
@@ -70,7 +61,36 @@ Json slowdown_curve(const RunRecord& record) {
     return points;
 }
 
+/// With the graph, so that a page can draw it.
+Json link_map(const Scenario& scenario, const LinkMap& map) {
+    if (map.frames.empty()) return nullptr;
+    const fabric::Topology& topology = scenario.topology();
+    Json json{{"hosts", topology.hosts},
+              {"ids", Json::array()},
+              {"tiers", Json::array()},
+              {"links", Json::array()}};
+    for (fabric::NodeId node = 0; node < topology.nodes(); ++node) {
+        json["ids"].push_back(topology.id_of(node));
+        json["tiers"].push_back(topology.is_switch(node) ? scenario.wiring->tier(node) : 0);
+    }
+    for (const fabric::Link& link : topology.links) json["links"].push_back({link.a, link.b});
+    for (const LinkMap::Frame& frame : map.frames) {
+        json["frames"].push_back({{"time_us", to_microseconds(frame.end - scenario.origin())},
+                                  {"load", frame.load},
+                                  {"paused", frame.paused}});
+    }
+    return json;
+}
+
 }  // namespace
+
+std::string csv_text(const std::string& text) {
+    const bool looks_like_formula = text.find_first_of("=+-@\t\r\n") == 0;
+    if (!looks_like_formula && text.find_first_of(",;\"\r\n\t") == std::string::npos) return text;
+    std::string cell = looks_like_formula ? "\"'" : "\"";
+    for (const char c : text) cell += c == '"' ? std::string{"\"\""} : std::string{c};
+    return cell + '"';
+}
 
 std::string flows_csv(const Scenario& scenario, const RunRecord& record) {
     const auto cell = [](bool known, double value) {
@@ -111,8 +131,26 @@ Json series_json(const Scenario& scenario, const RunRecord& record) {
     return {{"format", result_format},
             {"time_us", std::move(times)},
             {"panels", std::move(panels)},
+            {"fabric", link_map(scenario, record.series.links)},
             {"completion", completion_curve(record)},
             {"slowdown_by_size", slowdown_curve(record)}};
+}
+
+Series series_from_json(const Json& json) {
+    Series series;
+    for (const Json& time : json.at("time_us"))
+        series.times.push_back(from_seconds(time.get<double>() / 1e6));
+    for (const Json& stored : json.at("panels")) {
+        Panel& panel =
+            series.panels.emplace_back(Panel{stored.at("id"), stored.at("title"), stored.at("unit")});
+        for (const Json& line : stored.at("lines")) {
+            std::vector<float>& values = panel.lines.emplace_back(Panel::Line{line.at("name")}).values;
+            for (const Json& value : line.at("values"))
+                values.push_back(value.is_null() ? NAN : value.get<float>());
+            values.resize(series.times.size(), NAN);
+        }
+    }
+    return series;
 }
 
 }  // namespace pcclab

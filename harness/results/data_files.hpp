@@ -9,9 +9,14 @@
 
 namespace pcclab {
 
+/// A cell that stays text: a spreadsheet would run one that starts like a formula, even in quotes.
+std::string csv_text(const std::string& text);
+
 std::string flows_csv(const Scenario& scenario, const RunRecord& record);
 /// The time series, and the curves of completion time and slowdown.
 Json series_json(const Scenario& scenario, const RunRecord& record);
+/// The panels of that, with times from the first job's start.
+Series series_from_json(const Json& json);
 
 // As HPCC's ns-3 writes them: its node ids, its ports from 1, and its clock in nanoseconds.
 std::string hpcc_fct_file(const Scenario& scenario, const RunRecord& record);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,10 +22,27 @@ struct Panel {
     std::vector<Line> lines;
 };
 
+/// Every link's load and pauses, over a few intervals.
+struct LinkMap {
+    /// Percentages of an interval: two for each link of the topology, from `a` to `b` and back.
+    struct Frame {
+        Time end;
+        std::vector<std::uint8_t> load;
+        /// Empty if nothing was paused.
+        std::vector<std::uint8_t> paused;
+    };
+
+    std::vector<Frame> frames;
+};
+
 struct Series {
     /// The end of each interval.
     std::vector<Time> times;
     std::vector<Panel> panels;
+    LinkMap links;
 };
+
+/// Called as a run goes on, with a function that gives its series so far.
+using SeriesWatcher = std::function<void(const std::function<Series()>&)>;
 
 }  // namespace pcclab

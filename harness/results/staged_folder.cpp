@@ -64,6 +64,12 @@ fs::path unused_place(const std::string& name) {
 
 }  // namespace
 
+void replace_file(const fs::path& path, std::string_view content) {
+    const TemporaryFolder staging{staging_prefix(path)};
+    write_file(staging.path() / "file", content);
+    fs::rename(staging.path() / "file", real_place(path));
+}
+
 std::string folder_name(std::string_view text) {
     constexpr std::size_t longest = 80;
     std::string name{text.substr(0, longest)};

@@ -28,6 +28,9 @@ private:
     TemporaryFolder staging_;
 };
 
+/// Writes a file so that a reader finds the old content or the new, and never a part.
+void replace_file(const fs::path& path, std::string_view content);
+
 /// Text that is safe as one part of a path.
 std::string folder_name(std::string_view text);
 

@@ -1,6 +1,8 @@
 #include "system/process.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
+#include <link.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -14,6 +16,7 @@
 #include <cstring>
 #include <ctime>
 #include <map>
+#include <span>
 #include <system_error>
 #include <thread>
 
@@ -49,10 +52,10 @@ pid_t checked_fork() {
 }
 
 [[noreturn]] void become(std::vector<std::string> arguments, const std::filesystem::path& folder,
-                         std::vector<std::string> environment, int output) {
+                         std::vector<std::string> environment, int output, int errors) {
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
+    dup2(errors, STDERR_FILENO);
     for (std::string& entry : environment) putenv(entry.data());
     std::vector<char*> words(arguments.size() + 1);
     for (std::size_t i = 0; i < arguments.size(); ++i) words[i] = arguments[i].data();
@@ -61,9 +64,21 @@ pid_t checked_fork() {
     _exit(status_not_found);
 }
 
-std::size_t usable_cores() {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<std::size_t>(CPU_COUNT(&cores)) : 1;
+std::string build_id_in(const dl_phdr_info& program) {
+    const auto padded = [](std::size_t size) { return (size + 3) / 4 * 4; };
+    std::string id;
+    for (const auto& segment : std::span{program.dlpi_phdr, program.dlpi_phnum}) {
+        const auto* start = reinterpret_cast<const std::uint8_t*>(program.dlpi_addr + segment.p_vaddr);
+        for (std::size_t at = 0; segment.p_type == PT_NOTE && at < segment.p_memsz;) {
+            const auto& note = *reinterpret_cast<const ElfW(Nhdr)*>(start + at);
+            at += sizeof note + padded(note.n_namesz);
+            for (std::size_t i = 0; note.n_type == NT_GNU_BUILD_ID && i < note.n_descsz; ++i) {
+                id += fmt::format("{:02x}", start[at + i]);
+            }
+            at += padded(note.n_descsz);
+        }
+    }
+    return id;
 }
 
 void on_interrupt(int signal) {
@@ -91,7 +106,7 @@ Finished run_program(const std::vector<std::string>& arguments, const std::files
     }
     const Clock::time_point start = Clock::now();
     const pid_t child = checked_fork();
-    if (child == 0) become(arguments, folder, environment, ends[1]);
+    if (child == 0) become(arguments, folder, environment, ends[1], ends[1]);
     close(ends[1]);
 
     Finished finished;
@@ -106,6 +121,51 @@ Finished run_program(const std::vector<std::string>& arguments, const std::files
     finished.status = status_of(status);
     finished.usage = usage_of(usage, start);
     return finished;
+}
+
+Child::Child(const std::vector<std::string>& arguments, const std::filesystem::path& log)
+    : id_(checked_fork()) {
+    if (id_ != 0) return;
+    // Until the program is there, a handler of the parent's would swallow an interrupt.
+    std::signal(SIGTERM, SIG_DFL);
+    become(arguments, ".", {}, open("/dev/null", O_WRONLY | O_CLOEXEC),
+           open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+}
+
+Child::~Child() {
+    if (status_) return;
+    kill(id_, SIGKILL);
+    waitpid(id_, nullptr, 0);
+}
+
+std::optional<int> Child::status() {
+    if (int raw = 0; !status_ && waitpid(id_, &raw, WNOHANG) == id_) status_ = status_of(raw);
+    return status_;
+}
+
+void Child::interrupt() const {
+    if (!status_) kill(id_, SIGTERM);
+}
+
+std::size_t usable_cores() {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<std::size_t>(CPU_COUNT(&cores)) : 1;
+}
+
+std::filesystem::path own_program() {
+    return std::filesystem::read_symlink("/proc/self/exe");
+}
+
+std::string own_build_id() {
+    std::string id;
+    // The program itself comes first.
+    dl_iterate_phdr(
+        [](dl_phdr_info* program, std::size_t /*size*/, void* found) {
+            *static_cast<std::string*>(found) = build_id_in(*program);
+            return 1;
+        },
+        &id);
+    return id;
 }
 
 std::vector<int> run_forked(std::size_t count, const std::function<int(std::size_t)>& task,

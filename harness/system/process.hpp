@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,32 @@ inline constexpr int status_not_found = 127;
 /// Runs a program to its end, with no shell. `environment` has NAME=VALUE entries to add.
 Finished run_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
                      const std::vector<std::string>& environment = {});
+
+/// A program that runs beside this one, with no shell. It is killed if it outlives this object or the thread
+/// that started it.
+class Child {
+public:
+    /// Its standard error goes to the file `log`, and its standard output nowhere.
+    Child(const std::vector<std::string>& arguments, const std::filesystem::path& log);
+    Child(Child&&) = delete;
+    ~Child();
+
+    /// Its exit status, or 128 and the signal, once it has ended.
+    std::optional<int> status();
+    /// Asks it to end, with SIGTERM.
+    void interrupt() const;
+
+private:
+    pid_t id_ = 0;
+    std::optional<int> status_;
+};
+
+/// The cores that this process may run on.
+std::size_t usable_cores();
+/// This program's file.
+std::filesystem::path own_program();
+/// The linker's hash of this program, in hexadecimal.
+std::string own_build_id();
 
 /// Calls `task(0)` up to `task(count - 1)`, each in a forked process and as many at a time as there are
 /// cores. `tick` is called here ten times a second. Returns their exit statuses. An interrupt is passed on to

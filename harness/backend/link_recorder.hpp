@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "fabric/fabric.hpp"
+#include "results/series.hpp"
+
+namespace pcclab {
+
+/// Samples what every port has sent and how long it was paused. When its samples run out it drops every other
+/// one, and a larger fabric gets fewer; one that is too large to draw gets none.
+class LinkRecorder {
+public:
+    LinkRecorder(const fabric::Fabric& fabric, Time start, Time interval);
+
+    /// Takes a sample if one is due.
+    void visit(Time now);
+    void sample(Time now);
+    LinkMap map() const;
+
+private:
+    struct Totals {
+        Bytes sent;
+        Time paused{};
+    };
+    struct Sample {
+        Time time;
+        /// By PortId.
+        std::vector<Totals> ports;
+    };
+
+    const fabric::Fabric& fabric_;
+    Time interval_;
+    std::size_t most_intervals_;
+    /// The first is the start.
+    std::vector<Sample> samples_;
+};
+
+}  // namespace pcclab
