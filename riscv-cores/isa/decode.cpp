@@ -8,23 +8,6 @@ namespace {
 
 using enum Opcode;
 
-/// Which operands an instruction has, and so which of its bits are fixed.
-enum class Format : std::uint8_t {
-    r,
-    i,
-    s,
-    b,
-    u,
-    j,
-    shift,
-    shift_word,
-    unary,
-    atomic,
-    load_reserved,
-    barrier,
-    exact
-};
-
 struct Encoding {
     Opcode opcode;
     Format format;
@@ -126,6 +109,11 @@ constexpr auto encodings = std::to_array<Encoding>({
 // clang-format on
 
 }  // namespace
+
+Format format_of(Opcode opcode) {
+    const auto* found = std::ranges::find(encodings, opcode, &Encoding::opcode);
+    return found == encodings.end() ? Format::exact : found->format;
+}
 
 Instruction decode(std::uint32_t word) {
     if (bits(word, 1, 0) != 3) return decode_compressed(static_cast<std::uint16_t>(word));

@@ -54,8 +54,9 @@ Instruction quadrant_0(std::uint32_t h) {
 }
 
 Instruction arithmetic(std::uint32_t h) {
-    constexpr std::array by_function{sub, xor_, or_, and_, subw, addw, illegal, illegal};
+    constexpr std::array by_function{sub, xor_, or_, and_, subw, addw};
     const std::uint32_t rd = short_register(h, 7);
+    const std::uint32_t function = bits(h, 12, 12, 2) | bits(h, 6, 5);
     switch (bits(h, 11, 10)) {
     case 0:
         return make(srli, rd, rd, 0, six_bits(h));
@@ -64,7 +65,8 @@ Instruction arithmetic(std::uint32_t h) {
     case 2:
         return make(andi, rd, rd, 0, sign_extend(six_bits(h), 6));
     default:
-        return make(by_function[bits(h, 12, 12, 2) | bits(h, 6, 5)], rd, rd, short_register(h, 2));
+        return function < by_function.size() ? make(by_function[function], rd, rd, short_register(h, 2))
+                                             : make(illegal);
     }
 }
 

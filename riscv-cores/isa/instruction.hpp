@@ -58,6 +58,26 @@ struct Instruction {
     bool operator==(const Instruction&) const = default;
 };
 
+/// Which operands an instruction has, and so which of its bits are fixed.
+enum class Format : std::uint8_t {
+    r,
+    i,
+    s,
+    b,
+    u,
+    j,
+    shift,
+    shift_word,
+    unary,
+    atomic,
+    load_reserved,
+    barrier,
+    exact
+};
+
+/// `exact` for what is no instruction.
+Format format_of(Opcode opcode);
+
 /// Decodes the instruction that starts in the low bits of `word`.
 Instruction decode(std::uint32_t word);
 Instruction decode_compressed(std::uint16_t half);

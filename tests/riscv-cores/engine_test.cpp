@@ -1,215 +1,200 @@
-#include <fmt/core.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "engine/fast_engine.hpp"
-#include "isa/fixed_point.hpp"
-#include "loader/instance.hpp"
+#include "support/machine.hpp"
+#include "support/random.hpp"
 #include "support/simulation.hpp"
-#include "support/text.hpp"
-#include "support/workspace.hpp"
 
 namespace pcclab::cores {
 namespace {
 
-constexpr std::uint32_t steps = 6000;
+using Kind = CoreChoice::Kind;
 
-/// A function that puts corner values through random instructions, and returns a checksum of every result.
-/// Its argument says after how many steps to stop.
-/// The assembler compresses what it can, so the compressed forms are covered too.
-std::string random_program(std::uint64_t seed) {
-    Random random{seed, Stream::jobs, 0};
-    const auto one_of = [&](const char* words) {
-        const std::vector<std::string> all = split(words, ' ');
-        return all[random.below(static_cast<std::uint32_t>(all.size()))];
-    };
-    const auto any = [&] { return one_of("a2 a3 a4 a5 t0 t1 zero"); };
-    std::string text =
-        ".text\n.globl exercise\nexercise:\naddi sp, sp, -256\nmv a1, sp\nmv t4, a0\nli a0, 0\n";
-    for (int offset = 0; offset < 256; offset += 8) text += fmt::format("sd zero, {}(sp)\n", offset);
-    for (const char* name : {"a2", "a3", "a4", "a5", "t0", "t1"}) {
-        text += fmt::format("li {}, {}\n", name, random.next());
+/// Each test holds each engine by itself to the same figures, and then the two to each other.
+class EachEngine : public testing::TestWithParam<Kind> {
+protected:
+    static Outcome run(const std::string& assembly) {
+        return test::Machine{GetParam(), test::function_of(assembly)}.run();
     }
-
-    for (int i = 0; i < steps; ++i) {
-        const std::string rd = any();
-        const std::string rs1 = random.chance(0.4) ? rd : any();
-        const std::string width = one_of("w d");
-        const std::uint32_t offset = random.chance(0.7) ? 8 * random.below(30) : random.below(240);
-        switch (random.below(12)) {
-        case 0:
-            text += fmt::format(
-                "li {}, {}\n", rd,
-                random.chance(0.5)
-                    ? std::to_string(random.next())
-                    : one_of("0 1 -1 31 32 63 0x1f000 0x7fffffff -0x80000000 0xffffffff 0x8000000000000000"));
-            break;
-        case 1:
-            text +=
-                fmt::format("{} {}, {}, {}\n", one_of("addi slti sltiu xori ori andi addiw"), rd, rs1,
-                            random.chance(0.5) ? int(random.below(64)) - 32 : int(random.below(4096)) - 2048);
-            break;
-        case 2:
-            text += fmt::format("{} {}, {}, {}\n", one_of("slli srli srai rori bclri bexti binvi bseti"), rd,
-                                rs1, random.below(64));
-            break;
-        case 3:
-            text +=
-                fmt::format("{} {}, {}, {}\n", one_of("slliw srliw sraiw roriw"), rd, rs1, random.below(32));
-            break;
-        case 4:
-            text += fmt::format(
-                "{} {}, {}\n", one_of("clz clzw ctz cpop cpopw sext.b sext.h zext.h orc.b rev8 mv"), rd, rs1);
-            break;
-        case 5:
-            text += fmt::format("{} {}, {}({})\n", one_of("lb lh lw ld lbu lhu lwu sb sh sw sd"), rd, offset,
-                                one_of("sp a1"));
-            break;
-        case 6:
-            text += fmt::format("{} {}, {}, 1f\nnot a0, a0\nj 2f\n1: addi a0, a0, 7\n2:\n",
-                                one_of("beq bne blt bge bltu bgeu"), rs1, any());
-            break;
-        case 7:
-            text += fmt::format("amo{}.{} {}, {}, (a1)\n", one_of("swap add xor and or min max minu maxu"),
-                                width, rd, rs1);
-            break;
-        case 8:
-            text += fmt::format(
-                "lr.{0} {1}, (a1)\nsc.{0} t2, {2}, (a1)\nsc.{0} t3, {2}, (a1)\nadd a0, a0, t2\nsnez t3, "
-                "t3\nadd a0, a0, t3\n",
-                width, rd, rs1);
-            break;
-        case 9:
-            text += fmt::format("{} {}, {}, {}\n",
-                                one_of("mul mulh mulhsu mulhu mulw div divu rem remu divw divuw remw remuw"),
-                                rd, rs1, any());
-            break;
-        default:
-            text +=
-                fmt::format("{} {}, {}, {}\n",
-                            one_of("add sub sll slt sltu xor srl sra or and addw subw sllw srlw sraw andn "
-                                   "orn xnor max maxu min minu rol rolw ror rorw bclr bext binv bset"),
-                            rd, rs1, any());
-        }
-        text += fmt::format("rori a0, a0, 7\nadd a0, a0, {}\naddi t4, t4, -1\nbnez t4, 3f\nj out\n3: # {}\n",
-                            rd, i + 1);
-    }
-    return text + "out: addi sp, sp, 256\nret\n";
-}
-
-class AgainstQemu : public testing::TestWithParam<int> {};
-
-TEST_P(AgainstQemu, RandomProgramsGiveTheSameChecksum) {
-    const test::Workspace workspace;
-    const fs::path program = workspace.write("exercise.s", random_program(GetParam()));
-    workspace.write("start.s",
-                    ".globl _start\n_start: li a0, STEPS\ncall exercise\nsd a0, 0(sp)\nli a0, 1\nmv a1, "
-                    "sp\nli a2, 8\nli a7, 64\necall\nli a0, 0\nli a7, 93\necall\n");
-    const std::string declarations =
-        fmt::format("__asm__(\".include \\\"{}\\\"\");\nuint64_t exercise(uint64_t);", program.string());
-    Instance instance{test::start_source(test::firmware_source(
-                          "*(uint64_t*)context = exercise(context->data[0]);", declarations)),
-                      0, 1'000'000};
-
-    const auto agree_after = [&](std::uint32_t count) {
-        const auto qemu = workspace.shell(
-            "riscv64-unknown-elf-gcc -march=rv64imac_zbb_zbs -mabi=lp64 -nostdlib -Wa,--defsym,STEPS=$1 "
-            "start.s exercise.s -o linux && qemu-riscv64 linux",
-            {std::to_string(count)});
-        EXPECT_EQ(qemu.status, 0) << qemu.err;
-        Context context{count};
-        instance.handle({}, context);
-        return std::string(reinterpret_cast<const char*>(context.data()), 8) == qemu.out;
-    };
-    if (agree_after(steps)) return;
-    std::uint32_t agreed = 0;
-    for (std::uint32_t stride = std::bit_floor(steps); stride != 0; stride /= 2) {
-        if (agreed + stride < steps && agree_after(agreed + stride)) agreed += stride;
-    }
-    FAIL() << "the first step that differs:\n"
-           << workspace.shell("sed -n \"/# $1\\$/,/^rori a0/p\" exercise.s", {std::to_string(agreed)}).out;
-}
-
-INSTANTIATE_TEST_SUITE_P(Seeds, AgainstQemu, testing::Values(1, 2, 3));
-
-struct NoHost final : Environment {
-    std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> /*registers*/, Memory /*memory*/,
-                                       Work /*so_far*/) override {
-        return std::nullopt;
-    }
+    /// Beyond the four that fill the pipeline and the three of the return.
+    static std::uint32_t cycles(const std::string& assembly) { return run(assembly).work.cycles - 7; }
 };
 
-/// Runs assembly, and then a return, on 16 KiB of RAM.
-Outcome run_assembly(const std::string& text) {
-    const test::Workspace workspace;
-    workspace.write("a.s", text + "\nret\n.zero 8\n");
-    const auto tools = workspace.shell(
-        "riscv64-unknown-elf-gcc -march=rv64imac_zbb_zbs -mabi=lp64 -nostdlib -Ttext=0x10000 -e 0x10000 a.s "
-        "-o a && riscv64-unknown-elf-objcopy -O binary a a.bin");
-    EXPECT_EQ(tools.status, 0) << tools.err;
-    const std::string bytes = workspace.read("a.bin");
-    const std::vector<std::uint8_t> rom{bytes.begin(), bytes.end()};
-    std::vector<std::uint8_t> ram(0x4000);
-    NoHost host;
-    return FastEngine{rom, PCCLAB_ROM_BASE}.run({PCCLAB_ROM_BASE, {}, 1000}, {rom, ram}, host);
-}
+INSTANTIATE_TEST_SUITE_P(Cores, EachEngine, testing::Values(Kind::fast, Kind::rtl, Kind::lockstep),
+                         [](const auto& engine) { return CoreChoice::names()[engine.index]; });
 
-TEST(Timing, FollowsThePublishedTable) {
-    // Four to fill the pipeline, and three for the return.
-    constexpr std::uint32_t empty = 7;
-    EXPECT_EQ(run_assembly("").work.cycles, empty);
-    EXPECT_EQ(run_assembly("ld a0, 0(sp); addi a1, a2, 1").work.cycles, empty + 2);
-    EXPECT_EQ(run_assembly("ld a0, 0(sp); addi a1, a0, 1").work.cycles, empty + 3);
-    EXPECT_EQ(run_assembly("mul a0, a0, a0; div a0, a0, a1; remw a0, a0, a1").work.cycles,
-              empty + 3 + 66 + 34);
+TEST_P(EachEngine, FollowsThePublishedTimingTable) {
+    EXPECT_EQ(cycles(""), 0);
+    EXPECT_EQ(cycles("ld a0, 0(sp); addi a1, a2, 1"), 2);
+    EXPECT_EQ(cycles("ld a0, 0(sp); addi a1, a0, 1"), 3);
+    EXPECT_EQ(cycles("ld zero, 0(sp); addi a1, zero, 1"), 2);
+    EXPECT_EQ(cycles("sd a0, 3(sp); ld a0, 5(sp)"), 2);
+    EXPECT_EQ(cycles("j 1f; 1: beqz a0, 2f; 2: bnez a0, 3f; 3:"), 3 + 3 + 1);
+    EXPECT_EQ(cycles("amoadd.w a0, a1, (sp); mul a1, a2, a3"), 2 + 3);
+    EXPECT_EQ(cycles("lr.d a0, (sp); sc.d a1, a0, (sp)"), 2 + 1 + 2);
+    EXPECT_EQ(cycles("mul a0, a0, a0; div a0, a0, a1; remw a0, a0, a1"), 3 + 66 + 34);
+    EXPECT_EQ(cycles(".insn r CUSTOM_0, 0, 0, a0, a0, x0"), 34);
+    EXPECT_EQ(cycles(".insn r CUSTOM_0, 1, 0, a0, a0, x0; .insn r CUSTOM_0, 2, 0, a0, a0, x0"), 18 + 18);
+    EXPECT_EQ(cycles("li a7, 2000; ecall; addi a0, a0, 1"), 1 + 5 + 1);
 
-    const Outcome loop = run_assembly("li a0, 10; 1: addi a0, a0, -1; bnez a0, 1b");
+    const Outcome loop = run("li a0, 10; 1: addi a0, a0, -1; bnez a0, 1b");
     EXPECT_EQ(loop.work.instructions, 1 + 20 + 1);
-    EXPECT_EQ(loop.work.cycles, empty + 1 + 20 + 9 * 2);
+    EXPECT_EQ(loop.work.cycles, 7 + 1 + 20 + 9 * 2);
 }
 
-TEST(Engine, TrapsOnEverythingOutsideItsRules) {
-    EXPECT_EQ(run_assembly("1: j 1b").trap, Trap::budget_spent);
-    EXPECT_EQ(run_assembly(".word 0xffffffff").trap, Trap::illegal_instruction);
-    EXPECT_EQ(run_assembly("ebreak").trap, Trap::breakpoint);
-    EXPECT_EQ(run_assembly("ecall").trap, Trap::bad_host_call);
-    EXPECT_EQ(run_assembly("jr sp").trap, Trap::bad_jump);
-    EXPECT_EQ(run_assembly("j .+0x1000").trap, Trap::bad_jump);
-    EXPECT_EQ(run_assembly("auipc a0, 0; sw zero, 0(a0)").trap, Trap::bad_store);
-    EXPECT_EQ(run_assembly("addi a0, sp, 2; amoadd.w a1, a1, (a0)").trap, Trap::misaligned_atomic);
-    EXPECT_EQ(run_assembly("li a0, 0x10003ff8; ld a1, 0(a0)").trap, Trap::none);
-    EXPECT_EQ(run_assembly("li a0, 0x10003ff9; ld a1, 0(a0)").trap, Trap::bad_load);
-    EXPECT_EQ(run_assembly("ld a1, -1(zero)").trap, Trap::bad_load);
+TEST_P(EachEngine, TrapsOnEverythingOutsideItsRules) {
+    const auto trap = [](const std::string& assembly) {
+        const Outcome outcome = run(".option norvc; " + assembly);
+        return std::tuple{outcome.trap, outcome.pc - PCCLAB_ROM_BASE, outcome.value};
+    };
+    using std::tuple;
+    EXPECT_EQ(trap("nop; 1: j 1b"), tuple(Trap::budget_spent, 4, 0));
+    EXPECT_EQ(trap("nop; .word 0xffffffff"), tuple(Trap::illegal_instruction, 4, 0));
+    EXPECT_EQ(trap("ebreak"), tuple(Trap::breakpoint, 0, 0));
+    EXPECT_EQ(trap("li a7, 77; ecall"), tuple(Trap::bad_host_call, 4, 77));
+    EXPECT_EQ(trap("nop; jr sp"), tuple(Trap::bad_jump, 4, 0x10002000));
+    EXPECT_EQ(trap("nop; j .+0x1000"), tuple(Trap::bad_jump, 4, 0x11004));
+    EXPECT_EQ(trap("j .-0x10"), tuple(Trap::bad_jump, 0, PCCLAB_RETURN_ADDRESS));
+    EXPECT_EQ(trap("auipc a0, 0; sw zero, 0(a0)"), tuple(Trap::bad_store, 4, 0x10000));
+    EXPECT_EQ(trap("auipc a0, 0; amoor.w a1, a1, (a0)"), tuple(Trap::bad_store, 4, 0x10000));
+    EXPECT_EQ(trap("addi a0, sp, 2; amoadd.w a1, a1, (a0)"), tuple(Trap::misaligned_atomic, 4, 0x10002002));
+    EXPECT_EQ(trap("addi a0, sp, 4; lr.d a1, (a0)"), tuple(Trap::misaligned_atomic, 4, 0x10002004));
+    EXPECT_EQ(trap("lr.w a1, (zero)"), tuple(Trap::bad_load, 0, 0));
+    EXPECT_EQ(trap("sc.w a1, a1, (zero)"), tuple(Trap::bad_store, 0, 0));
+    EXPECT_EQ(trap("li a0, 0x10004000; ld a1, -7(a0)"), tuple(Trap::bad_load, 4, 0x10003ff9));
+    EXPECT_EQ(trap("ld zero, -1(zero)"), tuple(Trap::bad_load, 0, ~0ULL));
+    EXPECT_EQ(run("li a0, 0x10003ff8; ld a1, 0(a0)").trap, Trap::none);
+    EXPECT_EQ(run("1: j 1b").work.instructions, 1000);
 }
 
-TEST(Engine, CountsAWordsTrailingZerosInThatWordAlone) {
-    // QEMU 7.2 gives 40 for the first, against the manual, so the random programs leave ctzw out.
-    EXPECT_EQ(run_assembly("li a0, 1 << 40; ctzw a0, a0").value, 32);
-    EXPECT_EQ(run_assembly("li a0, -1 << 31; ctzw a0, a0").value, 31);
-    EXPECT_EQ(run_assembly("li a0, 12; ctzw a0, a0").value, 2);
+TEST_P(EachEngine, TrapsAtTheEndOfItsCode) {
+    const test::Rom nops{1, 0, 1, 0, 1, 0, 1, 0};
+    const Outcome fell_off = test::Machine{GetParam(), nops}.run();
+    EXPECT_EQ(std::tuple(fell_off.trap, fell_off.pc, fell_off.work.instructions),
+              std::tuple(Trap::bad_jump, 0x10008, 4));
+    const test::Rom half_an_addi{1, 0, 1, 0, 1, 0, 0x13, 0};
+    EXPECT_EQ(test::Machine(GetParam(), half_an_addi).run().trap, Trap::illegal_instruction);
 }
 
-TEST(Engine, CanJumpIntoTheMiddleOfAnInstruction) {
-    // The upper half of this lui is the compressed "li a0, 5".
-    EXPECT_EQ(run_assembly(".option norvc; j 1f+2; 1: .word 0x451505b7").value, 5);
-}
-
-TEST(FixedPoint, AgreesWithTheMathsLibraryToTheLastBitOrTwo) {
-    Random random{1, Stream::jobs, 0};
-    for (int i = 0; i < 20000; ++i) {
-        const auto x = static_cast<std::int32_t>(2 + (random.next() >> (34 + random.below(30))));
-        ASSERT_EQ(fxp_reciprocal(x), static_cast<std::uint32_t>(0x1p32 / x));
-        ASSERT_NEAR(fxp_logarithm(x), std::log2(x / 65536.0) * 65536, 1.001);
-        const std::int32_t exponent = x % (31 << 16) - (15 << 16);
-        const double power = std::exp2(exponent / 65536.0) * 65536;
-        ASSERT_NEAR(fxp_power(exponent), power, 1 + power * 1e-7);
+TEST_P(EachEngine, FaultsPrecisely) {
+    for (const char* fault : {"ld a1, 0(zero)", "ebreak", "unimp", "ecall", "lr.w a1, (a0)", "jr a0"}) {
+        test::Machine machine{GetParam(), test::function_of(std::string{"li a0, 1; sb a0, 0(sp); "} + fault +
+                                                            "; sb a0, 1(sp); sb a0, 2(sp)")};
+        EXPECT_EQ(machine.run().work.instructions, 2) << fault;
+        EXPECT_THAT(std::span(&machine.ram[PCCLAB_STACK_BYTES], 3), testing::ElementsAre(1, 0, 0)) << fault;
     }
-    EXPECT_EQ(fxp_reciprocal(0), UINT32_MAX);
-    EXPECT_EQ(fxp_reciprocal(1), UINT32_MAX);
-    EXPECT_EQ(static_cast<std::int32_t>(fxp_reciprocal(-2 * 65536)), -32768);
-    EXPECT_EQ(fxp_power(16 << 16), UINT32_MAX);
-    EXPECT_EQ(fxp_power(INT32_MIN), 0);
+}
+
+TEST_P(EachEngine, KeepsNothingFromOneCallToTheNext) {
+    // The first call faults with a register set, a reservation held, and a division begun.
+    test::Machine machine{GetParam(), test::function_of(R"(
+        bnez a1, 1f; li t0, 9; lr.w a0, (sp); ebreak; div a0, a0, a0
+        1: sc.w a0, a1, (sp); add a0, a0, t0; divu a0, a0, a1)")};
+    EXPECT_EQ(machine.run().trap, Trap::breakpoint);
+    const Outcome second = machine.run({PCCLAB_ROM_BASE, {0, 1}, 100});
+    EXPECT_EQ(second.value, 1);
+    EXPECT_EQ(second.work.cycles, 7 + 3 + 3 + 1 + 66);
+}
+
+TEST_P(EachEngine, CountsAWordsTrailingZerosInThatWordAlone) {
+    // QEMU 7.2 gives 40 for the first, against the manual, so the random programs keep clear of it.
+    EXPECT_EQ(run("li a0, 1 << 40; ctzw a0, a0").value, 32);
+    EXPECT_EQ(run("li a0, -1 << 31; ctzw a0, a0").value, 31);
+    EXPECT_EQ(run("li a0, 12; ctzw a0, a0").value, 2);
+}
+
+TEST_P(EachEngine, CanJumpIntoTheMiddleOfAnInstruction) {
+    // The upper half of this lui is the compressed "li a0, 5".
+    EXPECT_EQ(run(".option norvc; j 1f+2; 1: .word 0x451505b7").value, 5);
+}
+
+TEST_P(EachEngine, ShowsATracerEachInstructionBeforeItActs) {
+    struct Trace final : Tracer {
+        void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, Work so_far) override {
+            seen.push_back({pc - PCCLAB_ROM_BASE, registers[reg::a0],
+                            memory.view<std::uint64_t>(registers[reg::sp]), so_far.cycles});
+        }
+        std::vector<std::array<std::uint64_t, 4>> seen;
+    } trace;
+    test::Machine{GetParam(), test::function_of(".option norvc; mul a0, a0, a0; sd a0, 0(sp); j 1f; nop; 1:")}
+        .run({PCCLAB_ROM_BASE, {3}, 100, &trace});
+    const decltype(trace.seen) expected{{0, 3, 0, 4}, {4, 9, 0, 7}, {8, 9, 9, 8}, {16, 9, 9, 11}};
+    EXPECT_EQ(trace.seen, expected);
+}
+
+TEST(RtlEngine, RefusesATracerThatChangesARegister) {
+    struct Meddler final : Tracer {
+        void before(Address /*pc*/, std::span<std::uint64_t, 32> registers, Memory /*memory*/,
+                    Work /*so_far*/) override {
+            ++registers[reg::a0];
+        }
+    } meddler;
+    test::Machine machine{Kind::rtl, test::function_of("addi a0, a0, 1")};
+    EXPECT_THAT(test::complaint([&] {
+                    machine.run({PCCLAB_ROM_BASE, {}, 100, &meddler});
+                }),
+                testing::HasSubstr("--core fast"));
+    EXPECT_EQ(machine.run().value, 1);
+}
+
+/// Runs the fixed-point instruction with this funct3.
+auto fixed_point(Kind engine, int funct3) {
+    const auto machine = std::make_shared<test::Machine>(
+        engine, test::function_of(".insn r CUSTOM_0, " + std::to_string(funct3) + ", 0, a0, a0, x0"));
+    // The operand's upper word must not matter.
+    return [machine](std::uint32_t x) {
+        return static_cast<std::int64_t>(machine->run({PCCLAB_ROM_BASE, {0xabcdULL << 32 | x}, 10}).value);
+    };
+}
+
+/// Each power of two and its neighbours, and then numbers of every magnitude.
+std::vector<std::uint32_t> fixed_point_operands() {
+    std::vector<std::uint32_t> operands;
+    for (std::uint32_t power = 1; power != 0; power <<= 1)
+        operands.insert(operands.end(), {power - 1, power, power + 1, -power});
+    Random random{1, Stream::jobs, 0};
+    for (int i = 0; i < 5000; ++i) {
+        const auto x = static_cast<std::uint32_t>(random.next() >> (32 + random.below(32)));
+        operands.insert(operands.end(), {x, -x});
+    }
+    return operands;
+}
+
+TEST_P(EachEngine, MakesTheExactReciprocal) {
+    const auto reciprocal = fixed_point(GetParam(), 0);
+    for (const std::uint32_t raw : fixed_point_operands()) {
+        const std::int64_t x = static_cast<std::int32_t>(raw);
+        const std::int64_t result = reciprocal(raw);
+        if (x >= -1 && x <= 1) {
+            ASSERT_EQ(result, x < 0 ? INT32_MIN : -1);
+            continue;
+        }
+        // Rounded towards zero: one more would pass 2^32.
+        const std::int64_t product = (x < 0 ? result : static_cast<std::uint32_t>(result)) * x;
+        ASSERT_TRUE(product <= 1LL << 32 && product + std::abs(x) > 1LL << 32) << x;
+    }
+}
+
+TEST_P(EachEngine, MakesTheLogarithmRoundedDown) {
+    const auto logarithm = fixed_point(GetParam(), 1);
+    EXPECT_EQ(logarithm(0), INT32_MIN);
+    for (const std::uint32_t x : fixed_point_operands()) {
+        if (x == 0) continue;
+        const long double shortfall = (std::log2(static_cast<long double>(x)) - 16) * 65536 - logarithm(x);
+        ASSERT_TRUE(std::has_single_bit(x) ? shortfall == 0 : shortfall > 0 && shortfall < 1.0001) << x;
+    }
+}
+
+TEST_P(EachEngine, MakesThePowerRoundedDown) {
+    const auto power = fixed_point(GetParam(), 2);
+    for (const std::uint32_t raw : fixed_point_operands()) {
+        const auto x = static_cast<std::int32_t>(raw);
+        const long double exact =
+            std::min<long double>(std::exp2(std::min(x / 65536.0L, 16.0L) + 16), UINT32_MAX);
+        const long double shortfall = exact - static_cast<std::uint32_t>(power(raw));
+        ASSERT_TRUE(shortfall >= 0 && shortfall < 1 + exact * 2e-8) << x;
+    }
 }
 
 }  // namespace

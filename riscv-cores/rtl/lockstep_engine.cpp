@@ -1,0 +1,183 @@
+#include "rtl/lockstep_engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "isa/disassemble.hpp"
+#include "rtl/rtl_engine.hpp"
+
+namespace pcclab::cores {
+namespace {
+
+using Ram = std::span<std::uint8_t>;
+
+/// A call to the host as the fast engine made it.
+struct Ecall {
+    std::array<std::uint64_t, 8> arguments{};
+    Work so_far;
+    std::optional<std::uint64_t> result;
+};
+
+/// One call. The fast engine leads; before each of its instructions the core catches up.
+class Comparison final : public Tracer, public Environment {
+public:
+    Comparison(RtlCore& core, std::span<const std::uint8_t> rom, Ram fast_ram, Ram core_ram, Tracer* tracer,
+               Environment& host)
+        : core_(core),
+          core_memory_(rom, core_ram),
+          fast_ram_(fast_ram),
+          core_ram_(core_ram),
+          tracer_(tracer),
+          host_(host) {
+        std::ranges::copy(fast_ram_, core_ram_.begin());
+    }
+
+    void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, Work so_far) override {
+        if (!catch_up())
+            fail(fmt::format("the RTL core ended the call, and the fast engine went on to {:#x}", pc));
+        if (!std::ranges::equal(registers, core_.registers())) {
+            for (std::size_t i = 0; i < registers.size(); ++i) {
+                compare(register_name(i), registers[i], core_.registers()[i]);
+            }
+        }
+        compare("the next pc", pc, core_.pc());
+        compare(so_far, core_.work());
+
+        recent_[seen_++ % recent_.size()] = pc;
+        expect_store(registers);
+        if (tracer_ != nullptr) show(core_, *tracer_, memory);
+    }
+
+    std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
+                                       Work so_far) override {
+        Ecall& call = replay_.call.emplace(Ecall{.so_far = so_far});
+        std::ranges::copy(registers, call.arguments.begin());
+        compare_ram();
+        call.result = host_.serve(registers, memory, so_far);
+        // The host may have written to it.
+        std::ranges::copy(fast_ram_, core_ram_.begin());
+        return call.result;
+    }
+
+    void notice(Notice kind, Address pc, Address address, const Memory& memory) override {
+        host_.notice(kind, pc, address, memory);
+    }
+
+    void finish(const Outcome& fast) {
+        if (catch_up())
+            fail(
+                fmt::format("the fast engine ended the call, and the RTL core went on to {:#x}", core_.pc()));
+        const Outcome rtl = core_.outcome();
+        compare("the cause of the call's end", static_cast<std::uint64_t>(fast.trap),
+                static_cast<std::uint64_t>(rtl.trap));
+        compare(fast.trap == Trap::none ? "the result" : "the fault's address", fast.value, rtl.value);
+        compare("the fault's pc", fast.pc, rtl.pc);
+        compare(fast.work, rtl.work);
+        compare_ram();
+    }
+
+private:
+    /// Gives the core the answer that the fast engine got.
+    struct Replay final : Environment {
+        explicit Replay(const Comparison& owner) : comparison(owner) {}
+
+        std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory /*memory*/,
+                                           Work so_far) override {
+            if (!call) comparison.fail("only the RTL core called the host");
+            for (std::size_t i = 0; i < registers.size(); ++i) {
+                comparison.compare(register_name(reg::a0 + i), call->arguments[i], registers[i]);
+            }
+            comparison.compare(call->so_far, so_far);
+            return std::exchange(call, std::nullopt)->result;
+        }
+
+        const Comparison& comparison;
+        std::optional<Ecall> call;
+    };
+
+    /// Has the core run the instruction that the fast engine has just run. False if that ends the call.
+    bool catch_up() {
+        const bool goes_on = core_.advance(core_memory_, replay_);
+        if (replay_.call) fail("only the fast engine called the host");
+        if (core_.store()) compare_around(*core_.store());
+        if (fast_store_) compare_around(*fast_store_);
+        return goes_on;
+    }
+
+    Instruction instruction_at(Address pc) const { return decode(core_.code().fetch(pc).first); }
+
+    /// Notes where the next instruction should store, in case the core stores nothing.
+    void expect_store(std::span<const std::uint64_t, 32> registers) {
+        const Instruction next = instruction_at(core_.pc());
+        fast_store_.reset();
+        if (is_atomic(next.opcode)) fast_store_ = registers[next.rs1];
+        if (within(next.opcode, Opcode::sb, Opcode::sd))
+            fast_store_ = registers[next.rs1] + static_cast<Address>(next.imm);
+    }
+
+    void compare_around(Address address) const {
+        const Address offset = address - PCCLAB_RAM_BASE;
+        if (offset < fast_ram_.size())
+            compare_ram(offset, std::min<std::size_t>(8, fast_ram_.size() - offset));
+    }
+
+    void compare_ram(std::size_t offset = 0, std::size_t size = std::dynamic_extent) const {
+        const Ram fast = fast_ram_.subspan(offset, size);
+        if (std::memcmp(fast.data(), &core_ram_[offset], fast.size()) == 0) return;
+        for (std::size_t i = offset; i < offset + fast.size(); ++i) {
+            compare(fmt::format("the byte at {:#x}", PCCLAB_RAM_BASE + i), fast_ram_[i], core_ram_[i]);
+        }
+    }
+
+    void compare(Work fast, Work rtl) const {
+        if (fast.instructions == rtl.instructions && fast.cycles == rtl.cycles) return;
+        fail(fmt::format("the fast engine counts {} instructions in {} cycles, and the RTL core {} in {}",
+                         fast.instructions, fast.cycles, rtl.instructions, rtl.cycles));
+    }
+
+    void compare(std::string_view what, std::uint64_t fast, std::uint64_t rtl) const {
+        if (fast != rtl)
+            fail(fmt::format("{} is {:#x} on the fast engine and {:#x} on the RTL core", what, fast, rtl));
+    }
+
+    [[noreturn]] void fail(const std::string& difference) const {
+        std::string text =
+            fmt::format("the engines differ after instruction {} of a call: {}", seen_, difference);
+        Address pc = 0;
+        for (std::size_t i = seen_ - std::min(seen_, recent_.size()); i < seen_; ++i) {
+            pc = recent_[i % recent_.size()];
+            text += fmt::format("\n  {} {:x}:  {}", i + 1 == seen_ ? "=>" : "  ", pc,
+                                disassemble(instruction_at(pc), pc));
+        }
+        throw EngineMismatch(text, pc);
+    }
+
+    RtlCore& core_;
+    Memory core_memory_;
+    Ram fast_ram_;
+    Ram core_ram_;
+    Tracer* tracer_;
+    Environment& host_;
+    Replay replay_{*this};
+    std::optional<Address> fast_store_;
+    std::array<Address, 8> recent_{};
+    std::size_t seen_ = 0;
+};
+
+}  // namespace
+
+Outcome LockstepEngine::run(const Call& call, Memory memory, Environment& environment) const {
+    ram_.resize(ram_size_);
+    Comparison comparison{core_, rom_,        {&memory.view<std::uint8_t>(PCCLAB_RAM_BASE), ram_size_},
+                          ram_,  call.tracer, environment};
+    core_.start(call);
+    Call traced = call;
+    traced.tracer = &comparison;
+    const Outcome outcome = fast_.run(traced, memory, comparison);
+    comparison.finish(outcome);
+    return outcome;
+}
+
+}  // namespace pcclab::cores

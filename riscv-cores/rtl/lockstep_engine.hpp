@@ -1,0 +1,41 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "rtl/rtl_core.hpp"
+
+namespace pcclab::cores {
+
+/// The engines disagree. The message says in what, and lists the instructions that led there.
+class EngineMismatch : public std::runtime_error {
+public:
+    EngineMismatch(const std::string& message, Address at) : std::runtime_error(message), pc(at) {}
+
+    /// The instruction that they ran differently.
+    Address pc;
+};
+
+/// Runs each call on the fast engine and on the RTL core, and compares them after every instruction: the next
+/// pc, the cycles so far, all registers, and what was stored. At each host call and at the end it compares
+/// all of RAM. The core has a copy of RAM and is told the host's answers, so the world outside sees the fast
+/// engine alone.
+class LockstepEngine final : public Engine {
+public:
+    /// `code` is for the core. `rom` and `ram_size` are those of the memory that calls will bring. Nothing is
+    /// copied, so all must outlive the engine.
+    LockstepEngine(const Engine& fast, Code code, std::span<const std::uint8_t> rom, std::size_t ram_size,
+                   PinLog* log = nullptr)
+        : fast_(fast), core_(code, log), rom_(rom), ram_size_(ram_size) {}
+
+    /// Throws EngineMismatch at the first difference.
+    Outcome run(const Call& call, Memory memory, Environment& environment) const override;
+
+private:
+    const Engine& fast_;
+    mutable RtlCore core_;
+    std::span<const std::uint8_t> rom_;
+    std::size_t ram_size_;
+    mutable std::vector<std::uint8_t> ram_;
+};
+
+}  // namespace pcclab::cores

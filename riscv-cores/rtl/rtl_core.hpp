@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "rtl/core_pins.hpp"
+
+class Vpcc_core;  // NOLINT(readability-identifier-naming): Verilator's name
+
+namespace pcclab::cores {
+
+/// Instructions, in memory that belongs to another.
+struct Code {
+    /// The 32 bits at `pc`, and a bit for each half that is not code.
+    std::pair<std::uint32_t, std::uint8_t> fetch(Address pc) const;
+
+    std::span<const std::uint8_t> bytes;
+    Address base = 0;
+};
+
+/// The Verilated core with its memories and host, run an instruction at a time. It is clocked only during a
+/// call, and takes no memory before its first.
+class RtlCore {
+public:
+    /// The code and the log, if any, must outlive the core.
+    explicit RtlCore(Code code, PinLog* log = nullptr);
+    RtlCore(RtlCore&&) = delete;
+    ~RtlCore();
+
+    /// Abandons any call that has not ended.
+    void start(const Call& call);
+    /// Finishes the instruction at pc(), if any, and stops before the next has changed anything. False once
+    /// the call has ended.
+    bool advance(Memory memory, Environment& environment);
+
+    Address pc() const;
+    Work work() const;
+    /// As the retire port has reported them.
+    const std::array<std::uint64_t, 32>& registers() const { return registers_; }
+    /// Where the last advance() wrote to memory.
+    std::optional<Address> store() const { return store_; }
+    /// Of the call that has ended.
+    Outcome outcome() const;
+    const Code& code() const { return code_; }
+
+private:
+    void serve_data(Memory memory, Answers& answers);
+    void serve_host(Memory memory, Environment& environment, Answers& answers);
+
+    Code code_;
+    PinLog* log_;
+    std::vector<Answers>* logged_ = nullptr;
+    std::unique_ptr<Vpcc_core> model_;
+    std::array<std::uint64_t, 32> registers_{};
+    std::array<std::uint64_t, 8> host_arguments_{};
+    std::optional<Address> store_;
+};
+
+}  // namespace pcclab::cores
