@@ -1,0 +1,11 @@
+#pragma once
+
+#include "document/section.hpp"
+#include "scenario/core_choice.hpp"
+
+namespace pcclab {
+
+/// Reads `core` and `core_hosts`, after the topology.
+CoreChoice read_core_choice(Section& top, const fabric::Topology& topology);
+
+}  // namespace pcclab
