@@ -9,7 +9,7 @@ namespace pcclab {
 RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
     Deployment deployment{scenario};
     fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};
-    Recorder recorder{deployment};
+    Recorder recorder{deployment, options.watcher};
     Tally tally{deployment};
     QueueWatch queues{deployment.fabric(), scenario.hpcc};
 
@@ -33,6 +33,9 @@ RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
 
     std::vector<fabric::Observer*> observers{&faults, &recorder, &tally, &queues};
     std::vector<std::unique_ptr<Instrument>> instruments;
+    if (auto cores = attach_rtl_cores(deployment, scenario.core, options.waves)) {
+        instruments.push_back(std::move(cores));
+    }
     for (const InstrumentMaker& make : options.instruments) {
         if (auto instrument = make(deployment)) {
             observers.push_back(instruments.emplace_back(std::move(instrument)).get());

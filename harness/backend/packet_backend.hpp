@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "backend/instrument.hpp"
+#include "backend/rtl_cores.hpp"
 #include "kernel/kernel.hpp"
 #include "results/run_record.hpp"
 #include "scenario/scenario.hpp"
@@ -15,6 +16,8 @@ struct PacketOptions {
     /// interrupts it.
     std::function<bool(Time, double)> progress;
     std::vector<InstrumentMaker> instruments;
+    SeriesWatcher watcher;
+    WaveRequest waves;
     /// Neither changes a result.
     Time window = never;
     bool backwards = false;

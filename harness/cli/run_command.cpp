@@ -3,6 +3,8 @@
 #include "backend/packet_backend.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/core_options.hpp"
+#include "cli/monitoring.hpp"
 #include "cli/scenario_options.hpp"
 #include "results/staged_folder.hpp"
 #include "results/stored_run.hpp"
@@ -14,16 +16,20 @@
 namespace pcclab {
 namespace {
 
-struct RunOptions : ScenarioOptions {};
+struct RunOptions : ScenarioOptions {
+    WaveOptions waves;
+    MonitorOptions monitor;
+};
 
-RunRecord run_with_progress(const Scenario& scenario, std::vector<InstrumentMaker> instruments) {
+RunRecord run_with_progress(const Scenario& scenario, PacketOptions options, RunMonitor& monitor) {
     ProgressBar bar;
-    return run_packets(scenario, {.progress =
-                                      [&](Time now, double done) {
-                                          if (bar.is_due()) bar.draw(done, rounded_text(now) + " simulated");
-                                          return !interrupted();
-                                      },
-                                  .instruments = std::move(instruments)});
+    options.watcher = monitor.watcher();
+    options.progress = [&](Time now, double done) {
+        monitor.set_progress(done);
+        if (bar.is_due()) bar.draw(done, rounded_text(now) + " simulated");
+        return !interrupted();
+    };
+    return run_packets(scenario, options);
 }
 
 /// The first lines, so that a printf is seen without a flood.
@@ -35,14 +41,18 @@ void show_log(const std::string& log) {
 }
 
 int run_command(const RunOptions& options) {
+    const WaveRequest waves = options.waves.request();
     const Scenario scenario = load_scenario(options.request);
     check_expectations(scenario);
     StagedFolder::check(options.out);
     say_remarks({&scenario, 1});
 
-    std::vector<InstrumentMaker> instruments;
+    PacketOptions tools{.waves = waves};
+    tools.instruments.push_back(capture_maker(options.monitor.capture, scenario));
+    RunMonitor monitor{options.monitor, scenario};
     catch_interrupts();
-    const RunRecord record = run_with_progress(scenario, std::move(instruments));
+    const RunRecord record = run_with_progress(scenario, std::move(tools), monitor);
+    say_rtl_work(record, waves);
     show_log(record.log);
     const StoredRun run = store_run(scenario, record, options.out);
     if (options.json) {
@@ -57,6 +67,7 @@ int run_command(const RunOptions& options) {
         fmt::print("\nReport: {}\n",
                    printable((fs::path{run.summary["host"].value("result", "")} / "report.html").string()));
     }
+    monitor.finish(record);
     return conclude({&run, 1});
 }
 
@@ -69,6 +80,8 @@ void add_run_command(const Command& program) {
                                    "A TOML scenario, an HPCC configuration, or a result folder to repeat");
                     command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
                     add_scenario_options(command, options);
+                    add_wave_options(command, options.waves);
+                    add_monitor_options(command, options.monitor);
                 });
 }
 

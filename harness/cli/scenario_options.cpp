@@ -1,5 +1,6 @@
 #include "cli/scenario_options.hpp"
 
+#include "cli/core_options.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -29,7 +30,7 @@ void add_scenario_options(const Command& command, ScenarioOptions& options) {
     command.option("--seed", request.seed, "N", "In place of the scenario's seed");
     command.option("--out", options.out, "DIR", "The result folder; by default a new one under results/");
     command.option("--backend", setting("backend"), "NAME", "What carries the traffic").one_of({"packet"});
-    command.option("--core", ignore, "NAME", "What executes the firmware").one_of({"fast"});
+    add_core_options(command, request);
     command.option("--threads", ignore, "N", "The most threads to use; a run uses one").within(1, 1024);
     add_compiler_options(command, request);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "scenario/core_keys.hpp"
 #include "scenario/keys.hpp"
 #include "support/text.hpp"
 
@@ -80,6 +81,7 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
     for (const char* table : {"topology", "job", "switch", "nic", "firmware", "fault", "expect", "hpcc"}) {
         top.take(table);
     }
+    for (const char* key : {"core", "core_hosts"}) top.take(key);
     top.finish();
     if (scenario.measure_from >= scenario.duration) {
         top.fail("measure_from", "is not before duration", "measure sooner, or run for longer");
@@ -99,6 +101,7 @@ Scenario read_scenario(const Value& document, const std::set<std::string>& optio
     read_jobs(top, scenario);
     read_switch_and_nic(top, scenario);
     read_firmware(top.table("firmware"), scenario, optional_parameters);
+    scenario.core = read_core_choice(top, scenario.topology());
     read_faults(top, scenario);
     if (top.has("expect")) {
         read_expectations(*top.take("expect"), "", top.table("expect").resolved(), scenario);

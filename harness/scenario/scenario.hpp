@@ -9,6 +9,7 @@
 
 #include "document/value.hpp"
 #include "fabric/faults.hpp"
+#include "scenario/core_choice.hpp"
 #include "scenario/firmware_choice.hpp"
 #include "workload/job.hpp"
 #include "workload/placement.hpp"
@@ -66,6 +67,7 @@ struct Scenario {
     /// The main one, then the overrides', then those that restarts bring in.
     std::vector<std::shared_ptr<const FirmwareChoice>> firmware;
     std::vector<std::uint32_t> firmware_of_host;
+    CoreChoice core;
 
     std::vector<std::unique_ptr<const Job>> jobs;
     std::vector<JobLoad> loads;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/bench/figures.hpp"
+#include "cli/bench/rtl_bench.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "loader/instance.hpp"
@@ -30,7 +31,7 @@ struct Suite {
     std::vector<BenchFigure> (*measure)(int repeat);
 };
 
-const std::vector<Suite> suites{};
+const std::vector<Suite> suites{{"rtl", bench_rtl}};
 
 Json usage_json(const Usage& usage) {
     return {{"cpu_s", usage.cpu_s}, {"wall_s", usage.wall_s}, {"peak_rss_bytes", usage.peak_memory.count()}};
