@@ -12,7 +12,7 @@
 namespace pcclab {
 namespace {
 
-/// Four busy cores fill some hundreds of megabytes in each millisecond.
+/// A millisecond of four busy cores takes about a minute to draw, and 50 MB.
 constexpr Time longest_span = 10ms;
 
 Time read_time(const char* option, const std::string& text) {

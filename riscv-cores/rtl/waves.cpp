@@ -94,6 +94,7 @@ Waves::Waves(const std::string& path, std::uint32_t cores, Frequency clock)
     for (std::uint32_t core = 0; core < cores; ++core) {
         state_->lanes.emplace_back(core, clock).model.trace(&state_->file, all_levels);
     }
+    state_->file.set_time_resolution("1ps");
     state_->file.open(path.c_str());
 }
 

@@ -31,8 +31,8 @@ std::vector<BenchFigure> bench_rtl(int repeat) {
     }
     figures.push_back(
         {"1 ms of an 8:1 incast, barre, lockstep", cpu_s("lockstep", "firmware.source=barre"), "CPU s"});
-    figures.push_back({"the same with 256 cores a NIC, rtl", cpu_s("rtl", "nic.cores=256"), "CPU s"});
-    figures.push_back({"the same with 1,000 idle NICs, rtl", cpu_s("rtl", "topology.hosts=1009"), "CPU s"});
+    figures.push_back({"barre on rtl, with 256 cores a NIC", cpu_s("rtl", "nic.cores=256"), "CPU s"});
+    figures.push_back({"barre on rtl, with 1,000 idle NICs", cpu_s("rtl", "topology.hosts=1009"), "CPU s"});
     return figures;
 }
 

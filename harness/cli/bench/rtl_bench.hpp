@@ -4,7 +4,7 @@
 
 namespace pcclab {
 
-/// A millisecond of an 8:1 incast on the RTL core, and the same beside a thousand idle NICs.
+/// A millisecond of an 8:1 incast on the RTL core, and the same beside idle cores and idle NICs.
 std::vector<BenchFigure> bench_rtl(int repeat);
 
 }  // namespace pcclab
