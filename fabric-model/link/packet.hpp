@@ -60,6 +60,8 @@ namespace packet_flag {
 inline constexpr std::uint8_t marked = 1;
 inline constexpr std::uint8_t ack_request = 2;
 inline constexpr std::uint8_t ends_message = 4;
+/// A probe or its reply whose `psn` is the number of its body in the ProbeStore.
+inline constexpr std::uint8_t has_body = 8;
 }  // namespace packet_flag
 
 /// Headers only. What `psn` and `extra` hold depends on the kind:

@@ -1,5 +1,7 @@
 #include "nic/nic.hpp"
 
+#include "nic/probe_answer.hpp"
+
 namespace pcclab::fabric {
 namespace {
 
@@ -24,6 +26,17 @@ Nic::Nic(const NicSettings& settings, std::shared_ptr<const cores::Firmware> fir
       requester_(settings, ports_, clock_, cluster_, completions),
       responder_(settings, ports_, clock_, completions) {
     cluster_.instance().surroundings().clock_offset = clock_.offset;
+    cluster_.instance().surroundings().host = wiring.node_of(first);
+    requester_.await_host_call();
+    if (settings.notification_point) {
+        notification_point_ = std::make_unique<cores::NotificationPoint>(
+            settings.notification_point(wiring.nic_rates(first)), settings.cluster.instruction_budget);
+    }
+}
+
+void Nic::keep_probes_in(ProbeStore& store) {
+    probes_ = &store;
+    requester_.keep_probes_in(store);
 }
 
 void Nic::receive(Time now, Endpoint endpoint, const Packet& packet) {
@@ -42,10 +55,26 @@ void Nic::receive(Time now, Endpoint endpoint, const Packet& packet) {
     if (packet.kind == PacketKind::data) {
         responder_.on_data(now, packet);
     } else if (is_probe) {
-        responder_.on_probe(now, packet);
+        on_probe(now, port, packet);
     } else {
         on_feedback(now, packet);
     }
+}
+
+[[gnu::noinline]] void Nic::on_probe(Time now, std::size_t port, const Packet& packet) {
+    if (packet.has(packet_flag::has_body)) {
+        ProbeBody& body = probes_->body_of(packet);
+        cores::Surroundings& surroundings = cluster_.instance().surroundings();
+        surroundings.now = now;
+        const auto answer =
+            notification_point_
+                ? notification_point_->answer(probe_bytes(packet, body), static_cast<std::uint32_t>(port),
+                                              clock_.read(now), surroundings)
+                : deepest_hop(body);
+        if (!answer) return;
+        body.answer = *answer;
+    }
+    responder_.on_probe(now, packet);
 }
 
 void Nic::on_feedback(Time now, Packet packet) {

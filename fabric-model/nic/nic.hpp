@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "device/device.hpp"
+#include "loader/notification_point.hpp"
 #include "nic/requester.hpp"
 #include "nic/responder.hpp"
 
@@ -38,6 +39,11 @@ public:
     cores::Cluster& cluster() { return cluster_; }
     const cores::Cluster& cluster() const { return cluster_; }
 
+    /// Null if the NIC answers probes by itself.
+    const cores::NotificationPoint* notification_point() const { return notification_point_.get(); }
+    /// Before the first probe.
+    void keep_probes_in(ProbeStore& store);
+
     Endpoint first_endpoint() const { return ports_[0].endpoint; }
     void set_feedback_loss(FeedbackLoss loss) { feedback_loss_ = loss; }
     const Losses& losses() const { return losses_; }
@@ -46,6 +52,7 @@ public:
 
 private:
     void transmit(Time now, std::size_t port);
+    void on_probe(Time now, std::size_t port, const Packet& packet);
     void on_feedback(Time now, Packet packet);
     cores::PortTraffic& traffic_of(std::size_t port) {
         return cluster_.instance().surroundings().traffic[port];
@@ -59,6 +66,8 @@ private:
     cores::Cluster cluster_;
     Requester requester_;
     Responder responder_;
+    ProbeStore* probes_ = nullptr;
+    std::unique_ptr<cores::NotificationPoint> notification_point_;
 };
 
 }  // namespace pcclab::fabric

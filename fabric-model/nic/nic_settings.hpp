@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <vector>
 
 #include "cluster/cluster.hpp"
 #include "units/units.hpp"
@@ -14,6 +16,19 @@ enum class FlowScope : std::uint8_t { qp, destination };
 enum class MarkEcho : std::uint8_t { cnp, ack };
 /// `unpaused` is the data's priority in the switches, but a paused NIC still sends it.
 enum class AckClass : std::uint8_t { data, unpaused, control };
+
+/// What a probe brings back: timestamps, or the state of a switch on its way.
+enum class ProbeKind : std::uint8_t { rtt, telemetry };
+
+/// Something that hosts ask of their firmware during the run.
+struct TimedCall {
+    Time at;
+    /// In rising order.
+    std::vector<std::uint32_t> hosts;
+    /// It is for this firmware, and not for another that a restart has brought in.
+    std::shared_ptr<const cores::Image> image;
+    cores::HostCall call;
+};
 
 struct NicSettings {
     Bytes largest_frame() const { return std::max({mtu + header, ack_size, cnp_size}); }
@@ -56,6 +71,12 @@ struct NicSettings {
     /// What every NIC's clock reads at time 0. By default each has its own, drawn from the seed.
     std::optional<Time> clock_offset;
     cores::ClusterSettings cluster;
+
+    ProbeKind probe = ProbeKind::rtt;
+    /// If set, the program that answers probes on a NIC with these ports.
+    std::function<std::shared_ptr<const cores::Firmware>(std::span<const Rate>)> notification_point;
+    /// In the order of their times.
+    std::vector<TimedCall> calls;
 };
 
 }  // namespace pcclab::fabric

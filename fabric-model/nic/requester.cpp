@@ -1,5 +1,7 @@
 #include "nic/requester.hpp"
 
+#include <algorithm>
+
 namespace pcclab::fabric {
 namespace {
 
@@ -120,11 +122,15 @@ void Requester::admit_paced(Time now, NicPort& port) {
     return {};
 }
 
-Bytes Requester::send_probe(Time now, Qp& qp) {
+[[gnu::noinline]] Bytes Requester::send_probe(Time now, Qp& qp) {
     Packet probe = make_packet(PacketKind::probe, qp.spec.ends, qp.spec.label, qp.spec.priority,
                                static_cast<std::uint32_t>(settings_.cnp_size.count()));
     probe.psn = clock_.read(now);
     probe.extra = qp.spec.route;
+    if (const bool telemetry = settings_.probe == ProbeKind::telemetry;
+        telemetry || settings_.notification_point) {
+        probes_->attach(probe, {probe.psn, telemetry});
+    }
     ports_[qp.port].wire->send(now, probe);
     qp.burst.flags |= cores::tx_flag::probe_sent;
     return settings_.cnp_size;
@@ -220,7 +226,11 @@ void Requester::obey(Time now, cores::FlowId id, cores::Verdict verdict) {
         break;
     default:
         raise(now, index,
-              {.type = EventType::rtt, .first_timestamp = packet.psn, .responder_timestamp = packet.extra});
+              packet.has(packet_flag::has_body) ? cores::event_of(probes_->take_answer(packet))
+                                                : cores::Event{.type = EventType::rtt,
+                                                               .first_timestamp = packet.psn,
+                                                               .responder_timestamp = packet.extra,
+                                                               .reply_timestamp = packet.extra});
         break;
     }
     schedule(now, index);
@@ -245,8 +255,26 @@ void Requester::expect_ack(Time now, QpIndex index) {
     if (!std::exchange(qp.timer_runs, true)) timeouts_.add(now + settings_.timeout, index);
 }
 
+void Requester::await_host_call() {
+    const std::vector<TimedCall>& calls = settings_.calls;
+    const std::uint32_t host = cluster_.instance().surroundings().host;
+    while (next_call_ < calls.size() && !std::ranges::binary_search(calls[next_call_].hosts, host))
+        ++next_call_;
+    if (next_call_ < calls.size()) timeouts_.add(calls[next_call_].at, no_qp);
+}
+
+void Requester::make_host_call(Time now) {
+    const TimedCall& timed = settings_.calls[next_call_++];
+    if (timed.image == cluster_.instance().firmware().shared_image()) cluster_.take(now, timed.call);
+    await_host_call();
+}
+
 void Requester::fire_timer(Time now) {
     const QpIndex index = timeouts_.pop();
+    if (index == no_qp) {
+        make_host_call(now);
+        return;
+    }
     Qp& qp = qps_[index];
     qp.timer_runs = qp.deadline > now && qp.deadline != never;
     // Never further ahead than one timeout, since an ACK can bring a doubled deadline forward again.

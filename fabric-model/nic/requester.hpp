@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cluster/cluster.hpp"
+#include "link/probe_store.hpp"
 #include "nic/nic_port.hpp"
 #include "nic/nic_settings.hpp"
 #include "nic/send_queue.hpp"
@@ -64,8 +65,12 @@ public:
     Bytes transmit(Time now, NicPort& port);
     void obey(Time now, cores::FlowId id, cores::Verdict verdict);
 
+    void keep_probes_in(ProbeStore& store) { probes_ = &store; }
+    /// Sets a timer for the next of the settings' calls that is for this NIC.
+    void await_host_call();
+
     Time next_timer() const { return timeouts_.next_time(); }
-    /// Throws RetriesExhausted.
+    /// Throws RetriesExhausted, and FirmwareFault.
     void fire_timer(Time now);
 
     const Stats& stats() const { return stats_; }
@@ -124,6 +129,7 @@ private:
     Bytes send_data(Time now, QpIndex index);
     void end_burst(Time now, QpIndex index);
     void on_acknowledged(Time now, QpIndex index, std::int64_t psn);
+    void make_host_call(Time now);
     void expect_ack(Time now, QpIndex index);
     void raise(Time now, QpIndex index, cores::Event event);
 
@@ -137,8 +143,11 @@ private:
     QpMap index_;
     /// With a context for each destination: from the two ports to the flow.
     QpMap shared_flows_;
+    /// `no_qp` stands for the next host call, which spares every packet a look at another queue.
     TimerQueue<QpIndex> timeouts_;
     Stats stats_;
+    std::size_t next_call_ = 0;
+    ProbeStore* probes_ = nullptr;
 };
 
 }  // namespace pcclab::fabric

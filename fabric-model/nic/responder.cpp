@@ -177,6 +177,7 @@ void Responder::fire_timer(Time now) {
 void Responder::on_probe(Time now, const Packet& packet) {
     Packet answer = make_reply(PacketKind::probe_reply, packet.ends(), packet.label(), control_priority,
                                settings_.cnp_size);
+    answer.flags = packet.flags;
     answer.psn = packet.psn;
     answer.extra = clock_.read(now);
     reply(answer);

@@ -54,10 +54,10 @@ void Switch::receive(Time now, std::uint32_t ingress, Packet packet) {
     }
     const std::uint32_t port = candidates[candidates.size() == 1 ? 0 : choose(now, candidates, packet)];
 
-    Port& out = ports_[port];
+    const Port& out = ports_[port];
     const bool passes = out.free_at() <= now && (egress_[port].waiting | out.blocked()) == 0;
     if (passes) {
-        out.send(now, packet);
+        forward(now, ingress, port, packet);
         return_credit(now, ingress, packet);
     } else {
         enqueue(now, ingress, port, packet);
@@ -149,7 +149,7 @@ void Switch::serve(Time now, std::uint32_t port) {
             egress.meter.change(now, Bytes{} - packet.size());
             if (mark_on_ == MarkOn::dequeue) maybe_mark(port, from.queued, packet);
         }
-        out.send(now, packet);
+        forward(now, ingress, port, packet);
         if (priority != control_priority) release(now, ingress, port, packet);
     }
     schedule(now, port);
@@ -196,6 +196,29 @@ void Switch::maybe_mark(std::uint32_t port, Bytes queued, Packet& packet) {
         packet.flags |= packet_flag::marked;
         ++marks_;
     }
+}
+
+void Switch::forward(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet) {
+    if (packet.has(packet_flag::has_body)) [[unlikely]] {
+        stamp(now, ingress, port, packet);
+    }
+    ports_[port].send(now, packet);
+}
+
+[[gnu::noinline, gnu::cold]] void Switch::stamp(Time now, std::uint32_t ingress, std::uint32_t port,
+                                                const Packet& probe) {
+    if (probe.kind != PacketKind::probe) return;
+    ProbeBody& body = probes_->body_of(probe);
+    if (!body.gathers_telemetry || body.hops.size() == ProbeBody::most_hops) return;
+    const Wiring& wiring = routes_->wiring();
+    const std::int64_t cells = egress_[port].meter.depth().count() / cores::Telemetry::cell_bytes;
+    body.hops.push_back({wiring.topology().id_of(node_),
+                         ingress,
+                         port,
+                         {static_cast<std::uint16_t>(std::min<std::int64_t>(cells, UINT16_MAX)),
+                          wiring.link(first_port() + port).rate >= 100_Gbps,
+                          static_cast<std::uint32_t>(ports_[port].bytes_sent().count()),
+                          static_cast<cores::Timestamp>(to_nanoseconds(now))}});
 }
 
 void Switch::schedule(Time now, std::uint32_t port) {

@@ -5,6 +5,7 @@
 
 #include "device/agenda.hpp"
 #include "device/device.hpp"
+#include "link/probe_store.hpp"
 #include "routing/routes.hpp"
 #include "support/ring_queue.hpp"
 #include "switch/queue_meter.hpp"
@@ -23,6 +24,8 @@ public:
     Time next_event() const override { return std::min(agenda_.next_time(), inbox_.earliest()); }
 
     void set_routes(const Routes& routes) { routes_ = &routes; }
+    /// Before the first probe.
+    void keep_probes_in(ProbeStore& store) { probes_ = &store; }
     /// False stops marking, whatever the settings say.
     void set_marking(std::uint32_t port, bool allowed) {
         egress_[port].marks = allowed && plan_.ports[port].ecn.enabled;
@@ -70,6 +73,8 @@ private:
     void return_credit(Time now, std::uint32_t ingress, const Packet& packet);
     void drop(Time now, std::uint32_t ingress, const Packet& packet);
     void maybe_mark(std::uint32_t port, Bytes queued, Packet& packet);
+    void forward(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
+    void stamp(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& probe);
     void schedule(Time now, std::uint32_t port);
 
     NodeId node_;
@@ -87,6 +92,7 @@ private:
     std::array<std::vector<Lane>, control_priority + 1> lanes_;
     std::vector<double> nearest_to_pause_;
     std::uint64_t marks_ = 0;
+    ProbeStore* probes_ = nullptr;
 };
 
 }  // namespace pcclab::fabric

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
-#include "backend/recorder.hpp"
+#include "backend/firmware_report.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -20,12 +19,6 @@ Time unloaded_time(const Path& path, Bytes size, const NicSettings& nic) {
     const Bytes on_wire =
         size + nic.header * std::max<std::int64_t>(1, divide_up(size.count(), nic.mtu.count()));
     return path.round_trip(frame + nic.ack_size) + path.bottleneck().time_for(on_wire - frame);
-}
-
-void append_entries(std::string& text, const std::string& who, const cores::Log::Entry& entry) {
-    for (const std::string& line : split(trim(entry.text), '\n')) {
-        text += fmt::format("{:12.3f} us  {}: {}\n", to_microseconds(entry.time), who, printable(line));
-    }
 }
 
 }  // namespace
@@ -56,14 +49,12 @@ void Tally::visit(Time now) {
 }
 
 RunRecord Tally::gather(const Ending& ending) const {
-    RunRecord record{.ending = ending,
-                     .measure_from = from_,
-                     .ledger = deployment_.fabric().ledger(),
-                     .log = gather_log()};
+    RunRecord record{.ending = ending, .measure_from = from_, .ledger = deployment_.fabric().ledger()};
     gather_jobs(record);
     gather_flows(record);
     gather_ports(record);
     gather_nics(record);
+    report_firmware(deployment_, record);
     return record;
 }
 
@@ -191,33 +182,6 @@ void Tally::gather_nics(RunRecord& record) const {
         firmware.busiest = std::max(firmware.busiest, cluster.busy_time(record.ending.time));
         firmware.saturated = std::max(firmware.saturated, cluster.saturated_time(record.ending.time));
     }
-    firmware.counters = sum_counters(deployment_);
-}
-
-std::string Tally::gather_log() const {
-    const Wiring& wiring = deployment_.fabric().wiring();
-    std::string text;
-    std::set<const cores::Firmware*> started;
-    std::vector<std::pair<const cores::Log::Entry*, HostId>> entries;
-    std::uint64_t cut = 0;
-    for (const Nic* nic : deployment_.nics()) {
-        const cores::Instance& instance = nic->cluster().instance();
-        if (started.insert(&instance.firmware()).second) {
-            for (const auto& entry : instance.firmware().log().entries) append_entries(text, "start", entry);
-            cut += instance.firmware().log().cut;
-        }
-        for (const auto& entry : instance.log().entries) {
-            entries.emplace_back(&entry, wiring.node_of(nic->first_endpoint()));
-        }
-        cut += instance.log().cut;
-    }
-    std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first->time; });
-    for (const auto& [entry, host] : entries) append_entries(text, wiring.topology().name_of(host), *entry);
-    if (cut != 0) {
-        text += fmt::format("{} more were cut: each NIC keeps its first {}\n", with_commas(cut),
-                            with_commas(cores::Log::most_entries));
-    }
-    return text;
 }
 
 }  // namespace pcclab

@@ -23,7 +23,6 @@ private:
     FlowRecord flow_of(const PacketTransport::Strand& strand, const RunRecord& record) const;
     void gather_ports(RunRecord& record) const;
     void gather_nics(RunRecord& record) const;
-    std::string gather_log() const;
 
     Deployment& deployment_;
     Time from_;

@@ -30,6 +30,8 @@ public:
     }
 
     std::vector<Finding> run() {
+        for (const auto& [kind, text] : record_.firmware_warnings)
+            findings_.push_back({"firmware-" + kind, text});
         explain_idleness();
         explain_pauses();
         explain_near_pauses();

@@ -9,7 +9,8 @@
 namespace pcclab {
 
 struct Finding {
-    /// idle, unmeasured, pauses, pause-victims, near-pause, collision, cores, loss or hot-link.
+    /// idle, unmeasured, pauses, pause-victims, near-pause, collision, cores, loss or hot-link; or
+    /// "firmware-" and the kind of a warning.
     std::string kind;
     std::string text;
 };

@@ -102,6 +102,8 @@ struct RunRecord {
     PacketCounts packets;
     fabric::Ledger ledger;
     FirmwareCounts firmware;
+    /// Its silent mistakes: each one's kind and text.
+    std::vector<std::pair<std::string, std::string>> firmware_warnings;
     Series series;
     std::vector<QueueCensus> queue_census;
     /// What the firmware printed.

@@ -60,6 +60,7 @@ void read_feedback(Section& keys, NicSettings& nic) {
     keys.update("cnp_interval", nic.cnp_interval, {Time{}, 1s});
     keys.update("cnp_delay", nic.cnp_delay, {Time{}, 1s});
     keys.update("cnp_size", nic.cnp_size, {1_B, 1_KiB});
+    keys.choose("probe", nic.probe, {"rtt", "telemetry"});
 }
 
 void read_recovery(Section& keys, NicSettings& nic, const SwitchSettings& switches,

@@ -5,7 +5,10 @@
 namespace pcclab {
 
 FirmwareChoice::FirmwareChoice(FirmwareFile file, std::uint32_t slot, std::span<const Rate> ports)
-    : file_(std::move(file)), slot_(slot), catalog_(cores::Firmware{file_.image, ports}.catalog()) {
+    : file_(std::move(file)),
+      slot_(slot),
+      sample_ports_(ports.begin(), ports.end()),
+      catalog_(cores::Firmware{file_.image, ports}.catalog()) {
     if (const cores::Algorithm* algorithm = catalog_.in_slot(slot)) algorithm_ = *algorithm;
 }
 
@@ -14,13 +17,21 @@ std::shared_ptr<const cores::Firmware> FirmwareChoice::started(std::span<const R
     if (known) return known;
     auto firmware = std::make_shared<cores::Firmware>(file_.image, ports);
     for (const Setting& setting : settings_) {
-        if (firmware->set_parameter(slot_, setting.id, setting.value)) continue;
-        throw InputError(setting.origin,
-                         fmt::format("{} refused {} = {}", file_.name,
-                                     algorithm_.parameters[setting.id].description.name, setting.value),
-                         "choose a value that its doca_pcc_dev_user_set_algo_params accepts");
+        if (!firmware->set_parameter(slot_, setting.id, setting.value)) refuse(setting);
+    }
+    for (const auto& [call, origin] : mail_) {
+        if (firmware->take(call)) continue;
+        throw InputError(origin, file_.name + " refused this mailbox call",
+                         "send what its doca_pcc_dev_user_mailbox_handle accepts");
     }
     return known = firmware;
+}
+
+void FirmwareChoice::refuse(const Setting& setting) const {
+    throw InputError(setting.origin,
+                     fmt::format("{} refused {} = {}", file_.name,
+                                 algorithm_.parameters[setting.id].description.name, setting.value),
+                     "choose a value that its doca_pcc_dev_user_set_algo_params accepts");
 }
 
 }  // namespace pcclab

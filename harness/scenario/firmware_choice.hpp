@@ -26,18 +26,29 @@ public:
     const cores::Algorithm& algorithm() const { return algorithm_; }
     const cores::Catalog& catalog() const { return catalog_; }
 
+    /// Those that it was first started with.
+    std::span<const Rate> sample_ports() const { return sample_ports_; }
+
     std::span<const Setting> settings() const { return settings_; }
     void set(Setting setting) { settings_.push_back(std::move(setting)); }
+    /// After the parameters.
+    void send_at_start(cores::MailboxCall call, Origin origin) {
+        mail_.emplace_back(std::move(call), std::move(origin));
+    }
 
     /// Started, with its parameters written, for a NIC with these ports. Throws InputError if it refuses one.
     std::shared_ptr<const cores::Firmware> started(std::span<const Rate> ports) const;
+    /// Throws that error.
+    [[noreturn]] void refuse(const Setting& setting) const;
 
 private:
     FirmwareFile file_;
     std::uint32_t slot_;
+    std::vector<Rate> sample_ports_;
     cores::Catalog catalog_;
     cores::Algorithm algorithm_;
     std::vector<Setting> settings_;
+    std::vector<std::pair<cores::MailboxCall, Origin>> mail_;
     mutable std::map<std::vector<Rate>, std::shared_ptr<const cores::Firmware>> started_;
 };
 

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "document/toml_text.hpp"
-#include "scenario/keys.hpp"
+#include "scenario/firmware_call_keys.hpp"
 #include "scenario/parameters.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
 namespace {
 
-FirmwareFile read_source(Section& keys, Scenario& scenario) {
+FirmwareFile read_source(Section& keys, Scenario& scenario, Role role = Role::reaction_point) {
     const Value* given = keys.take("source");
     FirmwareSource source{given != nullptr ? Section::read<std::string>(*given, keys.name_of("source"), {})
                                            : std::string{default_firmware},
@@ -19,12 +19,16 @@ FirmwareFile read_source(Section& keys, Scenario& scenario) {
         source.includes.push_back(keys.take("include")->base_folder() / folder);
     }
     source.defines = keys.texts("define");
+    // Like those two it is not recorded, since a stored scenario names the ELF file.
+    const Value* debug = keys.take("debug");
+    source.debug = debug != nullptr && Section::read<bool>(*debug, keys.name_of("debug"), {});
+    source.role = role;
     FirmwareFile file = obtain_firmware(source);
     std::ranges::move(file.notes, std::back_inserter(scenario.notes));
     return file;
 }
 
-/// Its preset's for a built-in firmware, and those of `base` when no other is named.
+/// Its preset's, and those of `base` when no other is named.
 Value inherited_parameters(Section& keys, const FirmwareChoice* base) {
     if (!keys.has("source")) {
         Value values;
@@ -37,19 +41,10 @@ Value inherited_parameters(Section& keys, const FirmwareChoice* base) {
         return values;
     }
     const auto name = Section::read<std::string>(*keys.take("source"), keys.name_of("source"), {});
-    const Value preset = parse_toml(builtin_preset(name).value_or(""), name);
+    const Value preset = parse_toml(firmware_preset(name, keys.take("source")->base_folder()).value_or(""),
+                                    "the preset of " + name);
     const Value* firmware = preset.find("firmware");
-    return firmware != nullptr ? *firmware->find("params") : Value{};
-}
-
-/// The exact name wins over one that differs in case.
-std::size_t find_parameter(const std::vector<std::string>& names, const std::string& name) {
-    auto found = std::ranges::find(names, name);
-    if (found == names.end()) {
-        found = std::ranges::find_if(
-            names, [&](const std::string& known) { return equal_ignoring_case(known, name); });
-    }
-    return static_cast<std::size_t>(found - names.begin());
+    return firmware != nullptr && firmware->find("params") != nullptr ? *firmware->find("params") : Value{};
 }
 
 void read_parameters(Section& keys, FirmwareChoice& choice, const Value& inherited, Scenario& scenario,
@@ -60,19 +55,15 @@ void read_parameters(Section& keys, FirmwareChoice& choice, const Value& inherit
 
     std::vector<const Value*> values(names.size());
     for (const Value& value : inherited.children) {
-        if (const std::size_t id = find_parameter(names, value.key); id < names.size()) values[id] = &value;
+        if (const auto id = find_parameter(choice.algorithm(), value.key)) values[*id] = &value;
     }
     Section table = keys.table("params");
     std::vector<std::string> left_out;
     for (const Value& value : table.members()) {
-        if (const std::size_t id = find_parameter(names, value.key); id < names.size()) {
-            values[id] = &value;
-        } else if (optional.contains(value.key)) {
+        if (optional.contains(value.key) && !find_parameter(choice.algorithm(), value.key)) {
             left_out.push_back(printable(value.key));
         } else {
-            throw InputError(value.origin,
-                             fmt::format("{} has no parameter {}", choice.file().name, in_quotes(value.key)),
-                             suggest(value.key, names));
+            values[need_parameter(choice.algorithm(), value, choice.file().name)] = &value;
         }
     }
     if (!left_out.empty()) {
@@ -82,7 +73,7 @@ void read_parameters(Section& keys, FirmwareChoice& choice, const Value& inherit
 
     for (std::uint32_t id = 0; id < names.size(); ++id) {
         // Of two parameters with one name, only the first can be set.
-        if (find_parameter(names, names[id]) != id) continue;
+        if (find_parameter(choice.algorithm(), names[id]) != id) continue;
         const std::uint32_t word = values[id] != nullptr
                                        ? parameter_word(parameters[id], *values[id], table.name_of(names[id]))
                                        : parameters[id].initial;
@@ -95,6 +86,26 @@ void read_parameters(Section& keys, FirmwareChoice& choice, const Value& inherit
 std::vector<Rate> sample_ports(const fabric::Wiring& wiring) {
     if (wiring.endpoints() == 0) return {400_Gbps};
     return wiring.nic_rates(0);
+}
+
+void read_notification_point(Section keys, Scenario& scenario) {
+    if (!keys.has("source"))
+        keys.fail_missing("source", "the folder, .c file or ELF file of the notification point's program");
+    const std::string stored = "firmware-np.elf";
+    const std::vector<Rate> ports = sample_ports(*scenario.wiring);
+    const auto choice =
+        std::make_shared<FirmwareChoice>(read_source(keys, scenario, Role::notification_point), 0, ports);
+    scenario.files[stored] = choice->file().image->file;
+    keys.record("source", stored);
+    for (Section& mailbox : keys.tables("mailbox")) {
+        choice->send_at_start(read_mailbox_request(mailbox), mailbox.origin());
+        mailbox.finish();
+    }
+    keys.finish();
+    choice->started(ports);
+    scenario.fabric.nic.notification_point = [choice](std::span<const Rate> rates) {
+        return choice->started(rates);
+    };
 }
 
 }  // namespace
@@ -112,11 +123,6 @@ std::uint32_t read_firmware_choice(Section& keys, Scenario& scenario, const Firm
     const std::uint32_t slot = scenario.fabric.nic.cluster.algo_slot;
     const std::vector<Rate> ports = sample_ports(*scenario.wiring);
     const auto choice = std::make_shared<FirmwareChoice>(std::move(file), slot, ports);
-    if (choice->catalog().in_slot(slot) == nullptr && choice->catalog().slots.size() > 1) {
-        scenario.warnings.push_back(
-            fmt::format("{} has no algorithm in slot {}, which is what events carry; set nic.algo_slot",
-                        choice->file().name, slot));
-    }
     read_parameters(keys, *choice, inherited_parameters(keys, base), scenario, optional);
     // A refused parameter is bad input, so it must show now.
     choice->started(ports);
@@ -138,6 +144,8 @@ void read_firmware(Section keys, Scenario& scenario, const OptionalParameters& o
             scenario.firmware_of_host[scenario.topology().nic_owner(host)] = index;
         }
     }
+    read_host_calls(keys, scenario, sample_ports(*scenario.wiring), optional);
+    if (keys.take("np") != nullptr) read_notification_point(keys.table("np"), scenario);
     keys.finish();
 }
 

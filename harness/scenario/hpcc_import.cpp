@@ -162,14 +162,66 @@ private:
 
     void import_algorithm() {
         const Entry* mode = config_.take("CC_MODE");
-        if (mode != nullptr && mode->number(0, 1000) != 1) {
-            result_.lacks_firmware.emplace(
-                mode->origin, fmt::format("CC_MODE {} is not built in; only 1, DCQCN, is", mode->values[0]),
-                "say what to run in its place, as with --firmware dcqcn or --firmware barre");
-        } else {
+        const double chosen = mode != nullptr ? mode->number(0, 1000) : 1;
+        if (chosen == 3) {
+            import_hpcc_algorithm();
+        } else if (chosen == 7) {
+            import_timely();
+        } else if (chosen == 8) {
+            import_dctcp();
+        } else if (chosen == 1) {
             set("firmware.source", "dcqcn");
+            import_dcqcn();
+        } else {
+            result_.lacks_firmware.emplace(
+                mode->origin,
+                fmt::format("CC_MODE {} is not built in; 1 (DCQCN), 3 (HPCC), 7 (TIMELY) and 8 (DCTCP) are",
+                            mode->values[0]),
+                "say what to run in its place, as with --firmware telemetry or --firmware barre");
+            import_dcqcn();
         }
-        // These hold for --firmware dcqcn too. The defaults are ns-3's, whose DCQCN has no byte counter and
+    }
+
+    Rate nic_rate() const { return fabric_.wiring->ports() != 0 ? fabric_.wiring->link(0).rate : 100_Gbps; }
+
+    /// Of the longest path, when it is idle.
+    Time base_rtt() {
+        const Bytes payload{std::llround(number("PACKET_PAYLOAD_SIZE", 1000, 64, 32768))};
+        return std::clamp<Time>(
+            round_up(nic_rate().time_for(fabric::largest_bandwidth_delay(*fabric_.routes, payload)), 1ns),
+            1us, 10ms);
+    }
+
+    void import_hpcc_algorithm() {
+        set("firmware.source", "telemetry");
+        set("firmware.params.base_rtt", exact_text(base_rtt()));
+        set_parameter("eta", "U_TARGET", "0.95");
+        set_parameter("max_stage", "MI_THRESH", "5");
+        set_parameter("step", "RATE_AI", "5Mb/s");
+        set_parameter("min_rate", "MIN_RATE", "100Mb/s");
+    }
+
+    void import_timely() {
+        set("firmware.source", "timely");
+        set_parameter("step", "RATE_AI", "5Mb/s");
+        set_parameter("hyper_step", "RATE_HAI", "50Mb/s");
+        set_parameter("min_rate", "MIN_RATE", "100Mb/s");
+    }
+
+    /// ns-3's DCTCP adds to a rate, and ours to a window.
+    void import_dctcp() {
+        const Entry* step = config_.take("DCTCP_RATE_AI");
+        const std::optional<Rate> rate = parse_quantity<Rate>(step != nullptr ? step->text() : "1000Mb/s");
+        if (!rate) step->fail("is not a rate", "write one such as 1000Mb/s");
+        set("firmware.source", "dctcp");
+        set("firmware.params.step", std::clamp(rate->bytes_in(base_rtt()), 1_B, 1_MiB).count());
+        set("firmware.params.initial_rtt", exact_text(base_rtt()));
+        set_parameter("g", "EWMA_GAIN", "0.0625");
+        set_parameter("min_rate", "MIN_RATE", "100Mb/s");
+    }
+
+    void import_dcqcn() {
+        // The defaults are ns-3's, whose DCQCN has no byte counter and
         // no bound on a cut.
         set("firmware.params.dce_tcp_g",
             std::int64_t{std::llround(1024 * (1 - number("EWMA_GAIN", 1.0 / 16, 1.0 / 1024, 1)))});

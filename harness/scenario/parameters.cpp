@@ -77,6 +77,26 @@ std::uint32_t parameter_word(const cores::Parameter& parameter, const Value& val
     return static_cast<std::uint32_t>(amount);
 }
 
+std::optional<std::uint32_t> find_parameter(const cores::Algorithm& algorithm, const std::string& name) {
+    std::optional<std::uint32_t> near;
+    for (std::uint32_t id = 0; id < algorithm.parameters.size(); ++id) {
+        const std::string& known = algorithm.parameters[id].description.name;
+        if (known == name) return id;
+        if (!near && equal_ignoring_case(known, name)) near = id;
+    }
+    return near;
+}
+
+std::uint32_t need_parameter(const cores::Algorithm& algorithm, const Value& value,
+                             const std::string& owner) {
+    if (const auto id = find_parameter(algorithm, value.key)) return *id;
+    std::vector<std::string> names;
+    for (const cores::Parameter& parameter : algorithm.parameters)
+        names.push_back(parameter.description.name);
+    throw InputError(value.origin, fmt::format("{} has no parameter {}", owner, in_quotes(value.key)),
+                     suggest(value.key, names));
+}
+
 Value parameter_value(const cores::Parameter& parameter, std::uint32_t word) {
     const std::string& unit = parameter.description.unit;
     if (unit == "bool" && word <= 1) return Value{word == 1};

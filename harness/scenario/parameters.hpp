@@ -2,6 +2,8 @@
 // decides.
 #pragma once
 
+#include <optional>
+
 #include "document/value.hpp"
 #include "loader/catalog.hpp"
 
@@ -10,6 +12,11 @@ namespace pcclab {
 /// Throws InputError if the value has the wrong unit, is not a whole number of the parameter's, or is out of
 /// its range.
 std::uint32_t parameter_word(const cores::Parameter& parameter, const Value& value, const std::string& name);
+
+/// The id of the parameter with this name. The exact name wins over one that differs in case.
+std::optional<std::uint32_t> find_parameter(const cores::Algorithm& algorithm, const std::string& name);
+/// The same for the key of `value`. Throws InputError, which suggests a name, if `owner` has none.
+std::uint32_t need_parameter(const cores::Algorithm& algorithm, const Value& value, const std::string& owner);
 
 /// The shortest value that gives this word.
 Value parameter_value(const cores::Parameter& parameter, std::uint32_t word);

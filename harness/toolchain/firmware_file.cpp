@@ -1,76 +1,122 @@
 #include "toolchain/firmware_file.hpp"
 
 #include <fmt/core.h>
-#include <nettle/sha2.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
 
 #include "support/text.hpp"
 #include "system/embedded.hpp"
 #include "system/process.hpp"
-#include "toolchain/source_tree.hpp"
+#include "system/sha256.hpp"
 
 namespace pcclab {
 namespace {
 
 constexpr Bytes largest_elf = 64_MiB;
 
-std::string sha256_of(const std::string& bytes) {
-    sha256_ctx context;
-    std::array<std::uint8_t, SHA256_DIGEST_SIZE> digest{};
-    sha256_init(&context);
-    sha256_update(&context, bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
-    sha256_digest(&context, digest.size(), digest.data());
-    std::string text;
-    for (const std::uint8_t byte : digest) text += fmt::format("{:02x}", byte);
-    return text;
+/// From what reaches the compiler to what came of it.
+std::optional<std::map<std::string, std::pair<std::string, std::vector<std::string>>>> compiled;
+
+std::optional<std::string_view> image_for(const EmbeddedFile& preset) {
+    return find_embedded("images/" + fs::path{preset.name}.parent_path().filename().string() + ".elf");
 }
 
 /// A preset is firmware/ALGORITHM/NAME.toml.
 const EmbeddedFile* find_preset(std::string_view name) {
     for (const EmbeddedFile& file : embedded_files()) {
         if (file.name.starts_with("firmware/") && file.name.ends_with(".toml") &&
-            fs::path{file.name}.stem() == name) {
+            fs::path{file.name}.stem() == name && image_for(file)) {
             return &file;
         }
     }
     return nullptr;
 }
 
+std::string compiler_name() {
+    const char* chosen = std::getenv("PCCLAB_CC");
+    return chosen != nullptr ? chosen : "riscv64-unknown-elf-gcc";
+}
+
+/// The compiler's helpers, such as soft floating point. For our extensions GCC would pick a build for another
+/// ABI.
+std::optional<std::string> support_library(const fs::path& folder) {
+    const Finished asked =
+        run_program({compiler_name(), "-march=rv64imac", "-mabi=lp64", "-print-libgcc-file-name"}, folder);
+    const std::string path{trim(asked.output)};
+    return asked.status == 0 && fs::is_regular_file(path) ? std::optional{path} : std::nullopt;
+}
+
 std::string compile(const fs::path& path, const FirmwareSource& source, std::vector<std::string>& notes) {
-    const SourceTree tree = find_sources(path, source.includes);
+    const SourceTree tree = find_sources(path, source.includes, source.role);
     const TemporaryFolder kit;
     unpack_embedded("pcc-api/", kit.path());
     unpack_embedded("firmware/", kit.path());
 
+    // A source can keep a compiler busy for ever, or fill memory.
+    constexpr int status_timed_out = 124;
+    std::vector<std::string> command{"timeout",           "60",           "prlimit", "--data=2000000000",
+                                     "--fsize=500000000", compiler_name()};
     // The kit's folder has a random name, which must not reach the debugging information or the hash would
     // change.
-    const char* chosen = std::getenv("PCCLAB_CC");
-    std::vector<std::string> command{chosen != nullptr ? chosen : "riscv64-unknown-elf-gcc",
-                                     "-ffile-prefix-map=/proc/self/cwd=.", "-o", "firmware.elf"};
+    command.insert(command.end(), {"-ffile-prefix-map=/proc/self/cwd=.", "-o", "firmware.elf"});
     for (const fs::path& folder : tree.includes) command.push_back("-I" + folder.string());
     for (const std::string& define : source.defines) command.push_back("-D" + define);
     command.emplace_back("@pcc-api/compile.flags");
+    if (source.debug) command.insert(command.end(), {"-Og", "-fno-lto"});
+    if (tree.role == Role::notification_point) {
+        command.insert(command.end(),
+                       {"-DPCCLAB_NOTIFICATION_POINT", "pcc-api/runtime/notification_point.c"});
+    }
     command.insert(command.end(), tree.sources.begin(), tree.sources.end());
+    if (const auto library = support_library(kit.path())) command.push_back(*library);
     const Finished compiler = run_program(command, kit.path(), {"PWD=/proc/self/cwd"});
 
-    const std::string output = printable(trim(compiler.output));
+    constexpr std::size_t longest_output = 20'000;
+    const std::string output = printable(trim(compiler.output).substr(0, longest_output));
     if (compiler.status == status_not_found) {
         throw InputError({path}, "the RISC-V compiler could not be run: " + output,
                          "install Debian's gcc-riscv64-unknown-elf, or name a compiler in PCCLAB_CC");
     }
+    if (compiler.status == status_timed_out) {
+        throw InputError({path}, "the compiler did not finish in a minute",
+                         "look for an #include of something that is no ordinary file");
+    }
     if (compiler.status != 0) {
-        const bool uses_floats =
-            output.find("undefined reference to `__") != std::string::npos &&
-            (output.find("sf") != std::string::npos || output.find("df") != std::string::npos);
         throw InputError({path}, "the firmware does not compile",
-                         fmt::format("mend what the compiler reports{}:\n{}",
-                                     uses_floats ? " (the cores have no floating point)" : "", output));
+                         "mend what the compiler reports:\n" + output);
     }
     notes.push_back(tree.describe());
     if (!output.empty()) notes.push_back("the compiler says:\n" + output);
     return read_file(kit.path() / "firmware.elf", largest_elf);
+}
+
+std::string build(const fs::path& path, const FirmwareSource& source, std::vector<std::string>& notes) {
+    if (!compiled) return compile(path, source, notes);
+    std::vector<std::string> key{fs::canonical(path), source.debug ? "debug" : "",
+                                 source.role == Role::notification_point ? "np" : ""};
+    for (const fs::path& folder : source.includes) key.push_back("-I" + fs::absolute(folder).string());
+    key.insert(key.end(), source.defines.begin(), source.defines.end());
+    auto& [elf, said] = (*compiled)[join(key, "\n")];
+    if (elf.empty()) elf = compile(path, source, said);
+    notes.insert(notes.end(), said.begin(), said.end());
+    return elf;
+}
+
+void check_image(const cores::Image& image, const FirmwareSource& source, const fs::path& path) {
+    if (image.symbols.empty() || !image.has_debug_information) {
+        throw InputError({path},
+                         "this ELF file is stripped, so no fault or warning could name its source line",
+                         "use the file as `pcclab firmware build SOURCE -o FILE.elf` writes it");
+    }
+    if (source.role == Role::reaction_point && image.is_notification_point()) {
+        throw InputError({path}, "this is a notification point's program, and handles no events",
+                         "give it as firmware.np.source, beside a reaction point's firmware");
+    }
+    if (source.role == Role::notification_point && !image.is_notification_point()) {
+        throw InputError({path}, "this is not a notification point's program",
+                         "name one that defines doca_pcc_dev_np_user_packet_handler");
+    }
 }
 
 }  // namespace
@@ -91,14 +137,31 @@ std::optional<std::string_view> builtin_preset(std::string_view name) {
     return preset == nullptr ? std::nullopt : std::optional{preset->content};
 }
 
+std::optional<std::string> firmware_preset(const std::string& text, const fs::path& base) {
+    if (const auto preset = builtin_preset(text)) return std::string{*preset};
+    const fs::path path = base / text / "preset.toml";
+    std::error_code unreadable;
+    return !text.empty() && fs::is_regular_file(path, unreadable) ? std::optional{read_text(path, 1_MiB)}
+                                                                  : std::nullopt;
+}
+
+std::optional<std::string> builtin_algorithm(std::string_view name) {
+    const EmbeddedFile* preset = find_preset(name);
+    return preset == nullptr ? std::nullopt
+                             : std::optional{fs::path{preset->name}.parent_path().filename().string()};
+}
+
+void compile_each_firmware_once() {
+    if (!compiled) compiled.emplace();
+}
+
 FirmwareFile obtain_firmware(const FirmwareSource& source) {
     FirmwareFile file{source.text};
     const fs::path path = source.base / source.text;
     const bool is_source = fs::is_directory(path) || path.extension() == ".c";
     std::string elf;
     if (const EmbeddedFile* preset = find_preset(source.text)) {
-        const std::string algorithm = fs::path{preset->name}.parent_path().filename();
-        elf = find_embedded("images/" + algorithm + ".elf").value();
+        elf = image_for(*preset).value();
         if (is_source) {
             file.notes.push_back(fmt::format(
                 "{0} is the built-in firmware; write ./{0} for the folder of that name", source.text));
@@ -111,14 +174,16 @@ FirmwareFile obtain_firmware(const FirmwareSource& source) {
                 suggest(source.text, builtin_firmware_names()));
     } else {
         file.name = printable(fs::canonical(path).stem().string());
-        elf = is_source ? compile(path, source, file.notes) : read_file(path, largest_elf);
+        elf = is_source ? build(path, source, file.notes) : read_file(path, largest_elf);
     }
     if ((!is_source || find_preset(source.text) != nullptr) &&
-        (!source.includes.empty() || !source.defines.empty())) {
-        file.notes.push_back(fmt::format("{} is already compiled, so -I and -D do nothing to it", file.name));
+        (!source.includes.empty() || !source.defines.empty() || source.debug)) {
+        file.notes.push_back(
+            fmt::format("{} is already compiled, so -I, -D and debug do nothing to it", file.name));
     }
     file.sha256 = sha256_of(elf);
     file.image = std::make_shared<const cores::Image>(cores::Image::load(std::move(elf), path));
+    check_image(*file.image, source, path);
     return file;
 }
 

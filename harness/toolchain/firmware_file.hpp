@@ -8,7 +8,7 @@
 
 #include "elf/image.hpp"
 #include "support/error.hpp"
-#include "system/files.hpp"
+#include "toolchain/source_tree.hpp"
 
 namespace pcclab {
 
@@ -21,6 +21,10 @@ struct FirmwareSource {
     /// For sources only.
     std::vector<fs::path> includes;
     std::vector<std::string> defines;
+    /// Optimised less, so that a debugger sees every variable.
+    bool debug = false;
+    /// What it must be, if that matters.
+    std::optional<Role> role;
 };
 
 struct FirmwareFile {
@@ -34,6 +38,14 @@ struct FirmwareFile {
 std::vector<std::string> builtin_firmware_names();
 /// The scenario fragment that a built-in name stands for.
 std::optional<std::string_view> builtin_preset(std::string_view name);
+/// That, or the preset.toml of a folder of sources.
+std::optional<std::string> firmware_preset(const std::string& text, const fs::path& base = {});
+/// The folder under firmware/ of a built-in name.
+std::optional<std::string> builtin_algorithm(std::string_view name);
+
+/// From now on, this process compiles the same sources and options only once, so that the runs of a sweep
+/// share one build, whatever is edited meanwhile.
+void compile_each_firmware_once();
 
 /// Sources are compiled afresh each time, so a stale binary cannot run. Throws InputError.
 FirmwareFile obtain_firmware(const FirmwareSource& source);

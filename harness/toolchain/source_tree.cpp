@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "support/error.hpp"
@@ -13,12 +14,15 @@ namespace pcclab {
 namespace {
 
 constexpr Bytes largest_source = 16_MiB;
-constexpr std::string_view entry_point = "doca_pcc_dev_user_algo";
 
-/// The folder and those below it that may hold a reaction point's device code, each followed by its own.
+const char* entry_point(Role role) {
+    return role == Role::reaction_point ? "doca_pcc_dev_user_algo" : "doca_pcc_dev_np_user_packet_handler";
+}
+
+/// The folder and those below it that may hold device code, each followed by its own.
 std::vector<fs::path> walk(const fs::path& root, std::vector<fs::path>& sources) {
     constexpr std::size_t most_entries = 10'000;
-    const std::set<fs::path> elsewhere{"host", "np", "build", "test", "tests", "results"};
+    const std::set<fs::path> elsewhere{"host", "build", "test", "tests", "results"};
     std::vector<fs::path> folders{root};
     std::size_t seen = 0;
     for (fs::recursive_directory_iterator entry{root, fs::directory_options::skip_permission_denied}, end;
@@ -41,33 +45,95 @@ std::vector<fs::path> walk(const fs::path& root, std::vector<fs::path>& sources)
     return folders;
 }
 
-bool defines_entry_point(const std::string& text) {
-    for (std::size_t at = 0; (at = text.find(entry_point, at)) != std::string::npos;) {
-        at += entry_point.size();
-        const std::size_t end = text.find_first_of(";{", at);
-        if (trim(std::string_view{text}.substr(at, 8)).starts_with('(') && end != std::string::npos &&
-            text[end] == '{') {
-            return true;
+std::string without_comments(const std::string& text) {
+    std::string code;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const std::string_view next = std::string_view{text}.substr(at, 2);
+        const bool is_directive = text[at] == '#' && (code.empty() || code.back() == '\n');
+        if (next == "/*") {
+            at = std::min(text.find("*/", at + 2), text.size()) + 1;
+        } else if (next == "//" || is_directive) {
+            at = std::min(text.find('\n', at), text.size()) - 1;
+        } else if (text[at] == '"') {
+            at = std::min(text.find_first_of("\"\n", at + 1), text.size());
+        } else {
+            code += text[at];
         }
     }
-    return false;
+    return code;
 }
 
-void check_entry_point(const fs::path& path, const std::vector<fs::path>& sources) {
-    std::vector<std::string> folders;
-    for (const fs::path& source : sources) {
-        if (defines_entry_point(read_file(source, largest_source))) {
-            folders.push_back(source.lexically_relative(fs::canonical(path)));
-        }
+/// The functions that a file defines for others to call. It reads no macros, so it is a guess, good enough to
+/// choose files.
+std::set<std::string> functions_in(const fs::path& file) {
+    const std::string code = without_comments(read_file(file, largest_source));
+    const auto is_letter = [](char c) {
+        return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+    };
+    std::set<std::string> names;
+    for (std::size_t start = 0, end = 0; (end = code.find_first_of(";{}", start)) != std::string::npos;
+         start = end + 1) {
+        const std::string_view head = trim(std::string_view{code}.substr(start, end - start));
+        const std::size_t open = head.rfind('(');
+        if (code[end] != '{' || !head.ends_with(')') || open == std::string_view::npos) continue;
+        const std::string_view before = trim(head.substr(0, open));
+        const std::string_view name{std::find_if_not(before.rbegin(), before.rend(), is_letter).base(),
+                                    before.end()};
+        const bool is_own = before.find("static") != std::string_view::npos ||
+                            before.find("INLINE") != std::string_view::npos;
+        // A statement, such as `else if (...)`, has a keyword where a function has its name.
+        if (!is_own && name.size() > std::strlen("switch")) names.emplace(name);
     }
-    if (folders.empty()) {
-        throw InputError({path}, fmt::format("no .c file here defines {}", entry_point),
-                         "name the folder that holds the firmware's device code");
+    return names;
+}
+
+using Definitions = std::map<fs::path, std::set<std::string>>;
+
+std::vector<fs::path> files_with(const Definitions& files, Role role) {
+    std::vector<fs::path> found;
+    for (const auto& [file, functions] : files) {
+        if (functions.contains(entry_point(role))) found.push_back(file);
     }
-    if (folders.size() > 1) {
-        throw InputError({path}, fmt::format("several files define {}: {}", entry_point, join(folders, ", ")),
-                         "name the folder or file of one firmware");
+    return found;
+}
+
+bool lies_in(const fs::path& file, const fs::path& folder) {
+    return *file.lexically_relative(folder).begin() != "..";
+}
+
+/// Leaves out the other role's folders, and files such as algo_old.c that define again what algo.c defines.
+void choose_sources(SourceTree& tree, const fs::path& path, const Definitions& files) {
+    const std::vector<fs::path> entries = files_with(files, tree.role);
+    if (entries.empty()) {
+        throw InputError({path}, fmt::format("no .c file here defines {}", entry_point(tree.role)),
+                         "name the folder that holds the firmware's device code, or start one with `pcclab "
+                         "firmware new DIR`");
     }
+    if (entries.size() > 1) {
+        std::vector<std::string> names;
+        for (const fs::path& entry : entries) names.push_back(entry.lexically_relative(fs::canonical(path)));
+        throw InputError(
+            {path}, fmt::format("several files define {}: {}", entry_point(tree.role), join(names, ", ")),
+            "name the folder or file of one firmware");
+    }
+    const std::vector<fs::path> others = files_with(
+        files, tree.role == Role::reaction_point ? Role::notification_point : Role::reaction_point);
+    std::erase_if(tree.sources, [&](const fs::path& source) {
+        return source != entries[0] && std::ranges::any_of(others, [&](const fs::path& other) {
+                   return source == other ||
+                          (lies_in(source, other.parent_path()) && !lies_in(entries[0], other.parent_path()));
+               });
+    });
+    for (const fs::path& source : tree.sources) {
+        const auto is_original = [&](const fs::path& other) {
+            return other != source && other.parent_path() == source.parent_path() &&
+                   source.stem().string().starts_with(other.stem().string()) &&
+                   std::ranges::find_first_of(files.at(source), files.at(other)) != files.at(source).end();
+        };
+        if (std::ranges::any_of(tree.sources, is_original)) tree.left_out.push_back(source);
+    }
+    std::erase_if(tree.sources,
+                  [&](const fs::path& source) { return std::ranges::binary_search(tree.left_out, source); });
 }
 
 std::vector<std::string> included_by(const fs::path& file) {
@@ -91,7 +157,6 @@ bool is_provided(const std::string& header) {
 void find_includes(SourceTree& tree, const std::vector<fs::path>& candidates) {
     std::vector<fs::path> unread = tree.sources;
     std::set<fs::path> seen{unread.begin(), unread.end()};
-    std::set<fs::path> included;
     while (!unread.empty()) {
         const fs::path file = unread.back();
         unread.pop_back();
@@ -111,12 +176,12 @@ void find_includes(SourceTree& tree, const std::vector<fs::path>& candidates) {
                 tree.includes.push_back(folder);
             }
             const fs::path header = fs::canonical(folder / name);
-            included.insert(header);
+            tree.headers.try_emplace(header, name);
             if (seen.insert(header).second) unread.push_back(header);
         }
     }
     // A .c file that another includes is not a unit of its own.
-    std::erase_if(tree.sources, [&](const fs::path& source) { return included.contains(source); });
+    std::erase_if(tree.sources, [&](const fs::path& source) { return tree.headers.contains(source); });
 }
 
 }  // namespace
@@ -126,10 +191,12 @@ std::string SourceTree::describe() const {
     for (const fs::path& source : sources) names.push_back(source.filename());
     std::string text = "compiled " + join(names, ", ");
     if (!includes.empty()) text += " with headers from " + join({includes.begin(), includes.end()}, ", ");
+    for (const fs::path& file : left_out)
+        text += fmt::format("; left out {}, another version of one of them", file.filename().string());
     return text;
 }
 
-SourceTree find_sources(const fs::path& path, std::span<const fs::path> includes) {
+SourceTree find_sources(const fs::path& path, std::span<const fs::path> includes, std::optional<Role> role) {
     SourceTree tree;
     for (const fs::path& folder : includes) {
         if (!fs::is_directory(folder)) {
@@ -139,13 +206,20 @@ SourceTree find_sources(const fs::path& path, std::span<const fs::path> includes
     }
     fs::path folder = fs::canonical(path);
     std::vector<fs::path> candidates = tree.includes;
-    if (fs::is_directory(folder)) {
+    const bool is_folder = fs::is_directory(folder);
+    if (is_folder) {
         std::ranges::copy(walk(folder, tree.sources), std::back_inserter(candidates));
-        check_entry_point(path, tree.sources);
     } else {
         tree.sources = {folder};
         folder = folder.parent_path();
     }
+    Definitions files;
+    for (const fs::path& source : tree.sources) files[source] = functions_in(source);
+    const bool only_answers = files_with(files, Role::reaction_point).empty() &&
+                              !files_with(files, Role::notification_point).empty();
+    tree.role = role.value_or(only_answers ? Role::notification_point : Role::reaction_point);
+    if (is_folder) choose_sources(tree, path, files);
+
     // NVIDIA's samples reach four levels up, for applications/common/device.
     constexpr int levels_up = 4;
     for (int level = 0; level <= levels_up && folder.has_relative_path();

@@ -1,6 +1,6 @@
 /*
  * The layouts that the firmware's runtime and the emulator share. Plain C, and no part of the DOCA interface.
- * A change to anything here, other than a new host call, needs a new PCCLAB_ABI_VERSION.
+ * A change to anything here, other than an addition, needs a new PCCLAB_ABI_VERSION.
  *
  *   PCCLAB_ROM_BASE   header, code, constants     read and execute; shared by all NICs
  *   PCCLAB_RAM_BASE   stack, data, call frame     read and write; one copy for each NIC
@@ -13,7 +13,8 @@
 
 #include <stdint.h>
 
-#define PCCLAB_ABI_MAGIC 0x0062616c636370ULL /* "pcclab" */
+#define PCCLAB_ABI_MAGIC 0x0062616c636370ULL    /* "pcclab" */
+#define PCCLAB_ABI_NP_MAGIC 0x6e62616c636370ULL /* "pcclabn": a notification point's program */
 #define PCCLAB_ABI_VERSION 1U
 
 /* runtime/firmware.ld repeats these five. */
@@ -37,8 +38,8 @@
 struct pcclab_header {
     uint64_t magic;
     uint64_t version;
-    uint64_t init;              /* void (uint32_t *disabled_events) */
-    uint64_t algo;              /* doca_pcc_dev_user_algo */
+    uint64_t init; /* void (uint32_t *disabled_events) */
+    uint64_t algo; /* doca_pcc_dev_user_algo; in a notification point, int (struct pcclab_probe *) */
     uint64_t set_algo_params;   /* doca_pcc_dev_user_set_algo_params */
     uint64_t port_info_changed; /* optional */
     uint64_t mailbox_handle;    /* optional */
@@ -70,6 +71,27 @@ struct pcclab_frame {
     uint32_t context[12];
 };
 
+/* A probe that has reached a notification point. The emulator places it after the frame, and the packet after
+ * it. */
+struct pcclab_probe {
+    uint32_t size;        /* of the packet */
+    uint32_t answer_size; /* set by the runtime */
+    uint32_t arrival_ns;
+    uint32_t port;
+    uint8_t answer[64];
+};
+
+/* Ethernet and IPv4 come before UDP, and two bytes of padding before them keep the payload aligned. */
+#define PCCLAB_PROBE_L2_OFFSET 2U
+#define PCCLAB_PROBE_TTL_OFFSET 24U
+#define PCCLAB_PROBE_L4_OFFSET 36U
+#define PCCLAB_PROBE_PAYLOAD_OFFSET 44U
+
+/*
+ * The section .pcclab.getters, which is not loaded, holds two 32-bit words for each use of a getter that is
+ * only for some types of event: the address of its `lwu`, and a bit for each of those types.
+ */
+
 /* ecall: the number goes in a7, the arguments in a0 to a6, and the result comes back in a0. */
 enum pcclab_host_call {
     PCCLAB_CALL_DECLARE_ALGO = 1, /* index, metadata, parameter count, counter count */
@@ -82,7 +104,18 @@ enum pcclab_host_call {
     PCCLAB_CALL_CYCLES,
     PCCLAB_CALL_INSTRUCTIONS,
     PCCLAB_CALL_THREAD_RANK,
-    PCCLAB_CALL_PORT_COUNTER, /* port, counter type; an unknown one is a fault */
+    PCCLAB_CALL_PORT_COUNTER,      /* port, counter type; an unknown one is a fault */
+    PCCLAB_CALL_COUNTER_TYPE,      /* index, id, type */
+    PCCLAB_CALL_HISTOGRAM_DECLARE, /* port, edges, bins, mode, text; returns its number from 1, or 0 */
+    PCCLAB_CALL_HISTOGRAM_CONTROL, /* number, enum pcclab_histogram_action */
+    PCCLAB_CALL_HISTOGRAM_UPDATE,  /* number, value */
+};
+
+enum pcclab_histogram_action {
+    PCCLAB_HISTOGRAM_DISABLE,
+    PCCLAB_HISTOGRAM_ENABLE,
+    PCCLAB_HISTOGRAM_CLEAR,
+    PCCLAB_HISTOGRAM_DESCRIBE
 };
 
 #endif

@@ -26,6 +26,10 @@ void doca_pcc_dev_user_port_info_changed(uint32_t portid);
 /* Optional. Runs before init. */
 void doca_pcc_dev_user_declare_memory(void);
 
+/* Optional, and never called: the emulated NIC has no hints and no service threads. */
+void doca_pcc_dev_user_cc_hint_init_caps(uint8_t* caps);
+void doca_pcc_dev_user_service_handler(uint32_t thread_id);
+
 /* The algorithm of slot 15: DCQCN. */
 void doca_pcc_dev_default_internal_algo(doca_pcc_dev_algo_ctxt_t* algo_ctxt, doca_pcc_dev_event_t* event,
                                         const doca_pcc_dev_attr_t* attr, doca_pcc_dev_results_t* results);

@@ -35,4 +35,38 @@ uint32_t doca_pcc_dev_get_counters_num(uint32_t port_num, uint32_t algo_slot);
 /* DOCA_PCC_DEV_SLOT_UNASSIGNED for a slot that was never initialised. */
 uint32_t doca_pcc_dev_get_algo_index(uint32_t port_num, uint32_t algo_slot);
 
+/* For doca_pcc_dev_user_declare_memory. They check their ranges; the most is always reserved. */
+doca_pcc_dev_error_t doca_pcc_dev_declare_slot_algo(uint32_t port, uint32_t slot, uint8_t algo_idx);
+doca_pcc_dev_error_t doca_pcc_dev_declare_algo(uint32_t algo_idx, uint32_t params, uint32_t counters);
+doca_pcc_dev_error_t doca_pcc_dev_declare_num_counter_groups(uint32_t groups);
+doca_pcc_dev_error_t doca_pcc_dev_declare_threads_per_counter_set(uint32_t threads);
+doca_pcc_dev_error_t doca_pcc_dev_declare_num_of_histograms(uint32_t histograms);
+uint32_t doca_pcc_dev_get_max_threads_per_counter_set(void);
+
+/* Whether a result gives the sum, the least or the greatest of the NICs' counters. */
+doca_pcc_dev_error_t doca_pcc_dev_set_counter_type(uint32_t algo_idx, uint32_t counter_id, uint32_t type);
+/* Each port and slot keeps counters of its own, whatever its group. */
+doca_pcc_dev_error_t doca_pcc_dev_set_slot_counter_group(uint32_t port, uint32_t slot, uint32_t group);
+
+typedef struct doca_pcc_dev_histogram* doca_pcc_dev_histogram_t;
+typedef enum {
+    DOCA_PCC_DEV_HISTOGRAM_MODE_LINEAR = 0, /* two edges give the first bin, and the others are as wide */
+    DOCA_PCC_DEV_HISTOGRAM_MODE_EXPONENTIAL = 1, /* the same, but each is twice as wide as the last */
+    DOCA_PCC_DEV_HISTOGRAM_MODE_FREE = 2,        /* one more edge than there are bins, rising */
+} doca_pcc_dev_histogram_mode_t;
+
+/* Only while the firmware starts. A histogram counts once it is enabled; its end bins take what lies outside.
+ */
+doca_pcc_dev_error_t doca_pcc_dev_histogram_init(uint32_t port, uint32_t app, uint32_t group, uint32_t id,
+                                                 const uint32_t* edges, uint32_t bins,
+                                                 doca_pcc_dev_histogram_mode_t mode, const char* description,
+                                                 doca_pcc_dev_histogram_t* histogram);
+doca_pcc_dev_error_t doca_pcc_dev_algo_register_hist_ids(uint32_t algo_idx, const uint32_t* ids,
+                                                         uint32_t count);
+doca_pcc_dev_error_t doca_pcc_dev_histogram_enable(doca_pcc_dev_histogram_t histogram);
+doca_pcc_dev_error_t doca_pcc_dev_histogram_disable(doca_pcc_dev_histogram_t histogram);
+doca_pcc_dev_error_t doca_pcc_dev_histogram_clear(doca_pcc_dev_histogram_t histogram);
+void doca_pcc_dev_histogram_update(doca_pcc_dev_histogram_t histogram, uint32_t value);
+const char* doca_pcc_dev_histogram_get_description(doca_pcc_dev_histogram_t histogram);
+
 #endif

@@ -1,47 +1,69 @@
-/* Getters of an event's fields. None checks the type: on the wrong one it returns what shares those bytes. */
+/* Getters of an event's fields. On the wrong type of event one returns what shares its bytes, and pcclab
+ * warns. */
 #ifndef PCCLAB_DOCA_PCC_DEV_EVENT_H
 #define PCCLAB_DOCA_PCC_DEV_EVENT_H
 
 #include <doca_pcc_dev.h>
 
+#define PCCLAB_ON(type) (1 << DOCA_PCC_DEV_EVNT_##type)
+#define PCCLAB_ON_FEEDBACK (PCCLAB_ON(ROCE_ACK) | PCCLAB_ON(ROCE_NACK) | PCCLAB_ON(ROCE_CNP))
+
+/* One ordinary load, with a note of the types of event that it is for. abi/pcclab_abi.h describes the note.
+ */
+#define PCCLAB_NOTED_LOAD(target) \
+    "1: lwu " target ", %[word]\n.pushsection .pcclab.getters\n.4byte 1b, %[types]\n.popsection"
+
 /* Defines a getter that swaps one big-endian word and returns it as the member's own type. */
-#define PCCLAB_EVENT_GETTER(name, member)                                                           \
+#define PCCLAB_GETTER(name, member, load)                                                           \
     FORCE_INLINE __typeof__(((doca_pcc_dev_event_t*)0)->member) name(doca_pcc_dev_event_t* event) { \
-        union {                                                                                     \
-            __typeof__(event->member) value;                                                        \
+        const uint32_t* word = (const uint32_t*)&event->member;                                     \
+        uint64_t raw;                                                                               \
+        load;                                                                                       \
+        const union {                                                                               \
             uint32_t word;                                                                          \
-        } field = {event->member};                                                                  \
-        field.word = __builtin_bswap32(field.word);                                                 \
+            __typeof__(event->member) value;                                                        \
+        } field = {__builtin_bswap32((uint32_t)raw)};                                               \
         return field.value;                                                                         \
     }
+#define PCCLAB_COMMON_GETTER(name, member) PCCLAB_GETTER(name, member, raw = *word)
+#define PCCLAB_TYPED_GETTER(name, member, on)                \
+    PCCLAB_GETTER(name, ev_spec_attr.member,                 \
+                  __asm__ __inline__(PCCLAB_NOTED_LOAD("%0") \
+                                     : "=r"(raw)             \
+                                     : [word] "m"(*word), [types] "i"(on)))
 
 /* Every event. Timestamps are nanoseconds on the NIC's own clock, and wrap every 4.3 s. */
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_ev_attr, ev_attr)
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_flowtag, flow_tag)
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_sn, sn)
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_timestamp, timestamp)
+PCCLAB_COMMON_GETTER(doca_pcc_dev_get_ev_attr, ev_attr)
+PCCLAB_COMMON_GETTER(doca_pcc_dev_get_flowtag, flow_tag)
+PCCLAB_COMMON_GETTER(doca_pcc_dev_get_sn, sn)
+PCCLAB_COMMON_GETTER(doca_pcc_dev_get_timestamp, timestamp)
 
-/* TX, ACK, NACK and CNP: when the first of the occurrences merged into this event happened. */
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_roce_first_timestamp, ev_spec_attr.roce_tx.first_timestamp)
+/* When the first of the occurrences merged into this event happened. */
+PCCLAB_TYPED_GETTER(doca_pcc_dev_get_roce_first_timestamp, roce_tx.first_timestamp,
+                    PCCLAB_ON(ROCE_TX) | PCCLAB_ON_FEEDBACK)
 
-/* TX. */
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_roce_tx_cntrs, ev_spec_attr.roce_tx.cntrs)
-PCCLAB_EVENT_GETTER(pcclab_get_roce_tx_extra, ev_spec_attr.roce_tx.extra)
+PCCLAB_TYPED_GETTER(doca_pcc_dev_get_roce_tx_cntrs, roce_tx.cntrs, PCCLAB_ON(ROCE_TX))
+PCCLAB_TYPED_GETTER(pcclab_get_roce_tx_extra, roce_tx.extra, PCCLAB_ON(ROCE_TX))
 FORCE_INLINE uint32_t doca_pcc_dev_get_flow_qpn(doca_pcc_dev_event_t* event) {
     return pcclab_get_roce_tx_extra(event).flow_qpn;
 }
 
-/* ACK, NACK and CNP. A lone occurrence has num_coalesced 1. */
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_roce_ack_first_sn, ev_spec_attr.ack_nack_cnp.first_sn)
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_ack_nack_cnp_extra, ev_spec_attr.ack_nack_cnp.extra)
+/* A lone occurrence has num_coalesced 1. */
+PCCLAB_TYPED_GETTER(doca_pcc_dev_get_roce_ack_first_sn, ack_nack_cnp.first_sn, PCCLAB_ON_FEEDBACK)
+PCCLAB_TYPED_GETTER(doca_pcc_dev_get_ack_nack_cnp_extra, ack_nack_cnp.extra, PCCLAB_ON_FEEDBACK)
 
-/* RTT. The first is on this NIC's clock and the other two on the responder's. */
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_rtt_req_send_timestamp, ev_spec_attr.rtt_tstamp.req_send_timestamp)
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_rtt_req_recv_timestamp, ev_spec_attr.rtt_tstamp.req_recv_timestamp)
-PCCLAB_EVENT_GETTER(doca_pcc_dev_get_rtt_resp_send_timestamp, ev_spec_attr.rtt_tstamp.resp_send_timestamp)
+/* The first is on this NIC's clock and the other two on the responder's. */
+PCCLAB_TYPED_GETTER(doca_pcc_dev_get_rtt_req_send_timestamp, rtt_tstamp.req_send_timestamp, PCCLAB_ON(RTT))
+PCCLAB_TYPED_GETTER(doca_pcc_dev_get_rtt_req_recv_timestamp, rtt_tstamp.req_recv_timestamp, PCCLAB_ON(RTT))
+PCCLAB_TYPED_GETTER(doca_pcc_dev_get_rtt_resp_send_timestamp, rtt_tstamp.resp_send_timestamp, PCCLAB_ON(RTT))
 
-/* The same three words, not swapped. */
+/* The same three words, not swapped; or in their place a switch's telemetry or a notification point's answer.
+ */
 FORCE_INLINE unsigned char* doca_pcc_dev_get_rtt_raw_data(doca_pcc_dev_event_t* event) {
+    __asm__ __volatile__ __inline__(
+        PCCLAB_NOTED_LOAD("zero")
+        :
+        : [word] "m"(event->ev_spec_attr.fw_data.data[0]), [types] "i"(PCCLAB_ON(RTT)));
     return event->ev_spec_attr.reserved_at_0;
 }
 FORCE_INLINE size_t doca_pcc_dev_get_rtt_raw_data_size(doca_pcc_dev_event_t* event) {
@@ -53,6 +75,15 @@ FORCE_INLINE uint32_t doca_pcc_dev_get_fw_settings(doca_pcc_dev_event_t* event, 
     return __builtin_bswap32(event->ev_spec_attr.fw_data.data[n]);
 }
 
+/* The emulated NIC has no DSCP and no hints, so these read 0 or NULL, and a custom header is refused. */
+#define doca_pcc_dev_get_dscp(event) ((void)(event), 0U)
+#define doca_pcc_dev_get_cc_hint_id(event) ((void)(event), 0U)
+#define doca_pcc_dev_get_cc_hint_usn(event, id) ((void)(event), (void)(id), (uint16_t)0)
+#define doca_pcc_dev_get_cc_hint(event, id) ((void)(event), (void)(id), (const uint8_t*)NULL)
+doca_pcc_dev_error_t doca_pcc_dev_custom_header_set(doca_pcc_dev_algo_ctxt_t* algo_ctxt,
+                                                    doca_pcc_dev_event_t* event, uint32_t* header,
+                                                    uint32_t dwords, uint32_t wait);
+
 /* Fields of later NICs, which read 0 on a BlueField-3. */
 #define doca_pcc_dev_get_ttl_hoplimit(event) ((void)(event), 0U)
 #define doca_pcc_dev_get_rtt_resp_version(event) ((void)(event), 0U)
@@ -60,7 +91,5 @@ FORCE_INLINE uint32_t doca_pcc_dev_get_fw_settings(doca_pcc_dev_event_t* event, 
 #define doca_pcc_dev_get_sack_tx_timestamp(event) ((void)(event), 0U)
 #define doca_pcc_dev_get_trimm_nack_tx_timestamp(event) ((void)(event), 0U)
 #define doca_pcc_dev_get_sack_ecn_mark(event) ((void)(event), 0U)
-
-#undef PCCLAB_EVENT_GETTER
 
 #endif

@@ -11,7 +11,7 @@ void doca_pcc_dev_printf(const char* format, ...) __attribute__((format(printf, 
 void doca_pcc_dev_trace_5(int format_id, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e);
 void doca_pcc_dev_trace_flush(void);
 
-/* The firmware may define this. */
+/* The firmware may define this. A scenario's [[firmware.mailbox]] calls it. */
 doca_pcc_dev_error_t doca_pcc_dev_user_mailbox_handle(void* request, uint32_t request_size,
                                                       uint32_t max_response_size, void* response,
                                                       uint32_t* response_size);

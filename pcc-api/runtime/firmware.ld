@@ -11,7 +11,7 @@ PHDRS {
     data PT_LOAD FLAGS(6);
 }
 
-ENTRY(doca_pcc_dev_user_algo)
+ENTRY(pcclab_header)
 
 SECTIONS {
     .pcclab.header : { KEEP(*(.pcclab.header)) } > rom :header
@@ -19,5 +19,6 @@ SECTIONS {
     .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > rom :constants
     .data : { *(.data .data.* .sdata .sdata.*) } > ram :data
     .bss : { *(.sbss .sbss.* .bss .bss.* COMMON) } > ram :data
+    .pcclab.getters 0 (INFO) : { KEEP(*(.pcclab.getters)) }
     /DISCARD/ : { *(.eh_frame .comment .note.*) }
 }

@@ -12,6 +12,8 @@ _Static_assert(sizeof(doca_pcc_dev_algo_ctxt_t) == sizeof((struct pcclab_frame*)
 
 struct pcclab_device pcclab_device;
 
+#ifndef PCCLAB_NOTIFICATION_POINT
+
 __attribute__((weak)) void doca_pcc_dev_user_declare_memory(void) {}
 
 __attribute__((weak)) void pcclab_internal_algo_init(void) {}
@@ -39,3 +41,5 @@ __attribute__((used, section(".pcclab.header"))) const struct pcclab_header pccl
     .mailbox_handle = (uint64_t)doca_pcc_dev_user_mailbox_handle,
     .device = (uint64_t)&pcclab_device,
 };
+
+#endif

@@ -1,4 +1,5 @@
 /* Output, timers, ports and port counters. */
+#include <doca_pcc_dev_event.h>
 #include <stdarg.h>
 
 #include "runtime.h"
@@ -48,6 +49,12 @@ uint32_t doca_pcc_dev_get_logical_ports(void) {
         if (pcclab_device.port_gbps[port] != 0) mask |= 1U << port;
     }
     return mask;
+}
+
+doca_pcc_dev_error_t doca_pcc_dev_custom_header_set(doca_pcc_dev_algo_ctxt_t* algo_ctxt,
+                                                    doca_pcc_dev_event_t* event, uint32_t* header,
+                                                    uint32_t dwords, uint32_t wait) {
+    return DOCA_PCC_DEV_STATUS_FAIL;
 }
 
 static struct {

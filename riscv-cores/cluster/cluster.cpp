@@ -73,6 +73,7 @@ void Cluster::dispatch(Time now) {
         const Instance::Handled handled = run(now, core, task->flow, task->event);
         const Time duration = cycle_ * (std::uint64_t{handled.work.cycles} + settings_.event_cycles);
         busy_ += duration;
+        instance_.last_handler_ends(now + duration);
         insert_falling(handlers_, Handler{now + duration, core, {task->flow, handled.verdict}},
                        [](const Handler& a, const Handler& b) {
                            return std::tie(a.end, a.core) < std::tie(b.end, b.core);
@@ -83,8 +84,14 @@ void Cluster::dispatch(Time now) {
 Instance::Handled Cluster::run(Time now, std::uint32_t core, FlowId flow, const Event& event) {
     instance_.surroundings().now = now;
     instance_.surroundings().core = core;
+    instance_.surroundings().flow = flow;
     ++stats_.handled[index_of(event.type)];
     return instance_.handle(event, contexts_[flow]);
+}
+
+void Cluster::take(Time now, const HostCall& call) {
+    instance_.surroundings().now = now;
+    if (running_) instance_.take(call);
 }
 
 Time Cluster::busy_time(Time now) const {

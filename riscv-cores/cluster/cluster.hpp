@@ -51,6 +51,9 @@ public:
     /// FirmwareFault.
     Decision complete();
 
+    /// It takes no time and no core. Throws FirmwareFault.
+    void take(Time now, const HostCall& call);
+
     /// Takes no more events, and forgets those that wait or run.
     void stop(Time now);
     /// Runs `firmware` from its beginning, with every context zero.

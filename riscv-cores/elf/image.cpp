@@ -4,9 +4,12 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 #include "elf/elf_handle.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace pcclab::cores {
 namespace {
@@ -56,7 +59,8 @@ void load_segment(Image& image, const GElf_Phdr& segment, const std::string& nam
 void read_header(Image& image, const std::string& name) {
     pcclab_header& header = image.header;
     if (image.rom.size() >= sizeof header) std::memcpy(&header, image.rom.data(), sizeof header);
-    if (header.magic != PCCLAB_ABI_MAGIC) refuse(name, "this program was not linked with pcclab's runtime");
+    if (header.magic != PCCLAB_ABI_MAGIC && !image.is_notification_point())
+        refuse(name, "this program was not linked with pcclab's runtime");
     if (header.version != PCCLAB_ABI_VERSION) {
         refuse(name, fmt::format("it is for ABI version {}, and this pcclab runs version {}", header.version,
                                  PCCLAB_ABI_VERSION));
@@ -68,7 +72,53 @@ void read_header(Image& image, const std::string& name) {
     if (!sound) refuse(name, "its table of entry points is damaged");
 }
 
+void read_symbols(Image& image, Elf* elf, Elf_Data* table, std::size_t names) {
+    // Names may overlap in the file, so their copies need a bound of their own.
+    constexpr std::size_t most_symbols = 100'000;
+    constexpr std::size_t longest_name = 200;
+    GElf_Sym symbol;
+    for (int i = 0; image.symbols.size() < most_symbols && gelf_getsym(table, i, &symbol) != nullptr; ++i) {
+        const int type = GELF_ST_TYPE(symbol.st_info);
+        const char* name =
+            type == STT_FUNC || type == STT_OBJECT ? elf_strptr(elf, names, symbol.st_name) : nullptr;
+        if (name == nullptr) continue;
+        image.symbols.push_back({printable({name, strnlen(name, longest_name)}), symbol.st_value,
+                                 symbol.st_size, type == STT_FUNC});
+    }
+}
+
+/// None of this is needed to run, so what is damaged is passed over.
+void read_sections(Image& image, Elf* elf) {
+    std::size_t names = 0;
+    if (elf_getshdrstrndx(elf, &names) != 0) return;
+    bool has_symbols = false;
+    for (Elf_Scn* section = elf_nextscn(elf, nullptr); section != nullptr;
+         section = elf_nextscn(elf, section)) {
+        GElf_Shdr header;
+        const char* name =
+            gelf_getshdr(section, &header) != nullptr ? elf_strptr(elf, names, header.sh_name) : nullptr;
+        if (name == nullptr || !inside(header.sh_offset, header.sh_size, 0, image.file.size())) continue;
+        if (header.sh_type == SHT_SYMTAB && !std::exchange(has_symbols, true)) {
+            read_symbols(image, elf, elf_getdata(section, nullptr), header.sh_link);
+        } else if (std::strcmp(name, ".debug_info") == 0) {
+            image.has_debug_information = true;
+        } else if (std::strcmp(name, ".pcclab.getters") == 0 && image.getters.empty() &&
+                   header.sh_size >= sizeof(GetterSite)) {
+            image.getters.resize(header.sh_size / sizeof(GetterSite));
+            std::memcpy(image.getters.data(), &image.file[header.sh_offset],
+                        image.getters.size() * sizeof(GetterSite));
+        }
+    }
+    std::ranges::sort(image.getters, {}, &GetterSite::pc);
+}
+
 }  // namespace
+
+const Symbol* Image::symbol_at(Address address) const {
+    const auto found =
+        std::ranges::find_if(symbols, [&](const Symbol& symbol) { return symbol.holds(address); });
+    return found == symbols.end() ? nullptr : &*found;
+}
 
 Image Image::load(std::string file, const std::string& name) {
     const ElfHandle elf{file};
@@ -89,6 +139,7 @@ Image Image::load(std::string file, const std::string& name) {
         if (segment.p_type == PT_LOAD && segment.p_memsz != 0) load_segment(image, segment, name);
     }
     read_header(image, name);
+    read_sections(image, elf.get());
 
     constexpr std::size_t alignment = 8;
     image.ram.resize((image.ram.size() + alignment - 1) / alignment * alignment + sizeof(pcclab_frame));

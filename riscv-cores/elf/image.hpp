@@ -7,9 +7,18 @@
 #include <string>
 #include <vector>
 
-#include "engine/memory.hpp"
+#include "engine/engine.hpp"
 
 namespace pcclab::cores {
+
+struct Symbol {
+    bool holds(Address other) const { return other - address < size; }
+
+    std::string name;
+    Address address = 0;
+    std::uint64_t size = 0;
+    bool is_function = false;
+};
 
 /// A firmware ELF file, checked and laid out as the ABI says.
 struct Image {
@@ -21,6 +30,9 @@ struct Image {
     }
     Address frame() const { return PCCLAB_RAM_BASE + ram.size() - sizeof(pcclab_frame); }
     Address context() const { return frame() + offsetof(pcclab_frame, context); }
+    bool is_notification_point() const { return header.magic == PCCLAB_ABI_NP_MAGIC; }
+    /// Null if no function or variable lies there.
+    const Symbol* symbol_at(Address address) const;
 
     std::string file;
     pcclab_header header{};
@@ -29,6 +41,10 @@ struct Image {
     std::vector<std::uint8_t> ram;
     Address code_base = PCCLAB_ROM_BASE;
     std::size_t code_size = 0;
+    std::vector<GetterSite> getters;
+    /// Functions and variables.
+    std::vector<Symbol> symbols;
+    bool has_debug_information = false;
 };
 
 }  // namespace pcclab::cores

@@ -1,30 +1,11 @@
 #include "elf/source_map.hpp"
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <gelf.h>
-
 #include <algorithm>
-#include <filesystem>
 
-#include "elf/elf_handle.hpp"
-#include "support/text.hpp"
+#include "elf/dwarf_file.hpp"
 
 namespace pcclab::cores {
 namespace {
-
-std::string text_of(const char* text) {
-    return text == nullptr ? "" : printable(text);
-}
-std::string path_of(const char* path) {
-    return std::filesystem::path{text_of(path)}.lexically_normal();
-}
-
-Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
-    Dwarf_Attribute attribute;
-    Dwarf_Word value = 0;
-    return dwarf_formudata(dwarf_attr(&die, name, &attribute), &value) == 0 ? value : 0;
-}
 
 /// The functions around `pc`, outermost first. libdw's own search loses its way in link-time-optimised code.
 std::vector<Dwarf_Die> functions_around(Dwarf_Die unit, Address pc) {
@@ -61,39 +42,41 @@ std::vector<SourcePlace> places_in(Dwarf_Die unit, Address pc) {
     return places;
 }
 
-std::vector<SourcePlace> from_debug_information(Elf* elf, Address pc) {
-    const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf{dwarf_begin_elf(elf, DWARF_C_READ, nullptr),
-                                                             dwarf_end};
-    Dwarf_CU* unit = nullptr;
-    Dwarf_Die root;
-    while (dwarf && dwarf_get_units(dwarf.get(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
-        if (dwarf_haspc(&root, pc) == 1) return places_in(root, pc);
-    }
-    return {};
-}
-
-std::vector<SourcePlace> from_symbols(Elf* elf, Address pc) {
-    for (Elf_Scn* section = elf_nextscn(elf, nullptr); section != nullptr;
-         section = elf_nextscn(elf, section)) {
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_SYMTAB) continue;
-        Elf_Data* table = elf_getdata(section, nullptr);
-        GElf_Sym symbol;
-        for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
-            if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && pc - symbol.st_value < symbol.st_size) {
-                return {{.function = text_of(elf_strptr(elf, header.sh_link, symbol.st_name))}};
-            }
-        }
-    }
-    return {};
-}
-
 }  // namespace
 
-std::vector<SourcePlace> locate(const std::string& elf_file, Address pc) {
-    const ElfHandle elf{elf_file};
-    std::vector<SourcePlace> places = from_debug_information(elf.get(), pc);
-    return places.empty() ? from_symbols(elf.get(), pc) : places;
+bool SourcePlace::is_runtime() const {
+    return file.starts_with("pcc-api/") || file.find("/libgcc/") != std::string::npos;
+}
+
+SourceMap::SourceMap(const std::string& elf_file) : file_(std::make_shared<const DwarfFile>(elf_file)) {}
+
+std::vector<SourcePlace> SourceMap::locate(Address pc) const {
+    for (Dwarf_Die unit : file_->units()) {
+        if (dwarf_haspc(&unit, pc) == 1) return places_in(unit, pc);
+    }
+    return {};
+}
+
+std::vector<SourceMap::Statement> SourceMap::statements() const {
+    std::vector<Statement> statements;
+    for (Dwarf_Die unit : file_->units()) {
+        Dwarf_Lines* lines = nullptr;
+        std::size_t count = 0;
+        if (dwarf_getsrclines(&unit, &lines, &count) != 0) continue;
+        for (std::size_t i = 0; i < count; ++i) {
+            Dwarf_Line* line = dwarf_onesrcline(lines, i);
+            bool begins = false;
+            bool ends = false;
+            dwarf_linebeginstatement(line, &begins);
+            dwarf_lineendsequence(line, &ends);
+            if (!begins || ends) continue;
+            Statement& statement = statements.emplace_back(
+                Statement{0, {.file = path_of(dwarf_linesrc(line, nullptr, nullptr))}});
+            dwarf_lineaddr(line, &statement.pc);
+            dwarf_lineno(line, &statement.place.line);
+        }
+    }
+    return statements;
 }
 
 }  // namespace pcclab::cores

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "loader/call_stack.hpp"
+
 namespace pcclab::cores {
 
 /// DOCA's "name, text", with our optional "[unit]" at the end.
@@ -26,6 +28,9 @@ struct Parameter {
     bool writable = true;
 };
 
+/// DOCA's numbers.
+enum class CounterType : std::uint8_t { accumulate, min, max };
+
 struct Algorithm {
     Description description;
     std::uint32_t id = 0;
@@ -33,6 +38,8 @@ struct Algorithm {
     std::uint32_t minor_version = 0;
     std::vector<Parameter> parameters;
     std::vector<Description> counters;
+    /// By id, for those that do not accumulate.
+    std::map<std::uint32_t, CounterType> counter_types;
 };
 
 struct Catalog {
@@ -43,6 +50,8 @@ struct Catalog {
     std::map<std::uint32_t, Algorithm> algorithms;
     /// From slot to index.
     std::map<std::uint32_t, std::uint32_t> slots;
+    /// The slots that are enabled, and where the firmware did that.
+    std::map<std::uint32_t, Backtrace> enabled_slots;
 };
 
 }  // namespace pcclab::cores

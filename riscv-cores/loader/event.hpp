@@ -48,8 +48,42 @@ struct Event {
     std::uint32_t count = 1;
     /// TX: bytes on the wire.
     std::uint32_t bytes = 0;
-    /// RTT: when the probe was answered, on the responder's clock.
+    /// RTT: when the probe arrived, and when its reply left, on the responder's clock.
     Timestamp responder_timestamp = 0;
+    Timestamp reply_timestamp = 0;
+};
+
+/// The 12 bytes that a reply to a probe brings, as little-endian words.
+using ProbeAnswer = std::array<std::uint32_t, 3>;
+
+/// They lie where an RTT event otherwise has its three big-endian timestamps.
+constexpr Event event_of(const ProbeAnswer& answer) {
+    return {.type = EventType::rtt,
+            .first_timestamp = __builtin_bswap32(answer[0]),
+            .responder_timestamp = __builtin_bswap32(answer[1]),
+            .reply_timestamp = __builtin_bswap32(answer[2])};
+}
+constexpr ProbeAnswer answer_in(const Event& event) {
+    return {__builtin_bswap32(event.first_timestamp), __builtin_bswap32(event.responder_timestamp),
+            __builtin_bswap32(event.reply_timestamp)};
+}
+
+/// What one switch reports of the port by which a probe leaves it.
+struct Telemetry {
+    static constexpr std::uint32_t cell_bytes = 256;
+
+    /// As NVIDIA's switch_telemetry sample reads it.
+    constexpr ProbeAnswer answer(std::uint8_t hop) const {
+        constexpr std::uint32_t valid = 1U << 29;
+        constexpr std::uint32_t fast_port = 1U << 30;
+        return {queue_cells | std::uint32_t{hop} << 16 | valid | (is_fast ? fast_port : 0), sent_bytes, time};
+    }
+
+    std::uint16_t queue_cells = 0;
+    /// 100 Gb/s or more.
+    bool is_fast = true;
+    std::uint32_t sent_bytes = 0;
+    Timestamp time = 0;
 };
 
 /// A fraction of the port's rate, with 20 fraction bits.
@@ -57,6 +91,8 @@ using RateUnits = std::uint32_t;
 inline constexpr RateUnits line_rate_units = 1U << 20;
 
 struct Verdict {
+    bool operator==(const Verdict&) const = default;
+
     RateUnits rate = 0;
     bool wants_probe = false;
 };

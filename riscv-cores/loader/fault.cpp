@@ -30,7 +30,8 @@ std::string describe_trap(const Image& image, const Outcome& outcome) {
     case Trap::illegal_instruction:
         return "ran an illegal instruction (the cores are RV64IMAC with Zbb and Zbs)";
     case Trap::breakpoint:
-        return "ran into a trap (ebreak), which the compiler also puts where it sees a null pointer used";
+        return "ran into a trap (ebreak), which the compiler also puts where it sees a null pointer used or "
+               "a division by zero";
     case Trap::bad_load:
         return "read " + describe_address(image, outcome.value);
     case Trap::bad_store:
@@ -52,23 +53,37 @@ std::string describe_trap(const Image& image, const Outcome& outcome) {
     return "returned";
 }
 
-std::string describe_place(const Image& image, Address pc) {
-    const std::vector<SourcePlace> places = locate(image.file, pc);
-    if (places.empty()) return fmt::format("\n  at pc {:#x} (the ELF file has no symbols)", pc);
+std::string describe_place(const Image& image, const Backtrace& calls) {
+    const SourceMap map{image.file};
     std::string text;
-    for (const SourcePlace& place : places) {
-        const bool innermost = &place == places.data();
-        text += fmt::format("\n  {} {}()", innermost ? "in" : "inlined into", place.function);
-        if (place.line != 0) text += fmt::format(" at {}:{}", place.file, place.line);
-        if (innermost) text += fmt::format(", pc {:#x}", pc);
+    for (const Address& pc : calls) {
+        std::vector<SourcePlace> places = map.locate(pc);
+        if (const Symbol* symbol = image.symbol_at(pc); places.empty()) {
+            places.push_back({symbol != nullptr ? symbol->name : "?"});
+        }
+        for (const SourcePlace& place : places) {
+            const bool first = text.empty();
+            const char* link = &place != places.data() ? "inlined into" : "called from";
+            text += fmt::format("\n  {} {}()", first ? "in" : link, place.function);
+            if (place.line != 0) text += fmt::format(" at {}:{}", place.file, place.line);
+            if (first) text += fmt::format(", pc {:#x}", pc);
+        }
     }
     return text;
 }
 
 }  // namespace
 
-FirmwareFault::FirmwareFault(const Image& image, const Outcome& outcome, std::string_view occasion)
-    : std::runtime_error(fmt::format("the firmware {}{}\n  while {}", describe_trap(image, outcome),
-                                     describe_place(image, outcome.pc), occasion)) {}
+FirmwareFault::FirmwareFault(const Image& image, const Outcome& outcome, std::string_view occasion,
+                             const Backtrace& calls)
+    : std::runtime_error(fmt::format(
+          "the firmware {}{}\n  while {}", describe_trap(image, outcome),
+          describe_place(image, !calls.empty() && calls[0] == outcome.pc ? calls : Backtrace{outcome.pc}),
+          occasion)) {}
+
+std::string describe_handling(const Event& event) {
+    return fmt::format("handling the {} event of flow {:#010x} (QP {:#x}) with timestamp {}",
+                       name_of(event.type), event.flow_tag, event.qp_number, event.timestamp);
+}
 
 }  // namespace pcclab::cores

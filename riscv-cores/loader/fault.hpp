@@ -5,7 +5,8 @@
 #include <string_view>
 
 #include "elf/image.hpp"
-#include "engine/engine.hpp"
+#include "loader/call_stack.hpp"
+#include "loader/event.hpp"
 
 namespace pcclab::cores {
 
@@ -14,8 +15,12 @@ namespace pcclab::cores {
 class FirmwareFault : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
-    /// `occasion` completes "while ...".
-    FirmwareFault(const Image& image, const Outcome& outcome, std::string_view occasion);
+    /// `occasion` completes "while ...". `calls` lead to the trap, if they are known.
+    FirmwareFault(const Image& image, const Outcome& outcome, std::string_view occasion,
+                  const Backtrace& calls = {});
 };
+
+/// "handling the CNP event of flow ..."
+std::string describe_handling(const Event& event);
 
 }  // namespace pcclab::cores

@@ -4,11 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "elf/image.hpp"
-#include "engine/engine.hpp"
-#include "loader/catalog.hpp"
 #include "loader/event.hpp"
-#include "loader/services.hpp"
+#include "loader/host_call.hpp"
 
 namespace pcclab::cores {
 
@@ -16,32 +13,43 @@ namespace pcclab::cores {
 /// All NICs with the same image, ports and parameters share one.
 class Firmware {
 public:
-    /// `ports` are the NIC's port rates. Throws FirmwareFault if the firmware faults while it starts.
-    Firmware(std::shared_ptr<const Image> image, std::span<const Rate> ports);
+    /// `ports` are the NIC's port rates. `tracer` sees the start and the host's calls. Throws FirmwareFault
+    /// if the firmware faults while it starts.
+    Firmware(std::shared_ptr<const Image> image, std::span<const Rate> ports, Tracer* tracer = nullptr);
+    Firmware(Firmware&&) = delete;
 
-    /// Writes a parameter on every port, through the firmware's own callback. False if the firmware refuses.
-    [[nodiscard]] bool set_parameter(std::uint32_t slot, std::uint32_t id, std::uint32_t value);
+    /// False if the firmware refuses. Throws FirmwareFault.
+    [[nodiscard]] bool take(const HostCall& call);
+    /// Writes a parameter on every port, through the firmware's own callback.
+    [[nodiscard]] bool set_parameter(std::uint32_t slot, std::uint32_t id, std::uint32_t value) {
+        return take(ParameterWrite{slot, id, value});
+    }
 
     const Image& image() const { return *image_; }
+    const std::shared_ptr<const Image>& shared_image() const { return image_; }
     const Engine& engine() const { return *engine_; }
     const Catalog& catalog() const { return catalog_; }
-    const std::vector<std::uint8_t>& ram() const { return ram_; }
-    const Log& log() const { return log_; }
-    std::uint32_t ports() const { return ports_; }
+    const ByteString& ram() const { return ram_; }
+    const Log& log() const { return services_.log; }
+    const std::vector<Histogram>& histograms() const { return services_.histograms; }
+    /// Those that it has taken, in order.
+    const std::vector<HostCall>& calls() const { return calls_; }
+    const std::vector<Rate>& port_rates() const { return ports_; }
+    std::uint32_t ports() const { return static_cast<std::uint32_t>(ports_.size()); }
     bool takes(EventType type) const { return (disabled_events_ >> static_cast<int>(type) & 1) == 0; }
 
 private:
-    Memory memory() { return {image_->rom, ram_}; }
-    std::uint64_t call(Address entry, const std::array<std::uint64_t, 6>& arguments,
-                       std::string_view occasion);
+    Caller caller() { return {*image_, *engine_, ports(), ram_, services_, tracer_}; }
 
     std::shared_ptr<const Image> image_;
-    std::unique_ptr<const Engine> engine_;
-    std::vector<std::uint8_t> ram_;
-    Catalog catalog_;
-    Log log_;
-    std::uint32_t ports_;
     std::uint32_t disabled_events_ = 0;
+    std::unique_ptr<const Engine> engine_;
+    ByteString ram_;
+    Catalog catalog_;
+    Services services_;
+    std::vector<Rate> ports_;
+    std::vector<HostCall> calls_;
+    Tracer* tracer_;
 };
 
 }  // namespace pcclab::cores

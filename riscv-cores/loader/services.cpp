@@ -51,9 +51,26 @@ std::optional<std::uint64_t> Services::serve(Arguments registers, Memory memory,
         return surroundings.core;
     case PCCLAB_CALL_PORT_COUNTER:
         return port_counter(registers);
+    case PCCLAB_CALL_COUNTER_TYPE:
+        return set_counter_type(registers);
+    case PCCLAB_CALL_HISTOGRAM_DECLARE:
+        return declare_histogram(registers, memory);
+    case PCCLAB_CALL_HISTOGRAM_CONTROL:
+    case PCCLAB_CALL_HISTOGRAM_UPDATE:
+        return use_histogram(registers);
     default:
         return std::nullopt;
     }
+}
+
+void Services::notice(Notice kind, Address pc, Address address, const Memory& memory) {
+    constexpr std::size_t most_notes = 1 << 17;
+    const Address frame = image_->frame();
+    if (kind == Notice::load && address - frame >= sizeof pcclab_frame::event) return;
+    if (kind == Notice::store && (address < PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES || address >= frame)) return;
+    Note note{kind, static_cast<std::uint32_t>(pc), static_cast<std::uint32_t>(address), 0};
+    if (notes.size() < most_notes && (kind != Notice::store || memory.load(address, note.before)))
+        notes.push_back(note);
 }
 
 Algorithm* Services::declared(std::uint64_t index) {
@@ -109,8 +126,9 @@ Services::Result Services::init_slot(Arguments a, Memory memory) {
     if (algorithm == nullptr || a[0] >= PCCLAB_PORTS || !is_valid_index(a[1])) return status_fail;
     const auto number = static_cast<std::uint32_t>(a[1]);
     catalog_->slots[number] = static_cast<std::uint32_t>(a[2]);
+    if (a[3] != 0 && stack != nullptr) catalog_->enabled_slots.try_emplace(number, stack->backtrace());
 
-    pcclab_slot& slot = memory.view<pcclab_device>(device_).slots[a[0]][slot_position(number)];
+    pcclab_slot& slot = memory.view<pcclab_device>(image_->header.device).slots[a[0]][slot_position(number)];
     slot = {.algo_index = static_cast<std::uint8_t>(a[2]),
             .enabled = static_cast<std::uint8_t>(a[3] != 0),
             .param_count = static_cast<std::uint8_t>(algorithm->parameters.size()),
@@ -131,16 +149,51 @@ Services::Result Services::print(Arguments a, Memory memory) {
                           : fmt::format("trace {}: {} {} {} {} {}\n", static_cast<std::int64_t>(a[0]), a[1],
                                         a[2], a[3], a[4], a[5]);
     if (!text) return std::nullopt;
-    log.entries.push_back({surroundings.now, *text});
+    log.add(surroundings.now, *text);
     return status_ok;
 }
 
-Services::Result Services::port_counter(Arguments a) const {
+Services::Result Services::port_counter(Arguments a) {
     constexpr std::uint64_t received = 1;
     constexpr std::uint64_t sent = 2;
     if (a[0] >= PCCLAB_PORTS || (a[1] != received && a[1] != sent)) return std::nullopt;
+    has_read_traffic = true;
     const PortTraffic& traffic = surroundings.traffic[a[0]];
     return a[1] == sent ? traffic.sent.count() : traffic.received.count() / 256;
+}
+
+Services::Result Services::set_counter_type(Arguments a) {
+    Algorithm* algorithm = declared(a[0]);
+    if (algorithm == nullptr || a[1] >= algorithm->counters.size() ||
+        a[2] > static_cast<std::uint64_t>(CounterType::max))
+        return status_fail;
+    const auto id = static_cast<std::uint32_t>(a[1]);
+    algorithm->counter_types[id] = static_cast<CounterType>(a[2]);
+    if (a[2] == 0) algorithm->counter_types.erase(id);
+    return status_ok;
+}
+
+Services::Result Services::declare_histogram(Arguments a, Memory memory) {
+    constexpr std::size_t most_histograms = 15 * PCCLAB_PORTS;
+    std::optional<Histogram> histogram = Histogram::declare(a, memory);
+    if (catalog_ == nullptr || !histogram || histograms.size() == most_histograms) return 0;
+    histograms.push_back(std::move(*histogram));
+    return histograms.size();
+}
+
+Services::Result Services::use_histogram(Arguments a) {
+    if (a[0] - 1 >= histograms.size()) return std::nullopt;
+    Histogram& histogram = histograms[a[0] - 1];
+    if (a[7] == PCCLAB_CALL_HISTOGRAM_UPDATE) {
+        histogram.add(static_cast<std::uint32_t>(a[1]));
+    } else if (a[1] == PCCLAB_HISTOGRAM_DESCRIBE) {
+        return histogram.description_address;
+    } else if (a[1] == PCCLAB_HISTOGRAM_CLEAR) {
+        std::ranges::fill(histogram.counts, 0);
+    } else {
+        histogram.enabled = a[1] == PCCLAB_HISTOGRAM_ENABLE;
+    }
+    return status_ok;
 }
 
 }  // namespace pcclab::cores

@@ -1,0 +1,16 @@
+// What hosts ask of their firmware during a run.
+#pragma once
+
+#include "scenario/keys.hpp"
+
+namespace pcclab {
+
+/// From `words` or `bytes`.
+cores::MailboxCall read_mailbox_request(Section& keys);
+
+/// [[firmware.write]] and [[firmware.mailbox]], once each host's firmware is known. A write is tried on a NIC
+/// with these ports.
+void read_host_calls(Section& firmware, Scenario& scenario, std::span<const Rate> ports,
+                     const OptionalParameters& optional);
+
+}  // namespace pcclab

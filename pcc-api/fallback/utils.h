@@ -1,0 +1,19 @@
+/* For a tree that was copied out of a DOCA installation without the applications' shared helpers. Its own
+ * wins. */
+#ifndef PCCLAB_FALLBACK_UTILS_H
+#define PCCLAB_FALLBACK_UTILS_H
+
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#endif
+#ifndef MAX
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+#ifndef likely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#endif
+#ifndef unlikely
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
+
+#endif
