@@ -8,6 +8,17 @@
 #define CC_TEXT(literal) \
     { literal, sizeof(literal) }
 
+/* The table of an algorithm whose arrays are PREFIX_params and PREFIX_counters. */
+#define CC_ALGORITHM(number, text, prefix)                                                    \
+    {                                                                                         \
+        number, CC_TEXT(text), prefix##_params, CC_COUNT(prefix##_params), prefix##_counters, \
+            CC_COUNT(prefix##_counters)                                                       \
+    }
+
+/* Bounds for parameters in Mb/s and in ns. */
+#define CC_MOST_MBPS 3200000
+#define CC_MOST_NS 10000000
+
 struct cc_text {
     const char* chars;
     uint32_t size;

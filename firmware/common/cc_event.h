@@ -5,6 +5,7 @@
 #include <doca_pcc_dev_algo_access.h>
 #include <doca_pcc_dev_event.h>
 
+#include "cc_declare.h"
 #include "cc_math.h"
 
 struct cc_event {
@@ -35,6 +36,11 @@ FORCE_INLINE uint32_t cc_rate_param(const struct cc_event* event, uint32_t id) {
     return cc_rate_from_mbps(event->params[id], event->port_gbps);
 }
 
+/* `rate`, held between the line rate and the parameter `floor`, which is in Mb/s. */
+FORCE_INLINE uint32_t cc_bounded_rate(const struct cc_event* event, uint64_t rate, uint32_t floor) {
+    return (uint32_t)cc_min(cc_max(rate, cc_max(cc_rate_param(event, floor), CC_LEAST_RATE)), CC_LINE_RATE);
+}
+
 /* For a TX event. */
 FORCE_INLINE uint32_t cc_sent_bytes(const struct cc_event* event) {
     return doca_pcc_dev_get_roce_tx_cntrs(event->raw).sent_32bytes * 32U;
@@ -54,5 +60,25 @@ FORCE_INLINE uint32_t cc_cnp_count(const struct cc_event* event) {
         for (uint32_t i = 0; i < param_num; i++) params[param_id_base + i] = new_param_values[i]; \
         return DOCA_PCC_DEV_STATUS_OK;                                                            \
     }
+
+/*
+ * The three entry points, for an algorithm in slot 0 that does without ACKs. `handle` takes the context, the
+ * gathered event and the results.
+ */
+#define CC_ENTRY_POINTS(algorithm, handle)                                                            \
+    void doca_pcc_dev_user_init(uint32_t* disable_event_bitmask) {                                    \
+        cc_declare(&(algorithm), 0);                                                                  \
+        *disable_event_bitmask = 1U << DOCA_PCC_DEV_EVNT_ROCE_ACK;                                    \
+    }                                                                                                 \
+    void doca_pcc_dev_user_algo(doca_pcc_dev_algo_ctxt_t* algo_ctxt, doca_pcc_dev_event_t* raw_event, \
+                                const doca_pcc_dev_attr_t* attr, doca_pcc_dev_results_t* results) {   \
+        if (attr->algo_slot != 0) {                                                                   \
+            doca_pcc_dev_default_internal_algo(algo_ctxt, raw_event, attr, results);                  \
+            return;                                                                                   \
+        }                                                                                             \
+        const struct cc_event event = cc_read_event(raw_event, 0);                                    \
+        handle(algo_ctxt, &event, results);                                                           \
+    }                                                                                                 \
+    CC_ACCEPT_DECLARED_RANGES()
 
 #endif

@@ -39,6 +39,11 @@ FORCE_INLINE uint64_t cc_bytes_in(uint32_t rate, uint32_t ns, uint32_t port_gbps
     return (doca_pcc_dev_mult(rate, ns) >> 13) * port_gbps >> 20;
 }
 
+/* The rate that sends `bytes` in `ns`, which is not 0. At most the line rate. */
+FORCE_INLINE uint32_t cc_rate_of_window(uint32_t bytes, uint32_t ns, uint32_t port_gbps) {
+    return (uint32_t)cc_min(((uint64_t)bytes << 32) / doca_pcc_dev_mult(ns, port_gbps), CC_LINE_RATE / 2) * 2;
+}
+
 /* base^exponent, for a base of at most 1 with 30 fraction bits. */
 static inline uint32_t cc_power(uint32_t base, uint32_t exponent) {
     uint64_t result = 1U << 30;

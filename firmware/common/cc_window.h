@@ -1,0 +1,30 @@
+/* A congestion window on a NIC that takes only a rate: the flow is paced at a window each round trip. */
+#ifndef CC_WINDOW_H
+#define CC_WINDOW_H
+
+#include "cc_probe.h"
+
+struct cc_window {
+    uint32_t bytes; /* 0 in a new flow */
+    uint32_t rtt;   /* the latest, in ns */
+    uint32_t rate;
+};
+
+/* No more than the line rate fills, or a cut would not slow the flow. `floor` is the parameter that bounds
+ * the rate. */
+FORCE_INLINE void cc_window_set(struct cc_window* window, const struct cc_event* event, uint64_t bytes,
+                                uint32_t floor) {
+    const uint64_t most = cc_min(cc_bytes_in(CC_LINE_RATE, window->rtt, event->port_gbps), UINT32_MAX);
+    window->bytes = (uint32_t)cc_max(cc_min(bytes, most), 1);
+    window->rate =
+        cc_bounded_rate(event, cc_rate_of_window(window->bytes, window->rtt, event->port_gbps), floor);
+}
+
+/* At line rate, on a path that is taken to have this round trip. */
+FORCE_INLINE void cc_window_start(struct cc_window* window, const struct cc_event* event, uint32_t rtt,
+                                  uint32_t floor) {
+    window->rtt = rtt;
+    cc_window_set(window, event, UINT32_MAX, floor);
+}
+
+#endif
