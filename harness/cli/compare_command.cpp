@@ -4,8 +4,8 @@
 
 #include "cli/batch.hpp"
 #include "cli/commands.hpp"
+#include "cli/compare_options.hpp"
 #include "cli/console.hpp"
-#include "cli/scenario_options.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
@@ -100,16 +100,9 @@ int compare_results(const std::vector<std::string>& folders, const OutputOptions
 
 int compare_firmware(ScenarioRequest request, const std::vector<std::string>& firmware,
                      const OutputOptions& output) {
-    request.shares_parameters = true;
-    std::vector<Scenario> scenarios;
-    std::vector<std::string> labels;
-    for (const std::string& source : firmware) {
-        request.firmware = source;
-        check_expectations(scenarios.emplace_back(load_scenario(request)));
-        labels.push_back(folder_name(scenarios.back().firmware[0]->file().name));
-    }
-    check_shared_parameters(request, scenarios);
-    labels = made_distinct(labels);
+    const auto loaded = load_for_each(std::move(request), firmware);
+    const std::vector<Scenario>& scenarios = loaded.first;
+    const std::vector<std::string>& labels = loaded.second;
     StagedFolder::check(output.out);
     say_remarks(scenarios);
 
@@ -118,22 +111,10 @@ int compare_firmware(ScenarioRequest request, const std::vector<std::string>& fi
         store_run(scenarios[index], record, folder.path() / labels[index]);
     });
     std::vector<StoredRun> runs;
-    for (const std::string& label : labels) {
-        StoredRun& run = runs.emplace_back(StoredRun::load(folder.path() / label));
-        run.label = label;
-        // It was written inside the staging folder, and is about to move.
-        run.summary["host"]["result"] = fs::absolute(folder.target() / label).lexically_normal().string();
-        folder.write(fs::path{label} / "summary.json", to_text(run.summary));
-    }
+    for (const std::string& label : labels) runs.push_back(adopt_run(folder, label));
     finish(runs, folder, output.json);
     return conclude(runs);
 }
-
-struct CompareOptions : ScenarioOptions {
-    /// Result folders, or the one scenario that each firmware runs.
-    std::vector<std::string> inputs;
-    std::vector<std::string> firmware;
-};
 
 int compare_command(const CompareOptions& options) {
     const std::vector<std::string>& inputs = options.inputs;
@@ -144,6 +125,11 @@ int compare_command(const CompareOptions& options) {
     if (std::max(inputs.size(), firmware.size()) > most_runs) {
         throw InputError({}, "there are too many runs to set side by side",
                          fmt::format("keep to {}", most_runs));
+    }
+    if (options.suite) return compare_on_suite(options);
+    if (!options.baseline.empty() || options.seeds != 0 || options.fail_if_worse || options.robust ||
+        !options.metrics.empty() || !options.junit.empty() || !options.markdown.empty()) {
+        return compare_with_baseline(options);
     }
     if (firmware.empty() && inputs.size() > 1) {
         if (!request.settings.empty() || !request.seed.empty()) {
@@ -161,14 +147,57 @@ int compare_command(const CompareOptions& options) {
 
 }  // namespace
 
+std::pair<std::vector<Scenario>, std::vector<std::string>> load_for_each(
+    ScenarioRequest request, const std::vector<std::string>& firmware) {
+    request.shares_parameters = true;
+    std::vector<Scenario> scenarios;
+    std::vector<std::string> labels;
+    for (const std::string& source : firmware) {
+        request.firmware = source;
+        check_expectations(scenarios.emplace_back(load_scenario(request)));
+        labels.push_back(folder_name(scenarios.back().firmware[0]->file().name));
+    }
+    check_shared_parameters(request, scenarios);
+    return {std::move(scenarios), made_distinct(labels)};
+}
+
+StoredRun adopt_run(const StagedFolder& folder, const fs::path& place) {
+    StoredRun run = StoredRun::load(folder.path() / place);
+    run.label = place.filename();
+    run.summary["host"]["result"] = fs::absolute(folder.target() / place).lexically_normal().string();
+    folder.write(place / "summary.json", to_text(run.summary));
+    return run;
+}
+
 void add_compare_command(const Command& program) {
-    program.add("compare", "Set runs side by side, in one table and one report", compare_command,
-                [](const Command& command, CompareOptions& options) {
-                    command.option("INPUT", options.inputs, "",
-                                   "One scenario to run under each firmware, or two or more result folders");
-                    command.option("--firmware", options.firmware, "SOURCE", firmware_help());
-                    add_scenario_options(command, options);
-                });
+    program.add(
+        "compare", "Set runs side by side, in one table and one report", compare_command,
+        [](const Command& command, CompareOptions& options) {
+            command.option("INPUT", options.inputs, "",
+                           "One scenario to run under each firmware (with --baseline, one or more), or two "
+                           "or more result folders");
+            command.option("--firmware", options.firmware, "SOURCE", firmware_help());
+            command.option(
+                "--baseline", options.baseline, "SOURCE",
+                "Call each figure of each --firmware better or worse than this one's, or within noise");
+            command.option("--seeds", options.seeds, "N", "How many seeds each runs; by default 10")
+                .within(2, 1000);
+            command.option("--metric", options.metrics, "PATH[:lower|:higher]",
+                           "A figure of the summary to judge, in place of the usual ones");
+            command
+                .option("--tolerance", options.tolerance, "PERCENT",
+                        "A change must surely be larger than this to count")
+                .show_default();
+            command.flag("--fail-if-worse", options.fail_if_worse,
+                         "End with status 1 if any figure is worse");
+            command.flag("--robust", options.robust,
+                         "Repeat it under other values of the NIC settings that are guesses");
+            command.option("--junit", options.junit, "FILE", "Also write the verdicts as JUnit XML");
+            command.option("--markdown", options.markdown, "FILE", "Also write the tables as Markdown");
+            command.flag("--suite", options.suite,
+                         "Rank the firmware, by default all that is built in, on six ready scenarios");
+            add_scenario_options(command, options);
+        });
 }
 
 }  // namespace pcclab

@@ -5,21 +5,15 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/firmware_description.hpp"
-#include "cli/scenario_options.hpp"
+#include "cli/firmware_tools.hpp"
 #include "document/toml_text.hpp"
 #include "scenario/parameters.hpp"
 #include "support/text.hpp"
+#include "system/embedded.hpp"
 #include "system/table.hpp"
 
 namespace pcclab {
 namespace {
-
-FirmwareFile obtain(const ScenarioRequest& request) {
-    FirmwareFile file = obtain_firmware(
-        {request.firmware, {}, {}, {request.includes.begin(), request.includes.end()}, request.defines});
-    for (const std::string& note : file.notes) say("note", note);
-    return file;
-}
 
 Json describe_algorithm(std::uint32_t slot, const cores::Algorithm& algorithm, const Value* preset) {
     Json json{{"slot", slot},
@@ -78,6 +72,33 @@ void print_algorithm(const Json& algorithm) {
 
 }  // namespace
 
+FirmwareFile obtain_aloud(const std::string& source, const ScenarioRequest& request,
+                          std::optional<Role> role) {
+    FirmwareFile file = obtain_firmware(
+        {source, {}, {}, {request.includes.begin(), request.includes.end()}, request.defines, false, role});
+    for (const std::string& note : file.notes) say("note", note);
+    return file;
+}
+
+Scenario load_with_default_scenario(ScenarioRequest request) {
+    const TemporaryFolder folder;
+    if (request.file.empty() && request.workload.empty()) {
+        request.file = fs::path{request.firmware} / "scenario.toml";
+        if (request.firmware.empty() || builtin_preset(request.firmware) || !fs::exists(request.file)) {
+            request.file = folder.path() / "incast.toml";
+            write_file(request.file, find_embedded("traces/suite/incast.toml").value());
+        }
+    }
+    return load_scenario(request);
+}
+
+std::vector<std::string> say_mistakes(std::span<const cores::Mistake> mistakes) {
+    std::vector<std::string> texts;
+    for (const cores::Warning& warning : cores::explain(mistakes))
+        say("warning", texts.emplace_back(warning.text));
+    return texts;
+}
+
 Json describe_firmware(const FirmwareFile& file, std::string_view preset) {
     const cores::Image& image = *file.image;
     const cores::Firmware firmware{file.image, std::array{400_Gbps}};
@@ -87,9 +108,14 @@ Json describe_firmware(const FirmwareFile& file, std::string_view preset) {
               {"code_bytes", image.code_size},
               {"memory_bytes", image.ram.size()},
               {"events", Json::array()},
-              {"algorithms", Json::array()}};
+              {"algorithms", Json::array()},
+              {"notification_point", image.is_notification_point()},
+              {"mailbox", image.header.mailbox_handle != 0},
+              {"histograms", Json::array()}};
+    for (const cores::Histogram& histogram : firmware.histograms())
+        json["histograms"].push_back({{"description", histogram.description}, {"edges", histogram.edges}});
     for (const cores::EventType type : cores::event_types) {
-        if (firmware.takes(type)) json["events"].push_back(name_of(type));
+        if (firmware.takes(type) && !image.is_notification_point()) json["events"].push_back(name_of(type));
     }
     const Value fragment = parse_toml(preset, file.name);
     const Value* params =
@@ -105,14 +131,14 @@ namespace {
 
 int firmware_build_command(const ScenarioOptions& options) {
     const ScenarioRequest& request = options.request;
-    const FirmwareFile file = obtain(request);
+    const FirmwareFile file = obtain_aloud(request.firmware, request);
     const fs::path target = options.out.empty() ? file.name + ".elf" : options.out;
     if (fs::exists(target) && !fs::is_character_file(target) && !fs::is_empty(target) &&
         !read_file(target).starts_with("\177ELF")) {
         throw InputError({target}, "this file exists and is not an ELF file", "give -o another name");
     }
     write_file(target, file.image->file);
-    const std::string_view preset = builtin_preset(request.firmware).value_or("");
+    const std::string preset = firmware_preset(request.firmware).value_or("");
     if (!parse_toml(preset, file.name).children.empty()) {
         say("note", "an ELF file holds no preset, so give this one these settings in your scenario:\n" +
                         std::string{trim(preset)});
@@ -128,16 +154,20 @@ int firmware_build_command(const ScenarioOptions& options) {
 
 int firmware_info_command(const ScenarioOptions& options) {
     const ScenarioRequest& request = options.request;
-    const Json info = describe_firmware(obtain(request), builtin_preset(request.firmware).value_or(""));
+    const Json info = describe_firmware(obtain_aloud(request.firmware, request),
+                                        firmware_preset(request.firmware).value_or(""));
     if (options.json) {
         fmt::print("{}", to_text(info));
         return exit_status::done;
     }
-    fmt::print(
-        "{}: {} bytes of code, {} of memory for each NIC, ABI version {}\nsha256 {}\nTakes the events {}\n",
-        info.value("name", ""), with_commas(info.value("code_bytes", 0U)),
-        with_commas(info.value("memory_bytes", 0U)), info.value("abi_version", 0), info.value("sha256", ""),
-        join(info["events"].get<std::vector<std::string>>(), ", "));
+    fmt::print("{}: {} bytes of code, {} of memory for each NIC, ABI version {}\nsha256 {}\n{}{}\n",
+               info.value("name", ""), with_commas(info.value("code_bytes", 0U)),
+               with_commas(info.value("memory_bytes", 0U)), info.value("abi_version", 0),
+               info.value("sha256", ""),
+               info["notification_point"] == true
+                   ? "Answers probes, as a notification point"
+                   : "Takes the events " + join(info["events"].get<std::vector<std::string>>(), ", "),
+               info["mailbox"] == true ? "; has a mailbox" : "");
     for (const Json& algorithm : info["algorithms"]) print_algorithm(algorithm);
     return exit_status::done;
 }
@@ -151,12 +181,16 @@ void add_source(const Command& command, ScenarioOptions& options) {
 
 void add_firmware_commands(const Command& program) {
     const Command group = program.group("firmware", "The firmware author's tools");
+    add_firmware_project_commands(group);
     group.add("build", "Compile firmware to an ELF file", firmware_build_command,
               [](const Command& command, ScenarioOptions& options) {
                   add_source(command, options);
                   command.option("-o,--out", options.out, "ELF", "The file to write; by default NAME.elf");
               });
     group.add("info", "List a firmware's parameters and counters", firmware_info_command, add_source);
+    add_firmware_replay_command(group);
+    add_firmware_profile_command(group);
+    add_firmware_stress_command(group);
 }
 
 }  // namespace pcclab

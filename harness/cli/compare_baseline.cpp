@@ -1,0 +1,358 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "authoring/digest.hpp"
+#include "authoring/verdict.hpp"
+#include "backend/firmware_report.hpp"
+#include "cli/batch.hpp"
+#include "cli/compare_options.hpp"
+#include "cli/console.hpp"
+#include "results/staged_folder.hpp"
+#include "results/stored_run.hpp"
+#include "results/summary.hpp"
+#include "support/text.hpp"
+#include "system/process.hpp"
+
+namespace pcclab {
+namespace {
+
+using Verdict = Judgement::Verdict;
+
+/// Other values for what is not known of a BlueField-3, tried one at a time.
+constexpr std::array nic_guesses{"nic.burst=4KiB", "nic.burst=64KiB", "nic.cnp_delay=2us", "nic.ack_every=16",
+                                 "nic.flow=destination"};
+constexpr std::array core_guesses{"nic.event_cycles=110", "nic.event_cycles=1760", "nic.event_queue=64"};
+
+/// One candidate against the baseline, on one scenario.
+struct Comparison {
+    std::string name() const {
+        return fmt::format("{} on {}{}", candidate, scenario, setting.empty() ? "" : " with " + setting);
+    }
+
+    std::string scenario;
+    std::string candidate;
+    /// One of the guesses, or empty.
+    std::string setting;
+    std::vector<Judgement> judgements;
+    /// By judgement: it says the opposite without the setting.
+    std::vector<bool> reversed;
+
+    bool fails(std::size_t i) const {
+        return judgements[i].verdict == Verdict::worse && (setting.empty() || reversed[i]);
+    }
+};
+
+std::string figure(std::optional<double> value) {
+    if (!value) return "-";
+    return *value >= 10'000 ? with_commas(static_cast<std::uint64_t>(std::llround(*value)))
+                            : fmt::format("{:.4g}", *value);
+}
+
+/// The change and its interval: in percent, unless the baseline is 0.
+std::vector<std::string> cells_of(const Judgement& judgement) {
+    std::vector<std::string> cells{judgement.metric,
+                                   judgement.verdict_text(),
+                                   figure(judgement.baseline),
+                                   figure(judgement.candidate),
+                                   "-",
+                                   "missing in some runs"};
+    if (!judgement.interval) return cells;
+    const auto change = [&](double amount) {
+        return *judgement.baseline == 0
+                   ? fmt::format("{:+.3g}", amount)
+                   : fmt::format("{:+.1f}%", 100 * amount / std::abs(*judgement.baseline));
+    };
+    const auto [low, high] = *judgement.interval;
+    cells[4] = change((low + high) / 2);
+    cells[5] = change(low) + " to " + change(high);
+    return cells;
+}
+
+class Contest {
+public:
+    explicit Contest(const CompareOptions& options) : options_(options), sources_(options.firmware) {
+        if (!options.baseline.empty()) {
+            // With no --firmware, the scenario's own is the candidate.
+            if (sources_.empty()) sources_.emplace_back();
+            sources_.insert(sources_.begin(), options.baseline);
+        }
+        if (sources_.size() < 2) {
+            throw InputError({}, "a verdict needs a baseline and a candidate",
+                             "write `pcclab compare FILE --baseline OLD --firmware NEW --seeds 10`");
+        }
+        if (!(options.tolerance >= 0 && options.tolerance <= 100))
+            throw InputError({"--tolerance"}, "this is no percentage", "write 0 to 100");
+        for (const std::string& file : {options.junit, options.markdown}) {
+            if (fs::is_directory(file)) throw InputError({file}, "this is a folder", "name a file");
+        }
+    }
+
+    /// Everything is loaded once before anything runs, so that bad input costs no wait.
+    void run() {
+        compile_each_firmware_once();
+        std::vector<Round> rounds;
+        for (const std::string& input :
+             options_.inputs.empty() ? std::vector<std::string>{""} : options_.inputs)
+            plan(input, rounds);
+        StagedFolder::check(options_.out);
+        for (const Round& round : rounds) {
+            if (!interrupted()) play(round);
+        }
+    }
+
+    Digest digest() const {
+        Digest digest{fmt::format("Against {}, on {}", baseline_, counted(seeds(), "seed"))};
+        Table robustness{{{"scenario", "setting", "candidate", "better", "worse", "reversed"}}};
+        std::array<std::size_t, 3> counts{};
+        for (const Comparison& comparison : comparisons_) {
+            Table table{{{"", "verdict", baseline_, comparison.candidate, "change", "95% interval"}}};
+            std::array<std::vector<std::string>, 4> metrics;
+            for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
+                const Judgement& judgement = comparison.judgements[i];
+                table.rows.push_back(cells_of(judgement));
+                metrics[static_cast<std::size_t>(judgement.verdict)].push_back(judgement.metric);
+                counts[static_cast<std::size_t>(judgement.verdict)] +=
+                    std::size_t{comparison.setting.empty()};
+                if (!comparison.reversed[i]) continue;
+                metrics[3].push_back(judgement.metric);
+                digest.remarks.push_back(fmt::format(
+                    "{} reverses a verdict: under it, {} of {} on {} is {}.", comparison.setting,
+                    judgement.metric, comparison.candidate, comparison.scenario, judgement.verdict_text()));
+            }
+            if (comparison.setting.empty()) {
+                digest.parts.push_back({comparison.name(), table, 2});
+            } else {
+                robustness.rows.push_back({comparison.scenario, comparison.setting, comparison.candidate,
+                                           std::to_string(metrics[1].size()),
+                                           std::to_string(metrics[2].size()), join(metrics[3], ", ")});
+            }
+        }
+        if (options_.robust) {
+            digest.parts.push_back({"Under other guesses at the NIC", robustness, 6});
+            if (digest.remarks.empty())
+                digest.remarks.emplace_back("No guess at the NIC reverses a verdict.");
+        }
+        digest.remarks.push_back(
+            counts[1] + counts[2] == 0
+                ? "No difference: every figure is within noise."
+                : fmt::format("{} better, {} worse, {} within noise.", counts[1], counts[2], counts[0]));
+        return digest;
+    }
+
+    std::string junit() const {
+        std::string xml =
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"pcclab compare\">\n";
+        for (const Comparison& comparison : comparisons_) {
+            const std::string name = escape_markup(comparison.name());
+            std::string cases;
+            std::size_t failures = 0;
+            for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
+                const std::vector<std::string> cells = cells_of(comparison.judgements[i]);
+                const std::string text = escape_markup(fmt::format("{}: {} against {}, {} ({})", cells[1],
+                                                                   cells[3], cells[2], cells[4], cells[5]));
+                failures += std::size_t{comparison.fails(i)};
+                cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", name,
+                                     escape_markup(cells[0]),
+                                     comparison.fails(i) ? "<failure message=\"" + text + "\"/>"
+                                                         : "<system-out>" + text + "</system-out>");
+            }
+            xml += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\">\n{}  </testsuite>\n",
+                               name, comparison.judgements.size(), failures, cases);
+        }
+        return xml + "</testsuites>\n";
+    }
+
+    Json json() const {
+        Json document{{"format", result_format},
+                      {"baseline", baseline_},
+                      {"seeds", seeds()},
+                      {"tolerance", options_.tolerance / 100},
+                      {"worse", false},
+                      {"verdicts", Json::array()},
+                      {"reversals", Json::array()}};
+        const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
+        for (const Comparison& comparison : comparisons_) {
+            for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
+                const Judgement& judgement = comparison.judgements[i];
+                const Json entry{{"scenario", comparison.scenario},
+                                 {"firmware", comparison.candidate},
+                                 {"setting", comparison.setting.empty() ? Json() : Json(comparison.setting)},
+                                 {"metric", judgement.metric},
+                                 {"verdict", judgement.verdict_text()},
+                                 {"baseline", or_null(judgement.baseline)},
+                                 {"candidate", or_null(judgement.candidate)},
+                                 {"interval", or_null(judgement.interval)}};
+                document["verdicts"].push_back(entry);
+                if (comparison.reversed[i]) document["reversals"].push_back(entry);
+                if (comparison.fails(i)) document["worse"] = true;
+            }
+        }
+        return document;
+    }
+
+    /// The first run of each firmware that faulted, stalled or warned.
+    const std::vector<StoredRun>& troubled() const { return troubled_; }
+
+private:
+    struct Round {
+        ScenarioRequest request;
+        std::string scenario;
+        std::string setting;
+        std::uint64_t first_seed;
+        std::vector<Criterion> criteria;
+    };
+
+    std::size_t seeds() const { return options_.seeds != 0 ? static_cast<std::size_t>(options_.seeds) : 10; }
+
+    std::vector<Criterion> criteria_for(const Scenario& scenario) const {
+        std::vector<Criterion> criteria =
+            options_.metrics.empty() ? Criterion::usual(scenario.jobs.size()) : std::vector<Criterion>{};
+        const Json blank =
+            summarize(scenario, RunRecord{.jobs = std::vector<JobOutcome>(scenario.jobs.size())});
+        for (const std::string& text : options_.metrics) {
+            const Json* value = find_path(blank, text.substr(0, text.find(':')));
+            if (value == nullptr || value->is_structured() || value->is_string()) {
+                throw InputError(
+                    {"--metric"},
+                    fmt::format("{} is not a figure of {}'s summary", in_quotes(text), scenario.name),
+                    "name one that `pcclab run --json` prints, such as flows.fct_us.p99");
+            }
+            criteria.push_back(Criterion::parse(text));
+        }
+        criteria.insert(criteria.begin(), Criterion::parse("completed"));
+        return criteria;
+    }
+
+    void plan(const std::string& input, std::vector<Round>& rounds) {
+        ScenarioRequest request = options_.request;
+        request.file = input;
+        const auto [scenarios, labels] = load_for_each(request, sources_);
+        say_remarks(scenarios);
+        const Scenario& first = scenarios[0];
+        const bool is_taken = std::ranges::count(rounds, first.name, &Round::scenario) != 0;
+        const Round plain{request, is_taken ? printable(input) : first.name, "", first.fabric.seed,
+                          criteria_for(first)};
+        rounds.push_back(plain);
+        if (!options_.robust) return;
+        std::vector<std::string> settings{nic_guesses.begin(), nic_guesses.end()};
+        if (!first.fabric.nic.cluster.ideal)
+            settings.insert(settings.end(), core_guesses.begin(), core_guesses.end());
+        for (const std::string& setting : settings) {
+            Round& round = rounds.emplace_back(plain);
+            round.request.settings.push_back(round.setting = setting);
+        }
+    }
+
+    /// The summaries by firmware and seed, and the firmware's labels.
+    std::vector<std::vector<Json>> run_seeds(const Round& round, std::vector<std::string>& labels) {
+        // A scenario holds its routes, so only so many are loaded at a time.
+        constexpr std::size_t seeds_at_once = 16;
+        std::vector<std::vector<Json>> summaries(sources_.size());
+        for (std::size_t start = 0; start < seeds() && !interrupted(); start += seeds_at_once) {
+            std::vector<Scenario> batch;
+            for (std::size_t seed = start; seed < std::min(seeds(), start + seeds_at_once); ++seed) {
+                ScenarioRequest request = round.request;
+                request.seed = std::to_string((round.first_seed + seed) & INT64_MAX);
+                auto loaded = load_for_each(request, sources_);
+                std::ranges::move(loaded.first, std::back_inserter(batch));
+                labels = loaded.second;
+            }
+            const TemporaryFolder folder;
+            run_batch(batch, [&](std::size_t index, const RunRecord& record) {
+                write_file(folder.path() / std::to_string(index), to_text(summarize(batch[index], record)));
+            });
+            for (std::size_t index = 0; index < batch.size(); ++index) {
+                const std::size_t firmware = index % sources_.size();
+                note_trouble(
+                    labels[firmware], batch[index],
+                    summaries[firmware].emplace_back(read_json(folder.path() / std::to_string(index))));
+            }
+        }
+        return summaries;
+    }
+
+    void note_trouble(const std::string& label, const Scenario& scenario, Json summary) {
+        const auto is_warning = [](const Json& finding) {
+            return finding.value("kind", "").starts_with("firmware-");
+        };
+        const bool completed = summary["completed"] == true;
+        if ((completed && std::ranges::none_of(summary["findings"], is_warning)) ||
+            !troubles_.emplace(label, completed).second)
+            return;
+        // The verdicts are this command's checks.
+        summary.erase("expect");
+        const std::string message =
+            completed || summary["message"].is_null() ? "" : summary.value("message", "");
+        summary["message"] = fmt::format("{} on {} with --seed {}: {}", label, scenario.name,
+                                         scenario.fabric.seed, without_replay_hint(message));
+        troubled_.push_back({label, std::move(summary)});
+    }
+
+    void play(const Round& round) {
+        std::vector<std::string> labels;
+        const std::vector<std::vector<Json>> summaries = run_seeds(round, labels);
+        if (interrupted()) return;
+        baseline_ = labels[0];
+        const std::size_t candidates = sources_.size() - 1;
+        if (round.setting.empty()) plain_ = comparisons_.size();
+        for (std::size_t i = 0; i < candidates; ++i) {
+            Comparison comparison{
+                round.scenario, labels[i + 1], round.setting,
+                judge(summaries[0], summaries[i + 1], round.criteria, options_.tolerance / 100,
+                      candidates * std::max<std::size_t>(1, options_.inputs.size()))};
+            for (const Judgement& judgement : comparison.judgements) {
+                const auto opposes = [&](const Judgement& other) {
+                    return other.metric == judgement.metric && other.verdict != judgement.verdict &&
+                           other.verdict != Verdict::within_noise &&
+                           judgement.verdict != Verdict::within_noise;
+                };
+                comparison.reversed.push_back(
+                    !round.setting.empty() &&
+                    std::ranges::any_of(comparisons_[plain_ + i].judgements, opposes));
+            }
+            comparisons_.push_back(std::move(comparison));
+        }
+    }
+
+    const CompareOptions& options_;
+    std::vector<std::string> sources_;
+    std::string baseline_;
+    std::vector<Comparison> comparisons_;
+    /// Where this scenario's comparisons with no guess changed begin.
+    std::size_t plain_ = 0;
+    std::set<std::pair<std::string, bool>> troubles_;
+    std::vector<StoredRun> troubled_;
+};
+
+}  // namespace
+
+int compare_with_baseline(const CompareOptions& options) {
+    Contest contest{options};
+    contest.run();
+    if (interrupted()) {
+        say("interrupted", "there is no verdict");
+        return exit_status::interrupted;
+    }
+    const Digest digest = contest.digest();
+    StagedFolder folder{options.out, "verdict"};
+    Json document = contest.json();
+    document["report"] = fs::absolute(folder.target() / "report.html").lexically_normal().string();
+    folder.write("verdict.json", to_text(document));
+    folder.write("verdict.md", digest.markdown());
+    folder.write("junit.xml", contest.junit());
+    folder.write("report.html", digest.page());
+    folder.commit();
+    if (!options.junit.empty()) write_file(options.junit, contest.junit());
+    if (!options.markdown.empty()) write_file(options.markdown, digest.markdown());
+    fmt::print("{}", options.json ? to_text(document)
+                                  : fmt::format("{}\nReport: {}\n", digest.text(),
+                                                printable(document.value("report", ""))));
+
+    const int status = conclude(contest.troubled());
+    if (!options.fail_if_worse || document["worse"] == false) return status;
+    say("failed", "a figure is worse than the baseline's");
+    return std::max(status, exit_status::check_failed);
+}
+
+}  // namespace pcclab
