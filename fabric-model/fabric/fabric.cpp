@@ -8,6 +8,7 @@ Fabric::Fabric(std::shared_ptr<const Routes> routes, FabricSettings settings, co
     : routes_(std::move(routes)),
       settings_(std::move(settings)),
       mailboxes_(wiring().ports()),
+      probes_(wiring().endpoints()),
       agenda_(wiring().topology().servers() + wiring().topology().switches) {
     const Topology& topology = wiring().topology();
     for (std::uint32_t index = 0; index < topology.servers(); ++index) {
@@ -26,6 +27,10 @@ Fabric::Fabric(std::shared_ptr<const Routes> routes, FabricSettings settings, co
         for (std::uint32_t local = 0; local < devices_[device]->ports().size(); ++local) {
             ends_.push_back({device, local});
         }
+    }
+    for (const auto& one : switches_) one->keep_probes_in(probes_);
+    for (const auto& server : servers_) {
+        for (const auto& nic : server->nics()) nic->keep_probes_in(probes_);
     }
     if (settings_.switches.flow_control != FlowControl::credit) return;
     for (PortId id = wiring().endpoints(); id < wiring().ports(); ++id) {

@@ -80,6 +80,7 @@ private:
     std::vector<Device*> devices_;
     std::vector<End> ends_;
     std::vector<Mailbox> mailboxes_;
+    ProbeStore probes_;
     Agenda agenda_;
     std::vector<std::uint32_t> due_;
     std::size_t working_ = 0;

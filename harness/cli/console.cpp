@@ -23,6 +23,11 @@ std::string prefix_for(const StoredRun& run, std::span<const StoredRun> runs) {
 }
 
 int conclude_one(const Json& summary, const std::string& prefix) {
+    for (const Json& finding : summary.value("findings", Json::array())) {
+        if (finding.value("kind", "").starts_with("firmware-")) {
+            say("warning", prefix + finding.value("text", ""));
+        }
+    }
     const std::string ending = summary.value("ending", "");
     if (ending == "firmware-fault" || ending == "stalled") {
         say("error",
@@ -102,7 +107,7 @@ void print_runs(std::span<const StoredRun> runs) {
         for (const Json& finding : run.summary.value("findings", Json::array())) {
             // The report has them all.
             const std::string kind = finding.value("kind", "");
-            if (kind != "hot-link" && kind != "near-pause") {
+            if (kind != "hot-link" && kind != "near-pause" && !kind.starts_with("firmware-")) {
                 findings += prefix_for(run, runs) + finding.value("text", "") + '\n';
             }
         }

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/core_options.hpp"
+#include "cli/firmware_debug_options.hpp"
 #include "cli/monitoring.hpp"
 #include "cli/scenario_options.hpp"
 #include "results/staged_folder.hpp"
@@ -19,6 +20,7 @@ namespace {
 struct RunOptions : ScenarioOptions {
     WaveOptions waves;
     MonitorOptions monitor;
+    DebugOptions debug;
 };
 
 RunRecord run_with_progress(const Scenario& scenario, PacketOptions options, RunMonitor& monitor) {
@@ -49,6 +51,7 @@ int run_command(const RunOptions& options) {
 
     PacketOptions tools{.waves = waves};
     tools.instruments.push_back(capture_maker(options.monitor.capture, scenario));
+    tools.instruments.push_back(debug_instrument(options.debug));
     RunMonitor monitor{options.monitor, scenario};
     catch_interrupts();
     const RunRecord record = run_with_progress(scenario, std::move(tools), monitor);
@@ -80,6 +83,7 @@ void add_run_command(const Command& program) {
                                    "A TOML scenario, an HPCC configuration, or a result folder to repeat");
                     command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
                     add_scenario_options(command, options);
+                    add_debug_options(command, options.debug);
                     add_wave_options(command, options.waves);
                     add_monitor_options(command, options.monitor);
                 });

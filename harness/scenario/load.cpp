@@ -35,7 +35,8 @@ public:
         for (const std::string& setting : request_.shorthands) apply(setting);
         if (!request_.seed.empty()) set("seed", request_.seed, "--seed");
         if (lacks_firmware_ && firmware().find("source") == nullptr) throw InputError{*lacks_firmware_};
-        if (const auto preset = builtin_preset(source())) {
+        const Value* named = firmware().find("source");
+        if (const auto preset = firmware_preset(source(), named != nullptr ? named->base_folder() : "")) {
             Value fragment = parse_toml(*preset, "the preset " + source());
             // Its parameters are taken with the firmware, which is also how an override gets them.
             fragment.erase("firmware");

@@ -154,9 +154,9 @@ TEST(HpccConfigurations, AreFoundFromTheFolderAboveAndNeedFirmwareForOtherModes)
     workspace.write("mix/topology.txt", hpcc_topology);
     workspace.write("mix/flow.txt", "1\n1 2 3 100 1000 2\n");
     const std::string files = "TOPOLOGY_FILE mix/topology.txt\nFLOW_FILE mix/flow.txt\n";
-    const std::string config = workspace.write("mix/config.txt", files + "CC_MODE 3\nLINK_DOWN 50 0 3\n");
+    const std::string config = workspace.write("mix/config.txt", files + "CC_MODE 10\nLINK_DOWN 50 0 3\n");
     EXPECT_THAT(complaint([&] { load_scenario({.file = config}); }),
-                testing::AllOf(HasSubstr("config.txt:3: CC_MODE 3"), HasSubstr("--firmware")));
+                testing::AllOf(HasSubstr("config.txt:3: CC_MODE 10"), HasSubstr("--firmware")));
     const Scenario scenario = load_scenario({.file = config, .firmware = "barre"});
     EXPECT_EQ(scenario.jobs[0]->flows()[0].to, 1);
     EXPECT_EQ(scenario.faults.at(0).at, 50us);

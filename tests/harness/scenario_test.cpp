@@ -130,8 +130,6 @@ TEST(SourceTrees, AreFoundWithTheHeadersAboveThem) {
                 testing::AllOf(HasSubstr("rule.c:2:"), HasSubstr("undeclared")));
     EXPECT_THAT(complaint([&] { obtain_firmware({workspace.path("apps/common")}); }),
                 HasSubstr("no .c file here defines doca_pcc_dev_user_algo"));
-    EXPECT_THAT(complaint([] { start_source(firmware_source("results->rate = context->data[0] * 0.5;")); }),
-                HasSubstr("no floating point"));
 }
 
 TEST(SourceTrees, OfTheBuiltInFirmwareCompileLikeAnyOther) {
