@@ -1,12 +1,13 @@
 // Line charts, on dygraphs. The legend is our own, because dygraphs' takes names as HTML.
 /* global Dygraph, element */
-/* exported drawChart, linkZoom, overlay, logAxis, formatTime, formatBytes, formatNumber */
+/* exported drawChart, linkZoom, overlay, logAxis, formatTime, formatBytes, formatNumber, colorOf, shade */
 "use strict";
 
 /**
  * @typedef {object} ChartSpec
  * @property {string} caption
  * @property {string[]} names One for each line.
+ * @property {string[]} [colors] The same; by default the palette's.
  * @property {(number | null)[][]} rows Each is x, then a value for each line.
  * @property {(x: number) => string} formatX
  * @property {object} [options] More of dygraphs' options.
@@ -14,6 +15,16 @@
 
 // Told apart on both a light and a dark ground.
 const palette = ["#2f7ed8", "#e8710a", "#1e9e6a", "#d6409f", "#8b5cf6", "#b8960c", "#0fa3b1", "#e5484d"];
+
+/** @type {(index: number) => string} */
+const colorOf = (index) => palette[index % palette.length];
+
+/**
+ * A colour for a share from 0 to 1, from blue through green to yellow, which grows lighter all the way.
+ * @param {number} share
+ * @returns {string}
+ */
+const shade = (share) => `oklch(${0.48 + 0.39 * share} 0.15 ${275 - 180 * share})`;
 
 /**
  * @param {number} value
@@ -42,7 +53,7 @@ const formatBytes = (bytes) => formatScaled(bytes, ["B", "KB", "MB", "GB"], 3);
 
 /**
  * Lays curves that have their own x values over one another.
- * @param {number[][][]} curves For each, points of x and `width` values.
+ * @param {(number | null)[][][]} curves For each, points of x and `width` values.
  * @param {number} width
  * @returns {(number | null)[][]}
  */
@@ -50,7 +61,7 @@ function overlay(curves, width) {
   const blank = new Array(width).fill(null);
   return curves
     .flatMap((points, index) => points.map(([x, ...values]) => [x, ...curves.flatMap((_, other) => (other === index ? values : blank))]))
-    .sort((a, b) => a[0] - b[0]);
+    .sort((a, b) => Number(a[0]) - Number(b[0]));
 }
 
 /**
@@ -91,10 +102,11 @@ function drawChart(parent, spec) {
       reading.textContent = typeof value === "number" ? ` ${formatNumber(value)}` : "";
     });
   };
+  const colors = spec.colors || spec.names.map((_, i) => colorOf(i));
   const rule = getComputedStyle(document.body).getPropertyValue("--rule");
   const graph = new Dygraph(plot, spec.rows, {
     labels: ["x", ...spec.names.map((_, i) => `line${i}`)],
-    colors: spec.names.map((_, i) => palette[i % palette.length]),
+    colors,
     legend: "never",
     includeZero: true,
     strokeWidth: spec.names.length > palette.length ? 1 : 1.5,
@@ -112,7 +124,7 @@ function drawChart(parent, spec) {
 
   spec.names.forEach((name, i) => {
     const swatch = element("i");
-    swatch.style.background = palette[i % palette.length];
+    swatch.style.background = colors[i];
     const button = element("button", swatch, name, readings[i]);
     button.setAttribute("aria-pressed", "true");
     button.addEventListener("click", () => {

@@ -6,4 +6,5 @@ declare class Dygraph {
   updateOptions(options: object, withoutRedrawing?: boolean): void;
   setVisibility(line: number, visible: boolean): void;
   resize(): void;
+  destroy(): void;
 }

@@ -53,7 +53,7 @@ constexpr auto mappings = std::to_array<Mapping>({
      "Events that were merged into one that waited."},
     {"events", "dropped", nullptr, "pcclab_events_dropped_total", per_microsecond,
      "Events that were lost to a full queue."},
-    {"counters", "", "counter", "pcclab_firmware_counter_total", per_microsecond,
+    {"counters", "", "counter", "pcclab_firmware_counts_total", per_microsecond,
      "The firmware's own counters, over all NICs."},
 });
 constexpr Mapping any_other{"",     "",

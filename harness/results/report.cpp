@@ -1,10 +1,16 @@
 #include "results/report.hpp"
 
 #include "results/tables.hpp"
+#include "support/text.hpp"
 #include "system/embedded.hpp"
 
 namespace pcclab {
 namespace {
+
+std::string_view page_file(std::string_view name) {
+    const auto found = find_embedded("dashboards/report/" + std::string{name});
+    return found ? *found : find_embedded("dashboards/workbench/" + std::string{name}).value();
+}
 
 /// With no "<" in it, nothing in a user's names can close the element that holds it.
 std::string inert(const std::string& json) {
@@ -20,10 +26,24 @@ std::string inert(const std::string& json) {
     return text;
 }
 
+/// A script's `/* uses a.js b.js */` line names those that must come before it.
+std::string with_those_used(std::string_view script) {
+    constexpr std::string_view mark = "/* uses ";
+    const std::string_view own = page_file(script);
+    const std::size_t start = own.find(mark);
+    std::string text;
+    if (start != std::string_view::npos) {
+        const std::string_view names =
+            own.substr(start + mark.size(), own.find(" */", start) - start - mark.size());
+        for (const std::string& name : split(names, ' ')) text += page_file(name);
+    }
+    return text += own;
+}
+
 }  // namespace
 
-std::string build_page(std::string_view script, const Json& data) {
-    std::string_view rest = find_embedded("dashboards/report/page.html").value();
+std::string build_page(std::string_view script, const Json& data, bool has_server) {
+    std::string_view rest = page_file("page.html");
     std::string page;
     for (std::size_t open = 0; (open = rest.find("{{")) != std::string_view::npos;) {
         const std::size_t close = rest.find("}}", open);
@@ -31,16 +51,19 @@ std::string build_page(std::string_view script, const Json& data) {
         page += rest.substr(0, open);
         if (name == "data") {
             page += inert(to_compact_text(data));
+        } else if (name == "script") {
+            page += with_those_used(script);
+        } else if (name == "connect") {
+            page += has_server ? "'self'" : "'none'";
         } else {
-            page +=
-                find_embedded("dashboards/report/" + std::string{name == "script" ? script : name}).value();
+            page += page_file(name);
         }
         rest.remove_prefix(close + 2);
     }
     return page += rest;
 }
 
-std::string report_page(std::span<const StoredRun> runs) {
+Json report_data(std::span<const StoredRun> runs) {
     Json data{{"title", headline(runs[0])},
               {"tables",
                {{"figures", figures_table(runs).rows},
@@ -57,7 +80,11 @@ std::string report_page(std::span<const StoredRun> runs) {
                                 {"series", run.series},
                                 {"scenario", run.scenario}});
     }
-    return build_page("report.js", data);
+    return data;
+}
+
+std::string report_page(std::span<const StoredRun> runs) {
+    return build_page("report.js", report_data(runs));
 }
 
 }  // namespace pcclab

@@ -65,9 +65,9 @@ fs::path unused_place(const std::string& name) {
 }  // namespace
 
 void replace_file(const fs::path& path, std::string_view content) {
-    const TemporaryFolder staging{staging_prefix(path)};
+    const TemporaryFolder staging{fs::absolute(path).parent_path() / ".pcclab-partial-"};
     write_file(staging.path() / "file", content);
-    fs::rename(staging.path() / "file", real_place(path));
+    fs::rename(staging.path() / "file", path);
 }
 
 std::string folder_name(std::string_view text) {

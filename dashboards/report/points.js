@@ -1,0 +1,128 @@
+// Plots of a few points, each of which may lead to a run: curves with bands, strips and fronts. They are SVG.
+/* global element, link, formatNumber */
+/* exported drawPoints, formatFigure, meanOf, reportOf */
+"use strict";
+
+/**
+ * @typedef {{x: number, y: number, low?: number, high?: number, note: string, result?: string | null}} Mark
+ * @typedef {object} MarkGroup
+ * @property {string} name
+ * @property {string} color
+ * @property {Mark[]} marks
+ * @property {boolean} [joined] By a line, with a band from `low` to `high`.
+ * @property {number} [radius]
+ * @typedef {object} PointsSpec
+ * @property {string} xTitle
+ * @property {string} yTitle
+ * @property {{at: number, text: string}[]} [xTicks] By default, round numbers.
+ * @property {boolean} [logY]
+ * @property {MarkGroup[]} groups
+ */
+
+/** @type {(values: number[]) => number} */
+const meanOf = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+
+/** @type {(result: string) => string} */
+const reportOf = (result) => `${result}/report.html`;
+
+/**
+ * @param {number} value
+ * @returns {string}
+ */
+function formatFigure(value) {
+  if (Math.abs(value) >= 1e9) return `${formatNumber(value / 1e9)}G`;
+  return Math.abs(value) >= 1e6 ? `${formatNumber(value / 1e6)}M` : formatNumber(value);
+}
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {...(Node | string)} children
+ * @returns {SVGElement}
+ */
+function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  made.append(...children);
+  return made;
+}
+
+/**
+ * An axis that holds the values, from pixel `from` to `to`.
+ * @param {number[]} values
+ * @param {number} from
+ * @param {number} to
+ * @param {boolean} isLog
+ * @returns {{place: (value: number) => number, ticks: {at: number, text: string}[]}}
+ */
+function fitAxis(values, from, to, isLog) {
+  /** @type {(value: number) => number} */
+  const scaled = (value) => (isLog ? Math.log10(value) : value);
+  const [least, most] = [Math.min, Math.max].map((pick) => scaled(values.reduce((a, b) => pick(a, b))));
+  const pad = (most - least) * 0.07 || Math.abs(most) * 0.1 || 1;
+  const [low, high] = [least - pad, most + pad];
+  const power = 10 ** Math.floor(Math.log10((high - low) / 6));
+  const step = isLog ? 1 : power * Number([1, 2, 5, 10].find((factor) => (high - low) / (power * factor) <= 6));
+  const steps = Array.from({ length: Math.floor(high / step) - Math.floor(low / step) + 1 }, (_, i) => (Math.floor(low / step) + i) * step);
+  const round = isLog ? steps.flatMap((decade) => (high - low > 3 ? [1] : [1, 2, 5]).map((factor) => factor * 10 ** decade)) : steps;
+  return {
+    place: (value) => from + ((scaled(value) - low) / (high - low)) * (to - from),
+    ticks: round.filter((at) => scaled(at) >= low && scaled(at) <= high).map((at) => ({ at, text: formatFigure(at) })),
+  };
+}
+
+/**
+ * @param {MarkGroup} group
+ * @param {(x: number) => number} placeX
+ * @param {(y: number) => number} placeY
+ * @returns {SVGElement[]}
+ */
+function drawGroup({ color, marks, joined, radius = 3.5 }, placeX, placeY) {
+  /** @type {(key: "y" | "low" | "high") => string[]} */
+  const path = (key) => marks.map((mark) => `${placeX(mark.x)},${placeY(mark[key] === undefined ? mark.y : Number(mark[key]))}`);
+  const dots = marks.map(({ x, y, note, result }) => {
+    const dot = shape("circle", { cx: placeX(x), cy: placeY(y), r: radius, fill: color }, shape("title", {}, note));
+    return result ? shape("a", { href: String(link("", reportOf(result)).getAttribute("href")) }, dot) : dot;
+  });
+  if (!joined) return dots;
+  return [
+    shape("polygon", { points: [...path("low"), ...path("high").reverse()].join(" "), fill: color, opacity: 0.16, "pointer-events": "none" }),
+    shape("polyline", { points: path("y").join(" "), fill: "none", stroke: color, "stroke-width": 1.8 }),
+    ...dots,
+  ];
+}
+
+/**
+ * @param {PointsSpec} spec
+ * @returns {HTMLElement}
+ */
+function drawPoints({ xTitle, yTitle, xTicks, logY, groups }) {
+  const [width, height, left, bottom] = [620, 290, 64, 42];
+  const marks = groups.flatMap((group) => group.marks);
+  if (marks.length === 0) return element("div.empty", "No run has this figure.");
+  const heights = marks.flatMap(({ y, low = y, high = y }) => [low, high]);
+  const x = fitAxis([...marks.map((mark) => mark.x), ...(xTicks || []).map(({ at }) => at)], left, width - 8, false);
+  const y = fitAxis(heights, height - bottom, 20, Boolean(logY));
+
+  // Labels that would run into one another are left out.
+  let free = 0;
+  const labels = (xTicks || x.ticks).filter(({ at, text }) => x.place(at) - 3 * text.length >= free && (free = x.place(at) + 3 * text.length + 6));
+  const plot = shape(
+    "svg",
+    { class: "points", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${yTitle} by ${xTitle}` },
+    ...y.ticks.flatMap(({ at, text }) => [
+      shape("line", { class: "rule", x1: left, x2: width, y1: y.place(at), y2: y.place(at) }),
+      shape("text", { x: left - 6, y: y.place(at) + 4, "text-anchor": "end" }, text),
+    ]),
+    ...labels.map(({ at, text }) => shape("text", { x: x.place(at), y: height - bottom + 16, "text-anchor": "middle" }, text)),
+    shape("text", { x: (left + width) / 2, y: height - 6, "text-anchor": "middle" }, xTitle),
+    shape("text", { x: 0, y: 10 }, yTitle)
+  );
+  for (const group of groups) for (const part of drawGroup(group, x.place, y.place)) plot.append(part);
+  const keys = groups.filter((group) => group.name && group.marks.length > 0).map(({ name, color }) => {
+    const swatch = element("i");
+    swatch.style.background = color;
+    return element("span", swatch, name);
+  });
+  return element("figure", plot, element("div.legend.short", ...keys));
+}

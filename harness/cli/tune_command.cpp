@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include "cli/experiment_commands.hpp"
+#include "cli/experiment_session.hpp"
+#include "experiment/tune_files.hpp"
+#include "support/text.hpp"
+#include "system/process.hpp"
+
+namespace pcclab {
+namespace {
+
+struct TuneOptions : ExperimentOptions {
+    TuneRequest tuning;
+};
+
+/// All that steers the search but the budget, so that a larger one goes on in the same folder.
+std::vector<std::string> identity_of(const TunePlan& plan) {
+    const SearchPlan& search = plan.search;
+    std::vector<std::string> words{fmt::format("{} {} {} {}", static_cast<int>(search.method), search.batch,
+                                               search.seed, plan.request.seeds)};
+    for (const ScenarioRequest& request : plan.cut) words.push_back(join(run_words(request), "\n"));
+    for (const Dimension& dimension : plan.space) words.push_back(dimension.key() + '=' + dimension.text());
+    for (const Objective& objective : plan.objectives)
+        words.push_back((objective.maximize ? '+' : '-') + objective.metric);
+    return words;
+}
+
+std::vector<Metric> leader_metrics(const TunePlan& plan, const Score& start, const Candidate& leader) {
+    Metric objectives{"pcclab_tune_objective",
+                      "Each objective, for the start and for the leading candidate."};
+    for (const auto& [name, score] : {std::pair{"start", &start}, {"best", &leader.score}}) {
+        for (std::size_t k = 0; k < score->values.size(); ++k) {
+            objectives.samples.push_back(
+                {{{"figure", plan.objectives[k].metric}, {"candidate", name}}, score->values[k]});
+        }
+    }
+    Metric positions{"pcclab_tune_setting_ratio",
+                     "Where the leading candidate has each setting, from 0 to 1 of its range."};
+    for (std::size_t i = 0; i < plan.space.size(); ++i) {
+        positions.samples.push_back(
+            {{{"key", plan.space[i].key()}},
+             leader.set.empty() ? plan.search.start[i] : plan.space[i].position_of(leader.set[i].value)});
+    }
+    return {objectives,
+            positions,
+            {"pcclab_tune_within_limits",
+             "1 if the leading candidate keeps the scenario's expectations.",
+             {{{}, leader.score.feasible() ? 1.0 : 0.0}}}};
+}
+
+std::string tune_text(const Json& tuning, const fs::path& folder) {
+    std::string text = fmt::format("{}: {}\n", plain_text(tuning.at("name")), tune_verdict(tuning));
+    for (const auto& [title, table] : tune_tables(tuning))
+        text += fmt::format("\n{}\n{}", title, table.text(title == "Settings" ? 2 : 1));
+    if (!tuning.contains("files")) return text;
+    std::vector<std::string> names;
+    for (const auto& file : tuning.at("files").items()) names.push_back(file.key());
+    return text + fmt::format("\nTo run it:\n  {}\n\nFiles:  {} in {}", plain_text(tuning.at("command")),
+                              join(names, ", "), folder.string());
+}
+
+bool winner_holds(const Tuning& tuning) {
+    const auto holds = [](const std::vector<Candidate>& contest) {
+        return contest.empty() || contest[1].score.feasible();
+    };
+    return tuning.candidates[tuning.best].score.feasible() && holds(tuning.unseen) && holds(tuning.whole);
+}
+
+int tune_command(const TuneOptions& options) {
+    compile_each_firmware_once();
+    TuneRequest request = options.tuning;
+    request.base = options.request;
+    const TunePlan plan{std::move(request)};
+    say_remarks(plan.scenarios);
+
+    std::vector<std::string> figures;
+    for (const Objective& objective : plan.objectives) figures.push_back(objective.metric);
+    ExperimentSession session{
+        options, "tune", plan.scenarios[0].name, identity_of(plan), Tuner::planned_runs(plan), figures};
+    std::optional<Score> start;
+    const Tuning tuning = Tuner{
+        plan, session.experiment(), [&](const Candidate& leader) {
+            if (!start) start = leader.score;
+            session.set_metrics(leader_metrics(plan, *start, leader));
+        }}.run();
+
+    const Json document = tune_document(plan, tuning);
+    const Json files = document.value("files", Json::object());
+    for (const char* name : {"tuned.toml", "mlxreg.sh", "sysfs.sh", "debugfs.sh"}) {
+        // An earlier tuning's script must not pass for this one's.
+        if (files.contains(name)) {
+            session.experiment().write(name, files.at(name).get<std::string>());
+        } else {
+            fs::remove(session.experiment().folder() / name);
+        }
+    }
+    session.finish(document, tune_csv(document), tune_page(document),
+                   tune_text(document, session.experiment().folder()));
+    for (const Json& caveat : document.value("caveats", Json::array())) say("note", plain_text(caveat));
+    if (interrupted()) return exit_status::interrupted;
+    if (!winner_holds(tuning)) say("failed", tune_verdict(document));
+    hold_metrics(options.metrics);
+    return winner_holds(tuning) ? exit_status::done : exit_status::check_failed;
+}
+
+}  // namespace
+
+void add_tune_command(const Command& program) {
+    program.add(
+        "tune", "Search for the settings that do best", tune_command,
+        [](const Command& command, TuneOptions& options) {
+            TuneRequest& tuning = options.tuning;
+            command.option("FILE", tuning.files, "",
+                           "One scenario or several, whose [expect] lines are the limits");
+            command.option("--vary", tuning.variations, "KEY[=RANGE]",
+                           "Any scenario key, with a range (10us..1ms) or a list (1,2,4). A parameter with "
+                           "neither takes the firmware's range. By default, all parameters");
+            command.option("--minimize", tuning.minimize, "METRIC",
+                           "A figure of the summary; several give a Pareto front");
+            command.option("--maximize", tuning.maximize, "METRIC",
+                           "The same, for a figure that should be high");
+            command.option("--budget", tuning.budget, "RUNS", "For the search; the checks come on top")
+                .within(1, int{most_trials})
+                .show_default();
+            command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
+            command.option("--against", tuning.rivals, "SOURCE",
+                           "Other firmware to set beside the winner in the checks");
+            command.option("--cut", tuning.cut, "KEY=VALUE",
+                           "Search on a smaller job; the winner is then checked without this setting");
+            command.option("--seeds", tuning.seeds, "N", "Seeds for each candidate")
+                .within(1, 100)
+                .show_default();
+            command
+                .option("--check-seeds", tuning.check_seeds, "N", "Unseen seeds on which to check the winner")
+                .within(0, 100)
+                .show_default();
+            command.flag("--random", tuning.at_random, "Search at random, as a baseline");
+            command
+                .option("--batch", tuning.batch, "N",
+                        "Candidates that are run side by side; by default 6 to 18")
+                .within(1, 1000);
+            command.option("--search-seed", tuning.search_seed, "N", "For the search's own choices")
+                .within(0, INT32_MAX)
+                .show_default();
+            add_experiment_options(command, options);
+        });
+}
+
+}  // namespace pcclab

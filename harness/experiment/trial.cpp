@@ -1,0 +1,104 @@
+#include "experiment/trial.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "document/toml_text.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+
+Trial::Trial(ScenarioRequest base, Settings settings) : request(std::move(base)), set(std::move(settings)) {
+    for (const auto& [key, value] : set) {
+        if (key == "firmware.source") {
+            request.firmware = value;
+        } else if (key == "seed") {
+            request.seed = value;
+        } else {
+            request.settings.push_back(key + '=' + value);
+        }
+    }
+}
+
+Json Trial::to_json() const {
+    constexpr std::array names{"not-run", "done", "expectation-failed", "firmware-fault", "stalled",
+                               "refused", "lost"};
+    return {{"set", settings_json(set)},
+            {"outcome", names[static_cast<std::size_t>(outcome)]},
+            {"error", error.empty() ? Json{} : Json(error)},
+            {"result", summary.is_null() ? Json{} : Json("runs/" + id)},
+            {"reused", reused},
+            {"summary", summary}};
+}
+
+Json settings_json(const Settings& settings) {
+    Json json = Json::object();
+    for (const auto& [key, value] : settings) {
+        const Json typed = Json::parse(value, nullptr, false);
+        json[key] =
+            key != "firmware.source" && (typed.is_number() || typed.is_boolean()) ? typed : Json(value);
+    }
+    return json;
+}
+
+std::string plain_text(const Json& value) {
+    return value.is_string() ? value.get<std::string>() : to_compact_text(value);
+}
+
+std::string settings_text(const Json& settings) {
+    std::vector<std::string> parts;
+    for (const auto& item : settings.items()) parts.push_back(item.key() + '=' + plain_text(item.value()));
+    return join(parts, ", ");
+}
+
+const Value* find_setting(const Scenario& scenario, std::string_view key) {
+    const Value* here = &scenario.resolved;
+    for (const std::string& part : split(key, '.')) {
+        std::size_t index = 0;
+        const auto found = std::ranges::find_if(here->children, [&](const Value& child) {
+            return here->as<Value::Array>() != nullptr ? std::to_string(index++) == part
+                                                       : equal_ignoring_case(child.key, part);
+        });
+        if (found == here->children.end()) return nullptr;
+        here = &*found;
+    }
+    return here;
+}
+
+std::string setting_text(const Scenario& scenario, std::string_view key) {
+    const Value* value = find_setting(scenario, key);
+    if (value == nullptr) return {};
+    return value->as<std::string>() != nullptr ? *value->as<std::string>() : to_inline_toml(*value);
+}
+
+const cores::Parameter* find_parameter(const Scenario& scenario, std::string_view key) {
+    const Value* value = key.starts_with(parameter_prefix) ? find_setting(scenario, key) : nullptr;
+    for (const cores::Parameter& parameter : scenario.firmware[0]->algorithm().parameters) {
+        if (value != nullptr && parameter.description.name == value->key) return &parameter;
+    }
+    return nullptr;
+}
+
+std::vector<std::string> run_words(const ScenarioRequest& request) {
+    std::vector<std::string> words{"pcclab", "run"};
+    if (!request.file.empty())
+        words.push_back(request.file.starts_with('-') ? "./" + request.file : request.file);
+    const auto add = [&](const char* option, const std::vector<std::string>& values) {
+        for (const std::string& value : values) {
+            if (!value.empty()) words.insert(words.end(), {option, value});
+        }
+    };
+    add("--workload", {request.workload});
+    add("--topology", {request.topology});
+    add("--config", {request.config});
+    add("--gpus", {request.gpus});
+    add("--firmware", {request.firmware});
+    add("-I", request.includes);
+    add("-D", request.defines);
+    add("--set", request.settings);
+    add("--set", request.shorthands);
+    add("--seed", {request.seed});
+    return words;
+}
+
+}  // namespace pcclab
