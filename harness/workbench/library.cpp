@@ -1,0 +1,153 @@
+#include "workbench/library.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+
+#include "formats/detect.hpp"
+#include "support/text.hpp"
+#include "system/embedded.hpp"
+
+namespace pcclab {
+namespace {
+
+// A home folder may be huge.
+constexpr int deepest = 3;
+constexpr std::size_t most_entries = 20'000, most_results = 500;
+constexpr Bytes largest_looked_into = 1_MB;
+
+/// Empty for a folder that is no result.
+std::string result_kind(const fs::path& folder) {
+    std::error_code unreadable;
+    if (!fs::exists(folder / "report.html", unreadable)) return {};
+    for (const char* kind : {"summary", "compare", "sweep", "tune", "validation"}) {
+        if (fs::exists(folder / (std::string{kind} + ".json")))
+            return kind == std::string_view{"summary"} ? "run" : kind;
+    }
+    return {};
+}
+
+/// Visits files and folders, but no link and nothing hidden. `visit` says whether to go into a folder.
+void walk(const fs::path& root, const std::function<bool(const fs::directory_entry&)>& visit) {
+    std::error_code unreadable;
+    fs::recursive_directory_iterator entry{root, fs::directory_options::skip_permission_denied, unreadable};
+    for (std::size_t count = 0; entry != fs::end(entry) && count < most_entries;
+         entry.increment(unreadable), ++count) {
+        const bool is_hidden =
+            entry->path().filename().string().starts_with('.') || entry->is_symlink(unreadable);
+        if (is_hidden || !visit(*entry) || entry.depth() == deepest) entry.disable_recursion_pending();
+    }
+}
+
+bool holds(const fs::path& file, std::string_view word) {
+    return read_text(file, largest_looked_into).find(word) != std::string::npos;
+}
+
+/// A firmware's preset is TOML too.
+bool is_scenario(const fs::path& file) {
+    if (file.extension() == ".toml") return holds(file, "topology");
+    return file.extension() == ".txt" && holds(file, "TOPOLOGY_FILE") &&
+           detect_format(file) == Format::hpcc_config;
+}
+
+/// So that it is taken for neither an option nor a built-in firmware.
+std::string as_argument(const fs::path& path) {
+    const std::string text = path.lexically_normal();
+    return text.starts_with('-') || builtin_preset(text) ? "./" + text : text;
+}
+
+}  // namespace
+
+Library::Library(fs::path folder, fs::path results)
+    : folder_(std::move(folder)), results_(std::move(results)) {
+    if (!fs::is_directory(folder_))
+        throw InputError({folder_}, "this is not a folder",
+                         "name the one that holds your scenarios and firmware");
+    fs::create_directories(results_);
+    refresh();
+}
+
+void Library::refresh() {
+    scenarios_.clear();
+    std::vector<std::string> found;
+    std::map<fs::path, std::vector<fs::path>> handlers;
+    walk(folder_, [&](const fs::directory_entry& entry) {
+        const fs::path& path = entry.path();
+        if (entry.is_directory()) {
+            std::error_code unreadable;
+            return result_kind(path).empty() && !fs::equivalent(path, results_, unreadable) &&
+                   !fs::exists(path / "CMakeCache.txt", unreadable);
+        }
+        try {
+            if (!entry.is_regular_file()) return false;
+            if (is_scenario(path)) scenarios_.push_back(as_argument(path));
+            if (path.extension() == ".elf") found.push_back(as_argument(path));
+            if (path.extension() == ".c" && holds(path, "void doca_pcc_dev_user_algo("))
+                handlers[path.parent_path()].push_back(path);
+        } catch (const InputError&) {
+            // What cannot be read is not offered.
+        }
+        return false;
+    });
+    for (const auto& [folder, files] : handlers) {
+        const bool is_one_firmware = files.size() == 1 && !fs::equivalent(folder, folder_);
+        for (const fs::path& file : files) found.push_back(as_argument(is_one_firmware ? folder : file));
+    }
+    std::ranges::sort(scenarios_);
+    std::ranges::sort(found);
+    add_ready_scenarios();
+    firmware_ = builtin_firmware_names();
+    firmware_.insert(firmware_.end(), found.begin(), found.end());
+}
+
+/// They are written out, so that the command line of a run names a real file.
+void Library::add_ready_scenarios() {
+    const fs::path place = results_ / ".ready";
+    for (const EmbeddedFile& file : embedded_files()) {
+        if (!file.name.starts_with("traces/") || file.name.starts_with("traces/ns3/")) continue;
+        // In pcclab's own tree they are listed already.
+        if (std::ranges::count(scenarios_, as_argument(folder_ / file.name)) != 0) continue;
+        if (!fs::exists(place / file.name) || read_file(place / file.name) != file.content)
+            write_file(place / file.name, file.content);
+        if (file.name.ends_with(".toml")) scenarios_.push_back(as_argument(place / file.name));
+    }
+}
+
+Json Library::results() const {
+    Json::array_t all;
+    walk(results_, [&](const fs::directory_entry& entry) {
+        if (!entry.is_directory()) return false;
+        const std::string kind = result_kind(entry);
+        if (kind.empty()) return true;
+        const auto written =
+            std::chrono::file_clock::to_sys(fs::last_write_time(entry.path() / "report.html"));
+        all.push_back({{"name", entry.path().lexically_relative(results_).string()},
+                       {"kind", kind},
+                       {"written", std::chrono::duration<double>(written.time_since_epoch()).count()}});
+        return kind == "compare";
+    });
+    std::ranges::sort(all, std::greater{},
+                      [](const Json& result) { return result["written"].get<double>(); });
+    all.resize(std::min(all.size(), most_results));
+    return all;
+}
+
+fs::path Library::result_file(const fs::path& name) const {
+    std::error_code missing;
+    fs::path real = fs::canonical(results_ / name, missing);
+    if (missing || *real.lexically_relative(fs::canonical(results_)).begin() == ".." ||
+        !fs::is_regular_file(real)) {
+        throw InputError({printable(name.string())}, "there is no such result", "load the page again");
+    }
+    return real;
+}
+
+StoredRun Library::load_run(const std::string& name) const {
+    for (const char* file : {"summary.json", "series.json", "scenario.toml"})
+        result_file(fs::path{name} / file);
+    StoredRun run = StoredRun::load(results_ / name);
+    run.label = printable(name);
+    return run;
+}
+
+}  // namespace pcclab

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/json.hpp"
+#include "results/stored_run.hpp"
+
+namespace pcclab {
+
+/// What the workbench may offer and show: the scenarios and firmware under one folder, and the results under
+/// another. Nothing outside them is reached, by links or otherwise.
+class Library {
+public:
+    /// Throws InputError.
+    Library(fs::path folder, fs::path results);
+
+    /// Looks through the folder again.
+    void refresh();
+    /// As `pcclab run` takes them from the working folder. The ready scenarios come after the folder's own.
+    const std::vector<std::string>& scenarios() const { return scenarios_; }
+    const std::vector<std::string>& firmware() const { return firmware_; }
+
+    const fs::path& results_folder() const { return results_; }
+    /// Each with its `name` under that folder, its `kind` and the time that it was `written`; the newest
+    /// first.
+    Json results() const;
+    /// The real path of a file under the results' folder. Throws InputError if there is none such.
+    fs::path result_file(const fs::path& name) const;
+    StoredRun load_run(const std::string& name) const;
+
+private:
+    void add_ready_scenarios();
+
+    fs::path folder_;
+    fs::path results_;
+    std::vector<std::string> scenarios_;
+    std::vector<std::string> firmware_;
+};
+
+}  // namespace pcclab
