@@ -7,8 +7,8 @@ module pcc_compressed_decoder
     output logic [31:0] instr_o
 );
 
-  function automatic logic [31:0] r_type(logic [6:0] funct7, reg_t rs2, reg_t rs1, logic [2:0] funct3, reg_t rd,
-                                         opcode_e opcode);
+  function automatic logic [31:0] r_type(logic [6:0] funct7, reg_t rs2, reg_t rs1, logic [2:0] funct3,
+                                         reg_t rd, opcode_e opcode);
     return {funct7, rs2, rs1, funct3, rd, opcode};
   endfunction
 
@@ -42,8 +42,9 @@ module pcc_compressed_decoder
     case (c[1:0])
       2'b00:
       case (c[15:13])
-        3'b000: begin  // c.addi4spn
-          if (c[12:5] != '0) instr_o = i_type({2'b0, c[10:7], c[12:11], c[5], c[6], 2'b0}, RegSp, 0, low3, OpcodeOpImm);
+        3'b000:
+        if (c[12:5] != '0) begin  // c.addi4spn
+          instr_o = i_type({2'b0, c[10:7], c[12:11], c[5], c[6], 2'b0}, RegSp, 0, low3, OpcodeOpImm);
         end
         3'b010:  instr_o = i_type(word_offset, high3, 2, low3, OpcodeLoad);  // c.lw
         3'b011:  instr_o = i_type(double_offset, high3, 3, low3, OpcodeLoad);  // c.ld
@@ -81,23 +82,29 @@ module pcc_compressed_decoder
           instr_o = {c[12], c[8], c[10:9], c[6], c[7], c[2], c[11], c[5:3], {9{c[12]}}, RegZero, OpcodeJal};
         end
         default: begin  // c.beqz, c.bnez
-          instr_o = {{4{c[12]}}, c[6:5], c[2], RegZero, high3, 2'b00, c[13], c[11:10], c[4:3], c[12], OpcodeBranch};
+          instr_o = {{4{c[12]}}, c[6:5], c[2], RegZero, high3, 2'b00, c[13],
+                     c[11:10], c[4:3], c[12], OpcodeBranch};
         end
       endcase
 
       2'b10:
       case (c[15:13])
         3'b000: instr_o = i_type({6'h00, six}, high, 1, high, OpcodeOpImm);  // c.slli
-        3'b010: begin  // c.lwsp
-          if (high != RegZero) instr_o = i_type({4'b0, c[3:2], c[12], c[6:4], 2'b0}, RegSp, 2, high, OpcodeLoad);
+        3'b010:
+        if (high != RegZero) begin  // c.lwsp
+          instr_o = i_type({4'b0, c[3:2], c[12], c[6:4], 2'b0}, RegSp, 2, high, OpcodeLoad);
         end
-        3'b011: begin  // c.ldsp
-          if (high != RegZero) instr_o = i_type({3'b0, c[4:2], c[12], c[6:5], 3'b0}, RegSp, 3, high, OpcodeLoad);
+        3'b011:
+        if (high != RegZero) begin  // c.ldsp
+          instr_o = i_type({3'b0, c[4:2], c[12], c[6:5], 3'b0}, RegSp, 3, high, OpcodeLoad);
         end
-        3'b100: begin
-          if (low != RegZero) instr_o = r_type(0, low, c[12] ? high : RegZero, 0, high, OpcodeOp);  // c.add, c.mv
-          else if (high != RegZero) instr_o = i_type(0, high, 0, c[12] ? RegRa : RegZero, OpcodeJalr);  // c.jalr, c.jr
-          else if (c[12]) instr_o = Ebreak;
+        3'b100:
+        if (low != RegZero) begin  // c.add, c.mv
+          instr_o = r_type(0, low, c[12] ? high : RegZero, 0, high, OpcodeOp);
+        end else if (high != RegZero) begin  // c.jalr, c.jr
+          instr_o = i_type(0, high, 0, c[12] ? RegRa : RegZero, OpcodeJalr);
+        end else if (c[12]) begin
+          instr_o = Ebreak;
         end
         3'b110: instr_o = store({4'b0, c[8:7], c[12:9], 2'b0}, low, RegSp, 2);  // c.swsp
         3'b111: instr_o = store({3'b0, c[9:7], c[12:10], 3'b0}, low, RegSp, 3);  // c.sdsp

@@ -1,5 +1,5 @@
-// A five-stage, in-order RV64IMAC core with Zbb, Zbs and three fixed-point instructions. It runs one call at a
-// time: `start_i` gives it a function and its arguments, and `done_o` says how that ended. It has no
+// A five-stage, in-order RV64IMAC core with Zbb, Zbs and three fixed-point instructions. It runs one call at
+// a time: `start_i` gives it a function and its arguments, and `done_o` says how that ended. It has no
 // privileged state, caches or prediction, so a call's time depends on nothing that came before.
 //
 //   fetch -> decode -> execute -> memory -> write-back

@@ -151,7 +151,8 @@ module pcc_decoder
       OpcodeJalr: if (funct3 == 0) kind = KindJalr;
       OpcodeAmo: begin
         // funct5 is a multiple of four, or at most three.
-        if (funct3[2:1] == 2'b01 && (amo[1:0] == '0 || amo[4:2] == '0) && (amo != AmoLr || rs2 == RegZero)) begin
+        if (funct3[2:1] == 2'b01 && (amo[1:0] == '0 || amo[4:2] == '0) &&
+            (amo != AmoLr || rs2 == RegZero)) begin
           kind = KindAtomic;
         end
         reads_rs2 = 1'b1;

@@ -1,5 +1,5 @@
-// Restoring division, a bit a cycle whatever the operands, between a cycle that takes their magnitudes and one
-// that puts the sign back: 66 cycles, or 34 for a word. It also makes the 16.16 reciprocal, 2**32 / x.
+// Restoring division, a bit a cycle whatever the operands, between a cycle that takes their magnitudes and
+// one that puts the sign back: 66 cycles, or 34 for a word. It also makes the 16.16 reciprocal, 2**32 / x.
 `include "pcc_assert.svh"
 
 module pcc_divider
@@ -61,7 +61,8 @@ module pcc_divider
         quotient_q  <= narrow ? magnitude(a_i) << 32 : magnitude(a_i);
         divisor_q   <= magnitude(b_i);
         // Division by zero gives all ones, whatever the dividend's sign.
-        negate_q    <= remainder_i ? is_negative(a_i) : is_negative(a_i) != is_negative(b_i) && magnitude(b_i) != '0;
+        negate_q    <= remainder_i ? is_negative(a_i) :
+                                     is_negative(a_i) != is_negative(b_i) && magnitude(b_i) != '0;
       end
     end else if (busy_q && !done_o) begin
       bits_left_q <= bits_left_q - 1;

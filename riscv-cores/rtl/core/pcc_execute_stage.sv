@@ -74,7 +74,7 @@ module pcc_execute_stage
   end
 
   assign jump_o = active &&
-                  (kind == KindJal || kind == KindJalr || (kind == KindBranch && condition != control.funct3[0]));
+                  (kind inside {KindJal, KindJalr} || (kind == KindBranch && condition != control.funct3[0]));
   assign target_o = {alu_result[63:1], 1'b0};
   assign return_o = kind == KindJalr && target_o == ReturnAddress;
 
@@ -123,7 +123,8 @@ module pcc_execute_stage
       .result_o(log_or_power)
   );
 
-  assign hold_o = mem_holds_i || (multiplies && !multiplied) || (divides && !divided) || (iterates && !iterated);
+  assign hold_o = mem_holds_i ||
+                  (multiplies && !multiplied) || (divides && !divided) || (iterates && !iterated);
 
   xlen_t value;
 

@@ -1,5 +1,5 @@
-// log2(x) and 2**x on 16.16 values, in 18 cycles: one to set up, one for each fraction bit on a shared 32 x 32
-// multiplier, and one to finish. The mantissa lies in [1, 2), with 31 fraction bits.
+// log2(x) and 2**x on 16.16 values, in 18 cycles: one to set up, one for each fraction bit on a shared 32 x
+// 32 multiplier, and one to finish. The mantissa lies in [1, 2), with 31 fraction bits.
 //
 // log2: squaring the mantissa doubles its logarithm, which brings the next bit into the integer part.
 // 2**x: each set bit of the fraction multiplies the mantissa by 2**(1/2), 2**(1/4), and so on.

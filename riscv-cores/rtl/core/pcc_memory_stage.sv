@@ -1,8 +1,8 @@
-// Reaches memory and the host, and decides whether the call goes on. It is the only stage that changes anything
-// outside the pipeline, and the only one that takes a fault, so faults are precise.
+// Reaches memory and the host, and decides whether the call goes on. It is the only stage that changes
+// anything outside the pipeline, and the only one that takes a fault, so faults are precise.
 //
-// An atomic reads in its first cycle and writes in its second. An ecall sends its registers in four cycles, and
-// forwards the answer in a fifth.
+// An atomic reads in its first cycle and writes in its second. An ecall sends its registers in four cycles,
+// and forwards the answer in a fifth.
 `include "pcc_assert.svh"
 
 module pcc_memory_stage
@@ -85,7 +85,8 @@ module pcc_memory_stage
   assign atomic_writes   = step_q == 1 && mem_i.amo != AmoLr && (mem_i.amo != AmoSc || has_reservation);
 
   assign data_write_o = atomic ? atomic_writes : mem_i.valid && kind == KindStore;
-  assign data_request_o = data_write_o || (atomic ? step_q == 0 && !misaligned : mem_i.valid && kind == KindLoad);
+  assign data_request_o = data_write_o ||
+                          (atomic ? step_q == 0 && !misaligned : mem_i.valid && kind == KindLoad);
   assign data_size_o = mem_i.funct3[1:0];
   assign data_address_o = mem_i.address;
 
@@ -129,7 +130,8 @@ module pcc_memory_stage
       end
       default: begin
         cause = kind == KindJalr && target_missing_i ? ExitBadJump : ExitBudgetSpent;
-        if (!mem_i.jumps || mem_i.returns || (cause == ExitBudgetSpent && instructions_o < budget_q)) exits_o = 1'b0;
+        if (!mem_i.jumps || mem_i.returns) exits_o = 1'b0;
+        if (cause == ExitBudgetSpent && instructions_o < budget_q) exits_o = 1'b0;
       end
     endcase
   end

@@ -42,7 +42,8 @@ module pcc_multiplier
   xlen_t upper;
 
   assign middle = 34'(low_low_q[63:32]) + 34'(low_high_q[31:0]) + 34'(high_low_q[31:0]);
-  assign upper = high_high_q + 64'(low_high_q[63:32]) + 64'(high_low_q[63:32]) + 64'(middle[33:32]) - excess_q;
+  assign upper = high_high_q + 64'(low_high_q[63:32]) + 64'(high_low_q[63:32]) +
+                 64'(middle[33:32]) - excess_q;
   assign result_o = funct_i != Mul ? upper :
                     word_i ? sign_extend_word(low_low_q[31:0]) : {middle[31:0], low_low_q[31:0]};
 

@@ -1,7 +1,7 @@
 // Two read ports and one write port. A read sees the write of its own cycle.
 //
-// A call starts with its arguments, ra and sp set and all else zero. That takes no time and no more ports:
-// a bit for each register says whether the call has written it, and until then a read gives the starting value.
+// A call starts with its arguments, ra and sp set and all else zero. That takes no time and no more ports: a
+// bit for each register says whether the call has written it, and until then a read gives the starting value.
 module pcc_register_file
   import pcc_core_pkg::*;
 #(

@@ -1,8 +1,8 @@
 // Gives events to cores, so that a flow is on at most one core at a time and its events run in order.
 //
-// It does one thing a cycle: it takes back the lowest core that has finished, or else it takes an event. Either
-// may start a handler on the lowest idle core, in the same cycle. One start is always enough, since between
-// cycles no event that could run waits while a core is idle.
+// It does one thing a cycle: it takes back the lowest core that has finished, or else it takes an event.
+// Either may start a handler on the lowest idle core, in the same cycle. One start is always enough, since
+// between cycles no event that could run waits while a core is idle.
 `include "pcc_assert.svh"
 
 module pcc_dispatcher

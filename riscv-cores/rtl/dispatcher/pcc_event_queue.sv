@@ -49,12 +49,15 @@ module pcc_event_queue
   event_t stored, merged;
 
   // A release lets the flow's events go. An offer looks for its like.
+  function automatic logic is_wanted(logic blocked, flow_t flow, event_type_e event_type);
+    return release_i ? !blocked || flow == flow_i : flow == flow_i && event_type == event_i.event_type;
+  endfunction
+
   always_comb begin
     found    = 1'b0;
     position = '0;
     for (int i = Depth - 1; i >= 0; i--) begin
-      if (i < count_o && (release_i ? !tags_q[i].blocked || tags_q[i].flow == flow_i :
-                                      tags_q[i].flow == flow_i && tags_q[i].event_type == event_i.event_type)) begin
+      if (i < count_o && is_wanted(tags_q[i].blocked, tags_q[i].flow, tags_q[i].event_type)) begin
         found    = 1'b1;
         position = index_t'(i);
       end
@@ -84,7 +87,9 @@ module pcc_event_queue
     if (!rst_ni) begin
       for (int i = 0; i < Depth; i++) tags_d[i].slot = index_t'(i);
     end else if (push_i) begin
-      tags_d[tail] = '{blocked: push_blocked_i, flow: flow_i, event_type: event_i.event_type, slot: tags_q[tail].slot};
+      tags_d[tail].blocked    = push_blocked_i;
+      tags_d[tail].flow       = flow_i;
+      tags_d[tail].event_type = event_i.event_type;
     end else if (pop_o) begin
       for (int i = 0; i < Depth; i++) begin
         if (i >= position) tags_d[i] = i == Depth - 1 ? tag : tags_q[index_t'(i+1)];
