@@ -64,7 +64,7 @@ static const struct cc_param barre_params[] = {
     [BARRE_DUAL_LOCK] = {CC_TEXT("dual_lock, an increase needs bytes as well as a round trip [bool]"), 1, 0,
                          1},
     [BARRE_DUAL_LOCK_BYTES] = {CC_TEXT("dual_lock_bytes, N: the bytes that an increase needs [bytes]"), 8192,
-                               0, BARRE_MAX_BYTES},
+                               0, 1U << 24},
     [BARRE_INFLIGHT_MONITOR] = {CC_TEXT(
                                     "inflight_monitor, quarter the rate while feedback is overdue [bool]"),
                                 1, 0, 1},

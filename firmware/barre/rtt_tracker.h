@@ -62,6 +62,8 @@ FORCE_INLINE uint32_t rtt_tracker_scale(const struct rtt_tracker* tracker, uint3
     const uint32_t base = (uint32_t)cc_min(tracker->base, limit);
     if (base == 0) return step;
     const uint64_t scaled = cc_min(doca_pcc_dev_mult(step, base) / reference, CC_LINE_RATE);
+    /* A step that rounds to nothing would leave the flow where it is for good. */
+    if (scaled < CC_LEAST_RATE) return (uint32_t)cc_min(step, CC_LEAST_RATE);
     if (scaled <= step || period <= base) return (uint32_t)scaled;
     return step + (uint32_t)((scaled - step) * base / period);
 }

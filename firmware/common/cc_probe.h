@@ -8,18 +8,24 @@
 #define CC_PROBE_PATIENCE 1000000U
 
 struct cc_probe {
-    uint32_t sent_at;
-    uint32_t waiting;
+    uint32_t since; /* when the latest was asked for, or left */
+    uint32_t asked;
 };
 
-/* For a TX event. Returns whether to ask for a probe. It asks until one leaves, so a lost event does no harm.
+/* For a reply, which makes room for the next. Returns 1, for `rtt_req`. */
+FORCE_INLINE uint32_t cc_probe_ask(struct cc_probe* probe, const struct cc_event* event) {
+    probe->since = event->now;
+    return probe->asked = 1;
+}
+
+/*
+ * For a TX event. Returns whether to ask for a probe. Asking until one is seen to leave would send two, since
+ * events lag behind the wire, and a flow with more probes would take more steps.
  */
 FORCE_INLINE uint32_t cc_probe_on_tx(struct cc_probe* probe, const struct cc_event* event) {
-    if (event->flags & DOCA_PCC_DEV_TX_FLAG_RTT_REQ_SENT) {
-        probe->sent_at = event->now;
-        probe->waiting = 1;
-    }
-    return !probe->waiting || cc_elapsed(event->now, probe->sent_at) > CC_PROBE_PATIENCE;
+    if (event->flags & DOCA_PCC_DEV_TX_FLAG_RTT_REQ_SENT) probe->since = event->now;
+    if (probe->asked && cc_elapsed(event->now, probe->since) <= CC_PROBE_PATIENCE) return 0;
+    return cc_probe_ask(probe, event);
 }
 
 /* For an RTT event: the round trip in ns, at least 1. */

@@ -59,7 +59,7 @@ static void dctcp_end_round_trip(struct dctcp_flow* flow, const struct cc_event*
     }
     flow->window.rtt = cc_round_trip(event);
     cc_window_set(&flow->window, event, bytes, DCTCP_MIN_RATE);
-    flow->packets = flow->marks = flow->lost = flow->probe.waiting = 0;
+    flow->packets = flow->marks = flow->lost = 0;
 }
 
 FORCE_INLINE void dctcp_handle(doca_pcc_dev_algo_ctxt_t* context, const struct cc_event* event,
@@ -83,7 +83,7 @@ FORCE_INLINE void dctcp_handle(doca_pcc_dev_algo_ctxt_t* context, const struct c
         break;
     case DOCA_PCC_DEV_EVNT_RTT:
         dctcp_end_round_trip(flow, event);
-        results->rtt_req = 1;
+        results->rtt_req = cc_probe_ask(&flow->probe, event);
         break;
     default:
         break;

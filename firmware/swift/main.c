@@ -105,8 +105,7 @@ FORCE_INLINE void swift_handle(doca_pcc_dev_algo_ctxt_t* context, const struct c
         results->rtt_req = cc_probe_on_tx(&flow->probe, event);
     } else if (event->type == DOCA_PCC_DEV_EVNT_RTT) {
         swift_on_sample(flow, event);
-        flow->probe.waiting = 0;
-        results->rtt_req = 1;
+        results->rtt_req = cc_probe_ask(&flow->probe, event);
     } else if (event->type == DOCA_PCC_DEV_EVNT_ROCE_NACK) {
         cc_window_set(&flow->window, event, swift_cut(flow, event, CC_FXP16_ONE), SWIFT_MIN_RATE);
     }

@@ -126,8 +126,7 @@ FORCE_INLINE void telemetry_handle(doca_pcc_dev_algo_ctxt_t* context, const stru
         const struct telemetry_report* report =
             (const struct telemetry_report*)doca_pcc_dev_get_rtt_raw_data(event->raw);
         if (report->flags & TELEMETRY_VALID) telemetry_on_report(flow, event, report);
-        flow->probe.waiting = 0;
-        results->rtt_req = 1;
+        results->rtt_req = cc_probe_ask(&flow->probe, event);
     }
     results->rate = cc_nic_rate(flow->rate);
 }

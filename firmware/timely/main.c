@@ -108,8 +108,7 @@ FORCE_INLINE void timely_handle(doca_pcc_dev_algo_ctxt_t* context, const struct 
         results->rtt_req = cc_probe_on_tx(&flow->probe, event);
     } else if (event->type == DOCA_PCC_DEV_EVNT_RTT) {
         timely_on_sample(flow, event);
-        flow->probe.waiting = 0;
-        results->rtt_req = 1;
+        results->rtt_req = cc_probe_ask(&flow->probe, event);
     }
     results->rate = cc_nic_rate(flow->rate);
 }
