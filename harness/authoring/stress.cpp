@@ -153,7 +153,9 @@ StressResult stress(const std::shared_ptr<const cores::Image>& image, const Reco
     for (std::size_t failures = 0;
          result.trials < trials && failures < most_failures && (!go_on || go_on(result.trials));
          ++result.trials) {
-        const Trial trial = Trial::draw(base, algorithm, seed, result.trials);
+        Trial trial = Trial::draw(base, algorithm, seed, result.trials);
+        // A calm that fails is long, and once is enough.
+        if (!trial.wraps && known.contains("starvation")) trial.recording.steps.pop_back();
         result.events += count_events(trial.recording);
         std::vector<Symptom> symptoms = search.examine(trial);
         failures += std::size_t{std::ranges::any_of(

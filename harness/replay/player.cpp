@@ -115,20 +115,25 @@ Player::Played Player::act(const step::Restart& /*restart*/, const Origin& /*ori
 /// A rate that the parameters hold every flow to is no starvation, so a new flow sets the standard.
 Player::Played Player::act(const step::Calm& calm, const Origin& /*origin*/) {
     constexpr cores::RateUnits far_below = 16;
-    if (recovers(calm.flow)) return {flow(calm.flow).verdict};
+    // The first spares most flows the second, which is 400 MB, and at a rate below the healthy one two
+    // seconds or more.
+    constexpr std::array spans{200, 50'000};
     std::uint32_t fresh = calm.flow;
+    const cores::Verdict& verdict = flow(calm.flow).verdict;
     while (flows_.contains(fresh)) ++fresh;
-    recovers(fresh);
-    const cores::Verdict verdict = flow(calm.flow).verdict;
-    return {.verdict = verdict,
-            .starved = verdict.rate == 0 || verdict.rate * far_below < flow(fresh).verdict.rate};
+    for (const int events : spans) {
+        const Recovery recovery = run_alone(calm.flow, events);
+        if (recovery == Recovery::done || (recovery == Recovery::under_way && events == spans.back()))
+            return {verdict};
+        run_alone(fresh, events);
+        if (verdict.rate != 0 && verdict.rate * far_below >= flow(fresh).verdict.rate) return {verdict};
+    }
+    return {.verdict = verdict, .starved = true};
 }
 
-bool Player::recovers(std::uint32_t tag) {
+Player::Recovery Player::run_alone(std::uint32_t tag, int most_events) {
     constexpr cores::RateUnits healthy = cores::line_rate_units / 256;
-    // 400 MB, and at a rate below the healthy one two seconds or more.
-    constexpr int most_events = 50'000;
-    constexpr int enough_rises = 64;
+    constexpr int enough_rises = 32;
     constexpr Time round_trip = 5us;
     const fabric::NicSettings usual;
     const auto packets = static_cast<std::uint32_t>(usual.burst.count() / usual.mtu.count());
@@ -169,7 +174,7 @@ bool Player::recovers(std::uint32_t tag) {
                                      .reply_timestamp = halfway});
             reply_due = never;
         } else if (next_burst == never) {
-            return false;
+            return Recovery::stuck;
         } else {
             burst_start = now = std::max(now, next_burst);
             const bool probes = verdict.wants_probe && reply_due == never;
@@ -182,13 +187,14 @@ bool Player::recovers(std::uint32_t tag) {
                  .bytes = static_cast<std::uint32_t>(burst.count())});
             raise({.type = EventType::ack});
         }
-        if (verdict.rate >= healthy) return true;
+        if (verdict.rate >= healthy) return Recovery::done;
         if (verdict.rate <= highest) continue;
         highest = verdict.rate;
         last_rise = events;
         ++rises;
     }
-    return rises == enough_rises || last_rise > most_events / 4;
+    if (rises == enough_rises) return Recovery::done;
+    return last_rise > most_events / 4 ? Recovery::under_way : Recovery::stuck;
 }
 
 std::string verdict_text(const std::optional<cores::Verdict>& verdict, Rate port) {

@@ -38,6 +38,8 @@ public:
     std::vector<cores::Mistake> mistakes() const;
 
 private:
+    enum class Recovery : std::uint8_t { done, under_way, stuck };
+
     struct Flow {
         std::uint32_t number;
         cores::Context context{};
@@ -54,8 +56,7 @@ private:
     Played act(const step::SetGlobal& set, const Origin& origin);
     Played act(const step::Restart& restart, const Origin& origin);
     Played act(const step::Calm& calm, const Origin& origin);
-    /// False if the flow's rate stays low, and has stopped rising.
-    bool recovers(std::uint32_t tag);
+    Recovery run_alone(std::uint32_t tag, int most_events);
 
     std::shared_ptr<const cores::Firmware> firmware_;
     NicSetup setup_;

@@ -63,14 +63,15 @@ std::string without_comments(const std::string& text) {
     return code;
 }
 
-/// The functions that a file defines for others to call. It reads no macros, so it is a guess, good enough to
-/// choose files.
+/// The functions that a file defines for others to call. It knows only our own macro, so it is a guess, good
+/// enough to choose files.
 std::set<std::string> functions_in(const fs::path& file) {
     const std::string code = without_comments(read_file(file, largest_source));
     const auto is_letter = [](char c) {
         return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
     };
     std::set<std::string> names;
+    if (code.find("CC_ENTRY_POINTS") != std::string::npos) names.emplace(entry_point(Role::reaction_point));
     for (std::size_t start = 0, end = 0; (end = code.find_first_of(";{}", start)) != std::string::npos;
          start = end + 1) {
         const std::string_view head = trim(std::string_view{code}.substr(start, end - start));
@@ -118,6 +119,11 @@ void choose_sources(SourceTree& tree, const fs::path& path, const Definitions& f
     }
     const std::vector<fs::path> others = files_with(
         files, tree.role == Role::reaction_point ? Role::notification_point : Role::reaction_point);
+    // A project's other folders are for the host, whatever they are called.
+    fs::path device = entries[0].parent_path();
+    while (device.filename() != "device" && device != fs::canonical(path) && device.has_relative_path())
+        device = device.parent_path();
+    std::erase_if(tree.sources, [&](const fs::path& source) { return !lies_in(source, device); });
     std::erase_if(tree.sources, [&](const fs::path& source) {
         return source != entries[0] && std::ranges::any_of(others, [&](const fs::path& other) {
                    return source == other ||
