@@ -32,7 +32,7 @@ add_library(pcclab_verilated ${models} ${runtime})
 add_dependencies(pcclab_verilated pcclab_verilate)
 target_include_directories(pcclab_verilated SYSTEM PUBLIC
   ${verilator_root}/include ${verilator_root}/include/vltstd ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(pcclab_verilated PRIVATE Threads::Threads ZLIB::ZLIB)
+target_link_libraries(pcclab_verilated PRIVATE Threads::Threads ZLIB::ZLIB $<$<CXX_COMPILER_ID:Clang>:atomic>)
 # None of this code is ours to mend, and FST's compressors read unaligned words on purpose.
 target_compile_options(pcclab_verilated PRIVATE -w -fno-sanitize=undefined)
 set_source_files_properties(${runtime} PROPERTIES COMPILE_OPTIONS -O1)
