@@ -9,7 +9,7 @@
 namespace pcclab::cores {
 
 // event_t has Event's layout.
-static_assert(sizeof(Event) <= sizeof(Vpcc_dispatcher::offer_event_i));
+static_assert(sizeof(Event) == sizeof(Vpcc_dispatcher::offer_event_i));
 
 RtlDispatcher::RtlDispatcher(std::uint32_t cores, std::uint32_t capacity)
     : model_(std::make_unique<Vpcc_dispatcher>(&verilated_context())) {

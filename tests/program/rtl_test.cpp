@@ -26,7 +26,8 @@ Json rtl_work(const Simulation& run) {
     return Json::parse(run.record.files.at(std::string{rtl_work_file}));
 }
 
-void expect_the_same_on_every_core(const std::string& toml, const std::string& setting) {
+/// Returns that result.
+std::string expect_the_same_on_every_core(const std::string& toml, const std::string& setting) {
     const Simulation fast{toml, {setting}};
     EXPECT_GT(fast["firmware.events"], 20);
     for (const std::string core : {"rtl", "lockstep"}) {
@@ -34,6 +35,7 @@ void expect_the_same_on_every_core(const std::string& toml, const std::string& s
         EXPECT_EQ(run.fingerprint(), fast.fingerprint()) << core;
         EXPECT_EQ(rtl_work(run)["cycles"], fast["firmware.cycles"]) << core;
     }
+    return fast.fingerprint();
 }
 
 class ShippedFirmware : public testing::TestWithParam<std::string> {};
@@ -59,10 +61,12 @@ TEST(RtlRun, GivesTheSameLogAndWarnings) {
     const test::Workspace workspace;
     const fs::path source =
         workspace.write("noisy.c", test::firmware_source(R"(
-        shared += 7 / ((volatile uint32_t*)context)[0];
+        shared += 7 / ((volatile uint32_t*)context)[0] + doca_pcc_dev_get_rtt_req_send_timestamp(event);
         doca_pcc_dev_printf("%lu %lu %u\n", __dpa_thread_cycles(), __dpa_thread_inst_ret(), shared);)",
                                                          "#include <dpaintrin.h>\nstatic uint32_t shared;"));
-    expect_the_same_on_every_core(short_incast, "firmware.source=" + source.string());
+    EXPECT_THAT(expect_the_same_on_every_core(short_incast, "firmware.source=" + source.string()),
+                testing::AllOf(HasSubstr("firmware-zero-divisor"), HasSubstr("firmware-wrong-getter"),
+                               HasSubstr("firmware-race")));
 }
 
 TEST(RtlRun, TakesOnlyTheChosenHosts) {
