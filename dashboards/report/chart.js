@@ -7,7 +7,7 @@
  * @typedef {object} ChartSpec
  * @property {string} caption
  * @property {string[]} names One for each line.
- * @property {string[]} [colors] The same; by default the palette's.
+ * @property {{color: string, dashes: number[] | null}[]} [strokes] The same; by default solid, in the palette's colours.
  * @property {(number | null)[][]} rows Each is x, then a value for each line.
  * @property {(x: number) => string} formatX
  * @property {object} [options] More of dygraphs' options.
@@ -102,11 +102,11 @@ function drawChart(parent, spec) {
       reading.textContent = typeof value === "number" ? ` ${formatNumber(value)}` : "";
     });
   };
-  const colors = spec.colors || spec.names.map((_, i) => colorOf(i));
+  const strokes = spec.strokes || spec.names.map((_, i) => ({ color: colorOf(i), dashes: null }));
   const rule = getComputedStyle(document.body).getPropertyValue("--rule");
   const graph = new Dygraph(plot, spec.rows, {
     labels: ["x", ...spec.names.map((_, i) => `line${i}`)],
-    colors,
+    series: Object.fromEntries(strokes.map(({ color, dashes }, i) => [`line${i}`, { color, strokePattern: dashes }])),
     legend: "never",
     includeZero: true,
     strokeWidth: spec.names.length > palette.length ? 1 : 1.5,
@@ -124,7 +124,8 @@ function drawChart(parent, spec) {
 
   spec.names.forEach((name, i) => {
     const swatch = element("i");
-    swatch.style.background = colors[i];
+    const { color, dashes } = strokes[i];
+    swatch.style.background = dashes ? `repeating-linear-gradient(90deg, ${color} 0 ${dashes[0]}px, transparent 0 ${dashes[0] + dashes[1]}px)` : color;
     const button = element("button", swatch, name, readings[i]);
     button.setAttribute("aria-pressed", "true");
     button.addEventListener("click", () => {

@@ -41,7 +41,22 @@ function drawPanel(parent, runs, heading, whole) {
 }
 
 /**
- * One chart for all the runs, with a colour for each. Its first few lines differ by their dashes.
+ * @param {Panel["lines"]} lines
+ * @param {number} count
+ * @returns {Panel["lines"]} Those that move most, in their own order, and none that is all zeros.
+ */
+function liveliest(lines, count) {
+  /** @type {(line: Panel["lines"][0]) => number} */
+  const swing = ({ values }) => {
+    const known = values.filter((value) => value !== null).map(Number);
+    return Math.max(...known) - Math.min(...known);
+  };
+  const chosen = lines.filter(({ values }) => values.some(Boolean)).sort((a, b) => swing(b) - swing(a)).slice(0, count);
+  return lines.filter((line) => chosen.includes(line));
+}
+
+/**
+ * One chart for all the runs, with a colour for each, and dashes to tell a run's lines apart.
  * @param {HTMLElement} parent
  * @param {Traced[]} runs
  * @param {Panel} heading
@@ -50,21 +65,18 @@ function drawPanel(parent, runs, heading, whole) {
  */
 function drawOverlaid(parent, runs, heading, whole) {
   const dashes = [null, [7, 3], [2, 3]];
-  const frame = parent.appendChild(card(heading.title, heading.unit));
-  const linesOf = runs.map(({ series }) => linesIn(series, heading).filter(({ values }) => values.some(Boolean)).slice(0, dashes.length));
+  const linesOf = runs.map(({ series }) => liveliest(linesIn(series, heading), dashes.length));
   const width = Math.max(...linesOf.map((lines) => lines.length));
-  if (width === 0) {
-    frame.append(element("div.empty", whyEmpty[heading.id] || "Nothing to show."));
-    return [];
-  }
+  if (width === 0) return [];
+  const frame = parent.appendChild(card(heading.title, heading.unit));
   const columns = linesOf.flatMap((lines, run) => lines.map(({ name }, line) => ({ name: `${runs[run].label}: ${name}`, run, line })));
   const curves = runs.map(({ series }, run) =>
     series.time_us.map((time, sample) => [time, ...dashes.slice(0, width).map((_, line) => (linesOf[run][line] ? linesOf[run][line].values[sample] : null))])
   );
   const rows = overlay(curves, width).map((row) => [row[0], ...columns.map(({ run, line }) => row[1 + run * width + line])]);
-  const series = Object.fromEntries(columns.map(({ line }, i) => [`line${i}`, { strokePattern: dashes[line] }]));
-  const options = { dateWindow: whole, connectSeparatedPoints: true, series };
-  return [drawChart(frame, { caption: "", names: columns.map(({ name }) => name), colors: columns.map(({ run }) => colorOf(run)), rows, formatX: formatTime, options })];
+  const options = { dateWindow: whole, connectSeparatedPoints: true, strokeWidth: 1.2 };
+  const strokes = columns.map(({ run, line }) => ({ color: colorOf(run), dashes: dashes[line] }));
+  return [drawChart(frame, { caption: "", names: columns.map(({ name }) => name), strokes, rows, formatX: formatTime, options })];
 }
 
 /**

@@ -18,7 +18,8 @@ constexpr std::size_t most_dimensions = 128, most_objectives = 4;
 std::vector<Variation> variations_of(const TuneRequest& request, const Scenario& scenario) {
     std::vector<Variation> variations = parse_variations(request.variations);
     const auto means_all = [](const Variation& one) {
-        return one.key == "firmware.params" || one.key == "firmware.params.*";
+        return (one.key == "firmware.params" || one.key == "firmware.params.*") && one.values.empty() &&
+               one.low.empty();
     };
     if (!variations.empty() && std::erase_if(variations, means_all) == 0) return variations;
     for (const cores::Parameter& parameter : scenario.firmware[0]->algorithm().parameters) {

@@ -7,6 +7,7 @@
 #include "document/toml_text.hpp"
 #include "scenario/parameters.hpp"
 #include "support/text.hpp"
+#include "units/count_of.hpp"
 #include "units/quantity_text.hpp"
 
 namespace pcclab {
@@ -50,19 +51,6 @@ void parse_range(Variation& variation, std::string_view text) {
                              fmt::format("after the range write :2 to :{}, :log or :linear", most_trials));
         }
     }
-}
-
-double count_of(Time time) {
-    return static_cast<double>(time.count());
-}
-double count_of(Rate rate) {
-    return static_cast<double>(rate.bps());
-}
-double count_of(Bytes size) {
-    return static_cast<double>(size.count());
-}
-double count_of(Frequency clock) {
-    return static_cast<double>(clock.hertz());
 }
 
 /// Makes `unit` this quantity's, if both ends are such.
@@ -131,12 +119,11 @@ Dimension::Unit Dimension::unit_of(const Variation& variation, const Scenario* s
     }
     Unit unit{parse_number, [](double amount) { return fmt::format("{:.15g}", amount); }};
     const Value* now = scenario != nullptr ? find_setting(*scenario, variation.key) : nullptr;
-    if (unit.read(variation.low) && unit.read(variation.high)) {
+    const bool is_size =
+        now != nullptr && now->as<std::string>() != nullptr && parse_quantity<Bytes>(*now->as<std::string>());
+    if (!is_size && unit.read(variation.low) && unit.read(variation.high)) {
         unit.whole = (variation.low + variation.high).find_first_of(".eE") == std::string::npos &&
                      (now == nullptr || now->as<double>() == nullptr);
-        if (now != nullptr && now->as<std::string>() != nullptr &&
-            parse_quantity<Bytes>(*now->as<std::string>()))
-            take_quantity<Bytes>(unit, variation);
         return unit;
     }
     if (take_quantity<Time>(unit, variation) || take_quantity<Bytes>(unit, variation) ||
@@ -169,6 +156,10 @@ Dimension::Dimension(const Variation& variation, const Scenario* scenario)
     unit_ = unit_of(variation, scenario);
     low_ = variation.low.empty() ? parameter->min : unit_.read(variation.low).value();
     high_ = variation.low.empty() ? parameter->max : unit_.read(variation.high).value();
+    if (constexpr double largest = 1e15; std::max(-low_, high_) >= largest) {
+        throw InputError(origin_, "an end of this range is too large to step from exactly",
+                         "list the values instead");
+    }
     if (low_ >= high_)
         throw InputError(origin_, "this range is empty", "write LOW..HIGH with LOW below HIGH");
 

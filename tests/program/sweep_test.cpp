@@ -120,6 +120,8 @@ TEST_F(Sweep, RefusesBadInputBeforeAnyRun) {
              {"--vary nic.corse=1,2", "did you mean 'cores'"},
              {"--vary nic.cores=1,2,many", "a whole number"},
              {"--vary nic.cores=4..2", "range is empty"},
+             {"--vary job.0.size=1..1e30:2", "of one kind"},
+             {"--vary seed=9007199254740993..9007199254740999", "too large"},
              {"--vary nic.cores=", "a value is missing"},
              {"--vary nic.cores=1,2 --vary nic.cores=3", "varied twice"},
              {"--vary nic.cnp_interval=1us..1ms", "how many values"},
@@ -138,14 +140,18 @@ TEST_F(Sweep, RefusesBadInputBeforeAnyRun) {
 }
 
 TEST_F(Sweep, GivesTheSameTableOnARealSlurm) {
-    // Six runs need two arrays on this cluster, and the folder's name must reach the batch script as text.
+    // Six runs need two arrays on this cluster, and must take six tasks although pcclab is killed meanwhile.
+    // The folder's name must reach the batch script as text.
     const std::string folder = "on 'slurm' $(touch pwned) %j";
     here.write("script", R"(set -e
-        sweep() { "$PCCLAB" sweep s.toml --vary job.0.name==1+1,b --vary nic.cores=1..3 "$@"; }
+        grid=(sweep s.toml --vary job.0.name==1+1,b --vary nic.cores=1..3)
+        sweep() { "$PCCLAB" "${grid[@]}" "$@"; }
         sweep --out local
         sweep --on slurm --sbatch=--partition=none --out refused || echo "refused with $?"
+        "$PCCLAB" "${grid[@]}" --on slurm --sbatch=--time=5 --out "$1" &
+        until scontrol show jobs | grep -q JobName=pcclab; do sleep 0.05; done
+        kill -KILL $!
         sweep --on slurm --sbatch=--time=5 --out "$1"
-        sweep --on slurm --out "$1"
         cmp local/sweep.csv "$1/sweep.csv"
         scontrol show jobs --oneliner | grep -c 'JobName=pcclab-.*TimeLimit=00:05:00' | sed 's/^/tasks: /'
         "$PCCLAB" sweep s.toml --vary job.0.size=1000GB --on slurm --out endless &
