@@ -39,7 +39,7 @@ enum barre_counter {
 
 #define BARRE_MAX_MBPS 3200000
 #define BARRE_MAX_NS 10000000
-#define BARRE_MAX_BYTES (1U << 30)
+#define BARRE_MAX_BYTES (1U << 24)
 
 static const struct cc_param barre_params[] = {
     [BARRE_BETA] = {CC_TEXT("beta, share of the rate that a CNP leaves [fxp16]"), CC_FXP16_MILLI(980),
@@ -64,7 +64,7 @@ static const struct cc_param barre_params[] = {
     [BARRE_DUAL_LOCK] = {CC_TEXT("dual_lock, an increase needs bytes as well as a round trip [bool]"), 1, 0,
                          1},
     [BARRE_DUAL_LOCK_BYTES] = {CC_TEXT("dual_lock_bytes, N: the bytes that an increase needs [bytes]"), 8192,
-                               0, 1U << 24},
+                               0, BARRE_MAX_BYTES},
     [BARRE_INFLIGHT_MONITOR] = {CC_TEXT(
                                     "inflight_monitor, quarter the rate while feedback is overdue [bool]"),
                                 1, 0, 1},
@@ -72,7 +72,8 @@ static const struct cc_param barre_params[] = {
                                   "inflight_slack, multiple of rate x RTT at which it is overdue [fxp16]"),
                               CC_FXP16_MILLI(1500), CC_FXP16_ONE, 64 * CC_FXP16_ONE},
     [BARRE_LIFT_ON_REPLY] =
-        {CC_TEXT("lift_on_reply, a probe's reply ends the throttle; off, only a CNP does [bool]"), 1, 0, 1},
+        {CC_TEXT("lift_on_reply, a probe's reply ends the throttle; off, only a CNP does (ablation) [bool]"),
+         1, 0, 1},
     [BARRE_RTT_ENHANCEMENT] =
         {CC_TEXT("rtt_enhancement, scale alpha by base RTT and use probe timestamps [bool]"), 1, 0, 1},
     [BARRE_RTT_REFERENCE] = {CC_TEXT("rtt_reference, C: the base RTT at which the step is alpha [ns]"), 2000,

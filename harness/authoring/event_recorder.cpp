@@ -15,7 +15,7 @@ EventRecorder::Tape* EventRecorder::running_tape(const cores::Instance& nic) {
                : &found->second;
 }
 
-void EventRecorder::add(Tape& tape, const Step& step) {
+void EventRecorder::add(Tape& tape, const ReplayStep& step) {
     // Well within what the reader takes.
     constexpr std::size_t most_bytes = 100'000'000;
     if (tape.ended) return;

@@ -33,7 +33,7 @@ private:
 
     /// Null unless this NIC is being recorded.
     Tape* running_tape(const cores::Instance& nic);
-    void add(Tape& tape, const Step& step);
+    void add(Tape& tape, const ReplayStep& step);
 
     const Scenario& scenario_;
     Focus focus_;

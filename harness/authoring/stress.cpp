@@ -35,7 +35,7 @@ public:
 
     const cores::Firmware& started(const NicSetup& setup) { return *firmware_for(setup); }
 
-    std::vector<Symptom> examine(const Trial& trial) {
+    std::vector<Symptom> examine(const StressTrial& trial) {
         std::vector<Symptom> symptoms;
         const Answers answers = play(trial.recording, symptoms);
         if (!trial.wraps) return symptoms;
@@ -55,10 +55,10 @@ public:
     }
 
     /// Takes out ever smaller stretches of steps for as long as the symptom stays.
-    StressFinding shrink(Trial trial, Symptom symptom, std::uint64_t number) {
+    StressFinding shrink(StressTrial trial, Symptom symptom, std::uint64_t number) {
         constexpr std::uint64_t most_instructions = 300'000'000;
         const std::uint64_t limit = instructions_ + most_instructions;
-        const auto keep_if_it_stays = [&](Trial smaller) {
+        const auto keep_if_it_stays = [&](StressTrial smaller) {
             std::vector<Symptom> symptoms = instructions_ < limit ? examine(smaller) : std::vector<Symptom>{};
             const auto same = std::ranges::find(symptoms, symptom.key, &Symptom::key);
             if (same == symptoms.end()) return false;
@@ -66,12 +66,12 @@ public:
             trial = std::move(smaller);
             return true;
         };
-        const std::vector<Step>& steps = trial.recording.steps;
+        const std::vector<ReplayStep>& steps = trial.recording.steps;
         for (std::ptrdiff_t stretch = std::ssize(steps); stretch > 0;) {
             const std::size_t before = steps.size();
             for (std::ptrdiff_t end = std::ssize(steps); end > 0 && instructions_ < limit; end -= stretch) {
-                Trial smaller = trial;
-                std::vector<Step>& fewer = smaller.recording.steps;
+                StressTrial smaller = trial;
+                std::vector<ReplayStep>& fewer = smaller.recording.steps;
                 fewer.erase(fewer.begin() + std::max<std::ptrdiff_t>(0, end - stretch), fewer.begin() + end);
                 keep_if_it_stays(std::move(smaller));
             }
@@ -109,7 +109,7 @@ private:
         Answers answers;
         Player player{firmware_for(recording.setup), recording.setup};
         try {
-            for (const Step& step : recording.steps) {
+            for (const ReplayStep& step : recording.steps) {
                 const Player::Played played = player.play(step);
                 answers.push_back(played.verdict);
                 if (!played.starved) continue;
@@ -153,7 +153,7 @@ StressResult stress(const std::shared_ptr<const cores::Image>& image, const Reco
     for (std::size_t failures = 0;
          result.trials < trials && failures < most_failures && (!go_on || go_on(result.trials));
          ++result.trials) {
-        Trial trial = Trial::draw(base, algorithm, seed, result.trials);
+        StressTrial trial = StressTrial::draw(base, algorithm, seed, result.trials);
         // A calm that fails is long, and once is enough.
         if (!trial.wraps && known.contains("starvation")) trial.recording.steps.pop_back();
         result.events += count_events(trial.recording);

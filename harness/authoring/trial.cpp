@@ -22,7 +22,7 @@ public:
     Generator(const Recording& base, const cores::Algorithm& algorithm, Random random)
         : algorithm_(algorithm), random_(random), trial_{base} {}
 
-    Trial run() {
+    StressTrial run() {
         NicSetup& setup = trial_.recording.setup;
         trial_.wraps = random_.chance(0.3);
         if (random_.chance(0.2)) setup.ports = {one_of({25_Gbps, 100_Gbps, 200_Gbps, 800_Gbps})};
@@ -31,20 +31,20 @@ public:
         for (std::uint32_t left = writes_ ? 1 + random_.below(4) : 0; left > 0; --left) write_parameter();
         for (std::uint32_t phases = 1 + random_.below(6); phases > 0; --phases) add_phase();
 
-        std::vector<Step>& steps = trial_.recording.steps;
+        std::vector<ReplayStep>& steps = trial_.recording.steps;
         setup.clock =
             trial_.wraps
                 ? both_wrap -
                       round_up(times_[random_.below(static_cast<std::uint32_t>(times_.size()))], 2ns) +
                       2ns * one_of({0, 0, -1, 1, -500})
                 : 2ns * random_.below(1U << 31);
-        for (Step& step : steps) shift(step, setup.timestamp_at(Time{}), setup.probe);
+        for (ReplayStep& step : steps) shift(step, setup.timestamp_at(Time{}), setup.probe);
         if (!trial_.wraps) steps.push_back({step::Calm{1}});
         return std::move(trial_);
     }
 
     /// Moves every clock that an event shows.
-    static void shift(Step& step, cores::Timestamp by, fabric::ProbeKind probe) {
+    static void shift(ReplayStep& step, cores::Timestamp by, fabric::ProbeKind probe) {
         auto* handle = std::get_if<step::Handle>(&step.action);
         if (handle == nullptr) return;
         cores::Event& event = handle->event;
@@ -73,7 +73,8 @@ private:
         const std::uint32_t id = random_.below(static_cast<std::uint32_t>(algorithm_.parameters.size()));
         const cores::Parameter& parameter = algorithm_.parameters[id];
         const std::string& name = parameter.description.name;
-        if (!parameter.writable || parameter.min > parameter.max || find_parameter(algorithm_, name) != id)
+        if (!parameter.writable || is_ablation(parameter) || parameter.min > parameter.max ||
+            find_parameter(algorithm_, name) != id)
             return;
         const std::uint32_t span = parameter.max - parameter.min;
         const std::uint32_t word =
@@ -136,7 +137,7 @@ private:
 
     const cores::Algorithm& algorithm_;
     Random random_;
-    Trial trial_;
+    StressTrial trial_;
     Time now_{};
     std::vector<Time> times_;
     std::uint32_t flows_ = 1;
@@ -148,20 +149,20 @@ private:
 
 }  // namespace
 
-Trial Trial::draw(const Recording& base, const cores::Algorithm& algorithm, std::uint64_t seed,
-                  std::uint64_t number) {
+StressTrial StressTrial::draw(const Recording& base, const cores::Algorithm& algorithm, std::uint64_t seed,
+                              std::uint64_t number) {
     return Generator{base, algorithm, Random{seed, Stream::jobs, number}}.run();
 }
 
-Recording Trial::without_wrap() const {
+Recording StressTrial::without_wrap() const {
     Time last{};
-    for (const Step& step : recording.steps) {
+    for (const ReplayStep& step : recording.steps) {
         if (const auto* handle = std::get_if<step::Handle>(&step.action)) last = std::max(last, handle->at);
     }
     const Time by = round_up(std::max(recording.setup.clock + last - both_wrap, Time{}) + 1ms, shift_unit);
     Recording earlier = recording;
     earlier.setup.clock -= by;
-    for (Step& step : earlier.steps)
+    for (ReplayStep& step : earlier.steps)
         Generator::shift(step, static_cast<cores::Timestamp>(-to_nanoseconds(by)), earlier.setup.probe);
     return earlier;
 }

@@ -4,12 +4,17 @@
 
 namespace pcclab {
 
+/// A parameter whose text says so is there to show what breaks without it, and trials leave it as it is.
+inline bool is_ablation(const cores::Parameter& parameter) {
+    return parameter.description.text.ends_with("(ablation)");
+}
+
 /// A random run for `firmware stress`: events that a NIC could raise, however unkindly, and declared
 /// parameter values.
-struct Trial {
+struct StressTrial {
     /// `base` has the NIC and any parameters to start from.
-    static Trial draw(const Recording& base, const cores::Algorithm& algorithm, std::uint64_t seed,
-                      std::uint64_t number);
+    static StressTrial draw(const Recording& base, const cores::Algorithm& algorithm, std::uint64_t seed,
+                            std::uint64_t number);
 
     /// The same events, so much earlier on the NIC's clock that they end before it wraps.
     Recording without_wrap() const;

@@ -14,7 +14,7 @@
 namespace pcclab {
 namespace {
 
-using Verdict = Judgement::Verdict;
+using Verdict = MetricVerdict::Verdict;
 
 /// Abramowitz and Stegun, 26.7.3 and 26.7.4, with `angle` = atan(t / sqrt(degrees)).
 double share_within(double angle, std::size_t degrees) {
@@ -41,10 +41,10 @@ struct Sample {
     std::vector<double> differences;
 };
 
-Judgement judge_one(const Sample& sample, double tolerance, double confidence) {
+MetricVerdict judge_one(const Sample& sample, double tolerance, double confidence) {
     const Criterion& criterion = *sample.criterion;
-    Judgement result{criterion.metric, Verdict::within_noise, mean_of(sample.baseline),
-                     mean_of(sample.candidate)};
+    MetricVerdict result{criterion.metric, Verdict::within_noise, mean_of(sample.baseline),
+                         mean_of(sample.candidate)};
     // A job that did not finish has no time, and averaging over the rest would flatter it.
     if (sample.baseline.size() != sample.candidate.size()) {
         result.verdict = sample.candidate.size() < sample.baseline.size() ? Verdict::worse : Verdict::better;
@@ -100,7 +100,7 @@ std::vector<Criterion> Criterion::usual(std::size_t jobs) {
     return criteria;
 }
 
-std::string Judgement::verdict_text() const {
+std::string MetricVerdict::verdict_text() const {
     return std::array{"within noise", "better", "worse"}[static_cast<std::size_t>(verdict)];
 }
 
@@ -114,8 +114,9 @@ double student_t(double confidence, std::size_t degrees) {
     return std::sqrt(static_cast<double>(degrees)) * std::tan(low);
 }
 
-std::vector<Judgement> judge(std::span<const Json> baseline, std::span<const Json> candidate,
-                             std::span<const Criterion> criteria, double tolerance, std::size_t comparisons) {
+std::vector<MetricVerdict> judge(std::span<const Json> baseline, std::span<const Json> candidate,
+                                 std::span<const Criterion> criteria, double tolerance,
+                                 std::size_t comparisons) {
     std::vector<Sample> samples;
     std::size_t varying = 0;
     for (const Criterion& criterion : criteria) {
@@ -133,7 +134,7 @@ std::vector<Judgement> judge(std::span<const Json> baseline, std::span<const Jso
     }
     // Bonferroni's correction. A figure that never differs cannot raise a false alarm.
     const double confidence = 1 - 0.05 / static_cast<double>(std::max<std::size_t>(1, varying * comparisons));
-    std::vector<Judgement> judgements;
+    std::vector<MetricVerdict> judgements;
     for (const Sample& sample : samples) judgements.push_back(judge_one(sample, tolerance, confidence));
     return judgements;
 }

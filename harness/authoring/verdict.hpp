@@ -22,7 +22,7 @@ struct Criterion {
     double negligible = 0;
 };
 
-struct Judgement {
+struct MetricVerdict {
     enum class Verdict : std::uint8_t { within_noise, better, worse };
 
     std::string verdict_text() const;
@@ -43,8 +43,8 @@ double student_t(double confidence, std::size_t degrees);
 /// The summaries are paired by seed. A figure is better or worse if its whole interval lies beyond
 /// `tolerance`, a share of the baseline. The intervals hold together with 95% confidence, over the figures of
 /// `comparisons` such calls. A figure that no run has is left out.
-std::vector<Judgement> judge(std::span<const Json> baseline, std::span<const Json> candidate,
-                             std::span<const Criterion> criteria, double tolerance,
-                             std::size_t comparisons = 1);
+std::vector<MetricVerdict> judge(std::span<const Json> baseline, std::span<const Json> candidate,
+                                 std::span<const Criterion> criteria, double tolerance,
+                                 std::size_t comparisons = 1);
 
 }  // namespace pcclab

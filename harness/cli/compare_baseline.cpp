@@ -17,7 +17,7 @@
 namespace pcclab {
 namespace {
 
-using Verdict = Judgement::Verdict;
+using Verdict = MetricVerdict::Verdict;
 
 /// Other values for what is not known of a BlueField-3, tried one at a time.
 constexpr std::array nic_guesses{"nic.burst=4KiB", "nic.burst=64KiB", "nic.cnp_delay=2us", "nic.ack_every=16",
@@ -34,7 +34,7 @@ struct Comparison {
     std::string candidate;
     /// One of the guesses, or empty.
     std::string setting;
-    std::vector<Judgement> judgements;
+    std::vector<MetricVerdict> judgements;
     /// By judgement: it says the opposite without the setting.
     std::vector<bool> reversed;
 
@@ -50,7 +50,7 @@ std::string figure(std::optional<double> value) {
 }
 
 /// The change and its interval: in percent, unless the baseline is 0.
-std::vector<std::string> cells_of(const Judgement& judgement) {
+std::vector<std::string> cells_of(const MetricVerdict& judgement) {
     std::vector<std::string> cells{judgement.metric,
                                    judgement.verdict_text(),
                                    figure(judgement.baseline),
@@ -109,7 +109,7 @@ public:
             Table table{{{"", "verdict", baseline_, comparison.candidate, "change", "95% interval"}}};
             std::array<std::vector<std::string>, 4> metrics;
             for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
-                const Judgement& judgement = comparison.judgements[i];
+                const MetricVerdict& judgement = comparison.judgements[i];
                 table.rows.push_back(cells_of(judgement));
                 metrics[static_cast<std::size_t>(judgement.verdict)].push_back(judgement.metric);
                 counts[static_cast<std::size_t>(judgement.verdict)] +=
@@ -174,7 +174,7 @@ public:
         const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
         for (const Comparison& comparison : comparisons_) {
             for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
-                const Judgement& judgement = comparison.judgements[i];
+                const MetricVerdict& judgement = comparison.judgements[i];
                 const Json entry{{"scenario", comparison.scenario},
                                  {"firmware", comparison.candidate},
                                  {"setting", comparison.setting.empty() ? Json() : Json(comparison.setting)},
@@ -301,8 +301,8 @@ private:
                 round.scenario, labels[i + 1], round.setting,
                 judge(summaries[0], summaries[i + 1], round.criteria, options_.tolerance / 100,
                       candidates * std::max<std::size_t>(1, options_.inputs.size()))};
-            for (const Judgement& judgement : comparison.judgements) {
-                const auto opposes = [&](const Judgement& other) {
+            for (const MetricVerdict& judgement : comparison.judgements) {
+                const auto opposes = [&](const MetricVerdict& other) {
                     return other.metric == judgement.metric && other.verdict != judgement.verdict &&
                            other.verdict != Verdict::within_noise &&
                            judgement.verdict != Verdict::within_noise;

@@ -188,7 +188,7 @@ int profile_recording(const ProfileOptions& options) {
     Player player{file.image, recording.setup, options.input};
     Profiler profiler{player.nic().firmware(), recording.setup.slot};
     player.nic().attach(profiler);
-    for (const Step& step : recording.steps) player.play(step);
+    for (const ReplayStep& step : recording.steps) player.play(step);
     say_mistakes(player.mistakes());
     report(options, profiler, file, {.probe = recording.setup.probe}, nullptr);
     return exit_status::done;

@@ -76,7 +76,7 @@ public:
 
 private:
     /// A build other than the recorded one may lack a parameter or a global.
-    Player::Played play_on(Build& build, const Step& step) {
+    Player::Played play_on(Build& build, const ReplayStep& step) {
         const Origin origin{options_.file, step.line};
         if (!recording_.firmware.empty() && !options_.firmware.empty() && !build.player.knows(step)) {
             say("note", fmt::format("{}: {} has nothing of that name, so it runs without this line",
@@ -90,7 +90,7 @@ private:
         return played;
     }
 
-    void play(const Step& step) {
+    void play(const ReplayStep& step) {
         std::vector<std::optional<cores::Verdict>> verdicts;
         const auto* handle = std::get_if<step::Handle>(&step.action);
         if (handle != nullptr && builds_.size() == 1) verdicts.push_back(handle->verdict);
@@ -140,7 +140,7 @@ private:
         }
     }
 
-    void explain_difference(const Step& step, const step::Handle& handle,
+    void explain_difference(const ReplayStep& step, const step::Handle& handle,
                             const std::vector<std::optional<cores::Verdict>>& verdicts) {
         const std::vector<std::string> names{builds_.size() == 1 ? "the recording" : builds_[0].name,
                                              builds_.back().name};

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "authoring/stress.hpp"
+#include "authoring/trial.hpp"
 #include "cli/console.hpp"
 #include "cli/firmware_tools.hpp"
 #include "results/staged_folder.hpp"
@@ -36,6 +37,10 @@ int stress_command(const StressOptions& options) {
     const fabric::NicSettings& nic = scenario.fabric.nic;
     const auto firmware = choice.started(choice.sample_ports());
     say_mistakes(find_standing_mistakes(*firmware, nic.cluster.algo_slot));
+    for (const cores::Parameter& parameter : choice.algorithm().parameters) {
+        if (is_ablation(parameter))
+            say("note", parameter.description.name + " is marked as an ablation, so only --set changes it");
+    }
     Recording base{
         .firmware = "firmware.elf",
         .setup = {

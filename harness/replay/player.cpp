@@ -23,12 +23,12 @@ Player::Player(std::shared_ptr<const cores::Firmware> firmware, NicSetup setup, 
     nic_.surroundings().clock_offset = setup_.clock;
 }
 
-Player::Played Player::play(const Step& step) {
+Player::Played Player::play(const ReplayStep& step) {
     const Origin origin{source_, step.line};
     return std::visit([&](const auto& action) { return act(action, origin); }, step.action);
 }
 
-bool Player::knows(const Step& step) const {
+bool Player::knows(const ReplayStep& step) const {
     if (const auto* write = std::get_if<step::Write>(&step.action))
         return find_parameter(algorithm_, write->name).has_value();
     const auto* set = std::get_if<step::SetGlobal>(&step.action);

@@ -26,9 +26,9 @@ public:
         : Player(std::make_shared<const cores::Firmware>(image, setup.ports), setup, std::move(source)) {}
 
     /// Throws FirmwareFault, and InputError for a step that does not fit this firmware.
-    Played play(const Step& step);
+    Played play(const ReplayStep& step);
     /// False for a step that names a parameter or a global which this firmware lacks.
-    bool knows(const Step& step) const;
+    bool knows(const ReplayStep& step) const;
 
     /// The NIC's memory with this flow's context in its place.
     cores::Memory memory_of(std::uint32_t flow);

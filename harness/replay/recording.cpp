@@ -83,7 +83,7 @@ struct LineWriter {
 };
 
 /// The parts of a variable that are no longer as the firmware's start left them.
-void add_changes(std::vector<Step>& steps, const cores::Symbol& symbol, const cores::ByteString& start,
+void add_changes(std::vector<ReplayStep>& steps, const cores::Symbol& symbol, const cores::ByteString& start,
                  const cores::ByteString& now) {
     constexpr std::uint64_t piece = 32;
     const std::uint64_t base = symbol.address - PCCLAB_RAM_BASE;
@@ -98,8 +98,9 @@ void add_changes(std::vector<Step>& steps, const cores::Symbol& symbol, const co
 }  // namespace
 
 std::size_t count_events(const Recording& recording) {
-    return static_cast<std::size_t>(std::ranges::count_if(
-        recording.steps, [](const Step& step) { return std::holds_alternative<step::Handle>(step.action); }));
+    return static_cast<std::size_t>(std::ranges::count_if(recording.steps, [](const ReplayStep& step) {
+        return std::holds_alternative<step::Handle>(step.action);
+    }));
 }
 
 step::Handle step_of(const cores::Event& event, const cores::Surroundings& surroundings,
@@ -108,14 +109,14 @@ step::Handle step_of(const cores::Event& event, const cores::Surroundings& surro
     return {surroundings.now, event, surroundings.core, {traffic.begin(), traffic.end()}};
 }
 
-Step step_of(const cores::HostCall& call, const cores::Firmware& firmware) {
+ReplayStep step_of(const cores::HostCall& call, const cores::Firmware& firmware) {
     const auto* write = std::get_if<cores::ParameterWrite>(&call);
     if (write == nullptr) return {std::get<cores::MailboxCall>(call)};
     const cores::Parameter& parameter = firmware.catalog().in_slot(write->slot)->parameters[write->id];
     return {step::Write{parameter.description.name, parameter_text(parameter, write->value)}};
 }
 
-std::string line_of(const Step& step, const NicSetup& setup) {
+std::string line_of(const ReplayStep& step, const NicSetup& setup) {
     return std::visit(LineWriter{setup}, step.action);
 }
 
@@ -123,7 +124,7 @@ Recording Recording::of(const cores::Snapshot& snapshot, fabric::ProbeKind probe
     const cores::Firmware& firmware = *snapshot.firmware;
     Recording recording{.setup = {firmware.port_rates(), snapshot.slot, snapshot.budget,
                                   snapshot.surroundings.clock_offset, probe}};
-    std::vector<Step>& steps = recording.steps;
+    std::vector<ReplayStep>& steps = recording.steps;
     for (const cores::HostCall& call : firmware.calls()) steps.push_back(step_of(call, firmware));
     // Symbols may overlap in a damaged file, and each byte is to be looked at once.
     std::uint64_t left = snapshot.ram.size();
@@ -164,7 +165,7 @@ std::string Recording::heading() const {
 
 std::string Recording::steps_text() const {
     std::string text;
-    for (const Step& step : steps) text += line_of(step, setup) + '\n';
+    for (const ReplayStep& step : steps) text += line_of(step, setup) + '\n';
     return text;
 }
 

@@ -55,7 +55,7 @@ struct Calm {
 
 }  // namespace step
 
-struct Step {
+struct ReplayStep {
     std::variant<step::Handle, step::Write, cores::MailboxCall, step::SetContext, step::SetGlobal,
                  step::Restart, step::Calm>
         action;
@@ -94,14 +94,14 @@ struct Recording {
     /// The ELF file that made it, counted from the recording's folder.
     std::string firmware;
     NicSetup setup;
-    std::vector<Step> steps;
+    std::vector<ReplayStep> steps;
 };
 
 /// Takes a recording a line at a time.
 class RecordingReader {
 public:
     /// `words` are not empty. Adds to the setup, or returns a step. Throws InputError.
-    std::optional<Step> take(const std::vector<std::string_view>& words, const Origin& origin);
+    std::optional<ReplayStep> take(const std::vector<std::string_view>& words, const Origin& origin);
 
     /// With no steps.
     Recording recording;
@@ -116,8 +116,8 @@ private:
 std::size_t count_events(const Recording& recording);
 step::Handle step_of(const cores::Event& event, const cores::Surroundings& surroundings,
                      std::size_t counted_ports);
-Step step_of(const cores::HostCall& call, const cores::Firmware& firmware);
+ReplayStep step_of(const cores::HostCall& call, const cores::Firmware& firmware);
 /// With no line end.
-std::string line_of(const Step& step, const NicSetup& setup);
+std::string line_of(const ReplayStep& step, const NicSetup& setup);
 
 }  // namespace pcclab

@@ -159,7 +159,7 @@ std::string joined(std::span<const std::string_view> words) {
     return join({words.begin(), words.end()}, " ");
 }
 
-Step read_other(const Line& line) {
+ReplayStep read_other(const Line& line) {
     const Words& words = line.words;
     if (words[0] == "param") {
         line.expect(3, SIZE_MAX, "param NAME VALUE");
@@ -232,16 +232,16 @@ bool RecordingReader::take_setup(const Words& words, const Origin& origin) {
     return true;
 }
 
-std::optional<Step> RecordingReader::take(const Words& words, const Origin& origin) {
+std::optional<ReplayStep> RecordingReader::take(const Words& words, const Origin& origin) {
     if (take_setup(words, origin)) return std::nullopt;
     has_steps_ = true;
     for (const EventType type : cores::event_types) {
         if (!equal_ignoring_case(words[0], name_of(type))) continue;
         step::Handle handle = read_event({words, origin}, type, recording.setup, now_);
         now_ = handle.at;
-        return Step{std::move(handle), origin.line};
+        return ReplayStep{std::move(handle), origin.line};
     }
-    return Step{read_other({words, origin}).action, origin.line};
+    return ReplayStep{read_other({words, origin}).action, origin.line};
 }
 
 Recording Recording::read(const fs::path& path) {

@@ -28,7 +28,7 @@ public:
             for (const cores::Warning& warning : cores::explain(mistakes)) text += warning.text + '\n';
             return text;
         }
-        const std::optional<Step> step = reader_.take({words.begin(), words.end()}, origin);
+        const std::optional<ReplayStep> step = reader_.take({words.begin(), words.end()}, origin);
         if (!step) return "";
         const Player::Played played = player().play(*step);
         if (played.refused) return "refused";

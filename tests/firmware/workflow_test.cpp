@@ -13,7 +13,7 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
-using Verdict = Judgement::Verdict;
+using Verdict = MetricVerdict::Verdict;
 
 /// Each line of its `sh` blocks, in one folder. A line that is to fail ends in "# status N".
 TEST(Tutorial, RunsAsWritten) {
@@ -85,10 +85,10 @@ TEST(Verdicts, RaiseAFalseAlarmOnceInTwentyComparisons) {
     int alarms = 0;
     for (int i = 0; i < 1000; ++i) {
         alarms += int{std::ranges::count(judge(runs(0), runs(0), criteria, 0), Verdict::within_noise,
-                                         &Judgement::verdict) != 3};
+                                         &MetricVerdict::verdict) != 3};
     }
     EXPECT_NEAR(alarms, 50, 20);
-    const std::vector<Judgement> higher = judge(runs(0), runs(5), criteria, 0.01);
+    const std::vector<MetricVerdict> higher = judge(runs(0), runs(5), criteria, 0.01);
     EXPECT_EQ(std::pair(higher[0].verdict, higher[2].verdict), std::pair(Verdict::worse, Verdict::better));
     EXPECT_EQ(judge(runs(0), runs(5), criteria, 0.1)[0].verdict, Verdict::within_noise);
     std::vector<Json> unfinished = runs(-50);
