@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -11,7 +10,7 @@ namespace pcclab {
 namespace {
 
 char upper(char c) {
-    return static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+    return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -86,6 +85,11 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 std::optional<double> parse_number(std::string_view text) {
     if (text.starts_with('+')) text.remove_prefix(1);
+    // Most are whole, and those are read several times as fast.
+    if (std::uint64_t whole = 0; !text.empty() && text.size() < 16 &&
+                                 std::from_chars(text.begin(), text.end(), whole).ptr == text.end()) {
+        return static_cast<double>(whole);
+    }
     double value = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
     if (error != std::errc{} || end != text.end() || !std::isfinite(value)) return std::nullopt;

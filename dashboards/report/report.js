@@ -1,7 +1,7 @@
 // The report of one run, or of several side by side. It reads only the result format.
-/* uses figures.js panels.js fabric.js */
+/* uses figures.js panels.js fabric.js points.js training.js */
 /* global element, table, card, pageData, startPage, drawChart, overlay, logAxis, formatTime, formatBytes */
-/* global resultCards, drawTimeSeries, drawFabrics */
+/* global resultCards, drawTimeSeries, drawFabrics, drawTraining */
 "use strict";
 
 /**
@@ -44,7 +44,7 @@ function details({ label, summary, scenario }) {
   const counters = Object.entries(summary.firmware.counters).map(([name, total]) => [name, total.toLocaleString("en")]);
   return card(
     label,
-    `sha256 ${summary.firmware.sha256.slice(0, 12)}`,
+    summary.firmware.sha256 ? `sha256 ${summary.firmware.sha256.slice(0, 12)}` : "no firmware ran",
     ...(counters.length > 0 ? [table([["Counter", "Total"], ...counters], 1)] : []),
     element("details", element("summary", "Every setting"), element("pre", scenario))
   );
@@ -55,6 +55,7 @@ function drawReport(report) {
   const { title, runs } = report;
   const main = startPage(title, `pcclab report for ${runs.map(({ label }) => label).join(", ")}`);
   main.append(...resultCards(report));
+  drawTraining(main, runs, report.tables.latencies);
   const graphs = [...drawTimeSeries(main, runs), ...drawCompletion(main, runs)];
   drawFabrics(main, runs);
   main.append(element("h2", "Firmware and settings"), element("div.columns", ...runs.map(details)));

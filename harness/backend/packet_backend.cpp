@@ -1,5 +1,6 @@
 #include "backend/packet_backend.hpp"
 
+#include "backend/outcomes.hpp"
 #include "backend/queue_watch.hpp"
 #include "backend/recorder.hpp"
 #include "backend/tally.hpp"
@@ -17,17 +18,9 @@ RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
                              .stall_after = scenario.stall_after,
                              .window = options.window,
                              .backwards = options.backwards};
-    double to_deliver = 0;
-    for (const JobLoad& load : scenario.loads) to_deliver += load.network_bytes;
-    // Endless flows end by the clock; the others' progress is in their bytes.
-    const Time last_stop = scenario.last_endless_flow();
     if (options.progress) {
-        limits.go_on = [&](Time now) {
-            const double by_bytes = to_deliver == 0 ? 1 : recorder.delivered() / to_deliver;
-            const double by_work =
-                std::min(by_bytes, last_stop == Time{} ? 1 : to_seconds(now) / to_seconds(last_stop));
-            return options.progress(
-                now, std::min(1.0, std::max(by_work, to_seconds(now) / to_seconds(scenario.duration))));
+        limits.go_on = [&, done = ShareDone{scenario}](Time now) {
+            return options.progress(now, done(now, recorder.delivered()));
         };
     }
 

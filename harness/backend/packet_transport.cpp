@@ -1,5 +1,7 @@
 #include "backend/packet_transport.hpp"
 
+#include "backend/local_step.hpp"
+
 namespace pcclab {
 namespace {
 
@@ -7,6 +9,12 @@ namespace {
 constexpr Bytes clear_to_send_size = 64_B;
 
 }  // namespace
+
+PacketTransport::PacketTransport(fabric::Server& server, const QpPlanner& planner,
+                                 const fabric::Topology& topology)
+    : server_(server), planner_(planner), topology_(topology) {}
+
+PacketTransport::~PacketTransport() = default;
 
 void PacketTransport::wake_at(Time time, Callback callback) {
     if (free_wakes_.empty()) {
@@ -186,10 +194,17 @@ void PacketTransport::on_received(Handle handle, std::uint32_t qp) {
     }
 }
 
-bool PacketTransport::join(const LocalCollective& collective, Callback done) {
-    local_steps_.try_emplace(collective.identity, *this, server_.nvswitch(), topology_.gpus_per_server)
-        .first->second.join(collective, done);
+bool PacketTransport::join(const Collective& collective, HostId /*host*/, Callback done) {
+    if (collective.group->servers().size() != 1) return false;
+    std::unique_ptr<LocalStep>& step = local_steps_[&collective];
+    if (!step)
+        step = std::make_unique<LocalStep>(*this, server_.nvswitch(), topology_.gpus_per_server, collective);
+    step->join(done);
     return true;
+}
+
+HostPair PacketTransport::slowest_transfer(const Collective& collective) const {
+    return local_steps_.at(&collective)->largest_transfer();
 }
 
 }  // namespace pcclab

@@ -4,13 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "backend/local_step.hpp"
 #include "backend/qp_planner.hpp"
 #include "server/server.hpp"
 #include "support/ring_queue.hpp"
 #include "workload/transport.hpp"
 
 namespace pcclab {
+
+class LocalStep;
 
 /// Carries the connections of one simulated server, over its QPs and its NVLink.
 class PacketTransport final : public Transport, public fabric::Application, Waiter {
@@ -32,8 +33,9 @@ public:
         bool closed = false;
     };
 
-    PacketTransport(fabric::Server& server, const QpPlanner& planner, const fabric::Topology& topology)
-        : server_(server), planner_(planner), topology_(topology) {}
+    PacketTransport(fabric::Server& server, const QpPlanner& planner, const fabric::Topology& topology);
+    PacketTransport(PacketTransport&&) = delete;
+    ~PacketTransport();
 
     Time now() const override { return server_.now(); }
     void wake_at(Time time, Callback callback) override;
@@ -43,7 +45,8 @@ public:
     void post_send(Handle handle, Bytes size) override;
     void post_receive(Handle handle, Bytes size) override;
     void close(Handle handle) override;
-    bool join(const LocalCollective& collective, Callback done) override;
+    bool join(const Collective& collective, HostId host, Callback done) override;
+    HostPair slowest_transfer(const Collective& collective) const override;
 
     fabric::Server& server() const { return server_; }
     const std::vector<Strand>& strands() const { return strands_; }
@@ -104,7 +107,7 @@ private:
     std::vector<Strand> strands_;
     std::vector<Callback> wakes_;
     std::vector<std::size_t> free_wakes_;
-    std::map<const void*, LocalStep> local_steps_;
+    std::map<const Collective*, std::unique_ptr<LocalStep>> local_steps_;
 };
 
 }  // namespace pcclab

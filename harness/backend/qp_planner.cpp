@@ -76,10 +76,10 @@ QpSpec QpPlanner::signal_qp(const Connection& connection, const Routes& current)
                 connection.priority, current);
 }
 
-Path QpPlanner::path(const QpSpec& spec) const {
+Path QpPlanner::path(const QpSpec& spec, const Routes& routes) const {
     RouteCode code = spec.route;
     const bool fixed = scenario_.fabric.switches.routing == Routing::fixed;
-    return {scenario_.wiring.get(), scenario_.routes->trace(spec.ends, [&](NodeId node, std::uint32_t count) {
+    return {scenario_.wiring.get(), routes.trace(spec.ends, [&](NodeId node, std::uint32_t count) {
                 return fixed ? take_choice(code, count)
                              : ecmp_choice(ecmp_salt(scenario_.fabric.seed, node), spec.ends,
                                            spec.label.bits(), count);

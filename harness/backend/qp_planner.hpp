@@ -24,7 +24,8 @@ public:
     /// From the receiver back to the sender, for its clear-to-sends.
     fabric::QpSpec signal_qp(const Connection& connection, const fabric::Routes& current) const;
     /// With nothing down.
-    fabric::Path path(const fabric::QpSpec& spec) const;
+    fabric::Path path(const fabric::QpSpec& spec) const { return path(spec, *scenario_.routes); }
+    fabric::Path path(const fabric::QpSpec& spec, const fabric::Routes& routes) const;
 
     fabric::QpLabel label(const Connection& connection, std::uint32_t qp = 0, bool signals = false) const;
 

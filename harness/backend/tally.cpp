@@ -1,27 +1,13 @@
 #include "backend/tally.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "backend/firmware_report.hpp"
-#include "support/text.hpp"
+#include "backend/outcomes.hpp"
 
 namespace pcclab {
-namespace {
 
 using namespace fabric;
-
-/// The last byte is through the slowest link, one frame has been stored and forwarded on each other link, and
-/// an ACK is back.
-Time unloaded_time(const Path& path, Bytes size, const NicSettings& nic) {
-    const Bytes frame = std::min(size, nic.mtu) + nic.header;
-    const Bytes on_wire =
-        size + nic.header * std::max<std::int64_t>(1, divide_up(size.count(), nic.mtu.count()));
-    return path.round_trip(frame + nic.ack_size) + path.bottleneck().time_for(on_wire - frame);
-}
-
-}  // namespace
 
 Tally::Tally(Deployment& deployment)
     : deployment_(deployment),
@@ -63,22 +49,7 @@ void Tally::gather_jobs(RunRecord& record) const {
     for (const Deployment::Node& node : deployment_.nodes()) {
         for (const auto& [job, agent] : node.agents) agent->report(record.jobs[job]);
     }
-    const Time last_finish = std::ranges::max_element(record.jobs, {}, &JobOutcome::finish)->finish;
-    record.end = std::max(deployment_.scenario().origin(), std::min(last_finish, record.ending.time));
-    if (record.ending.kind != Ending::Kind::stalled) return;
-
-    constexpr std::size_t shown = 3;
-    for (std::size_t job = 0; job < record.jobs.size(); ++job) {
-        const std::vector<std::string>& waiting = record.jobs[job].waiting;
-        const std::string& name = deployment_.scenario().jobs[job]->header().name;
-        for (std::size_t i = 0; i < std::min(shown, waiting.size()); ++i) {
-            record.ending.message += fmt::format("\n  {}: {}", name, waiting[i]);
-        }
-        if (waiting.size() > shown) {
-            record.ending.message +=
-                fmt::format("\n  {}: and {} more", name, with_commas(waiting.size() - shown));
-        }
-    }
+    conclude_jobs(deployment_.scenario(), record);
 }
 
 FlowRecord Tally::flow_of(const PacketTransport::Strand& strand, const RunRecord& record) const {
@@ -96,28 +67,13 @@ FlowRecord Tally::flow_of(const PacketTransport::Strand& strand, const RunRecord
         flow.finish = strand.last_completion;
     }
 
-    const NvLink& nvlink = scenario.topology().nvlink;
-    if (!strand.spec) {
-        if (flow.timed()) flow.ideal = nvlink.rate.time_for(flow.size) + nvlink.delay;
-        return flow;
-    }
-    Path path = deployment_.planner().path(*strand.spec);
-    if (flow.timed()) flow.ideal = unloaded_time(path, flow.size, scenario.fabric.nic);
-    flow.path = std::move(path.ports);
+    set_ideal_time(scenario, flow,
+                   strand.spec ? std::optional{deployment_.planner().path(*strand.spec)} : std::nullopt);
     return flow;
 }
 
 void Tally::gather_flows(RunRecord& record) const {
-    const auto& jobs = deployment_.scenario().jobs;
-    // A flow job's entries all count, started or not, and keep their order.
-    std::vector<std::size_t> first_of_job;
-    for (const auto& job : jobs) {
-        first_of_job.push_back(record.flows.size());
-        std::uint32_t id = 0;
-        for (const Flow& flow : job->flows()) {
-            record.flows.push_back({job->header().index, id++, 0, flow.from, flow.to, flow.size});
-        }
-    }
+    const std::vector<std::size_t> first_of_job = list_flow_entries(deployment_.scenario(), record);
     for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
         const auto& strands = deployment_.nodes()[node].transport.strands();
         for (std::size_t i = 0; i < strands.size(); ++i) {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <numeric>
 
-#include "backend/packet_backend.hpp"
+#include "backend/backend.hpp"
 #include "cli/console.hpp"
 #include "system/process.hpp"
 
@@ -43,7 +43,7 @@ void run_batch(std::span<const Scenario> scenarios,
             return !interrupted();
         };
         return guarded(false, [&] {
-            keep(index, run_packets(scenarios[index], {.progress = progress}));
+            keep(index, run_scenario(scenarios[index], {.progress = progress}));
             share_of(index) = 1;
             return exit_status::done;
         });

@@ -98,6 +98,7 @@ int guarded(bool json, const std::function<int()>& command) {
 void print_runs(std::span<const StoredRun> runs) {
     fmt::print("{}\n\n{}", headline(runs[0]), figures_table(runs).text());
     for (const auto& [table, left] : {std::pair{collectives_table(runs), 2U},
+                                      {latencies_table(runs), 4U},
                                       {differences_table(runs), 1U},
                                       {expectations_table(runs), 2U}}) {
         if (!table.rows.empty()) fmt::print("\n{}", table.text(left));

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "backend/packet_backend.hpp"
+#include "backend/backend.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/core_options.hpp"
@@ -31,7 +31,7 @@ RunRecord run_with_progress(const Scenario& scenario, PacketOptions options, Run
         if (bar.is_due()) bar.draw(done, rounded_text(now) + " simulated");
         return !interrupted();
     };
-    return run_packets(scenario, options);
+    return run_scenario(scenario, options);
 }
 
 /// The first lines, so that a printf is seen without a flood.
@@ -46,6 +46,11 @@ int run_command(const RunOptions& options) {
     const WaveRequest waves = options.waves.request();
     const Scenario scenario = load_scenario(options.request);
     check_expectations(scenario);
+    if (scenario.backend != Backend::packet && (options.debug.any() || !waves.file.empty())) {
+        throw InputError({},
+                         "--gdb, --watch, --record and --waves look at firmware, and this back end runs none",
+                         "use --backend packet");
+    }
     StagedFolder::check(options.out);
     say_remarks({&scenario, 1});
 

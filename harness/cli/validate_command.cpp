@@ -37,7 +37,8 @@ struct ValidateOptions : OutputOptions {
 std::vector<Check> chosen_checks(const fs::path& traces, const ValidateOptions& options) {
     std::vector<Check> checks;
     std::vector<std::string> names;
-    for (const auto group : {ns3_checks, fluid_checks, incast_checks, collective_checks, fault_checks}) {
+    for (const auto group :
+         {ns3_checks, fluid_checks, incast_checks, collective_checks, training_checks, fault_checks}) {
         for (Check& check : group(traces)) {
             names.push_back(check.name);
             if (check.name.find(options.only) != std::string::npos && (check.quick || !options.quick)) {

@@ -3,25 +3,64 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace pcclab {
 
-bool LineReader::next() {
-    // Ctrl-Z is how old DOS tools end a file.
-    constexpr std::string_view space = " \t\f\v\x1a";
+bool LineReader::next_line() {
+    constexpr Bytes longest_line = 16_MiB;
     fields_.clear();
-    while (fields_.empty() && !rest_.empty()) {
-        std::string_view line = rest_.substr(0, rest_.find('\n'));
-        rest_.remove_prefix(std::min(rest_.size(), line.size() + 1));
-        ++line_;
-        for (std::size_t start = 0;
-             (start = line.find_first_not_of(space)) != std::string_view::npos && line[start] != '#';) {
-            line.remove_prefix(start);
-            fields_.push_back(line.substr(0, line.find_first_of(space)));
-            line.remove_prefix(fields_.back().size());
+    joined_.clear();
+    std::size_t end = 0;
+    while ((end = rest_.find('\n')) == std::string_view::npos && !ended_) {
+        joined_ += rest_;
+        if (std::ssize(joined_) > longest_line.count()) {
+            throw InputError({path_, line_ + 1}, "this line is longer than " + exact_text(longest_line),
+                             "check that it is the right file");
         }
+        rest_ = stream_.next();
+        ended_ = rest_.empty();
     }
-    return !fields_.empty();
+    if (ended_ && joined_.empty()) return false;
+    text_ = rest_.substr(0, end);
+    if (!joined_.empty()) text_ = joined_.append(text_);
+    if (!ended_) rest_.remove_prefix(end + 1);
+    ++line_;
+    return true;
+}
+
+void LineReader::split(std::string_view text) {
+    // Ctrl-Z is how old DOS tools end a file.
+    const auto is_space = [](char c) {
+        return c == ' ' || c == '\t' || c == '\f' || c == '\v' || c == '\x1a';
+    };
+    fields_.clear();
+    for (const char* start = text.begin();
+         (start = std::find_if_not(start, text.end(), is_space)) != text.end() && *start != '#';) {
+        const char* end = std::find_if(start, text.end(), is_space);
+        fields_.emplace_back(std::exchange(start, end), end);
+    }
+}
+
+void LineReader::split(std::string_view text, char separator) {
+    fields_.clear();
+    for (std::size_t start = 0; start <= text.size();) {
+        const std::size_t end = std::min(text.find(separator, start), text.size());
+        std::string_view cell = text.substr(start, end - start);
+        const auto is_padding = [](char c) { return c == ' ' || c == '\t' || c == '"'; };
+        while (!cell.empty() && is_padding(cell.front())) cell.remove_prefix(1);
+        while (!cell.empty() && is_padding(cell.back())) cell.remove_suffix(1);
+        fields_.push_back(cell);
+        start = end + 1;
+    }
+}
+
+bool LineReader::next() {
+    while (next_line()) {
+        split(text_);
+        if (!fields_.empty()) return true;
+    }
+    return false;
 }
 
 void LineReader::next_row(std::int64_t index, std::int64_t count, std::string_view rows) {

@@ -6,7 +6,7 @@
 
 #include "support/error.hpp"
 #include "support/text.hpp"
-#include "system/files.hpp"
+#include "system/input_stream.hpp"
 #include "units/quantity_text.hpp"
 
 namespace pcclab {
@@ -15,17 +15,28 @@ namespace pcclab {
 /// Every complaint is an InputError that names the file and the line.
 class LineReader {
 public:
-    explicit LineReader(const fs::path& path) : path_(path), text_(read_text(path)), rest_(text_) {}
+    explicit LineReader(const fs::path& path, Bytes limit = largest_input)
+        : path_(path), stream_(path, limit) {}
     LineReader(LineReader&&) = delete;
 
     /// False at the end of the file.
     bool next();
+    /// The same for a format with other rules: any line, which is not split.
+    bool next_line();
+    /// Makes the fields those of a part of the line: its words, or with a `separator` its trimmed cells.
+    void split(std::string_view text);
+    void split(std::string_view text, char separator);
     /// Moves to row `index` of the `count` that the header promised.
     void next_row(std::int64_t index, std::int64_t count, std::string_view rows);
     /// Counts the lines that are left and start with a number.
     std::size_t count_surplus_rows();
 
+    /// These are valid until the next line.
+    std::string_view line() const { return text_; }
     const std::vector<std::string_view>& fields() const { return fields_; }
+    std::uint32_t line_number() const { return static_cast<std::uint32_t>(line_); }
+    /// The file stops in this line, with no line end.
+    bool is_unterminated() const { return ended_; }
     Origin origin() const { return {path_, line_}; }
     [[noreturn]] void fail(std::string_view problem, std::string_view cure) const {
         throw InputError(origin(), problem, cure);
@@ -53,8 +64,12 @@ private:
     [[noreturn]] void refuse(std::size_t field, std::string_view what, const std::string& wanted) const;
 
     std::string path_;
-    std::string text_;
+    TextStream stream_;
     std::string_view rest_;
+    std::string_view text_;
+    /// A line that spans blocks.
+    std::string joined_;
+    bool ended_ = false;
     std::size_t line_ = 0;
     std::vector<std::string_view> fields_;
 };

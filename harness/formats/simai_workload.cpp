@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "formats/line_reader.hpp"
@@ -10,59 +11,138 @@
 namespace pcclab {
 namespace {
 
+constexpr std::int64_t most_lines = 1'000'000;
+
+/// SimAI drops a fraction.
+Bytes read_size(const LineReader& lines, std::size_t field) {
+    return Bytes{static_cast<std::int64_t>(
+        lines.number(field, "a size in bytes", 0, static_cast<double>(largest_transfer.count())))};
+}
+
+/// "4,4,3" or "4 4 3". Returns the last field that it took.
+std::size_t read_stage_layers(const LineReader& lines, std::size_t field, TrainingWorkload& workload) {
+    const auto& fields = lines.fields();
+    for (; field + 1 < fields.size() &&
+           fields[field + 1].find_first_not_of("0123456789,[]") == std::string_view::npos;
+         ++field) {
+        std::string list{fields[field + 1]};
+        std::erase_if(list, [](char c) { return c == '[' || c == ']'; });
+        for (const std::string& count : split(list, ',')) {
+            if (count.empty()) continue;
+            const double layers = parse_number(count).value_or(0);
+            if (layers < 1 || layers > most_lines)
+                lines.fail("a stage has " + in_quotes(count) + " layers", "give each at least one");
+            workload.stage_layers.push_back(static_cast<std::uint32_t>(layers));
+        }
+    }
+    if (workload.stage_layers.empty())
+        lines.fail("stage_layers has no counts", "write, for one, stage_layers: 3,4,4,3");
+    return field;
+}
+
+Schedule read_schedule(const LineReader& lines, std::size_t field) {
+    std::string name{field < lines.fields().size() ? lines.fields()[field] : ""};
+    std::ranges::replace(name, '_', '-');
+    for (std::size_t i = 0; i < schedule_names.size(); ++i) {
+        if (equal_ignoring_case(name, schedule_names[i])) return static_cast<Schedule>(i);
+    }
+    lines.fail(in_quotes(name) + " is not a pipeline schedule",
+               suggest(name, {schedule_names.begin(), schedule_names.end()}));
+}
+
 void read_header(LineReader& lines, TrainingWorkload& workload) {
     if (!lines.next() || !is_simai_policy(lines.fields()[0])) {
         lines.fail("this is not the header of a SimAI workload",
                    "start the file with a policy such as HYBRID_TRANSFORMER_FWD_IN_BCKWD");
     }
-    workload.policy = upper_case(lines.fields()[0]);
-    const std::map<std::string, std::uint32_t*> counts{{"MODEL_PARALLEL_NPU_GROUP:", &workload.plan.tp},
-                                                       {"EP:", &workload.plan.ep},
-                                                       {"EXPERT_PARALLEL_NPU_GROUP:", &workload.plan.ep},
-                                                       {"PP:", &workload.plan.pp},
-                                                       {"ALL_GPUS:", &workload.plan.gpus}};
+    workload.policy = printable(upper_case(lines.fields()[0]));
+    const std::map<std::string, std::uint32_t*> counts{{"MODEL_PARALLEL_NPU_GROUP", &workload.plan.tp},
+                                                       {"EP", &workload.plan.ep},
+                                                       {"EXPERT_PARALLEL_NPU_GROUP", &workload.plan.ep},
+                                                       {"PP", &workload.plan.pp},
+                                                       {"VPP", &workload.layers_per_stage},
+                                                       {"GA", &workload.microbatches},
+                                                       {"PP_CHUNKS", &workload.chunks},
+                                                       {"ALL_GPUS", &workload.plan.gpus}};
     for (std::size_t field = 1; field < lines.fields().size(); ++field) {
-        const std::string_view key = lines.fields()[field];
-        if (const auto found = counts.find(upper_case(key)); found != counts.end()) {
-            *found->second = static_cast<std::uint32_t>(
-                lines.integer(++field, key.substr(0, key.size() - 1), 1, fabric::max_hosts));
-        } else if (equal_ignoring_case(key, "checkpoints:") &&
-                   lines.integer(++field, "checkpoints", 0, INT32_MAX) != 0) {
+        std::string_view name = lines.fields()[field];
+        if (name.ends_with(':')) name.remove_suffix(1);
+        const std::string key = upper_case(name);
+        if (const auto found = counts.find(key); found != counts.end()) {
+            *found->second = static_cast<std::uint32_t>(lines.integer(++field, name, 1, fabric::max_hosts));
+        } else if (key == "PP_COMM") {
+            workload.activation = read_size(lines, ++field);
+        } else if (key == "PP_SCHEDULE") {
+            workload.schedule = read_schedule(lines, ++field);
+        } else if (key == "STAGE_LAYERS") {
+            field = read_stage_layers(lines, field, workload);
+        } else if (key == "OVERLAP_GRADIENTS") {
+            workload.overlap_gradients = lines.integer(++field, name, 0, 1) == 1;
+        } else if (key == "COMPUTE_TIMES" && field + 1 < lines.fields().size()) {
+            workload.compute_source = printable(lines.fields()[++field]);
+        } else if (key == "CHECKPOINTS" && lines.integer(++field, name, 0, INT32_MAX) != 0) {
             workload.remarks.emplace_back("the recomputation that its checkpoints ask for is not simulated");
         }
     }
 }
 
-/// One of a line's three triples: compute time, collective, size.
-TrainingWorkload::Phase read_phase(const LineReader& lines, std::size_t field, ParallelGroup plain_group,
-                                   std::size_t& broadcasts) {
-    TrainingWorkload::Phase phase{
-        .compute = from_seconds(lines.number(field, "a compute time in ns", 0, 1e12) / 1e9),
-        .group = plain_group,
-        .size = Bytes{static_cast<std::int64_t>(
-            lines.number(field + 2, "a size in bytes", 0, static_cast<double>(largest_transfer.count())))}};
-    std::string name = upper_case(lines.fields()[field + 1]);
-    if (name == "BROADCAST") ++broadcasts;
-    if (name == "NONE" || name == "BROADCAST") return phase;
+/// What a collective's name may end in.
+constexpr std::array<std::pair<std::string_view, Parallelism>, 2> suffixes{
+    {{"_DP_EP", Parallelism::dp_ep}, {"_EP", Parallelism::ep}}};
 
-    for (const auto& [suffix, group] :
-         {std::pair<std::string_view, ParallelGroup>{"_DP_EP", ParallelGroup::dp_ep},
-          {"_EP", ParallelGroup::ep}}) {
-        if (!name.ends_with(suffix)) continue;
-        name.resize(name.size() - suffix.size());
-        phase.group = group;
+Time read_time(const LineReader& lines, std::size_t field) {
+    return Time{std::llround(lines.number(field, "a time in ns", 0, 1e12) * 1000)};
+}
+
+/// One of a line's three triples: compute time, collective, size.
+WorkloadLine::Column read_column(const LineReader& lines, std::size_t field, Parallelism plain_group,
+                                 std::size_t& broadcasts) {
+    WorkloadLine::Column column{read_time(lines, field), std::nullopt, plain_group,
+                                read_size(lines, field + 2)};
+    std::string_view name = lines.fields()[field + 1];
+    if (equal_ignoring_case(name, "NONE")) return column;
+    if (equal_ignoring_case(name, "BROADCAST")) {
+        ++broadcasts;
+        return column;
+    }
+    for (const auto& [suffix, group] : suffixes) {
+        if (name.size() < suffix.size() ||
+            !equal_ignoring_case(name.substr(name.size() - suffix.size()), suffix))
+            continue;
+        name.remove_suffix(suffix.size());
+        column.group = group;
         break;
     }
     for (const Operation operation :
          {Operation::allreduce, Operation::allgather, Operation::reducescatter, Operation::alltoall}) {
-        if (equal_ignoring_case(name, name_of(operation))) phase.operation = operation;
+        if (equal_ignoring_case(name, name_of(operation))) column.operation = operation;
     }
-    if (!phase.operation) {
+    if (!column.operation) {
         lines.fail(fmt::format("{} is not a collective", in_quotes(lines.fields()[field + 1])),
                    "write NONE, ALLREDUCE, ALLGATHER, REDUCESCATTER or ALLTOALL; the last four may end in "
                    "_EP or _DP_EP");
     }
-    return phase;
+    return column;
+}
+
+std::string header_text(const TrainingWorkload& workload) {
+    const ParallelPlan& plan = workload.plan;
+    std::string text = fmt::format(
+        "{} model_parallel_NPU_group: {} ep: {} pp: {} vpp: {} ga: {} all_gpus: {} checkpoints: 0 "
+        "checkpoint_initiates: 0 pp_comm: {}",
+        workload.policy, plan.tp, plan.ep, plan.pp, workload.layers_per_stage, workload.microbatches,
+        plan.gpus, workload.activation.count());
+    // SimAI skips the keys that it does not know.
+    if (workload.schedule)
+        text += fmt::format(" pp_schedule: {}", schedule_names[static_cast<std::size_t>(*workload.schedule)]);
+    if (workload.chunks > 1) text += fmt::format(" pp_chunks: {}", workload.chunks);
+    for (const std::uint32_t& layers : workload.stage_layers) {
+        text +=
+            fmt::format("{}{}", &layers == workload.stage_layers.data() ? " stage_layers: " : ",", layers);
+    }
+    if (workload.overlap_gradients) text += " overlap_gradients: 1";
+    if (!workload.compute_source.empty()) text += " compute_times: " + workload.compute_source;
+    return text;
 }
 
 }  // namespace
@@ -74,22 +154,22 @@ bool is_simai_policy(std::string_view word) {
 }
 
 TrainingWorkload read_simai_workload(const fs::path& path) {
-    constexpr std::int64_t most_layers = 1'000'000;
     LineReader lines{path};
     TrainingWorkload workload;
     read_header(lines, workload);
     lines.next();
     lines.expect_fields(1, 1, "the number of layer lines");
-    const std::int64_t count = lines.integer(0, "the layer count", 1, most_layers);
+    const std::int64_t count = lines.integer(0, "the layer count", 1, most_lines);
 
     std::size_t broadcasts = 0;
     for (std::int64_t row = 0; row < count; ++row) {
         lines.next_row(row, count, "layer lines");
         lines.expect_fields(12, 13, "name -1 ns COLLECTIVE bytes ns COLLECTIVE bytes ns COLLECTIVE bytes ns");
-        workload.layers.push_back({read_phase(lines, 2, ParallelGroup::tp, broadcasts),
-                                   read_phase(lines, 5, ParallelGroup::tp, broadcasts),
-                                   read_phase(lines, 8, ParallelGroup::dp, broadcasts),
-                                   from_seconds(lines.number(11, "the update time in ns", 0, 1e12) / 1e9)});
+        workload.lines.push_back({std::string{lines.fields()[0]},
+                                  {read_column(lines, 2, Parallelism::tp, broadcasts),
+                                   read_column(lines, 5, Parallelism::tp, broadcasts),
+                                   read_column(lines, 8, Parallelism::dp, broadcasts)},
+                                  read_time(lines, 11)});
     }
     std::size_t surplus = 0;
     while (lines.next()) ++surplus;
@@ -102,6 +182,21 @@ TrainingWorkload read_simai_workload(const fs::path& path) {
             fmt::format("as in SimAI, its {} move no data", counted(broadcasts, "BROADCAST")));
     }
     return workload;
+}
+
+std::string simai_workload_text(const TrainingWorkload& workload) {
+    std::string text = fmt::format("{}\n{}\n", header_text(workload), workload.lines.size());
+    for (const WorkloadLine& line : workload.lines) {
+        text += line.name + "\t-1";
+        for (const WorkloadLine::Column& column : line.columns) {
+            std::string name = column.operation ? upper_case(name_of(*column.operation)) : "NONE";
+            for (const auto& [suffix, group] : suffixes)
+                name += column.operation && column.group == group ? suffix : "";
+            text += fmt::format("\t{}\t{}\t{}", to_nanoseconds(column.compute), name, column.size.count());
+        }
+        text += fmt::format("\t{}\n", to_nanoseconds(line.update));
+    }
+    return text;
 }
 
 }  // namespace pcclab

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "system/files.hpp"
-#include "workload/training.hpp"
+#include "workload/training/workload.hpp"
 
 namespace pcclab {
 
@@ -10,5 +10,6 @@ TrainingWorkload read_simai_workload(const fs::path& path);
 
 /// Whether a file's first word is one of SimAI's parallelism policies.
 bool is_simai_policy(std::string_view word);
+std::string simai_workload_text(const TrainingWorkload& workload);
 
 }  // namespace pcclab

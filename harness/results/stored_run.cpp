@@ -4,6 +4,7 @@
 
 #include "document/toml_text.hpp"
 #include "results/data_files.hpp"
+#include "results/job_files.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
@@ -53,10 +54,13 @@ std::vector<std::string> comparison_labels(const fs::path& folder) {
 }
 
 StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target) {
-    const std::string& firmware = scenario.firmware[0]->file().name;
-    StagedFolder folder{target, scenario.name + '-' + firmware};
+    const std::string firmware =
+        scenario.backend == Backend::flow ? "none" : scenario.firmware[0]->file().name;
+    StagedFolder folder{target,
+                        scenario.name + '-' + (scenario.backend == Backend::flow ? "flow" : firmware)};
     for (const auto& [name, content] : scenario.files) folder.write(name, content);
     for (const auto& [name, content] : record.files) folder.write(name, content);
+    for (const auto& [name, content] : job_files(scenario, record)) folder.write(name, content);
     folder.write("flows.csv", flows_csv(scenario, record));
     if (!record.log.empty()) folder.write("firmware.log", record.log);
     if (!scenario.hpcc.fct.empty()) folder.write(scenario.hpcc.fct, hpcc_fct_file(scenario, record));
@@ -66,6 +70,7 @@ StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs:
     StoredRun run{
         firmware, summarize(scenario, record), series_json(scenario, record),
         "# Every setting of this run. `pcclab run` on this file repeats it.\n" + to_toml(scenario.resolved)};
+    run.series["pipelines"] = pipeline_charts(scenario, record);
     run.summary["host"]["result"] = fs::absolute(folder.target()).lexically_normal().string();
     folder.write("summary.json", to_text(run.summary));
     folder.write("series.json", to_compact_text(run.series) + '\n');

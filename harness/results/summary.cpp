@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "results/figures.hpp"
 #include "results/findings.hpp"
+#include "results/job_summary.hpp"
 #include "results/statistics.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
@@ -13,16 +13,6 @@ namespace pcclab {
 namespace {
 
 using fabric::Ending;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-    return value ? Json(*value) : Json(nullptr);
-}
-
-template <class T>
-Json if_known(bool known, T value) {
-    return known ? Json(value) : Json(nullptr);
-}
 
 Json spread(std::vector<double> values) {
     if (values.empty()) return {{"mean", nullptr}, {"p50", nullptr}, {"p99", nullptr}, {"max", nullptr}};
@@ -66,7 +56,7 @@ bool any_flow(const FlowRecord& /*flow*/) {
     return true;
 }
 
-Json summarize_job(const Job& job, const JobLoad& load, const RunRecord& record) {
+Json summarize_job(const Scenario& scenario, const Job& job, const RunRecord& record) {
     const JobHeader& header = job.header();
     const JobOutcome& outcome = record.jobs[header.index];
     const bool finished = outcome.finish != never;
@@ -74,28 +64,9 @@ Json summarize_job(const Job& job, const JobLoad& load, const RunRecord& record)
     Json json{{"name", header.name},
               {"kind", header.kind},
               {"time_s", if_known(finished, seconds)},
-              {"bound_s", load.bound_s}};
-    if (const auto benchmark = job.benchmark()) {
-        const double algbw =
-            static_cast<double>(benchmark->size.count()) * benchmark->iterations / seconds / 1e9;
-        json["size_bytes"] = benchmark->size.count();
-        json["ranks"] = benchmark->ranks;
-        json["iterations"] = benchmark->iterations;
-        json["algbw_GBps"] = if_known(finished, algbw);
-        json["busbw_GBps"] = if_known(finished, algbw * bus_factor(benchmark->operation, benchmark->ranks));
-    } else if (job.flows().empty()) {
-        json["bubble_s"] = if_known(finished, to_seconds(outcome.bubble));
-        for (std::size_t i = 0; i < traffic_class_names.size(); ++i) {
-            const Latencies& latencies = outcome.latencies[i];
-            const auto figure = [&](Time time) {
-                return if_known(!latencies.empty(), to_microseconds(time));
-            };
-            json["latency_us"][std::string{traffic_class_names[i]}] = {
-                {"p50", figure(latencies.percentile(0.5))},
-                {"p99", figure(latencies.percentile(0.99))},
-                {"max", figure(latencies.max())}};
-        }
-    }
+              {"bound_s", if_known(!scenario.bus_bandwidths, scenario.loads[header.index].bound_s)}};
+    if (const auto* program = dynamic_cast<const ProgramJob*>(&job))
+        add_program_figures(json, *program, outcome);
     const auto [first, last] =
         std::equal_range(record.flows.begin(), record.flows.end(), FlowRecord{header.index},
                          [](const FlowRecord& a, const FlowRecord& b) { return a.job < b.job; });
@@ -183,6 +154,25 @@ void add_firmware_groups(Json& summary, const Scenario& scenario, const RunRecor
     summary["firmware"]["jain_between_groups"] = or_null(jain_index(shares));
 }
 
+/// The flow back end has none of these to measure, and says so.
+void blank_packet_figures(Json& summary, const Scenario& scenario) {
+    for (const char* table : {"queue_bytes", "pfc", "packets", "wire_bytes", "firmware"}) {
+        for (Json& figure : summary[table]) {
+            if (!figure.is_object()) figure = nullptr;
+            for (Json& part : figure) part = nullptr;
+        }
+    }
+    summary["firmware"].update(Json{{"name", "none"}, {"sha256", ""}, {"counters", Json::object()}});
+    summary["findings"].push_back(
+        {{"kind", "idle"},
+         {"text",
+          fmt::format("No congestion control ran, and no firmware or packets: the flow back end {}shares the "
+                      "links max-min fairly, at once and with no queues.",
+                      scenario.bus_bandwidths
+                          ? "timed collectives from the bus bandwidths that it was given, and otherwise "
+                          : "")}});
+}
+
 Json judge(const Scenario& scenario, const Json& summary) {
     Json verdicts = Json::array();
     for (const Expectation& expectation : scenario.expectations) {
@@ -244,12 +234,14 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
                    {"in_flight", record.ledger.in_flight.count()}}},
                  {"firmware", summarize_firmware(scenario, record)},
                  {"findings", Json::array()}};
-    for (std::size_t job = 0; job < scenario.jobs.size(); ++job) {
-        summary["jobs"].push_back(summarize_job(*scenario.jobs[job], scenario.loads[job], record));
-    }
-    add_firmware_groups(summary, scenario, record);
-    for (const Finding& finding : explain(scenario, record)) {
-        summary["findings"].push_back({{"kind", finding.kind}, {"text", finding.text}});
+    for (const auto& job : scenario.jobs) summary["jobs"].push_back(summarize_job(scenario, *job, record));
+    if (scenario.backend == Backend::flow) {
+        blank_packet_figures(summary, scenario);
+    } else {
+        add_firmware_groups(summary, scenario, record);
+        for (const Finding& finding : explain(scenario, record)) {
+            summary["findings"].push_back({{"kind", finding.kind}, {"text", finding.text}});
+        }
     }
 
     const Usage usage = own_usage();

@@ -5,55 +5,13 @@
 #include <algorithm>
 
 #include "document/toml_text.hpp"
+#include "results/cells.hpp"
 #include "support/text.hpp"
-#include "units/quantity_text.hpp"
 
 namespace pcclab {
 namespace {
 
-using Formatter = std::string (*)(double);
-
-std::string seconds(double value) {
-    return rounded_text(from_seconds(value));
-}
-std::string microseconds(double value) {
-    return seconds(value / 1e6);
-}
-std::string bytes(double value) {
-    return rounded_text(Bytes{std::llround(value)});
-}
-std::string count(double value) {
-    return with_commas(static_cast<std::uint64_t>(std::max(value, 0.0)));
-}
-std::string gbps(double value) {
-    return value < 1000 ? fmt::format("{:.4g} Gb/s", value) : count(std::round(value)) + " Gb/s";
-}
-std::string ratio(double value) {
-    return fmt::format("{:.3f}", value);
-}
-std::string two_places(double value) {
-    return fmt::format("{:.2f}", value);
-}
-std::string percent(double value) {
-    return fmt::format("{:.0f}%", 100 * value);
-}
-
-std::string cell(const Json& json, const std::string& path, Formatter format) {
-    const std::optional<double> value = number_at(json, path);
-    return value ? format(*value) : "-";
-}
-
-std::string text_at(const Json& json, const std::string& path) {
-    const Json* value = find_path(json, path);
-    return value != nullptr && value->is_string() ? value->get<std::string>() : "";
-}
-
-/// Empty if the path leads to no list.
-const Json& list_at(const Json& json, const std::string& path) {
-    static const Json none = Json::array();
-    const Json* value = find_path(json, path);
-    return value != nullptr && value->is_array() ? *value : none;
-}
+using namespace cells;
 
 Table headed(std::string corner, std::span<const StoredRun> runs) {
     Table table{{{std::move(corner)}}};
@@ -77,10 +35,30 @@ void add_job_rows(Table& table, std::span<const StoredRun> runs) {
     const Json& jobs = list_at(runs[0].summary, "jobs");
     for (std::size_t job = 0; job < std::min(jobs.size(), most_jobs); ++job) {
         const std::string name = text_at(jobs[job], "name");
-        if (jobs.size() > 1) add_row(table, runs, "  " + name, fmt::format("jobs.{}.time_s", job), seconds);
-        for (const std::string_view kind : traffic_class_names) {
-            add_row(table, runs, fmt::format("  {}: {} latency, p99", name, upper_case(kind)),
-                    fmt::format("jobs.{}.latency_us.{}.p99", job, kind), microseconds);
+        const auto row = [&](const std::string& label, std::string_view path, Formatter format,
+                             bool rare = true) {
+            add_row(table, runs, label, fmt::format("jobs.{}.{}", job, path), format, rare);
+        };
+        const bool has_split = jobs[job].contains("split_s");
+        if (jobs.size() > 1 || has_split) row("  " + name, "time_s", seconds, false);
+        if (text_at(jobs[job], "plan.schedule") == "formula") {
+            row("    of which simulated, on one stage", "simulated_s", seconds);
+            row("    bubble, by SimAI's formula", "formula.bubble_s", seconds);
+            row("    PP, by SimAI's formula", "formula.pp_s", seconds);
+        } else {
+            row("    compute", "split_s.compute", seconds);
+            for (const Parallelism kind : traffic_classes) {
+                row("    exposed " + upper_case(name_of(kind)), fmt::format("split_s.{}", name_of(kind)),
+                    seconds);
+            }
+            row("    waiting for late ranks", "split_s.late", seconds);
+            row("    bubble", "split_s.bubble", seconds);
+            if (number_at(jobs[job], "plan.pp") > 1)
+                row("  " + name + ", by SimAI's formula", "formula.time_s", seconds);
+        }
+        for (const Parallelism kind : traffic_classes) {
+            row(fmt::format("  {}: {} latency, p99", name, upper_case(name_of(kind))),
+                fmt::format("latency_us.{}.p99", name_of(kind)), microseconds);
         }
     }
 }
@@ -142,35 +120,6 @@ Table figures_table(std::span<const StoredRun> runs) {
     row("Firmware events dropped", "firmware.events_dropped", count, true);
     row("Core load, busiest NIC", "firmware.core_load", percent);
     return table;
-}
-
-Table collectives_table(std::span<const StoredRun> runs) {
-    // nccl-tests counts 4-byte floats, and for all but AllReduce and SendRecv one rank's share of them.
-    Table table{{{"collective", "firmware", "size (B)", "count", "type", "redop", "root", "time (us)",
-                  "algbw (GB/s)", "busbw (GB/s)", "bound (us)"}}};
-    std::size_t most_jobs = 0;
-    for (const StoredRun& run : runs) most_jobs = std::max(most_jobs, list_at(run.summary, "jobs").size());
-    for (std::size_t index = 0; index < most_jobs; ++index) {
-        for (const StoredRun& run : runs) {
-            const Json* job = find_path(run.summary, fmt::format("jobs.{}", index));
-            const std::optional<double> size = job != nullptr ? number_at(*job, "size_bytes") : std::nullopt;
-            if (!size) continue;
-            const std::string kind = text_at(*job, "kind");
-            const double sharers =
-                kind == "allreduce" || kind == "sendrecv" ? 1 : number_at(*job, "ranks").value_or(1);
-            const auto each = [&](const char* key) {
-                const std::optional<double> total = number_at(*job, key);
-                return total ? fmt::format("{:.1f}", *total * 1e6 / number_at(*job, "iterations").value_or(1))
-                             : "-";
-            };
-            table.rows.push_back({text_at(*job, "name"), run.label, fmt::format("{:.0f}", *size),
-                                  fmt::format("{:.0f}", std::floor(*size / 4 / sharers)), "float",
-                                  kind.find("reduce") != std::string::npos ? "sum" : "none", "-1",
-                                  each("time_s"), cell(*job, "algbw_GBps", two_places),
-                                  cell(*job, "busbw_GBps", two_places), each("bound_s")});
-        }
-    }
-    return table.rows.size() == 1 ? Table{} : table;
 }
 
 Table differences_table(std::span<const StoredRun> runs) {

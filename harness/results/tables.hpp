@@ -11,6 +11,8 @@ namespace pcclab {
 Table figures_table(std::span<const StoredRun> runs);
 /// With nccl-tests' columns. No rows if there is no collective.
 Table collectives_table(std::span<const StoredRun> runs);
+/// The kinds of collective that took most of a training job's or a trace's time. No rows if there is neither.
+Table latencies_table(std::span<const StoredRun> runs);
 /// The settings in which the runs differ. No rows if they do not.
 Table differences_table(std::span<const StoredRun> runs);
 /// No rows if there is no [expect] line.

@@ -8,10 +8,26 @@
 
 namespace pcclab {
 
-fs::path input_file(Section& keys, std::string_view key, Scenario& scenario) {
+fs::path path_named(Section& keys, std::string_view key) {
     const Value& value = *keys.take(key);
-    fs::path path =
-        (value.base_folder() / Section::read<std::string>(value, keys.name_of(key), {})).lexically_normal();
+    return (value.base_folder() / Section::read<std::string>(value, keys.name_of(key), {}))
+        .lexically_normal();
+}
+
+const Gpu* read_gpu(Section& keys, const Gpu* fallback) {
+    const std::optional<std::string> name = keys.find<std::string>("gpu");
+    const Gpu* gpu = name ? find_gpu(*name) : fallback;
+    if (name && gpu == nullptr) {
+        std::vector<std::string> names;
+        for (const Gpu& known : known_gpus()) names.emplace_back(known.name);
+        keys.fail("gpu", "is " + in_quotes(*name), suggest(*name, names));
+    }
+    if (gpu != nullptr) keys.record("gpu", std::string{gpu->name});
+    return gpu;
+}
+
+fs::path input_file(Section& keys, std::string_view key, Scenario& scenario) {
+    fs::path path = path_named(keys, key);
     std::error_code unreadable;
     if (!fs::is_regular_file(path, unreadable)) {
         keys.fail(key, fmt::format("names {}, which is not a file", in_quotes(path.string())),

@@ -9,6 +9,8 @@
 
 namespace pcclab {
 
+struct TraceInput;
+
 inline constexpr Range<Time> any_time{Time{}, latest_time};
 inline constexpr Range<Time> positive_time{1ns, latest_time};
 
@@ -17,7 +19,8 @@ inline constexpr Range<Time> positive_time{1ns, latest_time};
 using OptionalParameters = std::set<std::string>;
 
 void read_topology(Section keys, Scenario& scenario);
-void read_jobs(Section& top, Scenario& scenario);
+/// `first_capture` is the first job's trace, if that has been read already.
+void read_jobs(Section& top, Scenario& scenario, TraceInput* first_capture);
 void read_switch_and_nic(Section& top, Scenario& scenario);
 void read_firmware(Section keys, Scenario& scenario, const OptionalParameters& optional);
 void read_faults(Section& top, Scenario& scenario);
@@ -28,6 +31,11 @@ void read_faults(Section& top, Scenario& scenario);
 /// Without a `source` it is `base`, whose parameters `params` then change.
 std::uint32_t read_firmware_choice(Section& keys, Scenario& scenario, const FirmwareChoice* base,
                                    const OptionalParameters& optional = {});
+
+/// The path that a key gives, from the working folder. The key is there.
+fs::path path_named(Section& keys, std::string_view key);
+/// The key `gpu`.
+const Gpu* read_gpu(Section& keys, const Gpu* fallback);
 
 /// The file that a key names. A copy goes into the result, and the stored scenario names the copy.
 fs::path input_file(Section& keys, std::string_view key, Scenario& scenario);

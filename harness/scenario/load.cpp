@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "document/section.hpp"
 #include "document/toml_text.hpp"
 #include "formats/detect.hpp"
-#include "formats/simai_workload.hpp"
+#include "scenario/fitting_fabric.hpp"
 #include "scenario/hpcc_import.hpp"
 #include "scenario/read.hpp"
 #include "support/text.hpp"
@@ -43,7 +42,7 @@ public:
             if (!request_.firmware.empty()) note_overridden(fragment);
             document_.fill_from(fragment);
         }
-        Scenario scenario = read_scenario(document_, optional_);
+        Scenario scenario = read_scenario(document_, optional_, capture_ ? &*capture_ : nullptr);
         scenario.notes.insert(scenario.notes.begin(), notes_.begin(), notes_.end());
         return scenario;
     }
@@ -88,9 +87,11 @@ private:
                 format == Format::result ? fs::path{file} / "scenario.toml" : fs::path{file};
             document_ = parse_toml(read_text(path, largest_scenario), path);
         } else {
-            throw InputError({file}, "this is not a scenario or an HPCC configuration",
-                             format == Format::simai_workload ? "give a workload as --workload FILE"
-                                                              : "`pcclab inspect` says what it is");
+            throw InputError(
+                {file}, "this is not a scenario or an HPCC configuration",
+                format == Format::simai_workload || format == Format::nccl_tests || is_trace(format)
+                    ? "give a workload or a trace as --workload FILE"
+                    : "`pcclab inspect` says what it is");
         }
         // A lone [job] is a list of one, also for --set.
         if (Value* job = document_.find("job"); job != nullptr && job->as<Value::Table>() != nullptr) {
@@ -103,8 +104,12 @@ private:
     void add_workload() {
         if (!request_.workload.empty()) {
             document_.erase("job");
-            set("job.0.kind", "training", "--workload");
-            set("job.0.workload", request_.workload, "--workload");
+            // A pattern is no file.
+            workload_format_ =
+                fs::exists(request_.workload) ? detect_format(request_.workload) : Format::pcclab_trace;
+            const bool is_simai = workload_format_ == Format::simai_workload;
+            set("job.0.kind", is_simai ? "training" : "trace", "--workload");
+            set(is_simai ? "job.0.workload" : "job.0.file", request_.workload, "--workload");
         }
         if (!request_.gpus.empty()) {
             if (request_.workload.empty()) {
@@ -121,28 +126,19 @@ private:
             set("topology.file", request_.topology, "--topology");
         }
         if (document_.find("topology") == nullptr && !request_.workload.empty()) make_fitting_fabric();
-        if (!request_.config.empty() && document_.find("topology") != nullptr) {
+        if (!request_.config.empty() && detect_format(request_.config) == Format::bus_bandwidths) {
+            set("busbw", request_.config, "--config");
+        } else if (!request_.config.empty() && document_.find("topology") != nullptr) {
             document_.fill_from(
                 take(import_hpcc(request_.config, document_.find("topology")), request_.config));
         }
     }
 
     void make_fitting_fabric() {
-        constexpr std::uint32_t per_server = 8;
-        const ParallelPlan plan = read_simai_workload(request_.workload).plan;
-        Value unused;
-        Section job{&document_.find("job")->children.front(), unused, "job.0", {}};
-        const std::uint32_t gpus = job.get("gpus", plan.gpus / plan.pp, {1, fabric::max_hosts});
-        if (gpus == 0) {
-            throw InputError({request_.workload, 1}, "the header does not say how many GPUs there are",
-                             "give --gpus N or --topology FILE");
-        }
-        set("topology.kind", "leaf-spine", "--workload");
-        set("topology.hosts", std::to_string(gpus), "--workload");
-        set("topology.gpus_per_server", std::to_string(per_server), "--workload");
-        notes_.push_back(fmt::format(
-            "with no --topology, the fabric is a non-blocking leaf-spine of {} at 400 Gb/s, {} to a server",
-            counted(gpus, "GPU"), per_server));
+        FittingFabric fabric{document_.find("job")->children.front(), request_.workload, workload_format_};
+        document_.put("topology", std::move(fabric.topology));
+        notes_.push_back(std::move(fabric.note));
+        capture_ = std::move(fabric.capture);
     }
 
     /// A file that was written for other firmware, as a stored result is, may hide what this one's preset
@@ -222,6 +218,8 @@ private:
 
     const ScenarioRequest& request_;
     Value document_;
+    Format workload_format_ = Format::unknown;
+    std::optional<TraceInput> capture_;
     std::set<std::string> optional_;
     std::vector<std::string> notes_;
     std::optional<InputError> lacks_firmware_;

@@ -13,7 +13,7 @@ namespace pcclab {
 struct ScenarioRequest {
     /// TOML, or an HPCC configuration.
     std::string file;
-    /// SimAI's files.
+    /// SimAI's files. The workload may be a trace, and the configuration a busbw.yaml.
     std::string workload;
     std::string topology;
     std::string config;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "formats/busbw.hpp"
 #include "scenario/core_keys.hpp"
 #include "scenario/keys.hpp"
 #include "support/text.hpp"
@@ -73,7 +74,14 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
     }
     scenario.name = printable(top.get("name", fs::path{origin.source}.stem().string()));
     scenario.fabric.seed = static_cast<std::uint64_t>(top.get<std::int64_t>("seed", 1, {0, INT64_MAX}));
-    top.choose("backend", scenario.backend, {"packet"});
+    if (top.take("busbw") != nullptr) {
+        scenario.bus_bandwidths = read_busbw(input_file(top, "busbw", scenario));
+        scenario.backend = Backend::flow;
+    }
+    top.choose("backend", scenario.backend, {"packet", "flow"});
+    if (scenario.bus_bandwidths && scenario.backend != Backend::flow) {
+        top.fail("busbw", "times collectives in place of a fabric", "use --backend flow, or leave it out");
+    }
     scenario.duration = top.find("duration", positive_time).value_or(never);
     top.update("measure_from", scenario.measure_from, any_time);
     top.update("stall_after", scenario.stall_after, {1us, latest_time});
@@ -88,9 +96,22 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
     }
 }
 
+/// It has no packets to lose or mark, and no firmware to run.
+void check_flow_backend(Section& top, const Scenario& scenario) {
+    using enum fabric::FaultKind;
+    for (const fabric::Fault& fault : scenario.faults) {
+        if (fault.kind == link_down || fault.kind == switch_down || fault.kind == link_slow) continue;
+        top.fail("fault", "has a kind that needs packets",
+                 "use --backend packet, or keep to link-down, switch-down and link-slow");
+    }
+    if (scenario.core.kind != CoreChoice::Kind::fast)
+        top.fail("core", "runs firmware, and the flow back end has none", "use --backend packet");
+}
+
 }  // namespace
 
-Scenario read_scenario(const Value& document, const std::set<std::string>& optional_parameters) {
+Scenario read_scenario(const Value& document, const std::set<std::string>& optional_parameters,
+                       TraceInput* first_capture) {
     Scenario scenario;
     Section top{&document, scenario.resolved, "", {}};
     read_run_keys(top, scenario, document.origin);
@@ -98,11 +119,12 @@ Scenario read_scenario(const Value& document, const std::set<std::string>& optio
         top.fail_missing("topology", R"(a [topology] with kind = "star" and hosts = 9, for one)");
     }
     read_topology(top.table("topology"), scenario);
-    read_jobs(top, scenario);
+    read_jobs(top, scenario, first_capture);
     read_switch_and_nic(top, scenario);
     read_firmware(top.table("firmware"), scenario, optional_parameters);
     scenario.core = read_core_choice(top, scenario.topology());
     read_faults(top, scenario);
+    if (scenario.backend == Backend::flow) check_flow_backend(top, scenario);
     if (top.has("expect")) {
         read_expectations(*top.take("expect"), "", top.table("expect").resolved(), scenario);
     }

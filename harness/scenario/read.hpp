@@ -6,8 +6,11 @@
 
 namespace pcclab {
 
+struct TraceInput;
+
 /// Checks a document and makes the scenario. `optional_parameters` are left out where the firmware lacks
 /// them. Throws InputError, and FirmwareFault if the firmware faults as it starts.
-Scenario read_scenario(const Value& document, const std::set<std::string>& optional_parameters = {});
+Scenario read_scenario(const Value& document, const std::set<std::string>& optional_parameters = {},
+                       TraceInput* first_capture = nullptr);
 
 }  // namespace pcclab

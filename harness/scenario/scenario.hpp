@@ -11,6 +11,8 @@
 #include "fabric/faults.hpp"
 #include "scenario/core_choice.hpp"
 #include "scenario/firmware_choice.hpp"
+#include "workload/collective/bus_bandwidths.hpp"
+#include "workload/gpu.hpp"
 #include "workload/job.hpp"
 #include "workload/placement.hpp"
 
@@ -18,11 +20,12 @@ namespace pcclab {
 
 inline constexpr std::int64_t scenario_format = 1;
 inline constexpr std::string_view default_firmware = "barre";
-/// What a result folder holds whatever the scenario says.
-inline constexpr std::array<std::string_view, 5> result_file_names{"summary.json", "scenario.toml",
-                                                                   "flows.csv", "series.json", "report.html"};
+/// What a result folder may hold whatever the scenario says.
+inline constexpr std::array<std::string_view, 8> result_file_names{
+    "summary.json", "scenario.toml",   "flows.csv",     "series.json",
+    "report.html",  "collectives.csv", "timeline.json", "EndToEnd.csv"};
 
-enum class Backend : std::uint8_t { packet };
+enum class Backend : std::uint8_t { packet, flow };
 
 struct Expectation {
     std::string metric;
@@ -54,6 +57,8 @@ struct Scenario {
 
     std::string name;
     Backend backend = Backend::packet;
+    /// The flow back end times collectives by these, where they are given.
+    std::optional<BusBandwidths> bus_bandwidths;
     Time duration = never;
     Time measure_from{};
     Time stall_after = 1s;
@@ -61,6 +66,8 @@ struct Scenario {
     std::unique_ptr<const fabric::Wiring> wiring;
     /// With nothing down.
     std::shared_ptr<const fabric::Routes> routes;
+    /// Null for a GPU whose kernels take no time.
+    const Gpu* gpu = nullptr;
     fabric::FabricSettings fabric;
     std::vector<fabric::Fault> faults;
 

@@ -17,8 +17,9 @@ constexpr Range<Time> link_delays{shortest_delay, longest_delay};
 
 enum class Kind : std::uint8_t { star, leaf_spine, fat_tree, graph };
 
-Plant read_plant(Section& keys, Kind kind) {
+Plant read_plant(Section& keys, Kind kind, const Gpu* gpu) {
     Plant plant;
+    if (gpu != nullptr) plant.nvlink.rate = gpu->nvlink;
     plant.hosts = keys.need<std::uint32_t>("hosts", "hosts = 16", {1, max_hosts});
     keys.update("gpus_per_server", plant.gpus_per_server, {1, max_gpus_per_server});
     keys.update("gpus_per_nic", plant.gpus_per_nic, {1, plant.gpus_per_server});
@@ -118,14 +119,14 @@ Topology read_graph(Section& keys, const Plant& plant) {
     return topology;
 }
 
-Topology generate(Section& keys) {
+Topology generate(Section& keys, const Gpu* gpu) {
     if (!keys.has("kind")) {
         keys.fail_missing(
             "kind", R"(kind = "star", "leaf-spine", "fat-tree" or "graph", or a topology's file = "PATH")");
     }
     Kind kind{};
     keys.choose("kind", kind, {"star", "leaf-spine", "fat-tree", "graph"});
-    const Plant plant = read_plant(keys, kind);
+    const Plant plant = read_plant(keys, kind, gpu);
     switch (kind) {
     case Kind::star:
         return star(plant);
@@ -153,7 +154,8 @@ Topology load(Section& keys, Scenario& scenario) {
 }  // namespace
 
 void read_topology(Section keys, Scenario& scenario) {
-    Topology topology = keys.has("file") ? load(keys, scenario) : generate(keys);
+    scenario.gpu = read_gpu(keys, nullptr);
+    Topology topology = keys.has("file") ? load(keys, scenario) : generate(keys, scenario.gpu);
     keys.finish();
     scenario.wiring = std::make_unique<const Wiring>(std::move(topology));
 

@@ -1,7 +1,6 @@
 #include "system/files.hpp"
 
 #include <fmt/core.h>
-#include <iconv.h>
 
 #include <array>
 #include <cerrno>
@@ -11,6 +10,7 @@
 #include <memory>
 
 #include "support/error.hpp"
+#include "system/input_stream.hpp"
 #include "units/quantity_text.hpp"
 
 namespace pcclab {
@@ -20,20 +20,6 @@ using File = std::unique_ptr<std::FILE, decltype(&std::fclose)>;
 
 [[noreturn]] void fail(const fs::path& path, std::string_view action, std::string_view cure) {
     throw InputError({path}, fmt::format("cannot {}: {}", action, std::strerror(errno)), cure);
-}
-
-std::string from_utf16(std::string bytes, const fs::path& path) {
-    std::string text(2 * bytes.size(), '\0');
-    char* in = bytes.data();
-    char* out = text.data();
-    std::size_t in_left = bytes.size();
-    std::size_t out_left = text.size();
-    const std::unique_ptr<void, decltype(&iconv_close)> converter{iconv_open("UTF-8", "UTF-16"), iconv_close};
-    if (iconv(converter.get(), &in, &in_left, &out, &out_left) == SIZE_MAX) {
-        fail(path, "read it as UTF-16", "save it as UTF-8");
-    }
-    text.resize(text.size() - out_left);
-    return text;
 }
 
 }  // namespace
@@ -60,26 +46,9 @@ std::string read_file(const fs::path& path, Bytes limit) {
 }
 
 std::string read_text(const fs::path& path, Bytes limit) {
-    std::string raw = read_file(path, limit);
-    if (raw.starts_with("\xff\xfe") || raw.starts_with("\xfe\xff")) raw = from_utf16(std::move(raw), path);
-    if (raw.find('\0') != std::string::npos) {
-        throw InputError(
-            {path}, "this is not a text file",
-            "check that it is the right file; unpack it if it is compressed, or save it as UTF-8");
-    }
+    TextStream stream{path, limit};
     std::string text;
-    text.reserve(raw.size());
-    for (std::size_t i = raw.starts_with("\xef\xbb\xbf") ? 3 : 0; i < raw.size(); ++i) {
-        const char next = raw[i + 1];
-        if (raw[i] == '\xc2' && next == '\xa0') {
-            text += ' ';
-            ++i;
-        } else if (raw[i] != '\r') {
-            text += raw[i];
-        } else if (next != '\n') {
-            text += '\n';
-        }
-    }
+    for (std::string_view block; !(block = stream.next()).empty();) text += block;
     return text;
 }
 

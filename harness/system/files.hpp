@@ -14,8 +14,7 @@ namespace fs = std::filesystem;
 inline constexpr Bytes largest_input = 256_MiB;
 
 std::string read_file(const fs::path& path, Bytes limit = largest_input);
-/// As UTF-8 with "\n" line ends and no byte-order mark, whether it was saved so, as UTF-16, or with "\r\n" or
-/// "\r". No-break spaces become spaces.
+/// As a TextStream gives it.
 std::string read_text(const fs::path& path, Bytes limit = largest_input);
 /// Makes the folders above it too.
 void write_file(const fs::path& path, std::string_view content);

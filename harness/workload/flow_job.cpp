@@ -118,10 +118,12 @@ Connection FlowJob::connection(std::uint32_t flow) const {
             .one_sided = true};
 }
 
-std::unique_ptr<Agent> FlowJob::place(HostId host, Transport& transport, Callback finished) const {
-    const auto found = by_source_.find(host);
-    return found == by_source_.end() ? nullptr
-                                     : std::make_unique<FlowAgent>(*this, found->second, transport, finished);
+Placer FlowJob::begin() const {
+    return [this](HostId host, Transport& transport, Callback finished) -> std::unique_ptr<Agent> {
+        const auto found = by_source_.find(host);
+        if (found == by_source_.end()) return nullptr;
+        return std::make_unique<FlowAgent>(*this, found->second, transport, finished);
+    };
 }
 
 void FlowJob::demand(const DemandSink& sink) const {

@@ -11,7 +11,7 @@ class FlowJob final : public Job {
 public:
     FlowJob(JobHeader header, std::vector<Flow> flows);
 
-    std::unique_ptr<Agent> place(HostId host, Transport& transport, Callback finished) const override;
+    Placer begin() const override;
     void demand(const DemandSink& sink) const override;
     std::span<const Flow> flows() const override { return flows_; }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "link/packet.hpp"
 #include "units/units.hpp"
@@ -33,6 +32,13 @@ struct Connection {
     bool one_sided = false;
 };
 
+struct HostPair {
+    auto operator<=>(const HostPair&) const = default;
+
+    HostId from = 0;
+    HostId to = 0;
+};
+
 class Waiter {
 public:
     virtual void resume(std::uint32_t token) = 0;
@@ -48,15 +54,7 @@ struct Callback {
     std::uint32_t token = 0;
 };
 
-/// A collective whose ranks all lie in one server.
-struct LocalCollective {
-    /// The same on every rank, and on no other collective that is under way.
-    const void* identity;
-    std::span<const HostId> hosts;
-    Bytes sent_by_each;
-    /// Messages that must follow one another.
-    std::uint32_t steps;
-};
+struct Collective;
 
 /// What the ranks of one server can ask for. No callback is called before the request has returned.
 class Transport {
@@ -77,9 +75,11 @@ public:
     /// Abandons what is posted on a one-sided connection.
     virtual void close(Handle handle) = 0;
 
-    /// Takes the collective as one timed step, which starts when every rank has joined. False if this back
-    /// end wants its messages instead.
-    virtual bool join(const LocalCollective& collective, Callback done) = 0;
+    /// Takes the collective as a whole, which starts when every rank has joined. False if this back end wants
+    /// its messages instead.
+    virtual bool join(const Collective& collective, HostId host, Callback done) = 0;
+    /// Of a collective that was taken whole and has just ended.
+    virtual HostPair slowest_transfer(const Collective& collective) const = 0;
 
 protected:
     ~Transport() = default;

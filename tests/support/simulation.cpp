@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "backend/backend.hpp"
 #include "results/data_files.hpp"
 #include "results/summary.hpp"
 #include "scenario/load.hpp"
@@ -24,7 +25,7 @@ Simulation::Simulation(const std::string& toml, const std::vector<std::string>& 
                        PacketOptions options)
     : scenario(scenario_from(toml, settings)) {
     options.kernel = fabric::run_in_a_loop;
-    record = run_packets(scenario, options);
+    record = run_scenario(scenario, options);
     summary_ = std::make_shared<Summary>(Summary{summarize(scenario, record)});
     summary_->json.erase("host");
 }

@@ -1,0 +1,12 @@
+#include "backend/backend.hpp"
+
+#include "backend/flow/flow_backend.hpp"
+
+namespace pcclab {
+
+RunRecord run_scenario(const Scenario& scenario, const PacketOptions& options) {
+    return scenario.backend == Backend::flow ? run_flows(scenario, options.progress, options.watcher)
+                                             : run_packets(scenario, options);
+}
+
+}  // namespace pcclab

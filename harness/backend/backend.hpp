@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backend/packet_backend.hpp"
+
+namespace pcclab {
+
+/// Runs it on the back end that it names. The flow back end takes only `progress` and `watcher` of the
+/// options.
+RunRecord run_scenario(const Scenario& scenario, const PacketOptions& options = {});
+
+}  // namespace pcclab

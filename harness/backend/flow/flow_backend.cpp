@@ -1,0 +1,207 @@
+#include "backend/flow/flow_backend.hpp"
+
+#include <algorithm>
+
+#include "backend/flow/fluid_transport.hpp"
+#include "backend/outcomes.hpp"
+#include "backend/track.hpp"
+#include "workload/program/program_job.hpp"
+
+namespace pcclab {
+namespace {
+
+using fabric::Ending;
+
+/// Each job's goodput, in intervals that double as the run grows.
+class GoodputSeries {
+public:
+    explicit GoodputSeries(const Scenario& scenario)
+        : scenario_(scenario),
+          origin_(scenario.origin()),
+          tracks_(std::min(scenario.jobs.size(), most_jobs)) {}
+
+    Time next_sample() const { return origin_ + interval_ * (std::ssize(times_) + 1); }
+
+    void sample(const FluidNetwork& network) {
+        for (std::uint32_t job = 0; job < tracks_.size(); ++job)
+            tracks_[job].sample(times_.size(), network.delivered(job));
+        times_.push_back(network.now());
+        if (times_.size() < most_intervals) return;
+        for (Track& track : tracks_) track.halve();
+        for (std::size_t i = 0; i < most_intervals / 2; ++i) times_[i] = times_[2 * i + 1];
+        times_.resize(most_intervals / 2);
+        interval_ *= 2;
+    }
+
+    Series finish(const FluidNetwork& network) {
+        if (network.now() > (times_.empty() ? origin_ : times_.back())) sample(network);
+        return so_far();
+    }
+
+    Series so_far() const {
+        Panel panel{"goodput", "Goodput of each job", "Gb/s"};
+        for (std::size_t job = 0; job < tracks_.size(); ++job) {
+            panel.lines.push_back(
+                tracks_[job].line(scenario_.jobs[job]->header().name, 8 / 1e9, origin_, times_));
+        }
+        return {times_, {panel}};
+    }
+
+private:
+    static constexpr std::size_t most_intervals = 1000;
+    static constexpr std::size_t most_jobs = 24;
+
+    const Scenario& scenario_;
+    Time origin_;
+    Time interval_ = 1us;
+    std::vector<Time> times_;
+    std::vector<Track> tracks_;
+};
+
+class FlowRun final : Waiter {
+public:
+    FlowRun(const Scenario& scenario, const SeriesWatcher& watcher)
+        : scenario_(scenario),
+          watcher_(watcher),
+          network_(scenario),
+          transport_(scenario, network_),
+          series_(scenario),
+          from_(std::max(scenario.measure_from, scenario.origin())) {
+        for (const auto& job : scenario.jobs) {
+            if (const auto* own = dynamic_cast<const ProgramJob*>(job.get())) {
+                for (const Collective& one : own->program().collectives())
+                    joins_ += static_cast<double>(own->program().times_run(one)) * one.group->size();
+            }
+            const Placer place = job->begin();
+            for (HostId host = 0; host < scenario.topology().hosts; ++host) {
+                if (auto agent = place(host, transport_, {this}))
+                    agents_.emplace_back(job->header().index, std::move(agent));
+            }
+        }
+    }
+
+    RunRecord run(const std::function<bool(Time, double)>& progress) {
+        RunRecord record{.backend = "flow",
+                         .ending = {.kind = advance(progress), .time = network_.now()},
+                         .measure_from = from_};
+        if (record.ending.kind == Ending::Kind::stalled)
+            record.ending.message =
+                "nothing can move: ranks wait for one another, or for a link that stays down";
+        record.jobs.resize(scenario_.jobs.size());
+        for (const auto& [job, agent] : agents_) agent->report(record.jobs[job]);
+        conclude_jobs(scenario_, record);
+        gather_flows(record);
+        record.series = series_.finish(network_);
+        return record;
+    }
+
+private:
+    void resume(std::uint32_t /*token*/) override { ++finished_; }
+
+    Ending::Kind advance(const std::function<bool(Time, double)>& progress) {
+        constexpr std::uint64_t steps_between_reports = 1024;
+        const ShareDone share_done{scenario_};
+        const bool runs_to_the_end = scenario_.last_endless_flow() == never;
+        for (std::uint64_t step = 1; finished_ < agents_.size(); ++step) {
+            const Time next = network_.next_event();
+            if (next == never && !runs_to_the_end) return Ending::Kind::stalled;
+            const Time time =
+                std::min({next, series_.next_sample(), scenario_.duration, measuring_ ? never : from_});
+            network_.advance(time);
+            if (time == series_.next_sample()) {
+                series_.sample(network_);
+                if (watcher_) watcher_([&] { return series_.so_far(); });
+            }
+            if (time == from_ && !std::exchange(measuring_, true)) {
+                for (const FluidNetwork::Pour& pour : transport_.pours())
+                    unmeasured_.push_back(network_.progress(pour));
+            }
+            if (time == scenario_.duration && finished_ < agents_.size()) return Ending::Kind::duration;
+            if (progress && step % steps_between_reports == 0 &&
+                !progress(time, joins_ == 0
+                                    ? share_done(time, delivered())
+                                    : std::min(share_done(time, INFINITY), transport_.joins() / joins_)))
+                return Ending::Kind::interrupted;
+        }
+        return Ending::Kind::finished;
+    }
+
+    double delivered() const {
+        double total = 0;
+        for (std::uint32_t job = 0; job < scenario_.jobs.size(); ++job) total += network_.delivered(job);
+        return total;
+    }
+
+    /// A collective's QP may be in several pours.
+    void gather_flows(RunRecord& record) const {
+        const std::vector<std::size_t> first_of_job = list_flow_entries(scenario_, record);
+        std::map<std::tuple<std::uint32_t, HostId, HostId, std::uint32_t, std::uint32_t>, std::size_t> places;
+        std::size_t index = 0;
+        for (const FluidNetwork::Pour& pour : transport_.pours()) {
+            const double done = network_.progress(pour);
+            const double before = index < unmeasured_.size() ? unmeasured_[index] : 0;
+            ++index;
+            for (const auto& [connection, size] : pour.phase.transfers) {
+                if (!connection.one_sided &&
+                    (stays_in_server(scenario_.topology(), connection) || pour.first_start == never))
+                    continue;
+                for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
+                    const std::size_t place = connection.one_sided
+                                                  ? first_of_job[connection.job] + connection.id
+                                                  : places
+                                                        .try_emplace({connection.job, connection.from,
+                                                                      connection.to, connection.id, qp},
+                                                                     record.flows.size())
+                                                        .first->second;
+                    if (place == record.flows.size())
+                        record.flows.push_back(
+                            {connection.job, connection.id, qp, connection.from, connection.to});
+                    FlowRecord& flow = record.flows[place];
+                    const double bytes = static_cast<double>(size.count()) / connection.qps;
+                    flow.delivered += Bytes{std::llround(bytes * done)};
+                    flow.measured += Bytes{std::llround(bytes * (done - before))};
+                    flow.start = std::min(flow.start, pour.first_start);
+                    if (!connection.one_sided) flow.size = flow.delivered;
+                    const bool is_over = connection.one_sided
+                                             ? !pour.fluid && done > 0 && pour.last_end <= record.ending.time
+                                             : record.jobs[connection.job].finish != never;
+                    if (is_over)
+                        flow.finish = std::max(flow.finished() ? flow.finish : Time{}, pour.last_end);
+                    describe_way(flow, connection);
+                }
+            }
+        }
+        std::ranges::stable_sort(record.flows, {}, &FlowRecord::job);
+    }
+
+    void describe_way(FlowRecord& flow, const Connection& connection) const {
+        const QpPlanner& planner = network_.routes().planner();
+        std::optional<fabric::Path> path;
+        if (!stays_in_server(scenario_.topology(), connection))
+            path = planner.path(planner.data_qp(connection, flow.qp, *scenario_.routes));
+        set_ideal_time(scenario_, flow, path);
+    }
+
+    const Scenario& scenario_;
+    const SeriesWatcher& watcher_;
+    FluidNetwork network_;
+    FluidTransport transport_;
+    GoodputSeries series_;
+    Time from_;
+    bool measuring_ = false;
+    /// Each pour's progress at measure_from.
+    std::vector<double> unmeasured_;
+    std::vector<std::pair<std::uint32_t, std::unique_ptr<Agent>>> agents_;
+    std::size_t finished_ = 0;
+    /// How often ranks will join collectives, which is what the run's time goes into.
+    double joins_ = 0;
+};
+
+}  // namespace
+
+RunRecord run_flows(const Scenario& scenario, const std::function<bool(Time, double)>& progress,
+                    const SeriesWatcher& watcher) {
+    return FlowRun{scenario, watcher}.run(progress);
+}
+
+}  // namespace pcclab

@@ -1,0 +1,201 @@
+#include "backend/flow/fluid_routes.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace pcclab {
+namespace {
+
+using namespace fabric;
+
+double bytes_per_s(Rate rate) {
+    return static_cast<double>(rate.bps()) / 8;
+}
+
+double real(Bytes size) {
+    return static_cast<double>(size.count());
+}
+
+}  // namespace
+
+FluidRoutes::FluidRoutes(const Scenario& scenario)
+    : scenario_(scenario),
+      wiring_(*scenario.wiring),
+      planner_(scenario),
+      routes_(scenario.routes),
+      capacities_(wiring_.ports() + 2 * std::size_t{scenario.topology().hosts},
+                  bytes_per_s(scenario.topology().nvlink.rate)),
+      sums_(capacities_.size()) {
+    apply_faults(Time{});
+}
+
+std::vector<Time> FluidRoutes::changes() const {
+    std::set<Time> times;
+    for (const Fault& fault : scenario_.faults) {
+        for (const Time time : {fault.at, fault.until}) {
+            if (time != never) times.insert({time, time + scenario_.fabric.switches.reroute_delay});
+        }
+    }
+    return {times.begin(), times.end()};
+}
+
+void FluidRoutes::apply_faults(Time now) {
+    for (PortId port = 0; port < wiring_.ports(); ++port)
+        capacities_[port] = bytes_per_s(wiring_.link(port).rate);
+    std::vector<bool> avoided;
+    for (const Fault& fault : scenario_.faults) {
+        const bool slows = fault.kind == FaultKind::link_slow;
+        const bool is_known = !slows && fault.is_active(now - scenario_.fabric.switches.reroute_delay);
+        for (const PortId port : fault.ports) {
+            if (is_known) {
+                avoided.resize(wiring_.topology().links.size());
+                avoided[wiring_.link_index(port)] = true;
+            }
+            if (!fault.is_active(now)) continue;
+            const double kept = slows ? std::min(bytes_per_s(wiring_.link(port).rate) * fault.amount,
+                                                 bytes_per_s(fault.rate.value_or(fastest_link)))
+                                      : 0;
+            for (const PortId end : {port, wiring_.peer(port)})
+                capacities_[end] = std::min(capacities_[end], kept);
+        }
+    }
+    routes_ =
+        avoided.empty() ? scenario_.routes : std::make_shared<const Routes>(wiring_, std::move(avoided));
+}
+
+double FluidRoutes::on_wire(double bytes) const {
+    const NicSettings& nic = scenario_.fabric.nic;
+    return bytes + std::ceil(bytes / real(nic.mtu)) * real(nic.header);
+}
+
+void FluidRoutes::add_load(std::uint32_t link, double bytes, const Phase::Transfer& transfer) {
+    Sum& sum = sums_[link];
+    if (sum.bytes == 0 && sum.acks == 0) used_.push_back(link);
+    sum.bytes += bytes;
+    if (sum.largest == nullptr || transfer.size > sum.largest->size) sum.largest = &transfer;
+}
+
+void FluidRoutes::cross_nvlink(HostId from, HostId to, const Phase::Transfer& transfer) {
+    add_load(wiring_.ports() + 2 * from, real(transfer.size), transfer);
+    add_load(wiring_.ports() + 2 * to + 1, real(transfer.size), transfer);
+}
+
+/// Each switch shares the bytes equally among its next hops.
+void FluidRoutes::spread(EndpointPair ends, double bytes, const Phase::Transfer& transfer) {
+    add_load(ends.source, bytes, transfer);
+    std::map<NodeId, double> front{{wiring_.peer_node(ends.source), bytes}};
+    while (wiring_.topology().is_switch(front.begin()->first)) {
+        std::map<NodeId, double> next;
+        for (const auto& [node, arriving] : front) {
+            const std::span<const LocalPort> hops = routes_->next_hops(node, ends.destination);
+            for (const LocalPort hop : hops) {
+                const double share = arriving / static_cast<double>(hops.size());
+                add_load(wiring_.first_port(node) + hop, share, transfer);
+                next[wiring_.peer_node(wiring_.first_port(node) + hop)] += share;
+            }
+        }
+        front = std::move(next);
+    }
+}
+
+FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, double slice_share) {
+    const Connection& connection = transfer.connection;
+    const NicSettings& nic = scenario_.fabric.nic;
+    const Topology& topology = wiring_.topology();
+    const double bytes = real(transfer.size) / connection.qps;
+    Hop hop;
+    for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
+        const QpSpec spec = planner_.data_qp(connection, qp, *routes_);
+        // With no way left, it stays on the old one and waits for the fault to end.
+        const bool has_way = routes_->distance(spec.ends).has_value();
+        const Path path = planner_.path(spec, has_way ? *routes_ : *scenario_.routes);
+        if (has_way && scenario_.fabric.switches.routing >= Routing::spray) {
+            spread(spec.ends, on_wire(bytes), transfer);
+        } else {
+            for (const PortId port : path.ports) add_load(port, on_wire(bytes), transfer);
+        }
+        for (const PortId port : {spec.ends.destination, wiring_.peer(spec.ends.source)}) {
+            if (sums_[port].bytes == 0 && sums_[port].acks == 0) used_.push_back(port);
+            sums_[port].acks += bytes / real(nic.mtu) / nic.ack_every * real(nic.ack_size);
+        }
+        // The last frame is stored and forwarded on every link but the one that sets the pace.
+        const Bytes frame = std::min(transfer.size, nic.mtu) + nic.header;
+        const Time delay = path.round_trip({}) / 2;
+        hop = {std::max(hop.latency, path.round_trip(frame) - delay - path.bottleneck().time_for(frame)),
+               std::max(hop.back, path.round_trip(nic.ack_size) - delay)};
+    }
+    if (const HostId relay = planner_.nics(connection).sender; relay != topology.nic_owner(connection.from)) {
+        cross_nvlink(connection.from, relay, transfer);
+        const Bytes slice{std::llround(std::min(real(transfer.size) * slice_share, real(1_MiB)))};
+        hop.latency += topology.nvlink.delay + topology.nvlink.rate.time_for(slice);
+    }
+    return hop;
+}
+
+Footprint FluidRoutes::footprint(const Phase& phase) {
+    const Topology& topology = wiring_.topology();
+    Footprint print;
+    Hop network;
+    for (const Phase::Transfer& transfer : phase.transfers) {
+        print.bytes = std::max(print.bytes, real(transfer.size));
+        if (stays_in_server(topology, transfer.connection)) {
+            cross_nvlink(transfer.connection.from, transfer.connection.to, transfer);
+            continue;
+        }
+        print.network_bytes += real(transfer.size);
+        const Hop hop = cross_network(transfer, phase.slice_share);
+        network = {std::max(network.latency, hop.latency), std::max(network.back, hop.back)};
+    }
+
+    Serialisation times;
+    for (const std::uint32_t link : used_) {
+        const Sum sum = std::exchange(sums_[link], {});
+        if (sum.bytes == 0) continue;
+        print.loads.push_back({link, (sum.bytes + sum.acks) / print.bytes});
+        print.carried.push_back({sum.largest->connection.from, sum.largest->connection.to});
+        const bool is_port = link < wiring_.ports();
+        const double capacity = is_port ? bytes_per_s(wiring_.link(link).rate) : capacities_[link];
+        const std::size_t kind = is_port ? 0 : 1;
+        times.together[kind] = std::max(times.together[kind], sum.bytes / capacity);
+        times.single[kind] = std::max(
+            times.single[kind], std::min(sum.bytes, is_port ? on_wire(print.bytes) : print.bytes) / capacity);
+    }
+    used_.clear();
+
+    add_latencies(print, phase, network, times);
+    return print;
+}
+
+void FluidRoutes::add_latencies(Footprint& print, const Phase& phase, Hop network,
+                                Serialisation times) const {
+    const Depth depth = phase.depth;
+    print.back = network.back;
+    print.fill = network.latency * depth.network + wiring_.topology().nvlink.delay * depth.nvlink;
+    if (print.network_bytes == 0) return;
+
+    const double share = phase.slice_share / (phase.fills ? 1 : depth.hops());
+    const auto along = [&](double port_s, double nvlink_s) {
+        return from_seconds((port_s * depth.network + nvlink_s * depth.nvlink) * share);
+    };
+    // Channels drift apart, so a slice takes between its own time on a link and that of all channels' slices.
+    const auto between = [&](std::size_t kind) {
+        return std::sqrt(times.together[kind] * times.single[kind]);
+    };
+    if (phase.fills) {
+        print.fill += along(between(0), between(1)) - from_seconds(between(0) * share);
+    } else {
+        // Slices of one burst pass a NIC one behind another, and never meet again.
+        const double port_s =
+            print.bytes * share > real(scenario_.fabric.nic.burst) ? between(0) : times.single[0];
+        print.chain = std::exchange(print.fill, network.latency) + along(port_s, times.single[1]) +
+                      from_seconds(times.together[0] / depth.hops() - port_s * share);
+    }
+    // A slot is used again only after a round trip.
+    const Time round = network.latency + network.back + from_seconds(times.single[0] * share);
+    print.chain =
+        std::max(print.chain, from_seconds(std::min(to_seconds(round) * static_cast<double>(phase.windows),
+                                                    to_seconds(latest_time))) -
+                                  network.back);
+}
+
+}  // namespace pcclab

@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "formats/detect.hpp"
+#include "formats/simai_workload.hpp"
+#include "scenario/jobs/model_keys.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+struct GenerateOptions {
+    bool json = false;
+    std::string out;
+    /// The options, as the keys of a training job.
+    Value job;
+};
+
+int generate_command(const GenerateOptions& options) {
+    Scenario scenario;
+    Section keys{&options.job, scenario.resolved, "", {}};
+    if (!keys.has("model"))
+        throw InputError({}, "there is no model", "give --model with a preset's name or a config.json");
+    const auto [model, workload] = read_model_workload(keys, scenario, 0);
+    const std::string text = simai_workload_text(workload);
+    for (const std::string& remark : workload.remarks) say("warning", remark);
+    const ParallelPlan& plan = workload.plan;
+    const std::string about = fmt::format(
+        "{}, {:.1f} billion parameters, on {} (TP {}, PP {}, DP {}, EP {}) with {}; compute times are {}",
+        model.name, model.parameters() / 1e9, counted(plan.gpus, "GPU"), plan.tp, plan.pp, plan.dp(), plan.ep,
+        counted(workload.microbatches, "micro-batch"), describe_compute_source(workload.compute_source));
+    if (!options.out.empty()) {
+        if (fs::is_regular_file(options.out) && !fs::is_empty(options.out) &&
+            detect_format(options.out) != Format::simai_workload) {
+            throw InputError({options.out}, "this file exists and is not a workload", "give -o another name");
+        }
+        write_file(options.out, text);
+    }
+    if (options.json) {
+        Json json{{"model", model.name},
+                  {"parameters", model.parameters()},
+                  {"gpus", plan.gpus},
+                  {"tp", plan.tp},
+                  {"pp", plan.pp},
+                  {"dp", plan.dp()},
+                  {"ep", plan.ep},
+                  {"microbatches", workload.microbatches},
+                  {"lines", workload.lines.size()},
+                  {"compute_times", workload.compute_source},
+                  {"compute_s", workload.compute_s()}};
+        json[options.out.empty() ? "text" : "file"] = options.out.empty() ? text : options.out;
+        fmt::print("{}", to_text(json));
+    } else if (options.out.empty()) {
+        say("note", about);
+        fmt::print("{}", text);
+    } else {
+        fmt::print("{}: {}\n", printable(options.out), printable(about));
+    }
+    return exit_status::done;
+}
+
+void declare(const Command& command, GenerateOptions& options) {
+    const auto add = [&](const std::string& names, const char* type, const std::string& about) {
+        const std::string flag = names.substr(0, names.find(','));
+        std::string key = flag.substr(2);
+        std::ranges::replace(key, '-', '_');
+        const auto take = [&options, flag, key](const std::string& text) {
+            options.job.put(
+                key, text == "true" || text == "false" ? Value{text == "true", {flag}} : Value{text, {flag}});
+        };
+        command.option(names.c_str(), take, type, about);
+    };
+    std::vector<std::string> presets;
+    for (const Model& model : model_presets()) presets.push_back(model.name);
+    add("--model,MODEL", "NAME|FILE", "A Hugging Face config.json, or one of " + join(presets, ", "));
+    add("--gpus", "N", "The job's size, in place of --dp");
+    add("--tp", "N", "Tensor parallelism (1)");
+    add("--pp", "N", "Pipeline stages (1)");
+    add("--dp", "N", "Data parallelism (as --ep)");
+    add("--ep", "N", "Expert parallelism, which is carved out of DP (1)");
+    add("--global-batch", "N", "Sequences in an iteration, in place of --microbatches");
+    add("--microbatches", "N", "Micro-batches in an iteration (twice the stages)");
+    add("--micro-batch", "N", "Sequences in a micro-batch (1)");
+    add("--sequence", "N", "Tokens in a sequence (the model's usual)");
+    add("--sequence-parallel", "BOOL", "Split the sequence over the TP group (true)");
+    add("--schedule", "NAME", "One of " + join({schedule_names.begin(), schedule_names.end()}, ", "));
+    add("--chunks", "N", "Chunks of a stage, for the interleaved schedule (2)");
+    add("--gpu", "NAME", "Compute times from the FLOP and bandwidth model of this GPU (h100)");
+    add("--efficiency", "SHARE", "The share of that GPU's peak that its matrices reach (0.5)");
+    add("--profile", "FILE", "Compute times from an AIOB profile instead");
+    add("--layer-time", "TIME", "Or a fixed forward time for each layer, such as 2ms");
+    command.option("-o,--out", options.out, "FILE", "The file to write; by default standard output");
+}
+
+}  // namespace
+
+void add_workload_commands(const Command& program) {
+    program.group("workload", "Training workloads")
+        .add("generate", "Write a SimAI workload from a model's shape, with no GPU", generate_command,
+             declare);
+}
+
+}  // namespace pcclab

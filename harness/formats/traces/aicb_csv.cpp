@@ -1,0 +1,324 @@
+// AICB's CSV workload: one rank's operations in order, or one section for each pipeline stage.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "formats/line_reader.hpp"
+#include "formats/traces/readers.hpp"
+#include "formats/traces/words.hpp"
+#include "workload/flow.hpp"
+
+namespace pcclab {
+namespace {
+
+using Kind = TraceEvent::Kind;
+
+/// A script's slots.
+enum Slot : std::uint8_t { tp, dp, pp, ep, ep_dp, ep_tp, all, embedding, slots };
+constexpr std::array<std::string_view, slots> group_names{
+    "tp_group", "dp_group", "pp_group", "ep_group", "ep_dp_group", "ep_tp_group", "all", "embedding_group"};
+constexpr std::array<Parallelism, slots> group_classes{Parallelism::tp, Parallelism::dp,    Parallelism::pp,
+                                                       Parallelism::ep, Parallelism::dp_ep, Parallelism::ep,
+                                                       Parallelism::dp, Parallelism::dp};
+
+std::string_view after_dot(std::string_view text) {
+    return text.substr(text.find('.') + 1);
+}
+
+class Reader {
+public:
+    Reader(const fs::path& path, TraceHints hints)
+        : path_(path), lines_(path, largest_stream), hints_(hints) {}
+
+    TraceInput read() {
+        while (lines_.next_line()) {
+            const std::string_view text = trim(lines_.line());
+            if (text.find_first_not_of(",;\t \x1a") == std::string_view::npos || text.starts_with('#'))
+                continue;
+            if (text.starts_with('[') || text.starts_with("\"[")) {
+                read_ranks(text);
+            } else if (!read_header(text)) {
+                read_row(text);
+            }
+        }
+        end_section();
+        capture_.remark(initial_, "operation", "of the initialisation will not run");
+        capture_.remark(computations_, "computation row", "with shapes and no times will take no time");
+        if (!ended_)
+            capture_.trace.remarks.emplace_back(
+                "it stops before an epoch_end, so its last iteration may be cut short");
+        if (scripts().empty() || scripts()[0].events.empty())
+            lines_.fail("there is no operation to run", "give the whole file");
+        if (settle_plan()) place_ranks();
+        return std::move(capture_);
+    }
+
+private:
+    std::vector<Script>& scripts() { return capture_.trace.scripts; }
+
+    /// "[rank0 ~ rank127]", or a stage's list, which ends in its highest rank.
+    void read_ranks(std::string_view text) {
+        const std::size_t end = text.find_last_of("0123456789") + 1;
+        const std::size_t start = text.find_last_not_of("0123456789", end - 1) + 1;
+        const double last = end == 0 ? -1 : parse_number(text.substr(start, end - start)).value_or(-1);
+        if (last < 0 || last >= fabric::max_hosts)
+            lines_.fail("this is not a list of ranks", "write [rank0 ~ rank127], or remove the line");
+        capture_.world = std::max(capture_.world, static_cast<std::uint32_t>(last) + 1);
+    }
+
+    bool read_header(std::string_view text) {
+        if (!columns_.empty() &&
+            !equal_ignoring_case(text.substr(text.starts_with('"') ? 1 : 0, first_column_.size()),
+                                 first_column_))
+            return false;
+        end_section();
+        separator_ = text[std::min(text.find_first_of(",;\t"), text.size() - 1)];
+        lines_.split(text, separator_);
+        first_column_ = lines_.fields()[0];
+        width_ = lines_.fields().size();
+        columns_.clear();
+        for (const char* name :
+             {"comm_type", "comm_group", "msg_size", "comm_group_size", "src", "additional"}) {
+            const auto found = std::ranges::find_if(
+                lines_.fields(), [&](std::string_view own) { return equal_ignoring_case(own, name); });
+            if (found == lines_.fields().end() && columns_.size() <= size_column) {
+                lines_.fail(fmt::format("there is no column {}", name),
+                            "start with AICB's header: comm_type,comm_group,comm_group_size,msg_size,...");
+            }
+            columns_.push_back(static_cast<std::size_t>(found - lines_.fields().begin()));
+        }
+        if (scripts().size() == fabric::max_hosts)
+            lines_.fail("there are too many stages", "check that it is the right file");
+        scripts().push_back({path_});
+        epochs_ = 0;
+        return true;
+    }
+
+    enum Column : std::uint8_t {
+        type_column,
+        group_column,
+        size_column,
+        members_column,
+        root_column,
+        direction_column
+    };
+
+    /// Empty for a missing value.
+    std::string_view cell(Column column) const {
+        const std::string_view text = columns_[column] < width_ ? lines_.fields()[columns_[column]] : "";
+        return equal_ignoring_case(text, "None") ? "" : text;
+    }
+
+    void read_row(std::string_view text) {
+        lines_.split(text, separator_);
+        const std::string_view type =
+            after_dot(lines_.fields().size() > columns_[type_column] ? cell(type_column) : "");
+        ended_ = equal_ignoring_case(type, "epoch_end");
+        if (equal_ignoring_case(type, "computation")) {
+            ++computations_;
+            flush();
+            return;
+        }
+        if (lines_.fields().size() < width_) {
+            lines_.fail(
+                fmt::format("this row has {} of the header's {} cells", lines_.fields().size(), width_),
+                "give the whole file");
+        }
+        if (ended_) {
+            flush();
+            // The first closes the initialisation.
+            if (epochs_++ == 0) initialisation_ = std::exchange(scripts().back(), {path_});
+            return;
+        }
+        if (type != last_type_) {
+            last_type_ = type;
+            last_operation_ = operation_named(type);
+        }
+        if (!last_operation_)
+            lines_.fail(in_quotes(type) + " is not an operation of AICB's",
+                        "write, for one, CommType.all_reduce");
+        const auto size = lines_.integer(columns_[size_column], "msg_size", 0, largest_transfer.count());
+        TraceEvent event{.kind = Kind::collective,
+                         .operation = *last_operation_,
+                         .slot = read_group(),
+                         .line = lines_.line_number(),
+                         .size = Bytes{size}};
+        if (event.operation == Operation::send) {
+            add_transfer(std::move(event));
+            return;
+        }
+        if (equal_ignoring_case(type, "barrier")) event.size = 1_B;
+        if (!cell(members_column).empty()) note_size(event.slot);
+        if (has_root(event.operation) && !cell(root_column).empty()) {
+            event.peer = static_cast<std::uint32_t>(
+                lines_.integer(columns_[root_column], "src", 0, fabric::max_hosts));
+        }
+        flush();
+        scripts().back().run(std::move(event));
+    }
+
+    std::uint32_t read_group() {
+        const std::string_view name = after_dot(cell(group_column));
+        const auto* found = std::ranges::find_if(
+            group_names, [&](std::string_view own) { return equal_ignoring_case(own, name); });
+        if (found == group_names.end())
+            lines_.fail(in_quotes(name) + " is not a group of AICB's",
+                        suggest(name, {group_names.begin(), group_names.end()}));
+        const auto slot = static_cast<std::uint32_t>(found - group_names.begin());
+        if (first_use_[slot] == 0) first_use_[slot] = lines_.line_number();
+        return slot;
+    }
+
+    void note_size(std::uint32_t slot) {
+        const auto size = static_cast<std::uint32_t>(
+            lines_.integer(columns_[members_column], "comm_group_size", 1, fabric::max_hosts));
+        if (sizes_[slot] != 0 && sizes_[slot] != size) {
+            lines_.fail(
+                fmt::format("{} has {} ranks here and {} above", group_names[slot], size, sizes_[slot]),
+                "give it one size");
+        }
+        sizes_[slot] = size;
+    }
+
+    /// A receive that is listed just before a send to the same stage was posted together with it.
+    void add_transfer(TraceEvent event) {
+        const std::string direction = upper_case(cell(direction_column));
+        const bool sends = direction.starts_with("SEND_");
+        const auto stage = static_cast<std::uint32_t>(scripts().size() - 1);
+        if ((!sends && !direction.starts_with("RECV_")) ||
+            (direction.substr(5) != "NEXT" && (direction.substr(5) != "PREV" || stage == 0))) {
+            lines_.fail(fmt::format("stage {} has a transfer in the direction {}", stage,
+                                    in_quotes(cell(direction_column))),
+                        "write send_next or recv_next, or after the first stage send_prev or recv_prev");
+        }
+        event.kind = sends ? Kind::send : Kind::receive;
+        event.slot = pp;
+        event.peer = direction.ends_with("NEXT") ? stage + 1 : stage - 1;
+        stages_ = std::max(stages_, event.peer + 1);
+        if (!sends || (held_ && held_->peer != event.peer)) flush();
+        if (sends) {
+            scripts().back().run(std::move(event));
+            flush();
+        } else {
+            held_ = std::move(event);
+        }
+    }
+
+    void flush() {
+        if (held_) scripts().back().run(*std::exchange(held_, std::nullopt));
+    }
+
+    void end_section() {
+        if (scripts().empty()) return;
+        flush();
+        if (epochs_ != 0 && scripts().back().events.empty()) std::swap(scripts().back(), initialisation_);
+        initial_ += std::exchange(initialisation_, {}).events.size();
+    }
+
+    /// Fills in the sizes that the file leaves out. False if it cannot.
+    bool settle_plan() {
+        const auto sections = static_cast<std::uint32_t>(scripts().size());
+        sizes_[pp] = std::max({sizes_[pp], stages_, sections});
+        if (sizes_[tp] == 0 && first_use_[tp] == 0) sizes_[tp] = 1;
+        const std::uint64_t others = std::uint64_t{sizes_[tp]} * sizes_[pp];
+        const std::uint64_t told =
+            sizes_[all] != 0 ? sizes_[all] : (capture_.world != 0 ? capture_.world : hints_.gpus);
+        if (sizes_[dp] == 0 && others != 0) sizes_[dp] = static_cast<std::uint32_t>(told / others);
+        const std::uint64_t world = others * sizes_[dp];
+        if (world > fabric::max_hosts || (world != 0 && told != 0 && world != told)) {
+            throw InputError(
+                {path_, first_use_[dp]},
+                fmt::format("TP {} x DP {} x PP {} is not {} GPUs", sizes_[tp], sizes_[dp], sizes_[pp], told),
+                "correct the group sizes or the count");
+        }
+        capture_.world = static_cast<std::uint32_t>(world);
+        if (sizes_[ep] == 0 && sizes_[ep_dp] != 0) sizes_[ep] = sizes_[dp] / sizes_[ep_dp];
+        if (sizes_[ep] == 0 && sizes_[ep_tp] != 0 && sizes_[tp] != 0) sizes_[ep] = sizes_[ep_tp] / sizes_[tp];
+        if (sizes_[ep] == 0)
+            sizes_[ep] = hints_.ep != 0
+                             ? hints_.ep
+                             : std::uint32_t{first_use_[ep] + first_use_[ep_dp] + first_use_[ep_tp] == 0};
+
+        if (sections < sizes_[pp]) {
+            capture_.refuse(
+                {path_},
+                fmt::format("it holds {} of {}", sections == 1 ? "only stage 0" : counted(sections, "stage"),
+                            counted(sizes_[pp], "stage")),
+                "put each stage's file after the one before, or use the SimAI workload that AICB writes for "
+                "the same job");
+        } else if (world == 0) {
+            capture_.needs_gpus = sizes_[tp] != 0;
+            capture_.refuse({path_}, "it does not say how large its groups are",
+                            capture_.needs_gpus ? "give --gpus N" : "add a comm_group_size column");
+        } else if (sizes_[ep] == 0 || sizes_[dp] % sizes_[ep] != 0) {
+            capture_.refuse({path_, first_use_[ep]},
+                            sizes_[ep] == 0 ? "it does not say how large its ep_group is"
+                                            : "its EP does not divide its DP",
+                            fmt::format("give --set job.0.ep=N, with a divisor of {}", sizes_[dp]));
+        }
+        return !capture_.refusal;
+    }
+
+    /// Ranks run TP fastest, then EP, the rest of DP, and PP.
+    void place_ranks() {
+        const std::uint32_t world = capture_.world;
+        const std::uint32_t per_stage = world / sizes_[pp];
+        const std::uint32_t experts = sizes_[tp] * sizes_[ep];
+        const std::array<std::pair<std::uint32_t, std::uint32_t>, slots> counts_and_strides{
+            {{sizes_[tp], 1},
+             {sizes_[dp], sizes_[tp]},
+             {sizes_[pp], per_stage},
+             {sizes_[ep], sizes_[tp]},
+             {sizes_[dp] / sizes_[ep], experts},
+             {experts, 1},
+             {world, 1},
+             {2, world - per_stage}}};
+        Trace& trace = capture_.trace;
+        for (std::uint32_t rank = 0; rank < world; ++rank) trace.ranks.push_back({rank / per_stage});
+        for (std::uint32_t slot = 0; slot < slots; ++slot) {
+            for (std::uint32_t rank = 0; rank < world; ++rank) {
+                if (trace.ranks[rank].groups.size() > slot) continue;
+                // Only the first stage and the last share an embedding.
+                const bool alone = (first_use_[slot] == 0 && slot != pp) ||
+                                   (slot == embedding && (rank >= per_stage || sizes_[pp] == 1));
+                Trace::Group group{std::string{group_names[slot]}, {}, group_classes[slot]};
+                for (std::uint32_t i = 0; i < (alone ? 1 : counts_and_strides[slot].first); ++i) {
+                    group.ranks.push_back(rank + i * counts_and_strides[slot].second);
+                    trace.ranks[group.ranks.back()].groups.push_back(
+                        static_cast<std::uint32_t>(trace.groups.size()));
+                }
+                trace.groups.push_back(std::move(group));
+            }
+        }
+    }
+
+    std::string path_;
+    LineReader lines_;
+    TraceHints hints_;
+    TraceInput capture_;
+    char separator_ = ',';
+    std::string first_column_;
+    std::size_t width_ = 0;
+    std::vector<std::size_t> columns_;
+    std::string last_type_;
+    std::optional<Operation> last_operation_;
+    /// By slot; 0 for none.
+    std::array<std::uint32_t, slots> sizes_{};
+    std::array<std::uint32_t, slots> first_use_{};
+    std::uint32_t stages_ = 1;
+    std::optional<TraceEvent> held_;
+    Script initialisation_;
+    std::size_t epochs_ = 0;
+    std::size_t initial_ = 0;
+    std::size_t computations_ = 0;
+    bool ended_ = false;
+};
+
+}  // namespace
+
+TraceInput read_aicb_csv(const fs::path& path, TraceHints hints) {
+    return Reader{path, hints}.read();
+}
+
+}  // namespace pcclab

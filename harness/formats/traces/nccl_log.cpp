@@ -1,0 +1,338 @@
+// NCCL's debug log: each GPU's operations in order, with no times.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+#include "formats/line_reader.hpp"
+#include "formats/traces/readers.hpp"
+#include "formats/traces/words.hpp"
+#include "workload/flow.hpp"
+
+namespace pcclab {
+namespace {
+
+using Kind = TraceEvent::Kind;
+
+constexpr std::string_view how_to_capture =
+    "run with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL NCCL_DEBUG_FILE=nccl.%h.%p.log, and give the "
+    "folder of all the logs";
+constexpr std::uint32_t unknown = UINT32_MAX;
+
+struct Gpu {
+    std::string host;
+    Script script;
+    /// By slot.
+    std::vector<std::size_t> communicators;
+    /// The sends and receives of one group call share a communicator and an opCount.
+    std::pair<std::size_t, std::string> call;
+    std::vector<std::uint32_t> receives;
+};
+
+/// One rank's end of a communicator.
+struct Communicator {
+    std::string host;
+    /// The same on all its ranks. Empty without an INIT line.
+    std::string identity;
+    std::uint32_t rank = unknown;
+    std::uint32_t size = 0;
+    std::size_t gpu = 0;
+    std::uint32_t slot = 0;
+    bool complete = false;
+    Origin origin;
+};
+
+class Reader {
+public:
+    TraceInput read(Files files) {
+        for (const fs::path& file : files) {
+            LineReader lines{file, largest_stream};
+            lines_ = &lines;
+            // A log line may start in the middle of another program's comment.
+            while (lines.next_line()) read_line(lines.line().substr(lines.line().rfind('#') + 1));
+        }
+        capture_.remark(signals_, "signal operation", "will not run");
+        capture_.trace.remarks.emplace_back(
+            "a log has no times, so each rank runs its operations back to back");
+        for (const Communicator& one : communicators_) capture_.world = std::max(capture_.world, one.size);
+        for (Gpu& gpu : gpus_) capture_.trace.scripts.push_back(std::move(gpu.script));
+        if (operations_ == 0)
+            capture_.refuse({files[0]}, "the log has no operations between GPUs", how_to_capture);
+        if (gpus_.size() < capture_.world) {
+            capture_.refuse({files[0]},
+                            fmt::format("this is the log of {} of at least {}", counted(gpus_.size(), "rank"),
+                                        capture_.world),
+                            how_to_capture);
+        }
+        if (!capture_.refusal) join_ranks();
+        return std::move(capture_);
+    }
+
+private:
+    bool is_word(std::size_t field, std::string_view word) const {
+        return field < lines_->fields().size() && equal_ignoring_case(lines_->fields()[field], word);
+    }
+
+    /// The field after a word of the message.
+    std::size_t after(std::string_view word) const {
+        std::size_t field = message_;
+        while (field < lines_->fields().size() && !is_word(field, word)) ++field;
+        return field + 1;
+    }
+
+    std::string_view text_after(std::string_view word) const {
+        const std::size_t field = after(word);
+        return field < lines_->fields().size() ? lines_->fields()[field] : "";
+    }
+
+    std::uint32_t count_after(std::string_view word, std::int64_t least = 0) const {
+        return static_cast<std::uint32_t>(lines_->integer(after(word), word, least, fabric::max_hosts));
+    }
+
+    void read_line(std::string_view line) {
+        lines_->split(line);
+        const auto& fields = lines_->fields();
+        std::size_t tag = 0;
+        while (tag < fields.size() && !(is_word(tag, "NCCL") && is_word(tag + 1, "INFO"))) ++tag;
+        if (tag == fields.size()) return;
+        message_ = tag + 2;
+        // "host:pid:tid [device]"
+        const auto cut_last = [](std::string_view& text) {
+            const std::size_t colon = text.rfind(':');
+            const std::string_view last = text.substr(colon + 1);
+            text = text.substr(0, colon == std::string_view::npos ? 0 : colon);
+            return last;
+        };
+        std::string_view source = tag >= 2 ? fields[tag - 2] : "";
+        cut_last(source);
+        pid_ = cut_last(source);
+        host_ = cut_last(source);
+        device_ = tag >= 2 ? fields[tag - 1] : "";
+
+        if (const std::size_t field = after("opCount");
+            field <= message_ + 3 && field >= message_ + 2 && field <= fields.size()) {
+            read_operation(fields[field - 2]);
+        } else if (is_word(fields.size() - 1, "START") || is_word(fields.size() - 1, "COMPLETE")) {
+            read_life_event();
+        }
+    }
+
+    /// Another program's output may be stuck to the front of the host's name.
+    std::size_t* find_live(std::string_view pointer) {
+        key_.assign(pid_).append(pointer);
+        std::size_t* best = nullptr;
+        for (auto [entry, end] = live_.equal_range(key_); entry != end; ++entry) {
+            const std::string& host = communicators_[entry->second].host;
+            const bool matches = host_.ends_with(host) &&
+                                 host_.find_first_not_of("-.0123456789") >= host_.size() - host.size();
+            if (matches && (best == nullptr || host.size() > communicators_[*best].host.size()))
+                best = &entry->second;
+        }
+        return best;
+    }
+
+    std::size_t add_communicator(Communicator one, std::string_view pointer, const std::string& gpu_name) {
+        constexpr std::size_t most = 4'000'000;
+        if (communicators_.size() == most)
+            lines_->fail("there are over " + with_commas(most) + " communicators' ranks",
+                         "capture a smaller job");
+        one.host = host_;
+        one.origin = lines_->origin();
+        const auto [entry, added] = gpu_names_.try_emplace(gpu_name, gpus_.size());
+        if (added) gpus_.push_back({one.host, {one.origin.source}});
+        one.gpu = entry->second;
+        one.slot = static_cast<std::uint32_t>(gpus_[one.gpu].communicators.size());
+        gpus_[one.gpu].communicators.push_back(communicators_.size());
+        if (std::size_t* live = find_live(pointer); live != nullptr && communicators_[*live].host == host_) {
+            *live = communicators_.size();
+        } else {
+            live_.emplace(key_, communicators_.size());
+        }
+        communicators_.push_back(std::move(one));
+        return communicators_.size() - 1;
+    }
+
+    /// A pointer is used again after its communicator has gone, and each use has an Init line or two.
+    void read_life_event() {
+        const std::size_t last = lines_->fields().size() - 1;
+        if (!is_word(last - 1, "Init") || text_after("nranks").empty() || text_after("comm").empty()) return;
+        const bool complete = is_word(last, "COMPLETE");
+        if (const std::size_t* live = find_live(text_after("comm"));
+            complete && live != nullptr && !communicators_[*live].complete &&
+            !communicators_[*live].identity.empty()) {
+            communicators_[*live].complete = true;
+            return;
+        }
+        // A split's START line has no space before its dash.
+        const auto value = [&](std::string_view word) {
+            const std::string_view text = text_after(word);
+            return upper_case(text.ends_with('-') ? text.substr(0, text.size() - 1) : text);
+        };
+        const std::string gpu =
+            fmt::format("{} {}", host_, value("busId").empty() ? value("nvmlDev") : value("busId"));
+        const std::uint32_t size = count_after("nranks", 1);
+        std::string identity = value("commId");
+        if (const std::size_t* parent = find_live(text_after("parent"));
+            parent != nullptr && identity.empty()) {
+            identity = fmt::format("{}/{}{}:{}", communicators_[*parent].identity, value("splitCount"),
+                                   value("childCount"), value("color"));
+        }
+        if (identity.size() > 1000)
+            lines_->fail("communicators are split from one another too deeply",
+                         "check that the file is not damaged");
+        identity = fmt::format("{}({})", identity, size);
+        identity += std::to_string(occurrences_[{gpu, identity}]++);
+        const auto rank = static_cast<std::uint32_t>(lines_->integer(after("rank"), "rank", 0, size - 1));
+        add_communicator({.identity = identity, .rank = rank, .size = size, .complete = complete},
+                         text_after("comm"), gpu);
+    }
+
+    std::size_t communicator_of_operation() {
+        const std::size_t field = after("comm");
+        if (field + 2 >= lines_->fields().size())
+            lines_->fail("this operation's line is cut short",
+                         "give whole logs; NCCL_DEBUG_FILE keeps other output from breaking them");
+        const std::string_view pointer = lines_->fields()[field];
+        if (const std::size_t* live = find_live(pointer)) return *live;
+        const std::string_view text = lines_->fields()[field + 1];
+        const double size =
+            parse_number(text.substr(text.find('=') + 1, text.size() - text.find('=') - 2)).value_or(0);
+        if (size < 1 || size > fabric::max_hosts)
+            lines_->fail("this operation does not say how many ranks it has", how_to_capture);
+        return add_communicator({.size = static_cast<std::uint32_t>(size)}, pointer,
+                                fmt::format("{} {} {}", host_, pid_, device_));
+    }
+
+    void read_operation(std::string_view name) {
+        if (name != last_name_) {
+            last_name_ = name;
+            last_operation_ = operation_named(name);
+        }
+        if (!last_operation_) {
+            if (upper_case(name).find("SIGNAL") == std::string::npos)
+                lines_->fail(in_quotes(name) + " is not an operation of NCCL's",
+                             "check that the line is whole");
+            ++signals_;
+            return;
+        }
+        const std::size_t index = communicator_of_operation();
+        const Communicator& communicator = communicators_[index];
+        if (communicator.size == 1) return;
+        constexpr std::array<double, 12> sizes{1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
+        const double bytes = lines_->number(after("count"), "count", 0, 1e15) *
+                             sizes[static_cast<std::size_t>(
+                                 lines_->integer(after("datatype"), "datatype", 0, sizes.size() - 1))];
+        TraceEvent event{.kind = Kind::collective,
+                         .operation = *last_operation_,
+                         .slot = communicator.slot,
+                         .line = lines_->line_number()};
+        const double whole = bytes * (is_shared_out(event.operation) ? communicator.size : 1);
+        if (whole > static_cast<double>(largest_transfer.count())) checked_size(whole, lines_->origin());
+        event.size = Bytes{static_cast<std::int64_t>(whole)};
+        if (has_root(event.operation)) event.peer = count_after("root");
+        if (event.operation == Operation::send)
+            event.kind = equal_ignoring_case(name.substr(0, 4), "Send") ? Kind::send : Kind::receive;
+        if (++operations_ > max_trace_events)
+            lines_->fail("there are over " + with_commas(max_trace_events) + " operations",
+                         "capture fewer iterations");
+
+        Gpu& gpu = gpus_[communicator.gpu];
+        const std::string_view count = text_after("opCount");
+        if (event.kind == Kind::collective || gpu.call.first != index || gpu.call.second != count) {
+            for (const std::uint32_t receive : gpu.receives) gpu.script.wait_for(receive);
+            gpu.receives.clear();
+            gpu.call = {index, std::string{count}};
+        }
+        if (event.kind == Kind::receive) {
+            gpu.receives.push_back(gpu.script.issue(std::move(event)));
+        } else {
+            gpu.script.run(std::move(event));
+        }
+    }
+
+    /// A GPU's rank is that in a communicator of them all. Failing that, GPUs go by host.
+    std::vector<std::uint32_t> number_gpus() const {
+        std::vector<std::pair<std::pair<std::uint32_t, std::string>, std::uint32_t>> order;
+        const auto whole = std::ranges::find_if(
+            communicators_, [&](const Communicator& one) { return one.size == gpus_.size(); });
+        for (const auto& [name, index] : gpu_names_) {
+            std::uint32_t rank = unknown;
+            for (const std::size_t own : gpus_[index].communicators) {
+                if (whole != communicators_.end() && communicators_[own].identity == whole->identity)
+                    rank = communicators_[own].rank;
+            }
+            order.push_back({{rank, name}, static_cast<std::uint32_t>(index)});
+        }
+        std::ranges::sort(order);
+        std::vector<std::uint32_t> ranks(gpus_.size());
+        for (std::uint32_t rank = 0; rank < order.size(); ++rank) ranks[order[rank].second] = rank;
+        return ranks;
+    }
+
+    void join_ranks() {
+        Trace& trace = capture_.trace;
+        const std::vector<std::uint32_t> ranks = number_gpus();
+        capture_.world = static_cast<std::uint32_t>(gpus_.size());
+        trace.ranks.resize(gpus_.size());
+        std::map<std::string, std::uint32_t> per_host;
+        for (std::uint32_t gpu = 0; gpu < gpus_.size(); ++gpu) {
+            trace.ranks[ranks[gpu]].script = gpu;
+            trace.gpus_per_server = std::max(trace.gpus_per_server, ++per_host[gpus_[gpu].host]);
+        }
+        std::map<std::string, std::uint32_t> groups;
+        std::size_t seats = 0;
+        for (Communicator& one : communicators_) {
+            if (one.identity.empty() && one.size == gpus_.size()) one.rank = ranks[one.gpu];
+            if (one.size == 1) one.rank = 0;
+            const auto [entry, added] = groups.try_emplace(
+                one.size == 1 ? "alone " + std::to_string(groups.size()) : one.identity, trace.groups.size());
+            if (added && (seats += one.size) <= communicators_.size())
+                trace.groups.push_back({std::to_string(entry->second), std::vector(one.size, unknown)});
+            if (seats > communicators_.size()) {
+                capture_.refuse(one.origin, "the logs lack some ranks of a communicator", how_to_capture);
+                return;
+            }
+            std::vector<std::uint32_t>& members = trace.groups[entry->second].ranks;
+            if (one.rank >= members.size() || members[one.rank] != unknown) {
+                capture_.refuse(
+                    one.origin,
+                    fmt::format("nothing tells which ranks share this communicator of {}", one.size),
+                    one.identity.empty()
+                        ? how_to_capture
+                        : "use NCCL 2.16 or later, which logs a commId, and give the logs of one run");
+                return;
+            }
+            members[one.rank] = ranks[one.gpu];
+            trace.ranks[ranks[one.gpu]].groups.push_back(entry->second);
+        }
+    }
+
+    TraceInput capture_;
+    LineReader* lines_ = nullptr;
+    /// Of the current line.
+    std::size_t message_ = 0;
+    std::string_view host_;
+    std::string_view pid_;
+    std::string_view device_;
+    std::string key_;
+    std::string last_name_;
+    std::optional<Operation> last_operation_;
+
+    std::deque<Gpu> gpus_;
+    std::map<std::string, std::size_t> gpu_names_;
+    std::deque<Communicator> communicators_;
+    /// By process id and pointer.
+    std::multimap<std::string, std::size_t> live_;
+    std::map<std::pair<std::string, std::string>, std::uint32_t> occurrences_;
+    std::size_t operations_ = 0;
+    std::size_t signals_ = 0;
+};
+
+}  // namespace
+
+TraceInput read_nccl_logs(Files files) {
+    return Reader{}.read(files);
+}
+
+}  // namespace pcclab

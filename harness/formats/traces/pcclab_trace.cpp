@@ -1,0 +1,192 @@
+// Our own trace format, which docs/traces.md describes.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/line_reader.hpp"
+#include "formats/traces/readers.hpp"
+#include "workload/flow.hpp"
+
+namespace pcclab {
+namespace {
+
+using Kind = TraceEvent::Kind;
+
+constexpr std::int64_t trace_format = 1;
+constexpr std::array<std::string_view, 5> kind_names{"compute", "cpu", "", "send", "receive"};
+
+template <class Names>
+std::optional<std::size_t> index_in(const Names& names, std::string_view word) {
+    const auto found =
+        std::ranges::find_if(names, [&](std::string_view name) { return equal_ignoring_case(name, word); });
+    return found == names.end() ? std::nullopt
+                                : std::optional{static_cast<std::size_t>(found - names.begin())};
+}
+
+class Reader {
+public:
+    explicit Reader(const fs::path& path) : path_(path), lines_(path, largest_stream) {}
+
+    Trace read() {
+        lines_.next();
+        if (lines_.integer(1, "the format", 1, INT32_MAX) > trace_format) {
+            lines_.fail(fmt::format("this pcclab reads traces up to format {}", trace_format),
+                        "use a newer pcclab");
+        }
+        for (;;) {
+            if (!lines_.next()) lines_.fail("the file stops before its `end`", "give all of it");
+            if (is(0, "end")) break;
+            read_line();
+        }
+        if (trace_.ranks.empty())
+            lines_.fail("there are no ranks", "add `rank SCRIPT GROUP...` lines after the scripts");
+        if (lines_.next()) lines_.fail("this comes after the `end`", "move it, or remove it");
+        return std::move(trace_);
+    }
+
+private:
+    bool is(std::size_t field, std::string_view word) const {
+        return field < lines_.fields().size() && equal_ignoring_case(lines_.fields()[field], word);
+    }
+
+    std::uint32_t below(std::size_t field, std::string_view what, std::size_t count) const {
+        return static_cast<std::uint32_t>(
+            lines_.integer(field, what, 0, static_cast<std::int64_t>(count) - 1));
+    }
+
+    Bytes size(std::size_t field) const {
+        return lines_.quantity(field, "a size", Bytes{}, largest_transfer);
+    }
+
+    void read_line() {
+        const auto& fields = lines_.fields();
+        if (is(0, "gpus_per_server")) {
+            trace_.gpus_per_server = below(1, "gpus_per_server", fabric::max_gpus_per_server + 1);
+        } else if (is(0, "group")) {
+            lines_.expect_fields(4, fabric::max_hosts + 3, "group NAME tp|dp|ep|pp|dp_ep|- RANK...");
+            Trace::Group& group = trace_.groups.emplace_back(Trace::Group{printable(fields[1])});
+            if (const auto index = index_in(parallelism_names, fields[2]))
+                group.parallelism = static_cast<Parallelism>(*index);
+            if (!group.parallelism && !is(2, "-"))
+                lines_.fail(in_quotes(fields[2]) + " is not a kind of group",
+                            "write tp, dp, ep, pp, dp_ep or -");
+            for (std::size_t field = 3; field < fields.size(); ++field)
+                group.ranks.push_back(below(field, "a rank", fabric::max_hosts));
+        } else if (is(0, "script")) {
+            if (!is(1, "sequential") && !is(1, "graph"))
+                lines_.fail("this script has no kind", "write `script sequential` or `script graph`");
+            trace_.scripts.push_back({path_, is(1, "sequential")});
+            slots_.push_back(0);
+        } else if (is(0, "rank")) {
+            read_rank();
+        } else {
+            read_event();
+        }
+    }
+
+    void read_rank() {
+        if (trace_.ranks.size() == fabric::max_hosts)
+            lines_.fail("there are too many ranks", "keep to " + with_commas(fabric::max_hosts));
+        Trace::Rank& rank =
+            trace_.ranks.emplace_back(Trace::Rank{below(1, "the script", trace_.scripts.size())});
+        for (std::size_t field = 2; field < std::max(lines_.fields().size(), 2 + slots_[rank.script]);
+             ++field) {
+            rank.groups.push_back(below(field, "a group for each slot of its script", trace_.groups.size()));
+        }
+    }
+
+    void read_event() {
+        const auto& fields = lines_.fields();
+        const std::optional<std::size_t> kind = index_in(kind_names, fields[0]);
+        const std::optional<std::size_t> operation =
+            kind ? static_cast<std::size_t>(Operation::send) : index_in(operation_names, fields[0]);
+        if (!operation || trace_.scripts.empty() || !trace_.ranks.empty()) {
+            lines_.fail(in_quotes(fields[0]) + " has no meaning here",
+                        "write groups, then each script with its operations, then ranks");
+        }
+        Script& script = trace_.scripts.back();
+        TraceEvent event{static_cast<Kind>(kind.value_or(2)), static_cast<Operation>(*operation)};
+        event.line = lines_.line_number();
+        if (event.kind < Kind::collective) {
+            event.duration = lines_.quantity(1, "a time", Time{}, latest_time);
+        } else {
+            event.size = size(1);
+        }
+        for (std::size_t field = 2; field < fields.size(); field += 2) {
+            if (is(field, "slot")) {
+                event.slot = below(field + 1, "the slot", 1024);
+            } else if (is(field, "peer")) {
+                event.peer = below(field + 1, "the peer", fabric::max_hosts);
+            } else if (is(field, "tag")) {
+                event.tag = below(field + 1, "the tag", std::size_t{1} << 32);
+            } else if (is(field, "after")) {
+                event.after.push_back(below(field + 1, "an earlier operation", script.events.size()));
+            } else if (is(field, "split") && event.operation == Operation::alltoall) {
+                event.splits.push_back(size(field + 1));
+            } else {
+                lines_.fail(in_quotes(fields[field]) + " has no meaning here",
+                            "write slot, peer, tag, after or split, each with a number");
+            }
+        }
+        if (event.kind >= Kind::collective)
+            slots_.back() = std::max<std::size_t>(slots_.back(), event.slot + 1);
+        script.add(std::move(event));
+    }
+
+    std::string path_;
+    LineReader lines_;
+    Trace trace_;
+    /// How many each script uses.
+    std::vector<std::size_t> slots_;
+};
+
+void write_event(std::string& text, const TraceEvent& event) {
+    const auto add = [&](std::string_view word, std::int64_t value) {
+        text.append(" ").append(word).append(" ") += std::to_string(value);
+    };
+    text += event.kind == Kind::collective ? name_of(event.operation)
+                                           : kind_names[static_cast<std::size_t>(event.kind)];
+    text.append(" ") +=
+        event.kind < Kind::collective ? exact_text(event.duration) : std::to_string(event.size.count());
+    if (event.slot != 0) add("slot", event.slot);
+    if (event.peer != 0) add("peer", event.peer);
+    if (event.tag != 0) add("tag", event.tag);
+    for (const std::uint32_t earlier : event.after) add("after", earlier);
+    for (const Bytes split : event.splits) add("split", split.count());
+    text += '\n';
+}
+
+std::string numbers_text(const std::vector<std::uint32_t>& numbers) {
+    std::string text;
+    for (const std::uint32_t number : numbers) text.append(" ") += std::to_string(number);
+    return text;
+}
+
+}  // namespace
+
+TraceInput read_pcclab_trace(const fs::path& path) {
+    TraceInput capture{.trace = Reader{path}.read()};
+    capture.world = static_cast<std::uint32_t>(capture.trace.ranks.size());
+    return capture;
+}
+
+std::string pcclab_trace_text(const Trace& trace) {
+    std::string text = fmt::format("pcclab-trace {}\ngpus_per_server {}\n", trace_format,
+                                   std::min(trace.gpus_per_server, fabric::max_gpus_per_server));
+    for (const Trace::Group& group : trace.groups) {
+        std::string name = group.name.empty() ? "_" : group.name;
+        std::ranges::replace_if(
+            name, [](char c) { return c == '#' || c <= ' '; }, '_');
+        text += fmt::format("group {} {}{}\n", name, group.parallelism ? name_of(*group.parallelism) : "-",
+                            numbers_text(group.ranks));
+    }
+    for (const Script& script : trace.scripts) {
+        text += script.sequential ? "script sequential\n" : "script graph\n";
+        for (const TraceEvent& event : script.events) write_event(text, event);
+    }
+    for (const Trace::Rank& rank : trace.ranks)
+        text += fmt::format("rank {}{}\n", rank.script, numbers_text(rank.groups));
+    return text + "end\n";
+}
+
+}  // namespace pcclab

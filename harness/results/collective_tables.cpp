@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "results/cells.hpp"
+#include "results/tables.hpp"
+#include "support/text.hpp"
+#include "workload/collective/operation.hpp"
+
+namespace pcclab {
+namespace {
+
+using namespace cells;
+
+std::string plain_microseconds(double seconds) {
+    return fmt::format("{:.1f}", seconds * 1e6);
+}
+
+/// nccl-tests counts 4-byte floats, and for some collectives one rank's share of them.
+std::vector<std::string> size_row(const std::string& label, const Json& job, const Json& size, bool is_only) {
+    const std::string name = job.contains("operation") ? text_at(job, "operation") : text_at(job, "kind");
+    const auto operation =
+        static_cast<Operation>(std::ranges::find(operation_names, name) - operation_names.begin());
+    const double bytes = number_at(size, "size_bytes").value_or(0);
+    const double iterations = number_at(job, "iterations").value_or(1);
+    const auto each = [&](const char* key) {
+        const std::optional<double> total = number_at(job, key);
+        return total && is_only ? plain_microseconds(*total / iterations) : "-";
+    };
+    return {text_at(job, "name"),
+            label,
+            fmt::format("{:.0f}", bytes),
+            fmt::format(
+                "{:.0f}",
+                std::floor(bytes / 4 / (is_shared_out(operation) ? number_at(job, "ranks").value_or(1) : 1))),
+            "float",
+            name.find("reduce") != std::string::npos ? "sum" : "none",
+            fmt::format("{:.0f}", number_at(job, "root").value_or(-1)),
+            is_only ? each("time_s") : cell(size, "time_s", plain_microseconds),
+            cell(size, "algbw_GBps", two_places),
+            cell(size, "busbw_GBps", two_places),
+            each("bound_s"),
+            size.contains("algorithm") ? fmt::format("{}/{}/{}", text_at(size, "algorithm"),
+                                                     text_at(size, "protocol"), cell(size, "channels", count))
+                                       : "-",
+            cell(size, "measured_time_s", plain_microseconds),
+            cell(size, "measured_busbw_GBps", two_places),
+            cell(size, "time_error", [](double share) { return fmt::format("{:+.1f}%", 100 * share); })};
+}
+
+/// Calls `visit(run, job)` for the first job of each run, then for the second of each, and so on.
+template <class Visit>
+void visit_jobs(std::span<const StoredRun> runs, Visit visit) {
+    std::size_t most_jobs = 0;
+    for (const StoredRun& run : runs) most_jobs = std::max(most_jobs, list_at(run.summary, "jobs").size());
+    for (std::size_t index = 0; index < most_jobs; ++index) {
+        for (const StoredRun& run : runs) {
+            if (const Json* job = find_path(run.summary, fmt::format("jobs.{}", index))) visit(run, *job);
+        }
+    }
+}
+
+/// No rows if it has only its heading.
+Table without_blank_columns(Table table) {
+    for (std::size_t column = table.rows[0].size(); column-- > 0;) {
+        if (std::any_of(table.rows.begin() + 1, table.rows.end(),
+                        [&](const auto& row) { return row[column] != "-"; }))
+            continue;
+        for (std::vector<std::string>& row : table.rows)
+            row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
+    }
+    return table.rows.size() == 1 ? Table{} : table;
+}
+
+}  // namespace
+
+Table collectives_table(std::span<const StoredRun> runs) {
+    Table table{
+        {{"collective", "firmware", "size (B)", "count", "type", "redop", "root", "time (us)", "algbw (GB/s)",
+          "busbw (GB/s)", "bound (us)", "method", "measured (us)", "its busbw", "time error"}}};
+    visit_jobs(runs, [&](const StoredRun& run, const Json& job) {
+        const Json& sizes = list_at(job, "sizes");
+        for (const Json& size : sizes)
+            table.rows.push_back(size_row(run.label, job, size, sizes.size() == 1));
+        if (sizes.empty() && number_at(job, "size_bytes"))
+            table.rows.push_back(size_row(run.label, job, job, true));
+    });
+    return without_blank_columns(std::move(table));
+}
+
+Table latencies_table(std::span<const StoredRun> runs) {
+    constexpr std::size_t most_kinds = 8;
+    Table table{{{"job", "firmware", "class", "collective", "size", "ranks", "count", "p50", "p99", "max",
+                  "slowest flow"}}};
+    visit_jobs(runs, [&](const StoredRun& run, const Json& job) {
+        const Json& kinds = list_at(job, "collectives");
+        for (std::size_t i = 0; i < std::min(kinds.size(), most_kinds); ++i) {
+            const Json& kind = kinds[i];
+            table.rows.push_back(
+                {text_at(job, "name"), run.label, upper_case(text_at(kind, "class")),
+                 text_at(kind, "operation"), cell(kind, "size_bytes", bytes), cell(kind, "ranks", count),
+                 cell(kind, "count", count), cell(kind, "latency_us.p50", microseconds),
+                 cell(kind, "latency_us.p99", microseconds), cell(kind, "latency_us.max", microseconds),
+                 fmt::format("{} to {}", cell(kind, "slowest.src", count),
+                             cell(kind, "slowest.dst", count))});
+        }
+    });
+    return without_blank_columns(std::move(table));
+}
+
+}  // namespace pcclab

@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/flow_files.hpp"
+#include "scenario/jobs/job_keys.hpp"
+#include "support/text.hpp"
+#include "workload/traffic.hpp"
+
+namespace pcclab {
+namespace {
+
+constexpr Range<double> loads{1e-6, 100};
+
+std::vector<Sender> senders_of(const JobKeys& job) {
+    const fabric::Wiring& wiring = *job.scenario.wiring;
+    std::vector<Sender> senders;
+    for (const HostId host : job.hosts) {
+        const HostId owner = wiring.topology().nic_owner(host);
+        Rate rate;
+        for (fabric::PortId port = wiring.first_port(owner); port < wiring.first_port(owner + 1); ++port) {
+            rate = rate + wiring.link(port).rate;
+        }
+        senders.push_back({host, wiring.degree(owner) == 0
+                                     ? wiring.topology().nvlink.rate
+                                     : Rate{rate.bps() / wiring.topology().gpus_per_nic}});
+    }
+    return senders;
+}
+
+/// When new flows stop coming.
+Time arrivals_end(JobKeys& job) {
+    if (job.scenario.duration == never) {
+        return job.keys.need("until", R"(until = "10ms", or a duration for the scenario)", positive_time);
+    }
+    return job.keys.get("until", std::max<Time>(job.scenario.duration - job.header.start, 1ns),
+                        positive_time);
+}
+
+/// Gives each endless flow the job's `until`.
+std::vector<Flow> stopped(JobKeys& job, std::vector<Flow> flows) {
+    const std::optional<Time> until = job.keys.find("until", positive_time);
+    for (Flow& flow : flows) {
+        if (flow.size == Flow::endless && flow.until == never) flow.until = until.value_or(never);
+        if (flow.until <= flow.start) job.keys.fail("until", "is not after a flow's start", "make it later");
+    }
+    return flows;
+}
+
+std::vector<Flow> flows_from_file(JobKeys& job) {
+    const fs::path path = input_file(job.keys, "file", job.scenario);
+    FlowFile file = read_flow_file(path);
+    const fabric::Topology& topology = job.scenario.topology();
+    const auto nodes = nodes_by_id(topology);
+    for (std::size_t i = 0; i < file.flows.size(); ++i) {
+        const Origin origin{path, file.lines[i]};
+        Flow& flow = file.flows[i];
+        if (flow.from == flow.to) {
+            throw InputError(origin, fmt::format("the flow goes from node {} to itself", flow.from),
+                             "name another host");
+        }
+        for (HostId* end : {&flow.from, &flow.to}) {
+            const auto found = nodes.find(*end);
+            if (found == nodes.end() || topology.is_switch(found->second)) {
+                throw InputError(origin,
+                                 fmt::format("node {} is {}", *end,
+                                             found == nodes.end() ? "not in the topology" : "a switch"),
+                                 "name a host");
+            }
+            *end = found->second;
+        }
+    }
+    if (file.surplus_rows != 0) {
+        job.scenario.notes.push_back(fmt::format("{} has {} past its header's count, which will not run",
+                                                 path.string(), counted(file.surplus_rows, "flow")));
+    }
+    return std::move(file.flows);
+}
+
+Flow read_entry(Section& entry, const JobKeys& job) {
+    const Range<std::uint32_t> ranks{0, static_cast<std::uint32_t>(job.hosts.size() - 1)};
+    const Flow flow{.from = job.hosts[entry.need("src", "src = 0", ranks)],
+                    .to = job.hosts[entry.need("dst", "dst = 1", ranks)],
+                    .size = entry.find("size", transfer_sizes).value_or(Flow::endless),
+                    .start = entry.get("start", Time{}, any_time),
+                    .until = entry.find("until", positive_time).value_or(never),
+                    .priority = read_priority(entry, job.priority)};
+    entry.finish();
+    if (flow.from == flow.to) entry.fail("dst", "is the same as src", "name another host");
+    if (flow.until != never && flow.size != Flow::endless) {
+        entry.fail("until", "only ends a flow that has no size", "remove one of the two");
+    }
+    if (flow.until <= flow.start) entry.fail("until", "is not after start", "make it later");
+    return flow;
+}
+
+std::vector<Flow> with_priority(std::vector<Flow> flows, const JobKeys& job) {
+    for (Flow& flow : flows) flow.priority = job.priority;
+    return flows;
+}
+
+}  // namespace
+
+std::vector<Flow> read_incast(JobKeys& job) {
+    Section& keys = job.keys;
+    const auto others = static_cast<std::uint32_t>(job.hosts.size() - 1);
+    Incast shape;
+    shape.senders = keys.get("senders", others, {1, others});
+    shape.flows = keys.get("flows", shape.senders, {1, max_flows});
+    shape.load = keys.find("load", loads).value_or(0);
+    if (shape.load == 0) {
+        shape.size = keys.find("size", transfer_sizes).value_or(Flow::endless);
+        return stopped(job, with_priority(incast(senders_of(job), shape, job.random), job));
+    }
+    shape.size = keys.need("size", R"(size = "1MB": an incast that recurs must end)", transfer_sizes);
+    shape.until = arrivals_end(job);
+    keys.update("random", shape.random);
+    return with_priority(incast(senders_of(job), shape, job.random), job);
+}
+
+std::vector<Flow> read_permutation(JobKeys& job) {
+    const Bytes size = job.keys.find("size", transfer_sizes).value_or(Flow::endless);
+    return stopped(job, with_priority(permutation(senders_of(job), size, job.random), job));
+}
+
+std::vector<Flow> read_poisson(JobKeys& job) {
+    Section& keys = job.keys;
+    SizeDistribution sizes;
+    if (const auto size = keys.has("cdf") ? std::nullopt : keys.find("size", transfer_sizes)) {
+        sizes.points = {{static_cast<double>(size->count()), 1}};
+    } else {
+        if (!keys.has("cdf")) {
+            keys.fail_missing(
+                "cdf", R"(cdf = "a file of `bytes percent` lines", or one size = "100KB" for all flows)");
+        }
+        sizes = read_size_distribution(input_file(keys, "cdf", job.scenario));
+    }
+    const double load = keys.need("load", "load = 0.5", loads);
+    return with_priority(poisson(senders_of(job), sizes, load, arrivals_end(job), job.random), job);
+}
+
+std::vector<Flow> read_flow_list(JobKeys& job) {
+    Section& keys = job.keys;
+    if (keys.has("file") && keys.has("list")) keys.fail("list", "and file are both given", "keep one");
+    if (keys.has("file")) {
+        if (keys.has("ranks")) {
+            keys.fail("ranks", "has no meaning with a file, which names its own hosts", "remove it");
+        }
+        return flows_from_file(job);
+    }
+    if (!keys.has("list")) {
+        keys.fail_missing("list",
+                          R"(list = [{ src = 0, dst = 1, size = "1MB" }], or HPCC's file = "flows.txt")");
+    }
+    std::vector<Flow> flows;
+    for (Section& entry : keys.tables("list")) flows.push_back(read_entry(entry, job));
+    return stopped(job, std::move(flows));
+}
+
+}  // namespace pcclab

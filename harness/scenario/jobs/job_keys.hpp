@@ -1,0 +1,36 @@
+#pragma once
+
+#include "scenario/keys.hpp"
+#include "support/random.hpp"
+
+namespace pcclab {
+
+inline constexpr Range<Bytes> transfer_sizes{1_B, largest_transfer};
+
+/// One [[job]], with the keys that all kinds share already read.
+struct JobKeys {
+    Section& keys;
+    Scenario& scenario;
+    JobHeader header;
+    /// By rank.
+    std::vector<HostId> hosts;
+    fabric::Priority priority;
+    Random random;
+    /// Its trace, if that has been read already.
+    TraceInput* capture = nullptr;
+};
+
+inline fabric::Priority read_priority(Section& keys, fabric::Priority fallback) {
+    return static_cast<fabric::Priority>(
+        keys.get("priority", std::uint32_t{fallback}, {0, fabric::data_priorities - 1}));
+}
+
+/// Throws InputError if a job would take longer than any time may be.
+void check_time(const Section& keys, double seconds);
+
+std::vector<Flow> read_incast(JobKeys& job);
+std::vector<Flow> read_permutation(JobKeys& job);
+std::vector<Flow> read_poisson(JobKeys& job);
+std::vector<Flow> read_flow_list(JobKeys& job);
+
+}  // namespace pcclab

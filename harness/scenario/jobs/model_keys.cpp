@@ -1,0 +1,154 @@
+#include "scenario/jobs/model_keys.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/aiob.hpp"
+#include "formats/model_config.hpp"
+#include "scenario/jobs/program_keys.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+Model read_model(Section& keys, Scenario& scenario) {
+    const auto letters = [](std::string_view text) {
+        std::string upper = upper_case(text);
+        std::erase_if(upper, [](char c) { return c == '-' || c == '_' || c == ' '; });
+        return upper;
+    };
+    const std::string name = keys.need<std::string>("model", R"(model = "llama-7b")");
+    std::vector<std::string> names;
+    for (const Model& preset : model_presets()) {
+        if (letters(name) == letters(preset.name) ||
+            (letters(name) == "MIXTRAL" && preset.name.starts_with("mixtral")))
+            return preset;
+        names.push_back(preset.name);
+    }
+    if (!fs::is_regular_file(path_named(keys, "model"))) {
+        keys.fail("model", fmt::format("is {}, which is neither a preset nor a config.json", in_quotes(name)),
+                  suggest(name, names));
+    }
+    return read_model_config(input_file(keys, "model", scenario));
+}
+
+ComputeTimes read_times(Section& keys, Scenario& scenario, const Model& model, const TrainingRun& run) {
+    if (int{keys.has("profile")} + int{keys.has("layer_time")} + int{keys.has("gpu")} > 1) {
+        keys.fail(keys.has("profile") ? "profile" : "layer_time",
+                  "and another source of compute times are both given",
+                  "keep one of gpu, profile and layer_time");
+    }
+    if (keys.has("profile")) return read_aiob_profile(input_file(keys, "profile", scenario));
+    if (const auto layer = keys.find<Time>("layer_time", {2ns, 1000s})) {
+        const Time half = std::chrono::floor<std::chrono::nanoseconds>(*layer / 2);
+        return {.attention = half, .mlp = half, .experts = half, .source = "fixed"};
+    }
+    const Gpu* gpu = read_gpu(keys, scenario.gpu != nullptr ? scenario.gpu : find_gpu("h100"));
+    return estimate_times(model, run, *gpu, keys.get("efficiency", 0.5, {0.01, 1}));
+}
+
+void check_fit(const Section& keys, const Model& model, const TrainingRun& run) {
+    const ParallelPlan& plan = run.plan;
+    if (model.heads % plan.tp != 0)
+        keys.fail("tp", fmt::format("does not divide the model's {} heads", model.heads), "choose a divisor");
+    if (plan.pp > model.layers)
+        keys.fail("pp", fmt::format("is more than the model's {} layers", model.layers), "use fewer stages");
+    if (std::max<std::int64_t>(model.experts, 1) % plan.ep != 0) {
+        keys.fail("ep", fmt::format("does not divide the model's {}", counted(model.experts, "expert")),
+                  model.experts == 0 ? "leave it at 1" : "choose a divisor");
+    }
+    constexpr std::int64_t most_layer_passes = 100'000;
+    if (divide_up(model.layers, plan.pp) * run.microbatches > most_layer_passes) {
+        keys.fail("microbatches",
+                  "times the layers of a stage come to over " + with_commas(most_layer_passes),
+                  "use fewer, or more stages");
+    }
+    const double routed = 2.0 * static_cast<double>(run.micro_batch * run.sequence * model.hidden) *
+                          static_cast<double>(std::max<std::int64_t>(model.top_k, 1));
+    if (std::max(routed, 4 * model.parameters()) > static_cast<double>(largest_transfer.count())) {
+        keys.fail("model", "has tensors larger than " + exact_text(largest_transfer),
+                  "check its shape, the sequence and the micro-batch");
+    }
+}
+
+}  // namespace
+
+ParallelPlan read_plan(Section& keys, ParallelPlan plan, std::uint32_t available, const Origin& origin) {
+    const std::uint64_t per_stage = plan.gpus / plan.pp;
+    const std::uint32_t stages = plan.pp;
+    keys.update("tp", plan.tp, gpu_counts);
+    keys.update("pp", plan.pp, gpu_counts);
+    keys.update("ep", plan.ep, gpu_counts);
+    const std::uint64_t replica = std::uint64_t{plan.tp} * plan.pp;
+    const std::optional<std::uint32_t> dp = keys.find("dp", gpu_counts);
+    std::uint64_t gpus = plan.gpus == 0 ? (available == 0 ? replica * plan.ep : available)
+                                        : (plan.pp == stages ? plan.gpus : per_stage * plan.pp);
+    if (dp) gpus = replica * *dp;
+    if (gpus > fabric::max_hosts && !keys.has("gpus"))
+        keys.fail("", fmt::format("comes to {} GPUs", gpus), fmt::format("keep to {}", fabric::max_hosts));
+    plan.gpus = keys.get("gpus", static_cast<std::uint32_t>(gpus), gpu_counts);
+    if (dp && plan.gpus != gpus)
+        keys.fail("gpus", fmt::format("is not TP {} x PP {} x DP {}", plan.tp, plan.pp, *dp),
+                  "give gpus or dp, and not both");
+
+    if (plan.gpus == 0 || plan.gpus % (replica * plan.ep) != 0) {
+        const auto given = std::ranges::find_if(
+            keys.members(), [](const Value& key) { return key.key == "gpus" || key.key.size() == 2; });
+        throw InputError(given != keys.members().end() ? given->origin : origin,
+                         fmt::format("TP {} x PP {} x EP {} does not divide {} GPUs", plan.tp, plan.pp,
+                                     plan.ep, plan.gpus),
+                         fmt::format("use a multiple of {} GPUs", replica * plan.ep));
+    }
+    return plan;
+}
+
+void read_pipeline(Section& keys, Pipeline& pipeline, std::optional<Schedule> schedule, std::uint32_t chunks,
+                   const Origin& origin) {
+    const std::uint32_t given = keys.find<std::uint32_t>("chunks", {1, 1024}).value_or(chunks);
+    pipeline.schedule = schedule.value_or(given > 1 ? Schedule::interleaved : Schedule::one_f_one_b);
+    keys.choose("schedule", pipeline.schedule, {schedule_names.begin(), schedule_names.end()});
+    // Chunks go with interleaving alone, so that a sweep over schedules can keep them.
+    pipeline.chunks = pipeline.schedule != Schedule::interleaved ? 1 : (given != 0 ? given : 2);
+    keys.update("microbatches", pipeline.microbatches, {1, 100'000});
+    if (const std::string needs = pipeline.objection(); !needs.empty()) {
+        throw InputError(
+            keys.has("schedule") ? keys.origin("schedule") : origin,
+            fmt::format("{} cannot run {} on {}", schedule_names[static_cast<std::size_t>(pipeline.schedule)],
+                        counted(pipeline.microbatches, "micro-batch"), counted(pipeline.stages, "stage")),
+            "give it " + needs);
+    }
+}
+
+ModelWorkload read_model_workload(Section& keys, Scenario& scenario, std::uint32_t available) {
+    Model model = read_model(keys, scenario);
+    TrainingRun run{read_plan(keys, {}, available, keys.origin())};
+    run.sequence = keys.get<std::int64_t>("sequence", model.sequence, {1, 1 << 24});
+    run.micro_batch = keys.get<std::int64_t>("micro_batch", 1, {1, 1 << 16});
+    keys.update("sequence_parallel", run.sequence_parallel);
+    Pipeline pipeline{.stages = run.plan.pp, .microbatches = 2 * run.plan.pp};
+    if (const auto batch = keys.find<std::int64_t>("global_batch", {1, INT32_MAX})) {
+        const std::int64_t each = run.micro_batch * run.plan.dp();
+        if (*batch % each != 0)
+            keys.fail(
+                "global_batch",
+                fmt::format("is not a multiple of micro-batch {} x DP {}", run.micro_batch, run.plan.dp()),
+                fmt::format("write {}", divide_up(*batch, each) * each));
+        pipeline.microbatches = static_cast<std::uint32_t>(*batch / each);
+    }
+    read_pipeline(keys, pipeline, std::nullopt, 0, keys.origin());
+    run.microbatches = pipeline.microbatches;
+    check_fit(keys, model, run);
+
+    TrainingWorkload workload = generate_workload(model, run, read_times(keys, scenario, model, run));
+    workload.schedule = pipeline.schedule;
+    workload.chunks = pipeline.chunks;
+    if (model.dense_layers != 0 && run.plan.pp > 1) {
+        workload.remarks.push_back(
+            fmt::format("all stages share one block, so its first {} are taken for expert layers",
+                        counted(model.dense_layers, "dense layer")));
+    }
+    return {std::move(model), std::move(workload)};
+}
+
+}  // namespace pcclab

@@ -1,0 +1,25 @@
+// A workload that is made from a model's shape, for a scenario's job and for `workload generate`.
+#pragma once
+
+#include "scenario/keys.hpp"
+#include "workload/training/model.hpp"
+
+namespace pcclab {
+
+/// `tp`, `pp`, `ep`, and `dp` or `gpus`, over `plan`. Where nothing gives the size, it is `available`.
+ParallelPlan read_plan(Section& keys, ParallelPlan plan, std::uint32_t available, const Origin& origin);
+
+/// Sets the pipeline's schedule, micro-batches and chunks, which hold their defaults. Throws InputError if
+/// they do not go together.
+void read_pipeline(Section& keys, Pipeline& pipeline, std::optional<Schedule> schedule, std::uint32_t chunks,
+                   const Origin& origin);
+
+struct ModelWorkload {
+    Model model;
+    TrainingWorkload workload;
+};
+
+/// Files that it reads are kept in the scenario.
+ModelWorkload read_model_workload(Section& keys, Scenario& scenario, std::uint32_t available);
+
+}  // namespace pcclab

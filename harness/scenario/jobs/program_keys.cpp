@@ -1,0 +1,82 @@
+#include "scenario/jobs/program_keys.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "support/text.hpp"
+
+namespace pcclab {
+
+Program begin_program(JobKeys& job, std::uint32_t iterations, const std::vector<Algorithm>& algorithms) {
+    Section& keys = job.keys;
+    Tuning tuning{.software_latency = job.scenario.gpu != nullptr};
+    std::vector<std::string> names{"auto"};
+    for (const Algorithm algorithm : algorithms) names.emplace_back(name_of(algorithm));
+    std::size_t choice = 0;
+    keys.choose("algorithm", choice, names);
+    if (choice != 0) tuning.algorithm = algorithms[choice - 1];
+
+    names = {"auto"};
+    names.insert(names.end(), protocol_names.begin(), protocol_names.end());
+    keys.choose("protocol", choice = 0, names);
+    if (choice != 0) tuning.protocol = static_cast<Protocol>(choice - 1);
+
+    keys.update("channels", tuning.channels, {0, max_channels});
+    tuning.connections = {keys.get("qps", 1U, {1, max_qps_per_connection}), job.priority,
+                          keys.get("pxn", true)};
+    Program program{job.header.index, tuning, *job.scenario.routes, iterations};
+    program.seed = job.scenario.fabric.seed;
+    return program;
+}
+
+void check_program(const JobKeys& job, const Program& program) {
+    constexpr double most_steps = 2e9;
+    constexpr double most_connections = 10e6;
+    if (program.steps() > most_steps) {
+        job.keys.fail("", fmt::format("comes to over {:.0f} steps of all its ranks", most_steps),
+                      "use fewer iterations, micro-batches or ranks");
+    }
+    check_time(job.keys, program.longest_compute_s());
+    std::map<const Communicator*, double> connections;
+    double total = 0;
+    for (const Collective& collective : program.collectives()) {
+        const double ranks = collective.group->size();
+        const bool meets_all = is_direct(collective.operation) && is_shared_out(collective.operation);
+        double& most = connections[collective.group];
+        const double own = std::max(most, ranks * (meets_all ? ranks - 1 : 1) * collective.method.channels);
+        total += own - std::exchange(most, own);
+    }
+    if (total > most_connections) {
+        job.keys.fail(
+            "", fmt::format("needs over {:.0f} connections, which would not fit in memory", most_connections),
+            "use fewer ranks in an alltoall, or fewer channels");
+    }
+}
+
+void take_hosts(JobKeys& job, std::uint32_t count, const Origin& origin) {
+    if (count > job.hosts.size()) {
+        throw InputError(origin,
+                         fmt::format("the job needs {} GPUs, and there are {}", count, job.hosts.size()),
+                         "use a larger topology, or a smaller job");
+    }
+    job.hosts.resize(count);
+}
+
+std::vector<double> read_skew(JobKeys& job, std::string_view key, std::uint32_t ranks) {
+    const double exponent = job.keys.get(key, 0.0, {0, 10});
+    std::vector<double> shares;
+    for (std::uint32_t rank = 1; rank <= ranks && exponent != 0; ++rank)
+        shares.push_back(std::pow(rank, -exponent));
+    const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+    for (double& share : shares) share /= total;
+    job.random.shuffle(shares);
+    return shares;
+}
+
+void add_warnings(const JobKeys& job, const std::string& file, const std::vector<std::string>& remarks) {
+    for (const std::string& remark : remarks)
+        job.scenario.warnings.push_back(fmt::format("{}: {}", file, remark));
+}
+
+}  // namespace pcclab

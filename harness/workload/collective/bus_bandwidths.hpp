@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "units/units.hpp"
+#include "workload/collective/operation.hpp"
+
+namespace pcclab {
+
+/// Bus bandwidths that were measured or guessed, to time collectives by in place of a fabric.
+struct BusBandwidths {
+    std::optional<Rate> find(Parallelism group, Operation operation) const {
+        const auto found = rates.find({group == Parallelism::dp_ep ? Parallelism::ep : group, operation});
+        return found == rates.end() ? std::nullopt : std::optional{found->second};
+    }
+
+    /// Those of `ep` also serve `dp_ep`.
+    std::map<std::pair<Parallelism, Operation>, Rate> rates;
+};
+
+}  // namespace pcclab

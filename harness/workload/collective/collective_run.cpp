@@ -1,0 +1,114 @@
+#include "workload/collective/collective_run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+// A token names the channel, the lane, and the lane's connection: those that it receives on, then the others.
+constexpr std::uint32_t ends_per_lane = 8;
+constexpr std::uint32_t tokens_per_channel = 1U << 16;
+
+}  // namespace
+
+std::uint64_t CollectiveRun::LaneRun::completed(const std::vector<End>& ends) {
+    std::uint64_t least = UINT64_MAX;
+    for (const End& end : ends) least = std::min(least, end.completed);
+    return least;
+}
+
+void CollectiveRun::start(const Collective& collective) {
+    collective_ = &collective;
+    channels_.clear();
+    if (transport_.join(collective, host_, done_)) return;
+    last_ = {host_, host_};
+    channels_.resize(collective.channels());
+    for (std::uint32_t channel = 0; channel < channels_.size(); ++channel) {
+        busy_channels_ += std::uint32_t{start_batch(channel)};
+    }
+    if (busy_channels_ == 0) transport_.wake_at(transport_.now(), done_);
+}
+
+bool CollectiveRun::start_batch(std::uint32_t channel) {
+    std::vector<LaneRun>& runs = channels_[channel].lanes;
+    runs.clear();
+    while (runs.empty() && channels_[channel].batch < collective_->batches()) {
+        for (Lane& lane : collective_->batch(host_, channel, channels_[channel].batch++)) {
+            auto token = static_cast<std::uint32_t>(std::size_t{channel} * tokens_per_channel +
+                                                    runs.size() * ends_per_lane);
+            const std::uint64_t slices = lane.slices();
+            LaneRun& run = runs.emplace_back(LaneRun{std::move(lane), slices});
+            for (const Connection& in : run.lane.in)
+                run.in.push_back({transport_.open_receive(in, {this, token++})});
+            for (const Connection& out : run.lane.out)
+                run.out.push_back({transport_.open_send(out, {this, token++})});
+            advance(run);
+        }
+    }
+    return !runs.empty();
+}
+
+void CollectiveRun::advance(LaneRun& run) {
+    const std::uint64_t arrived = LaneRun::completed(run.in);
+    const std::uint64_t acknowledged = LaneRun::completed(run.out);
+    for (; run.next < run.slices; ++run.next) {
+        const Lane::Slice slice = run.lane.slice(run.next);
+        if ((slice.received && run.consumed == arrived) ||
+            (slice.sent && run.sent - acknowledged == run.lane.slots))
+            break;
+        run.consumed += std::uint64_t{slice.received};
+        if (!slice.sent) continue;
+        ++run.sent;
+        for (const End& end : run.out) transport_.post_send(end.handle, collective_->on_wire(slice.size));
+    }
+    for (; !run.in.empty() && run.next_posted < run.slices && run.posted - run.consumed < run.lane.slots;
+         ++run.next_posted) {
+        const Lane::Slice slice = run.lane.slice(run.next_posted);
+        if (!slice.received) continue;
+        ++run.posted;
+        for (const End& end : run.in) transport_.post_receive(end.handle, collective_->on_wire(slice.size));
+    }
+}
+
+void CollectiveRun::resume(std::uint32_t token) {
+    const std::uint32_t channel = token / tokens_per_channel;
+    std::vector<LaneRun>& runs = channels_[channel].lanes;
+    LaneRun& run = runs[token % tokens_per_channel / ends_per_lane];
+    const std::size_t end = token % ends_per_lane;
+    const bool received = end < run.in.size();
+    ++(received ? run.in[end] : run.out[end - run.in.size()]).completed;
+    const Connection& connection = received ? run.lane.in[end] : run.lane.out[end - run.in.size()];
+    last_ = {connection.from, connection.to};
+    advance(run);
+    if (std::ranges::all_of(runs, &LaneRun::finished) && !start_batch(channel) && --busy_channels_ == 0) {
+        done_();
+    }
+}
+
+std::string CollectiveRun::waiting() const {
+    const std::string what =
+        fmt::format("its {} of {}", name_of(collective_->operation), rounded_text(collective_->size));
+    for (const Channel& channel : channels_) {
+        for (const LaneRun& run : channel.lanes) {
+            for (std::size_t i = 0; i < run.out.size(); ++i) {
+                if (run.out[i].completed == run.sent) continue;
+                return fmt::format("its send to rank {} to be cleared and acknowledged, in {}",
+                                   run.lane.out[i].to, what);
+            }
+            for (std::size_t i = 0; i < run.in.size(); ++i) {
+                if (run.in[i].completed == run.posted) continue;
+                return fmt::format("a send from rank {} to match its receive, in {}", run.lane.in[i].from,
+                                   what);
+            }
+        }
+    }
+    const std::vector<HostId>& hosts = collective_->group->hosts();
+    return hosts.size() == 2 ? fmt::format("rank {}, in {}", hosts[hosts[0] == host_ ? 1 : 0], what)
+                             : fmt::format("the other {} ranks, in {}", hosts.size() - 1, what);
+}
+
+}  // namespace pcclab

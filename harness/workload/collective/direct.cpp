@@ -1,0 +1,100 @@
+// The operations that NCCL makes of sends and receives.
+#include <algorithm>
+#include <bit>
+
+#include "workload/collective/algorithms.hpp"
+
+namespace pcclab {
+namespace {
+
+constexpr Bytes p2p_chunk = 128_KiB;
+constexpr std::uint32_t p2p_slots = 8;
+constexpr std::uint32_t rounds_per_batch = 8;
+constexpr std::uint32_t slots_per_batch = 16;
+
+/// The offsets 0 to count - 1 in NCCL's order: triangular numbers modulo a power of two.
+std::vector<std::uint32_t> offsets(std::uint32_t count) {
+    const std::uint32_t modulus = std::bit_ceil(count);
+    std::vector<std::uint32_t> order;
+    for (std::uint32_t step = 0, offset = 0; step < modulus; offset = (offset + ++step) % modulus) {
+        if (offset < count) order.push_back(offset);
+    }
+    return order;
+}
+
+/// Whom a rank sends to and receives from in each round: server offsets outside, local offsets inside.
+class Rounds {
+public:
+    Rounds(const Collective& collective, HostId host)
+        : group_(*collective.group),
+          seat_(group_.seat_of(host)),
+          by_server_(collective.operation != Operation::sendrecv && group_.is_even()),
+          outer_(collective.operation == Operation::sendrecv
+                     ? std::vector{0U, 1U}
+                     : offsets(by_server_ ? group_.size() / group_.widest() : group_.size())),
+          inner_(offsets(by_server_ ? group_.widest() : 1)) {}
+
+    /// The first round, in which a rank meets itself, is not counted.
+    HostId peer(std::size_t round, bool sending) const {
+        const auto shifted = [&](std::size_t from, std::size_t by, std::size_t size) {
+            return (sending ? from + by : from + size - by) % size;
+        };
+        const std::uint32_t outer = outer_[(round + 1) / inner_.size()];
+        if (!by_server_) return group_.hosts()[shifted(seat_.rank, outer, group_.size())];
+        return group_.servers()[shifted(seat_.server, outer, outer_.size())]
+                               [shifted(seat_.local, inner_[(round + 1) % inner_.size()], inner_.size())];
+    }
+
+private:
+    const Communicator& group_;
+    Communicator::Seat seat_;
+    bool by_server_;
+    std::vector<std::uint32_t> outer_;
+    std::vector<std::uint32_t> inner_;
+};
+
+/// Each round has a part for each channel to the peer.
+std::uint32_t count_parts(const Collective& collective) {
+    return (collective.operation == Operation::sendrecv ? 1 : collective.group->size() - 1) *
+           collective.method.channels;
+}
+
+}  // namespace
+
+std::uint32_t direct_channels(const Collective& collective) {
+    return std::min(count_parts(collective), std::max(p2p_channels, collective.method.channels));
+}
+
+std::uint32_t direct_batches(const Collective& collective) {
+    return static_cast<std::uint32_t>(
+        divide_up(count_parts(collective), std::int64_t{direct_channels(collective)} * rounds_per_batch));
+}
+
+/// The parts of all rounds are dealt to the channels in turn.
+std::vector<Lane> direct_lanes(const Collective& collective, HostId host, std::uint32_t channel,
+                               std::uint32_t batch) {
+    const Communicator& group = *collective.group;
+    const Rounds rounds{collective, host};
+    const std::uint32_t parts = collective.method.channels;
+    std::vector<Lane> lanes;
+    const auto add = [&](std::uint32_t part, HostId from, HostId to) {
+        const Part piece{collective.size_between(group.seat_of(from).rank, group.seat_of(to).rank), parts,
+                         part};
+        const std::int64_t cuts = piece.size < p2p_chunk ? 4 : (piece.size < p2p_chunk * p2p_slots ? 2 : 1);
+        Lane& lane =
+            lanes.emplace_back(Lane{.offset = piece.offset, .share = piece.size, .chunk = p2p_chunk / cuts});
+        (from == host ? lane.out : lane.in).push_back(group.connection(part, from, to));
+    };
+    for (std::uint32_t turn = batch * rounds_per_batch; turn < (batch + 1) * rounds_per_batch; ++turn) {
+        const std::uint32_t item = turn * direct_channels(collective) + channel;
+        if (item >= count_parts(collective)) break;
+        add(item % parts, rounds.peer(item / parts, false), host);
+        add(item % parts, host, rounds.peer(item / parts, true));
+    }
+    for (Lane& lane : lanes) {
+        lane.slots = std::min(p2p_slots, 2 * slots_per_batch / static_cast<std::uint32_t>(lanes.size()));
+    }
+    return lanes;
+}
+
+}  // namespace pcclab

@@ -1,0 +1,81 @@
+// NCCL's double binary tree: a chain inside each server, and two trees between the servers, each on half of
+// the channels. A server that is inside one tree is a leaf of the other.
+#include <bit>
+#include <optional>
+
+#include "workload/collective/algorithms.hpp"
+
+namespace pcclab {
+namespace {
+
+/// In this tree node 0 is the root, odd nodes are leaves, and a node's height is its lowest set bit.
+std::optional<std::uint32_t> parent_of(std::uint32_t node, std::uint32_t count) {
+    if (node == 0) return std::nullopt;
+    const std::uint32_t height = 1U << std::countr_zero(node);
+    const std::uint32_t above = (node - height) | 2 * height;
+    return above < count ? above : node - height;
+}
+
+std::vector<std::uint32_t> children_of(std::uint32_t node, std::uint32_t count) {
+    std::vector<std::uint32_t> children;
+    for (std::uint32_t distance = 1; distance < count; distance *= 2) {
+        for (const std::uint32_t other : {node - distance, node + distance}) {
+            if (other < count && parent_of(other, count) == node) children.push_back(other);
+        }
+    }
+    return children;
+}
+
+}  // namespace
+
+std::vector<Lane> tree_lanes(const Collective& collective, HostId host, std::uint32_t channel) {
+    const Communicator& group = *collective.group;
+    const auto count = static_cast<std::uint32_t>(group.servers().size());
+    // The second tree is the first mirrored, or with an odd count shifted by one.
+    const bool second = 2 * channel >= collective.method.channels;
+    const auto renumber = [&](std::uint32_t index, std::uint32_t shift) {
+        if (!second) return index;
+        return count % 2 == 0 ? count - 1 - index : (index + shift) % count;
+    };
+    const auto head_of = [&](std::uint32_t node) {
+        const std::vector<HostId>& gpus = group.servers()[renumber(node, 1)];
+        return gpus[channel % gpus.size()];
+    };
+
+    const Communicator::Seat seat = group.seat_of(host);
+    const std::vector<HostId>& gpus = group.servers()[seat.server];
+    const std::uint32_t node = renumber(seat.server, count - 1);
+    std::optional<HostId> parent;
+    std::vector<HostId> children;
+    if (const HostId next = gpus[(seat.local + 1) % gpus.size()]; next != head_of(node))
+        children.push_back(next);
+    if (host != head_of(node)) {
+        parent = gpus[(seat.local + gpus.size() - 1) % gpus.size()];
+    } else {
+        if (const auto above = parent_of(node, count)) parent = head_of(*above);
+        for (const std::uint32_t child : children_of(node, count)) children.push_back(head_of(child));
+    }
+
+    const auto edge = [&](HostId from, HostId to) {
+        return group.connection(Pattern::tree, channel, from, to, from);
+    };
+    Lane down = slotted_lane(collective, {collective.size, collective.method.channels, channel},
+                             tree_depth(group).hops());
+    Lane up = down;
+    up.reducing_stages = 1;
+    for (const HostId child : children) {
+        up.in.push_back(edge(child, host));
+        (parent ? down : up).out.push_back(edge(host, child));
+    }
+    if (!parent) return {up};
+    up.out = {edge(host, *parent)};
+    down.in = {edge(*parent, host)};
+    return {up, down};
+}
+
+Depth tree_depth(const Communicator& group) {
+    return {2 * static_cast<std::uint32_t>(std::bit_width(group.servers().size() - 1)),
+            2 * (group.widest() - 1)};
+}
+
+}  // namespace pcclab

@@ -1,0 +1,98 @@
+#include "workload/program/program.hpp"
+
+#include <algorithm>
+
+namespace pcclab {
+
+std::uint32_t RankRole::exchange_index(const Exchange& exchange) {
+    return exchanges.try_emplace(exchange, exchanges.size()).first->second;
+}
+
+std::uint32_t RankRole::add_stream(std::string stream_name, bool receives) {
+    streams.push_back({std::move(stream_name), receives});
+    return static_cast<std::uint32_t>(streams.size() - 1);
+}
+
+RankTask::After RankRole::add_task(std::uint32_t stream, RankTask task) {
+    streams[stream].tasks.push_back(std::move(task));
+    return end_of(stream);
+}
+
+RankTask::After RankRole::add_step(std::uint32_t stream, const RankStep& step,
+                                   std::vector<RankTask::After> after) {
+    const auto index = static_cast<std::uint32_t>(steps.size());
+    steps.push_back(step);
+    return add_task(stream, {std::move(after), index, index + 1});
+}
+
+const Communicator* Program::communicator(std::uint32_t id, const std::vector<HostId>& hosts) {
+    if (hosts.size() < 2) return nullptr;
+    return &communicators_
+                .try_emplace({id, hosts}, job_, id, hosts, routes_->wiring().topology(), tuning_.connections)
+                .first->second;
+}
+
+std::uint32_t Program::add_role(RankRole role) {
+    // Many tasks share a run of steps, so count the tasks that start and end at each step.
+    std::vector<std::int64_t> change(role.steps.size() + 1);
+    Census& census = censuses_.emplace_back(Census{std::vector<std::int64_t>(role.exchanges.size())});
+    for (const RankRole::Stream& stream : role.streams) {
+        for (const RankTask& task : stream.tasks) {
+            ++change[task.first_step];
+            --change[task.end_step];
+        }
+    }
+    std::int64_t uses = 0;
+    for (std::size_t index = 0; index < role.steps.size(); ++index) {
+        const RankStep& step = role.steps[index];
+        uses += change[index];
+        census.steps += static_cast<double>(uses);
+        census.compute_s += static_cast<double>(uses) * to_seconds(step.compute);
+        if (step.exchange != no_index) census.exchanges[step.exchange] += uses;
+    }
+    roles_.push_back(std::move(role));
+    return static_cast<std::uint32_t>(roles_.size() - 1);
+}
+
+Program::Member& Program::add_member(HostId host, std::uint32_t role,
+                                     std::span<const Communicator* const> slots) {
+    const Census& census = censuses_[role];
+    Member& member =
+        members_.emplace_back(Member{host, role, std::vector<const Collective*>(census.exchanges.size())});
+    steps_ += census.steps * iterations_;
+    for (const auto& [exchange, index] : roles_[role].exchanges) {
+        const Communicator* group = slots[exchange.slot];
+        if (group == nullptr || exchange.size == Bytes{} || census.exchanges[index] == 0) continue;
+        Exchange shared = exchange;
+        shared.slot = 0;
+        const Collective*& known = known_[{group, shared}];
+        if (known == nullptr) {
+            Collective& collective =
+                collectives_.emplace_back(Collective{exchange.operation,
+                                                     exchange.size,
+                                                     group,
+                                                     {},
+                                                     exchange.root,
+                                                     exchange.splits,
+                                                     exchange.parallelism,
+                                                     job_,
+                                                     static_cast<std::uint32_t>(times_.size())});
+            collective.method = choose_method(collective, tuning_, *routes_);
+            times_.push_back(census.exchanges[index] * iterations_);
+            known = &collective;
+        }
+        member.collectives[index] = known;
+    }
+    return member;
+}
+
+double Program::longest_compute_s() const {
+    double longest = 0;
+    for (const Member& member : members_) {
+        longest = std::max(
+            longest, censuses_[member.role].compute_s * member.slowdown * std::max(1.0, member.expert_load));
+    }
+    return longest * iterations_;
+}
+
+}  // namespace pcclab

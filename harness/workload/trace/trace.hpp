@@ -1,0 +1,79 @@
+// What a log or a profile says that each rank did.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/error.hpp"
+#include "units/units.hpp"
+#include "workload/collective/operation.hpp"
+
+namespace pcclab {
+
+/// Of one script, and of a whole trace.
+inline constexpr std::size_t max_trace_events = 10'000'000;
+
+struct TraceEvent {
+    enum class Kind : std::uint8_t { compute, cpu, collective, send, receive };
+
+    Kind kind = Kind::compute;
+    Operation operation = Operation::allreduce;
+    /// Which of the rank's groups.
+    std::uint32_t slot = 0;
+    /// The root, or the other end of a send or receive, as a rank of the group.
+    std::uint32_t peer = 0;
+    /// A receive takes the earliest send with its tag.
+    std::uint32_t tag = 0;
+    /// In the script's file; 0 if that has no lines.
+    std::uint32_t line = 0;
+    /// As nccl-tests means it.
+    Bytes size;
+    Time duration{};
+    /// Earlier events of the script that must have ended. Events on one group, and those on one processor,
+    /// also keep their order.
+    std::vector<std::uint32_t> after;
+    /// What an uneven AlltoAll sends to each rank of the group.
+    std::vector<Bytes> splits;
+};
+
+/// The events of one rank, or of several that do the same.
+struct Script {
+    /// Returns its index. Throws InputError past the limit.
+    std::uint32_t add(TraceEvent event);
+    /// For a sequential script: it starts once the events that were waited for have ended.
+    std::uint32_t issue(TraceEvent event);
+    void wait_for(std::uint32_t event) { awaited.push_back(event); }
+    /// Issues it, and waits for it unless it is a send.
+    void run(TraceEvent event);
+
+    std::string file;
+    /// One thread issues the events in order, so each also waits for what those before it waited for.
+    bool sequential = true;
+    std::vector<TraceEvent> events;
+    std::vector<std::uint32_t> awaited;
+};
+
+struct Trace {
+    struct Group {
+        std::string name;
+        std::vector<std::uint32_t> ranks;
+        /// If the input does not say, it is guessed from the group's operations.
+        std::optional<Parallelism> parallelism;
+    };
+
+    struct Rank {
+        std::uint32_t script;
+        /// By slot.
+        std::vector<std::uint32_t> groups;
+    };
+
+    std::vector<Group> groups;
+    std::vector<Script> scripts;
+    std::vector<Rank> ranks;
+    /// 0 if the input does not say.
+    std::uint32_t gpus_per_server = 0;
+    std::vector<std::string> remarks;
+};
+
+}  // namespace pcclab

@@ -1,0 +1,78 @@
+#include "workload/training/workload.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+using Lines = std::span<const WorkloadLine>;
+
+auto is_named(std::string_view name) {
+    return [name](const WorkloadLine& line) { return equal_ignoring_case(line.name, name); };
+}
+
+/// A layer starts at each line that is named like the first. Failing that, the header's count divides them.
+std::vector<std::uint32_t> find_layers(Lines block, std::uint32_t declared) {
+    const std::uint32_t first = is_named(embedding_line)(block[0]) && block.size() > 1 ? 1 : 0;
+    auto end = static_cast<std::uint32_t>(block.size());
+    while (end > first + 1 &&
+           (is_named("final_column")(block[end - 1]) || is_named("embedding_norm")(block[end - 1])))
+        --end;
+    std::vector<std::uint32_t> starts;
+    for (std::uint32_t line = first; line < end; ++line) {
+        if (is_named(block[first].name)(block[line])) starts.push_back(line);
+    }
+    const bool names_tell = starts.size() == declared || (starts.size() > 1 && starts.size() < end - first);
+    if (!names_tell && declared != 0 && (end - first) % declared == 0) {
+        starts.clear();
+        for (std::uint32_t line = first; line < end; line += (end - first) / declared) starts.push_back(line);
+    }
+    starts.push_back(end);
+    return starts;
+}
+
+}  // namespace
+
+bool TrainingWorkload::has_placeholder_times() const {
+    return std::ranges::all_of(lines, [](const WorkloadLine& line) {
+        return std::ranges::max(line.columns, {}, &WorkloadLine::Column::compute).compute <= 1ns;
+    });
+}
+
+double TrainingWorkload::compute_s() const {
+    double total = 0;
+    for (const WorkloadLine& line : lines) {
+        total += to_seconds(line.update);
+        for (const WorkloadLine::Column& column : line.columns) total += to_seconds(column.compute);
+    }
+    return total;
+}
+
+std::optional<Anatomy> Anatomy::cut(const TrainingWorkload& workload) {
+    const Lines all{workload.lines};
+    const auto embeddings = static_cast<std::size_t>(std::ranges::count_if(all, is_named(embedding_line)));
+    const auto first = embeddings == 0 ? all.begin() : std::ranges::find_if(all, is_named(embedding_line));
+    const Lines blocks{first, std::find_if(first, all.end(), is_named("cross_entropy1"))};
+    const std::size_t count = workload.microbatches != 0 ? workload.microbatches : embeddings;
+    if (count == 0 || blocks.empty() || blocks.size() % count != 0 ||
+        (embeddings != 0 && embeddings != count)) {
+        return std::nullopt;
+    }
+    const Lines block = blocks.last(blocks.size() / count);
+    for (std::size_t line = 0; line < blocks.size(); ++line) {
+        if (!is_named(block[line % block.size()].name)(blocks[line])) return std::nullopt;
+    }
+    return Anatomy{{all.begin(), first},
+                   {block.begin(), block.end()},
+                   {blocks.end(), all.end()},
+                   find_layers(block, workload.layers_per_stage),
+                   static_cast<std::uint32_t>(count)};
+}
+
+Anatomy Anatomy::flat(const TrainingWorkload& workload) {
+    return {.block = workload.lines, .layer_starts = {0, static_cast<std::uint32_t>(workload.lines.size())}};
+}
+
+}  // namespace pcclab

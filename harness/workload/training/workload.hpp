@@ -1,0 +1,81 @@
+// One training iteration, as SimAI describes it, and its cut into micro-batches and layers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "workload/training/schedule.hpp"
+
+namespace pcclab {
+
+/// EP is carved out of DP, and adds no ranks.
+struct ParallelPlan {
+    std::uint32_t dp() const { return gpus / (tp * pp); }
+
+    /// 0 if it is not known.
+    std::uint32_t gpus = 0;
+    std::uint32_t tp = 1;
+    std::uint32_t ep = 1;
+    std::uint32_t pp = 1;
+};
+
+/// A line of a workload: a layer, or a part of one.
+struct WorkloadLine {
+    struct Column {
+        Time compute{};
+        std::optional<Operation> operation;
+        Parallelism group = Parallelism::tp;
+        Bytes size;
+    };
+    enum ColumnIndex : std::uint8_t { forward, input_gradient, weight_gradient };
+
+    std::string name;
+    std::array<Column, 3> columns;
+    Time update{};
+};
+
+/// A prologue, a block of lines for each micro-batch of one stage, and an epilogue. All ranks share it.
+struct TrainingWorkload {
+    /// AICB writes 1 ns for every layer when it has no profile.
+    bool has_placeholder_times() const;
+    /// Of one rank, in seconds, since a file may ask for more than a Time holds.
+    double compute_s() const;
+
+    std::string policy = "HYBRID_TRANSFORMER_FWD_IN_BCKWD";
+    ParallelPlan plan;
+    /// `vpp` and `ga`; 0 if they are not given.
+    std::uint32_t layers_per_stage = 0;
+    std::uint32_t microbatches = 0;
+    /// `pp_comm`.
+    Bytes activation;
+    std::optional<Schedule> schedule;
+    std::uint32_t chunks = 0;
+    std::vector<std::uint32_t> stage_layers;
+    bool overlap_gradients = false;
+    /// Where the compute times are from, if the file says.
+    std::string compute_source;
+    std::vector<WorkloadLine> lines;
+    /// What the file asks for and will not get.
+    std::vector<std::string> remarks;
+};
+
+inline constexpr std::string_view embedding_line = "embedding_layer";
+
+struct Anatomy {
+    /// Nothing if the lines are not a block for each micro-batch. The last block stands for all.
+    static std::optional<Anatomy> cut(const TrainingWorkload& workload);
+    /// All the lines as one layer of one micro-batch.
+    static Anatomy flat(const TrainingWorkload& workload);
+
+    std::uint32_t layers() const { return static_cast<std::uint32_t>(layer_starts.size() - 1); }
+
+    std::vector<WorkloadLine> prologue;
+    std::vector<WorkloadLine> block;
+    std::vector<WorkloadLine> epilogue;
+    /// In the block, with the end of the last layer. Lines before the first are the embedding, which only the
+    /// first stage has, and those after the last are the output head, which only the last stage has.
+    std::vector<std::uint32_t> layer_starts;
+    std::uint32_t microbatches = 1;
+};
+
+}  // namespace pcclab

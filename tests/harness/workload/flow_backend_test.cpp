@@ -1,0 +1,154 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include <list>
+
+#include "backend/flow/max_min.hpp"
+#include "support/simulation.hpp"
+#include "support/workspace.hpp"
+
+namespace pcclab::test {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr double payload_share = 4096.0 / 4178;
+
+/// Rates are max-min fair exactly when they fit, and each fluid has a full link on which none is faster.
+RC_GTEST_PROP(MaxMinRates, FitAndEachHasABottleneckAfterEveryChange, ()) {
+    const auto below = [](int count) { return *rc::gen::resize(100, rc::gen::inRange(0, count)); };
+    std::vector<double> capacities(1 + below(8));
+    for (double& capacity : capacities) capacity = below(5) * 100.0;
+    MaxMin solver{capacities};
+    std::list<std::pair<MaxMin::Id, std::vector<LinkLoad>>> fluids;
+    for (int change = 0; change < 60; ++change) {
+        if (!fluids.empty() && below(3) == 0) {
+            const auto leaving = std::next(fluids.begin(), below(static_cast<int>(fluids.size())));
+            solver.remove(leaving->first);
+            fluids.erase(leaving);
+        } else {
+            auto& [id, loads] = fluids.emplace_back();
+            const auto count = static_cast<std::uint32_t>(capacities.size());
+            for (auto link = static_cast<std::uint32_t>(below(count)); link < count; link += 1 + below(4))
+                loads.push_back({link, 0.5 * (1 + below(4))});
+            id = solver.add(loads);
+        }
+        if (below(2) == 0) continue;
+        solver.solve();
+        std::vector<double> used(capacities.size());
+        std::vector<double> fastest(capacities.size());
+        for (const auto& [id, loads] : fluids) {
+            for (const auto& [link, weight] : loads) {
+                used[link] += weight * solver.rate(id);
+                fastest[link] = std::max(fastest[link], solver.rate(id));
+            }
+        }
+        for (std::size_t link = 0; link < used.size(); ++link)
+            RC_ASSERT(used[link] <= capacities[link] + 1e-6);
+        for (const auto& fluid : fluids) {
+            RC_ASSERT(std::ranges::any_of(fluid.second, [&](const LinkLoad& load) {
+                return used[load.link] > capacities[load.link] - 1e-6 &&
+                       solver.rate(fluid.first) > fastest[load.link] - 1e-6;
+            }));
+        }
+    }
+}
+
+TEST(TheFlowBackEnd, SharesLinksMaxMinFairly) {
+    // Host 3 takes three flows, which leaves host 0's other flow two thirds of its link.
+    const Simulation run{star(5,
+                              "kind = 'flows'\nuntil = '1ms'\nlist = [{src=0,dst=3}, {src=1,dst=3}, "
+                              "{src=2,dst=3}, {src=0,dst=4}]"),
+                         {"backend=flow", "measure_from=500us"}};
+    for (const auto& [flow, share] : {std::pair{0, 1 / 3.0}, {2, 1 / 3.0}, {3, 2 / 3.0}}) {
+        EXPECT_NEAR(run.record.flows[flow].measured.bits(), 400e9 * 500e-6 * share * payload_share, 1e4)
+            << flow;
+    }
+    EXPECT_THAT(run.findings("idle"), HasSubstr("No congestion control ran"));
+    EXPECT_TRUE(std::isnan(run["pfc.pauses"]));
+    EXPECT_TRUE(std::isnan(run["firmware.events"]));
+}
+
+TEST(TheFlowBackEnd, GivesALoneFlowItsIdealTime) {
+    for (const char* size : {"1", "5000", "10MB"}) {
+        const Simulation run{star(2, fmt::format("kind = 'incast'\nsize = '{}'", size)), {"backend=flow"}};
+        EXPECT_NEAR(run["flows.fct_us.max"], to_microseconds(run.record.flows[0].ideal), 0.001) << size;
+    }
+}
+
+class Uncongested : public testing::TestWithParam<std::pair<int, const char*>> {};
+INSTANTIATE_TEST_SUITE_P(
+    Jobs, Uncongested,
+    testing::Values(
+        std::pair{1, "kind = 'permutation'\nsize = '4MB'"},
+        std::pair{1, "kind = 'allreduce'\nsize = '32MiB'"},
+        std::pair{1, "kind = 'allreduce'\nsize = '256KiB'\nalgorithm = 'ring'"},
+        std::pair{4, "kind = 'allreduce'\nsize = '128MiB'"},
+        std::pair{1, "kind = 'allreduce'\nsize = '32MiB'\nalgorithm = 'halving-doubling'"},
+        std::pair{1, "kind = 'allgather'\nsize = '2MiB'"},
+        std::pair{2, "kind = 'reducescatter'\nsize = '64MiB'"},
+        std::pair{1, "kind = 'broadcast'\nsize = '32MiB'"},
+        std::pair{1, "kind = 'sendrecv'\nsize = '8MiB'\niterations = 3"},
+        std::pair{8, "kind = 'alltoall'\nsize = '64MiB'"},
+        std::pair{1, "kind = 'training'\npp = 4\nforward = '100us'\nactivation = '2MB'\ngradient = '8MB'"}));
+
+TEST_P(Uncongested, TakeAsLongAsOnPackets) {
+    const std::string servers = fmt::format("topology.gpus_per_server={}", GetParam().first);
+    const Simulation packets{star(8, GetParam().second), {servers, "firmware.source=line-rate"}};
+    const Simulation fluid{star(8, GetParam().second), {servers, "backend=flow"}};
+    EXPECT_NEAR(fluid["jobs.0.time_s"] / packets["jobs.0.time_s"], 1, 0.03);
+    EXPECT_EQ(fluid["flows.count"], packets["flows.count"]);
+}
+
+TEST(TheFlowBackEnd, TakesThePacketsRoutes) {
+    const std::string scenario =
+        "[topology]\nkind = 'leaf-spine'\nhosts = 16\nhosts_per_leaf = 4\n[[job]]\nkind = "
+        "'permutation'\nsize = '2MB'";
+    const Simulation packets{scenario, {"switch.flow_control=credit", "firmware.source=line-rate"}};
+    const Simulation fluid{scenario, {"backend=flow"}};
+    for (std::size_t flow = 0; flow < 16; ++flow)
+        EXPECT_EQ(fluid.record.flows[flow].path, packets.record.flows[flow].path);
+    EXPECT_GT(fluid["flows.slowdown.max"], 1.7);
+    for (const std::string routing : {"static", "spray"}) {
+        EXPECT_LT(Simulation(scenario, {"backend=flow", "switch.routing=" + routing})["flows.slowdown.max"],
+                  1.001)
+            << routing;
+    }
+}
+
+TEST(TheFlowBackEnd, FollowsFaultsOfLinks) {
+    const std::string scenario =
+        "backend = 'flow'\n[topology]\nkind = 'graph'\nhosts = 2\nswitches = 3\nedges = "
+        "[[0,2],[1,3],[2,3],[2,4,'100Gbps'],[4,3]]\n"
+        "[[job]]\nkind = 'incast'\nsize = '100MB'\n[[fault]]\nkind = 'link-down'\nlink = [2, 3]\nat = '1ms'";
+    const double rest_s = (100e6 / payload_share - 50e6) / 12.5e9;
+    EXPECT_NEAR(Simulation{scenario}["jobs.0.time_s"], 1e-3 + 1e-3 + rest_s, 20e-6);
+    const Simulation cut_off{scenario, {"fault.0.link=[0,2]"}};
+    EXPECT_EQ(cut_off.record.ending.kind, fabric::Ending::Kind::stalled);
+    EXPECT_THAT(cut_off.record.ending.message, HasSubstr("rank 0 waits for its flow to rank 1"));
+    EXPECT_THAT(complaint([&] {
+                    scenario_from(scenario, {"fault.0.kind=link-loss", "fault.0.rate=0.1"});
+                }),
+                HasSubstr("needs packets"));
+}
+
+TEST(BusBandwidths, TimeTheCollectivesThatTheyName) {
+    const Workspace workspace;
+    const fs::path table = workspace.write(
+        "busbw.yaml",
+        "run\nTP:\n  allreduce,: 300 # NVLink\nDP:\nallgather,: null\nEP:\nalltoall,: 80\nPP:\nbusbw: 47.5");
+    const fs::path workload =
+        workspace.write("w",
+                        "HYBRID_TRANSFORMER model_parallel_NPU_group: 2 ep: 4 all_gpus: 8\n2\n"
+                        "a -1 0 ALLREDUCE 600000000 0 ALLTOALL_EP 320000000 0 NONE 0 0\nb -1 0 NONE 0 0 NONE "
+                        "0 0 ALLGATHER 4000000 0");
+    const Simulation run{star(8, "kind = 'training'\nworkload = '" + workload.string() + "'"),
+                         {"busbw=" + table.string()}};
+    EXPECT_NEAR(run["jobs.0.latency_us.tp.max"], 2000, 1e-3);
+    EXPECT_NEAR(run["jobs.0.latency_us.ep.max"], 3000, 1e-3);
+    EXPECT_NEAR(run["jobs.0.latency_us.dp.max"], 3e6 / 50e3 / payload_share, 8);
+}
+
+}  // namespace
+}  // namespace pcclab::test
