@@ -113,12 +113,12 @@ TEST(Workloads, TakeTheirGroupsFromColumnAndSuffix) {
         const TrainingWorkload read = read_simai_workload(workspace.write("w", text));
         EXPECT_EQ(std::tuple(read.plan.gpus, read.plan.tp, read.plan.ep, read.plan.dp()),
                   std::tuple(8, 2, 2, 4));
-        const auto& layers = read.layers;
-        EXPECT_THAT((std::vector{layers[0].forward.group, layers[0].input_gradient.group,
-                                 layers[0].weight_gradient.group, layers[1].weight_gradient.group}),
-                    testing::ElementsAre(ParallelGroup::tp, ParallelGroup::ep, ParallelGroup::dp,
-                                         ParallelGroup::dp_ep));
-        EXPECT_EQ(layers[1].forward.operation, std::nullopt);
+        const auto& first = read.lines[0].columns;
+        const auto& second = read.lines[1].columns;
+        EXPECT_THAT(
+            (std::vector{first[0].group, first[1].group, first[2].group, second[2].group}),
+            testing::ElementsAre(Parallelism::tp, Parallelism::ep, Parallelism::dp, Parallelism::dp_ep));
+        EXPECT_EQ(second[0].operation, std::nullopt);
     }
 }
 

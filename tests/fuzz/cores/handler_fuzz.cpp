@@ -10,9 +10,9 @@ using namespace pcclab::cores;
 
 /// The code follows a `ret`, which serves as init.
 std::shared_ptr<const Image> image_of(std::span<const std::uint8_t> code) {
-    Image image{.rom = {0x82, 0x80}};
-    image.rom.insert(image.rom.end(), code.begin(), code.end());
-    image.rom.insert(image.rom.end(), {0x82, 0x80, 0, 0, 0, 0, 0, 0});
+    constexpr std::array<std::uint8_t, 2> ret{0x82, 0x80};
+    Image image{.rom = ByteString(code.size() + 10)};
+    std::ranges::copy(ret, std::ranges::copy(code, std::ranges::copy(ret, image.rom.begin()).out).out);
     image.code_size = image.rom.size();
     image.header = {.init = PCCLAB_ROM_BASE,
                     .algo = PCCLAB_ROM_BASE + 2,
