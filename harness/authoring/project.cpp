@@ -56,7 +56,7 @@ Files gather_sources(const fs::path& path, const SourceTree& tree, const std::st
     return files;
 }
 
-std::string settings_text(const FirmwareSource& source, const FirmwareChoice& choice, bool has_preset) {
+std::string settings_text(const FirmwareRequest& source, const FirmwareChoice& choice, bool has_preset) {
     std::string text;
     if (!source.defines.empty())
         text += fmt::format("\nCompile it, here too, with `-D{}`.\n", join(source.defines, " -D"));
@@ -92,7 +92,7 @@ std::vector<std::string> write_starter(const fs::path& folder, const fs::path& p
     return write_all(folder, files);
 }
 
-std::vector<std::string> write_export(const fs::path& folder, const FirmwareSource& source,
+std::vector<std::string> write_export(const fs::path& folder, const FirmwareRequest& source,
                                       const FirmwareChoice& choice) {
     const TemporaryFolder kit;
     unpack_embedded("firmware/", kit.path());

@@ -11,7 +11,7 @@ std::vector<std::string> write_starter(const fs::path& folder, const fs::path& p
 
 /// The sources of `source` and their headers, laid out as a DOCA PCC project has them. `choice` is that
 /// firmware with its preset's parameters.
-std::vector<std::string> write_export(const fs::path& folder, const FirmwareSource& source,
+std::vector<std::string> write_export(const fs::path& folder, const FirmwareRequest& source,
                                       const FirmwareChoice& choice);
 
 }  // namespace pcclab

@@ -35,7 +35,7 @@ int export_command(const ScenarioOptions& options) {
     const Scenario scenario = load_with_default_scenario(request);
     const FirmwareChoice& choice = *scenario.firmware[0];
     const fs::path folder = options.out.empty() ? choice.file().name + "-doca" : options.out;
-    const FirmwareSource source{
+    const FirmwareRequest source{
         request.firmware, {}, {}, {request.includes.begin(), request.includes.end()}, request.defines};
     return list_files(options, folder, write_export(folder, source, choice),
                       "Its README.md says how to carry it to a BlueField-3, where it has never been tried.");

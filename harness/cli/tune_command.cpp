@@ -59,7 +59,7 @@ std::string tune_text(const Json& tuning, const fs::path& folder) {
                               join(names, ", "), folder.string());
 }
 
-bool winner_holds(const Tuning& tuning) {
+bool winner_holds(const TuneOutcome& tuning) {
     const auto holds = [](const std::vector<Candidate>& contest) {
         return contest.empty() || contest[1].score.feasible();
     };
@@ -78,7 +78,7 @@ int tune_command(const TuneOptions& options) {
     ExperimentSession session{
         options, "tune", plan.scenarios[0].name, identity_of(plan), Tuner::planned_runs(plan), figures};
     std::optional<Score> start;
-    const Tuning tuning = Tuner{
+    const TuneOutcome tuning = Tuner{
         plan, session.experiment(), [&](const Candidate& leader) {
             if (!start) start = leader.score;
             session.set_metrics(leader_metrics(plan, *start, leader));

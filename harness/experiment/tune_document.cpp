@@ -79,14 +79,12 @@ Json effect_json(const TunePlan& plan, const Candidate& without, const Candidate
         helps |= signs[k] == seeds && effects[k] >= least_effect;
         hurts |= signs[k] == -seeds && effects[k] <= -least_effect;
     }
-    return {{"effects", effects},
-            {"verdict", helps           ? "matters"
-                        : breaks_limits ? "keeps-limits"
-                        : hurts         ? "hurts"
-                                        : "unclear"}};
+    const char* verdict = hurts ? "hurts" : "unclear";
+    if (breaks_limits) verdict = "keeps-limits";
+    return {{"effects", effects}, {"verdict", helps ? "matters" : verdict}};
 }
 
-Json importance_json(const TunePlan& plan, const Tuning& tuning) {
+Json importance_json(const TunePlan& plan, const TuneOutcome& tuning) {
     Json::array_t entries;
     for (const auto& [key, without] : tuning.reverted) {
         entries.push_back({{"key", key}});
@@ -114,7 +112,7 @@ void add_handover(Json& json, const TunePlan& plan, const Candidate& winner) {
 
 }  // namespace
 
-Json tune_document(const TunePlan& plan, const Tuning& tuning) {
+Json tune_document(const TunePlan& plan, const TuneOutcome& tuning) {
     constexpr std::array method_names{"cmaes", "nsga2", "random"};
     std::vector<std::string> names;
     for (const Scenario& scenario : plan.scenarios) names.push_back(scenario.name);

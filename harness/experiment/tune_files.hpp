@@ -7,7 +7,7 @@
 namespace pcclab {
 
 /// tune.json; docs/tuning.md describes each key.
-Json tune_document(const TunePlan& plan, const Tuning& tuning);
+Json tune_document(const TunePlan& plan, const TuneOutcome& tuning);
 
 struct TitledTable {
     std::string title;

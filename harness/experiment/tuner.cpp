@@ -222,7 +222,7 @@ void Tuner::take_back_each_change(Seeds seeds) {
         tuning_.reverted.emplace_back(keys[i], std::move(all[i]));
 }
 
-Tuning Tuner::run() {
+TuneOutcome Tuner::run() {
     run_start();
     if (!interrupted()) search(plan_.search, [&](const std::vector<Point>& points) { return judge(points); });
     if (plan_.objectives.size() > 1) choose_from_front();

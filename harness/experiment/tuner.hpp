@@ -16,7 +16,7 @@ struct Candidate {
     std::vector<Score> by_seed;
 };
 
-struct Tuning {
+struct TuneOutcome {
     /// The scenarios' own settings come first, and set nothing.
     std::vector<Candidate> candidates;
     /// Indexes of those: the winner, and with several objectives the Pareto front.
@@ -43,7 +43,7 @@ public:
     /// About how many runs there will be, with the checks.
     static std::size_t planned_runs(const TunePlan& plan);
     /// After an interrupt, it returns what it has.
-    Tuning run();
+    TuneOutcome run();
 
 private:
     enum class Extent : std::uint8_t { cut, cut_with_deadline, whole };
@@ -67,7 +67,7 @@ private:
     const TunePlan& plan_;
     Experiment& experiment_;
     std::function<void(const Candidate&)> improved_;
-    Tuning tuning_;
+    TuneOutcome tuning_;
     std::optional<Scorer> scorer_;
     /// For each scenario, the `duration` past which a candidate is given up; empty for none.
     std::vector<std::string> deadlines_;

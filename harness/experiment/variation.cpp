@@ -64,6 +64,14 @@ bool take_quantity(Unit& unit, const Variation& variation) {
     return unit.read(variation.low) && unit.read(variation.high);
 }
 
+std::vector<std::string> parameter_keys(const Scenario* scenario) {
+    std::vector<std::string> keys;
+    if (scenario == nullptr) return keys;
+    for (const cores::Parameter& parameter : scenario->firmware[0]->algorithm().parameters)
+        keys.push_back(std::string{parameter_prefix} + parameter.description.name);
+    return keys;
+}
+
 }  // namespace
 
 Variation Variation::parse(const std::string& text) {
@@ -144,15 +152,9 @@ Dimension::Dimension(const Variation& variation, const Scenario* scenario)
         return;
     }
     const cores::Parameter* parameter = scenario != nullptr ? find_parameter(*scenario, key_) : nullptr;
-    if (parameter == nullptr && variation.low.empty()) {
-        std::vector<std::string> known;
-        for (const cores::Parameter& other : scenario != nullptr
-                                                 ? scenario->firmware[0]->algorithm().parameters
-                                                 : std::vector<cores::Parameter>{}) {
-            known.push_back(std::string{parameter_prefix} + other.description.name);
-        }
-        throw InputError(origin_, "the firmware declares no such parameter", suggest(key_, known));
-    }
+    if (parameter == nullptr && variation.low.empty())
+        throw InputError(origin_, "the firmware declares no such parameter",
+                         suggest(key_, parameter_keys(scenario)));
     unit_ = unit_of(variation, scenario);
     low_ = variation.low.empty() ? parameter->min : unit_.read(variation.low).value();
     high_ = variation.low.empty() ? parameter->max : unit_.read(variation.high).value();

@@ -31,7 +31,7 @@ public:
     bool knows(const ReplayStep& step) const;
 
     /// The NIC's memory with this flow's context in its place.
-    cores::Memory memory_of(std::uint32_t flow);
+    cores::Memory memory_of(std::uint32_t tag);
     cores::Instance& nic() { return nic_; }
     const cores::Algorithm& algorithm() const { return algorithm_; }
     /// Those that stand from the start, then those of the handlers so far.

@@ -12,9 +12,9 @@ namespace {
 
 FirmwareFile read_source(Section& keys, Scenario& scenario, Role role = Role::reaction_point) {
     const Value* given = keys.take("source");
-    FirmwareSource source{given != nullptr ? Section::read<std::string>(*given, keys.name_of("source"), {})
-                                           : std::string{default_firmware},
-                          given != nullptr ? given->base_folder() : fs::path{}, keys.origin("source")};
+    FirmwareRequest source{given != nullptr ? Section::read<std::string>(*given, keys.name_of("source"), {})
+                                            : std::string{default_firmware},
+                           given != nullptr ? given->base_folder() : fs::path{}, keys.origin("source")};
     for (const std::string& folder : keys.texts("include")) {
         source.includes.push_back(keys.take("include")->base_folder() / folder);
     }

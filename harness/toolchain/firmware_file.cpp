@@ -47,7 +47,7 @@ std::optional<std::string> support_library(const fs::path& folder) {
     return asked.status == 0 && fs::is_regular_file(path) ? std::optional{path} : std::nullopt;
 }
 
-std::string compile(const fs::path& path, const FirmwareSource& source, std::vector<std::string>& notes) {
+std::string compile(const fs::path& path, const FirmwareRequest& source, std::vector<std::string>& notes) {
     const SourceTree tree = find_sources(path, source.includes, source.role);
     const TemporaryFolder kit;
     unpack_embedded("pcc-api/", kit.path());
@@ -91,7 +91,7 @@ std::string compile(const fs::path& path, const FirmwareSource& source, std::vec
     return read_file(kit.path() / "firmware.elf", largest_elf);
 }
 
-std::string build(const fs::path& path, const FirmwareSource& source, std::vector<std::string>& notes) {
+std::string build(const fs::path& path, const FirmwareRequest& source, std::vector<std::string>& notes) {
     if (!compiled) return compile(path, source, notes);
     std::vector<std::string> key{fs::canonical(path), source.debug ? "debug" : "",
                                  source.role == Role::notification_point ? "np" : ""};
@@ -103,7 +103,7 @@ std::string build(const fs::path& path, const FirmwareSource& source, std::vecto
     return elf;
 }
 
-void check_image(const cores::Image& image, const FirmwareSource& source, const fs::path& path) {
+void check_image(const cores::Image& image, const FirmwareRequest& source, const fs::path& path) {
     if (image.symbols.empty() || !image.has_debug_information) {
         throw InputError({path},
                          "this ELF file is stripped, so no fault or warning could name its source line",
@@ -155,7 +155,7 @@ void compile_each_firmware_once() {
     if (!compiled) compiled.emplace();
 }
 
-FirmwareFile obtain_firmware(const FirmwareSource& source) {
+FirmwareFile obtain_firmware(const FirmwareRequest& source) {
     FirmwareFile file{source.text};
     const fs::path path = source.base / source.text;
     const bool is_source = fs::is_directory(path) || path.extension() == ".c";

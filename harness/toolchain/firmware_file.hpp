@@ -12,7 +12,7 @@
 
 namespace pcclab {
 
-struct FirmwareSource {
+struct FirmwareRequest {
     /// A built-in firmware's name, a folder of sources, a .c file or an ELF file.
     std::string text;
     /// What a relative path counts from.
@@ -48,6 +48,6 @@ std::optional<std::string> builtin_algorithm(std::string_view name);
 void compile_each_firmware_once();
 
 /// Sources are compiled afresh each time, so a stale binary cannot run. Throws InputError.
-FirmwareFile obtain_firmware(const FirmwareSource& source);
+FirmwareFile obtain_firmware(const FirmwareRequest& source);
 
 }  // namespace pcclab

@@ -9,7 +9,6 @@ using Runs = std::span<const Outcome>;
 using Axis = Plot::Axis;
 
 const std::string busbw = "jobs.0.busbw_GBps";
-const std::string time_taken = "jobs.0.time_s";
 
 Plot goodput_of(Runs runs, const std::vector<std::string>& names) {
     Plot plot{"Goodput", "Gb/s", Axis::microseconds};

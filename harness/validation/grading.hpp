@@ -9,6 +9,8 @@
 
 namespace pcclab::validation {
 
+inline const std::string time_taken = "jobs.0.time_s";
+
 inline ScenarioRequest trial(const fs::path& file, std::vector<std::string> settings = {},
                              std::string firmware = {}) {
     return {.file = file, .firmware = std::move(firmware), .settings = std::move(settings)};

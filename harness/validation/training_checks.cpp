@@ -6,15 +6,14 @@ namespace {
 
 using Runs = std::span<const Outcome>;
 
-constexpr std::size_t seeds = 3;
-const std::string time_taken = "jobs.0.time_s";
+constexpr std::size_t moe_seeds = 3;
 
 /// Barre without the RTT enhancement, Barre with it, and DCQCN, each on every seed.
 Judgement figures_9_and_11(Runs runs) {
     const auto mean = [&](std::size_t control, const std::string& metric) {
         double total = 0;
-        for (const Outcome& run : runs.subspan(control * seeds, seeds)) total += run[metric];
-        return total / seeds;
+        for (const Outcome& run : runs.subspan(control * moe_seeds, moe_seeds)) total += run[metric];
+        return total / moe_seeds;
     };
     const std::string latency = "jobs.0.latency_us.ep.p50";
     const auto figures = [&](std::size_t control) {
@@ -23,10 +22,10 @@ Judgement figures_9_and_11(Runs runs) {
                            mean(control, "pfc.pauses"));
     };
     const std::string why =
-        fmt::format("Means of {} seeds. Without: {}. With: {}.", seeds, figures(0), figures(1));
+        fmt::format("Means of {} seeds. Without: {}. With: {}.", moe_seeds, figures(0), figures(1));
     Plot plot{"Goodput", "Gb/s", Plot::Axis::microseconds};
     for (const char* name : {"uniform alpha", "RTT enhancement", "DCQCN"})
-        plot.curves.push_back(runs[plot.curves.size() * seeds].curve("goodput", name));
+        plot.curves.push_back(runs[plot.curves.size() * moe_seeds].curve("goodput", name));
     return {{graded("training throughput, with the RTT enhancement", 9.6,
                     change(mean(1, time_taken), mean(0, time_taken)), why),
              graded("median AlltoAll latency, against the paper's best case", -50,
@@ -56,7 +55,7 @@ std::vector<Check> training_checks(const fs::path& traces) {
     Check moe{"barre/figure-9-and-11", false, {}, figures_9_and_11};
     for (const char* control : {"firmware.params.rtt_enhancement=false",
                                 "firmware.params.rtt_enhancement=true", "firmware.source=dcqcn"}) {
-        for (std::size_t seed = 1; seed <= seeds; ++seed)
+        for (std::size_t seed = 1; seed <= moe_seeds; ++seed)
             moe.trials.push_back(trial(traces / "barre/fig09.toml", {control, fmt::format("seed={}", seed)}));
     }
     const fs::path alltoall = traces / "barre/fig10.toml";

@@ -131,8 +131,8 @@ TEST(Workloads, ThatCannotRunSayWhyAndWhere) {
     EXPECT_EQ(after("\n2\n", "\n2\n"), "no error");
     EXPECT_THAT(after("\n2\n", "\n839\n"), HasSubstr("w:4: the file ends after 2 of the 839 layer lines"));
     EXPECT_THAT(after("ALLTOALL_EP", "ALLTOAL"), HasSubstr("w:3: 'ALLTOAL' is not a collective"));
-    EXPECT_THAT(after("ep: 2", "ep: 3"), HasSubstr("w:1: TP 2 x EP 3 does not divide 8 GPUs"));
-    EXPECT_THAT(after("pp: 1", "pp: 2"), HasSubstr("w:1: the workload has 2 pipeline stages"));
+    EXPECT_THAT(after("ep: 2", "ep: 3"), HasSubstr("w:1: TP 2 x PP 1 x EP 3 does not divide 8 GPUs"));
+    EXPECT_THAT(after("pp: 1", "pp: 3"), HasSubstr("w:1: TP 2 x PP 3 x EP 2 does not divide 8 GPUs"));
     EXPECT_THAT(after("all_gpus: 8", ""), HasSubstr("give --gpus N"));
 }
 

@@ -39,7 +39,7 @@ TEST(Scenarios, ThatAreWrongNameTheLineTheKeyAndTheCure) {
         {"[firmware]\nparams = { alpha = '1.5Mbps' }", "write a whole number of Mbps"},
         {"ranks = [0, 9]", "test.toml:7: an entry of job.0.ranks is 9; write a whole number from 0 to 3"},
         {"[[job]]\nkind = 'allreduce'\nsize = '1000TB'\niterations = 3000", "job.1 would take over 100000s"},
-        {"[[job]]\nkind = 'allreduce'\nsizes = [1]", "job.1.sizes is not supported by this version"},
+        {"[[job]]\nkind = 'allreduce'\nsizes = [1, 1]", "job.1.sizes has 1B twice"},
         {"[[firmware.override]]\nhosts = [0]\nsource = 'dcqcn'\n[[fault]]\nkind = 'firmware-restart'\nhost = "
          "0\nparams = { beta = 1 }",
          "dcqcn has no parameter 'beta'"},
@@ -121,7 +121,7 @@ TEST(SourceTrees, AreFoundWithTheHeadersAboveThem) {
     workspace.write("apps/pcc/device/rp/mine/host/tool.c", "#include <stdio.h>\n");
     workspace.write("apps/pcc/device/rp/mine/main.c",
                     firmware_source("results->rate = rule();", "#include \"rule.h\""));
-    const FirmwareSource source{.text = workspace.path("apps/pcc/device/rp/mine"), .defines = {"TOP=8"}};
+    const FirmwareRequest source{.text = workspace.path("apps/pcc/device/rp/mine"), .defines = {"TOP=8"}};
     const FirmwareFile file = obtain_firmware(source);
     EXPECT_EQ(file.name, "mine");
     EXPECT_EQ(obtain_firmware(source).sha256, file.sha256);

@@ -51,7 +51,9 @@ TEST_F(Sweep, KeepsRunsByContentAndNotByTheirSpelling) {
 
 TEST_F(Sweep, CompilesItsFirmwareOnce) {
     here.write("mine.c", firmware_source(""));
-    fs::permissions(here.write("cc", "#!/bin/sh\necho >>\"$COUNT\"\nexec riscv64-unknown-elf-gcc \"$@\"\n"),
+    fs::permissions(here.write("cc",
+                               "#!/bin/sh\ncase $* in *mine.c*) echo >>\"$COUNT\";; esac\nexec "
+                               "riscv64-unknown-elf-gcc \"$@\"\n"),
                     fs::perms::owner_all);
     EXPECT_EQ(
         here.shell(R"(COUNT=$PWD/count PCCLAB_CC=$PWD/cc "$PCCLAB" sweep s.toml --firmware mine.c --seeds 3)")

@@ -44,7 +44,7 @@ std::vector<Arrival> arrivals_of(const Load& load, Random& random) {
         Event event{.type = event_types[random.below(event_types.size())],
                     .subtype = static_cast<std::uint8_t>(any()),
                     .port = static_cast<std::uint8_t>(random.below(2)),
-                    .flags = static_cast<std::uint8_t>(any() & any() & ~tx_flag::overloaded),
+                    .flags = static_cast<std::uint8_t>(any() & random.next() & ~tx_flag::overloaded),
                     .count = 1 + random.below(8),
                     .bytes = random.below(9000)};
         for (std::uint32_t* field :

@@ -51,7 +51,7 @@ private:
 
     /// Puts a register's value into another by way of any unit, up to three instructions before its use.
     std::string by_any_unit(const std::string& from) {
-        const std::string to = destination(false);
+        std::string to = destination(false);
         switch (random_.below(5)) {
         case 0:
             put(fmt::format("mv {}, {}", to, from));

@@ -136,6 +136,13 @@ private:
     void gather_flows(RunRecord& record) const {
         const std::vector<std::size_t> first_of_job = list_flow_entries(scenario_, record);
         std::map<std::tuple<std::uint32_t, HostId, HostId, std::uint32_t, std::uint32_t>, std::size_t> places;
+        const auto place_of = [&](const Connection& connection, std::uint32_t qp) {
+            const auto [entry, added] = places.try_emplace(
+                {connection.job, connection.from, connection.to, connection.id, qp}, record.flows.size());
+            if (added)
+                record.flows.push_back({connection.job, connection.id, qp, connection.from, connection.to});
+            return entry->second;
+        };
         std::size_t index = 0;
         for (const FluidNetwork::Pour& pour : transport_.pours()) {
             const double done = network_.progress(pour);
@@ -148,30 +155,28 @@ private:
                 for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
                     const std::size_t place = connection.one_sided
                                                   ? first_of_job[connection.job] + connection.id
-                                                  : places
-                                                        .try_emplace({connection.job, connection.from,
-                                                                      connection.to, connection.id, qp},
-                                                                     record.flows.size())
-                                                        .first->second;
-                    if (place == record.flows.size())
-                        record.flows.push_back(
-                            {connection.job, connection.id, qp, connection.from, connection.to});
-                    FlowRecord& flow = record.flows[place];
-                    const double bytes = static_cast<double>(size.count()) / connection.qps;
-                    flow.delivered += Bytes{std::llround(bytes * done)};
-                    flow.measured += Bytes{std::llround(bytes * (done - before))};
-                    flow.start = std::min(flow.start, pour.first_start);
-                    if (!connection.one_sided) flow.size = flow.delivered;
-                    const bool is_over = connection.one_sided
-                                             ? !pour.fluid && done > 0 && pour.last_end <= record.ending.time
-                                             : record.jobs[connection.job].finish != never;
-                    if (is_over)
-                        flow.finish = std::max(flow.finished() ? flow.finish : Time{}, pour.last_end);
-                    describe_way(flow, connection);
+                                                  : place_of(connection, qp);
+                    add_progress(record.flows[place], record, pour, {connection, size}, done, before);
                 }
             }
         }
         std::ranges::stable_sort(record.flows, {}, &FlowRecord::job);
+    }
+
+    /// `done` and `before` are the pour's progress now and at measure_from.
+    void add_progress(FlowRecord& flow, const RunRecord& record, const FluidNetwork::Pour& pour,
+                      const Phase::Transfer& transfer, double done, double before) const {
+        const Connection& connection = transfer.connection;
+        const double bytes = static_cast<double>(transfer.size.count()) / connection.qps;
+        flow.delivered += Bytes{std::llround(bytes * done)};
+        flow.measured += Bytes{std::llround(bytes * (done - before))};
+        flow.start = std::min(flow.start, pour.first_start);
+        if (!connection.one_sided) flow.size = flow.delivered;
+        const bool is_over = connection.one_sided
+                                 ? !pour.fluid && done > 0 && pour.last_end <= record.ending.time
+                                 : record.jobs[connection.job].finish != never;
+        if (is_over) flow.finish = std::max(flow.finished() ? flow.finish : Time{}, pour.last_end);
+        describe_way(flow, connection);
     }
 
     void describe_way(FlowRecord& flow, const Connection& connection) const {

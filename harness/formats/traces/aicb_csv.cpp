@@ -26,9 +26,9 @@ std::string_view after_dot(std::string_view text) {
     return text.substr(text.find('.') + 1);
 }
 
-class Reader {
+class AicbReader {
 public:
-    Reader(const fs::path& path, TraceHints hints)
+    AicbReader(const fs::path& path, TraceHints hints)
         : path_(path), lines_(path, largest_stream), hints_(hints) {}
 
     TraceInput read() {
@@ -318,7 +318,7 @@ private:
 }  // namespace
 
 TraceInput read_aicb_csv(const fs::path& path, TraceHints hints) {
-    return Reader{path, hints}.read();
+    return AicbReader{path, hints}.read();
 }
 
 }  // namespace pcclab

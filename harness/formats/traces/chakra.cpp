@@ -128,9 +128,10 @@ Node read_node(pbf_reader message) {
     return node;
 }
 
-class Reader {
+class ChakraReader {
 public:
-    Reader(const fs::path& path, TraceInput& capture, bool one_of_many) : messages_(path), capture_(capture) {
+    ChakraReader(const fs::path& path, TraceInput& capture, bool one_of_many)
+        : messages_(path), capture_(capture) {
         file_.rank = rank_in_name(path, one_of_many);
         file_.script = {.file = path, .sequential = false};
     }
@@ -280,7 +281,7 @@ TraceInput read_chakra(Files files) {
     std::vector<RankFile> ranks;
     for (const fs::path& file : files) {
         // Sends name their peers by their ranks in the whole job, so every rank is in that group.
-        ranks.emplace_back(Reader{file, capture, files.size() > 1}.read()).slot_for("all", {});
+        ranks.emplace_back(ChakraReader{file, capture, files.size() > 1}.read()).slot_for("all", {});
     }
     join_rank_files(capture, std::move(ranks), false);
     Trace& trace = capture.trace;

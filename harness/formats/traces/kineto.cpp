@@ -44,9 +44,9 @@ struct Kernel {
     Arguments arguments;
 };
 
-class Reader final : public JsonReader {
+class KinetoReader final : public JsonReader {
 public:
-    explicit Reader(TraceInput& capture) : capture_(capture) {}
+    explicit KinetoReader(TraceInput& capture) : capture_(capture) {}
 
     RankFile rank_of(const fs::path& path, bool one_of_many) {
         file_.script.file = path;
@@ -260,7 +260,7 @@ private:
 TraceInput read_kineto(Files files) {
     TraceInput capture;
     std::vector<RankFile> ranks;
-    for (const fs::path& file : files) ranks.push_back(Reader{capture}.rank_of(file, files.size() > 1));
+    for (const fs::path& file : files) ranks.push_back(KinetoReader{capture}.rank_of(file, files.size() > 1));
     join_rank_files(capture, std::move(ranks), true);
     return capture;
 }

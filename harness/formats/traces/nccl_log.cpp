@@ -20,7 +20,7 @@ constexpr std::string_view how_to_capture =
     "folder of all the logs";
 constexpr std::uint32_t unknown = UINT32_MAX;
 
-struct Gpu {
+struct LoggedGpu {
     std::string host;
     Script script;
     /// By slot.
@@ -31,7 +31,7 @@ struct Gpu {
 };
 
 /// One rank's end of a communicator.
-struct Communicator {
+struct LoggedCommunicator {
     std::string host;
     /// The same on all its ranks. Empty without an INIT line.
     std::string identity;
@@ -43,7 +43,7 @@ struct Communicator {
     Origin origin;
 };
 
-class Reader {
+class NcclLogReader {
 public:
     TraceInput read(Files files) {
         for (const fs::path& file : files) {
@@ -55,8 +55,9 @@ public:
         capture_.remark(signals_, "signal operation", "will not run");
         capture_.trace.remarks.emplace_back(
             "a log has no times, so each rank runs its operations back to back");
-        for (const Communicator& one : communicators_) capture_.world = std::max(capture_.world, one.size);
-        for (Gpu& gpu : gpus_) capture_.trace.scripts.push_back(std::move(gpu.script));
+        for (const LoggedCommunicator& one : communicators_)
+            capture_.world = std::max(capture_.world, one.size);
+        for (LoggedGpu& gpu : gpus_) capture_.trace.scripts.push_back(std::move(gpu.script));
         if (operations_ == 0)
             capture_.refuse({files[0]}, "the log has no operations between GPUs", how_to_capture);
         if (gpus_.size() < capture_.world) {
@@ -132,7 +133,8 @@ private:
         return best;
     }
 
-    std::size_t add_communicator(Communicator one, std::string_view pointer, const std::string& gpu_name) {
+    std::size_t add_communicator(LoggedCommunicator one, std::string_view pointer,
+                                 const std::string& gpu_name) {
         constexpr std::size_t most = 4'000'000;
         if (communicators_.size() == most)
             lines_->fail("there are over " + with_commas(most) + " communicators' ranks",
@@ -217,7 +219,7 @@ private:
             return;
         }
         const std::size_t index = communicator_of_operation();
-        const Communicator& communicator = communicators_[index];
+        const LoggedCommunicator& communicator = communicators_[index];
         if (communicator.size == 1) return;
         constexpr std::array<double, 12> sizes{1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
         const double bytes = lines_->number(after("count"), "count", 0, 1e15) *
@@ -237,7 +239,7 @@ private:
             lines_->fail("there are over " + with_commas(max_trace_events) + " operations",
                          "capture fewer iterations");
 
-        Gpu& gpu = gpus_[communicator.gpu];
+        LoggedGpu& gpu = gpus_[communicator.gpu];
         const std::string_view count = text_after("opCount");
         if (event.kind == Kind::collective || gpu.call.first != index || gpu.call.second != count) {
             for (const std::uint32_t receive : gpu.receives) gpu.script.wait_for(receive);
@@ -255,7 +257,7 @@ private:
     std::vector<std::uint32_t> number_gpus() const {
         std::vector<std::pair<std::pair<std::uint32_t, std::string>, std::uint32_t>> order;
         const auto whole = std::ranges::find_if(
-            communicators_, [&](const Communicator& one) { return one.size == gpus_.size(); });
+            communicators_, [&](const LoggedCommunicator& one) { return one.size == gpus_.size(); });
         for (const auto& [name, index] : gpu_names_) {
             std::uint32_t rank = unknown;
             for (const std::size_t own : gpus_[index].communicators) {
@@ -282,7 +284,7 @@ private:
         }
         std::map<std::string, std::uint32_t> groups;
         std::size_t seats = 0;
-        for (Communicator& one : communicators_) {
+        for (LoggedCommunicator& one : communicators_) {
             if (one.identity.empty() && one.size == gpus_.size()) one.rank = ranks[one.gpu];
             if (one.size == 1) one.rank = 0;
             const auto [entry, added] = groups.try_emplace(
@@ -319,9 +321,9 @@ private:
     std::string last_name_;
     std::optional<Operation> last_operation_;
 
-    std::deque<Gpu> gpus_;
+    std::deque<LoggedGpu> gpus_;
     std::map<std::string, std::size_t> gpu_names_;
-    std::deque<Communicator> communicators_;
+    std::deque<LoggedCommunicator> communicators_;
     /// By process id and pointer.
     std::multimap<std::string, std::size_t> live_;
     std::map<std::pair<std::string, std::string>, std::uint32_t> occurrences_;
@@ -332,7 +334,7 @@ private:
 }  // namespace
 
 TraceInput read_nccl_logs(Files files) {
-    return Reader{}.read(files);
+    return NcclLogReader{}.read(files);
 }
 
 }  // namespace pcclab

@@ -23,9 +23,9 @@ std::optional<std::size_t> index_in(const Names& names, std::string_view word) {
                                 : std::optional{static_cast<std::size_t>(found - names.begin())};
 }
 
-class Reader {
+class TraceFileReader {
 public:
-    explicit Reader(const fs::path& path) : path_(path), lines_(path, largest_stream) {}
+    explicit TraceFileReader(const fs::path& path) : path_(path), lines_(path, largest_stream) {}
 
     Trace read() {
         lines_.next();
@@ -165,7 +165,7 @@ std::string numbers_text(const std::vector<std::uint32_t>& numbers) {
 }  // namespace
 
 TraceInput read_pcclab_trace(const fs::path& path) {
-    TraceInput capture{.trace = Reader{path}.read()};
+    TraceInput capture{.trace = TraceFileReader{path}.read()};
     capture.world = static_cast<std::uint32_t>(capture.trace.ranks.size());
     return capture;
 }

@@ -47,7 +47,7 @@ void ProgramLog::add(const Collective& collective, std::uint64_t run, const Part
     if (open.runs[0].size() < collective.group->size()) return;
     close(collective, open.runs[0]);
     open.runs[0].clear();
-    std::ranges::rotate(open.runs, open.runs.begin() + 1);
+    std::rotate(open.runs.begin(), open.runs.begin() + 1, open.runs.end());
     ++open.first;
 }
 

@@ -148,17 +148,20 @@ PassOrder handcrafted_order(const Pipeline& pipeline, std::uint32_t rank, std::u
 std::vector<PassOrder> search_zero_bubble(const Pipeline& pipeline, std::span<const PassTimes> times,
                                           Time send) {
     const Timetable empty{pipeline.microbatches, times, send};
-    const auto handcrafted = [&](Schedule schedule) {
-        return replay(empty, Pipeline{schedule, pipeline.stages, pipeline.microbatches}.orders(times, send));
+    const auto handcrafted = [&](std::uint32_t depth) {
+        std::vector<PassOrder> orders;
+        for (std::uint32_t rank = 0; rank < pipeline.stages; ++rank)
+            orders.push_back(handcrafted_order(pipeline, rank, depth));
+        return replay(empty, orders);
     };
-    Timetable best = handcrafted(Schedule::zb_h1);
+    Timetable best = handcrafted(1);
     const Time latest = best.end();
     const auto consider = [&](const Timetable& table) {
         if (table.end() <= latest &&
             std::pair{table.bubble(), table.end()} < std::pair{best.bubble(), best.end()})
             best = table;
     };
-    consider(handcrafted(Schedule::zb_h2));
+    consider(handcrafted(2));
     for (const Policy::First first : {Policy::First::input, Policy::First::forward, Policy::First::other}) {
         for (const double least_gap : {0.0, 0.5, 1.0})
             consider(greedy(empty, times, send, {first, least_gap}));
