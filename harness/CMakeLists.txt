@@ -6,6 +6,9 @@ find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
+find_library(IBVERBS ibverbs REQUIRED)
+find_library(RDMACM rdmacm REQUIRED)
+find_path(CEREAL cereal/cereal.hpp REQUIRED)
 find_path(DYGRAPHS dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
@@ -15,7 +18,8 @@ target_include_directories(pcclab_harness PUBLIC .)
 target_link_libraries(pcclab_harness
   PUBLIC pcclab_fabric nlohmann_json::nlohmann_json
   PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus PkgConfig::NETTLE
-    Pagmo::pagmo prometheus-cpp::pull ZLIB::ZLIB)
+    Pagmo::pagmo prometheus-cpp::pull ZLIB::ZLIB ${IBVERBS} ${RDMACM})
+target_include_directories(pcclab_harness SYSTEM PRIVATE ${CEREAL})
 # The tests speak HTTP too.
 target_link_libraries(pcclab_harness PUBLIC PkgConfig::HTTPLIB)
 set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS PCCLAB_VERSION="${PROJECT_VERSION}")
@@ -23,7 +27,8 @@ set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS PCCLA
 # Only the back end is on a run's hot path; the rest is built for a short build.
 get_target_property(cold_sources pcclab_harness SOURCES)
 list(FILTER cold_sources EXCLUDE REGEX "^(backend|workload)/")
-set_source_files_properties(${cold_sources} cli/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+file(GLOB testbed_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} backend/testbed/*.cpp)
+set_source_files_properties(${cold_sources} ${testbed_sources} cli/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 file(GLOB_RECURSE own_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/pcc-api/*

@@ -60,6 +60,7 @@ function resultCards({ tables, runs }) {
   return [
     ...notices(runs),
     element("div.columns", ...tableCard("Result", tables.figures, 1), findings(runs)),
+    ...tableCard("The simulator against the testbed", tables.prediction, 1),
     ...tableCard("Collectives", tables.collectives, 2),
     element("div.columns", ...tableCard("Expectations", tables.expectations, 2), ...tableCard("Settings", tables.differences, 1)),
   ];

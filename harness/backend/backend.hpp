@@ -4,8 +4,8 @@
 
 namespace pcclab {
 
-/// Runs it on the back end that it names. The flow back end takes only `progress` and `watcher` of the
-/// options.
+/// Runs it on the back end that it names. The flow and verbs back ends take only `progress` and `watcher` of
+/// the options.
 RunRecord run_scenario(const Scenario& scenario, const PacketOptions& options = {});
 
 }  // namespace pcclab

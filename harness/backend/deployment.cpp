@@ -12,7 +12,7 @@ Deployment::Deployment(const Scenario& scenario)
       fabric_(scenario.routes, scenario.fabric, scenario.firmware_source()) {
     const fabric::Topology& topology = scenario.topology();
     for (const auto& server : fabric_.servers()) {
-        nodes_.emplace_back(*server, planner_, topology);
+        nodes_.emplace_back(*server, planner_, scenario);
         for (const auto& nic : server->nics()) nics_.push_back(nic.get());
     }
     std::vector<Placer> placers;

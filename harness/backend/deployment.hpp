@@ -14,8 +14,8 @@ class Deployment {
 public:
     /// One server's software. It tells the server when its last agent has finished.
     struct Node final : Waiter {
-        Node(fabric::Server& server, const QpPlanner& planner, const fabric::Topology& topology)
-            : transport(server, planner, topology) {}
+        Node(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario)
+            : transport(server, planner, scenario) {}
         void resume(std::uint32_t token) override;
 
         PacketTransport transport;

@@ -10,9 +10,14 @@ constexpr Bytes clear_to_send_size = 64_B;
 
 }  // namespace
 
-PacketTransport::PacketTransport(fabric::Server& server, const QpPlanner& planner,
-                                 const fabric::Topology& topology)
-    : server_(server), planner_(planner), topology_(topology) {}
+PacketTransport::PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario)
+    : server_(server),
+      planner_(planner),
+      topology_(scenario.topology()),
+      message_cost_(scenario.message_cost) {
+    while (message_cost_ != Time{} && posters_.size() < topology_.gpus_per_server)
+        posters_.emplace_back(server);
+}
 
 PacketTransport::~PacketTransport() = default;
 
@@ -100,10 +105,23 @@ void PacketTransport::post_send(Handle handle, Bytes size) {
 void PacketTransport::post_receive(Handle handle, Bytes /*size*/) {
     const Receiver& receiver = receivers_[handle];
     if (receiver.signal_qp) {
-        server_.post(*receiver.signal_qp, clear_to_send_size);
+        post(receiver.connection.to, *receiver.signal_qp, clear_to_send_size);
     } else {
         clear_to_send(key_of(receiver.connection, receiver.connection.to));
     }
+}
+
+void PacketTransport::post(HostId rank, fabric::Server::QpHandle qp, Bytes size) {
+    if (posters_.empty()) return server_.post(qp, size);
+    Poster& poster = posters_[local(rank)];
+    poster.messages.push({qp, size});
+    poster.busy_until = std::max(now(), poster.busy_until) + message_cost_;
+    wake_at(poster.busy_until, {&poster});
+}
+
+void PacketTransport::Poster::resume(std::uint32_t /*token*/) {
+    const auto [qp, size] = messages.pop();
+    server.post(qp, size);
 }
 
 void PacketTransport::clear_to_send(fabric::QpKey key) {
@@ -120,7 +138,8 @@ void PacketTransport::launch(Handle handle) {
         if (sender.way == Way::nvlink) {
             cross_nvlink(handle, connection.to, size);
         } else {
-            server_.post(strands_[sender.first_strand + sender.launched++ % connection.qps].handle, size);
+            post(connection.from, strands_[sender.first_strand + sender.launched++ % connection.qps].handle,
+                 size);
         }
     }
 }

@@ -33,7 +33,7 @@ public:
         bool closed = false;
     };
 
-    PacketTransport(fabric::Server& server, const QpPlanner& planner, const fabric::Topology& topology);
+    PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario);
     PacketTransport(PacketTransport&&) = delete;
     ~PacketTransport();
 
@@ -80,6 +80,16 @@ private:
         std::uint64_t completed = 0;
     };
 
+    /// A rank's software, which takes `nic.message_cost` over each message.
+    struct Poster final : Waiter {
+        explicit Poster(fabric::Server& own) : server(own) {}
+        void resume(std::uint32_t token) override;
+
+        fabric::Server& server;
+        Time busy_until{};
+        RingQueue<std::pair<fabric::Server::QpHandle, Bytes>> messages;
+    };
+
     void on_completion(const fabric::Completion& completion) override;
     void on_wake(std::uint64_t token) override;
     /// A message of sender `token` has crossed NVLink.
@@ -90,6 +100,7 @@ private:
     }
     std::uint32_t local(HostId host) const { return host % topology_.gpus_per_server; }
     Handle sender_for(fabric::QpKey key);
+    void post(HostId rank, fabric::Server::QpHandle qp, Bytes size);
     void clear_to_send(fabric::QpKey key);
     void launch(Handle handle);
     void cross_nvlink(Handle handle, HostId to, Bytes size);
@@ -99,6 +110,9 @@ private:
     fabric::Server& server_;
     const QpPlanner& planner_;
     const fabric::Topology& topology_;
+    Time message_cost_;
+    /// By GPU, if messages have a cost.
+    std::vector<Poster> posters_;
     /// Both by the other end's server and the connection's label.
     fabric::QpMap sender_index_;
     fabric::QpMap receiver_index_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <numeric>
@@ -61,7 +62,10 @@ void run_batch(std::span<const Scenario> scenarios,
     };
 
     catch_interrupts();
-    const std::vector<int> statuses = run_forked(scenarios.size(), run_one, show);
+    // On real NICs, runs at the same time would disturb each other.
+    const bool is_real = std::ranges::count(scenarios, Backend::verbs, &Scenario::backend) != 0;
+    const std::vector<int> statuses =
+        run_forked(scenarios.size(), run_one, show, is_real ? 1 : usable_cores());
     for (std::size_t index = 0; index < statuses.size(); ++index) {
         if (statuses[index] == exit_status::done) continue;
         throw InputError({scenarios[index].name},

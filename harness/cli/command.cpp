@@ -19,6 +19,10 @@ Option Option::within(int least, int most) const {
     return Option{*option_->check(CLI::Range(least, most))};
 }
 
+Option Option::at_least(double least) const {
+    return Option{*option_->check(CLI::Range(least, 1e9).description(""))};
+}
+
 Option Option::existing_file() const {
     return Option{*option_->check(CLI::ExistingFile.description(""))};
 }
@@ -41,6 +45,10 @@ Command Command::add_action(const char* name, const char* about, bool& json,
 
 void Command::flag(const char* names, bool& value, const std::string& about) const {
     app_->add_flag(names, value, about);
+}
+
+void Command::flag(const char* names, const std::function<void()>& take, const std::string& about) const {
+    app_->add_flag_callback(names, take, about);
 }
 
 Option Command::option(const char* names, std::string& value, const char* type,

@@ -21,6 +21,7 @@ public:
     Option required() const;
     Option one_of(const std::vector<std::string>& words) const;
     Option within(int least, int most) const;
+    Option at_least(double least) const;
     Option existing_file() const;
     /// The help shows the value that the variable has now.
     Option show_default() const;
@@ -48,6 +49,8 @@ public:
     }
 
     void flag(const char* names, bool& value, const std::string& about) const;
+    /// Calls `take`, if the flag is given.
+    void flag(const char* names, const std::function<void()>& take, const std::string& about) const;
     Option option(const char* names, std::string& value, const char* type, const std::string& about) const;
     Option option(const char* names, int& value, const char* type, const std::string& about) const;
     Option option(const char* names, double& value, const char* type, const std::string& about) const;

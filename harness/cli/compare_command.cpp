@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/compare_options.hpp"
 #include "cli/console.hpp"
+#include "results/prediction.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
@@ -63,6 +64,7 @@ int finish(std::span<const StoredRun> runs, StagedFolder& folder, bool json) {
         document["differences"][differences.rows[row][0]] =
             std::vector<std::string>{differences.rows[row].begin() + 1, differences.rows[row].end()};
     }
+    if (const auto prediction = Prediction::of(runs)) document["prediction"] = prediction->to_json();
     folder.write("compare.json", to_text(document));
     folder.write("report.html", report_page(runs));
     folder.commit();
@@ -75,7 +77,26 @@ int finish(std::span<const StoredRun> runs, StagedFolder& folder, bool json) {
     return exit_status::done;
 }
 
-int compare_results(const std::vector<std::string>& folders, const OutputOptions& output) {
+constexpr std::string_view needs_one_of_each =
+    "write `pcclab compare SIMULATED MEASURED`, with results of one scenario, one of them from --backend "
+    "verbs";
+
+int judge_prediction(const Prediction& prediction, double most_error) {
+    std::fflush(stdout);
+    int status = exit_status::done;
+    for (const PredictedFigure& figure : prediction.jobs) {
+        const std::optional<double> error = figure.error();
+        if (error && 100 * std::abs(*error) <= most_error) continue;
+        say("failed",
+            error ? fmt::format("{} of {} is off by {:+.1f}%, and may be by {}%", figure.metric, figure.job,
+                                100 * *error, most_error)
+                  : fmt::format("{} of {} is missing from one of the results", figure.metric, figure.job));
+        status = exit_status::check_failed;
+    }
+    return status;
+}
+
+int compare_results(const std::vector<std::string>& folders, const CompareOptions& output) {
     std::vector<StoredRun> runs;
     std::vector<std::string> labels;
     for (const std::string& folder : folders) {
@@ -93,9 +114,19 @@ int compare_results(const std::vector<std::string>& folders, const OutputOptions
     }
     labels = made_distinct(labels);
     for (std::size_t i = 0; i < runs.size(); ++i) runs[i].label = labels[i];
+    const std::optional<Prediction> prediction = Prediction::of(runs);
+    const bool judges = output.most_error >= 0;
+    if (judges && (!prediction || !prediction->mismatch.empty())) {
+        throw InputError({"--fail-above"},
+                         prediction ? prediction->mismatch : "there is no prediction to judge",
+                         needs_one_of_each);
+    }
+    if (prediction && !prediction->mismatch.empty())
+        say("note", "no error is given, since " + prediction->mismatch);
     StagedFolder::check(output.out);
     StagedFolder folder{output.out, "compare"};
-    return finish(runs, folder, output.json);
+    finish(runs, folder, output.json);
+    return judges ? judge_prediction(*prediction, output.most_error) : exit_status::done;
 }
 
 int compare_firmware(ScenarioRequest request, const std::vector<std::string>& firmware,
@@ -125,6 +156,9 @@ int compare_command(const CompareOptions& options) {
     if (std::max(inputs.size(), firmware.size()) > most_runs) {
         throw InputError({}, "there are too many runs to set side by side",
                          fmt::format("keep to {}", most_runs));
+    }
+    if (options.most_error >= 0 && (inputs.size() != 2 || !firmware.empty() || !options.baseline.empty())) {
+        throw InputError({"--fail-above"}, "there is no prediction to judge", needs_one_of_each);
     }
     if (options.suite) return compare_on_suite(options);
     if (!options.baseline.empty() || options.seeds != 0 || options.fail_if_worse || options.robust ||
@@ -190,6 +224,10 @@ void add_compare_command(const Command& program) {
                 .show_default();
             command.flag("--fail-if-worse", options.fail_if_worse,
                          "End with status 1 if any figure is worse");
+            command
+                .option("--fail-above", options.most_error, "PERCENT",
+                        "Of a simulated and a measured result: end with status 1 if a job's error is larger")
+                .at_least(0);
             command.flag("--robust", options.robust,
                          "Repeat it under other values of the NIC settings that are guesses");
             command.option("--junit", options.junit, "FILE", "Also write the verdicts as JUnit XML");

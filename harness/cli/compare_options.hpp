@@ -24,6 +24,8 @@ struct CompareOptions : ScenarioOptions {
     std::string markdown;
 
     bool suite = false;
+    /// Percent. Negative if it is not given.
+    double most_error = -1;
 };
 
 int compare_with_baseline(const CompareOptions& options);

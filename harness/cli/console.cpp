@@ -100,6 +100,7 @@ void print_runs(std::span<const StoredRun> runs) {
     for (const auto& [table, left] : {std::pair{collectives_table(runs), 2U},
                                       {latencies_table(runs), 4U},
                                       {differences_table(runs), 1U},
+                                      {prediction_table(runs), 1U},
                                       {expectations_table(runs), 2U}}) {
         if (!table.rows.empty()) fmt::print("\n{}", table.text(left));
     }

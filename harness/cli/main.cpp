@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
         add_inspect_command(program);
         add_firmware_commands(program);
         add_workload_commands(program);
+        add_testbed_commands(program);
         add_report_command(program);
         add_validate_command(program);
         add_bench_command(program);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "backend/backend.hpp"
+#include "backend/testbed/testbed_backend.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/core_options.hpp"
@@ -28,7 +29,7 @@ RunRecord run_with_progress(const Scenario& scenario, PacketOptions options, Run
     options.watcher = monitor.watcher();
     options.progress = [&](Time now, double done) {
         monitor.set_progress(done);
-        if (bar.is_due()) bar.draw(done, rounded_text(now) + " simulated");
+        if (bar.is_due()) bar.draw(done, rounded_text(now) + (scenario.testbed ? "" : " simulated"));
         return !interrupted();
     };
     return run_scenario(scenario, options);
@@ -47,10 +48,11 @@ int run_command(const RunOptions& options) {
     const Scenario scenario = load_scenario(options.request);
     check_expectations(scenario);
     if (scenario.backend != Backend::packet && (options.debug.any() || !waves.file.empty())) {
-        throw InputError({},
-                         "--gdb, --watch, --record and --waves look at firmware, and this back end runs none",
-                         "use --backend packet");
+        throw InputError(
+            {}, "--gdb, --watch, --record and --waves look at simulated firmware, and this back end has none",
+            "use --backend packet");
     }
+    if (const std::optional<int> status = serve_launched_rank(scenario)) return *status;
     StagedFolder::check(options.out);
     say_remarks({&scenario, 1});
 

@@ -1,9 +1,23 @@
 #include "cli/scenario_options.hpp"
 
 #include "cli/core_options.hpp"
+#include "document/toml_text.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
+namespace {
+
+auto shorthand_for(ScenarioRequest& request, const std::string& key) {
+    return [&request, key](const std::string& value) { request.shorthands.push_back(key + '=' + value); };
+}
+
+/// A host or file may be called 10 or true.
+auto text_shorthand_for(ScenarioRequest& request, const std::string& key) {
+    return
+        [take = shorthand_for(request, key)](const std::string& text) { take(to_inline_toml(Value{text})); };
+}
+
+}  // namespace
 
 std::string firmware_help() {
     return "A folder of sources, a .c file, an ELF file, or one of " + join(builtin_firmware_names(), ", ");
@@ -14,11 +28,23 @@ void add_compiler_options(const Command& command, ScenarioRequest& request) {
     command.option("-D", request.defines, "NAME[=VALUE]", "A macro for the firmware's sources");
 }
 
+void add_testbed_options(const Command& command, ScenarioRequest& request) {
+    command.option("--hosts", text_shorthand_for(request, "testbed.hosts"), "A,B",
+                   "Real NICs: start the ranks on these hosts over ssh; A:8 takes eight of them");
+    command.option("--hostfile", text_shorthand_for(request, "testbed.hostfile"), "FILE",
+                   "Real NICs: the same from a file, with `HOST [slots=N] [device=NAME]` on each line");
+    command.option("--device", text_shorthand_for(request, "testbed.device"), "A,B",
+                   "Real NICs: the RDMA devices, which a host's ranks take in turn; by default its fastest");
+    command.option("--ib-port", shorthand_for(request, "testbed.port"), "N", "Real NICs: the device's port");
+    command.option("--gid-index", shorthand_for(request, "testbed.gid_index"), "N",
+                   "Real NICs: the GID; by default the first RoCEv2 one with an IPv4 address");
+    command.option(
+        "--traffic-class", shorthand_for(request, "testbed.traffic_class"), "N",
+        "Real NICs: the ToS byte; by default that of the job's priority, which is 106 for priority 3");
+}
+
 void add_scenario_options(const Command& command, ScenarioOptions& options) {
     ScenarioRequest& request = options.request;
-    const auto setting = [&request](const std::string& key) {
-        return [&request, key](const std::string& value) { request.shorthands.push_back(key + '=' + value); };
-    };
     const auto ignore = [](const std::string& /*value*/) {};
     command.option("--workload", request.workload, "FILE", "A SimAI workload or a trace to run");
     command.option("--topology", request.topology, "FILE",
@@ -26,14 +52,27 @@ void add_scenario_options(const Command& command, ScenarioOptions& options) {
     command.option("--config", request.config, "FILE",
                    "SimAI.conf, for the switches, NICs and DCQCN; or a busbw.yaml to time collectives by");
     command.option("--gpus", request.gpus, "N", "How many GPUs run the workload");
+    command.option("--with", request.fragments, "FILE",
+                   "A TOML fragment to lay over the scenario, as `testbed calibrate` and `snapshot` write");
     command.option("--set", request.settings, "KEY=VALUE",
                    "Any scenario key, such as nic.cores=2, firmware.params.beta=0.99 or job.0.size=1GB");
     command.option("--seed", request.seed, "N", "In place of the scenario's seed");
     command.option("--out", options.out, "DIR", "The result folder; by default a new one under results/");
     command
-        .option("--backend", setting("backend"), "NAME",
-                "Every packet under firmware, or only max-min fair rates")
-        .one_of({"packet", "flow"});
+        .option("--backend", shorthand_for(request, "backend"), "NAME",
+                "Every packet under firmware, only max-min fair rates, or real RDMA NICs")
+        .one_of({"packet", "flow", "verbs"});
+    add_testbed_options(command, request);
+    command
+        .option("--control", shorthand_for(request, "testbed.control"), "NAME",
+                "Real NICs: rates are the card's own, the firmware's in software, or a PCC slot's")
+        .one_of({"plain", "firmware", "native"});
+    command.flag(
+        "--verify", [&request] { request.shorthands.emplace_back("testbed.verify=true"); },
+        "Real NICs: check every byte that arrives");
+    command.flag(
+        "--apply", [&request] { request.shorthands.emplace_back("testbed.apply=true"); },
+        "Real NICs: give the cards the scenario's settings for the run, and restore them afterwards");
     add_core_options(command, request);
     command.option("--threads", ignore, "N", "The most threads to use; a run uses one").within(1, 1024);
     add_compiler_options(command, request);

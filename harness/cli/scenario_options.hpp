@@ -20,6 +20,8 @@ struct ScenarioOptions : OutputOptions {
 std::string firmware_help();
 /// -I and -D.
 void add_compiler_options(const Command& command, ScenarioRequest& request);
+/// Those that stand for keys of [testbed].
+void add_testbed_options(const Command& command, ScenarioRequest& request);
 /// Those, and all but the scenario's file and --firmware, of which a command may take one or several.
 void add_scenario_options(const Command& command, ScenarioOptions& options);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <map>
 
 #include "document/toml_text.hpp"
@@ -72,6 +73,7 @@ void Experiment::prepare(Trial& trial) const {
     }
     if (trial.outcome != Outcome::not_run) return;
     trial.id = content_id(*scenario);
+    trial.runs_alone = scenario->backend == Backend::verbs;
     trial.reused = gather(trial);
     if (!trial.reused && !fs::exists(pending(trial.id))) stage(trial, *scenario);
 }
@@ -142,7 +144,13 @@ void Experiment::run(std::span<Trial> trials) {
             if (trial->outcome != Outcome::not_run) listener_.settled(*trial);
         }
     };
-    launcher_->run(tasks, {ended, listener_.waiting});
+    if (std::ranges::none_of(trials, &Trial::runs_alone))
+        return launcher_->run(tasks, {ended, listener_.waiting});
+    for (std::size_t task = 0; task < tasks.size() && !interrupted(); ++task) {
+        launcher_->run(
+            {&tasks[task], 1},
+            {[&](std::size_t /*only*/, const std::string& how) { ended(task, how); }, listener_.waiting});
+    }
 }
 
 void Experiment::write(const fs::path& name, std::string_view content) const {

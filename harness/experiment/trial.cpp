@@ -92,6 +92,7 @@ std::vector<std::string> run_words(const ScenarioRequest& request) {
     add("--topology", {request.topology});
     add("--config", {request.config});
     add("--gpus", {request.gpus});
+    add("--with", request.fragments);
     add("--firmware", {request.firmware});
     add("-I", request.includes);
     add("-D", request.defines);

@@ -52,6 +52,8 @@ struct Trial {
     std::string error;
     /// Null if there is no result.
     Json summary;
+    /// It runs on real NICs, where another run at the same time would disturb it.
+    bool runs_alone = false;
     /// Its result was there already.
     bool reused = false;
 };

@@ -18,4 +18,12 @@ Json or_null(const std::optional<T>& value) {
     return value ? Json(*value) : Json(nullptr);
 }
 
+/// For a table of which a back end can measure nothing.
+inline void blank_figures(Json& table) {
+    for (Json& figure : table) {
+        if (!figure.is_object()) figure = nullptr;
+        for (Json& part : figure) part = nullptr;
+    }
+}
+
 }  // namespace pcclab

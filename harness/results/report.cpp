@@ -68,6 +68,7 @@ Json report_data(std::span<const StoredRun> runs) {
               {"tables",
                {{"figures", figures_table(runs).rows},
                 {"collectives", collectives_table(runs).rows},
+                {"prediction", prediction_table(runs).rows},
                 {"latencies", latencies_table(runs).rows},
                 {"differences", differences_table(runs).rows},
                 {"expectations", expectations_table(runs).rows}}},

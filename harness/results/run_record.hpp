@@ -86,6 +86,8 @@ struct QueueCensus {
     std::vector<std::vector<std::uint64_t>> ports;
 };
 
+struct TestbedRecord;
+
 struct RunRecord {
     /// Something was measured: the run went on past measure_from.
     bool measured() const { return end > measure_from; }
@@ -110,6 +112,8 @@ struct RunRecord {
     std::string log;
     /// More files for the result folder, by their names there.
     std::map<std::string, std::string> files;
+    /// Null for a simulation.
+    std::shared_ptr<const TestbedRecord> testbed;
 };
 
 }  // namespace pcclab

@@ -8,6 +8,7 @@
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
+#include "results/testbed_summary.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -54,10 +55,16 @@ std::vector<std::string> comparison_labels(const fs::path& folder) {
 }
 
 StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target) {
-    const std::string firmware =
-        scenario.backend == Backend::flow ? "none" : scenario.firmware[0]->file().name;
-    StagedFolder folder{target,
-                        scenario.name + '-' + (scenario.backend == Backend::flow ? "flow" : firmware)};
+    std::string firmware = scenario.firmware[0]->file().name;
+    std::string suffix = firmware;
+    if (scenario.backend == Backend::flow) {
+        firmware = "none";
+        suffix = "flow";
+    } else if (scenario.backend == Backend::verbs) {
+        firmware = controller_name(scenario);
+        suffix = firmware + "-verbs";
+    }
+    StagedFolder folder{target, scenario.name + '-' + suffix};
     for (const auto& [name, content] : scenario.files) folder.write(name, content);
     for (const auto& [name, content] : record.files) folder.write(name, content);
     for (const auto& [name, content] : job_files(scenario, record)) folder.write(name, content);

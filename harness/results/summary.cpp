@@ -6,6 +6,7 @@
 #include "results/findings.hpp"
 #include "results/job_summary.hpp"
 #include "results/statistics.hpp"
+#include "results/testbed_summary.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
 
@@ -157,10 +158,7 @@ void add_firmware_groups(Json& summary, const Scenario& scenario, const RunRecor
 /// The flow back end has none of these to measure, and says so.
 void blank_packet_figures(Json& summary, const Scenario& scenario) {
     for (const char* table : {"queue_bytes", "pfc", "packets", "wire_bytes", "firmware"}) {
-        for (Json& figure : summary[table]) {
-            if (!figure.is_object()) figure = nullptr;
-            for (Json& part : figure) part = nullptr;
-        }
+        blank_figures(summary[table]);
     }
     summary["firmware"].update(Json{{"name", "none"}, {"sha256", ""}, {"counters", Json::object()}});
     summary["findings"].push_back(
@@ -237,6 +235,9 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
     for (const auto& job : scenario.jobs) summary["jobs"].push_back(summarize_job(scenario, *job, record));
     if (scenario.backend == Backend::flow) {
         blank_packet_figures(summary, scenario);
+    } else if (scenario.backend == Backend::verbs) {
+        add_firmware_groups(summary, scenario, record);
+        add_testbed_figures(summary, scenario, record);
     } else {
         add_firmware_groups(summary, scenario, record);
         for (const Finding& finding : explain(scenario, record)) {
@@ -257,6 +258,8 @@ void check_expectations(const Scenario& scenario) {
     for (const Expectation& expectation : scenario.expectations) {
         const Json* value = find_path(blank, expectation.metric);
         if (value != nullptr && !value->is_structured() && !value->is_string()) continue;
+        // Only the NICs know what counters they have.
+        if (scenario.testbed && expectation.metric.starts_with("testbed.counters.")) continue;
         const std::string cure = suggest(expectation.metric, metric_names(blank));
         throw InputError(
             expectation.origin,

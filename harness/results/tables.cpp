@@ -89,7 +89,9 @@ Table figures_table(std::span<const StoredRun> runs) {
     const auto row = [&](const char* label, const char* path, Formatter format, bool rare = false) {
         add_row(table, runs, label, path, format, rare);
     };
-    row("Simulated time", "sim_time_s", seconds);
+    const bool any_is_real =
+        std::ranges::any_of(runs, [](const StoredRun& run) { return run.summary.contains("testbed"); });
+    row(any_is_real ? "Time" : "Simulated time", "sim_time_s", seconds);
     add_job_rows(table, runs);
     table.rows.push_back({"Flows finished"});
     for (const StoredRun& run : runs) {
@@ -119,6 +121,10 @@ Table figures_table(std::span<const StoredRun> runs) {
     row("Firmware events", "firmware.events", count);
     row("Firmware events dropped", "firmware.events_dropped", count, true);
     row("Core load, busiest NIC", "firmware.core_load", percent);
+    row("Control delay, median", "testbed.control_delay_us.p50", microseconds);
+    row("Control delay, p99", "testbed.control_delay_us.p99", microseconds);
+    row("Sequence errors", "testbed.sequence_errors", count, true);
+    row("Payload verified", "testbed.verified_bytes", bytes);
     return table;
 }
 
@@ -140,7 +146,8 @@ Table differences_table(std::span<const StoredRun> runs) {
     for (const std::string& key : order) {
         std::vector<std::string> given = values[key];
         // It is no news that one firmware lacks another's parameters.
-        if (key.starts_with("firmware.params.")) std::erase(given, "-");
+        // Nor that a simulation has no testbed.
+        if (key.starts_with("firmware.params.") || key.starts_with("testbed.")) std::erase(given, "-");
         if (std::ranges::count(given, given[0]) == std::ssize(given)) continue;
         table.rows.push_back(values[key]);
         table.rows.back().insert(table.rows.back().begin(), key);

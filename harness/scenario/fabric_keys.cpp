@@ -156,6 +156,7 @@ void read_switch_and_nic(Section& top, Scenario& scenario) {
     Section nic = top.table("nic");
     read_cores(nic, settings.nic.cluster, scenario.warnings);
     read_sending(nic, settings.nic);
+    nic.update("message_cost", scenario.message_cost, {Time{}, 1s});
     read_feedback(nic, settings.nic);
     read_switch(top.table("switch"), scenario);
     read_recovery(nic, settings.nic, settings.switches, scenario.topology());

@@ -7,6 +7,7 @@
 #include "scenario/fitting_fabric.hpp"
 #include "scenario/hpcc_import.hpp"
 #include "scenario/read.hpp"
+#include "scenario/testbed_choice.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -27,12 +28,17 @@ public:
             if (setting.starts_with("job.")) apply(setting);
         }
         add_fabric();
+        for (const std::string& fragment : request_.fragments) add_fragment(fragment);
         apply_firmware_options();
         for (const std::string& setting : request_.settings) {
             if (!setting.starts_with("job.")) apply(setting);
         }
         for (const std::string& setting : request_.shorthands) apply(setting);
         if (!request_.seed.empty()) set("seed", request_.seed, "--seed");
+        if (source() == native_firmware) {
+            leave_control_to_card(firmware().find("source")->origin);
+            firmware().erase("source");
+        }
         if (lacks_firmware_ && firmware().find("source") == nullptr) throw InputError{*lacks_firmware_};
         const Value* named = firmware().find("source");
         if (const auto preset = firmware_preset(source(), named != nullptr ? named->base_folder() : "")) {
@@ -134,6 +140,17 @@ private:
         }
     }
 
+    void add_fragment(const std::string& file) {
+        Value fragment = parse_toml(read_text(file, largest_scenario), file);
+        if (const Value* table = fragment.find("firmware");
+            table != nullptr && table->find("source") != nullptr) {
+            replace_firmware(*table->find("source"));
+        }
+        fragment.fill_from(document_);
+        fragment.origin = document_.origin;
+        document_ = std::move(fragment);
+    }
+
     void make_fitting_fabric() {
         FittingFabric fabric{document_.find("job")->children.front(), request_.workload, workload_format_};
         document_.put("topology", std::move(fabric.topology));
@@ -172,8 +189,16 @@ private:
         }
     }
 
+    /// The scenario's firmware then only says what the card is running, and with which parameters.
+    void leave_control_to_card(const Origin& origin) {
+        document_.set_path("testbed.control", Value{std::string{native_firmware}, origin});
+    }
+
     /// The file's parameters and name were written for the firmware that it names.
     void replace_firmware(Value replacement) {
+        if (replacement.as<std::string>() != nullptr && *replacement.as<std::string>() == native_firmware) {
+            return leave_control_to_card(replacement.origin);
+        }
         if (lacks_firmware_ || replacement.as<std::string>() == nullptr ||
             *replacement.as<std::string>() != source()) {
             mark_parameters_optional();
@@ -183,7 +208,11 @@ private:
     }
 
     void apply_firmware_options() {
-        if (!request_.firmware.empty()) replace_firmware(Value{request_.firmware, {"--firmware"}});
+        if (!request_.firmware.empty()) {
+            // Real NICs then run that firmware in the loop, whatever the file says.
+            if (Value* testbed = document_.find("testbed")) testbed->erase("control");
+            replace_firmware(Value{request_.firmware, {"--firmware"}});
+        }
         const auto add = [&](std::string_view key, const std::string& text) {
             Value& list = firmware().ensure(key, Value::Array{});
             if (list.as<Value::Array>() == nullptr) {

@@ -22,6 +22,8 @@ struct ScenarioRequest {
     std::string firmware;
     std::vector<std::string> includes;
     std::vector<std::string> defines;
+    /// TOML files whose keys replace the scenario's, and yield to the settings below.
+    std::vector<std::string> fragments;
     /// KEY=VALUE
     std::vector<std::string> settings;
     /// The same, from options such as --backend.

@@ -7,6 +7,7 @@
 #include "formats/busbw.hpp"
 #include "scenario/core_keys.hpp"
 #include "scenario/keys.hpp"
+#include "scenario/testbed_keys.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -78,7 +79,7 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
         scenario.bus_bandwidths = read_busbw(input_file(top, "busbw", scenario));
         scenario.backend = Backend::flow;
     }
-    top.choose("backend", scenario.backend, {"packet", "flow"});
+    top.choose("backend", scenario.backend, {"packet", "flow", "verbs"});
     if (scenario.bus_bandwidths && scenario.backend != Backend::flow) {
         top.fail("busbw", "times collectives in place of a fabric", "use --backend flow, or leave it out");
     }
@@ -86,7 +87,8 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
     top.update("measure_from", scenario.measure_from, any_time);
     top.update("stall_after", scenario.stall_after, {1us, latest_time});
     // The tables are read later, but a misspelt one explains more than whatever its absence would cause.
-    for (const char* table : {"topology", "job", "switch", "nic", "firmware", "fault", "expect", "hpcc"}) {
+    for (const char* table :
+         {"topology", "job", "switch", "nic", "firmware", "fault", "expect", "hpcc", "testbed"}) {
         top.take(table);
     }
     for (const char* key : {"core", "core_hosts"}) top.take(key);
@@ -128,6 +130,7 @@ Scenario read_scenario(const Value& document, const std::set<std::string>& optio
     if (top.has("expect")) {
         read_expectations(*top.take("expect"), "", top.table("expect").resolved(), scenario);
     }
+    read_testbed(top, scenario);
     if (top.has("hpcc")) read_hpcc_outputs(top.table("hpcc"), scenario);
     return scenario;
 }

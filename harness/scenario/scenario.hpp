@@ -25,7 +25,9 @@ inline constexpr std::array<std::string_view, 8> result_file_names{
     "summary.json", "scenario.toml",   "flows.csv",     "series.json",
     "report.html",  "collectives.csv", "timeline.json", "EndToEnd.csv"};
 
-enum class Backend : std::uint8_t { packet, flow };
+enum class Backend : std::uint8_t { packet, flow, verbs };
+
+struct TestbedChoice;
 
 struct Expectation {
     std::string metric;
@@ -59,6 +61,8 @@ struct Scenario {
     Backend backend = Backend::packet;
     /// The flow back end times collectives by these, where they are given.
     std::optional<BusBandwidths> bus_bandwidths;
+    /// Null unless the back end is verbs.
+    std::shared_ptr<const TestbedChoice> testbed;
     Time duration = never;
     Time measure_from{};
     Time stall_after = 1s;
@@ -69,6 +73,8 @@ struct Scenario {
     /// Null for a GPU whose kernels take no time.
     const Gpu* gpu = nullptr;
     fabric::FabricSettings fabric;
+    /// What a rank's software takes to hand one message to its NIC. It handles one at a time.
+    Time message_cost{};
     std::vector<fabric::Fault> faults;
 
     /// The main one, then the overrides', then those that restarts bring in.

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
@@ -51,17 +52,19 @@ pid_t checked_fork() {
     return child;
 }
 
+[[noreturn]] void fail_to_become(const std::string& program) {
+    std::fprintf(stderr, "%s: %s\n", program.c_str(), std::strerror(errno));
+    _exit(status_not_found);
+}
+
 [[noreturn]] void become(std::vector<std::string> arguments, const std::filesystem::path& folder,
                          std::vector<std::string> environment, int output, int errors) {
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);
     for (std::string& entry : environment) putenv(entry.data());
-    std::vector<char*> words(arguments.size() + 1);
-    for (std::size_t i = 0; i < arguments.size(); ++i) words[i] = arguments[i].data();
-    if (chdir(folder.c_str()) == 0) execvp(arguments.at(0).c_str(), words.data());
-    std::fprintf(stderr, "%s: %s\n", arguments.at(0).c_str(), std::strerror(errno));
-    _exit(status_not_found);
+    if (chdir(folder.c_str()) != 0) fail_to_become(arguments.at(0));
+    become_program(std::move(arguments));
 }
 
 std::string build_id_in(const dl_phdr_info& program) {
@@ -132,6 +135,11 @@ Child::Child(const std::vector<std::string>& arguments, const std::filesystem::p
            open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
 }
 
+Child::Child(const std::function<int()>& task) : id_(checked_fork()) {
+    // An exception must not carry the child back into its parent's work.
+    if (id_ == 0) [&]() noexcept { _exit(task()); }();
+}
+
 Child::~Child() {
     if (status_) return;
     kill(id_, SIGKILL);
@@ -145,6 +153,23 @@ std::optional<int> Child::status() {
 
 void Child::interrupt() const {
     if (!status_) kill(id_, SIGTERM);
+}
+
+void become_program(std::vector<std::string> arguments) {
+    std::vector<char*> words(arguments.size() + 1);
+    for (std::size_t i = 0; i < arguments.size(); ++i) words[i] = arguments[i].data();
+    execvp(arguments.at(0).c_str(), words.data());
+    fail_to_become(arguments.at(0));
+}
+
+void close_files_except(std::vector<int> kept) {
+    std::ranges::sort(kept);
+    int next = STDERR_FILENO + 1;
+    for (const int file : kept) {
+        for (; next < file; ++next) close(next);
+        next = std::max(next, file + 1);
+    }
+    closefrom(next);
 }
 
 std::size_t usable_cores() {
@@ -169,12 +194,12 @@ std::string own_build_id() {
 }
 
 std::vector<int> run_forked(std::size_t count, const std::function<int(std::size_t)>& task,
-                            const std::function<void()>& tick) {
+                            const std::function<void()>& tick, std::size_t at_once) {
     std::vector<int> statuses(count);
     std::map<pid_t, std::size_t> running;
     Clock::time_point next_tick = Clock::now();
     for (std::size_t next = 0; next < count || !running.empty();) {
-        if (next < count && running.size() < usable_cores()) {
+        if (next < count && running.size() < at_once) {
             const pid_t child = checked_fork();
             // An exception must not carry the child back into its parent's work.
             if (child == 0) [&]() noexcept { _exit(task(next)); }();

@@ -42,6 +42,8 @@ class Child {
 public:
     /// Its standard error goes to the file `log`, and its standard output nowhere.
     Child(const std::vector<std::string>& arguments, const std::filesystem::path& log);
+    /// A fork of this process, which ends with the status that `task` returns.
+    explicit Child(const std::function<int()>& task);
     Child(Child&&) = delete;
     ~Child();
 
@@ -55,6 +57,11 @@ private:
     std::optional<int> status_;
 };
 
+/// Becomes the program, with no shell. If that fails, it says why and ends with `status_not_found`.
+[[noreturn]] void become_program(std::vector<std::string> arguments);
+/// Closes every file but the three standard ones and `kept`.
+void close_files_except(std::vector<int> kept);
+
 /// The cores that this process may run on.
 std::size_t usable_cores();
 /// This program's file.
@@ -62,11 +69,11 @@ std::filesystem::path own_program();
 /// The linker's hash of this program, in hexadecimal.
 std::string own_build_id();
 
-/// Calls `task(0)` up to `task(count - 1)`, each in a forked process and as many at a time as there are
-/// cores. `tick` is called here ten times a second. Returns their exit statuses. An interrupt is passed on to
+/// Calls `task(0)` up to `task(count - 1)`, each in a forked process and `at_once` at a time.
+/// `tick` is called here ten times a second. Returns their exit statuses. An interrupt is passed on to
 /// them.
 std::vector<int> run_forked(std::size_t count, const std::function<int(std::size_t)>& task,
-                            const std::function<void()>& tick = {});
+                            const std::function<void()>& tick = {}, std::size_t at_once = usable_cores());
 
 /// From now on SIGINT and SIGTERM only set the flag; a second SIGINT, a second or more later, ends the
 /// process.

@@ -12,8 +12,11 @@ ProgramJob::ProgramJob(JobHeader header, Program program)
 }
 
 Placer ProgramJob::begin() const {
-    return [this, log = std::make_shared<ProgramLog>(program_)](HostId host, Transport& transport,
-                                                                Callback finished) {
+    return begin(std::make_shared<ProgramLog>(program_));
+}
+
+Placer ProgramJob::begin(std::shared_ptr<ProgramLog> log) const {
+    return [this, log = std::move(log)](HostId host, Transport& transport, Callback finished) {
         const auto found = member_of_.find(host);
         return found == member_of_.end()
                    ? nullptr

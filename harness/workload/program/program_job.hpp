@@ -13,6 +13,8 @@ public:
     ProgramJob(JobHeader header, Program program);
 
     Placer begin() const final;
+    /// Its ranks write to `log`.
+    Placer begin(std::shared_ptr<ProgramLog> log) const;
     void demand(const DemandSink& sink) const final;
 
     const Program& program() const { return program_; }

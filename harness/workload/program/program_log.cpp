@@ -5,7 +5,8 @@
 
 namespace pcclab {
 
-ProgramLog::ProgramLog(const Program& program) : splits_(program.members().size()) {
+ProgramLog::ProgramLog(const Program& program, Relay relay)
+    : relay_(std::move(relay)), splits_(program.members().size()) {
     using Key = std::tuple<Parallelism, Operation, Bytes, std::uint32_t, Algorithm, Protocol>;
     std::map<Key, std::uint32_t> places;
     for (const Collective& one : program.collectives()) {
@@ -39,6 +40,7 @@ ProgramLog::Watched* ProgramLog::watched(std::uint32_t member) {
 }
 
 void ProgramLog::add(const Collective& collective, std::uint64_t run, const Part& part) {
+    if (relay_) return relay_(collective, run, part);
     Open& open = open_[collective.id];
     const std::size_t index = run - open.first;
     if (index >= open.runs.size()) open.runs.resize(index + 1);

@@ -2,6 +2,8 @@
 // do.
 #pragma once
 
+#include <functional>
+
 #include "workload/program/latencies.hpp"
 #include "workload/program/program.hpp"
 
@@ -80,7 +82,10 @@ public:
         std::vector<Cell> cells;
     };
 
-    explicit ProgramLog(const Program& program);
+    /// Takes what `add` is given, where the other ranks write to logs in other processes.
+    using Relay = std::function<void(const Collective&, std::uint64_t run, const Part&)>;
+
+    explicit ProgramLog(const Program& program, Relay relay = {});
 
     Split& split(std::uint32_t member) { return splits_[member]; }
     /// Null for most.
@@ -103,6 +108,7 @@ private:
 
     void close(const Collective& collective, const std::vector<Part>& parts);
 
+    Relay relay_;
     std::vector<Split> splits_;
     std::vector<Kind> kinds_;
     std::vector<Open> open_;

@@ -1,0 +1,149 @@
+#include "scenario/testbed_keys.hpp"
+
+#include <fmt/core.h>
+
+#include "scenario/testbed_choice.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+void record_texts(Section& keys, std::string_view key, const std::vector<std::string>& texts) {
+    if (texts.empty()) return;
+    Value& list = keys.resolved().put(key, Value{Value::Array{}});
+    for (const std::string& text : texts) list.append(Value{text});
+}
+
+void read_testbed_port(Section& keys, TestbedChoice& testbed) {
+    for (const std::string& text : keys.texts("device")) {
+        for (const std::string& name : split(text, ',')) {
+            check_device_name(testbed.devices.emplace_back(trim(name)), keys.origin("device"));
+        }
+    }
+    record_texts(keys, "device", testbed.devices);
+    testbed.port = keys.find<std::uint32_t>("port", {1, 255});
+    testbed.gid_index = keys.find<std::uint32_t>("gid_index", {0, 255});
+    testbed.traffic_class = keys.find<std::uint32_t>("traffic_class", {0, 255});
+}
+
+/// A host file is stored as the list that it holds. It wins over such a list, so that a result can be
+/// repeated elsewhere.
+void read_testbed_hosts(Section& keys, TestbedChoice& testbed) {
+    for (const std::string& text : keys.texts("hosts")) {
+        const bool has_keys = text.find('=') != std::string::npos;
+        for (const std::string& entry : has_keys ? std::vector{text} : split(text, ',')) {
+            testbed.hosts.push_back(parse_listed_host(entry, keys.origin("hosts")));
+        }
+    }
+    if (const Value* file = keys.take("hostfile")) {
+        testbed.hosts = read_host_list(file->base_folder() /
+                                       Section::read<std::string>(*file, keys.name_of("hostfile"), {}));
+    }
+    std::vector<std::string> lines;
+    for (const ListedHost& host : testbed.hosts) lines.push_back(host.text());
+    record_texts(keys, "hosts", lines);
+}
+
+void read_testbed_queues(Section& keys, TestbedChoice& testbed) {
+    keys.update("write_size", testbed.write_size, {64_B, 1_GB});
+    keys.update("flow_qps", testbed.flow_qps, {1, 1U << 16});
+    keys.update("ack_timeout", testbed.ack_timeout, {1, 31});
+    keys.choose("poll", testbed.poll, {"auto", "busy", "sleep"});
+    keys.update("in_flight", testbed.in_flight, {1_KiB, 1_GB});
+    keys.update("catch_up", testbed.catch_up, {0_B, 1_GB});
+}
+
+void refuse_what_only_simulators_do(Section& top, const Scenario& scenario, const TestbedChoice& testbed) {
+    if (scenario.topology().hosts > most_testbed_ranks) {
+        top.fail("topology",
+                 fmt::format("has {} hosts, and each is a process on a testbed", scenario.topology().hosts),
+                 fmt::format("keep to {}", most_testbed_ranks));
+    }
+    if (!scenario.faults.empty()) {
+        top.fail("fault", "cannot be brought about in a real network",
+                 "leave it out, and make the fault on the switch or with `tc qdisc add ... netem`");
+    }
+    if (scenario.core.kind != CoreChoice::Kind::fast) {
+        top.fail("core", "is too slow to pace real QPs", "use --core fast, or --backend packet");
+    }
+    const fabric::NicSettings& nic = scenario.fabric.nic;
+    if (testbed.control == RateControl::firmware &&
+        (nic.probe != fabric::ProbeKind::rtt || nic.notification_point)) {
+        top.fail("firmware",
+                 "needs switch telemetry or a notification point, and a real probe brings back only its ACK",
+                 "use --backend packet, or run it on the card with --firmware native");
+    }
+}
+
+void remark_on_testbed(Scenario& scenario, const TestbedChoice& testbed) {
+    if (scenario.topology().gpus_per_server > 1) {
+        scenario.warnings.emplace_back(
+            "the verbs back end has no NVLink: what the simulator keeps inside a server goes through the "
+            "NICs");
+    }
+    if (testbed.control == RateControl::firmware && scenario.fabric.nic.window_per_path) {
+        scenario.warnings.emplace_back(
+            R"(a real path's delay is not known, so testbed.in_flight stands for nic.window = "path")");
+    }
+    if (testbed.control != RateControl::firmware && !testbed.apply &&
+        !scenario.firmware[0]->settings().empty()) {
+        scenario.warnings.emplace_back(
+            "the cards keep their own settings, so firmware.params have no effect; add --apply to write "
+            "them");
+    }
+}
+
+}  // namespace
+
+void read_testbed(Section& top, Scenario& scenario) {
+    const bool is_real = scenario.backend == Backend::verbs;
+    if (!is_real && !top.has("testbed")) return;
+    // A simulation's result keeps none of it, since none of it mattered.
+    Value unused;
+    Section keys =
+        is_real ? top.table("testbed") : Section{top.take("testbed"), unused, "testbed", top.origin()};
+
+    TestbedChoice testbed;
+    read_testbed_port(keys, testbed);
+    read_testbed_hosts(keys, testbed);
+    keys.update("timeout", testbed.timeout, {1s, 3600s});
+    const Value* firmware = top.take("firmware");
+    if (firmware != nullptr && firmware->find("source") != nullptr) testbed.control = RateControl::firmware;
+    keys.choose("control", testbed.control, {rate_control_names.begin(), rate_control_names.end()});
+    keys.update("verify", testbed.verify);
+    keys.update("apply", testbed.apply);
+    keys.update("pcc_port", testbed.pcc_port, {1, 255});
+    read_testbed_queues(keys, testbed);
+    keys.finish();
+    if (!is_real) {
+        if (testbed.control != RateControl::native || !keys.origin("control").source.starts_with("--"))
+            return;
+        throw InputError(keys.origin("control"),
+                         "native leaves control to a real card, and this run is simulated",
+                         "add --backend verbs, or name a firmware");
+    }
+
+    refuse_what_only_simulators_do(top, scenario, testbed);
+    if (testbed.apply && testbed.control == RateControl::firmware) {
+        keys.fail("apply", "would give the cards the settings of a firmware that runs in software",
+                  "add --control plain for the card's own DCQCN, or --control native for its PCC slot");
+    }
+    std::uint32_t slots = 0;
+    for (const ListedHost& host : testbed.hosts) slots += host.slots;
+    if (slots != 0 && slots < scenario.topology().hosts) {
+        keys.fail(keys.has("hostfile") ? "hostfile" : "hosts",
+                  fmt::format("has room for {}, and the topology has {}", counted(slots, "rank"),
+                              counted(scenario.topology().hosts, "host")),
+                  fmt::format("list more hosts, give them slots=N, or add --set topology.hosts={}", slots));
+    }
+    remark_on_testbed(scenario, testbed);
+    // As expectations, these two also fail a run of a sweep.
+    if (testbed.verify)
+        scenario.expectations.push_back({"testbed.payload_errors", {}, 0, keys.origin("verify")});
+    if (testbed.control == RateControl::native) {
+        scenario.expectations.push_back({"testbed.idle_pcc_slots", {}, 0, keys.origin("control")});
+    }
+    scenario.testbed = std::make_shared<TestbedChoice>(std::move(testbed));
+}
+
+}  // namespace pcclab
