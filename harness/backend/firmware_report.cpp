@@ -15,9 +15,6 @@ namespace {
 
 using fabric::Nic;
 
-constexpr std::string_view replay_hint =
-    "\n  `pcclab firmware replay RESULT/fault.replay` runs that handler again";
-
 const cores::Instance& instance_of(const Nic* nic) {
     return nic->cluster().instance();
 }
@@ -46,11 +43,7 @@ std::string gather_log(const Deployment& deployment) {
     entries.insert(entries.begin(), at_start.begin(), at_start.end());
 
     std::string text;
-    for (const auto& [entry, who] : entries) {
-        for (const std::string& line : split(trim(entry->text), '\n')) {
-            text += fmt::format("{:12.3f} us  {}: {}\n", to_microseconds(entry->time), who, printable(line));
-        }
-    }
+    for (const auto& [entry, who] : entries) text += log_lines(*entry, who);
     if (cut != 0) {
         text += fmt::format("{} more were cut: each NIC keeps its first {}\n", with_commas(cut),
                             with_commas(cores::Log::most_entries));
@@ -134,13 +127,21 @@ void save_fault(const Deployment& deployment, RunRecord& record) {
     recording.comment = record.ending.message;
     recording.firmware = stored_name(deployment.scenario(), first->firmware->image());
     record.files["fault.replay"] = recording.text();
-    record.ending.message += replay_hint;
+    record.ending.message += fault_replay_hint;
 }
 
 }  // namespace
 
+std::string log_lines(const cores::Log::Entry& entry, const std::string& who) {
+    std::string text;
+    for (const std::string& line : split(trim(entry.text), '\n')) {
+        text += fmt::format("{:12.3f} us  {}: {}\n", to_microseconds(entry.time), who, printable(line));
+    }
+    return text;
+}
+
 std::string without_replay_hint(const std::string& message) {
-    return message.substr(0, message.find(replay_hint));
+    return message.substr(0, message.find(fault_replay_hint));
 }
 
 std::string stored_name(const Scenario& scenario, const cores::Image& image) {

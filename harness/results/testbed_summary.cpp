@@ -150,12 +150,9 @@ public:
         }
         for (HostId host = 0; host < ranks_.size(); ++host) {
             const RankPlace& place = ranks_[host].place;
-            const std::vector<Rate> rates = scenario_.wiring->nic_rates(scenario_.topology().nic_owner(host));
+            const double share = stated_rate(scenario_, host).gbps() / place.rate.gbps();
             constexpr double notable = 0.1;
-            if (place.mtu == scenario_.fabric.nic.mtu &&
-                (rates.empty() || std::abs(rates[0].gbps() / place.rate.gbps() - 1) < notable)) {
-                continue;
-            }
+            if (place.mtu == scenario_.fabric.nic.mtu && std::abs(share - 1) < notable) continue;
             add("mismatch",
                 fmt::format(
                     "{} of {} runs at {} with an MTU of {}, which the scenario's link_rate and nic.mtu "

@@ -62,4 +62,9 @@ struct TestbedChoice {
     Bytes catch_up = 256_KiB;
 };
 
+struct Scenario;
+
+/// The rate that the scenario gives this host's port. Firmware's rates are shares of it.
+Rate stated_rate(const Scenario& scenario, std::uint32_t host);
+
 }  // namespace pcclab

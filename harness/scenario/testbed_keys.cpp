@@ -26,7 +26,7 @@ void read_testbed_port(Section& keys, TestbedChoice& testbed) {
     testbed.traffic_class = keys.find<std::uint32_t>("traffic_class", {0, 255});
 }
 
-/// A host file is stored as the list that it holds. It wins over such a list, so that a result can be
+/// A host file is stored as the list that it holds. It wins over a file's list, so that a result can be
 /// repeated elsewhere.
 void read_testbed_hosts(Section& keys, TestbedChoice& testbed) {
     for (const std::string& text : keys.texts("hosts")) {
@@ -35,7 +35,8 @@ void read_testbed_hosts(Section& keys, TestbedChoice& testbed) {
             testbed.hosts.push_back(parse_listed_host(entry, keys.origin("hosts")));
         }
     }
-    if (const Value* file = keys.take("hostfile")) {
+    const bool is_option = keys.has("hosts") && keys.origin("hosts").source.starts_with("--");
+    if (const Value* file = keys.take("hostfile"); file != nullptr && !is_option) {
         testbed.hosts = read_host_list(file->base_folder() /
                                        Section::read<std::string>(*file, keys.name_of("hostfile"), {}));
     }

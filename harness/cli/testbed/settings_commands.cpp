@@ -1,0 +1,178 @@
+// `testbed snapshot` and `testbed apply`, which work on one port of this host.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "cli/console.hpp"
+#include "cli/scenario_options.hpp"
+#include "cli/testbed/testbed_tools.hpp"
+#include "support/text.hpp"
+#include "system/machine.hpp"
+#include "system/process.hpp"
+#include "testbed/card/held_settings.hpp"
+
+namespace pcclab {
+namespace {
+
+struct CardOptions {
+    bool json = false;
+    std::string device;
+    /// 0 if it is not given.
+    int port = 0;
+    int pcc_port = 0;
+};
+
+struct SnapshotOptions : CardOptions {
+    std::string out;
+    std::string firmware;
+    int slot = 0;
+};
+
+struct ApplyOptions : CardOptions {
+    ScenarioRequest request;
+    std::vector<std::string> command;
+    bool pcc = false;
+    bool dry_run = false;
+    bool keep = false;
+};
+
+void add_card_options(const Command& command, CardOptions& options) {
+    command.option("--device", options.device, "NAME",
+                   "The RDMA device; by default the first of the fastest");
+    command.option("--ib-port", options.port, "N", "The device's port").within(1, 255);
+    command.option("--pcc-port", options.pcc_port, "N", "PPCC's local_port; by default 1").within(1, 255);
+}
+
+RdmaPort port_for(const CardOptions& options, TestbedChoice choice = {}) {
+    if (!options.device.empty()) choice.devices = {options.device};
+    if (options.port != 0) choice.port = options.port;
+    return choose_rdma_port(choice).port;
+}
+
+int snapshot_command(const SnapshotOptions& options) {
+    check_fragment_place(options.out);
+    const RdmaPort port = port_for(options);
+    std::optional<PccSlot> slot;
+    std::optional<FirmwareChoice> firmware;
+    if (!options.firmware.empty()) {
+        slot = PccSlot::of(port, static_cast<std::uint32_t>(std::max(1, options.pcc_port)),
+                           static_cast<std::uint32_t>(options.slot));
+        firmware.emplace(obtain_firmware({options.firmware, {}, {"--firmware"}}), slot->slot,
+                         std::array{std::max(port.rate, 1_Gbps)});
+    }
+    std::vector<std::string> notes;
+    Value fragment = snapshot_card(port, slot, firmware ? &firmware->algorithm() : nullptr, notes);
+    if (firmware) {
+        const bool is_builtin = builtin_preset(options.firmware).has_value();
+        fragment.set_path("firmware.source",
+                          Value{is_builtin ? options.firmware : fs::absolute(options.firmware).string()});
+    }
+    for (const std::string& note : notes) say("note", note);
+    write_fragment(
+        fragment, {fmt::format("The settings of {} on {}.", port.name(), machine_name())}, options.out,
+        options.json,
+        {{"host", machine_name()}, {"device", port.device}, {"port", port.number}, {"notes", notes}});
+    return exit_status::done;
+}
+
+Scenario scenario_to_apply(const ApplyOptions& options) {
+    ScenarioRequest request = options.request;
+    request.shorthands = {"backend=verbs", "testbed.apply=true"};
+    const bool names_pcc = options.pcc || request.firmware == native_firmware;
+    request.shorthands.emplace_back(names_pcc ? "testbed.control=native" : "testbed.control=plain");
+    if (options.pcc_port != 0)
+        request.shorthands.push_back(fmt::format("testbed.pcc_port={}", options.pcc_port));
+    return load_scenario(request);
+}
+
+/// Runs the command, or with none waits for an interrupt.
+int hold_for(const std::vector<std::string>& command, bool json) {
+    if (command.empty()) {
+        say("note", "the card has these settings until Ctrl-C");
+        while (!interrupted()) std::this_thread::sleep_for(50ms);
+        return exit_status::done;
+    }
+    Child child{[&]() -> int {
+        if (json) dup2(STDERR_FILENO, STDOUT_FILENO);
+        become_program(command);
+    }};
+    for (bool has_passed_on = false; !child.status(); std::this_thread::sleep_for(10ms)) {
+        if (interrupted() && !std::exchange(has_passed_on, true)) child.interrupt();
+    }
+    return *child.status();
+}
+
+int apply_command(const ApplyOptions& options) {
+    if (int{options.dry_run} + int{options.keep} + int{!options.command.empty()} > 1) {
+        throw InputError({}, "--dry-run, --keep and a command exclude each other", "give one of them");
+    }
+    const Scenario scenario = scenario_to_apply(options);
+    const RdmaPort port = port_for(options, *scenario.testbed);
+    std::optional<HeldSettings> held;
+    if (!options.dry_run) held.emplace(port, 2s);
+    const CardPlan plan = plan_card_changes(scenario, 0, port);
+    for (const std::string& caveat : plan.caveats) say("warning", caveat);
+    fmt::print(
+        options.json ? stderr : stdout, "{} on {}{}", port.name(), machine_name(),
+        plan.changes.empty() ? " has these settings already\n" : ":\n" + printable(plan.table().text(2)));
+    std::fflush(stdout);
+
+    int status = exit_status::done;
+    if (held) {
+        catch_interrupts();
+        held->apply(plan.changes);
+        if (options.keep) {
+            held->keep();
+            if (!plan.changes.empty()) say("note", "`pcclab testbed restore` puts the old values back");
+        } else {
+            status = hold_for(options.command, options.json);
+            held->restore();
+            say("restored", counted(plan.changes.size(), "setting"));
+        }
+    }
+    if (!options.json) return status;
+    Json changes = Json::array();
+    for (const CardChange& change : plan.changes)
+        changes.push_back({{"name", change.setting.name}, {"old", change.old}, {"new", change.wanted}});
+    fmt::print("{}", to_text({{"host", machine_name()},
+                              {"device", port.device},
+                              {"port", port.number},
+                              {"changes", changes},
+                              {"caveats", plan.caveats}}));
+    return status;
+}
+
+}  // namespace
+
+void add_testbed_settings_commands(const Command& group) {
+    group.add("snapshot", "Write a card's present settings as a scenario fragment", snapshot_command,
+              [](const Command& command, SnapshotOptions& options) {
+                  add_card_options(command, options);
+                  command.option("-o,--out", options.out, "FILE", "Also write the fragment to this file");
+                  command.option(
+                      "--firmware", options.firmware, "SOURCE",
+                      "Read the PCC slot that runs this firmware, in place of the card's own DCQCN");
+                  command.option("--slot", options.slot, "N", "That slot").within(0, 7).show_default();
+              });
+    group.add(
+        "apply", "Give a card a scenario's settings, until a command ends or Ctrl-C", apply_command,
+        [](const Command& command, ApplyOptions& options) {
+            command.option("FILE", options.request.file, "", "A scenario or a result folder").required();
+            command.option("COMMAND", options.command, "",
+                           "After --, what to run meanwhile; its status is this command's");
+            add_card_options(command, options);
+            command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
+            command.option("--with", options.request.fragments, "FILE",
+                           "A TOML fragment to lay over the scenario");
+            command.option("--set", options.request.settings, "KEY=VALUE",
+                           "Any scenario key, such as firmware.params.rpg_ai_rate=50Mbps");
+            command.flag("--pcc", options.pcc,
+                         "Write to the PCC slot even if the firmware has DCQCN's parameters");
+            command.flag("--dry-run", options.dry_run, "Only show what would change");
+            command.flag("--keep", options.keep,
+                         "End at once, and leave the settings until `testbed restore`");
+        });
+}
+
+}  // namespace pcclab
