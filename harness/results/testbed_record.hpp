@@ -35,6 +35,8 @@ struct VerbsWork {
     std::uint64_t data_packets = 0;
     /// Flows that found every QP to their peer taken.
     std::uint64_t flows_held = 0;
+    /// When the last of its data was acknowledged.
+    Time last_delivery{};
     Bytes verified;
     std::uint64_t payload_errors = 0;
     std::string first_payload_error;

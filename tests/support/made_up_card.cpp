@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "system/machine.hpp"
 #include "system/shell.hpp"
 
 namespace pcclab::test {
@@ -48,8 +49,9 @@ void MadeUpCards::add_card(int n, Driver driver, int gbps) const {
     write(port / "rate", fmt::format("{} Gb/sec (4X NDR)\n", gbps));
     for (int index = 0; index < 4; ++index) {
         const std::string name = std::to_string(index);
-        write(port / "gids" / name, index < 2 ? fmt::format("fe80:0000:0000:0000:0ac0:ebff:fe00:000{}\n", n)
-                                              : fmt::format("0000:0000:0000:0000:0000:ffff:c633:640{}\n", n + 1));
+        write(port / "gids" / name, index < 2
+                                        ? fmt::format("fe80:0000:0000:0000:0ac0:ebff:fe00:000{}\n", n)
+                                        : fmt::format("0000:0000:0000:0000:0000:ffff:c633:640{}\n", n + 1));
         write(port / "gid_attrs/types" / name, index % 2 == 0 ? "IB/RoCE v1\n" : "RoCE v2\n");
         write(port / "gid_attrs/ndevs" / name, interface + '\n');
     }
@@ -60,13 +62,15 @@ void MadeUpCards::add_card(int n, Driver driver, int gbps) const {
     fs::create_directory_symlink("../../../devices/" + pci, path(device / "device"));
     if (driver == Driver::nvidia) return add_dcqcn(interface);
     for (const DocumentedKnob& knob : documented_knobs) {
-        write(fs::path{"sys/kernel/debug/mlx5"} / pci / "cc_params" / knob.debugfs, fmt::format("{}\n", knob.value));
+        write(fs::path{"sys/kernel/debug/mlx5"} / pci / "cc_params" / knob.debugfs,
+              fmt::format("{}\n", knob.value));
     }
 }
 
 void MadeUpCards::add_dcqcn(const std::string& interface) const {
     const fs::path folder = fs::path{"sys/class/net"} / interface / "ecn";
-    for (const DocumentedKnob& knob : documented_knobs) write(folder / knob.sysfs, fmt::format("{}\n", knob.value));
+    for (const DocumentedKnob& knob : documented_knobs)
+        write(folder / knob.sysfs, fmt::format("{}\n", knob.value));
     for (const char* point : {"roce_rp", "roce_np"}) write(folder / point / "enable/3", "1\n");
 }
 
@@ -74,7 +78,8 @@ void MadeUpCards::add_pcc(const std::string& device, const std::vector<std::stri
     const fs::path slot = fs::path{"ppcc"} / device / "1/0";
     write(slot / "algorithm", "made_up\n");
     write(slot / "enabled", "1\n");
-    for (std::size_t i = 0; i < parameters.size(); ++i) write(slot / fmt::format("parameter-{}", i), parameters[i] + '\n');
+    for (std::size_t i = 0; i < parameters.size(); ++i)
+        write(slot / fmt::format("parameter-{}", i), parameters[i] + '\n');
 }
 
 std::map<std::string, std::string> MadeUpCards::state() const {
@@ -89,9 +94,17 @@ std::map<std::string, std::string> MadeUpCards::state() const {
     return files;
 }
 
-std::string MadeUpCards::environment() {
-    return R"(export PCCLAB_SYSFS="$PWD/sys" MADE_UP_PPCC="$PWD/ppcc" XDG_STATE_HOME="$PWD/state" PATH=)" +
-           shell_word(source_path("tests/support/stand-ins").string()) + R"(:"$PATH"; )";
+std::map<std::string, std::string> MadeUpCards::variables() const {
+    return {{"PCCLAB_SYSFS", path("sys")},
+            {"MADE_UP_PPCC", path("ppcc")},
+            {"XDG_STATE_HOME", path("state")},
+            {"PATH", source_path("tests/support/stand-ins").string() + ':' + environment_value("PATH")}};
+}
+
+std::string MadeUpCards::environment() const {
+    std::string text = "export";
+    for (const auto& [name, value] : variables()) text += ' ' + name + '=' + shell_word(value);
+    return text + "; ";
 }
 
 }  // namespace pcclab::test

@@ -22,10 +22,14 @@ public:
     /// Every file under sys/ and ppcc/, by name.
     std::map<std::string, std::string> state() const;
 
-    /// To go before a shell command.
-    static std::string environment();
+    /// Those that lead a command to the cards.
+    std::map<std::string, std::string> variables() const;
+    /// The same, to go before a shell command.
+    std::string environment() const;
     /// Runs pcclab among the cards, with arguments as a shell takes them.
-    Output run(const std::string& arguments) const { return shell(environment() + R"("$PCCLAB" )" + arguments); }
+    Output run(const std::string& arguments) const {
+        return shell(environment() + R"("$PCCLAB" )" + arguments);
+    }
 };
 
 }  // namespace pcclab::test

@@ -31,8 +31,7 @@ std::int64_t three_digits(std::int64_t number) {
 std::string calibration_scenario(CalibrationRun run, Time length) {
     std::string text = "name = 'calibration'\nbackend = 'verbs'\ntopology = { kind = 'star', hosts = 2 }\n";
     if (run == CalibrationRun::stream) {
-        return text + fmt::format("measure_from = '{}'\nduration = '{}'\njob = {{ kind = 'incast' }}\n",
-                                  exact_text(length / 4), exact_text(length + length / 4));
+        return text + fmt::format("duration = '{}'\njob = {{ kind = 'incast' }}\n", exact_text(length));
     }
     // Flows take the QPs as they come free, so with one QP each waits for the one before.
     const bool is_serial = run == CalibrationRun::round_trips;
@@ -45,15 +44,20 @@ void Calibration::learn(CalibrationRun run, const Scenario& scenario, const RunR
     nic = scenario.fabric.nic;
     nic.mtu = record.testbed->ranks[0].place.mtu;
     if (run == CalibrationRun::stream) {
-        goodput = Rate{std::llround(
-            1e9 * gigabits_per_second(record.flows[0].measured, record.end - record.measure_from))};
-        if (goodput != Rate{}) return;
-        throw InputError({}, "no message of the stream was delivered while it was measured",
-                         "measure for longer, with --time");
+        const FlowRecord& flow = record.flows[0];
+        // Bytes are counted a message at a time, so the clock stops at the last one.
+        const Time sending = record.testbed->ranks[0].work.last_delivery - flow.start - base_rtt;
+        if (flow.delivered == Bytes{} || sending <= Time{}) {
+            throw InputError({}, "no message of the stream was delivered in time",
+                             "measure for longer, with --time");
+        }
+        goodput = Rate{std::llround(1e9 * gigabits_per_second(flow.delivered, sending))};
+        return;
     }
     std::vector<Time> times = warm_finishes(record);
     if (run == CalibrationRun::small_messages) {
-        message_cost = (times.back() - times.front()) / (std::ssize(times) - 1);
+        // A round trip includes one message's cost, so whatever is above that comes of having many QPs.
+        message_cost = std::min(base_rtt, (times.back() - times.front()) / (std::ssize(times) - 1));
         return;
     }
     for (std::size_t i = 0; i + 1 < times.size(); ++i) times[i] = times[i + 1] - times[i];

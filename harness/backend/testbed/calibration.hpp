@@ -12,11 +12,11 @@ enum class CalibrationRun : std::uint8_t { round_trips, small_messages, stream }
 inline constexpr std::array calibration_runs{CalibrationRun::round_trips, CalibrationRun::small_messages,
                                              CalibrationRun::stream};
 
-/// As TOML. The stream is measured for `length`.
+/// As TOML. The stream runs for `length`.
 std::string calibration_scenario(CalibrationRun run, Time length);
 
 struct Calibration {
-    /// From the completed record of that run.
+    /// From the completed record of each run, in their order.
     void learn(CalibrationRun run, const Scenario& scenario, const RunRecord& record);
 
     Rate link_rate() const;

@@ -48,8 +48,8 @@ PCCLAB_SEND_AS(StrandTally, index, connection, qp, posted, delivered, measured, 
 PCCLAB_SEND_AS(ProgramLog::Part, member, arrived, finished, exposed_from, exposed, last_transfer)
 PCCLAB_SEND_AS(ProgramLog::Split, compute, exposed, late, idle)
 PCCLAB_SEND_AS(RankPlace, host, device, port, interface, gid_index, gid, driver, mtu, rate)
-PCCLAB_SEND_AS(VerbsWork, qps, messages, requests, posts, signaled, data_packets, flows_held, verified,
-               payload_errors, first_payload_error)
+PCCLAB_SEND_AS(VerbsWork, qps, messages, requests, posts, signaled, data_packets, flows_held, last_delivery,
+               verified, payload_errors, first_payload_error)
 PCCLAB_SEND_AS(DelaySpread, p50, p99, max)
 PCCLAB_SEND_AS(LoopTiming, control_delay, pacer_lateness, probe_rtt, counter_period, has_cnps, has_nacks)
 PCCLAB_SEND_AS(TestbedRank, place, clock_error, polled_busily, lost, work, loop, counters, pcc_counters,

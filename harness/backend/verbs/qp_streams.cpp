@@ -55,11 +55,15 @@ void QpStreams::queue_clear_to_send(std::uint32_t qp) {
     list(qp);
 }
 
-Time QpStreams::send(Time now) {
+Time QpStreams::send(const RunClock& clock, Time& now) {
     Time next = never;
     std::size_t kept = 0;
+    std::uint64_t posts = work_.posts;
+    const std::uint64_t rate_changes = firmware_ != nullptr ? firmware_->rate_changes() : 0;
     for (std::size_t i = 0; i < listed_.size(); ++i) {
         const std::uint32_t qp = listed_[i];
+        if (firmware_ != nullptr && std::exchange(posts, work_.posts) != work_.posts)
+            firmware_->advance(now = clock.now());
         if (firmware_ != nullptr && i >= first_new_) firmware_->on_backlog(qp, now);
         if (!laid_[qp].sends) send_notices(qp, now);
         const std::optional<Time> again = send_data(qp, now);
@@ -68,7 +72,8 @@ Time QpStreams::send(Time now) {
         next = std::min(next, again.value_or(never));
     }
     listed_.resize(first_new_ = kept);
-    return next;
+    // A new rate moves the release of a QP that has had its turn.
+    return firmware_ != nullptr && firmware_->rate_changes() != rate_changes ? now : next;
 }
 
 std::optional<Bytes> QpStreams::next_write(std::uint32_t qp) const {
@@ -201,6 +206,7 @@ void QpStreams::on_completed(std::uint32_t qp, std::uint32_t count, Time now) {
         const Posted posted = end.posted.pop();
         if (posted.kind > Posted::Kind::last_part) continue;
         end.delivered += posted.size;
+        work_.last_delivery = now;
         listener_.on_delivered(posted.tag, posted.size, posted.kind == Posted::Kind::last_part);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "backend/verbs/firmware_loop.hpp"
 #include "backend/verbs/queue_pairs.hpp"
+#include "backend/verbs/run_clock.hpp"
 #include "support/ring_queue.hpp"
 
 namespace pcclab {
@@ -37,8 +38,9 @@ public:
     void queue_clear_to_send(std::uint32_t qp);
 
     void take(const WorkDone& done, Time now);
-    /// Posts all that may leave, and returns when more may.
-    Time send(Time now);
+    /// Posts all that may leave, and returns when more may. Under firmware it keeps `now` current, since
+    /// events carry it and a post takes time.
+    Time send(const RunClock& clock, Time& now);
 
     const VerbsWork& work() const { return work_; }
     Bytes delivered(std::uint32_t qp) const { return ends_[qp].delivered; }

@@ -171,12 +171,8 @@ Time VerbsTransport::turn(const RunClock& clock) {
         callback();
     }
     Time next = wakes_.empty() ? never : wakes_.top().time;
-    if (firmware_ != nullptr) {
-        // A probe's round trip starts at its post, and not when this turn began.
-        now_ = clock.now();
-        firmware_->advance(now_);
-    }
-    next = std::min(next, streams_.send(now_));
+    if (firmware_ != nullptr) firmware_->advance(now_ = clock.now());
+    next = std::min(next, streams_.send(clock, now_));
     if (firmware_ != nullptr) next = std::min(next, firmware_->next_due());
     return done.empty() ? next : now_;
 }

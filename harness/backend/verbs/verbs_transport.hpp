@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "backend/verbs/qp_streams.hpp"
-#include "backend/verbs/run_clock.hpp"
 
 namespace pcclab {
 
