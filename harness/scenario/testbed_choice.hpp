@@ -54,6 +54,8 @@ struct TestbedChoice {
     std::uint32_t flow_qps = 256;
     /// A QP's timeout is 4.096 us times two to this power.
     std::uint32_t ack_timeout = 17;
+    /// nic.retries, as far as a QP's three bits go.
+    std::uint32_t retries = 7;
     PollManner poll = PollManner::automatic;
 
     /// Under firmware: the most that a QP has unacknowledged, unless nic.window is set.

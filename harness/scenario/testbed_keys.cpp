@@ -115,6 +115,7 @@ void read_testbed(Section& top, Scenario& scenario) {
     keys.update("apply", testbed.apply);
     keys.update("pcc_port", testbed.pcc_port, {1, 255});
     read_testbed_queues(keys, testbed);
+    testbed.retries = std::min(testbed.retries, scenario.fabric.nic.retries);
     keys.finish();
     if (!is_real) {
         if (testbed.control != RateControl::native || !keys.origin("control").source.starts_with("--"))

@@ -81,17 +81,19 @@ private:
 };
 
 TEST_F(DataPath, BatchesSignalsSeldomAndAllocatesNothing) {
-    exchange(100, 1000_B);
+    // Until every queue has grown to its depth.
+    for (int round = 0; round < 70; ++round) exchange(round == 0 ? 200 : 1, 0_B);
+    const VerbsWork warm = sender.transport->work();
     const std::uint64_t before = allocations;
     ASSERT_GT(before, 0);
-    for (int round = 0; round < 19; ++round) exchange(100, 1000_B);
+    for (int round = 0; round < 20; ++round) exchange(100, 1_KiB);
     EXPECT_EQ(allocations, before);
 
     const VerbsWork work = sender.transport->work();
-    EXPECT_EQ(work.requests, 2000);
-    EXPECT_LE(work.posts, 2000 / 10);
-    EXPECT_LE(work.signaled, 2000 / 10);
-    EXPECT_EQ(receiver.transport->work().verified, 2_MB);
+    EXPECT_EQ(work.requests - warm.requests, 2000);
+    EXPECT_LE(work.posts - warm.posts, 2000 / 10);
+    EXPECT_LE(work.signaled - warm.signaled, 2000 / 10);
+    EXPECT_EQ(receiver.transport->work().verified, 2000_KiB);
 }
 
 TEST_F(DataPath, OutlastsItsQueuesAndItsRing) {

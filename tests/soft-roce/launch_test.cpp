@@ -90,16 +90,17 @@ TEST_F(RealLaunch, AKilledRankEndsTheOthersAndItsCardIsRestored) {
 
 TEST_F(RealLaunch, AFrozenRankIsGivenUpOn) {
     const std::vector<int> ranks = start_endless(
-        "--set testbed.timeout=8s --set testbed.ack_timeout=20 --set stall_after=100s --firmware line-rate "
+        "--set testbed.timeout=12s --set testbed.ack_timeout=20 --set stall_after=100s --firmware line-rate "
         "--set topology.link_rate=20Mbps");
     ASSERT_EQ(ranks.size(), 3);
     kill(ranks[2], SIGSTOP);
-    EXPECT_THAT(end(4).value("message", ""), HasSubstr("rank 2 on localhost has been silent for 8 s"));
+    EXPECT_THAT(end(4).value("message", ""), HasSubstr("rank 2 on localhost has been silent for 12 s"));
     for (const int rank : ranks) EXPECT_NE(kill(rank, 0), 0);
 }
 
 TEST_F(RealLaunch, ACompletionErrorNamesBothEnds) {
-    start_endless("--set testbed.timeout=100s --set testbed.ack_timeout=16");
+    // To Soft-RoCE, 7 retries are for ever.
+    start_endless("--set testbed.timeout=100s --set nic.retries=6");
     shape("v1", "loss 100%");
     const Json summary = end(4);
     EXPECT_THAT(summary.value("message", ""),

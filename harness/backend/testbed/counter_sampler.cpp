@@ -17,7 +17,8 @@ template <class Read>
 Time pause_after(Read read) {
     const Time before = thread_cpu_time();
     read();
-    return 50 * (thread_cpu_time() - before);
+    // A virtual machine that stood still counts that as our time.
+    return std::min<Time>(50 * (thread_cpu_time() - before), 250ms);
 }
 
 /// One that has gone down was reset, or has 32 bits and wrapped. Either way it has counted at least this.

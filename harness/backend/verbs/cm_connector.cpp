@@ -117,7 +117,7 @@ private:
         const std::uint32_t index = expected_.extract(found).mapped();
         adopt(index, id.release());
         make_(index, owner_.ids_[index].get());
-        rdma_conn_param terms{.rnr_retry_count = most_verbs_retries};
+        rdma_conn_param terms{.rnr_retry_count = endless_rnr_retries};
         check(rdma_accept(owner_.ids_[index].get(), &terms), index);
         return nullptr;
     }
@@ -130,8 +130,8 @@ private:
             const CallingCard card{token_, rank_, wanted_[index].ordinal};
             rdma_conn_param terms{.private_data = &card,
                                   .private_data_len = sizeof card,
-                                  .retry_count = most_verbs_retries,
-                                  .rnr_retry_count = most_verbs_retries};
+                                  .retry_count = owner_.retries_,
+                                  .rnr_retry_count = endless_rnr_retries};
             check(rdma_connect(event.id, &terms), index);
         } else if (event.event == RDMA_CM_EVENT_ESTABLISHED) {
             ++established_;
@@ -160,6 +160,7 @@ CmConnector::CmConnector(const ChosenPort& port, const TestbedChoice& choice)
     : gid_(port.gid),
       timeout_(choice.timeout),
       ack_timeout_(static_cast<std::uint8_t>(choice.ack_timeout)),
+      retries_(static_cast<std::uint8_t>(choice.retries)),
       events_(rdma_create_event_channel()) {
     rdma_cm_id* id = nullptr;
     if (!events_ || rdma_create_id(events_.get(), &id, nullptr, RDMA_PS_TCP) != 0)

@@ -37,6 +37,7 @@ private:
     PortGid gid_;
     Time timeout_;
     std::uint8_t ack_timeout_;
+    std::uint8_t retries_;
     VerbsHandle<rdma_event_channel, rdma_destroy_event_channel> events_;
     Id listener_;
     std::vector<Id> ids_;

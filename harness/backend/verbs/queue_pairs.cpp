@@ -166,8 +166,8 @@ void QueuePairs::State::bring_up(std::uint32_t qp, const PeerAddress& peer, std:
                         .sq_psn = first_psn(own->qp_num, terms.token),
                         .max_rd_atomic = 1,
                         .timeout = static_cast<std::uint8_t>(choice.ack_timeout),
-                        .retry_cnt = most_verbs_retries,
-                        .rnr_retry = most_verbs_retries};
+                        .retry_cnt = static_cast<std::uint8_t>(choice.retries),
+                        .rnr_retry = endless_rnr_retries};
     errno = ibv_modify_qp(own, &receiving,
                           IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
                               IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);

@@ -26,8 +26,7 @@ using VerbsHandle = std::unique_ptr<T, DestroyedBy<Destroy>>;
     throw InputError({}, "cannot " + action + ": " + std::strerror(errno), cure);
 }
 
-/// The most that the fields allow. For RNR it means for ever, since a peer that has gone is noticed
-/// otherwise.
-inline constexpr std::uint8_t most_verbs_retries = 7;
+/// A sender waits for ever for a receive to be posted, since a peer that has gone is noticed otherwise.
+inline constexpr std::uint8_t endless_rnr_retries = 7;
 
 }  // namespace pcclab
