@@ -11,6 +11,7 @@
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
 #include "results/tables.hpp"
+#include "results/testbed_summary.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -169,6 +170,9 @@ int compare_command(const CompareOptions& options) {
         if (!request.settings.empty() || !request.seed.empty()) {
             throw InputError({}, "results have already run, so --set and --seed cannot change them", usage);
         }
+        if (!request.fragments.empty()) {
+            throw InputError({}, "results have already run, so --with cannot change them", usage);
+        }
         return compare_results(inputs, options);
     }
     if (firmware.size() < 2 || inputs.size() > 1) {
@@ -189,7 +193,9 @@ std::pair<std::vector<Scenario>, std::vector<std::string>> load_for_each(
     for (const std::string& source : firmware) {
         request.firmware = source;
         check_expectations(scenarios.emplace_back(load_scenario(request)));
-        labels.push_back(folder_name(scenarios.back().firmware[0]->file().name));
+        const Scenario& scenario = scenarios.back();
+        labels.push_back(
+            folder_name(scenario.testbed ? controller_name(scenario) : scenario.firmware[0]->file().name));
     }
     check_shared_parameters(request, scenarios);
     return {std::move(scenarios), made_distinct(labels)};

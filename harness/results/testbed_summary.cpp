@@ -150,6 +150,7 @@ public:
         }
         for (HostId host = 0; host < ranks_.size(); ++host) {
             const RankPlace& place = ranks_[host].place;
+            if (place.rate == Rate{}) continue;
             const double share = stated_rate(scenario_, host).gbps() / place.rate.gbps();
             constexpr double notable = 0.1;
             if (place.mtu == scenario_.fabric.nic.mtu && std::abs(share - 1) < notable) continue;

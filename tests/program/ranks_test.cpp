@@ -133,6 +133,11 @@ TEST_F(WithoutDevices, SshGetsHostsAsArgumentsAndItsFailuresAreNamed) {
     EXPECT_EQ(output.status, 2);
     EXPECT_THAT(output.err, got_to_the_device);
     EXPECT_EQ(here.shell("sort ssh.log").out, "a\na\nb\n");
+    // Calibration crosses the network.
+    EXPECT_EQ(here.shell(here.environment() +
+                         R"(rm ssh.log; "$PCCLAB" testbed calibrate --hosts a:8,b:8; sort ssh.log)")
+                  .out,
+              "a\nb\n");
 
     EXPECT_THAT(here.run("run s.toml --backend verbs --hosts a,unreachable,b").err,
                 HasSubstr("rank 1 on unreachable has gone (ssh ended with status 255)"));

@@ -8,6 +8,7 @@
 #include "cli/scenario_options.hpp"
 #include "cli/testbed/testbed_tools.hpp"
 #include "results/testbed_record.hpp"
+#include "scenario/testbed_choice.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
 #include "units/quantity_text.hpp"
@@ -22,6 +23,20 @@ struct CalibrateOptions {
     std::string time = "2s";
     int links = 2;
 };
+
+/// Of a list of hosts it takes the first two, however many slots the first has.
+Scenario load_calibration(ScenarioRequest request, const std::string& text) {
+    const TemporaryFolder folder;
+    request.file = folder.path() / "calibration.toml";
+    write_file(request.file, text);
+    Scenario scenario = load_scenario(request);
+    const std::vector<ListedHost>& hosts = scenario.testbed->hosts;
+    if (hosts.size() < 2 || hosts[0].slots == 1) return scenario;
+    request.shorthands.push_back(fmt::format("testbed.hosts=['{}', '{}']",
+                                             ListedHost{hosts[0].name, 1, hosts[0].devices}.text(),
+                                             hosts[1].text()));
+    return load_scenario(request);
+}
 
 int report_calibration(const Calibration& calibration, const TestbedRecord& testbed,
                        const CalibrateOptions& options) {
@@ -56,11 +71,7 @@ int calibrate_command(const CalibrateOptions& options) {
     Calibration calibration;
     std::shared_ptr<const TestbedRecord> testbed;
     for (const CalibrationRun run : calibration_runs) {
-        const TemporaryFolder folder;
-        ScenarioRequest request = options.request;
-        request.file = folder.path() / "calibration.toml";
-        write_file(request.file, calibration_scenario(run, *length));
-        const Scenario scenario = load_scenario(request);
+        const Scenario scenario = load_calibration(options.request, calibration_scenario(run, *length));
         if (const std::optional<int> status = serve_launched_rank(scenario)) {
             if (*status != exit_status::done) return *status;
             continue;
