@@ -102,7 +102,8 @@ int compare_results(const std::vector<std::string>& folders, const CompareOption
     std::vector<std::string> labels;
     for (const std::string& folder : folders) {
         labels.push_back(runs.emplace_back(StoredRun::load(folder)).label);
-        if (!output.out.empty() && !fs::relative(folder, output.out).string().starts_with("..")) {
+        if (!output.out.empty() &&
+            !fs::relative(folder, fs::absolute(output.out)).string().starts_with("..")) {
             throw InputError({output.out}, "writing the comparison here would replace " + in_quotes(folder),
                              "give --out another folder");
         }

@@ -53,7 +53,7 @@ TEST(TheTestbedTable, RunsFirmwareOnlyIfOneIsNamed) {
     EXPECT_EQ(native.testbed->control, RateControl::native);
     EXPECT_EQ(native.firmware[0]->file().name, "dcqcn");
     // A stored scenario always names an ELF file, so it must say who is in control.
-    EXPECT_THAT(to_toml(on_verbs(2, job).resolved), HasSubstr("control = 'plain'"));
+    EXPECT_THAT(to_toml(on_verbs(2, job).resolved), HasSubstr(R"(control = "plain")"));
     EXPECT_EQ(Simulation(star(2, job) + "\n[testbed]\nverify = true").fingerprint(),
               Simulation(star(2, job)).fingerprint());
 }

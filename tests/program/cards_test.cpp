@@ -112,7 +112,7 @@ TEST_F(WithCards, ASnapshotIsAFragmentThatChangesNothingWhenApplied) {
     json("testbed snapshot --device mlx5_1 -o card.toml");
     json("run plain.toml --with card.toml --out result");
     EXPECT_THAT(here.read("result/scenario.toml"),
-                AllOf(HasSubstr("rpg_time_reset = '900us'"), HasSubstr("cnp_interval = '7us'")));
+                AllOf(HasSubstr(R"(rpg_time_reset = "900us")"), HasSubstr(R"(cnp_interval = "7us")")));
     EXPECT_EQ(json("testbed apply result --device mlx5_1 --dry-run")["changes"], Json::array());
     EXPECT_EQ(json("testbed apply result --device mlx5_0 --dry-run")["changes"].size(), 2);
     EXPECT_THAT(refusal("testbed snapshot -o plain.toml"), HasSubstr("not a fragment that pcclab wrote"));
@@ -195,9 +195,10 @@ TEST_F(WithCards, PccParametersGoByNameThroughMlxreg) {
     EXPECT_EQ(json("testbed apply pcc.toml --keep")["changes"].size(), 2);
     EXPECT_THAT(here.read("ppcc/0000:00:00.0/1/0/parameter-3"), testing::EndsWith(" 49152\n"));
     EXPECT_THAT(here.read("ppcc/0000:00:00.0/1/0/parameter-0"), testing::EndsWith(" 20000\n"));
-    EXPECT_THAT(json("testbed snapshot --firmware " + source_path("firmware/starter/main.c").string())
-                    .value("fragment", ""),
-                AllOf(HasSubstr("beta = 0.75\n"), HasSubstr("period = '20us'"), Not(HasSubstr("version"))));
+    EXPECT_THAT(
+        json("testbed snapshot --firmware " + source_path("firmware/starter/main.c").string())
+            .value("fragment", ""),
+        AllOf(HasSubstr("beta = 0.75 "), HasSubstr(R"(period = "20000ns")"), Not(HasSubstr("version"))));
     json("testbed restore");
     EXPECT_EQ(here.state(), before);
 }

@@ -79,7 +79,7 @@ TEST_F(WithoutDevices, RanksMeetUnderTheRealMpirunAndSrun) {
 TEST_F(WithoutDevices, ARankWithAnotherScenarioEndsThemAll) {
     EXPECT_THAT(together({rank(0), rank(1, "--device mlx5_7"), rank(2, "--set job.0.size=2MB")}),
                 testing::Each(AllOf(HasSubstr("rank 2 on "),
-                                    HasSubstr("job.0.size is '2MB' there and '1MB' on rank 0"),
+                                    HasSubstr(R"(job.0.size is "2MB" there and "1MB" on rank 0)"),
                                     HasSubstr("status 2"))));
 }
 
@@ -164,7 +164,7 @@ TEST_F(WithoutDevices, APredictionIsJudgedByJobAndSize) {
     summary["pfc"]["pauses"] = nullptr;
     here.write("measured/summary.json", summary.dump());
 
-    const auto passed = here.run("compare measured simulated --fail-above 21");
+    const auto passed = here.run("compare measured simulated --fail-above 21 --out new");
     EXPECT_EQ(passed.status, 0) << passed.err;
     EXPECT_THAT(passed.out, AllOf(testing::ContainsRegex("allreduce +1.049 MB [^\n]* -20.0%"),
                                   testing::ContainsRegex("incast [^\n]*Gb/s +\\+0.0%"),

@@ -100,7 +100,9 @@ TEST_F(RealLaunch, AFrozenRankIsGivenUpOn) {
 
 TEST_F(RealLaunch, ACompletionErrorNamesBothEnds) {
     // To Soft-RoCE, 7 retries are for ever.
-    start_endless("--set testbed.timeout=100s --set nic.retries=6");
+    start_endless(
+        "--set testbed.timeout=100s --set nic.retries=3 --firmware line-rate --set "
+        "topology.link_rate=20Mbps");
     shape("v1", "loss 100%");
     const Json summary = end(4);
     EXPECT_THAT(summary.value("message", ""),

@@ -41,7 +41,15 @@ public:
     }
 
 private:
-    void tell(const talk::Message& message) { channel_.send(talk::encode(message), patience()); }
+    void tell(const talk::Message& message) {
+        try {
+            channel_.send(talk::encode(message), patience());
+        } catch (const ChannelLost&) {
+            // It may have said why before it went.
+            while (hear({})) continue;
+            throw;
+        }
+    }
 
     /// Longer than the coordinator waits for a rank, so that it is the one to say who is missing.
     Time patience() const { return 2 * choice_.timeout; }

@@ -110,7 +110,14 @@ int serve_remote_rank() {
         const talk::Message message = talk::decode(channel.await(deadline_in(1h)).value_or(""));
         const auto* briefing = std::get_if<talk::Briefing>(&message);
         if (briefing == nullptr) throw ChannelLost{"sent no scenario"};
-        const RankEnd end = play_rank(load_briefing(*briefing), briefing->rank, channel);
+        std::optional<Scenario> scenario;
+        try {
+            scenario.emplace(load_briefing(*briefing));
+        } catch (const InputError& error) {
+            channel.send(talk::encode(talk::Trouble{.message = error.what()}), 10s);
+            return talk::status_refused;
+        }
+        const RankEnd end = play_rank(*scenario, briefing->rank, channel);
         if (!end.is_reported) say_why_rank_ends(briefing->rank, end.farewell.message);
         return end.farewell.status;
     } catch (const ChannelLost& loss) {

@@ -172,15 +172,16 @@ void prove_to_first(FrameChannel& channel, const std::string& secret, SteadyCloc
     if (!challenge) throw ChannelLost{"does not answer"};
     const std::string own = random_hex(challenge_digits / 2);
     channel.send(own + proof_of(secret, "rank", *challenge + own), 1s);
+    std::optional<std::string> proof;
     try {
-        if (is_same_proof(channel.await(deadline).value_or(""),
-                          proof_of(secret, "first", *challenge + own))) {
-            return channel.limit_frames(FrameChannel::largest_frame);
-        }
+        proof = channel.await(deadline);
     } catch (const ChannelLost&) {
         throw ChannelLost{"did not accept this rank's secret"};
     }
-    throw ChannelLost{"does not have this run's secret"};
+    if (!proof) throw ChannelLost{"does not answer"};
+    if (!is_same_proof(*proof, proof_of(secret, "first", *challenge + own)))
+        throw ChannelLost{"does not have this run's secret"};
+    channel.limit_frames(FrameChannel::largest_frame);
 }
 
 }  // namespace
