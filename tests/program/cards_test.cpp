@@ -69,6 +69,13 @@ TEST_F(WithCards, CheckPassesAGoodHost) {
     EXPECT_THAT(here.run("testbed check").out, HasSubstr("*3=198.51.100.2"));
 }
 
+TEST_F(WithCards, AGidFarDownTheTableIsFound) {
+    here.shell(
+        "cd sys/class/infiniband/mlx5_0/ports/1; for table in gids gid_attrs/*; do mv $table/3 $table/203; "
+        "done");
+    EXPECT_EQ(json("testbed check")["hosts"][0]["ports"][0]["gid_index"], 203);
+}
+
 TEST_F(WithCards, CheckSaysWhatToFix) {
     here.write("sys/class/net/eth0/mtu", "1500\n");
     here.write("sys/class/net/eth0/lossy", "");

@@ -90,11 +90,11 @@ TEST_F(RealLaunch, AKilledRankEndsTheOthersAndItsCardIsRestored) {
 
 TEST_F(RealLaunch, AFrozenRankIsGivenUpOn) {
     const std::vector<int> ranks = start_endless(
-        "--set testbed.timeout=12s --set testbed.ack_timeout=20 --set stall_after=100s --firmware line-rate "
+        "--set testbed.timeout=15s --set testbed.ack_timeout=20 --set stall_after=100s --firmware line-rate "
         "--set topology.link_rate=20Mbps");
     ASSERT_EQ(ranks.size(), 3);
     kill(ranks[2], SIGSTOP);
-    EXPECT_THAT(end(4).value("message", ""), HasSubstr("rank 2 on localhost has been silent for 12 s"));
+    EXPECT_THAT(end(4).value("message", ""), HasSubstr("rank 2 on localhost has been silent for 15 s"));
     for (const int rank : ranks) EXPECT_NE(kill(rank, 0), 0);
 }
 
@@ -109,6 +109,14 @@ TEST_F(RealLaunch, ACompletionErrorNamesBothEnds) {
                 AllOf(HasSubstr("rank 1 on localhost, on its QP to rank 2 on localhost"),
                       HasSubstr("retry counter exceeded")));
     EXPECT_GT(at(summary, "flows.goodput_gbps"), 0);
+}
+
+TEST_F(RealLaunch, ADeadLinkIsAStallThatSaysWhoWaits) {
+    // Only once the QPs are connected, which needs ARP.
+    start_endless("--set testbed.timeout=15s --firmware line-rate --set topology.link_rate=20Mbps");
+    shape("v2", "loss 100%");
+    EXPECT_THAT(end(4).value("message", ""), AllOf(HasSubstr("nothing was delivered for 15 s"),
+                                                   HasSubstr("rank 1 waits for its flow to rank 2")));
 }
 
 TEST_F(RealLaunch, ASweepGivesEachRunItsSettings) {

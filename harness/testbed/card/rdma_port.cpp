@@ -30,18 +30,32 @@ std::string link_target_name(const fs::path& link) {
     return fs::read_symlink(link, absent).filename();
 }
 
+std::optional<PortGid> read_gid(const fs::path& port, std::uint32_t index) {
+    const std::string name = std::to_string(index);
+    PortGid gid{index};
+    if (inet_pton(AF_INET6, read_attribute(port / "gids" / name).c_str(), gid.bytes.data()) != 1)
+        return std::nullopt;
+    // An unused entry is all zeros, or has only the link-local prefix.
+    if (std::all_of(gid.bytes.begin() + 2, gid.bytes.end(), [](std::uint8_t byte) { return byte == 0; }))
+        return std::nullopt;
+    gid.is_v2 = read_attribute(port / "gid_attrs/types" / name) == "RoCE v2";
+    gid.interface = read_attribute(port / "gid_attrs/ndevs" / name);
+    return gid;
+}
+
+/// A table has hundreds of entries, nearly all unused, and a container's own may lie far down. So a long gap
+/// ends the search, but only once the best kind is found.
 std::vector<PortGid> read_gids(const fs::path& port) {
+    constexpr std::uint32_t most_gids = 256;
+    constexpr std::uint32_t long_gap = 16;
     std::vector<PortGid> gids;
-    for (const std::string& index : names_in(port / "gids")) {
-        PortGid gid{static_cast<std::uint32_t>(parse_attribute_number(index).value_or(0))};
-        if (inet_pton(AF_INET6, read_attribute(port / "gids" / index).c_str(), gid.bytes.data()) != 1)
-            continue;
-        // An unused entry is all zeros, or has only the link-local prefix.
-        if (std::all_of(gid.bytes.begin() + 2, gid.bytes.end(), [](std::uint8_t byte) { return byte == 0; }))
-            continue;
-        gid.is_v2 = read_attribute(port / "gid_attrs/types" / index) == "RoCE v2";
-        gid.interface = read_attribute(port / "gid_attrs/ndevs" / index);
-        gids.push_back(std::move(gid));
+    bool has_best = false;
+    for (std::uint32_t index = 0; index < most_gids && !(has_best && index > gids.back().index + long_gap);
+         ++index) {
+        if (std::optional<PortGid> gid = read_gid(port, index)) {
+            has_best |= gid->is_v2 && gid->is_ipv4();
+            gids.push_back(std::move(*gid));
+        }
     }
     return gids;
 }
@@ -88,11 +102,10 @@ std::vector<RdmaPort> ports_of_device(std::vector<RdmaPort> ports, const std::st
 
 PortGid choose_gid(const RdmaPort& port, std::optional<std::uint32_t> index) {
     if (!index) return *port.best_gid();
-    const auto found = std::ranges::find(port.gids, *index, &PortGid::index);
-    if (found != port.gids.end() && found->is_v2) return *found;
+    const std::optional<PortGid> found = read_gid(port.folder(), *index);
+    if (found && found->is_v2) return *found;
     throw InputError({},
-                     fmt::format("GID {} of {} is {}", *index, port.name(),
-                                 found == port.gids.end() ? "empty" : "RoCEv1's"),
+                     fmt::format("GID {} of {} is {}", *index, port.name(), !found ? "empty" : "RoCEv1's"),
                      fmt::format("leave the index out, or write {}", port.best_gid()->index));
 }
 
