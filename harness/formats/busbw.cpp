@@ -1,6 +1,7 @@
 #include "formats/busbw.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "formats/line_reader.hpp"
 
@@ -10,9 +11,10 @@ BusBandwidths read_busbw(const fs::path& path) {
     LineReader lines{path};
     BusBandwidths table;
     std::optional<Parallelism> group;
-    for (bool first = true; lines.next(); first = false) {
+    for (bool first = true; lines.next();) {
+        if (lines.fields()[0] == "---") continue;
         lines.split(lines.line().substr(0, lines.line().find('#')), ':');
-        if (first && lines.fields().size() == 1) continue;
+        if (std::exchange(first, false) && lines.fields().size() == 1) continue;
         lines.expect_fields(2, 2, "allreduce,: 300");
         const std::string_view name = trim(lines.fields()[0].substr(0, lines.fields()[0].find(',')));
         const auto is_name = [&](auto value) { return equal_ignoring_case(name, name_of(value)); };

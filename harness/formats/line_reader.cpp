@@ -45,7 +45,11 @@ void LineReader::split(std::string_view text) {
 void LineReader::split(std::string_view text, char separator) {
     fields_.clear();
     for (std::size_t start = 0; start <= text.size();) {
-        const std::size_t end = std::min(text.find(separator, start), text.size());
+        // A separator in quotes is part of its cell.
+        const std::size_t closing =
+            start < text.size() && text[start] == '"' ? text.find('"', start + 1) : std::string_view::npos;
+        const std::size_t end =
+            std::min(text.find(separator, closing == std::string_view::npos ? start : closing), text.size());
         std::string_view cell = text.substr(start, end - start);
         const auto is_padding = [](char c) { return c == ' ' || c == '\t' || c == '"'; };
         while (!cell.empty() && is_padding(cell.front())) cell.remove_prefix(1);

@@ -125,6 +125,11 @@ private:
                 fmt::format("this row has {} of the header's {} cells", lines_.fields().size(), width_),
                 "give the whole file");
         }
+        if (lines_.fields().size() > width_ && !lines_.fields().back().empty()) {
+            lines_.fail(
+                fmt::format("this row has {} cells, and the header {}", lines_.fields().size(), width_),
+                "write numbers without separators, and put text that has one in quotes");
+        }
         if (ended_) {
             flush();
             // The first closes the initialisation.

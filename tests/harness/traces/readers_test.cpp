@@ -181,6 +181,19 @@ std::string aicb_stage(const std::vector<std::string>& transfers) {
     return text + aicb_end;
 }
 
+TEST(AnAicbCsv, NeverTakesASizesThousandsForTheSize) {
+    const Workspace workspace;
+    const auto read = [&](const std::string& cells) {
+        const std::string text =
+            "comm_type,comm_group,comm_group_size,stage,msg_size\nCommType.all_reduce,CommGroup.dp_group,2," +
+            cells;
+        return complaint([&] { replay(workspace.write("w.csv", text)); });
+    };
+    EXPECT_EQ(read(R"("warm, then timed",4096)"), "no error");
+    EXPECT_THAT(read(R"(warm,"4,096")"), HasSubstr("w.csv:2: msg_size is '4,096'"));
+    EXPECT_THAT(read("warm,4,096"), HasSubstr("w.csv:2: this row has 6 cells, and the header 5"));
+}
+
 TEST(AnAicbCsv, PostsAReceiveTogetherWithTheSendAfterIt) {
     const Workspace workspace;
     const std::string first = aicb_stage({"recv_next", "send_next"});

@@ -135,9 +135,9 @@ TEST(TheFlowBackEnd, FollowsFaultsOfLinks) {
 
 TEST(BusBandwidths, TimeTheCollectivesThatTheyName) {
     const Workspace workspace;
-    const fs::path table = workspace.write(
-        "busbw.yaml",
-        "run\nTP:\n  allreduce,: 300 # NVLink\nDP:\nallgather,: null\nEP:\nalltoall,: 80\nPP:\nbusbw: 47.5");
+    const fs::path table = workspace.write("busbw.yaml",
+                                           "---\nrun\nTP:\n  allreduce,: 300 # NVLink\nDP:\nallgather,: "
+                                           "null\nEP:\nalltoall,: 80\nPP:\nbusbw: 47.5");
     const fs::path workload =
         workspace.write("w",
                         "HYBRID_TRANSFORMER model_parallel_NPU_group: 2 ep: 4 all_gpus: 8\n2\n"
