@@ -26,15 +26,18 @@ set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS PCCLA
 
 # Only the back end is on a run's hot path; the rest is built for a short build.
 get_target_property(cold_sources pcclab_harness SOURCES)
-list(FILTER cold_sources EXCLUDE REGEX "^(backend|workload)/")
+list(FILTER cold_sources EXCLUDE REGEX "^(backend/|workload/|design/traffic_model|scenario/qp_planner)")
 file(GLOB testbed_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} backend/testbed/*.cpp)
 set_source_files_properties(${cold_sources} ${testbed_sources} cli/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# RapidJSON 1.1 adds to a null pointer to see whether its empty stack has room.
+set_property(SOURCE formats/json_stream.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 
 file(GLOB_RECURSE own_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/pcc-api/*
   ${PROJECT_SOURCE_DIR}/firmware/*
   ${PROJECT_SOURCE_DIR}/dashboards/report/*
   ${PROJECT_SOURCE_DIR}/dashboards/workbench/*
+  ${PROJECT_SOURCE_DIR}/harness/*.toml
   ${PROJECT_SOURCE_DIR}/traces/*)
 list(FILTER own_files EXCLUDE REGEX "CMakeLists.txt$|\\.clang-tidy$|\\.md$|\\.d\\.ts$")
 list(TRANSFORM own_files REPLACE ".+" "\\0=${PROJECT_SOURCE_DIR}/\\0")

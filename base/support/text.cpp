@@ -102,6 +102,19 @@ std::string with_commas(std::uint64_t count) {
     return digits;
 }
 
+std::string spans_text(const std::vector<std::uint32_t>& numbers) {
+    constexpr std::size_t most_spans = 4;
+    std::vector<std::string> spans;
+    for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+        if (spans.size() == most_spans)
+            return join(spans, ", ") + " and so on, " + with_commas(numbers.size()) + " in all";
+        while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+        spans.push_back(std::to_string(numbers[first]) +
+                        (last == first ? "" : '-' + std::to_string(numbers[last])));
+    }
+    return join(spans, ", ");
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
     std::string text = with_commas(count) + ' ' + std::string{noun};
     if (count != 1) text += noun.ends_with("ch") ? "es" : "s";

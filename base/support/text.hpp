@@ -20,6 +20,8 @@ std::optional<double> parse_number(std::string_view text);
 
 /// 1234567 as "1,234,567".
 std::string with_commas(std::uint64_t count);
+/// "0-7, 12, 16-23", from rising numbers. Past a few spans it ends with how many there are.
+std::string spans_text(const std::vector<std::uint32_t>& numbers);
 /// "1 flow", "2 flows". A noun that ends in "ch" takes "es".
 std::string counted(std::uint64_t count, std::string_view noun);
 

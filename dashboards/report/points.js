@@ -4,7 +4,7 @@
 "use strict";
 
 /**
- * @typedef {{x: number, y: number, low?: number, high?: number, note: string, result?: string | null}} Mark
+ * @typedef {{x: number, y: number, low?: number, high?: number, note: string, result?: string | null, label?: string}} Mark
  * @typedef {object} MarkGroup
  * @property {string} name
  * @property {string} color
@@ -72,6 +72,28 @@ function fitAxis(values, from, to, isLog) {
 }
 
 /**
+ * Each goes above its mark, or as much higher as it must to clear the earlier ones.
+ * @param {Mark[]} marks
+ * @param {(x: number) => number} placeX
+ * @param {(y: number) => number} placeY
+ * @returns {SVGElement[]}
+ */
+function drawLabels(marks, placeX, placeY) {
+  /** @type {{x: number, y: number, half: number}[]} */
+  const taken = [];
+  return marks.flatMap((mark) => {
+    if (!mark.label) return [];
+    const own = { x: placeX(mark.x), y: placeY(mark.y) - 9, half: 3 * mark.label.length };
+    while (taken.some(({ x, y, half }) => Math.abs(x - own.x) < half + own.half && Math.abs(y - own.y) < 12)) own.y -= 6;
+    taken.push(own);
+    return [
+      shape("line", { x1: own.x, x2: own.x, y1: own.y + 2, y2: placeY(mark.y) - 5, stroke: "#8b95a5" }),
+      shape("text", { x: own.x, y: own.y, "text-anchor": "middle" }, mark.label),
+    ];
+  });
+}
+
+/**
  * @param {MarkGroup} group
  * @param {(x: number) => number} placeX
  * @param {(y: number) => number} placeY
@@ -84,7 +106,7 @@ function drawGroup({ color, marks, joined, radius = 3.5 }, placeX, placeY) {
     const dot = shape("circle", { cx: placeX(x), cy: placeY(y), r: radius, fill: color }, shape("title", {}, note));
     return result ? shape("a", { href: String(link("", reportOf(result)).getAttribute("href")) }, dot) : dot;
   });
-  if (!joined) return dots;
+  if (!joined) return [...dots, ...drawLabels(marks, placeX, placeY)];
   return [
     shape("polygon", { points: [...path("low"), ...path("high").reverse()].join(" "), fill: color, opacity: 0.16, "pointer-events": "none" }),
     shape("polyline", { points: path("y").join(" "), fill: "none", stroke: color, "stroke-width": 1.8 }),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "routing/deadlock.hpp"
 #include "support/text.hpp"
 #include "units/quantity_text.hpp"
 
@@ -21,29 +22,13 @@ std::vector<PortId> waits_for(const Fabric& fabric, PortId port) {
     return ports;
 }
 
-/// A depth-first search, with the ports still to try at each step of the path.
-std::vector<PortId> find_cycle(const Fabric& fabric) {
-    std::vector<bool> seen(fabric.wiring().ports());
-    std::vector<PortId> path;
-    std::vector<std::vector<PortId>> untried(1);
+std::vector<PortId> find_pause_cycle(const Fabric& fabric) {
+    std::vector<PortId> blocked;
     for (PortId port = fabric.wiring().ports(); port-- > fabric.wiring().endpoints();) {
-        if (fabric.port(port).blocked() != 0) untried[0].push_back(port);
+        if (fabric.port(port).blocked() != 0) blocked.push_back(port);
     }
-    while (!path.empty() || !untried[0].empty()) {
-        if (untried.back().empty()) {
-            untried.pop_back();
-            path.pop_back();
-            continue;
-        }
-        const PortId port = untried.back().back();
-        untried.back().pop_back();
-        if (const auto again = std::ranges::find(path, port); again != path.end()) return {again, path.end()};
-        if (seen[port]) continue;
-        seen[port] = true;
-        path.push_back(port);
-        untried.push_back(waits_for(fabric, port));
-    }
-    return {};
+    return find_cycle(fabric.wiring(), std::move(blocked),
+                      [&](PortId port) { return waits_for(fabric, port); });
 }
 
 /// The first few of one kind of finding, and a count of the others.
@@ -68,7 +53,7 @@ private:
 
 void explain_flow_control(const Fabric& fabric, std::vector<std::string>& causes) {
     const Wiring& wiring = fabric.wiring();
-    if (const std::vector<PortId> cycle = find_cycle(fabric); !cycle.empty()) {
+    if (const std::vector<PortId> cycle = find_pause_cycle(fabric); !cycle.empty()) {
         const bool by_credit = fabric.settings().switches.flow_control == FlowControl::credit;
         std::string text = fmt::format("a {} deadlock: each port of this cycle waits for the next",
                                        by_credit ? "credit" : "PFC");

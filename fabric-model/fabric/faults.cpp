@@ -86,18 +86,19 @@ void FaultTimetable::visit(Time now) {
     fabric_.refresh(now);
 }
 
-std::vector<bool> FaultTimetable::links_down(Time now) const {
-    std::vector<bool> down(routed_around_.size());
-    for (const Fault& fault : faults_) {
+std::vector<bool> links_down(const Wiring& wiring, std::span<const Fault> faults, Time now) {
+    std::vector<bool> down(wiring.topology().links.size());
+    for (const Fault& fault : faults) {
         if (!cuts_links(fault) || !fault.is_active(now)) continue;
-        for (const PortId port : fault.ports) down[fabric_.wiring().link_index(port)] = true;
+        for (const PortId port : fault.ports) down[wiring.link_index(port)] = true;
     }
     return down;
 }
 
 /// Routes follow the fabric as it was a delay ago. What is down from the start is known from the start.
 void FaultTimetable::reroute(Time now) {
-    std::vector<bool> down = links_down(std::max(now - fabric_.settings().switches.reroute_delay, Time{}));
+    std::vector<bool> down = links_down(fabric_.wiring(), faults_,
+                                        std::max(now - fabric_.settings().switches.reroute_delay, Time{}));
     if (down == routed_around_) return;
     routed_around_ = down;
     fabric_.set_routes(std::make_shared<const Routes>(fabric_.wiring(), std::move(down)));

@@ -39,6 +39,9 @@ struct Fault {
     FirmwareSource firmware;
 };
 
+/// For each link.
+std::vector<bool> links_down(const Wiring& wiring, std::span<const Fault> faults, Time now);
+
 /// Brings faults on and off, and changes the routes after them, on a timetable that is fixed before the run.
 class FaultTimetable final : public Observer {
 public:
@@ -49,7 +52,6 @@ public:
     Time acts_until() const override { return last_time_; }
 
 private:
-    std::vector<bool> links_down(Time now) const;
     void reroute(Time now);
     void impair_ports(Time now);
     void restart_firmware(const Fault& fault, Time now);

@@ -93,7 +93,7 @@ struct Packet {
 };
 
 static_assert(sizeof(Packet) == 24);
-static_assert(max_hosts * max_ports_per_host <= 1U << 20, "every endpoint needs an address");
+static_assert(max_endpoints <= 1U << 20, "every endpoint needs an address");
 
 constexpr Packet make_packet(PacketKind kind, EndpointPair ends, QpLabel label, Priority priority,
                              std::uint32_t bytes) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <set>
 
 namespace pcclab::fabric {
 
@@ -18,6 +20,7 @@ Routes::Routes(const Wiring& wiring, std::vector<bool> down)
             {node, leaf_of[node], static_cast<LocalPort>(wiring.peer(endpoint) - wiring.first_port(node))});
     }
     hops_.assign(leaves_ * switches_, far);
+    if (wiring.topology().up_down) order_switches();
     for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node) {
         if (leaf_of[node] != 0) measure_from(leaf_of[node], node);
     }
@@ -33,10 +36,93 @@ void Routes::measure_from(std::uint32_t leaf, NodeId node) {
         for (PortId port = wiring_->first_port(here); port < wiring_->first_port(here + 1); ++port) {
             const NodeId next = wiring_->peer_node(port);
             if (next < hosts_ || hops(leaf, next) != far || !usable(port)) continue;
+            if (!wiring_->sends(wiring_->peer(port)) || (!order_.empty() && !is_above(next, here))) continue;
             hops(leaf, next) = hops(leaf, here) + 1;
             reached.push_back(next);
         }
     }
+    if (order_.empty()) return;
+    for (const NodeId one : reached) descends_[leaf * switches_ + one - hosts_] = true;
+    measure_climbs(leaf);
+}
+
+/// Each switch but a first has a neighbour above it, so any two can meet. Taking the highest tier first keeps
+/// a Clos's own paths.
+void Routes::order_switches() {
+    const auto before = [&](NodeId a, NodeId b) {
+        return std::pair{wiring_->tier(b), a} < std::pair{wiring_->tier(a), b};
+    };
+    std::vector<NodeId> roots(switches_);
+    std::iota(roots.begin(), roots.end(), hosts_);
+    std::ranges::sort(roots, before);
+    ranks_.assign(switches_, UINT32_MAX);
+    descends_.resize(leaves_ * switches_);
+    for (const NodeId root : roots) {
+        for (std::set<NodeId, decltype(before)> front{{root}, before}; !front.empty();) {
+            const NodeId node = front.extract(front.begin()).value();
+            if (ranks_[node - hosts_] != UINT32_MAX) continue;
+            ranks_[node - hosts_] = static_cast<std::uint32_t>(order_.size());
+            order_.push_back(node);
+            for (PortId port = wiring_->first_port(node); port < wiring_->first_port(node + 1); ++port) {
+                if (wiring_->peer_node(port) >= hosts_ && usable(port))
+                    front.insert(wiring_->peer_node(port));
+            }
+        }
+    }
+}
+
+void Routes::measure_climbs(std::uint32_t leaf) {
+    for (const NodeId node : order_) {
+        if (hops(leaf, node) != far) continue;
+        for (PortId port = wiring_->first_port(node); port < wiring_->first_port(node + 1); ++port) {
+            const NodeId next = wiring_->peer_node(port);
+            if (next < hosts_ || !usable(port) || !is_above(next, node) || hops(leaf, next) == far) continue;
+            hops(leaf, node) = std::min<std::uint16_t>(hops(leaf, node), hops(leaf, next) + 1);
+        }
+    }
+}
+
+/// A switch does not know where a packet has been, so it descends whenever it can.
+bool Routes::may_step(std::uint32_t leaf, NodeId from, NodeId to) const {
+    if (order_.empty()) return true;
+    const auto descends = [&](NodeId node) { return descends_[leaf * switches_ + node - hosts_]; };
+    return descends(from) ? descends(to) && is_above(from, to) : is_above(to, from);
+}
+
+bool Routes::is_valley_free() const {
+    enum class Slope : std::uint8_t { unknown, up, down, other };
+    std::vector<Slope> slopes(ports_.size(), Slope::unknown);
+    const auto ports_of = [&](NodeId node, std::size_t leaf) {
+        const Group group = groups_[(node - hosts_) * leaves_ + leaf];
+        return std::span{ports_}.subspan(group.first, group.count);
+    };
+    const auto behind = [&](NodeId node, LocalPort port) {
+        return wiring_->peer_node(wiring_->first_port(node) + port);
+    };
+    const auto slope_of = [&](NodeId node, std::size_t leaf) {
+        const Group group = groups_[(node - hosts_) * leaves_ + leaf];
+        if (group.count == 0) return Slope::down;
+        Slope& slope = slopes[group.first];
+        if (slope != Slope::unknown) return slope;
+        for (const LocalPort port : ports_of(node, leaf)) {
+            const auto rise = wiring_->tier(behind(node, port)) <=> wiring_->tier(node);
+            const Slope own = rise > 0 ? Slope::up : (rise < 0 ? Slope::down : Slope::other);
+            slope = slope == Slope::unknown || slope == own ? own : Slope::other;
+        }
+        return slope;
+    };
+    for (auto node = static_cast<NodeId>(hosts_); node < hosts_ + switches_; ++node) {
+        for (std::size_t leaf = 1; leaf < leaves_; ++leaf) {
+            const Slope slope = slope_of(node, leaf);
+            if (slope == Slope::other) return false;
+            if (slope == Slope::up) continue;
+            const auto turns_up = [&](LocalPort port) {
+                return slope_of(behind(node, port), leaf) != Slope::down;
+            };
+            if (std::ranges::any_of(ports_of(node, leaf), turns_up)) return false;
+        }
+    }
+    return true;
 }
 
 void Routes::fill_groups(NodeId node) {
@@ -47,7 +133,8 @@ void Routes::fill_groups(NodeId node) {
         nearer.clear();
         for (PortId port = first; port < wiring_->first_port(node + 1); ++port) {
             const NodeId next = wiring_->peer_node(port);
-            if (next >= hosts_ && hops(leaf, next) + 1 == hops(leaf, node) && usable(port)) {
+            if (next >= hosts_ && hops(leaf, next) + 1 == hops(leaf, node) && usable(port) &&
+                wiring_->sends(port) && may_step(leaf, node, next)) {
                 nearer.push_back(static_cast<LocalPort>(port - first));
             }
         }

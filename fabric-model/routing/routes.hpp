@@ -19,7 +19,8 @@ struct EndpointPair {
     Endpoint destination;
 };
 
-/// All shortest paths through the switches, stored for each switch and leaf. Hosts do not forward.
+/// All shortest paths through the switches, or all of the shortest that up*/down* allows, stored for each
+/// switch and leaf. Only a relay forwards for a host.
 class Routes {
 public:
     /// The ports of one switch that lead equally well to some leaves.
@@ -52,6 +53,10 @@ public:
     std::vector<PortId> trace(EndpointPair ends,
                               const std::function<std::uint32_t(NodeId, std::uint32_t)>& choose) const;
 
+    /// Every path climbs the tiers and then comes down them, as in a sound Clos, so that no traffic can
+    /// deadlock.
+    bool is_valley_free() const;
+
 private:
     static constexpr std::uint16_t far = UINT16_MAX;
 
@@ -65,6 +70,12 @@ private:
     bool usable(PortId port) const { return down_.empty() || !down_[wiring_->link_index(port)]; }
     std::uint16_t& hops(std::uint32_t leaf, NodeId node) { return hops_[leaf * switches_ + node - hosts_]; }
     void measure_from(std::uint32_t leaf, NodeId node);
+    void measure_climbs(std::uint32_t leaf);
+    void order_switches();
+    bool is_above(NodeId upper, NodeId lower) const {
+        return ranks_[upper - hosts_] < ranks_[lower - hosts_];
+    }
+    bool may_step(std::uint32_t leaf, NodeId from, NodeId to) const;
     void fill_groups(NodeId node);
 
     const Wiring* wiring_;
@@ -76,6 +87,11 @@ private:
     std::vector<std::uint16_t> hops_;
     std::vector<Group> groups_;
     std::vector<LocalPort> ports_;
+    /// Empty but under up*/down*: the switches from the top, each one's place among those, and for each leaf
+    /// and switch whether there is a way that only descends.
+    std::vector<NodeId> order_;
+    std::vector<std::uint32_t> ranks_;
+    std::vector<bool> descends_;
 };
 
 /// Each switch hashes in its own way, or those of one tier would all make the same choice.

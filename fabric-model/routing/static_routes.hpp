@@ -1,9 +1,6 @@
 // Routes fixed before the run, chosen to spread traffic that is known.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "routing/routes.hpp"
 
 namespace pcclab::fabric {
@@ -18,14 +15,9 @@ constexpr std::uint32_t take_choice(RouteCode& code, std::uint32_t count) {
     return choice;
 }
 
-struct Demand {
+struct StaticRoute {
     EndpointPair ends;
-    Bytes size;
+    RouteCode code = 0;
 };
-
-/// A route for each demand, making the sum over links of load squared over rate small.
-/// Equal demands that can go without sharing a link, such as a permutation on a non-blocking Clos, end up so.
-std::vector<RouteCode> balance_routes(const Routes& routes, std::span<const Demand> demands,
-                                      std::uint64_t seed);
 
 }  // namespace pcclab::fabric

@@ -5,27 +5,13 @@ namespace {
 
 /// The hosts, joined in order to as many leaves as they fill.
 Topology with_leaves(const Plant& plant, std::uint32_t hosts_per_leaf) {
-    Topology topology{.hosts = plant.hosts,
-                      .switches = static_cast<std::uint32_t>(divide_up(plant.hosts, hosts_per_leaf)),
-                      .gpus_per_server = plant.gpus_per_server,
-                      .gpus_per_nic = plant.gpus_per_nic,
-                      .nvlink = plant.nvlink};
+    Topology topology = plant.unwired(static_cast<std::uint32_t>(divide_up(plant.hosts, hosts_per_leaf)));
     for (HostId host = 0; host < plant.hosts; ++host) {
         if (topology.nic_owner(host) != host) continue;
-        const Link link{host, plant.hosts + host / hosts_per_leaf, plant.link_rate, plant.link_delay};
-        topology.links.insert(topology.links.end(), plant.ports_per_nic, link);
+        topology.links.insert(topology.links.end(), plant.ports_per_nic,
+                              plant.host_link(host, plant.hosts + host / hosts_per_leaf));
     }
     return topology;
-}
-
-NodeId add_switches(Topology& topology, std::uint32_t count) {
-    topology.switches += count;
-    return topology.nodes() - count;
-}
-
-void join(Topology& topology, const Plant& plant, NodeId lower, NodeId upper) {
-    topology.links.insert(topology.links.end(), plant.uplinks,
-                          {lower, upper, plant.uplink_rate, plant.link_delay});
 }
 
 }  // namespace
@@ -40,7 +26,7 @@ Topology leaf_spine(const Plant& plant, std::uint32_t hosts_per_leaf, std::uint3
     const NodeId first_spine = add_switches(topology, spines);
     for (NodeId leaf = plant.hosts; leaf < first_spine; ++leaf) {
         for (std::uint32_t spine = 0; spine < spines; ++spine) {
-            join(topology, plant, leaf, first_spine + spine);
+            plant.join(topology, leaf, first_spine + spine);
         }
     }
     return topology;
@@ -55,7 +41,7 @@ Topology fat_tree(const Plant& plant, std::uint32_t radix) {
     const NodeId first_aggregation = add_switches(topology, pods * half);
     for (std::uint32_t leaf = 0; leaf < leaves; ++leaf) {
         for (std::uint32_t i = 0; i < half; ++i) {
-            join(topology, plant, plant.hosts + leaf, first_aggregation + leaf / half * half + i);
+            plant.join(topology, plant.hosts + leaf, first_aggregation + leaf / half * half + i);
         }
     }
     if (pods == 1) return topology;
@@ -63,8 +49,7 @@ Topology fat_tree(const Plant& plant, std::uint32_t radix) {
     const NodeId first_core = add_switches(topology, half * half);
     for (std::uint32_t aggregation = 0; aggregation < pods * half; ++aggregation) {
         for (std::uint32_t i = 0; i < half; ++i) {
-            join(topology, plant, first_aggregation + aggregation,
-                 first_core + aggregation % half * half + i);
+            plant.join(topology, first_aggregation + aggregation, first_core + aggregation % half * half + i);
         }
     }
     return topology;

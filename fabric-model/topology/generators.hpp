@@ -8,6 +8,15 @@ namespace pcclab::fabric {
 struct Plant {
     std::uint32_t nics() const { return (hosts + gpus_per_nic - 1) / gpus_per_nic; }
 
+    /// The hosts and this many switches, with no links yet.
+    Topology unwired(std::uint32_t switches) const {
+        return {hosts, switches, gpus_per_server, gpus_per_nic, {}, nvlink};
+    }
+    Link host_link(HostId host, NodeId node) const { return {host, node, link_rate, link_delay}; }
+    void join(Topology& topology, NodeId lower, NodeId upper) const {
+        topology.links.insert(topology.links.end(), uplinks, {lower, upper, uplink_rate, link_delay});
+    }
+
     std::uint32_t hosts = 0;
     std::uint32_t gpus_per_server = 1;
     std::uint32_t gpus_per_nic = 1;
@@ -19,6 +28,12 @@ struct Plant {
     Time link_delay = 1us;
     NvLink nvlink;
 };
+
+/// Returns the first of them.
+inline NodeId add_switches(Topology& topology, std::uint32_t count) {
+    topology.switches += count;
+    return topology.nodes() - count;
+}
 
 /// One switch.
 Topology star(const Plant& plant);

@@ -63,11 +63,9 @@ std::vector<Rate> Wiring::nic_rates(Endpoint first) const {
     return rates;
 }
 
-Rate Wiring::server_rate(std::uint32_t server) const {
+Rate Wiring::node_rate(NodeId node) const {
     Rate total;
-    for (PortId port = first_port_of_server(server); port < first_port_of_server(server + 1); ++port) {
-        total = total + link(port).rate;
-    }
+    for (PortId port = first_port(node); port < first_port(node + 1); ++port) total = total + link(port).rate;
     return total;
 }
 

@@ -33,6 +33,8 @@ public:
     NodeId peer_node(PortId port) const { return node_of(peer(port)); }
     std::uint32_t link_index(PortId port) const { return ends_[port].link; }
     const Link& link(PortId port) const { return topology_.links[link_index(port)]; }
+    /// False at the far end of a one-way link.
+    bool sends(PortId port) const { return !link(port).one_way || link(port).a == node_of(port); }
     /// "switch 9 port 2 (to host 1)"
     std::string name_of(PortId port) const;
 
@@ -42,8 +44,8 @@ public:
     Time lookahead() const;
     /// The rates of the NIC whose first port this is.
     std::vector<Rate> nic_rates(Endpoint first) const;
-    /// The summed rate of a server's ports.
-    Rate server_rate(std::uint32_t server) const;
+    /// The summed rate of a node's ports.
+    Rate node_rate(NodeId node) const;
     /// A server's ports are first_port_of_server(n) up to that of n + 1.
     PortId first_port_of_server(std::uint32_t server) const;
 

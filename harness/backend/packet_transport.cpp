@@ -73,6 +73,9 @@ Transport::Handle PacketTransport::open_receive(const Connection& connection, Ca
         Receiver& receiver = receivers_.emplace_back(Receiver{connection});
         if (!stays_in_server(topology_, connection)) {
             receiver.signal_qp = server_.open_qp(planner_.signal_qp(connection, server_.routes()));
+            if (const HostId nic = planner_.nics(connection).receiver;
+                nic != topology_.nic_owner(connection.to))
+                receiver.relay = nic;
         }
         receiver.arrived.resize(receiver.signal_qp ? connection.qps : 1);
     }
@@ -102,8 +105,9 @@ void PacketTransport::post_send(Handle handle, Bytes size) {
     }
 }
 
-void PacketTransport::post_receive(Handle handle, Bytes /*size*/) {
-    const Receiver& receiver = receivers_[handle];
+void PacketTransport::post_receive(Handle handle, Bytes size) {
+    Receiver& receiver = receivers_[handle];
+    if (receiver.relay) receiver.expected.push(size);
     if (receiver.signal_qp) {
         post(receiver.connection.to, *receiver.signal_qp, clear_to_send_size);
     } else {
@@ -208,8 +212,15 @@ void PacketTransport::on_received(Handle handle, std::uint32_t qp) {
     ++receivers_[handle].arrived[qp];
     while (receivers_[handle].arrived[receivers_[handle].completed % qps] >
            receivers_[handle].completed / qps) {
-        ++receivers_[handle].completed;
-        Callback{receivers_[handle].done}();
+        Receiver& receiver = receivers_[handle];
+        ++receiver.completed;
+        if (receiver.relay) {
+            wake_at(server_.nvswitch().transfer(now(), local(*receiver.relay), local(receiver.connection.to),
+                                                receiver.expected.pop()),
+                    receiver.done);
+        } else {
+            Callback{receiver.done}();
+        }
     }
 }
 

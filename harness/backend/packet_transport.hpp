@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "backend/qp_planner.hpp"
+#include "scenario/qp_planner.hpp"
 #include "server/server.hpp"
 #include "support/ring_queue.hpp"
 #include "workload/transport.hpp"
@@ -78,6 +78,10 @@ private:
         /// Messages by QP, and those reported, which go in the order of sending.
         std::vector<std::uint64_t> arrived;
         std::uint64_t completed = 0;
+        /// The GPU whose NIC takes the messages in, if they cross NVLink from there, and then the sizes of
+        /// those to come.
+        std::optional<HostId> relay;
+        RingQueue<Bytes> expected;
     };
 
     /// A rank's software, which takes `nic.message_cost` over each message.

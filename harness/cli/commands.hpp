@@ -9,6 +9,7 @@ void add_run_command(const Command& program);
 void add_compare_command(const Command& program);
 void add_inspect_command(const Command& program);
 void add_firmware_commands(const Command& program);
+void add_topology_commands(const Command& program);
 void add_workload_commands(const Command& program);
 void add_testbed_commands(const Command& program);
 void add_report_command(const Command& program);

@@ -17,7 +17,7 @@
 namespace pcclab {
 namespace {
 
-using Verdict = MetricVerdict::Verdict;
+using Ruling = MetricVerdict::Verdict;
 
 /// Other values for what is not known of a BlueField-3, tried one at a time.
 constexpr std::array nic_guesses{"nic.burst=4KiB", "nic.burst=64KiB", "nic.cnp_delay=2us", "nic.ack_every=16",
@@ -39,7 +39,7 @@ struct Comparison {
     std::vector<bool> reversed;
 
     bool fails(std::size_t i) const {
-        return judgements[i].verdict == Verdict::worse && (setting.empty() || reversed[i]);
+        return judgements[i].verdict == Ruling::worse && (setting.empty() || reversed[i]);
     }
 };
 
@@ -304,8 +304,7 @@ private:
             for (const MetricVerdict& judgement : comparison.judgements) {
                 const auto opposes = [&](const MetricVerdict& other) {
                     return other.metric == judgement.metric && other.verdict != judgement.verdict &&
-                           other.verdict != Verdict::within_noise &&
-                           judgement.verdict != Verdict::within_noise;
+                           other.verdict != Ruling::within_noise && judgement.verdict != Ruling::within_noise;
                 };
                 comparison.reversed.push_back(
                     !round.setting.empty() &&

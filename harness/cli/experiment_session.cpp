@@ -46,6 +46,7 @@ ExperimentSession::ExperimentSession(const ExperimentOptions& options, std::stri
         // What was there already says nothing of the time that is left.
         const double done = static_cast<double>(made_) /
                             static_cast<double>(std::max(planned_, made_ + reused_ + 1) - reused_);
+        if (bar_->is_due() && !progress_.second.empty()) bar_->draw(progress_.first, progress_.second);
         if (bar_->is_due()) bar_->draw(done, fmt::format("{} of {} runs", made_ + reused_, planned_));
     };
     std::unique_ptr<Launcher> launcher = launcher_for(options);

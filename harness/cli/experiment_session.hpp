@@ -1,4 +1,4 @@
-// What `sweep` and `tune` share: their options, and showing how far the runs are.
+// What `sweep`, `tune` and `topology search` share: their options, and showing how far the runs are.
 #pragma once
 
 #include "cli/console.hpp"
@@ -29,6 +29,8 @@ public:
     Experiment& experiment() { return *experiment_; }
     /// Serves these too, in place of the last ones that were given.
     void set_metrics(std::vector<Metric> metrics);
+    /// For the bar, in place of the count of runs, until `detail` is empty again.
+    void set_progress(double done, std::string detail) { progress_ = {done, std::move(detail)}; }
     /// Writes KIND.json, KIND.csv and report.html, and prints the document or else `text` and where the files
     /// are.
     void finish(Json document, const std::string& csv, const std::string& page, const std::string& text);
@@ -50,6 +52,7 @@ private:
     std::size_t failed_ = 0;
     std::size_t active_ = 0;
     double cpu_s_ = 0;
+    std::pair<double, std::string> progress_;
     std::optional<ProgressBar> bar_{std::in_place};
     std::optional<Experiment> experiment_;
 };

@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
         add_experiment_commands(program);
         add_inspect_command(program);
         add_firmware_commands(program);
+        add_topology_commands(program);
         add_workload_commands(program);
         add_testbed_commands(program);
         add_report_command(program);

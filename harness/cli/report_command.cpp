@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "design/search_files.hpp"
 #include "experiment/sweep_files.hpp"
 #include "experiment/tune_files.hpp"
 #include "results/report.hpp"
@@ -28,6 +29,7 @@ Json read_experiment(const fs::path& file) {
 std::string page_of(const fs::path& folder) {
     if (fs::exists(folder / "sweep.json")) return sweep_page(read_experiment(folder / "sweep.json"));
     if (fs::exists(folder / "tune.json")) return tune_page(read_experiment(folder / "tune.json"));
+    if (fs::exists(folder / "search.json")) return search_page(read_experiment(folder / "search.json"));
     std::vector<StoredRun> runs;
     if (fs::exists(folder / "compare.json")) {
         for (const std::string& label : comparison_labels(folder)) {
@@ -53,7 +55,7 @@ void add_report_command(const Command& program) {
                 [](const Command& command, ReportOptions& options) {
                     command
                         .option("RESULT", options.folder, "",
-                                "The folder of a run, a comparison, a sweep or a tuning")
+                                "The folder of a run, a comparison, a sweep, a tuning or a search")
                         .required();
                 });
 }

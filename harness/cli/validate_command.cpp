@@ -37,8 +37,8 @@ struct ValidateOptions : OutputOptions {
 std::vector<Check> chosen_checks(const fs::path& traces, const ValidateOptions& options) {
     std::vector<Check> checks;
     std::vector<std::string> names;
-    for (const auto group :
-         {ns3_checks, fluid_checks, incast_checks, collective_checks, training_checks, fault_checks}) {
+    for (const auto group : {ns3_checks, fluid_checks, incast_checks, collective_checks, training_checks,
+                             topology_checks, fault_checks}) {
         for (Check& check : group(traces)) {
             names.push_back(check.name);
             if (check.name.find(options.only) != std::string::npos && (check.quick || !options.quick)) {
@@ -191,7 +191,7 @@ int validate_command(const ValidateOptions& options) {
 }  // namespace
 
 void add_validate_command(const Command& program) {
-    program.add("validate", "Check the model against ns-3, the fluid models and the Barre paper",
+    program.add("validate", "Check the model against ns-3, the fluid models, and the Barre and ZCube papers",
                 validate_command, [](const Command& command, ValidateOptions& options) {
                     command.flag("--quick", options.quick, "Only the checks that take a few seconds");
                     command.option("--only", options.only, "TEXT",

@@ -194,12 +194,6 @@ void Section::fail_missing(std::string_view key, std::string_view example) const
     fail(key, "is missing", fmt::format("add {}", example));
 }
 
-void Section::refuse_unsupported(const std::vector<std::string_view>& keys) const {
-    for (const std::string_view key : keys) {
-        if (has(key)) fail(key, "is not supported by this version", "remove it");
-    }
-}
-
 void Section::finish() const {
     for (const Value& child : members()) {
         if (std::ranges::find(known_, child.key) == known_.end()) {

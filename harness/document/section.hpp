@@ -93,9 +93,6 @@ public:
     /// `problem` follows the key's name.
     [[noreturn]] void fail(std::string_view key, std::string_view problem, std::string_view cure) const;
     [[noreturn]] void fail_missing(std::string_view key, std::string_view example) const;
-    /// Throws InputError for a key that other tools or versions know, and that a spelling suggestion would
-    /// mislead about.
-    void refuse_unsupported(const std::vector<std::string_view>& keys) const;
     /// Throws InputError for a key that nobody asked for.
     void finish() const;
 

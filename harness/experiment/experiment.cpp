@@ -132,24 +132,31 @@ void Experiment::run(std::span<Trial> trials) {
             waiting[entry->second].push_back(&trial);
         }
     }
-    const auto ended = [&](std::size_t task, const std::string& how) {
-        for (Trial* trial : waiting[task]) {
-            if (!gather(*trial) && !interrupted()) {
-                const std::string last_words = last_line(tasks[task].log);
-                trial->outcome = Outcome::lost;
-                trial->error = fmt::format("it {}, and left no result{}", how,
-                                           last_words.empty() ? "" : ": " + last_words);
-            }
-            trial->reused = trial != waiting[task].front();
-            if (trial->outcome != Outcome::not_run) listener_.settled(*trial);
-        }
+    run_tasks(tasks, std::ranges::any_of(trials, &Trial::runs_alone),
+              [&](std::size_t task, const std::string& failure) {
+                  for (Trial* trial : waiting[task]) {
+                      if (!gather(*trial) && !interrupted()) {
+                          trial->outcome = Outcome::lost;
+                          trial->error = failure;
+                      }
+                      trial->reused = trial != waiting[task].front();
+                      if (trial->outcome != Outcome::not_run) listener_.settled(*trial);
+                  }
+              });
+}
+
+void Experiment::run_tasks(std::span<const Task> tasks, bool alone,
+                           const std::function<void(std::size_t, const std::string&)>& ended) {
+    const auto explain = [&](std::size_t task, const std::string& how) {
+        const std::string last_words = last_line(tasks[task].log);
+        ended(task,
+              fmt::format("it {}, and left no result{}", how, last_words.empty() ? "" : ": " + last_words));
     };
-    if (std::ranges::none_of(trials, &Trial::runs_alone))
-        return launcher_->run(tasks, {ended, listener_.waiting});
-    for (std::size_t task = 0; task < tasks.size() && !interrupted(); ++task) {
-        launcher_->run(
-            {&tasks[task], 1},
-            {[&](std::size_t /*only*/, const std::string& how) { ended(task, how); }, listener_.waiting});
+    const std::size_t together = alone ? 1 : tasks.size();
+    for (std::size_t first = 0; first < tasks.size() && !interrupted(); first += together) {
+        launcher_->run(tasks.subspan(first, together),
+                       {[&](std::size_t task, const std::string& how) { explain(first + task, how); },
+                        listener_.waiting});
     }
 }
 

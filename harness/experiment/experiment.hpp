@@ -31,6 +31,10 @@ public:
     /// run.
     void run(std::span<Trial> trials);
 
+    /// Side by side, or each `alone`. `ended` also hears what to say if the task has left nothing.
+    void run_tasks(std::span<const Task> tasks, bool alone,
+                   const std::function<void(std::size_t, const std::string&)>& ended);
+
     const fs::path& folder() const { return folder_; }
     /// Replaces a file of the folder in one step.
     void write(const fs::path& name, std::string_view content) const;

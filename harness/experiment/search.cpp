@@ -114,7 +114,7 @@ private:
         for (std::size_t i = 0; i < plan_.batch_size(); ++i) {
             Point& point = points.emplace_back(anywhere());
             const double share = static_cast<double>(i) / static_cast<double>(plan_.batch_size() - 1);
-            for (std::size_t d = 0; d < point.size(); ++d)
+            for (std::size_t d = 0; d < point.size() && !plan_.is_rugged; ++d)
                 point[d] = std::lerp(start[d], point[d], std::sqrt(share));
         }
         if (!learn(points)) return;
@@ -122,8 +122,9 @@ private:
         for (const Point& point : points) population.push_back(point);
         // There are few generations, so mutations are more frequent and larger than pagmo's defaults.
         constexpr double crossover = 0.95, distribution_index = 10;
-        evolve(pagmo::nsga2{1, crossover, distribution_index, 1 / static_cast<double>(start.size()),
-                            distribution_index, next_seed()},
+        const double mutations = plan_.is_rugged ? 4 : 1;
+        evolve(pagmo::nsga2{1, crossover, distribution_index, mutations / static_cast<double>(start.size()),
+                            plan_.is_rugged ? 1 : distribution_index, next_seed()},
                population);
     }
 
@@ -149,11 +150,14 @@ void search(const SearchPlan& plan, const std::function<Verdicts(const std::vect
     Search{plan, judge}.run();
 }
 
+bool dominates(const Costs& one, const Costs& other) {
+    return pagmo::pareto_dominance(one, other);
+}
+
 std::vector<std::size_t> pareto_front(const std::vector<Costs>& costs) {
     std::vector<std::size_t> front;
     for (std::size_t i = 0; i < costs.size(); ++i) {
-        if (std::ranges::none_of(
-                costs, [&](const Costs& other) { return pagmo::pareto_dominance(other, costs[i]); }))
+        if (std::ranges::none_of(costs, [&](const Costs& other) { return dominates(other, costs[i]); }))
             front.push_back(i);
     }
     return front;

@@ -24,6 +24,8 @@ struct SearchPlan {
     /// 0 chooses.
     std::size_t batch = 0;
     std::uint32_t seed = 1;
+    /// For NSGA-II: the coordinates are choices, so near points are not alike and the start is worth nothing.
+    bool is_rugged = false;
 };
 
 struct Verdicts {
@@ -38,7 +40,9 @@ struct Verdicts {
 /// same points.
 void search(const SearchPlan& plan, const std::function<Verdicts(const std::vector<Point>&)>& judge);
 
-/// The indexes of the costs that no other is better than in one objective and as good in the rest.
+/// Better in one objective, and as good in the rest.
+bool dominates(const Costs& one, const Costs& other);
+/// The indexes of the costs that no other dominates.
 std::vector<std::size_t> pareto_front(const std::vector<Costs>& costs);
 
 }  // namespace pcclab

@@ -60,12 +60,14 @@ bool any_flow(const FlowRecord& /*flow*/) {
 Json summarize_job(const Scenario& scenario, const Job& job, const RunRecord& record) {
     const JobHeader& header = job.header();
     const JobOutcome& outcome = record.jobs[header.index];
+    const JobLoad& load = scenario.loads[header.index];
     const bool finished = outcome.finish != never;
     const double seconds = to_seconds(outcome.finish - header.start);
     Json json{{"name", header.name},
               {"kind", header.kind},
               {"time_s", if_known(finished, seconds)},
-              {"bound_s", if_known(!scenario.bus_bandwidths, scenario.loads[header.index].bound_s)}};
+              {"bound_s", if_known(!scenario.bus_bandwidths, load.bound_s)},
+              {"bound_by", if_known(!scenario.bus_bandwidths && load.bound_s > 0, load.bound_by)}};
     if (const auto* program = dynamic_cast<const ProgramJob*>(&job))
         add_program_figures(json, *program, outcome);
     const auto [first, last] =
@@ -211,8 +213,8 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
                  {"topology",
                   {{"gpus", scenario.topology().hosts},
                    {"servers", scenario.topology().servers()},
-                   {"switches", scenario.topology().switches},
-                   {"links", scenario.topology().links.size()}}},
+                   {"switches", scenario.topology().boxes()},
+                   {"links", scenario.topology().cables()}}},
                  {"jobs", Json::array()},
                  {"flows", summarize_flows(record, record.flows, any_flow)},
                  {"queue_bytes", summarize_queues(scenario, record)},

@@ -32,10 +32,10 @@ public:
             return link_ports(*ends);
         }
         if (const auto ids = switches ? keys_.find_numbers("switch", node_ids) : std::nullopt) {
-            return node_ports("switch", *ids);
+            return node_ports("switch", *ids, links);
         }
         if (const auto ids = hosts ? keys_.find_numbers("host", node_ids) : std::nullopt) {
-            return node_ports("host", *ids);
+            return node_ports("host", *ids, links);
         }
         return std::nullopt;
     }
@@ -44,7 +44,7 @@ private:
     NodeId node(std::string_view key, std::uint32_t id) const {
         const Topology& topology = wiring_.topology();
         const auto found = nodes_.find(id);
-        if (found != nodes_.end() &&
+        if (found != nodes_.end() && found->second < topology.first_relay() &&
             (key == "link" || (key == "switch") == topology.is_switch(found->second))) {
             return found->second;
         }
@@ -54,15 +54,17 @@ private:
         };
         keys_.fail(key, fmt::format("names node {}, which is no {}", id, key == "link" ? "node" : key),
                    fmt::format("the hosts are {} and the switches {}", span_of(0, topology.hosts),
-                               span_of(topology.hosts, topology.nodes())));
+                               span_of(topology.hosts, topology.first_relay())));
     }
 
-    std::vector<PortId> node_ports(std::string_view key, const std::vector<std::uint32_t>& ids) const {
+    std::vector<PortId> node_ports(std::string_view key, const std::vector<std::uint32_t>& ids,
+                                   bool cables) const {
         std::vector<PortId> ports;
         for (const std::uint32_t id : ids) {
-            const NodeId owner = key == "host" ? wiring_.topology().nic_owner(node(key, id)) : node(key, id);
+            NodeId owner = key == "host" ? wiring_.topology().nic_owner(node(key, id)) : node(key, id);
+            if (cables) owner = wiring_.topology().cabled(owner);
             for (PortId port = wiring_.first_port(owner); port < wiring_.first_port(owner + 1); ++port) {
-                ports.push_back(port);
+                if (!cables || wiring_.link_index(port) < wiring_.topology().cables()) ports.push_back(port);
             }
         }
         return ports;
@@ -70,8 +72,8 @@ private:
 
     std::vector<PortId> link_ports(const std::vector<std::uint32_t>& ends) {
         if (ends.size() != 2) keys_.fail("link", "does not name two nodes", "write link = [a, b]");
-        const NodeId a = node("link", ends[0]);
-        const NodeId b = node("link", ends[1]);
+        const NodeId a = wiring_.topology().cabled(node("link", ends[0]));
+        const NodeId b = wiring_.topology().cabled(node("link", ends[1]));
         std::vector<PortId> ports = ports_between(wiring_.first_port(a), wiring_.first_port(a + 1));
         std::erase_if(ports, [&](PortId port) { return wiring_.peer_node(port) != b; });
         if (ports.empty()) {

@@ -24,6 +24,8 @@ void read_jobs(Section& top, Scenario& scenario, TraceInput* first_capture);
 void read_switch_and_nic(Section& top, Scenario& scenario);
 void read_firmware(Section keys, Scenario& scenario, const OptionalParameters& optional);
 void read_faults(Section& top, Scenario& scenario);
+/// Sets `lasting_routes`, and warns of routes that can deadlock.
+void review_routes(Scenario& scenario);
 
 // Shared by those.
 

@@ -8,6 +8,7 @@
 #include "scenario/hpcc_import.hpp"
 #include "scenario/read.hpp"
 #include "scenario/testbed_choice.hpp"
+#include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -51,6 +52,24 @@ public:
         Scenario scenario = read_scenario(document_, optional_, capture_ ? &*capture_ : nullptr);
         scenario.notes.insert(scenario.notes.begin(), notes_.begin(), notes_.end());
         return scenario;
+    }
+
+    LoadedTopology load_wiring() {
+        if (request_.topology.empty()) read_file_given();
+        add_fabric();
+        for (const std::string& setting : request_.settings) apply(setting);
+        const std::string& file = request_.topology.empty() ? request_.file : request_.topology;
+        const Value* table = document_.find("topology");
+        if (table == nullptr || table->as<Value::Table>() == nullptr)
+            throw InputError({file}, "there is no [topology] here",
+                             R"(add one, with kind = "zcube" and n = 4, for instance)");
+        LoadedTopology loaded{*table};
+        const Value* name = document_.find("name");
+        loaded.name =
+            printable(name != nullptr && name->as<std::string>() != nullptr ? *name->as<std::string>()
+                                                                            : fs::path{file}.stem().string());
+        loaded.has_jobs = document_.find("job") != nullptr;
+        return loaded;
     }
 
 private:
@@ -129,7 +148,7 @@ private:
     void add_fabric() {
         if (!request_.topology.empty()) {
             document_.erase("topology");
-            set("topology.file", request_.topology, "--topology");
+            take_topology(request_.topology);
         }
         if (document_.find("topology") == nullptr && !request_.workload.empty()) make_fitting_fabric();
         if (!request_.config.empty() && detect_format(request_.config) == Format::bus_bandwidths) {
@@ -149,6 +168,17 @@ private:
         fragment.fill_from(document_);
         fragment.origin = document_.origin;
         document_ = std::move(fragment);
+    }
+
+    void take_topology(const std::string& file) {
+        if (!fs::is_regular_file(file) || detect_format(file) != Format::scenario) {
+            set("topology.file", file, "--topology");
+            return;
+        }
+        const Value other = parse_toml(read_text(file, largest_scenario), file);
+        if (other.find("topology") == nullptr)
+            throw InputError({file}, "there is no [topology] here", "name a file that has one");
+        document_.put("topology", *other.find("topology"));
     }
 
     void make_fitting_fabric() {
@@ -258,6 +288,13 @@ private:
 
 Scenario load_scenario(const ScenarioRequest& request) {
     return Loader{request}.load();
+}
+
+LoadedTopology load_topology(const std::string& file, const std::vector<std::string>& settings) {
+    const Format format = detect_format(file);
+    ScenarioRequest request{.settings = settings};
+    (format == Format::topology ? request.topology : request.file) = file;
+    return Loader{request}.load_wiring();
 }
 
 }  // namespace pcclab

@@ -127,6 +127,7 @@ Scenario read_scenario(const Value& document, const std::set<std::string>& optio
     scenario.core = read_core_choice(top, scenario.topology());
     read_faults(top, scenario);
     if (scenario.backend == Backend::flow) check_flow_backend(top, scenario);
+    review_routes(scenario);
     if (top.has("expect")) {
         read_expectations(*top.take("expect"), "", top.table("expect").resolved(), scenario);
     }

@@ -70,6 +70,9 @@ struct Scenario {
     std::unique_ptr<const fabric::Wiring> wiring;
     /// With nothing down.
     std::shared_ptr<const fabric::Routes> routes;
+    /// Without what is down from start to end, which jobs know of when they choose their NICs and static
+    /// routes.
+    std::shared_ptr<const fabric::Routes> lasting_routes;
     /// Null for a GPU whose kernels take no time.
     const Gpu* gpu = nullptr;
     fabric::FabricSettings fabric;

@@ -1,4 +1,4 @@
-// What the checks against Barre's paper share.
+// What the checks against papers share.
 #pragma once
 
 #include <fmt/core.h>

@@ -20,7 +20,7 @@ constexpr Bytes largest_looked_into = 1_MB;
 std::string result_kind(const fs::path& folder) {
     std::error_code unreadable;
     if (!fs::exists(folder / "report.html", unreadable)) return {};
-    for (const char* kind : {"summary", "compare", "sweep", "tune", "validation"}) {
+    for (const char* kind : {"summary", "compare", "sweep", "tune", "search", "validation"}) {
         if (fs::exists(folder / (std::string{kind} + ".json")))
             return kind == std::string_view{"summary"} ? "run" : kind;
     }

@@ -1,67 +1,25 @@
 #include "workload/placement.hpp"
 
-#include <algorithm>
-
 namespace pcclab {
-namespace {
-
-/// Bits that leave and that enter.
-struct Crossing {
-    double seconds_at(Rate rate) const {
-        return std::max(out, in) == 0 ? 0 : std::max(out, in) / static_cast<double>(rate.bps());
-    }
-
-    double out = 0;
-    double in = 0;
-};
-
-}  // namespace
 
 std::optional<NicPair> choose_nics(const fabric::Routes& routes, const Connection& connection) {
     const fabric::Topology& topology = routes.wiring().topology();
-    const HostId receiver = topology.nic_owner(connection.to);
-    const auto reaches = [&](HostId gpu) {
-        return gpu < topology.hosts && !routes.nearest_ports(topology.nic_owner(gpu), receiver).empty();
+    const std::uint32_t gpus = topology.gpus_per_server;
+    const auto in_server_of = [&](HostId host, std::uint32_t place) {
+        return host - host % gpus + place % gpus;
     };
-    if (reaches(connection.via)) return NicPair{topology.nic_owner(connection.via), receiver};
-
-    // The destination's own rail comes first.
-    const HostId first = connection.from - connection.from % topology.gpus_per_server;
-    for (std::uint32_t step = 0; step < topology.gpus_per_server; ++step) {
-        const HostId gpu = first + (connection.to + step) % topology.gpus_per_server;
-        if (reaches(gpu)) return NicPair{topology.nic_owner(gpu), receiver};
+    for (std::uint32_t shift = 0; shift < gpus; ++shift) {
+        const HostId receiver = in_server_of(connection.to, connection.to + shift);
+        // After the one that is asked for, the receiver's own rail comes first.
+        for (std::uint32_t step = 0; step <= gpus && receiver < topology.hosts; ++step) {
+            const HostId sender =
+                step == 0 ? connection.via : in_server_of(connection.from, receiver + step - 1);
+            const NicPair nics{topology.nic_owner(sender), topology.nic_owner(receiver)};
+            if (sender < topology.hosts && !routes.nearest_ports(nics.sender, nics.receiver).empty())
+                return nics;
+        }
     }
     return std::nullopt;
-}
-
-JobLoad measure_load(const Job& job, const fabric::Routes& routes) {
-    const fabric::Topology& topology = routes.wiring().topology();
-    std::vector<Crossing> servers(topology.servers());
-    std::vector<Crossing> gpus(topology.hosts);
-    JobLoad load;
-    job.demand([&](const Connection& connection, Bytes size) {
-        const double bits = size == Flow::endless ? 0 : size.bits();
-        if (stays_in_server(topology, connection)) {
-            gpus[connection.from].out += bits;
-            gpus[connection.to].in += bits;
-            return;
-        }
-        if (!load.unreachable && !choose_nics(routes, connection)) load.unreachable = connection;
-        servers[topology.server_of(connection.from)].out += bits;
-        servers[topology.server_of(connection.to)].in += bits;
-        load.network_bytes += bits / 8;
-        load.uses_network = true;
-        load.priorities |= fabric::bit_of(connection.priority);
-    });
-    if (load.unreachable) return load;
-    for (std::uint32_t server = 0; server < servers.size(); ++server) {
-        load.bound_s =
-            std::max(load.bound_s, servers[server].seconds_at(routes.wiring().server_rate(server)));
-    }
-    for (const Crossing& gpu : gpus) {
-        load.bound_s = std::max(load.bound_s, gpu.seconds_at(topology.nvlink.rate));
-    }
-    return load;
 }
 
 }  // namespace pcclab

@@ -1,4 +1,4 @@
-// Where a job's connections lie in a fabric, and what that allows at best.
+// Where a job's connections lie in a fabric.
 #pragma once
 
 #include <optional>
@@ -18,23 +18,23 @@ inline bool stays_in_server(const fabric::Topology& topology, const Connection& 
     return topology.server_of(connection.from) == topology.server_of(connection.to);
 }
 
-/// The NIC that the connection asks for if it has a path, and otherwise another of the same server, to be
-/// reached over NVLink, as on a rail-only fabric. Nothing if none has a path.
+/// The NICs that the connection asks for if they have a path, and otherwise others of the same servers, to be
+/// reached over NVLink: the sender's first, as on a rail-only fabric, and then the receiver's. Nothing if
+/// none have a path.
 std::optional<NicPair> choose_nics(const fabric::Routes& routes, const Connection& connection);
 
 /// What a job asks of the fabric.
 struct JobLoad {
     /// Payload between servers. Endless flows are left out here and in `bound`.
     double network_bytes = 0;
-    /// No run is quicker: the busiest server's payload over its ports' rate, or the busiest GPU's over its
-    /// NVLink's.
+    /// No run is quicker: the payload that must cross a cut, over the cut's bandwidth.
     double bound_s = 0;
+    /// That cut, in words.
+    std::string bound_by;
     bool uses_network = false;
     fabric::PriorityMask priorities = 0;
     /// One of the connections that have no path.
     std::optional<Connection> unreachable;
 };
-
-JobLoad measure_load(const Job& job, const fabric::Routes& routes);
 
 }  // namespace pcclab

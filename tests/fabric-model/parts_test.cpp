@@ -7,7 +7,7 @@
 #include "device/inbox.hpp"
 #include "nic/send_queue.hpp"
 #include "routing/path.hpp"
-#include "routing/static_routes.hpp"
+#include "routing/route_balancer.hpp"
 #include "switch/queue_meter.hpp"
 #include "topology/generators.hpp"
 
@@ -62,11 +62,11 @@ TEST(StaticRoutes, LetNoTwoFlowsOfAPermutationShareALink) {
                 demands.push_back({{source, targets[source]}, 1_MB});
             }
 
-            std::vector<RouteCode> codes = balance_routes(routes, demands, seed);
+            std::vector<StaticRoute> chosen = balance_routes(routes, demands, seed);
             std::vector<int> users(wiring.ports());
             for (std::size_t i = 0; i < demands.size(); ++i) {
                 for (const PortId port : routes.trace(demands[i].ends, [&](NodeId, std::uint32_t count) {
-                         return take_choice(codes[i], count);
+                         return take_choice(chosen[i].code, count);
                      })) {
                     ++users[port];
                 }

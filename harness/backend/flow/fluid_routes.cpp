@@ -124,8 +124,12 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
         hop = {std::max(hop.latency, path.round_trip(frame) - delay - path.bottleneck().time_for(frame)),
                std::max(hop.back, path.round_trip(nic.ack_size) - delay)};
     }
-    if (const HostId relay = planner_.nics(connection).sender; relay != topology.nic_owner(connection.from)) {
-        cross_nvlink(connection.from, relay, transfer);
+    const NicPair nics = planner_.nics(connection);
+    for (const bool sending : {true, false}) {
+        const HostId gpu = sending ? connection.from : connection.to;
+        const HostId relay = sending ? nics.sender : nics.receiver;
+        if (relay == topology.nic_owner(gpu)) continue;
+        cross_nvlink(sending ? gpu : relay, sending ? relay : gpu, transfer);
         const Bytes slice{std::llround(std::min(real(transfer.size) * slice_share, real(1_MiB)))};
         hop.latency += topology.nvlink.delay + topology.nvlink.rate.time_for(slice);
     }

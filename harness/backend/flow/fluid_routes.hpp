@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/flow/max_min.hpp"
-#include "backend/qp_planner.hpp"
+#include "scenario/qp_planner.hpp"
 #include "workload/collective/phases.hpp"
 
 namespace pcclab {

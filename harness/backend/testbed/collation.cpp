@@ -2,8 +2,8 @@
 
 #include "backend/firmware_report.hpp"
 #include "backend/outcomes.hpp"
-#include "backend/qp_planner.hpp"
 #include "backend/testbed/log_share.hpp"
+#include "scenario/qp_planner.hpp"
 #include "workload/program/program_job.hpp"
 
 namespace pcclab {

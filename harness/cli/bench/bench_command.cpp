@@ -6,6 +6,7 @@
 #include "cli/bench/figures.hpp"
 #include "cli/bench/rtl_bench.hpp"
 #include "cli/bench/sweep_bench.hpp"
+#include "cli/bench/topology_bench.hpp"
 #include "cli/bench/workload_bench.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -33,8 +34,11 @@ struct Suite {
     std::vector<BenchFigure> (*measure)(int repeat);
 };
 
-const std::vector<Suite> suites{
-    {"rtl", bench_rtl}, {"sweep", sweep_figures}, {"flow", bench_flow}, {"readers", bench_readers}};
+const std::vector<Suite> suites{{"rtl", bench_rtl},
+                                {"sweep", sweep_figures},
+                                {"flow", bench_flow},
+                                {"readers", bench_readers},
+                                {"topology", bench_topology}};
 
 Json usage_json(const Usage& usage) {
     return {{"cpu_s", usage.cpu_s}, {"wall_s", usage.wall_s}, {"peak_rss_bytes", usage.peak_memory.count()}};

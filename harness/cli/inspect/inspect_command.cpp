@@ -25,8 +25,8 @@ Json describe_graph(const fabric::Topology& topology) {
     for (const fabric::Link& link : topology.links) rates.insert(link.rate);
     Json json{{"gpus", topology.hosts},
               {"gpus_per_server", topology.gpus_per_server},
-              {"switches", topology.switches},
-              {"links", topology.links.size()},
+              {"switches", topology.boxes()},
+              {"links", topology.cables()},
               {"link_rates", Json::array()}};
     for (const Rate rate : rates) json["link_rates"].push_back(exact_text(rate));
     if (topology.gpus_per_server > 1) json["nvlink_rate"] = exact_text(topology.nvlink.rate);

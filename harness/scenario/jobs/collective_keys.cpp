@@ -72,7 +72,9 @@ std::unique_ptr<Job> make_benchmark(JobKeys& job, Benchmark benchmark) {
     if (has_root(benchmark.operation)) job.keys.update("root", benchmark.root, {0, ranks - 1});
     Program program =
         benchmark.operation == Operation::allreduce
-            ? begin_program(job, 1)
+            ? begin_program(job, 1,
+                            {Algorithm::ring, Algorithm::tree, Algorithm::halving_doubling,
+                             Algorithm::hierarchical, Algorithm::tree_packing})
             : begin_program(job, 1, {is_direct(benchmark.operation) ? Algorithm::direct : Algorithm::ring});
     auto made =
         std::make_unique<BenchmarkJob>(job.header, std::move(program), job.hosts, std::move(benchmark));

@@ -9,6 +9,7 @@
 #include "scenario/jobs/program_keys.hpp"
 #include "support/text.hpp"
 #include "workload/flow_job.hpp"
+#include "workload/load_meter.hpp"
 
 namespace pcclab {
 namespace {
@@ -88,6 +89,7 @@ void read_jobs(Section& top, Scenario& scenario, TraceInput* first_capture) {
     if (sections.size() > max_jobs) {
         top.fail("job", "has too many entries", fmt::format("keep to {}", max_jobs));
     }
+    const LoadMeter meter{*scenario.routes};
     for (Section& keys : sections) {
         const Job& job =
             *scenario.jobs.emplace_back(read_job(keys, scenario, std::exchange(first_capture, nullptr)));
@@ -95,7 +97,7 @@ void read_jobs(Section& top, Scenario& scenario, TraceInput* first_capture) {
         if (job.header().start >= scenario.duration) {
             keys.fail("start", "is not before the scenario's duration", "start it sooner, or run for longer");
         }
-        const JobLoad& load = scenario.loads.emplace_back(measure_load(job, *scenario.routes));
+        const JobLoad& load = scenario.loads.emplace_back(meter.measure(job));
         check_time(keys, load.bound_s);
         if (load.unreachable) {
             const fabric::Topology& topology = scenario.topology();
@@ -104,7 +106,8 @@ void read_jobs(Section& top, Scenario& scenario, TraceInput* first_capture) {
                 fmt::format("job {} sends from {} to {}, which is unreachable in this topology",
                             in_quotes(job.header().name), topology.name_of(load.unreachable->from),
                             topology.name_of(load.unreachable->to)),
-                "link the two through switches (hosts do not forward), or leave one out of the job");
+                "link the two through switches, set topology.relay = true if hosts lie between, or leave one "
+                "out of the job");
         }
     }
 }

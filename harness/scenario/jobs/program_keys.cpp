@@ -4,9 +4,35 @@
 
 #include <numeric>
 
+#include "analysis/tree_packing.hpp"
 #include "support/text.hpp"
+#include "workload/collective/algorithms.hpp"
 
 namespace pcclab {
+namespace {
+
+void pack_trees_for(JobKeys& job, Tuning& tuning) {
+    if (job.hosts.size() > most_packed_ranks) {
+        job.keys.fail("algorithm", fmt::format("is tree-packing, on {} ranks", job.hosts.size()),
+                      fmt::format("keep to {} ranks, or choose another", most_packed_ranks));
+    }
+    const fabric::CapacityGraph graph{*job.scenario.wiring, fabric::CapacityGraph::Parts::with_nvlink,
+                                      job.hosts};
+    if (allreduce_cut(graph).gbps == 0)
+        job.keys.fail("algorithm", "is tree-packing, and no tree joins these ranks",
+                      "choose ranks that reach each other through switches");
+    // A bound on effort, not on time, so that the trees are the same on every machine.
+    int steps_left = 20'000;
+    const auto packing = std::make_shared<const fabric::TreePacking>(pack_trees(
+        graph, [&] { return --steps_left > 0; }, tuning.channels != 0 ? tuning.channels : max_channels));
+    tuning.packing = packing;
+    tuning.channels = static_cast<std::uint32_t>(packing->trees.size());
+    job.scenario.notes.push_back(fmt::format(
+        "job {} packs {}, for {:.4g} GB/s where no packing passes {:.4g}", in_quotes(job.header.name),
+        counted(tuning.channels, "tree"), packing->gbps / 8, packing->ceiling_gbps / 8));
+}
+
+}  // namespace
 
 Program begin_program(JobKeys& job, std::uint32_t iterations, const std::vector<Algorithm>& algorithms) {
     Section& keys = job.keys;
@@ -23,6 +49,7 @@ Program begin_program(JobKeys& job, std::uint32_t iterations, const std::vector<
     if (choice != 0) tuning.protocol = static_cast<Protocol>(choice - 1);
 
     keys.update("channels", tuning.channels, {0, max_channels});
+    if (tuning.algorithm == Algorithm::tree_packing) pack_trees_for(job, tuning);
     tuning.connections = {keys.get("qps", 1U, {1, max_qps_per_connection}), job.priority,
                           keys.get("pxn", true)};
     Program program{job.header.index, tuning, *job.scenario.routes, iterations};

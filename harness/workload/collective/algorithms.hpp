@@ -40,6 +40,11 @@ std::vector<Lane> hierarchical_lanes(const Collective& collective, HostId host, 
 std::vector<Lane> tree_lanes(const Collective& collective, HostId host, std::uint32_t channel);
 Depth tree_depth(const Communicator& group);
 
+/// A root may hear from all the others and tell them all, and a lane has room for so many connections.
+inline constexpr std::uint32_t most_packed_ranks = 64;
+std::vector<Lane> packed_lanes(const Collective& collective, HostId host, std::uint32_t channel);
+Depth packed_depth(const Collective& collective);
+
 std::uint32_t halving_batches(std::uint32_t ranks);
 std::vector<Lane> halving_lanes(const Collective& collective, HostId host, std::uint32_t channel,
                                 std::uint32_t batch);

@@ -58,6 +58,9 @@ std::vector<Lane> Collective::batch(HostId host, std::uint32_t channel, std::uin
     case Algorithm::hierarchical:
         lanes = hierarchical_lanes(*this, host, channel, index);
         break;
+    case Algorithm::tree_packing:
+        lanes = packed_lanes(*this, host, channel);
+        break;
     case Algorithm::direct:
         lanes = direct_lanes(*this, host, channel, index);
         break;

@@ -9,6 +9,10 @@
 
 namespace pcclab {
 
+namespace fabric {
+struct TreePacking;
+}
+
 /// An AlltoAll whose ranks do not all send each other the same.
 struct Splits {
     /// Each rank's share of what every rank sends. They sum to 1.
@@ -26,6 +30,8 @@ struct Method {
     std::uint32_t channels = 1;
     /// The kernel's launch, and the software's part in each step.
     Time overhead{};
+    /// For tree-packing: a tree for each channel, over the group's ranks.
+    std::shared_ptr<const fabric::TreePacking> packing;
 };
 
 /// What one of a rank's thread blocks does. It goes through its slices in order. For each it waits for every

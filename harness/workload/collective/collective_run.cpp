@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include "units/quantity_text.hpp"
+#include "workload/collective/algorithms.hpp"
 
 namespace pcclab {
 namespace {
 
 // A token names the channel, the lane, and the lane's connection: those that it receives on, then the others.
-constexpr std::uint32_t ends_per_lane = 8;
+constexpr std::uint32_t ends_per_lane = 2 * most_packed_ranks;
 constexpr std::uint32_t tokens_per_channel = 1U << 16;
 
 }  // namespace

@@ -23,9 +23,9 @@ inline constexpr std::array<std::string_view, 10> operation_names{
     "allreduce", "allgather", "reducescatter", "broadcast", "reduce",
     "alltoall",  "sendrecv",  "gather",        "scatter",   "send"};
 
-enum class Algorithm : std::uint8_t { ring, tree, halving_doubling, hierarchical, direct };
-inline constexpr std::array<std::string_view, 5> algorithm_names{"ring", "tree", "halving-doubling",
-                                                                 "hierarchical", "direct"};
+enum class Algorithm : std::uint8_t { ring, tree, halving_doubling, hierarchical, tree_packing, direct };
+inline constexpr std::array<std::string_view, 6> algorithm_names{
+    "ring", "tree", "halving-doubling", "hierarchical", "tree-packing", "direct"};
 
 enum class Protocol : std::uint8_t { ll, ll128, simple };
 inline constexpr std::array<std::string_view, 3> protocol_names{"ll", "ll128", "simple"};

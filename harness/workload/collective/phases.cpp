@@ -44,6 +44,7 @@ std::vector<Phase> phases_of(const Collective& collective) {
     }
     if (collective.method.algorithm == Algorithm::ring) phases[0].depth = ring_depth(collective);
     if (collective.method.algorithm == Algorithm::tree) phases[0].depth = tree_depth(*collective.group);
+    if (collective.method.packing) phases[0].depth = packed_depth(collective);
     std::erase_if(phases, [](const Phase& phase) { return phase.transfers.empty(); });
     return phases;
 }

@@ -35,6 +35,8 @@ Depth depth_of(const Collective& collective) {
         return {exchanges(servers), exchanges(group.widest())};
     case Algorithm::hierarchical:
         return {2 * (servers - 1), 2 * (group.widest() - 1)};
+    case Algorithm::tree_packing:
+        return packed_depth(collective);
     case Algorithm::direct:
         break;
     }
@@ -42,8 +44,9 @@ Depth depth_of(const Collective& collective) {
 }
 
 Time overhead_of(const Collective& collective) {
-    const SoftwareLatency& table =
-        collective.method.algorithm == Algorithm::tree ? tree_latency : ring_latency;
+    const SoftwareLatency& table = collective.method.algorithm == Algorithm::tree || collective.method.packing
+                                       ? tree_latency
+                                       : ring_latency;
     const auto protocol = static_cast<std::size_t>(collective.method.protocol);
     const Depth depth = depth_of(collective);
     return table.launch[protocol] + table.nvlink_hop[protocol] * depth.nvlink +
@@ -122,6 +125,7 @@ Method choose_method(const Collective& collective, const Tuning& tuning, const f
             Collective& trial = trials.emplace_back(collective);
             trial.method = {algorithm, protocol,
                             tuning.channels != 0 ? tuning.channels : channels_for(collective)};
+            trial.method.packing = tuning.packing;
             if (tuning.software_latency) trial.method.overhead = overhead_of(trial);
         }
     }

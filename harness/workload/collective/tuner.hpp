@@ -16,6 +16,8 @@ struct Tuning {
     /// Kernels take NCCL's times to launch and to pass each hop. Without that, Simple is always the quickest.
     bool software_latency = false;
     ConnectionOptions connections;
+    /// What tree-packing runs. The job has one group then.
+    std::shared_ptr<const fabric::TreePacking> packing;
 };
 
 /// The method with the least estimated time, as NCCL's tuner picks it: latency plus size over bandwidth.

@@ -5,9 +5,11 @@
 #include <set>
 
 #include "support/simulation.hpp"
+#include "support/topologies.hpp"
 #include "topology/generators.hpp"
 #include "workload/collective/phases.hpp"
 #include "workload/collective/tuner.hpp"
+#include "workload/program/benchmark_job.hpp"
 
 namespace pcclab::test {
 namespace {
@@ -186,6 +188,17 @@ TEST_P(EveryShape, OfAllReduceLeavesEachContributionOnceOnEveryRank) {
                     << name_of(algorithm) << " on rank " << host;
             }
         }
+    }
+}
+
+TEST(PackedTrees, LeaveEachContributionOnceOnEveryRank) {
+    for (std::uint64_t seed = 0; seed < 8; ++seed) {
+        const Scenario scenario =
+            scenario_from("topology = {" + random_graph_keys(seed, 6, seed % 3, 0.4, seed % 2 == 0) +
+                          "}\njob = { kind = 'allreduce', size = 2345679, algorithm = 'tree-packing' }");
+        const Symbolic result{dynamic_cast<const BenchmarkJob&>(*scenario.jobs[0]).collective(0)};
+        for (HostId host = 0; host < 6; ++host)
+            EXPECT_EQ(result.holding(host, result.everyone()), 2'345'679_B) << seed;
     }
 }
 

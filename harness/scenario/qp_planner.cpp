@@ -1,4 +1,6 @@
-#include "backend/qp_planner.hpp"
+#include "scenario/qp_planner.hpp"
+
+#include "routing/route_balancer.hpp"
 
 namespace pcclab {
 namespace {
@@ -13,27 +15,44 @@ constexpr int one_sided_bit = serial_bits + 2 * gpu_bits;
 static_assert(one_sided_bit + 1 == QpLabel::id_bits && max_gpus_per_server <= 1U << gpu_bits &&
               max_flows <= 1 << serial_bits);
 
+/// The ids that a communicator has for its four patterns.
+constexpr std::uint32_t connections_per_communicator = 4 * max_channels;
+
 }  // namespace
 
 QpPlanner::QpPlanner(const Scenario& scenario) : scenario_(scenario) {
     if (scenario.fabric.switches.routing != Routing::fixed) return;
-    std::map<decltype(static_routes_)::key_type, Bytes> sizes;
+    const Wiring& wiring = *scenario.wiring;
+    std::map<decltype(static_routes_)::key_type, Demand> known;
+    // A job's communicators of one id, such as all its data-parallel groups, run at the same time.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> phase_of;
     for (const auto& job : scenario.jobs) {
         job->demand([&](const Connection& connection, Bytes size) {
             if (stays_in_server(scenario.topology(), connection)) return;
+            const std::uint32_t communicator =
+                connection.one_sided ? 0 : connection.id / connections_per_communicator;
+            const std::uint32_t phase =
+                phase_of.try_emplace({connection.job, communicator}, phase_of.size()).first->second;
             for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
-                const QpSpec spec = data_qp(connection, qp, *scenario.routes);
-                Bytes& total = sizes[{spec.ends.source, spec.ends.destination, spec.label.bits()}];
-                total = std::min(total + size.share(connection.qps), Flow::endless);
+                const QpSpec spec = data_qp(connection, qp, *scenario.lasting_routes);
+                Demand& demand = known[{wiring.node_of(spec.ends.source),
+                                        wiring.node_of(spec.ends.destination), spec.label.bits()}];
+                demand = {spec.ends, std::min(demand.size + size.share(connection.qps), Flow::endless),
+                          phase};
             }
         });
     }
     std::vector<Demand> demands;
-    for (const auto& [key, size] : sizes) demands.push_back({{std::get<0>(key), std::get<1>(key)}, size});
-    const std::vector<RouteCode> codes = balance_routes(*scenario.routes, demands, scenario.fabric.seed);
-    for (const auto& entry : sizes) {
-        static_routes_.emplace_hint(static_routes_.end(), entry.first, codes[static_routes_.size()]);
-    }
+    for (const auto& entry : known) demands.push_back(entry.second);
+    const std::vector<StaticRoute> routes =
+        balance_routes(*scenario.lasting_routes, demands, scenario.fabric.seed);
+    for (const auto& entry : known)
+        static_routes_.emplace_hint(static_routes_.end(), entry.first, routes[static_routes_.size()]);
+}
+
+NicPair QpPlanner::nics(const Connection& connection) const {
+    const std::optional<NicPair> working = choose_nics(*scenario_.lasting_routes, connection);
+    return working ? *working : choose_nics(*scenario_.routes, connection).value();
 }
 
 QpLabel QpPlanner::label(const Connection& connection, std::uint32_t qp, bool signals) const {
@@ -58,9 +77,13 @@ QpSpec QpPlanner::plan(NicPair ends, QpLabel label, std::uint32_t turn, Priority
     if (ports.empty()) ports = scenario_.routes->nearest_ports(ends.sender, ends.receiver);
     QpSpec spec{ports[turn % ports.size()], label, priority};
 
-    const auto known = static_routes_.find({spec.ends.source, spec.ends.destination, label.bits()});
-    spec.route = known != static_routes_.end() ? known->second
-                                               : static_cast<RouteCode>(mix(label.bits(), spec.ends.source));
+    spec.route = static_cast<RouteCode>(mix(label.bits(), spec.ends.source));
+    const auto known = static_routes_.find({ends.sender, ends.receiver, label.bits()});
+    if (known != static_routes_.end() &&
+        (current.distance(known->second.ends) || !current.distance(spec.ends))) {
+        spec.ends = known->second.ends;
+        spec.route = known->second.code;
+    }
     const NicSettings& nic = scenario_.fabric.nic;
     spec.window = nic.window_per_path ? path(spec).bandwidth_delay(nic.mtu) : nic.window.value_or(Bytes{});
     return spec;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "routing/path.hpp"
+#include "routing/static_routes.hpp"
 #include "scenario/scenario.hpp"
 
 namespace pcclab {
@@ -15,9 +16,7 @@ public:
     /// Under static routing this balances all the jobs' traffic.
     explicit QpPlanner(const Scenario& scenario);
 
-    NicPair nics(const Connection& connection) const {
-        return choose_nics(*scenario_.routes, connection).value();
-    }
+    NicPair nics(const Connection& connection) const;
     /// `current` are the routes of the moment, so that a new QP avoids a port that is known to be down.
     fabric::QpSpec data_qp(const Connection& connection, std::uint32_t qp,
                            const fabric::Routes& current) const;
@@ -43,7 +42,8 @@ private:
                         const fabric::Routes& current) const;
 
     const Scenario& scenario_;
-    std::map<std::tuple<fabric::Endpoint, fabric::Endpoint, std::uint64_t>, fabric::RouteCode> static_routes_;
+    /// By the sending and the receiving NIC's host, and the label.
+    std::map<std::tuple<HostId, HostId, std::uint64_t>, fabric::StaticRoute> static_routes_;
 };
 
 }  // namespace pcclab

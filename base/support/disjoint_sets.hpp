@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+namespace pcclab {
+
+/// Union and find over 0..count-1. A set is known by its least member.
+class DisjointSets {
+public:
+    explicit DisjointSets(std::size_t count) : parents_(count) {
+        std::iota(parents_.begin(), parents_.end(), 0);
+    }
+
+    std::uint32_t find(std::uint32_t member) {
+        while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
+        return member;
+    }
+
+    /// False if they were in one set already.
+    bool unite(std::uint32_t a, std::uint32_t b) {
+        a = find(a);
+        b = find(b);
+        parents_[std::max(a, b)] = std::min(a, b);
+        return a != b;
+    }
+
+private:
+    std::vector<std::uint32_t> parents_;
+};
+
+}  // namespace pcclab

@@ -1,0 +1,30 @@
+// Zhou and Sun's lower bound on an AllReduce's rate: as many trees side by side as the links allow.
+#pragma once
+
+#include "analysis/cuts.hpp"
+
+namespace pcclab::fabric {
+
+/// GPUs are known by their places in the graph's list. The root is its own parent.
+struct PackedTree {
+    double gbps = 0;
+    std::uint32_t root = 0;
+    std::vector<std::uint32_t> reduce_to;
+    std::vector<std::uint32_t> broadcast_from;
+};
+
+struct TreePacking {
+    bool is_best() const { return gbps >= ceiling_gbps * (1 - 1e-6); }
+
+    /// The fastest first.
+    std::vector<PackedTree> trees;
+    double gbps = 0;
+    /// No packing passes this.
+    double ceiling_gbps = INFINITY;
+};
+
+/// By column generation, on two GPUs or more that can all reach each other. If it is stopped, or the best
+/// needs more than `most_trees`, the packing is a lesser one.
+TreePacking pack_trees(const CapacityGraph& graph, const GoOn& go_on = {}, std::size_t most_trees = SIZE_MAX);
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,195 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/topology_search_command.hpp"
+#include "design/description.hpp"
+#include "design/drawing.hpp"
+#include "design/score.hpp"
+#include "experiment/sweep_files.hpp"
+#include "formats/price_list.hpp"
+#include "formats/topology_export.hpp"
+#include "results/staged_folder.hpp"
+#include "scenario/topology/loaded_topology.hpp"
+#include "support/text.hpp"
+#include "system/process.hpp"
+
+namespace pcclab {
+namespace {
+
+struct TopologyOptions {
+    bool json = false;
+    std::vector<std::string> files;
+    std::string file;
+    std::vector<std::string> settings;
+    std::string prices;
+    std::string out;
+    std::string failures = "auto";
+    std::string format;
+    double seconds = 30;
+};
+
+LoadedTopology load_and_remark(const std::string& file, const TopologyOptions& options,
+                               std::uint32_t least_gpus = 1) {
+    LoadedTopology loaded = load_topology(file, options.settings);
+    for (const std::string& note : loaded.notes) say("note", note);
+    if (loaded.topology().hosts < least_gpus)
+        throw InputError({file}, "one GPU has nobody to talk to", "give the topology two or more");
+    return loaded;
+}
+
+void write_beside_input(const TopologyOptions& options, std::string_view text) {
+    std::error_code is_new;
+    if (fs::equivalent(options.out, options.file, is_new))
+        throw InputError({options.out}, "this is the input", "name another file");
+    replace_file(options.out, text);
+}
+
+int show_topology(const TopologyOptions& options) {
+    // Every failure of 4096 GPUs takes a few seconds. Above that, a sample keeps the command quick.
+    constexpr std::uint32_t most_for_all = 4096;
+    constexpr double whole_effort = 1.5e10, sample_effort = 1e9;
+    const fabric::PriceList prices = read_prices(options.prices);
+    const LoadedTopology loaded = load_and_remark(options.file, options);
+    double effort = loaded.topology().hosts <= most_for_all ? whole_effort : sample_effort;
+    if (options.failures != "auto") effort = options.failures == "all" ? INFINITY : 0;
+    Json json = describe_topology(*loaded.wiring, prices, effort);
+    json["prices"] = options.prices.empty() ? "estimates" : options.prices;
+    if (!options.out.empty()) write_beside_input(options, draw_topology(*loaded.wiring));
+    if (options.json) {
+        fmt::print("{}", to_text(json));
+        return exit_status::done;
+    }
+    fmt::print("{}\n\n{}\n", loaded.name, description_text(json));
+    fmt::print("{}\n", options.prices.empty() ? "The prices are estimates. `pcclab topology prices` prints "
+                                                "the list, to edit and give as --prices."
+                                              : printable("The prices are those of " + options.prices +
+                                                          ", and estimates where it has none."));
+    fmt::print("{}\n", options.out.empty() ? "--draw FILE.svg makes a drawing."
+                                           : "Drawing: " + printable(fs::absolute(options.out).string()));
+    return exit_status::done;
+}
+
+int export_topology(const TopologyOptions& options) {
+    const LoadedTopology loaded = load_and_remark(options.file, options);
+    const fabric::Topology& topology = loaded.topology();
+    const fs::path extension = fs::path{options.out}.extension();
+    const std::string format = !options.format.empty()
+                                   ? options.format
+                                   : (extension == ".dot" || extension == ".gv" ? "dot" : "simai");
+    std::string text;
+    if (format == "simai") {
+        text =
+            simai_topology_text(topology, loaded.gpu != nullptr ? loaded.gpu->name : "h100", {options.file});
+    } else if (format == "hpcc") {
+        text = hpcc_topology_text(topology, {options.file});
+        if (topology.gpus_per_server > 1)
+            say("warning", "HPCC's format has no NVLink, so each GPU becomes a server of its own");
+    } else {
+        text = graphviz_text(topology);
+    }
+    if (topology.hosts_relay && (format == "simai" || format == "hpcc"))
+        say("warning",
+            "this design needs hosts that relay. pcclab sees that when it reads the file, and ns-3's hosts "
+            "do not forward");
+    if (!options.out.empty()) write_beside_input(options, text);
+    if (options.json) {
+        fmt::print(
+            "{}",
+            to_text({{"format", format},
+                     {options.out.empty() ? "text" : "file", options.out.empty() ? text : options.out}}));
+    } else {
+        fmt::print("{}", options.out.empty() ? text : "Wrote " + printable(options.out) + '\n');
+    }
+    return exit_status::done;
+}
+
+int bound_topology(const TopologyOptions& options) {
+    if (!(options.seconds > 0 && options.seconds <= 1e6))
+        throw InputError({"--seconds"}, "this is no time to work in", "write more than 0, up to a million");
+    const LoadedTopology loaded = load_and_remark(options.file, options, 2);
+    const Json bounds = describe_bounds(*loaded.wiring, options.seconds);
+    fmt::print("{}", options.json ? to_text(bounds) : loaded.name + "\n\n" + bounds_text(bounds));
+    std::fflush(stdout);
+    for (const Json& note : bounds["notes"]) say("note", note.get<std::string>());
+    return exit_status::done;
+}
+
+int score_topologies(const TopologyOptions& options) {
+    DesignScorer scorer{read_prices(options.prices)};
+    Json json{{"format", experiment_format}, {"scores", Json::array()}};
+    Table table{{{"topology"}}};
+    table.rows[0].insert(table.rows[0].end(), design_objectives.begin(), design_objectives.end());
+    for (const std::string& file : options.files) {
+        const LoadedTopology loaded = load_and_remark(file, options, 2);
+        Json& score = json["scores"].emplace_back(Json{{"name", loaded.name}});
+        score.update(scorer.score(*loaded.wiring, file));
+        std::vector<std::string>& row = table.rows.emplace_back(1, loaded.name);
+        for (const char* objective : design_objectives)
+            row.push_back(figure_text(number_at(score, objective)));
+    }
+    json["host"] = {{"cpu_s", own_usage().cpu_s}};
+    if (!options.out.empty()) replace_file(options.out, to_compact_text(json));
+    fmt::print("{}", options.json ? to_text(json) : table.text());
+    return exit_status::done;
+}
+
+int print_prices(const TopologyOptions& options) {
+    fmt::print(
+        "{}", options.json ? to_text({{"text", default_prices_text()}}) : std::string{default_prices_text()});
+    return exit_status::done;
+}
+
+void add_topology_input(const Command& command, TopologyOptions& options) {
+    command
+        .option("FILE", options.file, "", "A scenario, which needs no job here, or a SimAI or HPCC topology")
+        .required();
+    command.option("--set", options.settings, "KEY=VALUE",
+                   "A key of the topology, such as topology.hosts=4096");
+}
+
+}  // namespace
+
+void add_topology_commands(const Command& program) {
+    const Command topology = program.group("topology", "Describe, export, bound and search for fabrics");
+    topology.add("show", "Counts, path lengths, a bill of materials, a cost and a drawing", show_topology,
+                 [](const Command& command, TopologyOptions& options) {
+                     add_topology_input(command, options);
+                     add_prices_option(command, options.prices);
+                     command
+                         .option("--failures", options.failures, "WHICH",
+                                 "The switches to fail in turn; auto takes a sample of a large fabric's")
+                         .one_of({"auto", "all", "none"})
+                         .show_default();
+                     command.option("--draw", options.out, "FILE.svg", "Write a drawing");
+                 });
+    topology.add("export", "Write a topology for SimAI, HPCC or Graphviz", export_topology,
+                 [](const Command& command, TopologyOptions& options) {
+                     add_topology_input(command, options);
+                     command
+                         .option("--format", options.format, "NAME",
+                                 "By default simai, or dot for a file whose name ends so")
+                         .one_of({"simai", "hpcc", "dot", "graphviz"});
+                     command.option("-o,--out", options.out, "FILE", "In place of standard output");
+                 });
+    topology.add("bounds", "How fast AllReduce, AllGather and AlltoAll can be", bound_topology,
+                 [](const Command& command, TopologyOptions& options) {
+                     add_topology_input(command, options);
+                     command
+                         .option("--seconds", options.seconds, "S",
+                                 "After about this long, give the interval that was reached")
+                         .show_default();
+                 });
+    topology.add("score", "The figures by which a search's first stage judges", score_topologies,
+                 [](const Command& command, TopologyOptions& options) {
+                     command.option("FILE", options.files, "", "Scenarios or topology files").required();
+                     command.option("--set", options.settings, "KEY=VALUE", "A key of every topology");
+                     add_prices_option(command, options.prices);
+                     command.option("--out", options.out, "FILE", "Also write the scores here, as JSON");
+                 });
+    add_topology_search_command(topology);
+    topology.add("prices", "Print the price list, whose figures are estimates, to edit", print_prices,
+                 [](const Command&, TopologyOptions&) {});
+}
+
+}  // namespace pcclab

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "routing/routes.hpp"
+#include "workload/collective/phases.hpp"
+
+namespace pcclab {
+
+/// How long a training job's kinds of traffic take on a fabric, with 1 GB at each GPU.
+struct TrafficTimes {
+    /// Every data-parallel group's halving-doubling AllReduce.
+    double dp_s = 0;
+    /// Each GPU's sends to the stages before and after its own.
+    double pp_s = 0;
+    /// Both at once.
+    double mixed_s = 0;
+    /// An AlltoAll with PXN in each group of up to 256 GPUs.
+    double ep_s = 0;
+};
+
+/// ATOP's patterns, for fabrics of one number of GPUs and one size of server. A server is a tensor-parallel
+/// group, and the times are means over pipelines of 4, 8 and 16 stages. As in the flow back end, QPs are
+/// hashed onto the routes, and a phase moves at the pace of its fullest link.
+class TrafficModel {
+public:
+    explicit TrafficModel(const fabric::Topology& topology);
+
+    bool fits(const fabric::Topology& topology) const {
+        return hosts_ == topology.hosts && gpus_per_server_ == topology.gpus_per_server;
+    }
+    /// Infinite where some GPUs have no path.
+    TrafficTimes time_on(const fabric::Routes& routes) const;
+
+private:
+    using Transfers = std::vector<Phase::Transfer>;
+
+    struct Layout {
+        std::vector<Transfers> dp_phases;
+        Transfers pp;
+    };
+
+    Layout lay_out(const fabric::Topology& topology, std::uint32_t stages) const;
+
+    std::uint32_t hosts_;
+    std::uint32_t gpus_per_server_;
+    std::vector<Layout> layouts_;
+    Transfers ep_;
+};
+
+}  // namespace pcclab

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "document/section.hpp"
+#include "topology/wiring.hpp"
+#include "workload/gpu.hpp"
+
+namespace pcclab {
+
+/// A [topology] on its own, as it would be bought: without relays or routes.
+struct LoadedTopology {
+    /// Throws InputError, also if some hosts cannot reach each other.
+    explicit LoadedTopology(const Value& table);
+
+    const fabric::Topology& topology() const { return wiring->topology(); }
+
+    std::unique_ptr<const fabric::Wiring> wiring;
+    const Gpu* gpu = nullptr;
+    std::vector<std::string> notes;
+    /// Of the scenario that it is from.
+    std::string name;
+    bool has_jobs = false;
+};
+
+/// From a topology file, or from anything that `run` takes, which here needs no job. `settings` are
+/// KEY=VALUE.
+LoadedTopology load_topology(const std::string& file, const std::vector<std::string>& settings = {});
+
+/// With a relay inside each host that needs one.
+fabric::Topology ready_to_run(fabric::Topology topology, std::optional<Time> relay_delay = {});
+/// Throws InputError if the routes would take too much memory.
+void check_route_size(const fabric::Wiring& wiring, const Origin& origin);
+
+}  // namespace pcclab

@@ -1,0 +1,147 @@
+#include <fmt/core.h>
+
+#include "formats/topology_file.hpp"
+#include "scenario/topology/kinds.hpp"
+#include "scenario/topology/loaded_topology.hpp"
+#include "support/text.hpp"
+#include "topology/relays.hpp"
+
+namespace pcclab {
+namespace {
+
+using namespace fabric;
+
+constexpr std::array<std::pair<std::string_view, TopologyKind*>, 15> topology_kinds{
+    {{"star", read_star},
+     {"leaf-spine", read_leaf_spine},
+     {"fat-tree", read_fat_tree},
+     {"spectrum-x", read_spectrum_x},
+     {"dcn-plus", read_dcn_plus},
+     {"hpn", read_hpn},
+     {"rail-optimized", read_rail_optimized},
+     {"rail-only", read_rail_only},
+     {"zcube", read_zcube},
+     {"zcube-partial", read_partial_zcube},
+     {"bcube", read_bcube},
+     {"dragonfly", read_dragonfly},
+     {"torus", read_torus},
+     {"atop", read_atop},
+     {"graph", read_graph}}};
+
+Topology generate(Section& keys, const Gpu* gpu) {
+    std::vector<std::string> names;
+    for (const auto& kind : topology_kinds) names.emplace_back(kind.first);
+    if (!keys.has("kind"))
+        keys.fail_missing("kind", R"(a topology's file = "PATH", or a kind, one of )" + join(names, ", "));
+    std::size_t kind = 0;
+    keys.choose("kind", kind, names);
+    Plant plant;
+    if (gpu != nullptr) plant.nvlink.rate = gpu->nvlink;
+    return topology_kinds[kind].second(keys, plant);
+}
+
+Topology load(Section& keys, Scenario& scenario) {
+    if (keys.has("kind")) keys.fail("kind", "and topology.file are both given", "keep one");
+    const fs::path path = input_file(keys, "file", scenario);
+    TopologyFile file = read_topology_file(path);
+    if (file.surplus_rows != 0) {
+        scenario.notes.push_back(fmt::format("{} has {} past its header's count, which will not be used",
+                                             path.string(), counted(file.surplus_rows, "link")));
+    }
+    return std::move(file.topology);
+}
+
+void check_degrees(const Section& keys, const Topology& topology) {
+    std::vector<std::uint32_t> degrees(topology.nodes());
+    for (const Link& link : topology.links) {
+        ++degrees[link.a];
+        ++degrees[link.b];
+    }
+    std::uint32_t endpoints = 0;
+    for (NodeId node = 0; node < topology.nodes(); ++node) {
+        const std::uint32_t most = topology.is_switch(node) ? max_ports_per_switch : max_ports_per_host;
+        if (degrees[node] > most) {
+            throw InputError(keys.origin(),
+                             fmt::format("{} has {} links", topology.name_of(node), degrees[node]),
+                             fmt::format("give it at most {}", most));
+        }
+        endpoints += topology.is_switch(node) ? 0 : degrees[node];
+    }
+    if (endpoints > max_endpoints)
+        keys.fail("", "gives the hosts too many links", fmt::format("keep to {} in all", max_endpoints));
+}
+
+void check_connected(const Section& keys, const Topology& topology) {
+    const auto apart = find_separated(topology);
+    if (!apart) return;
+    throw InputError(keys.origin(keys.has("file") ? "file" : "edges"),
+                     fmt::format("the topology is not connected: nothing leads from {} to {}",
+                                 topology.name_of(apart->first), topology.name_of(apart->second)),
+                     "add a link between their parts, or remove one of the parts");
+}
+
+/// Sets `relay_delay` if the keys do.
+Topology read_wiring(Section& keys, Scenario& scenario, std::optional<Time>& relay_delay) {
+    scenario.gpu = read_gpu(keys, nullptr);
+    Topology topology = keys.has("file") ? load(keys, scenario) : generate(keys, scenario.gpu);
+    check_degrees(keys, topology);
+
+    // Relays are for a design that needs them, and not for a graph that they would leave in pieces anyway.
+    const bool one_way = std::ranges::any_of(topology.links, &Link::one_way);
+    const bool needed = needs_relays(topology) && !find_separated(topology);
+    topology.hosts_relay = keys.find<bool>("relay").value_or(needed);
+    relay_delay = keys.find("relay_delay", link_delays);
+    std::size_t paths = 0;
+    keys.choose("paths", paths, {"shortest", "up-down"});
+    topology.up_down = paths == 1;
+    keys.finish();
+    if (!one_way) return topology;
+    // ACKs need a way back.
+    check_connected(keys, topology);
+    if (topology.up_down)
+        keys.fail("paths", "needs links that go both ways", "leave it out, or leave out directed");
+    if (needed && !topology.hosts_relay)
+        keys.fail("relay", "is false, and a NIC alone cannot use a one-way link", "leave it out");
+    return topology;
+}
+
+}  // namespace
+
+Topology ready_to_run(Topology topology, std::optional<Time> relay_delay) {
+    if (!topology.hosts_relay) return topology;
+    Time usual = 250ns;
+    for (const Link& link : topology.links) usual = std::min(usual, link.delay);
+    return with_relays(std::move(topology), relay_delay.value_or(usual));
+}
+
+void check_route_size(const Wiring& wiring, const Origin& origin) {
+    std::int64_t leaves = 0;
+    for (NodeId node = 0; node < wiring.topology().nodes(); ++node)
+        leaves += std::int64_t{wiring.tier(node) == 1};
+    // The routes take ten bytes for each leaf and switch.
+    constexpr std::int64_t most_routes = 50'000'000;
+    if (leaves * wiring.topology().switches <= most_routes) return;
+    throw InputError(origin, "the routing tables would be too large",
+                     fmt::format("keep leaves times switches under {}; a host that relays is both",
+                                 with_commas(most_routes)));
+}
+
+LoadedTopology::LoadedTopology(const Value& table) {
+    Scenario scenario;
+    Section keys{&table, scenario.resolved, "topology", table.origin};
+    std::optional<Time> relay_delay;
+    wiring = std::make_unique<const Wiring>(read_wiring(keys, scenario, relay_delay));
+    check_connected(keys, topology());
+    gpu = scenario.gpu;
+    notes = std::move(scenario.notes);
+}
+
+void read_topology(Section keys, Scenario& scenario) {
+    std::optional<Time> relay_delay;
+    Topology topology = read_wiring(keys, scenario, relay_delay);
+    scenario.wiring = std::make_unique<const Wiring>(ready_to_run(std::move(topology), relay_delay));
+    check_route_size(*scenario.wiring, keys.origin());
+    scenario.routes = scenario.lasting_routes = std::make_shared<const Routes>(*scenario.wiring);
+}
+
+}  // namespace pcclab
