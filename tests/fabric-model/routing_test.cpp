@@ -27,8 +27,8 @@ TEST(EveryKindOfTopology, CarriesAnAlltoAllUnderFirmware) {
           "kind = 'bcube', n = 4, gpus_per_server = 4", "kind = 'dragonfly', global_links = 1",
           "kind = 'torus', dimensions = [4, 3]", "kind = 'torus', dimensions = [5, 3], paths = 'up-down'",
           "kind = 'graph', hosts = 4, directed = true, edges = [[0, 1], [1, 2], [2, 3], [3, 0]]",
-          "kind = 'atop', hosts = 12, layers = [6], between = { lower = 0, upper = 1 }, within = { layer = "
-          "1, rules = {} }"}) {
+          ("kind = 'atop', hosts = 12, layers = [6], between = { lower = 0, upper = 1 }, within = { layer = "
+           "1, rules = {} }")}) {
         for (const char* routing : {"switch.routing=ecmp", "switch.routing=static", "switch.routing=spray"}) {
             const Simulation run{job_on(keys, "kind = 'alltoall', size = '1MB', pxn = false"), {routing}};
             EXPECT_GE(run["jobs.0.time_s"], run["jobs.0.bound_s"]) << keys;

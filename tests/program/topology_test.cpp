@@ -52,7 +52,7 @@ TEST_F(TopologyCommands, GiveAnIntervalForABoundThatWouldTakeTooLong) {
 TEST_F(TopologyCommands, PackTreesThatBeatARingAndComeNearTheirBound) {
     const std::string file = source_path("traces/topology/complete8.toml");
     const double lower = json("topology bounds " + file)["allreduce_gbps"]["lower"];
-    EXPECT_NEAR(lower, 100 * 8 / 2, 1e-3);
+    EXPECT_NEAR(lower, 100.0 * 8 / 2, 1e-3);
     const auto gbps = [&](const std::string& options) {
         return 8 * json("run " + file + options)["jobs"][0]["algbw_GBps"].get<double>();
     };
