@@ -2,6 +2,13 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(pagmo REQUIRED)
+# The shared library fills its benchmark problems' tables as it loads, which costs every run 13 ms and 35 MB.
+find_library(PAGMO_ARCHIVE libpagmo.a)
+find_library(TBB_LIBRARY tbb)
+if(PAGMO_ARCHIVE AND TBB_LIBRARY)
+  set_property(TARGET Pagmo::pagmo PROPERTY IMPORTED_LOCATION_NONE ${PAGMO_ARCHIVE})
+  set_property(TARGET Pagmo::pagmo APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${TBB_LIBRARY})
+endif()
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
@@ -24,9 +31,10 @@ target_include_directories(pcclab_harness SYSTEM PRIVATE ${CEREAL})
 target_link_libraries(pcclab_harness PUBLIC PkgConfig::HTTPLIB)
 set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS PCCLAB_VERSION="${PROJECT_VERSION}")
 
-# Only the back end is on a run's hot path; the rest is built for a short build.
+# Only the back end, the large files' readers and a search's scores are on a hot path; the rest is built for a short build.
 get_target_property(cold_sources pcclab_harness SOURCES)
-list(FILTER cold_sources EXCLUDE REGEX "^(backend/|workload/|design/traffic_model|scenario/qp_planner)")
+list(FILTER cold_sources EXCLUDE REGEX
+  "^(backend/|workload/|design/traffic_model|scenario/qp_planner|formats/(json_stream|line_reader|simai_workload|traces/flight))")
 file(GLOB testbed_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} backend/testbed/*.cpp)
 set_source_files_properties(${cold_sources} ${testbed_sources} cli/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 # RapidJSON 1.1 adds to a null pointer to see whether its empty stack has room.

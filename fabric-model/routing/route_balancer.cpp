@@ -8,8 +8,10 @@
 namespace pcclab::fabric {
 namespace {
 
-constexpr double fourth_power(double x) {
-    return x * x * x * x;
+/// (x + step)^8 - x^8, without losing a small step to rounding.
+constexpr double eighth_power_rise(double x, double step) {
+    const double y = x + step;
+    return step * (x + y) * (x * x + y * y) * (x * x * x * x + y * y * y * y);
 }
 
 /// Some demands' load on each port. Its unit is what the busiest host sends of them, over a gigabit a second.
@@ -34,7 +36,7 @@ public:
           paths_(demands.size()),
           chosen_(demands.size()) {
         for (PortId port = 0; port < wiring_.ports(); ++port)
-            weights_.push_back(std::pow(wiring_.link(port).rate.gbps(), -3));
+            weights_.push_back(std::pow(wiring_.link(port).rate.gbps(), -7));
         std::map<std::pair<std::size_t, HostId>, double> sent;
         for (std::size_t demand = 0; demand < demands.size(); ++demand) {
             for (const std::size_t index : tallies_of(demand)) {
@@ -97,9 +99,7 @@ private:
     double cost_of(PortId port, std::size_t demand) const {
         double rise = 0;
         for (const std::size_t index : tallies_of(demand)) {
-            const double load = tallies_[index].loads[port];
-            const double size = size_of(demand) / tallies_[index].unit;
-            rise += size * (2 * load + size) * (load * load + (load + size) * (load + size));
+            rise += eighth_power_rise(tallies_[index].loads[port], size_of(demand) / tallies_[index].unit);
         }
         return rise * (1 + toll_[port]) * weights_[port];
     }
@@ -119,14 +119,16 @@ private:
         double total = 0;
         for (const LoadTally& tally : tallies_) {
             for (PortId port = 0; port < tally.loads.size(); ++port)
-                total += fourth_power(tally.loads[port]) * weights_[port];
+                total += eighth_power_rise(0, tally.loads[port]) * weights_[port];
             work_ += tally.loads.size();
         }
         return total;
     }
 
+    /// The more users a link has, the smaller the step, so that one gives way and not all. Old tolls fade.
     void raise_tolls() {
-        constexpr double step = 0.5, hot = 0.9;
+        constexpr double hot = 0.99, fading = 0.9;
+        for (double& toll : toll_) toll *= fading;
         for (const LoadTally& tally : tallies_) {
             const auto heat = [&](PortId port) {
                 return users_[port] > 1 ? tally.loads[port] / wiring_.link(port).rate.gbps() : 0;
@@ -134,7 +136,7 @@ private:
             double hottest = 0;
             for (PortId port = 0; port < tally.loads.size(); ++port) hottest = std::max(hottest, heat(port));
             for (PortId port = 0; port < tally.loads.size(); ++port)
-                toll_[port] += heat(port) > hot * hottest ? step : 0;
+                toll_[port] += heat(port) > hot * hottest ? 1.0 / users_[port] : 0;
         }
     }
 

@@ -12,7 +12,7 @@ struct Demand {
 };
 
 /// A route for each demand, such that the fullest links are as light as may be: it makes small the sum over
-/// links of rate times the fourth power of load over rate. Demands of one phase are under way together and
+/// links of rate times the eighth power of load over rate. Demands of one phase are under way together and
 /// the others may be, so each phase is balanced, and all together too.
 ///
 /// Where a host has several ports, any pair that has a path may be taken, and so a longer way if the shortest

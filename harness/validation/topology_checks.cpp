@@ -119,8 +119,8 @@ Judgement judge_large(Runs runs) {
          figures_of([](std::size_t i) { return fmt::format("{}%", contenders[i].loss); }, rivals + 1),
          figures_of([&](std::size_t i) { return fmt::format("{:.1f}%", loss(i)); }),
          reproduced_if(is_close, is_ordered ? Verdict::same_direction : Verdict::not_reproduced),
-         "The paper's are for a dense job on 4096 GPUs. The same direction is that both two-port fabrics "
-         "lose less than both one-port ones."});
+         "The paper's are for a dense job on 4096 GPUs. Here each of those four leaves some GPUs half their "
+         "bandwidth, and the job waits for them."});
     return judgement;
 }
 
