@@ -23,12 +23,13 @@ std::optional<std::string_view> image_for(const EmbeddedFile& preset) {
 }
 
 /// A preset is firmware/ALGORITHM/NAME.toml.
+bool is_preset(const EmbeddedFile& file) {
+    return file.name.starts_with("firmware/") && file.name.ends_with(".toml") && image_for(file);
+}
+
 const EmbeddedFile* find_preset(std::string_view name) {
     for (const EmbeddedFile& file : embedded_files()) {
-        if (file.name.starts_with("firmware/") && file.name.ends_with(".toml") &&
-            fs::path{file.name}.stem() == name && image_for(file)) {
-            return &file;
-        }
+        if (is_preset(file) && fs::path{file.name}.stem() == name) return &file;
     }
     return nullptr;
 }
@@ -124,9 +125,7 @@ void check_image(const cores::Image& image, const FirmwareRequest& source, const
 std::vector<std::string> builtin_firmware_names() {
     std::vector<std::string> names;
     for (const EmbeddedFile& file : embedded_files()) {
-        if (std::string name = fs::path{file.name}.stem(); find_preset(name) == &file) {
-            names.push_back(std::move(name));
-        }
+        if (is_preset(file)) names.push_back(fs::path{file.name}.stem());
     }
     std::ranges::sort(names);
     return names;
