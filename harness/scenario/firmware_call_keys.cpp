@@ -12,14 +12,14 @@
 namespace pcclab {
 namespace {
 
-struct Entry {
+struct CallEntry {
     fabric::TimedCall timed;
     const FirmwareChoice* firmware;
     Origin origin;
 };
 
 /// One with no call yet for each firmware that the `hosts` run.
-std::vector<Entry> read_targets(Section& keys, const Scenario& scenario) {
+std::vector<CallEntry> read_targets(Section& keys, const Scenario& scenario) {
     const Time at = keys.get("at", Time{}, any_time);
     std::vector<HostId> all(scenario.topology().hosts);
     std::iota(all.begin(), all.end(), 0);
@@ -28,7 +28,7 @@ std::vector<Entry> read_targets(Section& keys, const Scenario& scenario) {
         const HostId owner = scenario.topology().nic_owner(host);
         by_firmware[scenario.firmware_of_host[owner]].insert(owner);
     }
-    std::vector<Entry> entries;
+    std::vector<CallEntry> entries;
     for (const auto& [index, hosts] : by_firmware) {
         const FirmwareChoice& choice = *scenario.firmware[index];
         entries.push_back({{at, {hosts.begin(), hosts.end()}, choice.file().image}, &choice, keys.origin()});
@@ -37,11 +37,11 @@ std::vector<Entry> read_targets(Section& keys, const Scenario& scenario) {
 }
 
 void read_write(Section& keys, const Scenario& scenario, const OptionalParameters& optional,
-                std::vector<Entry>& entries) {
+                std::vector<CallEntry>& entries) {
     if (!keys.has("params")) keys.fail_missing("params", "params = { beta = 0.99 }");
-    const std::vector<Entry> targets = read_targets(keys, scenario);
+    const std::vector<CallEntry> targets = read_targets(keys, scenario);
     Section table = keys.table("params");
-    for (Entry entry : targets) {
+    for (CallEntry entry : targets) {
         const cores::Algorithm& algorithm = entry.firmware->algorithm();
         for (const Value& value : table.members()) {
             if (optional.contains(value.key) && !find_parameter(algorithm, value.key)) continue;
@@ -56,9 +56,9 @@ void read_write(Section& keys, const Scenario& scenario, const OptionalParameter
     }
 }
 
-void read_mailbox(Section& keys, const Scenario& scenario, std::vector<Entry>& entries) {
+void read_mailbox(Section& keys, const Scenario& scenario, std::vector<CallEntry>& entries) {
     const cores::MailboxCall call = read_mailbox_request(keys);
-    for (Entry& entry : read_targets(keys, scenario)) {
+    for (CallEntry& entry : read_targets(keys, scenario)) {
         if (entry.timed.image->header.mailbox_handle == 0) {
             throw InputError(keys.origin(), entry.firmware->file().name + " has no mailbox",
                              "define doca_pcc_dev_user_mailbox_handle, or send this to other hosts");
@@ -69,9 +69,9 @@ void read_mailbox(Section& keys, const Scenario& scenario, std::vector<Entry>& e
 }
 
 /// A refused value is bad input, so it must show before the run.
-void try_writes(const std::vector<Entry>& entries, std::span<const Rate> ports) {
+void try_writes(const std::vector<CallEntry>& entries, std::span<const Rate> ports) {
     std::map<const FirmwareChoice*, cores::Instance> nics;
-    for (const Entry& entry : entries) {
+    for (const CallEntry& entry : entries) {
         cores::Instance& nic =
             nics.try_emplace(entry.firmware, entry.firmware->started(ports), 0, 0).first->second;
         const auto* write = std::get_if<cores::ParameterWrite>(&entry.timed.call);
@@ -108,7 +108,7 @@ cores::MailboxCall read_mailbox_request(Section& keys) {
 void read_host_calls(Section& firmware, Scenario& scenario, std::span<const Rate> ports,
                      const OptionalParameters& optional) {
     constexpr std::size_t most_entries = 1000;
-    std::vector<Entry> entries;
+    std::vector<CallEntry> entries;
     for (const std::string_view kind : {"write", "mailbox"}) {
         std::vector<Section> sections = firmware.tables(kind);
         if (sections.size() > most_entries)
@@ -122,9 +122,9 @@ void read_host_calls(Section& firmware, Scenario& scenario, std::span<const Rate
             keys.finish();
         }
     }
-    std::ranges::stable_sort(entries, {}, [](const Entry& entry) { return entry.timed.at; });
+    std::ranges::stable_sort(entries, {}, [](const CallEntry& entry) { return entry.timed.at; });
     try_writes(entries, ports);
-    for (Entry& entry : entries) scenario.fabric.nic.calls.push_back(std::move(entry.timed));
+    for (CallEntry& entry : entries) scenario.fabric.nic.calls.push_back(std::move(entry.timed));
 }
 
 }  // namespace pcclab

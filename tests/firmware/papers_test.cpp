@@ -8,9 +8,9 @@ namespace pcclab::cores {
 namespace {
 
 /// One flow on a 400 Gb/s port. Times are in ns and rates in Gb/s.
-class Flow {
+class ProbedFlow {
 public:
-    explicit Flow(const std::string& firmware) : nic_(test::start_builtin(firmware), 0, 10'000) {}
+    explicit ProbedFlow(const std::string& firmware) : nic_(test::start_builtin(firmware), 0, 10'000) {}
 
     double take(Event event) {
         event.timestamp = now;
@@ -35,7 +35,7 @@ auto near(double gbps) {
 }
 
 TEST(Timely, FollowsAlgorithmOne) {
-    Flow flow{"timely"};
+    ProbedFlow flow{"timely"};
     double rate = 400;
     double last = 0;
     double difference = 0;
@@ -60,7 +60,7 @@ TEST(Timely, FollowsAlgorithmOne) {
 }
 
 TEST(Swift, FollowsAlgorithmOneWithFlowScaling) {
-    Flow flow{"swift"};
+    ProbedFlow flow{"swift"};
     double window = 50 * 10'000;
     for (int i = 0; i < 300; ++i) {
         const double rtt = flow.random.chance(0.25) ? 60'000 + flow.random.below(200'000)
@@ -75,7 +75,7 @@ TEST(Swift, FollowsAlgorithmOneWithFlowScaling) {
 }
 
 TEST(Dctcp, CutsByHalfOfTheMarkedShare) {
-    Flow flow{"dctcp"};
+    ProbedFlow flow{"dctcp"};
     double window = 50 * 10'000;
     double alpha = 1;
     for (int i = 0; i < 300; ++i) {
@@ -89,7 +89,7 @@ TEST(Dctcp, CutsByHalfOfTheMarkedShare) {
 }
 
 TEST(Telemetry, FollowsHpccsRule) {
-    Flow flow{"telemetry"};
+    ProbedFlow flow{"telemetry"};
     Telemetry report{.sent_bytes = 0xffff0000};
     flow.take(event_of(report.answer(0)));
     double rate = 400;
