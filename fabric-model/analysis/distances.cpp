@@ -70,10 +70,9 @@ public:
         for (HostId first = 0; first < topology_.hosts; first += Sources::size) {
             const HostId end = std::min(first + Sources::size, topology_.hosts);
             counted_.assign(topology_.hosts, {});
+            const std::uint64_t if_all_reached = pairs_ + (end - first) * others;
             search(first, end, false);
-            if (topology_.gpus_per_server > 1 && pairs_ + lost_before_ < end * others)
-                search(first, end, true);
-            lost_before_ = end == topology_.hosts ? 0 : end * others - pairs_;
+            if (topology_.gpus_per_server > 1 && pairs_ < if_all_reached) search(first, end, true);
         }
         if (others == 0) return {};
         const auto pairs = static_cast<double>(pairs_);
@@ -173,8 +172,6 @@ private:
     std::vector<NodeId> due_;
     std::vector<std::pair<NodeId, Sources>> front_;
     std::uint64_t pairs_ = 0;
-    /// Pairs from the earlier passes' GPUs that have no path.
-    std::uint64_t lost_before_ = 0;
     std::uint64_t links_ = 0;
     std::uint32_t longest_ = 0;
     double work_ = 0;

@@ -109,8 +109,7 @@ int topology_search_command(const TopologySearchOptions& options) {
     if (plan.finalists != 0) {
         // A mistake in the job should not wait for the first stage to end.
         ScenarioRequest trial = plan.job;
-        trial.topology = options.request.file;
-        if (given.has_jobs) trial.topology.clear();
+        if (!given.has_jobs) trial.topology = options.request.file;
         trial.settings.insert(trial.settings.end(), own_settings.begin(), own_settings.end());
         const Scenario scenario = load_scenario(trial);
         say_remarks({&scenario, 1});

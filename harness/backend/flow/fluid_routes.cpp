@@ -42,16 +42,10 @@ std::vector<Time> FluidRoutes::changes() const {
 void FluidRoutes::apply_faults(Time now) {
     for (PortId port = 0; port < wiring_.ports(); ++port)
         capacities_[port] = bytes_per_s(wiring_.link(port).rate);
-    std::vector<bool> avoided;
     for (const Fault& fault : scenario_.faults) {
+        if (!fault.is_active(now)) continue;
         const bool slows = fault.kind == FaultKind::link_slow;
-        const bool is_known = !slows && fault.is_active(now - scenario_.fabric.switches.reroute_delay);
         for (const PortId port : fault.ports) {
-            if (is_known) {
-                avoided.resize(wiring_.topology().links.size());
-                avoided[wiring_.link_index(port)] = true;
-            }
-            if (!fault.is_active(now)) continue;
             const double kept = slows ? std::min(bytes_per_s(wiring_.link(port).rate) * fault.amount,
                                                  bytes_per_s(fault.rate.value_or(fastest_link)))
                                       : 0;
@@ -59,8 +53,11 @@ void FluidRoutes::apply_faults(Time now) {
                 capacities_[end] = std::min(capacities_[end], kept);
         }
     }
-    routes_ =
-        avoided.empty() ? scenario_.routes : std::make_shared<const Routes>(wiring_, std::move(avoided));
+    std::vector<bool> avoided =
+        links_down(wiring_, scenario_.faults, now - scenario_.fabric.switches.reroute_delay);
+    routes_ = std::ranges::count(avoided, true) == 0
+                  ? scenario_.routes
+                  : std::make_shared<const Routes>(wiring_, std::move(avoided));
 }
 
 double FluidRoutes::on_wire(double bytes) const {
