@@ -21,8 +21,11 @@ endif()
 # GCC 12 reports -Wrestrict falsely inside std::string at -O3 (GCC bug 105329).
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
-find_package(PkgConfig REQUIRED)
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Library.cmake)
+include(cmake/Unity.cmake)
 
 # In the order of dependence: a folder sees only the headers of those that it links.
 add_subdirectory(base)

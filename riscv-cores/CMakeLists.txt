@@ -1,8 +1,6 @@
-pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libelf libdw)
-
 add_subdirectory(rtl)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(pcclab_cores ${sources})
-target_include_directories(pcclab_cores PUBLIC .)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+pcclab_library(cores)
+pcclab_sources(pcclab_cores ${sources})
 target_link_libraries(pcclab_cores PUBLIC pcclab_base pcclab_abi PRIVATE PkgConfig::ELFUTILS pcclab_verilated)

@@ -2,22 +2,30 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/soft-roce/")
-add_executable(pcclab_tests ${sources})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} support/*.cpp)
+add_library(pcclab_test_support)
+pcclab_sources(pcclab_test_support ${sources})
+target_include_directories(pcclab_test_support PUBLIC .)
+target_link_libraries(pcclab_test_support PUBLIC pcclab_harness GTest::gmock_main rapidcheck PkgConfig::HTTPLIB)
+# The time goes into the libraries, so optimising the tests would only lengthen the build.
+target_compile_options(pcclab_test_support PUBLIC -O0 -Wno-sign-compare)
+target_compile_definitions(pcclab_test_support PUBLIC
+  PCCLAB_PROGRAM="$<TARGET_FILE:pcclab>"
+  PCCLAB_BINARY_DIR="${PROJECT_BINARY_DIR}"
+  PCCLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(FILTER sources EXCLUDE REGEX "^soft-roce/")
+add_executable(pcclab_tests)
+pcclab_sources(pcclab_tests ${sources})
+
 # These need RDMA devices, so they are a program of their own, which runs whole in one virtual machine.
-file(GLOB sources CONFIGURE_DEPENDS soft-roce/*.cpp)
-add_executable(pcclab_soft_roce_tests ${sources}
-  support/background.cpp support/made_up_card.cpp support/simulation.cpp support/workspace.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} soft-roce/*.cpp)
+add_executable(pcclab_soft_roce_tests)
+pcclab_sources(pcclab_soft_roce_tests ${sources})
 
 foreach(program pcclab_tests pcclab_soft_roce_tests)
-  target_include_directories(${program} PRIVATE .)
-  target_link_libraries(${program} PRIVATE pcclab_harness GTest::gmock_main rapidcheck)
-  # The time goes into the libraries, so optimising the tests would only lengthen the build.
-  target_compile_options(${program} PRIVATE -O0 -Wno-sign-compare)
-  target_compile_definitions(${program} PRIVATE
-    PCCLAB_PROGRAM="$<TARGET_FILE:pcclab>"
-    PCCLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${program} PRIVATE pcclab_test_support)
   add_dependencies(${program} pcclab)
 endforeach()
 

@@ -75,7 +75,7 @@ struct Figure {
     bool (*holds)(double ours, double theirs);
 };
 
-const std::array<Figure, 4> figures{{
+const std::array<Figure, 4> compared_figures{{
     {"mean completion time within 5%", "fct_mean_us", "flows.fct_us.mean", 1, " us",
      [](double ours, double theirs) { return std::abs(ours / theirs - 1) <= 0.05; }},
     {"last finish within 10%", "last_finish_us", "sim_time_s", 1e6, " us",
@@ -97,7 +97,7 @@ double mean_of(std::span<const Outcome> outcomes, const Figure& figure) {
 /// A miss is a known one only if it goes away when the links run as fast as ns-3's do.
 Judgement judge(const Row& row, std::span<const Outcome> outcomes) {
     Judgement judgement;
-    for (const Figure& figure : figures) {
+    for (const Figure& figure : compared_figures) {
         // Elsewhere pauses are none, or so few that ns-3's own seeds range from 0 to 46.
         if (figure.metric == "pfc.pauses" && row.at("case") != "victim") continue;
         const double theirs = parse_number(row.at(figure.column)).value();

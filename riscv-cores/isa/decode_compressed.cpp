@@ -79,7 +79,7 @@ Instruction quadrant_1(std::uint32_t h) {
         sign_extend(bits(h, 12, 12, 11) | bits(h, 11, 11, 4) | bits(h, 10, 9, 8) | bits(h, 8, 8, 10) |
                         bits(h, 7, 7, 6) | bits(h, 6, 6, 7) | bits(h, 5, 3, 1) | bits(h, 2, 2, 5),
                     12);
-    const std::int32_t branch = sign_extend(
+    const std::int32_t skip = sign_extend(
         bits(h, 12, 12, 8) | bits(h, 11, 10, 3) | bits(h, 6, 5, 6) | bits(h, 4, 3, 1) | bits(h, 2, 2, 5), 9);
     switch (bits(h, 15, 13)) {
     case 0:
@@ -96,9 +96,9 @@ Instruction quadrant_1(std::uint32_t h) {
     case 5:
         return make(jal, reg::zero, 0, 0, jump);
     case 6:
-        return make(beq, 0, short_register(h, 7), reg::zero, branch);
+        return make(beq, 0, short_register(h, 7), reg::zero, skip);
     default:
-        return make(bne, 0, short_register(h, 7), reg::zero, branch);
+        return make(bne, 0, short_register(h, 7), reg::zero, skip);
     }
 }
 

@@ -2,8 +2,6 @@
 find_program(VERILATOR verilator REQUIRED)
 execute_process(COMMAND ${VERILATOR} --getenv VERILATOR_ROOT
   OUTPUT_VARIABLE verilator_root OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
 
 # Verilator's own verilate() compiles a dozen files for each model, and puts its headers on every user's path.
 function(pcclab_verilate design)
@@ -28,10 +26,11 @@ add_custom_target(pcclab_verilate DEPENDS ${models})
 
 set(runtime verilated.cpp verilated_dpi.cpp verilated_fst_c.cpp verilated_threads.cpp)
 list(TRANSFORM runtime PREPEND ${verilator_root}/include/)
-add_library(pcclab_verilated ${models} ${runtime})
+add_library(pcclab_verilated STATIC ${models} ${runtime})
+pcclab_export(verilated)
 add_dependencies(pcclab_verilated pcclab_verilate)
 target_include_directories(pcclab_verilated SYSTEM PUBLIC
-  ${verilator_root}/include ${verilator_root}/include/vltstd ${CMAKE_CURRENT_BINARY_DIR})
+  "$<BUILD_INTERFACE:${verilator_root}/include;${verilator_root}/include/vltstd;${CMAKE_CURRENT_BINARY_DIR}>")
 target_link_libraries(pcclab_verilated PRIVATE Threads::Threads ZLIB::ZLIB $<$<CXX_COMPILER_ID:Clang>:atomic>)
 # None of this code is ours to mend, and FST's compressors read unaligned words on purpose.
 target_compile_options(pcclab_verilated PRIVATE -w -fno-sanitize=undefined)

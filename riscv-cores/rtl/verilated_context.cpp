@@ -7,8 +7,8 @@
 namespace pcclab::cores {
 
 VerilatedContext& verilated_context() {
-    static struct Context : VerilatedContext {
-        Context() {
+    static struct Prepared : VerilatedContext {
+        Prepared() {
             threads(1);
             fatalOnError(false);
             traceEverOn(true);

@@ -1,0 +1,26 @@
+# The libraries that pcclab's own link with. It is installed too, and find_package(pcclab) reads it.
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(tsl-robin-map REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CLP REQUIRED IMPORTED_TARGET clp)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libelf libdw)
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
+pkg_check_modules(SYSTEMC REQUIRED IMPORTED_TARGET systemc)
+find_library(IBVERBS ibverbs REQUIRED)
+find_library(RDMACM rdmacm REQUIRED)
+
+find_package(pagmo REQUIRED)
+# The shared library fills its benchmark problems' tables as it loads, which costs every run 13 ms and 35 MB.
+find_library(PAGMO_ARCHIVE libpagmo.a)
+find_library(TBB_LIBRARY tbb)
+if(PAGMO_ARCHIVE AND TBB_LIBRARY)
+  set_property(TARGET Pagmo::pagmo PROPERTY IMPORTED_LOCATION_NONE ${PAGMO_ARCHIVE})
+  set_property(TARGET Pagmo::pagmo APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${TBB_LIBRARY})
+endif()

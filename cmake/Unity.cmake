@@ -1,0 +1,60 @@
+# pcclab_sources(TARGET FILE... [OPTIONS FLAG...]) adds files, named from the current folder, to TARGET.
+#
+# Most of a file's compile time goes into its headers, so the files of one folder are compiled as one unit. CMake's own
+# unity builds give all of a target's units the same flags, and leave the files out of compile_commands.json.
+option(PCCLAB_UNITY "Compile each folder's files as one unit" ON)
+
+# A larger unit saves little more, and makes every edit slow to build.
+set(pcclab_most_files_in_unit 12)
+
+function(pcclab_sources target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" OPTIONS)
+  set(files ${arg_UNPARSED_ARGUMENTS})
+  set_property(SOURCE ${files} APPEND PROPERTY COMPILE_OPTIONS ${arg_OPTIONS})
+  if(NOT PCCLAB_UNITY)
+    target_sources(${target} PRIVATE ${files})
+    return()
+  endif()
+
+  pcclab_list_apart(${target} ${files})
+  list(TRANSFORM files REPLACE "[^/]+$" "." OUTPUT_VARIABLE folders)
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder IN LISTS folders)
+    string(REGEX REPLACE "\\.$" "[^/]+$" pattern "^${folder}")
+    set(members ${files})
+    list(FILTER members INCLUDE REGEX "${pattern}")
+    list(LENGTH members count)
+    math(EXPR units "(${count} + ${pcclab_most_files_in_unit} - 1) / ${pcclab_most_files_in_unit}")
+    math(EXPR size "(${count} + ${units} - 1) / ${units}")
+    math(EXPR last "${count} - 1")
+    foreach(first RANGE 0 ${last} ${size})
+      list(SUBLIST members ${first} ${size} unit)
+      pcclab_add_unit(${target} "${unit}" "${arg_OPTIONS}")
+    endforeach()
+  endforeach()
+endfunction()
+
+# The unit is named after its first file. Its includes are relative, so that ccache serves any checkout.
+function(pcclab_add_unit target files options)
+  list(GET files 0 first)
+  set(unit ${CMAKE_CURRENT_BINARY_DIR}/units/${first})
+  list(TRANSFORM files REPLACE ".+" "#include <\\0>\n")
+  string(JOIN "" text ${files})
+  file(CONFIGURE OUTPUT ${unit} CONTENT "${text}" @ONLY)
+  # GCC takes an included file for a header, where a private type in a public one would be a mistake.
+  set_source_files_properties(${unit} PROPERTIES
+    COMPILE_OPTIONS "${options};$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
+  target_sources(${target} PRIVATE ${unit})
+endfunction()
+
+# TARGET_apart is built only by name. It gives each file its entry in compile_commands.json, for clang-tidy and editors.
+function(pcclab_list_apart target)
+  if(NOT TARGET ${target}_apart)
+    add_library(${target}_apart OBJECT EXCLUDE_FROM_ALL)
+    add_dependencies(${target}_apart ${target})
+    foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
+      set_property(TARGET ${target}_apart PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
+    endforeach()
+  endif()
+  target_sources(${target}_apart PRIVATE ${ARGN})
+endfunction()
