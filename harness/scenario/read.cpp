@@ -99,7 +99,7 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
 }
 
 /// It has no packets to lose or mark, and no firmware to run.
-void check_flow_backend(Section& top, const Scenario& scenario) {
+void check_flow_backend(Section& top, Scenario& scenario) {
     using enum fabric::FaultKind;
     for (const fabric::Fault& fault : scenario.faults) {
         if (fault.kind == link_down || fault.kind == switch_down || fault.kind == link_slow) continue;
@@ -108,6 +108,11 @@ void check_flow_backend(Section& top, const Scenario& scenario) {
     }
     if (scenario.core.kind != CoreChoice::Kind::fast)
         top.fail("core", "runs firmware, and the flow back end has none", "use --backend packet");
+    if (scenario.message_cost != Time{}) {
+        scenario.warnings.emplace_back(
+            "the flow back end leaves out nic.message_cost, so small messages are too quick; use --backend "
+            "packet for them");
+    }
 }
 
 }  // namespace

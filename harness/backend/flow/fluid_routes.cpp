@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <set>
 
+#include "units/count_of.hpp"
+
 namespace pcclab {
 namespace {
 
 using namespace fabric;
 
 double bytes_per_s(Rate rate) {
-    return static_cast<double>(rate.bps()) / 8;
-}
-
-double real(Bytes size) {
-    return static_cast<double>(size.count());
+    return count_of(rate) / 8;
 }
 
 }  // namespace
@@ -53,8 +51,9 @@ void FluidRoutes::apply_faults(Time now) {
                 capacities_[end] = std::min(capacities_[end], kept);
         }
     }
-    std::vector<bool> avoided =
-        links_down(wiring_, scenario_.faults, now - scenario_.fabric.switches.reroute_delay);
+    // As on packets, what is down from the start is known from the start.
+    std::vector<bool> avoided = links_down(wiring_, scenario_.faults,
+                                           std::max(now - scenario_.fabric.switches.reroute_delay, Time{}));
     routes_ = std::ranges::count(avoided, true) == 0
                   ? scenario_.routes
                   : std::make_shared<const Routes>(wiring_, std::move(avoided));
@@ -62,7 +61,7 @@ void FluidRoutes::apply_faults(Time now) {
 
 double FluidRoutes::on_wire(double bytes) const {
     const NicSettings& nic = scenario_.fabric.nic;
-    return bytes + std::ceil(bytes / real(nic.mtu)) * real(nic.header);
+    return bytes + std::ceil(bytes / count_of(nic.mtu)) * count_of(nic.header);
 }
 
 void FluidRoutes::add_load(std::uint32_t link, double bytes, const Phase::Transfer& transfer) {
@@ -73,8 +72,8 @@ void FluidRoutes::add_load(std::uint32_t link, double bytes, const Phase::Transf
 }
 
 void FluidRoutes::cross_nvlink(HostId from, HostId to, const Phase::Transfer& transfer) {
-    add_load(wiring_.ports() + 2 * from, real(transfer.size), transfer);
-    add_load(wiring_.ports() + 2 * to + 1, real(transfer.size), transfer);
+    add_load(wiring_.ports() + 2 * from, count_of(transfer.size), transfer);
+    add_load(wiring_.ports() + 2 * to + 1, count_of(transfer.size), transfer);
 }
 
 /// Each switch shares the bytes equally among its next hops.
@@ -99,7 +98,7 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
     const Connection& connection = transfer.connection;
     const NicSettings& nic = scenario_.fabric.nic;
     const Topology& topology = wiring_.topology();
-    const double bytes = real(transfer.size) / connection.qps;
+    const double bytes = count_of(transfer.size) / connection.qps;
     Hop hop;
     for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
         const QpSpec spec = planner_.data_qp(connection, qp, *routes_);
@@ -113,7 +112,7 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
         }
         for (const PortId port : {spec.ends.destination, wiring_.peer(spec.ends.source)}) {
             if (sums_[port].bytes == 0 && sums_[port].acks == 0) used_.push_back(port);
-            sums_[port].acks += bytes / real(nic.mtu) / nic.ack_every * real(nic.ack_size);
+            sums_[port].acks += bytes / count_of(nic.mtu) / nic.ack_every * count_of(nic.ack_size);
         }
         // The last frame is stored and forwarded on every link but the one that sets the pace.
         const Bytes frame = std::min(transfer.size, nic.mtu) + nic.header;
@@ -127,7 +126,7 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
         const HostId relay = sending ? nics.sender : nics.receiver;
         if (relay == topology.nic_owner(gpu)) continue;
         cross_nvlink(sending ? gpu : relay, sending ? relay : gpu, transfer);
-        const Bytes slice{std::llround(std::min(real(transfer.size) * slice_share, real(1_MiB)))};
+        const Bytes slice{std::llround(std::min(count_of(transfer.size) * slice_share, count_of(1_MiB)))};
         hop.latency += topology.nvlink.delay + topology.nvlink.rate.time_for(slice);
     }
     return hop;
@@ -138,12 +137,12 @@ Footprint FluidRoutes::footprint(const Phase& phase) {
     Footprint print;
     Hop network;
     for (const Phase::Transfer& transfer : phase.transfers) {
-        print.bytes = std::max(print.bytes, real(transfer.size));
+        print.bytes = std::max(print.bytes, count_of(transfer.size));
         if (stays_in_server(topology, transfer.connection)) {
             cross_nvlink(transfer.connection.from, transfer.connection.to, transfer);
             continue;
         }
-        print.network_bytes += real(transfer.size);
+        print.network_bytes += count_of(transfer.size);
         const Hop hop = cross_network(transfer, phase.slice_share);
         network = {std::max(network.latency, hop.latency), std::max(network.back, hop.back)};
     }
@@ -187,7 +186,7 @@ void FluidRoutes::add_latencies(Footprint& print, const Phase& phase, Hop networ
     } else {
         // Slices of one burst pass a NIC one behind another, and never meet again.
         const double port_s =
-            print.bytes * share > real(scenario_.fabric.nic.burst) ? between(0) : times.single[0];
+            print.bytes * share > count_of(scenario_.fabric.nic.burst) ? between(0) : times.single[0];
         print.chain = std::exchange(print.fill, network.latency) + along(port_s, times.single[1]) +
                       from_seconds(times.together[0] / depth.hops() - port_s * share);
     }

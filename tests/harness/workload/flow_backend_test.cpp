@@ -124,6 +124,12 @@ TEST(TheFlowBackEnd, FollowsFaultsOfLinks) {
         "[[job]]\nkind = 'incast'\nsize = '100MB'\n[[fault]]\nkind = 'link-down'\nlink = [2, 3]\nat = '1ms'";
     const double rest_s = (100e6 / payload_share - 50e6) / 12.5e9;
     EXPECT_NEAR(Simulation{scenario}["jobs.0.time_s"], 1e-3 + 1e-3 + rest_s, 20e-6);
+    for (const std::string backend : {"flow", "packet"}) {
+        const Simulation from_start{
+            scenario,
+            {"fault.0.at=0us", "job.0.size=1MB", "firmware.source=line-rate", "backend=" + backend}};
+        EXPECT_NEAR(from_start["jobs.0.time_s"], 1e6 / payload_share / 12.5e9, 20e-6) << backend;
+    }
     const Simulation cut_off{scenario, {"fault.0.link=[0,2]"}};
     EXPECT_EQ(cut_off.record.ending.kind, fabric::Ending::Kind::stalled);
     EXPECT_THAT(cut_off.record.ending.message, HasSubstr("rank 0 waits for its flow to rank 1"));
@@ -131,6 +137,13 @@ TEST(TheFlowBackEnd, FollowsFaultsOfLinks) {
                     scenario_from(scenario, {"fault.0.kind=link-loss", "fault.0.rate=0.1"});
                 }),
                 HasSubstr("needs packets"));
+}
+
+TEST(TheFlowBackEnd, SaysThatItLeavesOutTheCostOfAMessage) {
+    const std::string scenario = "backend = 'flow'\n" + star(2, "kind = 'incast'\nsize = '1MB'");
+    EXPECT_THAT(scenario_from(scenario).warnings, testing::IsEmpty());
+    EXPECT_THAT(scenario_from(scenario, {"nic.message_cost=1us"}).warnings,
+                testing::ElementsAre(HasSubstr("nic.message_cost")));
 }
 
 TEST(BusBandwidths, TimeTheCollectivesThatTheyName) {
