@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "authoring/digest.hpp"
-#include "authoring/verdict.hpp"
+#include "authoring/standings.hpp"
 #include "backend/firmware_report.hpp"
 #include "cli/batch.hpp"
 #include "cli/compare_options.hpp"
@@ -23,51 +22,6 @@ using Ruling = MetricVerdict::Verdict;
 constexpr std::array nic_guesses{"nic.burst=4KiB", "nic.burst=64KiB", "nic.cnp_delay=2us", "nic.ack_every=16",
                                  "nic.flow=destination"};
 constexpr std::array core_guesses{"nic.event_cycles=110", "nic.event_cycles=1760", "nic.event_queue=64"};
-
-/// One candidate against the baseline, on one scenario.
-struct Comparison {
-    std::string name() const {
-        return fmt::format("{} on {}{}", candidate, scenario, setting.empty() ? "" : " with " + setting);
-    }
-
-    std::string scenario;
-    std::string candidate;
-    /// One of the guesses, or empty.
-    std::string setting;
-    std::vector<MetricVerdict> judgements;
-    /// By judgement: it says the opposite without the setting.
-    std::vector<bool> reversed;
-
-    bool fails(std::size_t i) const {
-        return judgements[i].verdict == Ruling::worse && (setting.empty() || reversed[i]);
-    }
-};
-
-std::string figure(std::optional<double> value) {
-    if (!value) return "-";
-    return *value >= 10'000 ? with_commas(static_cast<std::uint64_t>(std::llround(*value)))
-                            : fmt::format("{:.4g}", *value);
-}
-
-/// The change and its interval: in percent, unless the baseline is 0.
-std::vector<std::string> cells_of(const MetricVerdict& judgement) {
-    std::vector<std::string> cells{judgement.metric,
-                                   judgement.verdict_text(),
-                                   figure(judgement.baseline),
-                                   figure(judgement.candidate),
-                                   "-",
-                                   "missing in some runs"};
-    if (!judgement.interval) return cells;
-    const auto change = [&](double amount) {
-        return *judgement.baseline == 0
-                   ? fmt::format("{:+.3g}", amount)
-                   : fmt::format("{:+.1f}%", 100 * amount / std::abs(*judgement.baseline));
-    };
-    const auto [low, high] = *judgement.interval;
-    cells[4] = change((low + high) / 2);
-    cells[5] = change(low) + " to " + change(high);
-    return cells;
-}
 
 class Contest {
 public:
@@ -101,94 +55,8 @@ public:
         }
     }
 
-    Digest digest() const {
-        Digest digest{fmt::format("Against {}, on {}", baseline_, counted(seeds(), "seed"))};
-        Table robustness{{{"scenario", "setting", "candidate", "better", "worse", "reversed"}}};
-        std::array<std::size_t, 3> counts{};
-        for (const Comparison& comparison : comparisons_) {
-            Table table{{{"", "verdict", baseline_, comparison.candidate, "change", "95% interval"}}};
-            std::array<std::vector<std::string>, 4> metrics;
-            for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
-                const MetricVerdict& judgement = comparison.judgements[i];
-                table.rows.push_back(cells_of(judgement));
-                metrics[static_cast<std::size_t>(judgement.verdict)].push_back(judgement.metric);
-                counts[static_cast<std::size_t>(judgement.verdict)] +=
-                    std::size_t{comparison.setting.empty()};
-                if (!comparison.reversed[i]) continue;
-                metrics[3].push_back(judgement.metric);
-                digest.remarks.push_back(fmt::format(
-                    "{} reverses a verdict: under it, {} of {} on {} is {}.", comparison.setting,
-                    judgement.metric, comparison.candidate, comparison.scenario, judgement.verdict_text()));
-            }
-            if (comparison.setting.empty()) {
-                digest.parts.push_back({comparison.name(), table, 2});
-            } else {
-                robustness.rows.push_back({comparison.scenario, comparison.setting, comparison.candidate,
-                                           std::to_string(metrics[1].size()),
-                                           std::to_string(metrics[2].size()), join(metrics[3], ", ")});
-            }
-        }
-        if (options_.robust) {
-            digest.parts.push_back({"Under other guesses at the NIC", robustness, 6});
-            if (digest.remarks.empty())
-                digest.remarks.emplace_back("No guess at the NIC reverses a verdict.");
-        }
-        digest.remarks.push_back(
-            counts[1] + counts[2] == 0
-                ? "No difference: every figure is within noise."
-                : fmt::format("{} better, {} worse, {} within noise.", counts[1], counts[2], counts[0]));
-        return digest;
-    }
-
-    std::string junit() const {
-        std::string xml =
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"pcclab compare\">\n";
-        for (const Comparison& comparison : comparisons_) {
-            const std::string name = escape_markup(comparison.name());
-            std::string cases;
-            std::size_t failures = 0;
-            for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
-                const std::vector<std::string> cells = cells_of(comparison.judgements[i]);
-                const std::string text = escape_markup(fmt::format("{}: {} against {}, {} ({})", cells[1],
-                                                                   cells[3], cells[2], cells[4], cells[5]));
-                failures += std::size_t{comparison.fails(i)};
-                cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", name,
-                                     escape_markup(cells[0]),
-                                     comparison.fails(i) ? "<failure message=\"" + text + "\"/>"
-                                                         : "<system-out>" + text + "</system-out>");
-            }
-            xml += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\">\n{}  </testsuite>\n",
-                               name, comparison.judgements.size(), failures, cases);
-        }
-        return xml + "</testsuites>\n";
-    }
-
-    Json json() const {
-        Json document{{"format", result_format},
-                      {"baseline", baseline_},
-                      {"seeds", seeds()},
-                      {"tolerance", options_.tolerance / 100},
-                      {"worse", false},
-                      {"verdicts", Json::array()},
-                      {"reversals", Json::array()}};
-        const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
-        for (const Comparison& comparison : comparisons_) {
-            for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
-                const MetricVerdict& judgement = comparison.judgements[i];
-                const Json entry{{"scenario", comparison.scenario},
-                                 {"firmware", comparison.candidate},
-                                 {"setting", comparison.setting.empty() ? Json() : Json(comparison.setting)},
-                                 {"metric", judgement.metric},
-                                 {"verdict", judgement.verdict_text()},
-                                 {"baseline", or_null(judgement.baseline)},
-                                 {"candidate", or_null(judgement.candidate)},
-                                 {"interval", or_null(judgement.interval)}};
-                document["verdicts"].push_back(entry);
-                if (comparison.reversed[i]) document["reversals"].push_back(entry);
-                if (comparison.fails(i)) document["worse"] = true;
-            }
-        }
-        return document;
+    Standings standings() const {
+        return {baseline_, seeds(), options_.tolerance / 100, options_.robust, comparisons_};
     }
 
     /// The first run of each firmware that faulted, stalled or warned.
@@ -333,16 +201,17 @@ int compare_with_baseline(const CompareOptions& options) {
         say("interrupted", "there is no verdict");
         return exit_status::interrupted;
     }
-    const Digest digest = contest.digest();
+    const Standings standings = contest.standings();
+    const Digest digest = standings.digest();
     StagedFolder folder{options.out, "verdict"};
-    Json document = contest.json();
+    Json document = standings.json();
     document["report"] = fs::absolute(folder.target() / "report.html").lexically_normal().string();
     folder.write("verdict.json", to_text(document));
     folder.write("verdict.md", digest.markdown());
-    folder.write("junit.xml", contest.junit());
+    folder.write("junit.xml", standings.junit());
     folder.write("report.html", digest.page());
     folder.commit();
-    if (!options.junit.empty()) write_file(options.junit, contest.junit());
+    if (!options.junit.empty()) write_file(options.junit, standings.junit());
     if (!options.markdown.empty()) write_file(options.markdown, digest.markdown());
     fmt::print("{}", options.json ? to_text(document)
                                   : fmt::format("{}\nReport: {}\n", digest.text(),
