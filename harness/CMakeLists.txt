@@ -31,6 +31,7 @@ file(GLOB_RECURSE own_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/dashboards/report/*
   ${PROJECT_SOURCE_DIR}/dashboards/workbench/*
   ${PROJECT_SOURCE_DIR}/harness/*.toml
+  ${PROJECT_SOURCE_DIR}/packaging/pcclab.1.in
   ${PROJECT_SOURCE_DIR}/traces/*)
 list(FILTER own_files EXCLUDE REGEX "CMakeLists.txt$|\\.clang-tidy$|\\.md$|\\.d\\.ts$")
 list(TRANSFORM own_files REPLACE ".+" "\\0=${PROJECT_SOURCE_DIR}/\\0")

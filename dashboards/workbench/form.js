@@ -22,10 +22,10 @@ async function ask(request, body = {}) {
  * @returns {HTMLElement}
  */
 function buildForm({ scenarios, firmware }, started) {
-  const names = scenarios.map((path) => path.replace(/^.*\/\.ready\/traces\//, "ready: "));
+  const names = scenarios.map((path) => (/\.(toml|txt)$/.test(path) ? path : `ready: ${path}`));
   const sources = ["", ...firmware];
   // The folder's own come first. With none, or in pcclab's own tree, the quickest ready one does.
-  const first = /(^|\/)traces\//.test(scenarios[0]) ? Math.max(0, scenarios.findIndex((path) => path.endsWith("tune/mixed.toml"))) : 0;
+  const first = /^ready: |(^|\/)traces\//.test(names[0]) ? Math.max(0, scenarios.findIndex((path) => path.includes("tune/mixed"))) : 0;
   const chosen = { scenario: scenarios[first], firmware: "" };
   const about = element("p.faint");
   const message = element("div.notice");

@@ -14,26 +14,36 @@ class Option;
 
 namespace pcclab {
 
+struct CommandOutline;
+struct OptionOutline;
+
 class Option {
 public:
-    explicit Option(CLI::Option& option) : option_(&option) {}
+    Option(CLI::Option& option, OptionOutline& outline) : option_(&option), outline_(&outline) {}
 
     Option required() const;
     Option one_of(const std::vector<std::string>& words) const;
     Option within(int least, int most) const;
     Option at_least(double least) const;
     Option existing_file() const;
+    /// The shells offer the ready scenarios' names.
+    Option scenario() const;
     /// The help shows the value that the variable has now.
     Option show_default() const;
 
 private:
     CLI::Option* option_;
+    OptionOutline* outline_;
 };
 
 /// `names` are like "-o,--out", or "FILE" for a positional argument. `type` stands for the value in the help.
 class Command {
 public:
-    explicit Command(CLI::App& app, std::function<int()>& chosen) : app_(&app), chosen_(&chosen) {}
+    Command(CLI::App& app, CommandOutline& outline, std::function<int()>& chosen)
+        : app_(&app), outline_(&outline), chosen_(&chosen) {}
+
+    /// What has been declared under it so far.
+    const CommandOutline& outline() const { return *outline_; }
 
     /// A command that only holds others.
     Command group(const char* name, const char* about) const;
@@ -63,12 +73,20 @@ public:
 
 private:
     Command add_action(const char* name, const char* about, bool& json, std::function<int()> action) const;
+    Command subcommand(const char* name, const char* about) const;
+    Option outlined(CLI::Option& option, const char* type) const;
 
     CLI::App* app_;
+    CommandOutline* outline_;
     std::function<int()>* chosen_;
 };
 
 /// Parses the words against what `declare` adds to the program, runs the command, and returns its status.
 int run_command_line(std::span<char*> words, void (*declare)(const Command&));
+/// Only parses them. Empty if they would be accepted.
+std::string complaint_of_command_line(const std::vector<std::string>& words, void (*declare)(const Command&));
+CommandOutline outline_of(void (*declare)(const Command&));
+
+const char* program_version();
 
 }  // namespace pcclab

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/compare_options.hpp"
 #include "cli/console.hpp"
+#include "experiment/trial.hpp"
 #include "results/prediction.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
@@ -26,29 +27,6 @@ std::vector<std::string> made_distinct(const std::vector<std::string>& labels) {
         if (std::ranges::count(labels, labels[i]) > 1) distinct[i] += fmt::format("-{}", i + 1);
     }
     return distinct;
-}
-
-/// A parameter that is set for all may be missing from some, but one that none has is a mistake.
-void check_shared_parameters(const ScenarioRequest& request, std::span<const Scenario> scenarios) {
-    constexpr std::string_view prefix = "firmware.params.";
-    std::vector<std::string> known;
-    for (const Scenario& scenario : scenarios) {
-        for (const auto& parameter : scenario.firmware[0]->algorithm().parameters) {
-            known.push_back(parameter.description.name);
-        }
-    }
-    for (const std::string& setting : request.settings) {
-        if (!setting.starts_with(prefix)) continue;
-        const std::string_view name =
-            trim(std::string_view{setting}.substr(prefix.size(), setting.find('=') - prefix.size()));
-        if (std::ranges::any_of(known,
-                                [&](const std::string& other) { return equal_ignoring_case(other, name); })) {
-            continue;
-        }
-        throw InputError({"--set " + printable(setting)},
-                         "no firmware of this comparison has the parameter " + in_quotes(name),
-                         suggest(name, known));
-    }
 }
 
 int finish(std::span<const StoredRun> runs, StagedFolder& folder, bool json) {
@@ -198,7 +176,7 @@ std::pair<std::vector<Scenario>, std::vector<std::string>> load_for_each(
         labels.push_back(
             folder_name(scenario.testbed ? controller_name(scenario) : scenario.firmware[0]->file().name));
     }
-    check_shared_parameters(request, scenarios);
+    check_shared_parameters(request, scenarios, "comparison");
     return {std::move(scenarios), made_distinct(labels)};
 }
 
@@ -214,9 +192,11 @@ void add_compare_command(const Command& program) {
     program.add(
         "compare", "Set runs side by side, in one table and one report", compare_command,
         [](const Command& command, CompareOptions& options) {
-            command.option("INPUT", options.inputs, "",
-                           "One scenario to run under each firmware (with --baseline, one or more), or two "
-                           "or more result folders");
+            command
+                .option("INPUT", options.inputs, "",
+                        "One scenario to run under each firmware (with --baseline, one or more), or two "
+                        "or more result folders")
+                .scenario();
             command.option("--firmware", options.firmware, "SOURCE", firmware_help());
             command.option(
                 "--baseline", options.baseline, "SOURCE",

@@ -14,6 +14,7 @@
 #include "replay/player.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
+#include "scenario/ready.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
 #include "system/table.hpp"
@@ -195,6 +196,7 @@ int profile_recording(const ProfileOptions& options) {
 }
 
 bool names_firmware(const fs::path& input) {
+    if (names_ready_scenario(input)) return false;
     return builtin_preset(input.string()) || input.extension() == ".c" || input.extension() == ".elf" ||
            !fs::exists(input) || (fs::is_directory(input) && !fs::exists(input / "summary.json"));
 }
@@ -244,21 +246,23 @@ int profile_command(const ProfileOptions& options) {
 }  // namespace
 
 void add_firmware_profile_command(const Command& group) {
-    group.add("profile",
-              "Cycles by event, function and line; the worst handler; coverage; what N cores sustain",
-              profile_command, [](const Command& command, ProfileOptions& options) {
-                  command.option("INPUT", options.input, "",
-                                 "A scenario, a .replay file, or firmware, which runs its folder's "
-                                 "scenario.toml or else an 8:1 incast");
-                  command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
-                  command.option("--scenario", options.request.file, "FILE",
-                                 "The scenario, when INPUT is firmware");
-                  command.option("--lcov", options.lcov, "FILE", "Also write the line coverage here");
-                  command.option("--top", options.top, "N", "How many functions and lines to print")
-                      .within(1, 100000)
-                      .show_default();
-                  add_scenario_options(command, options);
-              });
+    group.add(
+        "profile", "Cycles by event, function and line; the worst handler; coverage; what N cores sustain",
+        profile_command, [](const Command& command, ProfileOptions& options) {
+            command
+                .option("INPUT", options.input, "",
+                        "A scenario, a .replay file, or firmware, which runs its folder's "
+                        "scenario.toml or else an 8:1 incast")
+                .scenario();
+            command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
+            command.option("--scenario", options.request.file, "FILE", "The scenario, when INPUT is firmware")
+                .scenario();
+            command.option("--lcov", options.lcov, "FILE", "Also write the line coverage here");
+            command.option("--top", options.top, "N", "How many functions and lines to print")
+                .within(1, 100000)
+                .show_default();
+            add_scenario_options(command, options);
+        });
 }
 
 }  // namespace pcclab

@@ -2,8 +2,8 @@
 
 #include <ctime>
 
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/experiment_commands.hpp"
 #include "metrics/run_metrics.hpp"
 #include "results/data_files.hpp"
 #include "results/stored_run.hpp"

@@ -86,8 +86,10 @@ int run_command(const RunOptions& options) {
 void add_run_command(const Command& program) {
     program.add("run", "Run a scenario, an HPCC configuration, a SimAI workload or a trace", run_command,
                 [](const Command& command, RunOptions& options) {
-                    command.option("FILE", options.request.file, "",
-                                   "A TOML scenario, an HPCC configuration, or a result folder to repeat");
+                    command
+                        .option("FILE", options.request.file, "",
+                                "A TOML or ready scenario, an HPCC configuration, or a result to repeat")
+                        .scenario();
                     command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
                     add_scenario_options(command, options);
                     add_debug_options(command, options.debug);

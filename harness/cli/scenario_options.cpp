@@ -47,9 +47,11 @@ void add_scenario_options(const Command& command, ScenarioOptions& options) {
     ScenarioRequest& request = options.request;
     const auto ignore = [](const std::string& /*value*/) {};
     command.option("--workload", request.workload, "FILE", "A SimAI workload or a trace to run");
-    command.option("--topology", request.topology, "FILE",
-                   "A SimAI or HPCC topology, or a scenario to take it from; without it, a workload gets a "
-                   "fabric that fits");
+    command
+        .option("--topology", request.topology, "FILE",
+                "A SimAI or HPCC topology, or a scenario to take it from; without it, a workload gets a "
+                "fabric that fits")
+        .scenario();
     command.option("--config", request.config, "FILE",
                    "SimAI.conf, for the switches, NICs and DCQCN; or a busbw.yaml to time collectives by");
     command.option("--gpus", request.gpus, "N", "How many GPUs run the workload");

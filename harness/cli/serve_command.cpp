@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/experiment_commands.hpp"
 #include "workbench/web_server.hpp"
 
 namespace pcclab {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "cli/experiment_commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/experiment_session.hpp"
 #include "experiment/sweep_files.hpp"
 #include "support/text.hpp"
@@ -71,7 +71,8 @@ void add_sweep_command(const Command& program) {
         "sweep", "Run every combination of some settings, firmware and seeds", sweep_command,
         [](const Command& command, SweepOptions& options) {
             GridPlan& grid = options.grid;
-            command.option("FILE", options.request.file, "", "A TOML scenario or an HPCC configuration");
+            command.option("FILE", options.request.file, "", "A TOML scenario or an HPCC configuration")
+                .scenario();
             command.option(
                 "--vary", grid.variations, "KEY=VALUES",
                 "Any scenario key, with a list (1,2,4), whole numbers (1..8) or steps (10us..1ms:5:log)");

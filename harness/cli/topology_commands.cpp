@@ -143,6 +143,7 @@ int print_prices(const TopologyOptions& options) {
 void add_topology_input(const Command& command, TopologyOptions& options) {
     command
         .option("FILE", options.file, "", "A scenario, which needs no job here, or a SimAI or HPCC topology")
+        .scenario()
         .required();
     command.option("--set", options.settings, "KEY=VALUE",
                    "A key of the topology, such as topology.hosts=4096");
@@ -180,13 +181,14 @@ void add_topology_commands(const Command& program) {
                                  "After about this long, give the interval that was reached")
                          .show_default();
                  });
-    topology.add("score", "The figures by which a search's first stage judges", score_topologies,
-                 [](const Command& command, TopologyOptions& options) {
-                     command.option("FILE", options.files, "", "Scenarios or topology files").required();
-                     command.option("--set", options.settings, "KEY=VALUE", "A key of every topology");
-                     add_prices_option(command, options.prices);
-                     command.option("--out", options.out, "FILE", "Also write the scores here, as JSON");
-                 });
+    topology.add(
+        "score", "The figures by which a search's first stage judges", score_topologies,
+        [](const Command& command, TopologyOptions& options) {
+            command.option("FILE", options.files, "", "Scenarios or topology files").scenario().required();
+            command.option("--set", options.settings, "KEY=VALUE", "A key of every topology");
+            add_prices_option(command, options.prices);
+            command.option("--out", options.out, "FILE", "Also write the scores here, as JSON");
+        });
     add_topology_search_command(topology);
     topology.add("prices", "Print the price list, whose figures are estimates, to edit", print_prices,
                  [](const Command&, TopologyOptions&) {});

@@ -147,6 +147,7 @@ void add_topology_search_command(const Command& topology) {
             command
                 .option("FILE", options.request.file, "",
                         "A scenario or topology that gives the GPUs and NICs, and perhaps the job")
+                .scenario()
                 .required();
             command
                 .option("--radix", options.radix, "N",

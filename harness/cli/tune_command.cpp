@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "cli/experiment_commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/experiment_session.hpp"
 #include "experiment/tune_files.hpp"
 #include "support/text.hpp"
@@ -110,8 +110,10 @@ void add_tune_command(const Command& program) {
         "tune", "Search for the settings that do best", tune_command,
         [](const Command& command, TuneOptions& options) {
             TuneRequest& tuning = options.tuning;
-            command.option("FILE", tuning.files, "",
-                           "One scenario or several, whose [expect] lines are the limits");
+            command
+                .option("FILE", tuning.files, "",
+                        "One scenario or several, whose [expect] lines are the limits")
+                .scenario();
             command.option("--vary", tuning.variations, "KEY[=RANGE]",
                            "Any scenario key, with a range (10us..1ms) or a list (1,2,4). A parameter with "
                            "neither takes the firmware's range. By default, all parameters");

@@ -114,20 +114,6 @@ void prove_values(std::span<const Trial> trials, const std::function<void(Scenar
     if (!any_loaded) std::rethrow_exception(fault);
 }
 
-/// A parameter may be missing from some of the firmware, but one that none has is a mistake.
-void check_shared_parameters(const Trial& trial, std::span<const Scenario> samples) {
-    for (const std::string& setting : trial.request.settings) {
-        const std::string key{trim(setting.substr(0, setting.find('=')))};
-        if (!key.starts_with(parameter_prefix) || std::ranges::any_of(samples, [&](const Scenario& one) {
-                return find_parameter(one, key) != nullptr;
-            })) {
-            continue;
-        }
-        throw InputError({printable(key)}, "no firmware of this sweep has this parameter",
-                         "`pcclab firmware info` lists each one's");
-    }
-}
-
 }  // namespace
 
 Grid::Grid(const GridPlan& plan) {
@@ -155,7 +141,7 @@ Grid::Grid(const GridPlan& plan) {
         if (std::ranges::none_of(samples, has_same_firmware)) samples.push_back(std::move(scenario));
     });
     for (const std::string& metric : unproven) check_metric(samples[0], metric, {"--metric"});
-    check_shared_parameters(trials[0], samples);
+    check_shared_parameters(trials[0].request, samples, "sweep");
 }
 
 void check_metric(Scenario& scenario, const std::string& metric, const Origin& origin) {

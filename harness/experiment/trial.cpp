@@ -79,6 +79,28 @@ const cores::Parameter* find_parameter(const Scenario& scenario, std::string_vie
     return nullptr;
 }
 
+void check_shared_parameters(const ScenarioRequest& request, std::span<const Scenario> scenarios,
+                             std::string_view whole) {
+    std::vector<std::string> known;
+    for (const Scenario& scenario : scenarios) {
+        for (const auto& parameter : scenario.firmware[0]->algorithm().parameters) {
+            known.push_back(parameter.description.name);
+        }
+    }
+    for (const std::string& setting : request.settings) {
+        if (!setting.starts_with(parameter_prefix)) continue;
+        const std::string_view name =
+            trim(std::string_view{setting}.substr(0, setting.find('=')).substr(parameter_prefix.size()));
+        if (std::ranges::any_of(known,
+                                [&](const std::string& other) { return equal_ignoring_case(other, name); })) {
+            continue;
+        }
+        throw InputError({"--set " + printable(setting)},
+                         fmt::format("no firmware of this {} has the parameter {}", whole, in_quotes(name)),
+                         suggest(name, known));
+    }
+}
+
 std::vector<std::string> run_words(const ScenarioRequest& request) {
     std::vector<std::string> words{"pcclab", "run"};
     if (!request.file.empty())

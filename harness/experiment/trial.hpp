@@ -75,4 +75,9 @@ const cores::Parameter* find_parameter(const Scenario& scenario, std::string_vie
 /// The `pcclab run` command for a request.
 std::vector<std::string> run_words(const ScenarioRequest& request);
 
+/// A parameter that is set for all may be missing from some, but one that none has is a mistake.
+/// `whole` names what the scenarios make up, for the InputError.
+void check_shared_parameters(const ScenarioRequest& request, std::span<const Scenario> scenarios,
+                             std::string_view whole);
+
 }  // namespace pcclab

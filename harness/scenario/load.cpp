@@ -7,6 +7,7 @@
 #include "scenario/fitting_fabric.hpp"
 #include "scenario/hpcc_import.hpp"
 #include "scenario/read.hpp"
+#include "scenario/ready.hpp"
 #include "scenario/testbed_choice.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
@@ -95,15 +96,16 @@ private:
     }
 
     void read_file_given() {
-        const std::string& file = request_.file;
-        if (file.empty()) {
+        if (request_.file.empty()) {
             if (request_.workload.empty()) {
-                throw InputError({}, "there is nothing to run",
-                                 "name a scenario or an HPCC configuration, or give --workload FILE");
+                throw InputError(
+                    {}, "there is nothing to run",
+                    "name a scenario, such as demo, or an HPCC configuration, or give --workload FILE");
             }
             document_.origin = {request_.workload};
             return;
         }
+        const std::string file = scenario_file(request_.file);
         const Format format = detect_format(file);
         if (format == Format::hpcc_config) {
             document_ = take(import_hpcc(file), file);
@@ -148,7 +150,7 @@ private:
     void add_fabric() {
         if (!request_.topology.empty()) {
             document_.erase("topology");
-            take_topology(request_.topology);
+            take_topology(scenario_file(request_.topology));
         }
         if (document_.find("topology") == nullptr && !request_.workload.empty()) make_fitting_fabric();
         if (!request_.config.empty() && detect_format(request_.config) == Format::bus_bandwidths) {
@@ -291,7 +293,7 @@ Scenario load_scenario(const ScenarioRequest& request) {
 }
 
 LoadedTopology load_topology(const std::string& file, const std::vector<std::string>& settings) {
-    const Format format = detect_format(file);
+    const Format format = detect_format(scenario_file(file));
     ScenarioRequest request{.settings = settings};
     (format == Format::topology ? request.topology : request.file) = file;
     return Loader{request}.load_wiring();

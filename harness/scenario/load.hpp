@@ -11,7 +11,7 @@ namespace pcclab {
 
 /// A scenario as the command line gives it. What is empty was not given.
 struct ScenarioRequest {
-    /// TOML, or an HPCC configuration.
+    /// TOML, an HPCC configuration, a result folder, or a ready scenario's name.
     std::string file;
     /// SimAI's files. The workload may be a trace, and the configuration a busbw.yaml.
     std::string workload;

@@ -5,6 +5,7 @@
 #include "document/section.hpp"
 #include "document/toml_text.hpp"
 #include "support/text.hpp"
+#include "units/count_of.hpp"
 
 namespace pcclab {
 namespace {
@@ -20,16 +21,6 @@ template <class Quantity>
 std::optional<Quantity> one_of(const std::string& unit) {
     if (unit.empty() || std::isalpha(static_cast<unsigned char>(unit[0])) == 0) return std::nullopt;
     return parse_quantity<Quantity>(unit == "bytes" ? "1B" : '1' + unit);
-}
-
-double count_of(Time time) {
-    return static_cast<double>(time.count());
-}
-double count_of(Rate rate) {
-    return static_cast<double>(rate.bps());
-}
-double count_of(Bytes size) {
-    return static_cast<double>(size.count());
 }
 
 template <class Quantity>

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "formats/detect.hpp"
+#include "scenario/ready.hpp"
 #include "support/text.hpp"
-#include "system/embedded.hpp"
 
 namespace pcclab {
 namespace {
@@ -100,16 +100,11 @@ void Library::refresh() {
     firmware_.insert(firmware_.end(), found.begin(), found.end());
 }
 
-/// They are written out, so that the command line of a run names a real file.
 void Library::add_ready_scenarios() {
-    const fs::path place = results_ / ".ready";
-    for (const EmbeddedFile& file : embedded_files()) {
-        if (!file.name.starts_with("traces/") || file.name.starts_with("traces/ns3/")) continue;
+    for (const ReadyScenario& ready : ready_scenarios()) {
         // In pcclab's own tree they are listed already.
-        if (std::ranges::count(scenarios_, as_argument(folder_ / file.name)) != 0) continue;
-        if (!fs::exists(place / file.name) || read_file(place / file.name) != file.content)
-            write_file(place / file.name, file.content);
-        if (file.name.ends_with(".toml")) scenarios_.push_back(as_argument(place / file.name));
+        const bool is_listed = std::ranges::count(scenarios_, as_argument(folder_ / ready.files[0])) != 0;
+        if (!is_listed && names_ready_scenario(ready.name)) scenarios_.push_back(ready.name);
     }
 }
 

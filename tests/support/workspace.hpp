@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cctype>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,13 @@ public:
 
 private:
     TemporaryFolder folder_;
+};
+
+/// For a test whose parameter is a name or a path.
+inline constexpr auto name_of_test = [](const auto& info) {
+    std::string name = info.param;
+    for (char& c : name) c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : '_';
+    return name;
 };
 
 fs::path source_path(const fs::path& name);

@@ -15,6 +15,7 @@
 #include "results/stored_run.hpp"
 #include "scenario/hpcc_import.hpp"
 #include "scenario/load.hpp"
+#include "scenario/ready.hpp"
 #include "system/table.hpp"
 
 namespace pcclab {
@@ -205,7 +206,7 @@ int inspect_command(const InspectOptions& options) {
     for (const std::string& file : files) {
         Json& description = all.emplace_back(Json{{"file", file}, {"format", nullptr}});
         try {
-            description.update(describe(file));
+            description.update(describe(scenario_file(file)));
             if (!json) print(description);
         } catch (const InputError& error) {
             // One bad file should not hide what the others are.
@@ -222,11 +223,12 @@ int inspect_command(const InspectOptions& options) {
 }  // namespace
 
 void add_inspect_command(const Command& program) {
-    program.add(
-        "inspect", "Say what a file is and what was understood of it", inspect_command,
-        [](const Command& command, InspectOptions& options) {
-            command.option("FILE", options.files, "", "Any file or folder that pcclab reads").required();
-        });
+    program.add("inspect", "Say what a file is and what was understood of it", inspect_command,
+                [](const Command& command, InspectOptions& options) {
+                    command.option("FILE", options.files, "", "Any file or folder that pcclab reads")
+                        .scenario()
+                        .required();
+                });
 }
 
 }  // namespace pcclab

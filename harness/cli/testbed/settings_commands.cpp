@@ -155,24 +155,25 @@ void add_testbed_settings_commands(const Command& group) {
                       "Read the PCC slot that runs this firmware, in place of the card's own DCQCN");
                   command.option("--slot", options.slot, "N", "That slot").within(0, 7).show_default();
               });
-    group.add(
-        "apply", "Give a card a scenario's settings, until a command ends or Ctrl-C", apply_command,
-        [](const Command& command, ApplyOptions& options) {
-            command.option("FILE", options.request.file, "", "A scenario or a result folder").required();
-            command.option("COMMAND", options.command, "",
-                           "After --, what to run meanwhile; its status is this command's");
-            add_card_options(command, options);
-            command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
-            command.option("--with", options.request.fragments, "FILE",
-                           "A TOML fragment to lay over the scenario");
-            command.option("--set", options.request.settings, "KEY=VALUE",
-                           "Any scenario key, such as firmware.params.rpg_ai_rate=50Mbps");
-            command.flag("--pcc", options.pcc,
-                         "Write to the PCC slot even if the firmware has DCQCN's parameters");
-            command.flag("--dry-run", options.dry_run, "Only show what would change");
-            command.flag("--keep", options.keep,
-                         "End at once, and leave the settings until `testbed restore`");
-        });
+    group.add("apply", "Give a card a scenario's settings, until a command ends or Ctrl-C", apply_command,
+              [](const Command& command, ApplyOptions& options) {
+                  command.option("FILE", options.request.file, "", "A scenario or a result folder")
+                      .scenario()
+                      .required();
+                  command.option("COMMAND", options.command, "",
+                                 "After --, what to run meanwhile; its status is this command's");
+                  add_card_options(command, options);
+                  command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
+                  command.option("--with", options.request.fragments, "FILE",
+                                 "A TOML fragment to lay over the scenario");
+                  command.option("--set", options.request.settings, "KEY=VALUE",
+                                 "Any scenario key, such as firmware.params.rpg_ai_rate=50Mbps");
+                  command.flag("--pcc", options.pcc,
+                               "Write to the PCC slot even if the firmware has DCQCN's parameters");
+                  command.flag("--dry-run", options.dry_run, "Only show what would change");
+                  command.flag("--keep", options.keep,
+                               "End at once, and leave the settings until `testbed restore`");
+              });
 }
 
 }  // namespace pcclab
