@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(pcclab VERSION 0.1.0 LANGUAGES CXX)
 
-option(PCCLAB_TESTS "Build the tests" ON)
+option(PCCLAB_TESTS "Build the tests" OFF)
 option(PCCLAB_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -34,6 +34,7 @@ add_subdirectory(firmware)
 add_subdirectory(riscv-cores)
 add_subdirectory(fabric-model)
 add_subdirectory(harness)
+add_subdirectory(packaging)
 
 if(PCCLAB_TESTS)
   enable_testing()

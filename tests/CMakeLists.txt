@@ -11,6 +11,7 @@ target_link_libraries(pcclab_test_support PUBLIC pcclab_harness GTest::gmock_mai
 target_compile_options(pcclab_test_support PUBLIC -O0 -Wno-sign-compare)
 target_compile_definitions(pcclab_test_support PUBLIC
   PCCLAB_PROGRAM="$<TARGET_FILE:pcclab>"
+  PCCLAB_CXX_FLAGS="${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}"
   PCCLAB_BINARY_DIR="${PROJECT_BINARY_DIR}"
   PCCLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

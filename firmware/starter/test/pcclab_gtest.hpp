@@ -15,6 +15,11 @@
 #include <stdexcept>
 #include <string>
 
+// CMake's pcclab::gtest names the program that was installed with it.
+#ifndef PCCLAB_DEFAULT_PROGRAM
+#define PCCLAB_DEFAULT_PROGRAM "pcclab"
+#endif
+
 namespace pcclab {
 
 /// A fault of the firmware, or a line that pcclab refused.
@@ -42,7 +47,8 @@ protected:
     explicit FirmwareTest(const std::string& firmware, int port_gbps = 400) : port_gbps_(port_gbps) {
         int ends[2];
         if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) throw FirmwareError("no socket");
-        const char* program = std::getenv("PCCLAB") != nullptr ? std::getenv("PCCLAB") : "pcclab";
+        const char* program =
+            std::getenv("PCCLAB") != nullptr ? std::getenv("PCCLAB") : PCCLAB_DEFAULT_PROGRAM;
         child_ = fork();
         if (child_ == 0) {
             dup2(ends[1], STDIN_FILENO);
