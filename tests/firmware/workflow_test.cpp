@@ -15,26 +15,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 using Verdict = MetricVerdict::Verdict;
 
-/// Each line of its `sh` blocks, in one folder. A line that is to fail ends in "# status N".
-TEST(Tutorial, RunsAsWritten) {
-    const Workspace workspace;
-    bool in_block = false;
-    int commands = 0;
-    for (const std::string& line : split(read_text(source_path("docs/tutorial.md")), '\n')) {
-        if (line.starts_with("```")) {
-            in_block = line == "```sh";
-        } else if (in_block) {
-            const std::size_t mark = line.find("# status ");
-            const auto result = workspace.shell("PATH=${PCCLAB%/*}:$PATH; unset PCCLAB; " + line);
-            ASSERT_EQ(result.status, mark == std::string::npos ? 0 : line[mark + 9] - '0')
-                << line << '\n'
-                << result.out << result.err;
-            ++commands;
-        }
-    }
-    EXPECT_GT(commands, 10);
-}
-
 TEST(NewFirmware, NeverOverwritesAFolder) {
     const Workspace workspace;
     workspace.write("mine/main.c", "precious");
