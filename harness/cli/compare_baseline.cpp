@@ -205,7 +205,7 @@ int compare_with_baseline(const CompareOptions& options) {
     const Digest digest = standings.digest();
     StagedFolder folder{options.out, "verdict"};
     Json document = standings.json();
-    document["report"] = fs::absolute(folder.target() / "report.html").lexically_normal().string();
+    document["report"] = folder.final_path("report.html");
     folder.write("verdict.json", to_text(document));
     folder.write("verdict.md", digest.markdown());
     folder.write("junit.xml", standings.junit());

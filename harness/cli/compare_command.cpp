@@ -30,11 +30,11 @@ std::vector<std::string> made_distinct(const std::vector<std::string>& labels) {
 }
 
 int finish(std::span<const StoredRun> runs, StagedFolder& folder, bool json) {
-    const fs::path page = fs::absolute(folder.target() / "report.html").lexically_normal();
+    const std::string page = folder.final_path("report.html");
     Json document{{"format", result_format},
                   {"runs", Json::array()},
                   {"differences", Json::object()},
-                  {"report", page.string()}};
+                  {"report", page}};
     for (const StoredRun& run : runs) {
         document["runs"].push_back({{"label", run.label}, {"summary", run.summary}});
     }
@@ -51,7 +51,7 @@ int finish(std::span<const StoredRun> runs, StagedFolder& folder, bool json) {
         fmt::print("{}", to_text(document));
     } else {
         print_runs(runs);
-        fmt::print("\nReport: {}\n", printable(page.string()));
+        fmt::print("\nReport: {}\n", printable(page));
     }
     return exit_status::done;
 }
@@ -183,7 +183,7 @@ std::pair<std::vector<Scenario>, std::vector<std::string>> load_for_each(
 StoredRun adopt_run(const StagedFolder& folder, const fs::path& place) {
     StoredRun run = StoredRun::load(folder.path() / place);
     run.label = place.filename();
-    run.summary["host"]["result"] = fs::absolute(folder.target() / place).lexically_normal().string();
+    run.summary["host"]["result"] = folder.final_path(place);
     folder.write(place / "summary.json", to_text(run.summary));
     return run;
 }

@@ -151,9 +151,8 @@ int compare_on_suite(const CompareOptions& options) {
         folder.write(digest.parts.back().link, report_page(runs));
     }
     std::ranges::stable_sort(entrants, std::greater{}, &Entrant::score);
-    Json document{{"format", result_format},
-                  {"ranking", Json::array()},
-                  {"report", fs::absolute(folder.target() / "report.html").lexically_normal().string()}};
+    Json document{
+        {"format", result_format}, {"ranking", Json::array()}, {"report", folder.final_path("report.html")}};
     digest.parts.insert(digest.parts.begin(), {"Best first", ranking_of(entrants, document["ranking"]), 2});
     folder.write("suite.json", to_text(document));
     folder.write("report.html", digest.page());

@@ -160,7 +160,7 @@ void report(const ProfileOptions& options, const Profiler& profiler, const Firmw
     profile.update(profiler.json());
     profile["capacity"] = capacity_of(profile, nic.cluster);
     profile["demand"] = demand;
-    profile["result"] = fs::absolute(folder.target()).lexically_normal().string();
+    profile["result"] = folder.final_path();
     folder.write("profile.json", to_text(profile));
     folder.write("coverage.info", profiler.coverage());
     folder.write("firmware.elf", file.image->file);

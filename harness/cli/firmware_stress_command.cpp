@@ -68,12 +68,11 @@ int stress_command(const StressOptions& options) {
         for (const StressFinding& finding : result.findings) {
             const std::string name = fmt::format("{}-{}.replay", finding.kind, ++of_kind[finding.kind]);
             folder.write(name, finding.recording.text());
-            document["findings"].push_back(
-                {{"kind", finding.kind},
-                 {"text", finding.text},
-                 {"trial", finding.trial},
-                 {"events", count_events(finding.recording)},
-                 {"replay", fs::absolute(folder.target() / name).lexically_normal().string()}});
+            document["findings"].push_back({{"kind", finding.kind},
+                                            {"text", finding.text},
+                                            {"trial", finding.trial},
+                                            {"events", count_events(finding.recording)},
+                                            {"replay", folder.final_path(name)}});
             if (!options.json) print_finding(finding, folder.target() / name);
         }
         folder.write(base.firmware, choice.file().image->file);

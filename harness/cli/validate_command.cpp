@@ -183,7 +183,7 @@ int validate_command(const ValidateOptions& options) {
     if (options.json) {
         fmt::print("{}", to_text(document));
     } else {
-        print(document, fs::absolute(folder.target() / "report.html"));
+        print(document, folder.final_path("report.html"));
     }
     return document["passed"] == true ? exit_status::done : exit_status::check_failed;
 }

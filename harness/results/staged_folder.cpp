@@ -92,6 +92,10 @@ StagedFolder::StagedFolder(fs::path target, const std::string& name)
     fs::permissions(path(), static_cast<fs::perms>(0777 & ~mask));
 }
 
+std::string StagedFolder::final_path(const fs::path& name) const {
+    return fs::absolute(name.empty() ? target_ : target_ / name).lexically_normal();
+}
+
 void StagedFolder::commit() {
     const std::set<std::string> names = files_in(path());
     write(manifest_name, join({names.begin(), names.end()}, "\n") + '\n');

@@ -20,6 +20,8 @@ public:
 
     const fs::path& path() const { return staging_.path(); }
     const fs::path& target() const { return target_; }
+    /// The absolute path that the folder, or `name` in it, has after `commit`.
+    std::string final_path(const fs::path& name = {}) const;
     void write(const fs::path& name, std::string_view content) const { write_file(path() / name, content); }
     void commit();
 

@@ -78,7 +78,7 @@ StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs:
         firmware, summarize(scenario, record), series_json(scenario, record),
         "# Every setting of this run. `pcclab run` on this file repeats it.\n" + to_toml(scenario.resolved)};
     run.series["pipelines"] = pipeline_charts(scenario, record);
-    run.summary["host"]["result"] = fs::absolute(folder.target()).lexically_normal().string();
+    run.summary["host"]["result"] = folder.final_path();
     folder.write("summary.json", to_text(run.summary));
     folder.write("series.json", to_compact_text(run.series) + '\n');
     folder.write("scenario.toml", run.scenario);
