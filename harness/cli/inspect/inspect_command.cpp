@@ -6,7 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/firmware_description.hpp"
+#include "cli/firmware/firmware_description.hpp"
 #include "cli/inspect/workload_descriptions.hpp"
 #include "formats/flow_files.hpp"
 #include "formats/hpcc_config.hpp"

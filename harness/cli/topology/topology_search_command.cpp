@@ -1,4 +1,4 @@
-#include "cli/topology_search_command.hpp"
+#include "cli/topology/topology_search_command.hpp"
 
 #include <fmt/core.h>
 

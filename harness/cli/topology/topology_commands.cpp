@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/topology_search_command.hpp"
+#include "cli/topology/topology_search_command.hpp"
 #include "design/description.hpp"
 #include "design/drawing.hpp"
 #include "design/score.hpp"

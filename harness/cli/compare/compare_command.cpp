@@ -4,7 +4,7 @@
 
 #include "cli/batch.hpp"
 #include "cli/commands.hpp"
-#include "cli/compare_options.hpp"
+#include "cli/compare/compare_options.hpp"
 #include "cli/console.hpp"
 #include "experiment/trial.hpp"
 #include "results/prediction.hpp"

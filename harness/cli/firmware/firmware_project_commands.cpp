@@ -4,7 +4,7 @@
 
 #include "authoring/project.hpp"
 #include "cli/console.hpp"
-#include "cli/firmware_tools.hpp"
+#include "cli/firmware/firmware_tools.hpp"
 #include "support/text.hpp"
 #include "system/shell.hpp"
 

@@ -5,7 +5,7 @@
 #include "authoring/standings.hpp"
 #include "backend/firmware_report.hpp"
 #include "cli/batch.hpp"
-#include "cli/compare_options.hpp"
+#include "cli/compare/compare_options.hpp"
 #include "cli/console.hpp"
 #include "results/staged_folder.hpp"
 #include "results/stored_run.hpp"

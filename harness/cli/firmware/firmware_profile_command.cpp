@@ -10,7 +10,7 @@
 #include "backend/firmware_report.hpp"
 #include "backend/packet_backend.hpp"
 #include "cli/console.hpp"
-#include "cli/firmware_tools.hpp"
+#include "cli/firmware/firmware_tools.hpp"
 #include "replay/player.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"

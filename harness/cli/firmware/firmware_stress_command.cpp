@@ -5,7 +5,7 @@
 #include "authoring/stress.hpp"
 #include "authoring/trial.hpp"
 #include "cli/console.hpp"
-#include "cli/firmware_tools.hpp"
+#include "cli/firmware/firmware_tools.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
 #include "support/text.hpp"

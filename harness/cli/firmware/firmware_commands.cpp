@@ -4,8 +4,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/firmware_description.hpp"
-#include "cli/firmware_tools.hpp"
+#include "cli/firmware/firmware_description.hpp"
+#include "cli/firmware/firmware_tools.hpp"
 #include "document/toml_text.hpp"
 #include "scenario/parameters.hpp"
 #include "support/text.hpp"

@@ -4,7 +4,7 @@
 
 #include "authoring/digest.hpp"
 #include "cli/batch.hpp"
-#include "cli/compare_options.hpp"
+#include "cli/compare/compare_options.hpp"
 #include "cli/console.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
