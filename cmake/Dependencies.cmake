@@ -1,6 +1,7 @@
 # The libraries that pcclab's own link with. It is installed too, and find_package(pcclab) reads it.
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(asmjit REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "support/footprint.hpp"
+
 namespace pcclab {
 
 /// A first-in, first-out queue of plain values. Unlike std::deque it owns no memory until it is used,
@@ -13,6 +15,7 @@ class RingQueue {
 public:
     bool empty() const { return head_ == tail_; }
     std::uint32_t size() const { return tail_ - head_; }
+    std::uint32_t capacity() const { return capacity_; }
 
     /// Counted from the front.
     T& operator[](std::uint32_t index) { return items_[(head_ + index) & (capacity_ - 1)]; }
@@ -32,6 +35,11 @@ public:
         // Starting again at the first slot keeps a mostly empty queue within a cache line or two.
         if (++head_ == tail_) head_ = tail_ = 0;
         return item;
+    }
+
+    /// Its front, which is all there is to a queue that is mostly empty.
+    void outline(Footprint& footprint) const {
+        if (capacity_ != 0) footprint.add(front());
     }
 
 private:

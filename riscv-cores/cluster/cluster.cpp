@@ -100,6 +100,20 @@ Time Cluster::busy_time(Time now) const {
     return busy;
 }
 
+void Cluster::outline(Footprint& footprint) const {
+    footprint.add(settings_, stats_);
+    instance_.outline(footprint);
+    if (settings_.ideal) return;
+    footprint.add_items(handlers_);
+    footprint.add_items(idle_cores_, 16);
+    dispatcher_.outline(footprint);
+}
+
+void Cluster::outline(Footprint& footprint, FlowId flow) const {
+    footprint.add(contexts_[flow]);
+    if (!settings_.ideal) dispatcher_.outline(footprint, flow);
+}
+
 void Cluster::stop(Time now) {
     running_ = false;
     busy_ = busy_time(now);

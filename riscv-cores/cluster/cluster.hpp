@@ -4,24 +4,12 @@
 #include <optional>
 #include <vector>
 
+#include "cluster/cluster_settings.hpp"
 #include "cluster/dispatcher.hpp"
 #include "loader/instance.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::cores {
-
-/// The defaults are the `bluefield3` profile.
-struct ClusterSettings {
-    /// Handlers take no time and no event is lost or merged. The next four then play no part.
-    bool ideal = false;
-    std::uint32_t cores = 4;
-    Frequency clock = 1800_MHz;
-    /// Added to each handler's own cycles. Chosen so that four cores handle 10 million Barre events a second.
-    std::uint32_t event_cycles = 440;
-    std::uint32_t event_queue = 1024;
-    std::uint32_t instruction_budget = 100'000;
-    std::uint32_t algo_slot = 0;
-};
 
 struct ClusterStats {
     std::array<std::uint64_t, event_types.size()> handled{};
@@ -65,6 +53,9 @@ public:
     Time saturated_time(Time now) const {
         return saturated_ + (idle_cores_.empty() ? now - saturated_since_ : Time{});
     }
+    /// What any event touches, and what one of `flow` does besides.
+    void outline(Footprint& footprint) const;
+    void outline(Footprint& footprint, FlowId flow) const;
     const ClusterStats& stats() const { return stats_; }
     Instance& instance() { return instance_; }
     const Instance& instance() const { return instance_; }

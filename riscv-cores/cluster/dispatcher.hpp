@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "loader/event.hpp"
+#include "support/footprint.hpp"
 
 namespace pcclab::cores {
 
@@ -34,6 +35,9 @@ public:
     std::uint32_t waiting() const { return waiting_; }
     /// Half full or more.
     bool overloaded() const { return 2 * waiting_ >= capacity_; }
+
+    void outline(Footprint& footprint) const { footprint.add_items(entries_, 4); }
+    void outline(Footprint& footprint, FlowId flow) const { footprint.add(flows_[flow]); }
 
 private:
     static constexpr std::uint32_t none = UINT32_MAX;

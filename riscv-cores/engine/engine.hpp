@@ -11,6 +11,8 @@
 namespace pcclab::cores {
 
 struct Work {
+    bool operator==(const Work&) const = default;
+
     std::uint32_t instructions = 0;
     std::uint32_t cycles = 0;
 };
@@ -49,6 +51,17 @@ struct GetterSite {
 /// What a NIC lets pass in silence. An engine may report more loads and stores than its Call asks for.
 enum class Notice : std::uint8_t { load, store, zero_divisor };
 
+struct Note {
+    bool operator==(const Note&) const = default;
+
+    /// An atomic is a store.
+    Notice kind;
+    std::uint32_t pc;
+    Address address;
+    /// For a store, what the eight bytes there held, so that the handler can be undone.
+    std::uint64_t before;
+};
+
 enum class Trap : std::uint8_t {
     none,
     illegal_instruction,
@@ -62,6 +75,8 @@ enum class Trap : std::uint8_t {
 };
 
 struct Outcome {
+    bool operator==(const Outcome&) const = default;
+
     Trap trap = Trap::none;
     Work work;
     /// What the function returned, or the address that it failed to reach.
@@ -76,8 +91,15 @@ public:
     /// `registers` are a0 to a7. Returns the new a0, or nothing to trap.
     virtual std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
                                                Work so_far) = 0;
-    /// The instruction at `pc` is about to reach `address`, or to divide by zero. An atomic is a store.
-    virtual void notice(Notice /*kind*/, Address /*pc*/, Address /*address*/, const Memory& /*memory*/) {}
+    /// In order, and before the next host call. Under a tracer, each comes before its instruction has run.
+    virtual void notice(std::span<const Note> /*notes*/) {}
+
+    /// The instruction at `pc` is about to reach `address`, or to divide by zero.
+    void notice_next(Notice kind, Address pc, Address address, const Memory& memory) {
+        Note note{kind, static_cast<std::uint32_t>(pc), address, 0};
+        if (kind == Notice::store && !memory.load(address, note.before)) note.before = 0;
+        notice({&note, 1});
+    }
 
 protected:
     ~Environment() = default;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/translation.hpp"
 #include "isa/arithmetic.hpp"
 #include "isa/fixed_point.hpp"
 #include "isa/timing.hpp"
@@ -14,9 +15,6 @@ using i32 = std::int32_t;
 using i64 = std::int64_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
-using Registers = std::array<u64, discard_register + 1>;
-
-constexpr Address no_reservation = 1;
 
 template <class T>
 bool load(const Memory& memory, Address address, u64& rd) {
@@ -26,7 +24,8 @@ bool load(const Memory& memory, Address address, u64& rd) {
     return true;
 }
 
-[[gnu::noinline]] Trap run_atomic(const Op& op, Registers& x, Memory memory, Address& reserved) {
+[[gnu::noinline]] Trap run_atomic(const Op& op, Hart& hart, Memory memory) {
+    auto& x = hart.x;
     const Address address = x[op.rs1];
     const bool wide = op.imm == 8;
     const u64 operand = wide ? x[op.rs2] : word(x[op.rs2]);
@@ -38,11 +37,11 @@ bool load(const Memory& memory, Address address, u64& rd) {
     }
     bool writes = op.opcode != Opcode::lr;
     const u64 value = atomic_result(op.opcode, old, operand);
-    if (op.opcode == Opcode::lr) reserved = address;
+    if (op.opcode == Opcode::lr) hart.reserved = address;
     if (op.opcode == Opcode::sc) {
-        writes = reserved == address;
+        writes = hart.reserved == address;
         old = writes ? 0 : 1;
-        reserved = no_reservation;
+        hart.reserved = Hart::no_reservation;
     }
     if (writes && !(wide ? memory.store(address, value) : memory.store(address, static_cast<u32>(value)))) {
         return Trap::bad_store;
@@ -54,7 +53,7 @@ bool load(const Memory& memory, Address address, u64& rd) {
 /// Takes its own copy of `memory`, so that the interpreter's can stay in registers.
 [[gnu::noinline, gnu::cold]] void report(Environment& environment, Notice kind, Address pc, Address address,
                                          Memory memory) {
-    environment.notice(kind, pc, address, memory);
+    environment.notice_next(kind, pc, address, memory);
 }
 
 }  // namespace
@@ -89,23 +88,13 @@ bool load(const Memory& memory, Address address, u64& rd) {
 #define BRANCH(condition) \
     if (condition) JUMP(op + op->imm)
 
-template <bool traced>
+template <FastEngine::Pace pace>
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one flat case for each instruction
-Outcome FastEngine::execute(const Call& call, Memory memory, Environment& environment) const {
-    const Op* op = program_.find(call.entry);
-    if (op == nullptr) return {Trap::bad_jump, {}, call.entry, call.entry};
-
-    Registers x;
-    // Unrolled stores: the compiler's choice, `rep stos`, costs as much as a dozen guest instructions.
-#pragma GCC unroll 33
-    for (u64& value : x) value = 0;
-    std::ranges::copy(call.arguments, &x[reg::a0]);
-    x[reg::ra] = PCCLAB_RETURN_ADDRESS;
-    x[reg::sp] = PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES;
-    Address reserved = no_reservation;
-
-    // The work done before `op` is always `bias + op->before`.
-    Tally bias = tally_of(0, timing::pipeline_fill) - op->before;
+[[gnu::noinline]] std::optional<Outcome> FastEngine::interpret(Hart& hart, const Call& call, Memory memory,
+                                                               Environment& environment) const {
+    auto& x = hart.x;
+    const Op* op = hart.op;
+    Tally bias = hart.bias;
     const auto stop = [&](Trap trap, u64 value) {
         return Outcome{trap, work_of(bias + op->before), value, program_.pc_of(op)};
     };
@@ -118,8 +107,13 @@ Outcome FastEngine::execute(const Call& call, Memory memory, Environment& enviro
         return true;
     };
 
-    for (;;) {
-        if (traced && op->opcode != Opcode::resume && op->opcode != Opcode::no_code) {
+    for (bool has_stepped = false;; has_stepped = true) {
+        if (pace == Pace::one_step && has_stepped) {
+            hart.op = op;
+            hart.bias = bias;
+            return std::nullopt;
+        }
+        if (pace == Pace::traced && op->opcode != Opcode::resume && op->opcode != Opcode::no_code) {
             call.tracer->before(program_.pc_of(op), std::span{x}.first<32>(), memory,
                                 work_of(bias + op->before));
         }
@@ -130,7 +124,7 @@ Outcome FastEngine::execute(const Call& call, Memory memory, Environment& enviro
         case Opcode::jal:    RD = program_.pc_of(op) + op->rs2; JUMP(op + op->imm)
         case Opcode::jalr: {
             const Address address = (RS1 + IMM) & ~u64{1};
-            if (address == PCCLAB_RETURN_ADDRESS) return {Trap::none, work_of(after_jump()), x[reg::a0]};
+            if (address == PCCLAB_RETURN_ADDRESS) return Outcome{Trap::none, work_of(after_jump()), x[reg::a0]};
             const Op* target = program_.find(address);
             if (target == nullptr) return stop(Trap::bad_jump, address);
             RD = program_.pc_of(op) + op->rs2;
@@ -202,7 +196,7 @@ Outcome FastEngine::execute(const Call& call, Memory memory, Environment& enviro
         case Opcode::amoand: case Opcode::amoor: case Opcode::amomin: case Opcode::amomax: case Opcode::amominu:
         case Opcode::amomaxu:
             WATCH(RS1);
-            if (const Trap trap = run_atomic(*op, x, memory, reserved); trap != Trap::none) return stop(trap, RS1);
+            if (const Trap trap = run_atomic(*op, hart, memory); trap != Trap::none) return stop(trap, RS1);
             break;
 
         case Opcode::andn:   RD = RS1 & ~RS2; break;
@@ -264,9 +258,28 @@ Outcome FastEngine::execute(const Call& call, Memory memory, Environment& enviro
     }
 }
 
+FastEngine::FastEngine(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters,
+                       Manner manner)
+    : program_(code, base, getters),
+      translation_(manner == Manner::fastest ? Translation::of(program_) : nullptr) {}
+
+FastEngine::~FastEngine() = default;
+
 Outcome FastEngine::run(const Call& call, Memory memory, Environment& environment) const {
-    return call.tracer == nullptr ? execute<false>(call, memory, environment)
-                                  : execute<true>(call, memory, environment);
+    const Op* const entry = program_.find(call.entry);
+    if (entry == nullptr) return {Trap::bad_jump, {}, call.entry, call.entry};
+    if (call.tracer != nullptr || !translation_) {
+        Hart hart{call, entry};
+        return *(call.tracer != nullptr ? interpret<Pace::traced>(hart, call, memory, environment)
+                                        : interpret<Pace::free>(hart, call, memory, environment));
+    }
+    for (Translation::Frame frame{call, entry, memory};;) {
+        const bool has_returned = translation_->run(frame);
+        if (frame.next_note != frame.notes.data()) environment.notice({frame.notes.data(), frame.next_note});
+        if (has_returned) return {Trap::none, work_of(frame.hart.bias), frame.hart.x[reg::a0]};
+        if (const auto outcome = interpret<Pace::one_step>(frame.hart, call, memory, environment))
+            return *outcome;
+    }
 }
 
 }  // namespace pcclab::cores

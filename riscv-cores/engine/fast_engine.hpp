@@ -1,23 +1,38 @@
 #pragma once
 
+#include <memory>
+
 #include "engine/engine.hpp"
 #include "engine/program.hpp"
 
 namespace pcclab::cores {
 
-/// Interprets decoded code, and counts cycles from the table in isa/timing.hpp.
+struct Hart;
+class Translation;
+
+/// Runs decoded code, and counts cycles from the table in isa/timing.hpp. Where it can, it runs the code as
+/// translated for this host; under a tracer, and on other hosts, it interprets. The results are the same.
 class FastEngine final : public Engine {
 public:
-    FastEngine(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters = {})
-        : program_(code, base, getters) {}
+    enum class Manner : std::uint8_t { fastest, interpreted };
+
+    FastEngine(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters = {},
+               Manner manner = Manner::fastest);
+    ~FastEngine() override;
 
     Outcome run(const Call& call, Memory memory, Environment& environment) const override;
+    bool is_translated() const { return translation_ != nullptr; }
 
 private:
-    template <bool traced>
-    Outcome execute(const Call& call, Memory memory, Environment& environment) const;
+    enum class Pace : std::uint8_t { free, traced, one_step };
+
+    /// Nothing if the call goes on after one step.
+    template <Pace pace>
+    std::optional<Outcome> interpret(Hart& hart, const Call& call, Memory memory,
+                                     Environment& environment) const;
 
     Program program_;
+    std::unique_ptr<const Translation> translation_;
 };
 
 }  // namespace pcclab::cores

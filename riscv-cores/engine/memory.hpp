@@ -47,6 +47,9 @@ public:
         return *reinterpret_cast<T*>(ram_.data() + (address - PCCLAB_RAM_BASE));
     }
 
+    std::span<const std::uint8_t> rom() const { return rom_; }
+    std::span<std::uint8_t> ram() const { return ram_; }
+
 private:
     std::span<const std::uint8_t> rom_;
     std::span<std::uint8_t> ram_;

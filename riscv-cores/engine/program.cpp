@@ -26,6 +26,7 @@ Program::Program(std::span<const std::uint8_t> code, Address base, std::span<con
     // land too.
     for (std::size_t half = 0; half < starts_.size(); ++half) {
         if (starts_[half] == undecoded) decode_run(code, 2 * half);
+        if (half == 0) compiled_ = ops_.size();
     }
     link_jumps();
     for (const GetterSite& site : getters) {

@@ -49,6 +49,12 @@ public:
     }
 
     Address pc_of(const Op* op) const { return pcs_[static_cast<std::size_t>(op - ops_.data())]; }
+    Address base() const { return base_; }
+    std::size_t code_size() const { return 2 * starts_.size(); }
+
+    std::span<const Op> ops() const { return ops_; }
+    /// The first of them: the program as it was compiled, and then a `resume`.
+    std::span<const Op> compiled_ops() const { return ops().first(compiled_); }
 
 private:
     void decode_run(std::span<const std::uint8_t> code, std::size_t offset);
@@ -60,6 +66,7 @@ private:
     std::vector<std::uint32_t> pcs_;
     /// For each halfword, the Op that starts there.
     std::vector<std::uint32_t> starts_;
+    std::size_t compiled_ = 0;
     Tally total_ = 0;
 };
 

@@ -66,7 +66,7 @@ std::uint64_t Caller::call(Address entry, const std::array<std::uint64_t, 6>& ar
     services.stack = &stack;
     const Outcome outcome = engine.run({entry, arguments, call_budget, &stack}, {image.rom, ram}, services);
     services.stack = nullptr;
-    services.notes.clear();
+    services.forget_notes();
     if (outcome.trap != Trap::none) throw FirmwareFault(image, outcome, occasion, stack.backtrace());
     return outcome.value;
 }

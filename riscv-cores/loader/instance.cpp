@@ -47,7 +47,7 @@ Memory Instance::memory() {
 }
 
 Instance::Handled Instance::handle(const Event& event, Context& context) {
-    services_.notes.clear();
+    services_.forget_notes();
     call_.event_bit = static_cast<std::uint8_t>(1U << static_cast<int>(event.type));
     const auto run_plainly = [&] {
         fill(frame_in(ram_), event, context, slot_);
@@ -57,7 +57,7 @@ Instance::Handled Instance::handle(const Event& event, Context& context) {
 
     const pcclab_frame& frame = frame_in(ram_);
     Verdict verdict = verdict_in(frame);
-    if (outcome.trap != Trap::none || verdict.rate - 1 >= line_rate_units || !services_.notes.empty())
+    if (outcome.trap != Trap::none || verdict.rate - 1 >= line_rate_units || services_.has_suspects)
         [[unlikely]] {
         review({event, context, outcome, verdict});
         verdict.rate = std::min(verdict.rate, line_rate_units);
@@ -88,6 +88,20 @@ std::optional<ByteString> Instance::take(const HostCall& call) {
     memory();
     for (Monitor* monitor : monitors_) monitor->on_call(*this, call);
     return Caller{firmware_->image(), firmware_->engine(), firmware_->ports(), ram_, services_}.make(call);
+}
+
+void Instance::outline(Footprint& footprint) const {
+    constexpr std::size_t usual_stack = 192;
+    footprint.add(firmware_, services_);
+    if (ram_.empty()) return;
+    footprint.add_items(services_.notes);
+    footprint.add_bytes(&ram_[PCCLAB_STACK_BYTES - usual_stack], usual_stack);
+    footprint.add_bytes(&ram_[ram_.size() - sizeof(pcclab_frame)], sizeof(pcclab_frame));
+    footprint.add(ram_[firmware_->image().header.device - PCCLAB_RAM_BASE]);
+    const pcclab_slot& slot = live_slot(0);
+    footprint.add_bytes(slot.params, sizeof *slot.params * slot.param_count);
+    footprint.add_bytes(slot.counters, sizeof *slot.counters * slot.counter_count);
+    footprint.add(slot.enabled);
 }
 
 const pcclab_slot& Instance::live_slot(std::uint32_t port) const {

@@ -8,6 +8,7 @@
 
 #include "loader/mistake.hpp"
 #include "loader/monitor.hpp"
+#include "support/footprint.hpp"
 
 namespace pcclab::cores {
 
@@ -40,7 +41,7 @@ public:
     /// That handler keeps its core until `end`. Another that writes the same globals before then races with
     /// it.
     void last_handler_ends(Time end) {
-        if (!services_.notes.empty()) [[unlikely]] {
+        if (services_.has_suspects) [[unlikely]] {
             hold_writes(end);
         }
     }
@@ -68,6 +69,8 @@ public:
         for (const auto& [firmware, slot] : retired_) visit_slot(*firmware, slot);
         for (std::uint32_t port = 0; port < live_ports(); ++port) visit_slot(*firmware_, live_slot(port));
     }
+
+    void outline(Footprint& footprint) const;
 
     /// With the frame of the last handler.
     Memory memory();
@@ -108,7 +111,7 @@ private:
     Services services_;
     EngineMaker engine_maker_;
     std::vector<Monitor*> monitors_;
-    std::unordered_map<std::uint32_t, Time> written_until_;
+    std::unordered_map<Address, Time> written_until_;
     std::vector<Mistake> mistakes_;
     std::vector<std::pair<Mistake::Kind, std::uint32_t>> known_;
     std::unique_ptr<const Snapshot> fault_;

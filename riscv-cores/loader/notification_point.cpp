@@ -21,7 +21,7 @@ std::optional<ProbeAnswer> NotificationPoint::answer(std::span<const std::uint8_
     probe.port = port;
 
     services_.surroundings = surroundings;
-    services_.notes.clear();
+    services_.forget_notes();
     const Outcome outcome =
         program_->engine().run({image.header.algo, {address}, budget_}, memory, services_);
     if (outcome.trap != Trap::none)

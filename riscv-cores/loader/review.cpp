@@ -30,9 +30,12 @@ public:
         return services_.serve(registers, memory, so_far);
     }
 
-    void notice(Notice kind, Address pc, Address address, const Memory& /*memory*/) override {
-        if (kind != wanted_.kind || address != wanted_.address) return;
-        if (wanted_.pc == 0 ? address != 0 : pc == wanted_.pc && found_.empty()) found_ = stack_.backtrace();
+    void notice(std::span<const Note> notes) override {
+        for (const Note& note : notes) {
+            if (note.kind != wanted_.kind || note.address != wanted_.address) continue;
+            if (wanted_.pc == 0 ? note.address != 0 : note.pc == wanted_.pc && found_.empty())
+                found_ = stack_.backtrace();
+        }
     }
 
 private:
@@ -63,8 +66,7 @@ void Instance::review(const Handling& handling) {
                             Retrace{*fault_, call_, services_, {}}.found());
     }
     if (const RateUnits rate = handling.verdict.rate; rate == 0 || rate > line_rate_units) {
-        const auto results =
-            static_cast<std::uint32_t>(firmware_->image().frame() + offsetof(pcclab_frame, results));
+        const Address results = firmware_->image().frame() + offsetof(pcclab_frame, results);
         add_mistake(handling, rate == 0 ? Kind::zero_rate : Kind::excess_rate, {Notice::store, 0, results, 0},
                     rate);
     }
@@ -87,11 +89,9 @@ void Instance::review(const Handling& handling, const Note& note) {
     }
 }
 
-/// Everyone counts without atomics, and means to.
 bool Instance::is_racy(const Note& note) const {
     const Image& image = firmware_->image();
-    if (note.kind != Notice::store || note.address - image.header.device < sizeof(pcclab_device))
-        return false;
+    if (note.kind != Notice::store || services_.is_count(note)) return false;
     std::array<std::uint8_t, 8> no_ram{};
     return !is_atomic(instruction_at({image.rom, no_ram}, note.pc).opcode);
 }

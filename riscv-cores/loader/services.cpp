@@ -63,14 +63,16 @@ std::optional<std::uint64_t> Services::serve(Arguments registers, Memory memory,
     }
 }
 
-void Services::notice(Notice kind, Address pc, Address address, const Memory& memory) {
+void Services::notice(std::span<const Note> seen) {
     constexpr std::size_t most_notes = 1 << 17;
-    const Address frame = image_->frame();
-    if (kind == Notice::load && address - frame >= sizeof pcclab_frame::event) return;
-    if (kind == Notice::store && (address < PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES || address >= frame)) return;
-    Note note{kind, static_cast<std::uint32_t>(pc), static_cast<std::uint32_t>(address), 0};
-    if (notes.size() < most_notes && (kind != Notice::store || memory.load(address, note.before)))
+    constexpr Address data = PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES;
+    for (const Note& note : seen) {
+        if (note.kind == Notice::load && note.address - frame_ >= sizeof pcclab_frame::event) continue;
+        if (note.kind == Notice::store && (note.address < data || note.address >= frame_)) continue;
+        if (notes.size() == most_notes) return;
         notes.push_back(note);
+        has_suspects |= !is_count(note);
+    }
 }
 
 Algorithm* Services::declared(std::uint64_t index) {

@@ -53,29 +53,37 @@ struct Surroundings {
     std::array<PortTraffic, PCCLAB_PORTS> traffic{};
 };
 
-/// A notice that a handler's review needs.
-struct Note {
-    Notice kind;
-    std::uint32_t pc;
-    std::uint32_t address;
-    /// For a store, what the eight bytes there held, so that the handler can be undone.
-    std::uint64_t before;
-};
-
 class Services final : public Environment {
 public:
     /// Declarations go to `catalog`. Once the firmware has started there is none, and they fail.
-    explicit Services(const Image& image, Catalog* catalog = nullptr) : image_(&image), catalog_(catalog) {}
+    explicit Services(const Image& image, Catalog* catalog = nullptr) : catalog_(catalog) {
+        use_image(image);
+    }
 
     void end_declarations() { catalog_ = nullptr; }
-    void use_image(const Image& image) { image_ = &image; }
+    void use_image(const Image& image) {
+        image_ = &image;
+        frame_ = image.frame();
+        device_ = image.header.device;
+    }
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
                                        Work so_far) override;
-    void notice(Notice kind, Address pc, Address address, const Memory& memory) override;
+    void notice(std::span<const Note> seen) override;
+    void forget_notes() {
+        notes.clear();
+        has_suspects = false;
+    }
 
-    Surroundings surroundings;
+    /// Everyone counts without atomics, and means to.
+    bool is_count(const Note& note) const {
+        return note.kind == Notice::store && note.address - device_ < sizeof(pcclab_device);
+    }
+
+    /// Those that a handler's review needs, and whether any is more than a count.
     std::vector<Note> notes;
+    bool has_suspects = false;
+    Surroundings surroundings;
     Log log;
     std::vector<Histogram> histograms;
     bool has_read_traffic = false;
@@ -97,7 +105,9 @@ private:
     Result declare_histogram(Arguments a, Memory memory);
     Result use_histogram(Arguments a);
 
-    const Image* image_;
+    Address frame_ = 0;
+    Address device_ = 0;
+    const Image* image_ = nullptr;
     Catalog* catalog_;
 };
 

@@ -18,6 +18,54 @@ struct Ecall {
     std::array<std::uint64_t, 8> arguments{};
     Work so_far;
     std::optional<std::uint64_t> result;
+    /// Empty unless the host wrote to it.
+    std::vector<std::uint8_t> ram;
+};
+
+/// All that passed between the traced run of a call and the host.
+struct Transcript {
+    std::vector<Ecall> calls;
+    std::vector<Note> notes;
+};
+
+/// Plays the host to a second run of the call, which has no tracer and so runs as translated.
+class Rerun final : public Environment {
+public:
+    Rerun(const Transcript& first, Address entry) : first_(first), entry_(entry) {}
+
+    std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
+                                       Work so_far) override {
+        expect(calls_ < first_.calls.size(), "the number of host calls");
+        const Ecall& call = first_.calls[calls_++];
+        expect(std::ranges::equal(registers, call.arguments) && so_far == call.so_far, "a host call");
+        std::ranges::copy(call.ram, memory.ram().begin());
+        return call.result;
+    }
+
+    void notice(std::span<const Note> notes) override {
+        notes_.insert(notes_.end(), notes.begin(), notes.end());
+    }
+
+    void finish(const Outcome& traced, const Outcome& translated, Ram traced_ram, Ram translated_ram) const {
+        expect(traced.work == translated.work, "its instructions or cycles");
+        expect(traced == translated, "its result or fault");
+        expect(calls_ == first_.calls.size(), "the number of host calls");
+        expect(notes_ == first_.notes, "what was noticed");
+        expect(std::ranges::equal(traced_ram, translated_ram), "what was stored");
+    }
+
+private:
+    void expect(bool same, std::string_view what) const {
+        if (same) return;
+        throw EngineMismatch(
+            fmt::format("the fast engine runs a call differently when it translates the code: in {}", what),
+            entry_);
+    }
+
+    const Transcript& first_;
+    Address entry_;
+    std::size_t calls_ = 0;
+    std::vector<Note> notes_;
 };
 
 /// One call. The fast engine leads; before each of its instructions the core catches up.
@@ -56,14 +104,20 @@ public:
         std::ranges::copy(registers, call.arguments.begin());
         compare_ram();
         call.result = host_.serve(registers, memory, so_far);
-        // The host may have written to it.
-        std::ranges::copy(fast_ram_, core_ram_.begin());
+        Ecall& kept = transcript_.calls.emplace_back(call);
+        if (!std::ranges::equal(fast_ram_, core_ram_)) {
+            kept.ram.assign(fast_ram_.begin(), fast_ram_.end());
+            std::ranges::copy(fast_ram_, core_ram_.begin());
+        }
         return call.result;
     }
 
-    void notice(Notice kind, Address pc, Address address, const Memory& memory) override {
-        host_.notice(kind, pc, address, memory);
+    void notice(std::span<const Note> notes) override {
+        transcript_.notes.insert(transcript_.notes.end(), notes.begin(), notes.end());
+        host_.notice(notes);
     }
+
+    const Transcript& transcript() const { return transcript_; }
 
     void finish(const Outcome& fast) {
         if (catch_up())
@@ -132,7 +186,7 @@ private:
     }
 
     void compare(Work fast, Work rtl) const {
-        if (fast.instructions == rtl.instructions && fast.cycles == rtl.cycles) return;
+        if (fast == rtl) return;
         fail(fmt::format("the fast engine counts {} instructions in {} cycles, and the RTL core {} in {}",
                          fast.instructions, fast.cycles, rtl.instructions, rtl.cycles));
     }
@@ -161,6 +215,7 @@ private:
     Tracer* tracer_;
     Environment& host_;
     Replay replay_{*this};
+    Transcript transcript_;
     std::optional<Address> fast_store_;
     std::array<Address, 8> recent_{};
     std::size_t seen_ = 0;
@@ -169,14 +224,18 @@ private:
 }  // namespace
 
 Outcome LockstepEngine::run(const Call& call, Memory memory, Environment& environment) const {
-    ram_.resize(ram_size_);
-    Comparison comparison{core_, rom_,        {&memory.view<std::uint8_t>(PCCLAB_RAM_BASE), ram_size_},
-                          ram_,  call.tracer, environment};
+    rerun_ram_.assign(memory.ram().begin(), memory.ram().end());
+    ram_.resize(rerun_ram_.size());
+    Comparison comparison{core_, memory.rom(), memory.ram(), ram_, call.tracer, environment};
     core_.start(call);
     Call traced = call;
     traced.tracer = &comparison;
     const Outcome outcome = fast_.run(traced, memory, comparison);
     comparison.finish(outcome);
+    // A debugger may have changed registers or memory on the way.
+    if (call.tracer != nullptr) return outcome;
+    Rerun rerun{comparison.transcript(), call.entry};
+    rerun.finish(outcome, fast_.run(call, {memory.rom(), rerun_ram_}, rerun), memory.ram(), rerun_ram_);
     return outcome;
 }
 

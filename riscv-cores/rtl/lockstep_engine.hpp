@@ -18,14 +18,12 @@ public:
 /// Runs each call on the fast engine and on the RTL core, and compares them after every instruction: the next
 /// pc, the cycles so far, all registers, and what was stored. At each host call and at the end it compares
 /// all of RAM. The core has a copy of RAM and is told the host's answers, so the world outside sees the fast
-/// engine alone.
+/// engine alone. Being traced, that was its interpreter, so the call is then run as translated, on a third
+/// copy, and held to the same result, cycles, host calls, notices and RAM.
 class LockstepEngine final : public Engine {
 public:
-    /// `code` is for the core. `rom` and `ram_size` are those of the memory that calls will bring. Nothing is
-    /// copied, so all must outlive the engine.
-    LockstepEngine(const Engine& fast, Code code, std::span<const std::uint8_t> rom, std::size_t ram_size,
-                   PinLog* log = nullptr)
-        : fast_(fast), core_(code, log), rom_(rom), ram_size_(ram_size) {}
+    /// `code` is for the core. Nothing is copied, so all must outlive the engine.
+    LockstepEngine(const Engine& fast, Code code, PinLog* log = nullptr) : fast_(fast), core_(code, log) {}
 
     /// Throws EngineMismatch at the first difference.
     Outcome run(const Call& call, Memory memory, Environment& environment) const override;
@@ -33,9 +31,8 @@ public:
 private:
     const Engine& fast_;
     mutable RtlCore core_;
-    std::span<const std::uint8_t> rom_;
-    std::size_t ram_size_;
     mutable std::vector<std::uint8_t> ram_;
+    mutable std::vector<std::uint8_t> rerun_ram_;
 };
 
 }  // namespace pcclab::cores

@@ -61,9 +61,9 @@ void RtlCore::start(const Call& call) {
 bool RtlCore::advance(Memory memory, Environment& environment) {
     Vpcc_core& model = *model_;
     store_.reset();
-    if (model.commit_load_o != 0) environment.notice(Notice::load, pc(), model.data_address_o, memory);
-    if (model.commit_store_o != 0) environment.notice(Notice::store, pc(), model.data_address_o, memory);
-    if (model.commit_zero_divisor_o != 0) environment.notice(Notice::zero_divisor, pc(), 0, memory);
+    if (model.commit_load_o != 0) environment.notice_next(Notice::load, pc(), model.data_address_o, memory);
+    if (model.commit_store_o != 0) environment.notice_next(Notice::store, pc(), model.data_address_o, memory);
+    if (model.commit_zero_divisor_o != 0) environment.notice_next(Notice::zero_divisor, pc(), 0, memory);
 
     for (int cycle = 0; cycle < most_cycles_an_instruction; ++cycle) {
         Answers answers;

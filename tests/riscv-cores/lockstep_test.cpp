@@ -20,8 +20,8 @@ std::string difference(const std::string& on_fast, const std::string& on_rtl) {
     test::Host host;
     try {
         const FastEngine fast{fast_code, PCCLAB_ROM_BASE};
-        LockstepEngine{fast, {rtl_code, PCCLAB_ROM_BASE}, fast_code, ram.size()}.run(
-            {PCCLAB_ROM_BASE, {}, 100}, {fast_code, ram}, host);
+        LockstepEngine{fast, {rtl_code, PCCLAB_ROM_BASE}}.run({PCCLAB_ROM_BASE, {}, 100}, {fast_code, ram},
+                                                              host);
     } catch (const EngineMismatch& mismatch) {
         return mismatch.what();
     }

@@ -17,10 +17,12 @@ void run(std::span<const std::uint8_t> code) {
     std::vector<std::uint8_t> ram(PCCLAB_STACK_BYTES + 256);
     Host host;
     const FastEngine fast{code, PCCLAB_ROM_BASE};
-    LockstepEngine{fast, {code, PCCLAB_ROM_BASE}, code, ram.size()}.run(
+    LockstepEngine{fast, {code, PCCLAB_ROM_BASE}}.run(
         {PCCLAB_ROM_BASE,
          {PCCLAB_RAM_BASE, PCCLAB_ROM_BASE, 1, ~0ULL, 1ULL << 63, 0x1234'5678'9abc'def0},
-         200},
+         200,
+         nullptr,
+         128},
         {code, ram}, host);
 }
 

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/hart.hpp"
+
+namespace pcclab::cores {
+
+/// A program as machine code of this host. It runs what is common, with every check and count, and stops
+/// before whatever needs the emulator: a trap, a host call, an atomic, a notice. The interpreter runs that
+/// one instruction, so there is one account of what goes wrong. It never calls out, so nothing throws through
+/// it.
+class Translation {
+public:
+    /// All that the code reads and writes, apart from the guest's memory.
+    struct Frame {
+        Frame(const Call& call, const Op* entry, Memory memory);
+
+        Hart hart;
+        std::uint8_t* ram;
+        const std::uint8_t* rom;
+        /// The last offset at which 1, 2, 4 and 8 bytes lie within RAM.
+        std::array<std::uint64_t, 4> ram_end;
+        /// The same for 8 bytes, in the stack and in ROM.
+        std::uint64_t stack_end;
+        std::uint64_t rom_end;
+        std::uint64_t watched_bytes;
+        std::uint32_t budget;
+        std::uint8_t event_bit;
+        /// The watched stores since the code was entered. It stops at one that finds no room.
+        Note* next_note;
+        std::array<Note, 16> notes;
+    };
+
+    /// Null unless this is an x86-64 with BMI2 that lets a process make code. `program` must outlive it.
+    static std::unique_ptr<const Translation> of(const Program& program);
+    Translation(Translation&&) = delete;
+    ~Translation();
+
+    /// Goes on from `hart.op`. True if the call has returned, and its work is then in `hart.bias`.
+    bool run(Frame& frame) const {
+        frame.next_note = frame.notes.data();
+        const auto index = static_cast<std::size_t>(frame.hart.op - first_);
+        return index < entries_.size() && enter_(&frame, entries_[index]);
+    }
+
+private:
+    Translation(std::span<std::uint8_t> code, const Op* first) : code_(code), first_(first) {}
+
+    std::span<std::uint8_t> code_;
+    const Op* first_;
+    bool (*enter_)(Frame*, const void* entry) = nullptr;
+    /// For each of the program's Ops as it was compiled.
+    std::vector<const void*> entries_;
+};
+
+inline Translation::Frame::Frame(const Call& call, const Op* entry, Memory memory)
+    : hart(call, entry),
+      ram(memory.ram().data()),
+      rom(memory.rom().data()),
+      ram_end{memory.ram().size() - 1, memory.ram().size() - 2, memory.ram().size() - 4,
+              memory.ram().size() - 8},
+      stack_end(std::min<std::uint64_t>(memory.ram().size(), PCCLAB_STACK_BYTES) - 8),
+      rom_end(memory.rom().size() - 8),
+      watched_bytes(call.watched_bytes),
+      budget(call.budget),
+      event_bit(call.event_bit) {}
+
+}  // namespace pcclab::cores
