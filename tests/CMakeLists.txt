@@ -6,7 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} support
 add_library(pcclab_test_support)
 pcclab_sources(pcclab_test_support ${sources})
 target_include_directories(pcclab_test_support PUBLIC .)
-target_link_libraries(pcclab_test_support PUBLIC pcclab_harness GTest::gmock_main rapidcheck PkgConfig::HTTPLIB)
+target_link_libraries(pcclab_test_support PUBLIC pcclab_harness pcclab_systemc GTest::gmock_main rapidcheck PkgConfig::HTTPLIB)
 # The time goes into the libraries, so optimising the tests would only lengthen the build.
 target_compile_options(pcclab_test_support PUBLIC -O0 -Wno-sign-compare)
 target_compile_definitions(pcclab_test_support PUBLIC

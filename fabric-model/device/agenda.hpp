@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "support/footprint.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::fabric {
@@ -28,6 +29,8 @@ public:
         }
         nodes_[1] = winner;
     }
+
+    void outline(Footprint& footprint) const { footprint.add_items(nodes_, 256); }
 
 private:
     using Key = unsigned __int128;

@@ -3,15 +3,10 @@
 namespace pcclab::fabric {
 
 Device::Device(std::string name, const Wiring& wiring, PortId first, PortId last, Random random)
-    : inbox_(last - first), random_(random), first_port_(first), name_(std::move(name)) {
+    : random_(random), first_port_(first), name_(std::move(name)) {
     ports_.reserve(last - first);
-    for (PortId port = first; port < last; ++port) ports_.emplace_back(port, wiring.link(port), senders_);
+    for (PortId port = first; port < last; ++port) ports_.emplace_back(wiring.link(port), courier_);
     for (PortId port = first; port < last; ++port) set_loss(port - first, wiring.link(port).loss);
-}
-
-void Device::attach(std::uint32_t port, Mailbox& in, Mailbox& out) {
-    inbox_.attach(port, in);
-    ports_[port].attach(out);
 }
 
 void Device::set_loss(std::uint32_t port, double probability) {

@@ -30,13 +30,13 @@ public:
     Device(Device&&) = delete;
     virtual ~Device() = default;
 
-    /// Handles, in order, everything that happens before `end`.
-    virtual void run(Time end) = 0;
+    /// Handles, in order, everything that happens within the window. Returns next_event().
+    virtual Time run(std::span<const Letter> arrivals, Window window) = 0;
     virtual Time next_event() const = 0;
+    /// What the next few runs will touch, going by what was busy `since` then.
+    virtual void outline(Footprint& footprint, Time since) const = 0;
 
-    void attach(std::uint32_t port, Mailbox& in, Mailbox& out);
-    /// The ports that have sent since this list was last cleared.
-    std::vector<PortId>& senders() { return senders_; }
+    void send_with(Courier& courier) { courier_ = &courier; }
     Inbox& inbox() { return inbox_; }
     const Inbox& inbox() const { return inbox_; }
 
@@ -59,7 +59,7 @@ protected:
 
 private:
     std::vector<double> loss_;
-    std::vector<PortId> senders_;
+    Courier* courier_ = nullptr;
     PortId first_port_;
     std::string name_;
 };

@@ -2,92 +2,114 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 namespace pcclab::fabric {
 namespace {
 
-using Arrival = Inbox::Arrival;
+/// Stamps wrap, but no two that are compared lie far apart.
+bool is_before(const Letter& a, const Letter& b) {
+    return static_cast<std::int64_t>(a.stamp - b.stamp) < 0;
+}
 
-/// Shared by all devices, so that it stays in the cache.
-struct Scratch {
-    std::vector<Arrival> gathered;
-    std::vector<Arrival> sorted;
-    std::vector<std::uint32_t> buckets;
-};
+bool is_after(const Letter& a, const Letter& b) {
+    return is_before(b, a);
+}
 
-/// Stable, and fast on what is nearly in order.
-void insertion_sort(std::span<Arrival> items) {
-    for (std::size_t i = 1; i < items.size(); ++i) {
-        const Arrival item = items[i];
+/// Fast on what is nearly in order.
+void finish_sorting(std::span<Letter> letters) {
+    std::size_t moves_left = 8 * letters.size() + 64;
+    for (std::size_t i = 1; i < letters.size(); ++i) {
+        if (!is_before(letters[i], letters[i - 1])) continue;
+        const Letter letter = letters[i];
         std::size_t j = i;
-        for (; j > 0 && items[j - 1].offset > item.offset; --j) items[j] = items[j - 1];
-        items[j] = item;
+        for (; j > 0 && is_before(letter, letters[j - 1]); --j) letters[j] = letters[j - 1];
+        letters[j] = letter;
+        if (i - j >= moves_left) {
+            std::ranges::sort(letters, is_before);
+            return;
+        }
+        moves_left -= i - j;
     }
 }
 
-/// A stable counting sort on the offsets' top bits, with two to four buckets an item, leaves little out of
+/// A stable counting sort on the times' top bits, with two to four buckets a letter, leaves little out of
 /// order.
-std::span<Arrival> sort_roughly(std::span<const Arrival> items, std::uint32_t span, Scratch& scratch) {
-    const int shift = std::max(
-        0, static_cast<int>(std::bit_width(span)) - static_cast<int>(std::bit_width(items.size())) - 1);
-    scratch.buckets.assign((span >> shift) + 2, 0);
-    std::uint32_t* const starts = scratch.buckets.data();
-    for (const Arrival& item : items) ++starts[(item.offset >> shift) + 1];
+std::span<Letter> sort_roughly(std::span<const Letter> letters, Window window, Inbox::Desk& desk) {
+    const std::uint64_t start = Letter::stamp_of(window.start);
+    const std::uint64_t span = Letter::stamp_of(window.end) - start;
+    const auto shift = std::max<int>(0, std::countl_zero(letters.size()) - std::countl_zero(span) - 1);
+    desk.buckets.assign((span >> shift) + 2, 0);
+    std::uint32_t* const starts = desk.buckets.data();
+    for (const Letter& letter : letters) ++starts[((letter.stamp - start) >> shift) + 1];
     std::uint32_t total = 0;
-    for (std::uint32_t& start : scratch.buckets) start = total += start;
+    for (std::uint32_t& first : desk.buckets) first = total += first;
 
-    if (scratch.sorted.size() < items.size()) scratch.sorted.resize(2 * items.size());
-    for (const Arrival& item : items) scratch.sorted[starts[item.offset >> shift]++] = item;
-    return {scratch.sorted.data(), items.size()};
+    if (desk.sorted.size() < letters.size()) desk.sorted.resize(2 * letters.size());
+    Letter* const sorted = desk.sorted.data();
+    for (const Letter& letter : letters) sorted[starts[(letter.stamp - start) >> shift]++] = letter;
+    return {sorted, letters.size()};
 }
 
 }  // namespace
 
-std::span<const Arrival> Inbox::collect(Time end) {
-    if (earliest_ >= end) return {};
-    thread_local Scratch per_thread;
-    Scratch& scratch = per_thread;
-    const Time start = std::exchange(earliest_, never);
-    std::size_t count = 0;
-    std::size_t sources = 0;
+std::span<const Letter> Inbox::collect(Desk& desk, Window window) {
+    const std::uint64_t start = Letter::stamp_of(window.start);
+    const std::uint64_t span = Letter::stamp_of(window.end) - start;
+    std::vector<Letter>& gathered = desk.gathered;
+    const std::size_t most =
+        near_.size() + far_.size() + desk.post.size() * std::size(Courier::Parcel{}.letters);
+    if (gathered.size() < 2 * most) gathered.resize(4 * most);
 
-    for (std::size_t word = 0; word < active_.size(); ++word) {
-        for (std::uint64_t left = active_[word]; left != 0; left &= left - 1, ++sources) {
-            const auto port = static_cast<std::uint32_t>(word * 64 + std::countr_zero(left));
-            const Mailbox& mailbox = *mailboxes_[port];
-            const std::uint32_t size = mailbox.size();
-            if (scratch.gathered.size() < count + size) scratch.gathered.resize(2 * (count + size));
-            Arrival* const out = &scratch.gathered[count];
-            std::uint32_t due = 0;
-            for (; due < size && mailbox[due].arrival < end; ++due) {
-                out[due] = {port, static_cast<std::uint32_t>((mailbox[due].arrival - start).count())};
-            }
-            count += due;
-            if (due < size) {
-                earliest_ = std::min(earliest_, mailbox[due].arrival);
-            } else {
-                active_[word] &= ~(std::uint64_t{1} << port % 64);
-            }
+    // Each letter is written to both lists and counted in one, which costs less than a guess at a branch.
+    Letter* const due = gathered.data();
+    Letter* const later = due + most;
+    std::size_t due_count = 0;
+    std::size_t later_count = 0;
+    const auto divide = [&](std::span<const Letter> letters) {
+        for (const Letter& letter : letters) {
+            const bool is_due = letter.stamp - start < span;
+            due[due_count] = later[later_count] = letter;
+            due_count += std::size_t{is_due};
+            later_count += std::size_t{!is_due};
         }
+    };
+    while (!far_.empty() && far_.front().stamp - start < span) {
+        due[due_count++] = far_.front();
+        std::ranges::pop_heap(far_, is_after);
+        far_.pop_back();
     }
+    divide(near_);
+    for (const std::span<const Letter> letters : desk.post) divide(letters);
+    desk.post.clear();
 
-    std::span<Arrival> arrivals{scratch.gathered.data(), count};
-    if (sources == 1) return arrivals;
+    near_.clear();
+    earliest_ = far_.empty() ? never : far_.front().arrival(window.start);
+    for (const Letter& letter : std::span{later, later_count}) keep(letter, window);
+
+    std::span<Letter> letters{due, due_count};
+    if (std::ranges::is_sorted(letters, is_before)) return letters;
     constexpr std::size_t few = 12;
-    if (count > few) {
-        arrivals = sort_roughly(arrivals, static_cast<std::uint32_t>((end - start).count()), scratch);
+    if (due_count > few) letters = sort_roughly(letters, window, desk);
+    finish_sorting(letters);
+    return letters;
+}
+
+void Inbox::keep(const Letter& letter, Window window) {
+    constexpr int near_windows = 4;
+    const Time arrival = letter.arrival(window.start);
+    earliest_ = std::min(earliest_, arrival);
+    if (arrival - window.end < near_windows * window.lookahead) [[likely]] {
+        near_.push_back(letter);
+    } else {
+        far_.push_back(letter);
+        std::ranges::push_heap(far_, is_after);
     }
-    insertion_sort(arrivals);
-    return arrivals;
 }
 
 Bytes Inbox::bytes_in_flight() const {
     Bytes total;
-    for (const Mailbox* mailbox : mailboxes_) {
-        for (std::uint32_t i = 0; i < mailbox->size(); ++i) {
-            if (const Packet& packet = (*mailbox)[i].packet; !packet.is_link_frame()) total += packet.size();
-        }
+    for (const std::vector<Letter>* letters : {&near_, &far_}) {
+        for (const Letter& letter : *letters) total += letter.packet.size_in_ledger();
     }
     return total;
 }

@@ -3,44 +3,48 @@
 #include <span>
 #include <vector>
 
-#include "link/mailbox.hpp"
+#include "link/courier.hpp"
 
 namespace pcclab::fabric {
 
-/// Merges a device's incoming links into one order: by time, then by port.
+/// A span of time in which no device can affect another.
+struct Window {
+    Time start;
+    Time end;
+    /// The length of a whole one.
+    Time lookahead;
+};
+
+/// Puts the packets that reach a device in one order, by time and then by port, and keeps those that are not
+/// due yet.
 class Inbox {
 public:
-    explicit Inbox(std::size_t ports) : mailboxes_(ports), active_((ports + 63) / 64) {}
-
-    void attach(std::uint32_t port, Mailbox& mailbox) { mailboxes_[port] = &mailbox; }
-
-    /// Between windows: shows what the peer of `port` has sent.
-    void publish(std::uint32_t port) {
-        active_[port / 64] |= std::uint64_t{1} << port % 64;
-        earliest_ = std::min(earliest_, mailboxes_[port]->publish());
-    }
-
-    Time earliest() const { return earliest_; }
-
-    struct Arrival {
-        std::uint32_t port;
-        /// Picoseconds after the first of its batch.
-        std::uint32_t offset;
+    /// Room to sort in. A thread has one for all its devices, so that it stays in the cache.
+    struct Desk {
+        /// What has come since the device's last window.
+        std::vector<std::span<const Letter>> post;
+        std::vector<Letter> gathered;
+        std::vector<Letter> sorted;
+        std::vector<std::uint32_t> buckets;
     };
 
-    /// Everything that arrives before `end`, which is at most a window away. The caller then take()s each in
-    /// turn. The list is valid until the next call on this thread.
-    std::span<const Arrival> collect(Time end);
-    const Mailbox::Entry& take(const Arrival& arrival) { return mailboxes_[arrival.port]->take(); }
+    /// Takes in the desk's post, and returns all that arrives within the window. Nothing may arrive before
+    /// it. The list is valid until the desk is used again.
+    std::span<const Letter> collect(Desk& desk, Window window);
 
-    /// On their way here, without pause and credit frames.
+    /// Of those that it keeps.
+    Time earliest() const { return earliest_; }
+    /// Without pause and credit frames.
     Bytes bytes_in_flight() const;
+    void outline(Footprint& footprint) const { footprint.add_items(near_); }
 
 private:
-    std::vector<Mailbox*> mailboxes_;
-    /// A bit for each mailbox that holds something.
-    std::vector<std::uint64_t> active_;
+    void keep(const Letter& letter, Window window);
+
     Time earliest_ = never;
+    /// Those that are due within a few windows are looked through at each. The others wait in a heap.
+    std::vector<Letter> near_;
+    std::vector<Letter> far_;
 };
 
 }  // namespace pcclab::fabric

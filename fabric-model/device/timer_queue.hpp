@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
-#include <queue>
 #include <vector>
 
+#include "support/footprint.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::fabric {
@@ -12,18 +13,28 @@ namespace pcclab::fabric {
 template <class T>
 class TimerQueue {
 public:
-    Time next_time() const { return heap_.empty() ? never : heap_.top().first; }
-    void add(Time time, const T& value) { heap_.emplace(time, value); }
+    Time next_time() const { return next_; }
+
+    void add(Time time, const T& value) {
+        heap_.emplace_back(time, value);
+        std::ranges::push_heap(heap_, std::greater{});
+        next_ = std::min(next_, time);
+    }
 
     T pop() {
-        const T value = heap_.top().second;
-        heap_.pop();
+        const T value = heap_.front().second;
+        std::ranges::pop_heap(heap_, std::greater{});
+        heap_.pop_back();
+        next_ = heap_.empty() ? never : heap_.front().first;
         return value;
     }
 
+    void outline(Footprint& footprint) const { footprint.add_items(heap_); }
+
 private:
-    using Entry = std::pair<Time, T>;
-    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> heap_;
+    /// Asked for at every packet, so it is kept where its owner is.
+    Time next_ = never;
+    std::vector<std::pair<Time, T>> heap_;
 };
 
 }  // namespace pcclab::fabric

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <optional>
-#include <set>
+#include <span>
 #include <vector>
 
-#include "fabric/run.hpp"
+#include "nic/nic_settings.hpp"
+#include "topology/wiring.hpp"
 
 namespace pcclab::fabric {
 
@@ -23,6 +24,7 @@ enum class FaultKind : std::uint8_t {
 
 struct Fault {
     bool is_active(Time now) const { return at <= now && now < until; }
+    bool cuts_links() const { return kind == FaultKind::link_down || kind == FaultKind::switch_down; }
 
     FaultKind kind = FaultKind::link_down;
     Time at{};
@@ -41,26 +43,5 @@ struct Fault {
 
 /// For each link.
 std::vector<bool> links_down(const Wiring& wiring, std::span<const Fault> faults, Time now);
-
-/// Brings faults on and off, and changes the routes after them, on a timetable that is fixed before the run.
-class FaultTimetable final : public Observer {
-public:
-    FaultTimetable(Fabric& fabric, std::vector<Fault> faults);
-
-    Time next_visit() const override { return times_.empty() ? never : *times_.begin(); }
-    void visit(Time now) override;
-    Time acts_until() const override { return last_time_; }
-
-private:
-    void reroute(Time now);
-    void impair_ports(Time now);
-    void restart_firmware(const Fault& fault, Time now);
-
-    Fabric& fabric_;
-    std::vector<Fault> faults_;
-    std::set<Time> times_;
-    Time last_time_{};
-    std::vector<bool> routed_around_;
-};
 
 }  // namespace pcclab::fabric

@@ -20,14 +20,14 @@ Time Run::next_stop() const {
     return stop;
 }
 
-bool Run::advance() {
+bool Run::advance(Time outside) {
     if (!std::exchange(started_, true)) fabric_.refresh(now_);
-    const Time start = fabric_.next_event();
+    const Time start = std::min(fabric_.next_event(), outside);
     const Time stop = next_stop();
     if (start < stop) {
         now_ = std::min(
             {stop, round_up(start + Time{1}, lookahead_), start + std::min(limits_.window, lookahead_)});
-        fabric_.run_window(now_, limits_.backwards);
+        fabric_.run_window({start, now_, lookahead_});
     } else if (start == never && !fabric_.has_ended() && limits_.duration == never &&
                observers_act_until() < now_) {
         // There is no need to sit out stall_after when nothing at all is pending.

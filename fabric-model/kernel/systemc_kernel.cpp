@@ -2,7 +2,9 @@
 #include <memory>
 #include <systemc>
 
+#include "fabric/run.hpp"
 #include "kernel/kernel.hpp"
+#include "kernel/tlm_port.hpp"
 
 namespace pcclab::fabric {
 namespace {
@@ -10,17 +12,16 @@ namespace {
 /// One direction of a link.
 class LinkInterface : public virtual sc_core::sc_interface {
 public:
-    virtual Mailbox& mailbox() = 0;
+    virtual FarEnd far_end() const = 0;
 };
 
 class LinkChannel final : public sc_core::sc_prim_channel, public LinkInterface {
 public:
-    LinkChannel(const std::string& name, Mailbox& mailbox)
-        : sc_prim_channel(name.c_str()), mailbox_(mailbox) {}
-    Mailbox& mailbox() override { return mailbox_; }
+    LinkChannel(const std::string& name, FarEnd far_end) : sc_prim_channel(name.c_str()), far_end_(far_end) {}
+    FarEnd far_end() const override { return far_end_; }
 
 private:
-    Mailbox& mailbox_;
+    FarEnd far_end_;
 };
 
 /// A device reaches its neighbours through whatever its ports are bound to.
@@ -35,13 +36,18 @@ public:
 
 private:
     void end_of_elaboration() override {
-        for (int port = 0; port < in.size(); ++port) {
-            device_.attach(static_cast<std::uint32_t>(port), in[port]->mailbox(), out[port]->mailbox());
-        }
+        for (int port = 0; port < out.size(); ++port) device_.ports()[port].attach(out[port]->far_end());
     }
 
     Device& device_;
 };
+
+void find_tlm_ports(const std::vector<sc_core::sc_object*>& objects, std::vector<TlmPort*>& found) {
+    for (sc_core::sc_object* object : objects) {
+        if (auto* port = dynamic_cast<TlmPort*>(object)) found.push_back(port);
+        find_tlm_ports(object->get_child_objects(), found);
+    }
+}
 
 class FabricModule final : public sc_core::sc_module {
 public:
@@ -49,10 +55,12 @@ public:
 
     FabricModule(const sc_core::sc_module_name& name, Run& run) : sc_module(name), run_(run) {
         Fabric& fabric = run.fabric();
+        find_tlm_ports(sc_core::sc_get_top_level_objects(), tlm_ports_);
+        for (TlmPort* port : tlm_ports_) port->plug_into(fabric);
         for (PortId port = 0; port < fabric.wiring().ports(); ++port) {
             const std::string link =
                 "to_" + fabric.device_at(port).name() + "_port" + std::to_string(fabric.local(port));
-            links_.push_back(std::make_unique<LinkChannel>(link, fabric.mailbox_into(port)));
+            links_.push_back(std::make_unique<LinkChannel>(link, fabric.end_at(port)));
         }
         for (Device* device : fabric.devices()) {
             DeviceModule& module =
@@ -71,21 +79,31 @@ public:
     }
 
 private:
-    /// With no next trigger the kernel runs out of events, and sc_start returns.
+    /// The first time at which a module of the user's can send.
+    Time next_outside() const {
+        if (tlm_ports_.empty() || !sc_core::sc_pending_activity()) return never;
+        return from_sc_time(sc_core::sc_time_stamp() + sc_core::sc_time_to_pending_activity());
+    }
+
+    /// The fabric runs a window ahead, and SystemC's clock then catches up.
     void run_window() {
+        if (has_ended_) return sc_core::sc_pause();
         try {
-            if (!run_.advance()) return;
-            next_trigger(sc_core::sc_time::from_value(static_cast<sc_dt::uint64>(run_.now().count())) -
-                         sc_core::sc_time_stamp());
+            has_ended_ = !run_.advance(next_outside());
         } catch (...) {
             // SystemC would turn it into a report of its own.
             error_ = std::current_exception();
+            return sc_core::sc_pause();
         }
+        for (TlmPort* port : tlm_ports_) port->schedule_arrivals();
+        next_trigger(to_sc_time(run_.now()) - sc_core::sc_time_stamp());
     }
 
     Run& run_;
     std::vector<std::unique_ptr<LinkChannel>> links_;
     std::vector<std::unique_ptr<DeviceModule>> devices_;
+    std::vector<TlmPort*> tlm_ports_;
+    bool has_ended_ = false;
     std::exception_ptr error_;
 };
 
@@ -94,7 +112,9 @@ private:
 void run_on_systemc(Run& run) {
     static const FabricModule* top = nullptr;
     if (top != nullptr) throw std::logic_error("SystemC has already run a fabric in this process");
-    sc_core::sc_set_time_resolution(1, sc_core::SC_PS);
+    if (sc_core::sc_time(1, sc_core::SC_NS) != to_sc_time(1ns)) {
+        throw std::logic_error("pcclab needs SystemC's time resolution to be 1 ps, which is its default");
+    }
     // The hierarchy lives as long as the kernel. Taking it apart would cost time in the square of its size.
     top = new FabricModule("fabric", run);
     sc_core::sc_start();
@@ -103,7 +123,8 @@ void run_on_systemc(Run& run) {
 
 }  // namespace pcclab::fabric
 
-/// The SystemC library refers to this from a main() of its own, which is not used.
-int sc_main(int /*argc*/, char** /*argv*/) {
+/// The SystemC library refers to this from a main() of its own. A program that uses that one has its own
+/// sc_main.
+[[gnu::weak]] int sc_main(int /*argc*/, char** /*argv*/) {
     return 1;
 }

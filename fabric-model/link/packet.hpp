@@ -79,6 +79,8 @@ struct Packet {
     Bytes size() const { return Bytes{static_cast<std::int64_t>(bytes)}; }
     bool has(std::uint8_t flag) const { return (flags & flag) != 0; }
     bool is_link_frame() const { return kind >= PacketKind::pause; }
+    /// The ledger leaves out pause and credit frames.
+    Bytes size_in_ledger() const { return is_link_frame() ? Bytes{} : size(); }
 
     std::uint64_t label_bits : 48;
     /// On the wire, with preamble and gap.

@@ -7,6 +7,13 @@ namespace pcclab::fabric {
 void Port::use_credits(Bytes granted, Bytes frame) {
     credits_.fill(granted.count());
     credit_frame_ = static_cast<std::uint16_t>(frame.count());
+    is_plain_ = false;
+}
+
+[[gnu::noinline]] void Port::note_sent(Time start, Packet packet) {
+    if (tap_ != nullptr) tap_->hear(start, packet);
+    if (credit_frame_ != 0 && packet.priority != control_priority)
+        add_credit(packet.priority, -packet.size().count());
 }
 
 void Port::add_credit(Priority priority, std::int64_t bytes) {
@@ -50,6 +57,7 @@ void Port::take_link_frame(Time now, const Packet& frame) {
     const bool pauses_more = (paused & ~paused_) != 0;
     if (pauses_more) {
         ++pauses_;
+        was_paused_ = true;
         first_pause_ = std::min(first_pause_, now);
     }
     if (logging_ && paused != paused_) pause_log_.push_back({now, pauses_more});

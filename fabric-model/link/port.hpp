@@ -4,7 +4,8 @@
 #include <bit>
 #include <vector>
 
-#include "link/mailbox.hpp"
+#include "link/courier.hpp"
+#include "link/pause_event.hpp"
 
 namespace pcclab::fabric {
 
@@ -18,14 +19,20 @@ protected:
 };
 
 /// The sending half of a port, on a switch or a NIC: serialisation, and both ends of link-level flow control.
-class Port {
+class alignas(cache_line) Port {
 public:
-    /// The first time in a window that this port sends, it adds `id` to `senders`.
-    Port(PortId id, const Link& link, std::vector<PortId>& senders)
-        : byte_time_(link.rate), delay_(link.delay), id_(id), senders_(&senders) {}
+    /// `courier` is its device's, and changes with the thread that runs that.
+    Port(const Link& link, Courier* const& courier)
+        : courier_(&courier), byte_time_(link.rate), delay_(link.delay) {}
 
-    void attach(Mailbox& out) { out_ = &out; }
-    void set_tap(Tap& tap) { tap_ = &tap; }
+    void attach(FarEnd far_end) {
+        far_device_ = far_end.device;
+        far_port_ = static_cast<std::uint16_t>(far_end.port);
+    }
+    void set_tap(Tap& tap) {
+        tap_ = &tap;
+        is_plain_ = false;
+    }
     void set_rate(Rate rate) { byte_time_ = Period{rate}; }
     /// From now on a data priority sends only what the peer has granted, in whole frames of up to `frame`.
     void use_credits(Bytes granted, Bytes frame);
@@ -37,16 +44,14 @@ public:
     /// `start` is not before free_at().
     void send(Time start, const Packet& packet) {
         free_at_ = start + byte_time_ * packet.bytes;
-        if (out_->put(free_at_ + delay_, packet)) senders_->push_back(id_);
+        (*courier_)->put({far_device_, far_port_}, free_at_ + delay_, packet);
         ++packets_sent_;
         bytes_sent_ += packet.size();
-        if (tap_ != nullptr) [[unlikely]] {
-            tap_->hear(start, packet);
-        }
-        if (credit_frame_ != 0 && packet.priority != control_priority) [[unlikely]] {
-            add_credit(packet.priority, -packet.size().count());
+        if (!is_plain_) [[unlikely]] {
+            note_sent(start, packet);
         }
     }
+    void outline(Footprint& footprint) const { footprint.add(courier_, is_plain_); }
 
     // Frames for the peer. They go ahead of every queue, behind the packet that is on the wire.
 
@@ -63,40 +68,41 @@ public:
     std::uint64_t packets_sent() const { return packets_sent_; }
     Bytes bytes_sent() const { return bytes_sent_; }
     /// Frames that paused this port.
-    std::uint64_t pauses() const { return pauses_; }
+    std::uint64_t pauses() const { return was_paused_ ? pauses_ : 0; }
     Time paused_time(Time now) const { return paused_total_ + (paused_ != 0 ? now - paused_since_ : Time{}); }
     /// `never` if it was never paused.
     Time first_pause() const { return first_pause_; }
 
-    struct PauseEvent {
-        Time time;
-        bool paused;
-    };
     /// Keeps every pause and resume from now on, which takes memory in step with the run's length.
     void keep_pause_log() { logging_ = true; }
     const std::vector<PauseEvent>& pause_log() const { return pause_log_; }
 
 private:
+    void note_sent(Time start, Packet packet);
     void send_link_frame(Time now, PacketKind kind, Priority priority, std::uint32_t value);
     void send_pause_state(Time now);
     void add_credit(Priority priority, std::int64_t bytes);
 
-    Mailbox* out_ = nullptr;
-    Tap* tap_ = nullptr;
+    // All that a packet touches lies in one cache line.
+    Courier* const* courier_;
     Period byte_time_;
     Time delay_;
     Time free_at_{};
     std::uint64_t packets_sent_ = 0;
     Bytes bytes_sent_;
+    std::uint32_t far_device_ = 0;
+    std::uint16_t far_port_ = 0;
     PriorityMask paused_ = 0;
     PriorityMask starved_ = 0;
     PriorityMask asked_ = 0;
-    std::uint16_t credit_frame_ = 0;
-    PortId id_;
+    bool was_paused_ = false;
+    /// It has no tap and needs no credits.
+    bool is_plain_ = true;
+
     bool storming_ = false;
     bool logging_ = false;
-    std::vector<PortId>* senders_;
-
+    std::uint16_t credit_frame_ = 0;
+    Tap* tap_ = nullptr;
     std::array<std::int64_t, data_priorities> credits_{};
     std::uint64_t pauses_ = 0;
     Time paused_since_{};

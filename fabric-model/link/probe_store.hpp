@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "link/packet.hpp"
@@ -33,28 +35,35 @@ public:
 
     void attach(Packet& probe, ProbeBody body) {
         Shelf& shelf = shelves_[probe.source];
+        const std::scoped_lock lock{shelf.mutex};
         if (shelf.free.empty()) {
             shelf.free.push_back(static_cast<std::uint32_t>(shelf.bodies.size()));
-            shelf.bodies.emplace_back();
+            shelf.bodies.push_back(std::make_unique<ProbeBody>());
         }
         probe.flags |= packet_flag::has_body;
         probe.psn = shelf.free.back();
         shelf.free.pop_back();
-        shelf.bodies[probe.psn] = std::move(body);
+        *shelf.bodies[probe.psn] = std::move(body);
     }
 
-    ProbeBody& body_of(const Packet& probe) { return shelves_[probe.source].bodies[probe.psn]; }
+    ProbeBody& body_of(const Packet& probe) {
+        Shelf& shelf = shelves_[probe.source];
+        const std::scoped_lock lock{shelf.mutex};
+        return *shelf.bodies[probe.psn];
+    }
 
     /// The reply has come home, and its number is free again.
     cores::ProbeAnswer take_answer(const Packet& reply) {
         Shelf& shelf = shelves_[reply.destination];
         shelf.free.push_back(reply.psn);
-        return shelf.bodies[reply.psn].answer;
+        return shelf.bodies[reply.psn]->answer;
     }
 
 private:
     struct Shelf {
-        std::vector<ProbeBody> bodies;
+        /// Other threads look bodies up while the owner adds one.
+        std::mutex mutex;
+        std::vector<std::unique_ptr<ProbeBody>> bodies;
         std::vector<std::uint32_t> free;
     };
 

@@ -119,6 +119,22 @@ Time Nic::next_event(Time now) const {
     return next;
 }
 
+void Nic::outline(Footprint& footprint, Time since) const {
+    if (std::ranges::none_of(ports_, [&](const NicPort& port) { return port.wire->free_at() >= since; }))
+        return;
+    footprint.add(ports_, losses_);
+    for (const NicPort& port : ports_) {
+        port.wire->outline(footprint);
+        footprint.add(port.wire, port.pacing);
+        port.pacing.outline(footprint);
+        port.due.outline(footprint);
+        port.replies.outline(footprint);
+    }
+    cluster_.outline(footprint);
+    requester_.outline(footprint);
+    responder_.outline(footprint);
+}
+
 cores::PortTraffic Nic::traffic() const {
     cores::PortTraffic total;
     for (const cores::PortTraffic& port : cluster_.instance().surroundings().traffic) {

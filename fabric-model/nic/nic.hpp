@@ -31,6 +31,8 @@ public:
     void step(Time now);
     /// Not before `now`.
     Time next_event(Time now) const;
+    /// Nothing if it has sent nothing `since` then.
+    void outline(Footprint& footprint, Time since) const;
 
     Requester& requester() { return requester_; }
     const Requester& requester() const { return requester_; }

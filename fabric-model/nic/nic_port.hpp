@@ -29,6 +29,14 @@ public:
         return item;
     }
 
+    void outline(Footprint& footprint) const {
+        footprint.add(occupied_);
+        for (const RingQueue<T>& queue : queues_) {
+            if (queue.capacity() != 0) footprint.add(queue);
+            queue.outline(footprint);
+        }
+    }
+
 private:
     PriorityMask occupied_ = 0;
     Priority last_served_ = 0;

@@ -4,7 +4,10 @@
 #include <optional>
 #include <vector>
 
-#include "cluster/cluster.hpp"
+#include "cluster/cluster_settings.hpp"
+#include "loader/firmware.hpp"
+#include "loader/host_call.hpp"
+#include "topology/topology.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::fabric {
@@ -29,6 +32,9 @@ struct TimedCall {
     std::shared_ptr<const cores::Image> image;
     cores::HostCall call;
 };
+
+/// The firmware for the NIC of a host, given that NIC's port rates.
+using FirmwareSource = std::function<std::shared_ptr<const cores::Firmware>(HostId, std::span<const Rate>)>;
 
 struct NicSettings {
     Bytes largest_frame() const { return std::max({mtu + header, ack_size, cnp_size}); }

@@ -202,7 +202,12 @@ void Requester::obey(Time now, cores::FlowId id, cores::Verdict verdict) {
 }
 
 [[gnu::flatten]] void Requester::on_reply(Time now, const Packet& packet) {
-    const QpIndex index = index_.find({packet.ends().source, packet.label()})->second;
+    const auto found = index_.find({packet.ends().source, packet.label()});
+    // Only something outside the fabric can answer a QP that is not there.
+    if (found == index_.end()) [[unlikely]] {
+        return;
+    }
+    const QpIndex index = found->second;
     SendQueue& queue = qps_[index].queue;
     const std::int64_t psn = widen_psn(packet.psn, queue.acknowledged());
     switch (packet.kind) {
@@ -289,6 +294,20 @@ void Requester::fire_timer(Time now) {
     qp.since_ack_request = settings_.ack_every;
     qp.queue.go_back();
     schedule(now, index);
+}
+
+void Requester::outline(Footprint& footprint) const {
+    constexpr std::size_t most_looked_at = 64;
+    footprint.add(*this);
+    if (qps_.size() > most_looked_at) return;
+    for (const Qp& qp : qps_) {
+        if (qp.queue.is_drained()) continue;
+        footprint.add(qp);
+        qp.queue.outline(footprint);
+        footprint.add(flows_[qp.flow]);
+        footprint.add(*index_.find({qp.spec.ends.destination, qp.spec.label}));
+        cluster_.outline(footprint, qp.flow);
+    }
 }
 
 Requester::QpStatus Requester::status(QpIndex index) const {

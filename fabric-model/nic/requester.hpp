@@ -9,19 +9,10 @@
 #include "link/probe_store.hpp"
 #include "nic/nic_port.hpp"
 #include "nic/nic_settings.hpp"
+#include "nic/qp_spec.hpp"
 #include "nic/send_queue.hpp"
-#include "routing/static_routes.hpp"
 
 namespace pcclab::fabric {
-
-struct QpSpec {
-    EndpointPair ends;
-    QpLabel label;
-    Priority priority = default_priority;
-    RouteCode route = 0;
-    /// A cap on unacknowledged payload, or 0 for none.
-    Bytes window;
-};
 
 /// A QP timed out more often in a row than `retries` allows.
 struct RetriesExhausted : std::runtime_error {
@@ -72,6 +63,8 @@ public:
     Time next_timer() const { return timeouts_.next_time(); }
     /// Throws RetriesExhausted, and FirmwareFault.
     void fire_timer(Time now);
+
+    void outline(Footprint& footprint) const;
 
     const Stats& stats() const { return stats_; }
     std::uint32_t qps() const { return static_cast<std::uint32_t>(qps_.size()); }

@@ -198,6 +198,15 @@ void Responder::reply(const Packet& packet) {
     ports_[packet.source - ports_[0].endpoint].replies.push(queue, packet);
 }
 
+void Responder::outline(Footprint& footprint) const {
+    constexpr std::size_t few = 8;
+    footprint.add(*this);
+    footprint.add_items(delivered_by_group_);
+    footprint.add_items(qps_, few);
+    if (qps_.size() > few) return;
+    for (const auto& entry : index_) footprint.add(entry);
+}
+
 Bytes Responder::delivered(QpKey key) const {
     const auto found = index_.find(key);
     return found == index_.end() ? Bytes{} : qps_[found->second].delivered;

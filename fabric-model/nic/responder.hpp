@@ -27,6 +27,8 @@ public:
     /// Sends every QP a CNP each `interval`, marked or not. `never` ends the storm.
     void set_cnp_storm(Time now, Time interval);
 
+    void outline(Footprint& footprint) const;
+
     /// Payload that has arrived in order.
     Bytes delivered(QpKey key) const;
     const std::vector<Bytes>& delivered_by_group() const { return delivered_by_group_; }

@@ -67,6 +67,8 @@ public:
         drop_filled_holes();
     }
 
+    void outline(Footprint& footprint) const { messages_.outline(footprint); }
+
 private:
     struct Message {
         std::int64_t end;

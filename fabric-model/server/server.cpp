@@ -8,11 +8,12 @@
 namespace pcclab::fabric {
 
 Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& settings,
-               const FirmwareSource& firmware, std::uint64_t seed)
+               const FirmwareSource& firmware, std::uint64_t seed, Workforce& workforce)
     : Device("server" + std::to_string(index), routes.wiring(), routes.wiring().first_port_of_server(index),
              routes.wiring().first_port_of_server(index + 1), Random{seed, Stream::servers, index}),
-      routes_(&routes),
       agenda_(ports_.size() + 1),
+      routes_(&routes),
+      workforce_(workforce),
       nvswitch_(routes.wiring().topology().nvlink, routes.wiring().topology().gpus_per_server) {
     const Wiring& wiring = routes.wiring();
     while (nic_of_port_.size() < ports_.size()) {
@@ -25,41 +26,80 @@ Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& set
     }
 }
 
-void Server::run(Time end) {
-    if (failure_) return;
-    const Wiring& wiring = routes_->wiring();
+Time Server::run(std::span<const Letter> arrivals, Window window) {
     const auto name_of = [&](Endpoint endpoint) {
+        const Wiring& wiring = routes_->wiring();
         return wiring.topology().name_of(wiring.node_of(endpoint));
     };
     try {
-        work_until(end);
+        if (!is_failed_) work_through(arrivals, window);
     } catch (const cores::FirmwareFault& fault) {
-        failure_ = {Failure::Kind::firmware, now_,
-                    fmt::format("{}\n  on {} at {}", fault.what(),
-                                name_of(nics_[busy_nic_]->first_endpoint()), rounded_text(now_))};
+        fail(Failure::Kind::firmware,
+             fmt::format("{}\n  on {} at {}", fault.what(), name_of(nics_[busy_nic_]->first_endpoint()),
+                         rounded_text(now_)));
     } catch (const RetriesExhausted& exhausted) {
-        failure_ = {Failure::Kind::retries, now_,
-                    fmt::format("a QP from {} to {} used up nic.retries at {}, waiting for an ACK",
-                                name_of(exhausted.qp.ends.source), name_of(exhausted.qp.ends.destination),
-                                rounded_text(now_))};
+        fail(Failure::Kind::retries,
+             fmt::format("a QP from {} to {} used up nic.retries at {}, waiting for an ACK",
+                         name_of(exhausted.qp.ends.source), name_of(exhausted.qp.ends.destination),
+                         rounded_text(now_)));
     }
+    for (const Letter& letter : arrivals) stranded_ += letter.packet.size_in_ledger();
+    return next_event();
 }
 
-void Server::work_until(Time end) {
+void Server::fail(Failure::Kind kind, std::string message) {
+    failure_ = {kind, now_, std::move(message)};
+    is_failed_ = true;
+    workforce_.has_failed = true;
+}
+
+void Server::work_through(std::span<const Letter>& arrivals, Window window) {
     // At the same instant: arrivals, then the NICs in order, then the application.
-    for (const Inbox::Arrival& arrival : inbox_.collect(end)) {
-        const auto& [time, packet] = inbox_.take(arrival);
+    while (!arrivals.empty()) {
+        const Letter& letter = arrivals.front();
+        const Time time = letter.arrival(window.start);
         while (agenda_.next_time() < time) step();
-        if (!packet.is_link_frame() && is_lost(arrival.port)) [[unlikely]] {
-            losses_.add(packet);
+        arrivals = arrivals.subspan(1);
+        if (!letter.packet.is_link_frame() && is_lost(letter.port())) [[unlikely]] {
+            losses_.add(letter.packet);
+            continue;
+        }
+        if (has_outlets_ && passes_outside(letter.port(), time, letter.packet)) [[unlikely]] {
             continue;
         }
         now_ = time;
-        busy_nic_ = nic_of_port_[arrival.port];
-        nics_[busy_nic_]->receive(now_, first_port() + arrival.port, packet);
+        busy_nic_ = nic_of_port_[letter.port()];
+        nics_[busy_nic_]->receive(now_, first_port() + letter.port(), letter.packet);
         settle(busy_nic_);
     }
-    while (agenda_.next_time() < end) step();
+    while (agenda_.next_time() < window.end) step();
+}
+
+[[gnu::noinline]] bool Server::passes_outside(std::uint32_t port, Time time, const Packet& packet) {
+    Outlet* const outlet = outlets_[port].get();
+    if (outlet == nullptr) return false;
+    outlet->arrivals.push_back({time, packet});
+    outlet->received += packet.size_in_ledger();
+    return true;
+}
+
+Outlet* Server::open_outlet(Endpoint endpoint) {
+    has_outlets_ = true;
+    outlets_.resize(ports_.size());
+    std::unique_ptr<Outlet>& outlet = outlets_[endpoint - first_port()];
+    if (outlet) return nullptr;
+    outlet = std::make_unique<Outlet>(Outlet{ports_[endpoint - first_port()]});
+    return outlet.get();
+}
+
+void Server::outline(Footprint& footprint, Time since) const {
+    footprint.add_bytes(this, static_cast<std::size_t>(reinterpret_cast<const char*>(&working_) -
+                                                       reinterpret_cast<const char*>(this)));
+    inbox_.outline(footprint);
+    agenda_.outline(footprint);
+    footprint.add_items(nics_);
+    footprint.add_items(nic_of_port_, 16);
+    for (const auto& nic : nics_) nic->outline(footprint, since);
 }
 
 void Server::step() {
@@ -89,7 +129,11 @@ void Server::settle(std::uint32_t nic) {
 
 void Server::start(Application& application) {
     application_ = &application;
-    working_ = true;
+    if (!std::exchange(working_, true)) ++workforce_.working;
+}
+
+void Server::finish() {
+    if (std::exchange(working_, false)) --workforce_.working;
 }
 
 Server::QpHandle Server::open_qp(const QpSpec& spec) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +10,7 @@
 #include "device/device.hpp"
 #include "nic/nic.hpp"
 #include "server/nvswitch.hpp"
+#include "server/outlet.hpp"
 
 namespace pcclab::fabric {
 
@@ -32,8 +33,12 @@ struct Failure {
     std::string message;
 };
 
-/// The firmware for the NIC of a host, given that NIC's port rates.
-using FirmwareSource = std::function<std::shared_ptr<const cores::Firmware>(HostId, std::span<const Rate>)>;
+/// What the servers of a fabric count together, from whichever threads run them.
+struct Workforce {
+    /// Those whose application has not finished.
+    std::atomic<std::size_t> working = 0;
+    std::atomic<bool> has_failed = false;
+};
 
 /// A server: its GPUs' NICs, the NVLink between them, and the clock of the software that runs on them.
 class Server final : public Device {
@@ -43,13 +48,14 @@ public:
         QpIndex index;
     };
 
-    /// `settings` must outlive the server.
+    /// `settings` and `workforce` must outlive the server.
     Server(std::uint32_t index, const Routes& routes, const NicSettings& settings,
-           const FirmwareSource& firmware, std::uint64_t seed);
+           const FirmwareSource& firmware, std::uint64_t seed, Workforce& workforce);
 
-    void run(Time end) override;
+    Time run(std::span<const Letter> arrivals, Window window) override;
+    void outline(Footprint& footprint, Time since) const override;
     Time next_event() const override {
-        return failure_ ? never : std::min(agenda_.next_time(), inbox_.earliest());
+        return is_failed_ ? never : std::min(agenda_.next_time(), inbox_.earliest());
     }
 
     // For the application.
@@ -64,11 +70,15 @@ public:
     void wake_at(Time time, std::uint64_t token);
     NvSwitch& nvswitch() { return nvswitch_; }
     /// The application has no more to do. The NICs go on answering.
-    void finish() { working_ = false; }
+    void finish();
 
     // Between windows.
 
-    bool working() const { return working_; }
+    /// Before the run: takes the port away from its NIC. Null if it is taken already.
+    Outlet* open_outlet(Endpoint endpoint);
+    const std::vector<std::unique_ptr<Outlet>>& outlets() const { return outlets_; }
+    /// What arrived once it had failed.
+    Bytes stranded() const { return stranded_; }
     const std::optional<Failure>& failure() const { return failure_; }
     /// The latest time at which something was delivered, or is sure to happen: a wake or a retransmission.
     Time active_until() const;
@@ -80,27 +90,37 @@ public:
     Nic& nic_at(Endpoint endpoint) const { return *nics_[nic_of_port_[endpoint - first_port()]]; }
 
 private:
-    void work_until(Time end);
+    /// Leaves in `arrivals` those that it has not handled.
+    void work_through(std::span<const Letter>& arrivals, Window window);
+    void fail(Failure::Kind kind, std::string message);
+    bool passes_outside(std::uint32_t port, Time time, const Packet& packet);
     void step();
     void settle(std::uint32_t nic);
     /// The slot of the agenda that follows the NICs'.
     std::uint32_t wake_slot() const { return static_cast<std::uint32_t>(nics_.size()); }
 
-    const Routes* routes_;
     std::vector<Completion> completions_;
     std::vector<std::unique_ptr<Nic>> nics_;
     std::vector<std::uint32_t> nic_of_port_;
     Agenda agenda_;
     Time now_{};
     std::uint32_t busy_nic_ = 0;
+    bool is_failed_ = false;
+    bool has_outlets_ = false;
+
+    bool working_ = false;
+    const Routes* routes_;
+    Workforce& workforce_;
     /// The sequence number, then the token.
     TimerQueue<std::pair<std::uint64_t, std::uint64_t>> wakes_;
     std::uint64_t wakes_asked_ = 0;
     Time last_wake_{};
     Application* application_ = nullptr;
-    bool working_ = false;
     std::optional<Failure> failure_;
+    Bytes stranded_;
     NvSwitch nvswitch_;
+    /// By port, and null where the NIC has it.
+    std::vector<std::unique_ptr<Outlet>> outlets_;
 };
 
 }  // namespace pcclab::fabric

@@ -23,14 +23,32 @@ Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings
     for (std::uint32_t port = 0; port < ports_.size(); ++port) set_marking(port, true);
 }
 
-[[gnu::flatten]] void Switch::run(Time end) {
+[[gnu::flatten]] Time Switch::run(std::span<const Letter> arrivals, Window window) {
     // At the same instant, a departure comes before an arrival.
-    for (const Inbox::Arrival& arrival : inbox_.collect(end)) {
-        const auto& [time, packet] = inbox_.take(arrival);
+    for (const Letter& letter : arrivals) {
+        const Time time = letter.arrival(window.start);
         while (agenda_.next_time() <= time) serve(agenda_.next_time(), agenda_.next_slot());
-        receive(time, arrival.port, packet);
+        receive(time, letter.port(), letter.packet);
     }
-    while (agenda_.next_time() < end) serve(agenda_.next_time(), agenda_.next_slot());
+    while (agenda_.next_time() < window.end) serve(agenda_.next_time(), agenda_.next_slot());
+    return next_event();
+}
+
+void Switch::outline(Footprint& footprint, Time since) const {
+    footprint.add(*this);
+    inbox_.outline(footprint);
+    agenda_.outline(footprint);
+    const auto is_busy = [&](std::size_t port) { return ports_[port].free_at() >= since; };
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+        if (!is_busy(port)) continue;
+        ports_[port].outline(footprint);
+        footprint.add(egress_[port]);
+        for (const std::vector<Lane>& lanes : lanes_) {
+            if (!lanes.empty() && lanes[port].queue.capacity() != 0) footprint.add(lanes[port]);
+        }
+        footprint.add(plan_.ports[port]);
+        footprint.add(nearest_to_pause_[port]);
+    }
 }
 
 Switch::Lane& Switch::lane(std::uint32_t port, Priority priority) {

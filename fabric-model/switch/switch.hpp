@@ -20,7 +20,8 @@ public:
     Switch(NodeId node, const Routes& routes, const SwitchSettings& settings, TrafficShape traffic,
            std::uint64_t seed);
 
-    void run(Time end) override;
+    Time run(std::span<const Letter> arrivals, Window window) override;
+    void outline(Footprint& footprint, Time since) const override;
     Time next_event() const override { return std::min(agenda_.next_time(), inbox_.earliest()); }
 
     void set_routes(const Routes& routes) { routes_ = &routes; }

@@ -46,7 +46,7 @@ std::string Wiring::name_of(PortId port) const {
 }
 
 Time Wiring::lookahead() const {
-    // Any shorter time is safe too. The cap keeps samples fine, and offsets within a window in 32 bits.
+    // Any shorter time is safe too. The cap keeps samples fine.
     Time least = 10us;
     for (const Link& link : topology_.links) least = std::min(least, link.delay);
     return least;

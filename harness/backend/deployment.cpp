@@ -6,10 +6,10 @@ void Deployment::Node::resume(std::uint32_t /*token*/) {
     if (++finished == agents.size()) transport.server().finish();
 }
 
-Deployment::Deployment(const Scenario& scenario)
+Deployment::Deployment(const Scenario& scenario, fabric::Sharing sharing)
     : scenario_(scenario),
       planner_(scenario),
-      fabric_(scenario.routes, scenario.fabric, scenario.firmware_source()) {
+      fabric_(scenario.routes, scenario.fabric, scenario.firmware_source(), sharing) {
     const fabric::Topology& topology = scenario.topology();
     for (const auto& server : fabric_.servers()) {
         nodes_.emplace_back(*server, planner_, scenario);

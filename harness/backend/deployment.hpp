@@ -24,7 +24,7 @@ public:
         std::size_t finished = 0;
     };
 
-    explicit Deployment(const Scenario& scenario);
+    explicit Deployment(const Scenario& scenario, fabric::Sharing sharing = {});
 
     const Scenario& scenario() const { return scenario_; }
     const QpPlanner& planner() const { return planner_; }

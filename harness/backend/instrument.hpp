@@ -3,14 +3,15 @@
 #include <functional>
 #include <memory>
 
-#include "fabric/run.hpp"
+#include "fabric/observer.hpp"
 
 namespace pcclab {
 
 class Deployment;
 struct RunRecord;
 
-/// A tool that is attached to a packet run before its first window. It changes no result.
+/// A tool that is attached to a packet run before its first window. It changes no result. The run then takes
+/// one thread.
 class Instrument : public fabric::Observer {
 public:
     virtual ~Instrument() = default;

@@ -4,20 +4,34 @@
 #include "backend/queue_watch.hpp"
 #include "backend/recorder.hpp"
 #include "backend/tally.hpp"
+#include "fabric/fault_timetable.hpp"
+#include "fabric/run.hpp"
+#include "system/process.hpp"
 
 namespace pcclab {
+namespace {
+
+/// With fewer ports each, threads spend more on handing packets to each other than they save.
+fabric::Sharing sharing_for(const Scenario& scenario, const PacketOptions& options) {
+    constexpr std::size_t ports_for_each = 192;
+    if (options.sharing) return *options.sharing;
+    if (scenario.threads != 0) return {scenario.threads};
+    const std::size_t most = std::max<std::size_t>(1, options.most_threads.value_or(usable_cores()));
+    return {static_cast<std::uint32_t>(
+        std::clamp<std::size_t>(scenario.wiring->ports() / ports_for_each, 1, most))};
+}
+
+}  // namespace
 
 RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
-    Deployment deployment{scenario};
+    Deployment deployment{scenario, sharing_for(scenario, options)};
     fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};
     Recorder recorder{deployment, options.watcher};
     Tally tally{deployment};
     QueueWatch queues{deployment.fabric(), scenario.hpcc};
 
-    fabric::RunLimits limits{.duration = scenario.duration,
-                             .stall_after = scenario.stall_after,
-                             .window = options.window,
-                             .backwards = options.backwards};
+    fabric::RunLimits limits{
+        .duration = scenario.duration, .stall_after = scenario.stall_after, .window = options.window};
     if (options.progress) {
         limits.go_on = [&, done = ShareDone{scenario}](Time now) {
             return options.progress(now, done(now, recorder.delivered()));
@@ -34,6 +48,7 @@ RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
             observers.push_back(instruments.emplace_back(std::move(instrument)).get());
         }
     }
+    if (!instruments.empty()) deployment.fabric().keep_to_one_thread();
 
     fabric::Run run{deployment.fabric(), limits, observers};
     options.kernel(run);

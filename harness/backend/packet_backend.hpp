@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "backend/instrument.hpp"
 #include "backend/rtl_cores.hpp"
+#include "fabric/sharing.hpp"
 #include "kernel/kernel.hpp"
 #include "results/run_record.hpp"
 #include "scenario/scenario.hpp"
@@ -18,9 +20,11 @@ struct PacketOptions {
     std::vector<InstrumentMaker> instruments;
     SeriesWatcher watcher;
     WaveRequest waves;
-    /// Neither changes a result.
+    /// Where the scenario does not say how many. By default one for each core.
+    std::optional<std::size_t> most_threads;
+    /// For tests, since neither changes a result.
     Time window = never;
-    bool backwards = false;
+    std::optional<fabric::Sharing> sharing;
 };
 
 /// Simulates every packet, with the firmware on every NIC.

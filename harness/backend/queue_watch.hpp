@@ -1,6 +1,7 @@
 #pragma once
 
-#include "fabric/run.hpp"
+#include "fabric/fabric.hpp"
+#include "fabric/observer.hpp"
 #include "results/run_record.hpp"
 #include "scenario/scenario.hpp"
 

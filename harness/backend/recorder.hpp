@@ -6,7 +6,7 @@
 #include "backend/deployment.hpp"
 #include "backend/link_recorder.hpp"
 #include "backend/track.hpp"
-#include "fabric/run.hpp"
+#include "fabric/observer.hpp"
 
 namespace pcclab {
 

@@ -57,8 +57,7 @@ public:
     SiteEngine(Site& site, const cores::Firmware& firmware) : site_(site), image_(firmware.image()) {
         const cores::Code code{image_.code(), image_.code_base};
         if (site.kind == Kind::lockstep) {
-            engine_ = std::make_unique<cores::LockstepEngine>(firmware.engine(), code, image_.rom,
-                                                              firmware.ram().size(), site.log);
+            engine_ = std::make_unique<cores::LockstepEngine>(firmware.engine(), code, site.log);
         } else {
             engine_ = std::make_unique<cores::RtlEngine>(code, site.log);
         }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/deployment.hpp"
+#include "fabric/observer.hpp"
 #include "results/run_record.hpp"
 
 namespace pcclab {

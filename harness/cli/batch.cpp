@@ -44,7 +44,8 @@ void run_batch(std::span<const Scenario> scenarios,
             return !interrupted();
         };
         return guarded(false, [&] {
-            keep(index, run_scenario(scenarios[index], {.progress = progress}));
+            keep(index, run_scenario(scenarios[index], {.progress = progress,
+                                                        .most_threads = usable_cores() / scenarios.size()}));
             share_of(index) = 1;
             return exit_status::done;
         });

@@ -45,7 +45,6 @@ void add_testbed_options(const Command& command, ScenarioRequest& request) {
 
 void add_scenario_options(const Command& command, ScenarioOptions& options) {
     ScenarioRequest& request = options.request;
-    const auto ignore = [](const std::string& /*value*/) {};
     command.option("--workload", request.workload, "FILE", "A SimAI workload or a trace to run");
     command
         .option("--topology", request.topology, "FILE",
@@ -77,7 +76,10 @@ void add_scenario_options(const Command& command, ScenarioOptions& options) {
         "--apply", [&request] { request.shorthands.emplace_back("testbed.apply=true"); },
         "Real NICs: give the cards the scenario's settings for the run, and restore them afterwards");
     add_core_options(command, request);
-    command.option("--threads", ignore, "N", "The most threads to use; a run uses one").within(1, 1024);
+    command
+        .option("--threads", request.threads, "N",
+                "Threads for each packet run, which change no result; by default what is fastest")
+        .within(1, 1024);
     add_compiler_options(command, request);
 }
 

@@ -124,9 +124,11 @@ void Experiment::run(std::span<Trial> trials) {
         } else if (!trial.id.empty()) {
             const auto [entry, is_new] = task_of.try_emplace(trial.id, tasks.size());
             if (is_new) {
-                tasks.push_back(
-                    {{own_program(), "run", pending(trial.id) / "scenario.toml", "--out", result_of(trial)},
-                     pending(trial.id) / "log"});
+                // Runs side by side use the cores better than threads do.
+                const std::string threads = std::to_string(std::max(1, trial.request.threads));
+                tasks.push_back({{own_program(), "run", pending(trial.id) / "scenario.toml", "--out",
+                                  result_of(trial), "--threads", threads},
+                                 pending(trial.id) / "log"});
                 waiting.emplace_back();
             }
             waiting[entry->second].push_back(&trial);

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "fabric/run.hpp"
+#include "fabric/ending.hpp"
+#include "link/pause_event.hpp"
+#include "loader/event.hpp"
 #include "results/series.hpp"
 #include "workload/job.hpp"
 
@@ -54,7 +56,7 @@ struct PortRecord {
     Time first_pause = never;
     /// As an ingress port: the most of its pause threshold that it held.
     double nearest_to_pause = 0;
-    std::vector<fabric::Port::PauseEvent> pause_log;
+    std::vector<fabric::PauseEvent> pause_log;
 };
 
 struct PacketCounts {

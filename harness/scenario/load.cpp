@@ -289,7 +289,9 @@ private:
 }  // namespace
 
 Scenario load_scenario(const ScenarioRequest& request) {
-    return Loader{request}.load();
+    Scenario scenario = Loader{request}.load();
+    scenario.threads = static_cast<std::uint32_t>(request.threads);
+    return scenario;
 }
 
 LoadedTopology load_topology(const std::string& file, const std::vector<std::string>& settings) {

@@ -29,6 +29,7 @@ struct ScenarioRequest {
     /// The same, from options such as --backend.
     std::vector<std::string> shorthands;
     std::string seed;
+    int threads = 0;
     /// Parameters in `settings` may be meant for another firmware of a comparison.
     bool shares_parameters = false;
 };

@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include "nic/qp_spec.hpp"
 #include "routing/path.hpp"
 #include "routing/static_routes.hpp"
 #include "scenario/scenario.hpp"

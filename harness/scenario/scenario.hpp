@@ -9,6 +9,8 @@
 
 #include "document/value.hpp"
 #include "fabric/faults.hpp"
+#include "fabric/settings.hpp"
+#include "routing/routes.hpp"
 #include "scenario/core_choice.hpp"
 #include "scenario/firmware_choice.hpp"
 #include "workload/collective/bus_bandwidths.hpp"
@@ -84,6 +86,8 @@ struct Scenario {
     std::vector<std::shared_ptr<const FirmwareChoice>> firmware;
     std::vector<std::uint32_t> firmware_of_host;
     CoreChoice core;
+    /// For a packet run, or 0 for what suits its size. It changes no result.
+    std::uint32_t threads = 0;
 
     std::vector<std::unique_ptr<const Job>> jobs;
     std::vector<JobLoad> loads;

@@ -88,31 +88,45 @@ TEST(Agenda, AgreesWithASearchOfAllSlots) {
     }
 }
 
+/// The second start is just before the stamps wrap.
 TEST(Inbox, GivesEveryPacketOnceByTimeThenPort) {
     constexpr std::uint32_t ports = 70;
-    Random random{1, Stream::jobs, 0};
-    std::vector<Mailbox> links(ports);
-    std::vector<Time> last(ports);
-    Inbox inbox{ports};
-    std::vector<std::pair<Time, std::uint32_t>> sent;
-    std::vector<std::pair<Time, std::uint32_t>> received;
-    for (std::uint32_t port = 0; port < ports; ++port) inbox.attach(port, links[port]);
-    for (Time start{}; start < 60us; start += 1us) {
-        for (const Inbox::Arrival& arrival : inbox.collect(start + 1us)) {
-            received.emplace_back(inbox.take(arrival).arrival, arrival.port);
-        }
-        for (std::uint32_t port = 0; port < ports && start < 40us; ++port) {
-            const std::uint32_t count = random.below(random.chance(0.1) ? 40 : 3);
-            for (std::uint32_t i = 0; i < count; ++i) {
-                last[port] = std::max(last[port], start + 1us) + 10ns * (1 + random.below(9));
-                links[port].put(last[port], {});
-                sent.emplace_back(last[port], port);
+    for (const Time origin : {Time{}, Time{1LL << 48} - 20us}) {
+        Random random{1, Stream::jobs, 0};
+        std::array couriers{Courier{1}, Courier{1}};
+        std::vector<Time> last(ports);
+        Inbox inbox;
+        Inbox::Desk desk;
+        std::vector<std::pair<Time, std::uint32_t>> sent;
+        std::vector<std::pair<Time, std::uint32_t>> received;
+        for (Time start = origin; start < origin + 90us; start += 1us) {
+            for (Courier& courier : couriers) {
+                courier.turn();
+                courier.hand_over(0, couriers[0], desk.post);
             }
-            if (count != 0) inbox.publish(port);
+            for (const Letter& letter : inbox.collect(desk, {start, start + 1us, 1us})) {
+                received.emplace_back(letter.arrival(start), letter.port());
+            }
+            // Backwards and often in step, which is the worst for the sort. Some links are long.
+            for (std::uint32_t port = ports; port-- > 0 && start < origin + 40us;) {
+                const Time step = start < origin + 10us ? 250ns : 10ns * (1 + random.below(9));
+                const std::uint32_t count =
+                    start < origin + 10us ? 4 : random.below(random.chance(0.1) ? 40 : 3);
+                for (std::uint32_t i = 0; i < count; ++i) {
+                    last[port] = std::max(last[port], start + (port % 10 == 0 ? 25us : 1us)) + step;
+                    couriers[random.below(2)].put({0, port}, last[port],
+                                                  make_packet(PacketKind::data, {}, QpLabel{}, 0, 1));
+                    sent.emplace_back(last[port], port);
+                }
+            }
+            const Bytes in_flight =
+                inbox.bytes_in_flight() + couriers[0].bytes_in_flight() + couriers[1].bytes_in_flight();
+            ASSERT_EQ(in_flight.count(), sent.size() - received.size());
+            couriers[0].share_parcels_with(couriers[1]);
         }
+        std::ranges::sort(sent);
+        EXPECT_EQ(received, sent);
     }
-    std::ranges::sort(sent);
-    EXPECT_EQ(received, sent);
 }
 
 TEST(QueueMeter, WeighsDepthsByTime) {

@@ -142,10 +142,15 @@ RC_GTEST_PROP(AResult, DependsOnNeitherTheWindowNorTheDevicesOrder, ()) {
                              any_devices({"pfc", "credit", "none"}) + any_faults(shape.hosts, true);
     RC_LOG(toml);
     const std::string plain = Simulation{toml}.fingerprint();
-    const bool same_backwards = Simulation(toml, {}, {.backwards = true}).fingerprint() == plain;
+    const bool same_backwards =
+        Simulation(toml, {}, {.sharing = fabric::Sharing{.backwards = true}}).fingerprint() == plain;
+    const fabric::Sharing every_window{.threads = static_cast<std::uint32_t>(between(2, 5)),
+                                       .least_shared = 0};
+    const bool same_on_threads = Simulation(toml, {}, {.sharing = every_window}).fingerprint() == plain;
     const bool same_in_short_windows =
         Simulation(toml, {}, {.window = Time{between(1, 200'000)}}).fingerprint() == plain;
     RC_ASSERT(same_backwards);
+    RC_ASSERT(same_on_threads);
     RC_ASSERT(same_in_short_windows);
 }
 

@@ -41,6 +41,7 @@ ProgramLog::Watched* ProgramLog::watched(std::uint32_t member) {
 
 void ProgramLog::add(const Collective& collective, std::uint64_t run, const Part& part) {
     if (relay_) return relay_(collective, run, part);
+    const std::scoped_lock lock{mutex_};
     Open& open = open_[collective.id];
     const std::size_t index = run - open.first;
     if (index >= open.runs.size()) open.runs.resize(index + 1);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "workload/program/latencies.hpp"
 #include "workload/program/program.hpp"
@@ -109,6 +110,8 @@ private:
     void close(const Collective& collective, const std::vector<Part>& parts);
 
     Relay relay_;
+    /// Ranks on different servers may run on different threads.
+    std::mutex mutex_;
     std::vector<Split> splits_;
     std::vector<Kind> kinds_;
     std::vector<Open> open_;

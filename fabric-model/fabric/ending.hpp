@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "units/units.hpp"
+
+namespace pcclab::fabric {
+
+struct Ending {
+    enum class Kind : std::uint8_t { finished, duration, firmware_fault, stalled, interrupted };
+
+    Kind kind = Kind::finished;
+    Time time{};
+    /// For a fault or a stall.
+    std::string message;
+};
+
+/// Bytes on the wire, without pause and credit frames. Between windows, `sent` equals the sum of the others.
+struct Ledger {
+    Bytes sent;
+    Bytes received;
+    Bytes dropped;
+    Bytes in_flight;
+};
+
+}  // namespace pcclab::fabric
