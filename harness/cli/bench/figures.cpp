@@ -15,7 +15,7 @@ void keep_best(std::optional<Usage>& best, const Finished& finished, const std::
                                      printable(output.substr(output.rfind('\n') + 1))),
                          "check that it runs by itself");
     }
-    if (!best || finished.usage.cpu_s < best->cpu_s) best = finished.usage;
+    if (!best || finished.usage.wall_s < best->wall_s) best = finished.usage;
 }
 
 Usage time_pcclab(std::vector<std::string> arguments, const std::filesystem::path& folder, int repeat) {

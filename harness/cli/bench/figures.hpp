@@ -16,7 +16,11 @@ struct BenchFigure {
     std::string unit;
 };
 
-/// The least CPU time of several tries is the one that the machine's noise touched least. Throws InputError
+inline double megabytes(Bytes size) {
+    return static_cast<double>(size.count()) / 1e6;
+}
+
+/// The least time of several tries is the one that the machine's noise touched least. Throws InputError
 /// if `program` failed.
 void keep_best(std::optional<Usage>& best, const Finished& finished, const std::string& program);
 

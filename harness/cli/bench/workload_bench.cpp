@@ -10,10 +10,6 @@
 namespace pcclab {
 namespace {
 
-double megabytes(Bytes size) {
-    return static_cast<double>(size.count()) / 1e6;
-}
-
 /// The shape of SimAI's largest example: 96 layers of experts on 9216 GPUs.
 constexpr std::string_view moe_config =
     R"({"hidden_size": 6144, "num_hidden_layers": 96, "num_attention_heads": 48,

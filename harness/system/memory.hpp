@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "units/units.hpp"
+
+namespace pcclab {
+
+/// What this process can still take: the least that the machine, its control groups and its own limit allow.
+/// Nothing if the system does not say. `root` holds proc/ and sys/.
+std::optional<Bytes> available_memory(const std::filesystem::path& root = "/");
+
+}  // namespace pcclab
