@@ -50,10 +50,13 @@ protected:
             as_user(std::string{"test -r ../usr/share/"} + file);
         }
         // The checkout cannot be taken away here, but nothing that was installed may know where it is.
-        EXPECT_EQ(here.shell(R"(grep -rlF --exclude='*.a' -e "$1/" -e "$2/" usr)",
-                             {PCCLAB_SOURCE_DIR, PCCLAB_BINARY_DIR})
-                      .out,
-                  "");
+        // A sanitiser's messages name the sources.
+        const bool sanitised =
+            std::string_view{PCCLAB_CXX_FLAGS}.find("-fsanitize") != std::string_view::npos;
+        const Workspace::Output knowing =
+            here.shell(R"(grep -rlF --exclude='*.a' --exclude="$3" -e "$1/" -e "$2/" usr)",
+                       {PCCLAB_SOURCE_DIR, PCCLAB_BINARY_DIR, sanitised ? "pcclab" : ""});
+        EXPECT_EQ(knowing.status, 1) << knowing.out << knowing.err;
     }
 
     Workspace here;
