@@ -6,7 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} support
 add_library(pcclab_test_support)
 pcclab_sources(pcclab_test_support ${sources})
 target_include_directories(pcclab_test_support PUBLIC .)
-target_link_libraries(pcclab_test_support PUBLIC pcclab_harness pcclab_systemc GTest::gmock_main rapidcheck PkgConfig::HTTPLIB)
+target_link_libraries(pcclab_test_support PUBLIC pcclab_harness pcclab_systemc GTest::gmock rapidcheck PkgConfig::HTTPLIB)
 # The time goes into the libraries, so optimising the tests would only lengthen the build.
 target_compile_options(pcclab_test_support PUBLIC -O0 -Wno-sign-compare)
 target_compile_definitions(pcclab_test_support PUBLIC
@@ -26,7 +26,8 @@ add_executable(pcclab_soft_roce_tests)
 pcclab_sources(pcclab_soft_roce_tests ${sources})
 
 foreach(program pcclab_tests pcclab_soft_roce_tests)
-  target_link_libraries(${program} PRIVATE pcclab_test_support)
+  # SystemC has a main too, and the first on the line is taken.
+  target_link_libraries(${program} PRIVATE GTest::gmock_main pcclab_test_support)
   add_dependencies(${program} pcclab)
 endforeach()
 
