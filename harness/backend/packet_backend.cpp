@@ -1,11 +1,13 @@
 #include "backend/packet_backend.hpp"
 
+#include "backend/memory_estimate.hpp"
 #include "backend/outcomes.hpp"
 #include "backend/queue_watch.hpp"
 #include "backend/recorder.hpp"
 #include "backend/tally.hpp"
 #include "fabric/fault_timetable.hpp"
 #include "fabric/run.hpp"
+#include "system/memory.hpp"
 #include "system/process.hpp"
 
 namespace pcclab {
@@ -24,6 +26,7 @@ fabric::Sharing sharing_for(const Scenario& scenario, const PacketOptions& optio
 }  // namespace
 
 RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
+    runs_that_fit(scenario, available_memory());
     Deployment deployment{scenario, sharing_for(scenario, options)};
     fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};
     Recorder recorder{deployment, options.watcher};

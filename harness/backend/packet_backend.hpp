@@ -27,7 +27,7 @@ struct PacketOptions {
     std::optional<fabric::Sharing> sharing;
 };
 
-/// Simulates every packet, with the firmware on every NIC.
+/// Simulates every packet, with the firmware on every NIC. Throws InputError if that would not fit in memory.
 RunRecord run_packets(const Scenario& scenario, const PacketOptions& options = {});
 
 }  // namespace pcclab

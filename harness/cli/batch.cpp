@@ -9,7 +9,9 @@
 #include <numeric>
 
 #include "backend/backend.hpp"
+#include "backend/memory_estimate.hpp"
 #include "cli/console.hpp"
+#include "system/memory.hpp"
 #include "system/process.hpp"
 
 namespace pcclab {
@@ -26,10 +28,20 @@ double weight_of(const Scenario& scenario) {
     return 1 + bytes / static_cast<double>(scenario.fabric.nic.mtu.count());
 }
 
+std::size_t runs_at_once(std::span<const Scenario> scenarios) {
+    // On real NICs, runs at the same time would disturb each other.
+    const bool is_real = std::ranges::count(scenarios, Backend::verbs, &Scenario::backend) != 0;
+    std::size_t runs = is_real ? 1 : std::clamp<std::size_t>(scenarios.size(), 1, usable_cores());
+    const std::optional<Bytes> available = available_memory();
+    for (const Scenario& scenario : scenarios) runs = runs_that_fit(scenario, available, runs);
+    return runs;
+}
+
 }  // namespace
 
 void run_batch(std::span<const Scenario> scenarios,
                const std::function<void(std::size_t, const RunRecord&)>& keep) {
+    const std::size_t at_once = runs_at_once(scenarios);
     // Each child writes how far it is into memory that the parent shares.
     const std::size_t bytes = scenarios.size() * sizeof(double);
     void* const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -44,8 +56,8 @@ void run_batch(std::span<const Scenario> scenarios,
             return !interrupted();
         };
         return guarded(false, [&] {
-            keep(index, run_scenario(scenarios[index], {.progress = progress,
-                                                        .most_threads = usable_cores() / scenarios.size()}));
+            keep(index, run_scenario(scenarios[index],
+                                     {.progress = progress, .most_threads = usable_cores() / at_once}));
             share_of(index) = 1;
             return exit_status::done;
         });
@@ -63,10 +75,7 @@ void run_batch(std::span<const Scenario> scenarios,
     };
 
     catch_interrupts();
-    // On real NICs, runs at the same time would disturb each other.
-    const bool is_real = std::ranges::count(scenarios, Backend::verbs, &Scenario::backend) != 0;
-    const std::vector<int> statuses =
-        run_forked(scenarios.size(), run_one, show, is_real ? 1 : usable_cores());
+    const std::vector<int> statuses = run_forked(scenarios.size(), run_one, show, at_once);
     for (std::size_t index = 0; index < statuses.size(); ++index) {
         if (statuses[index] == exit_status::done) continue;
         throw InputError({scenarios[index].name},

@@ -1,5 +1,6 @@
 #include "workload/load_meter.hpp"
 
+#include "support/distinct_sum.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -40,6 +41,7 @@ JobLoad LoadMeter::measure(const Job& job) const {
     for (const fabric::Partition& cut : cuts_) network.emplace_back(cut.out_gbps.size());
     Crossings nvlink{topology.hosts};
     JobLoad load;
+    DistinctSum qps;
     job.demand([&](const Connection& connection, Bytes size) {
         const double bits = size == Flow::endless ? 0 : size.bits();
         if (stays_in_server(topology, connection)) {
@@ -48,6 +50,8 @@ JobLoad LoadMeter::measure(const Job& job) const {
         }
         load.network_bytes += bits / 8;
         load.uses_network = true;
+        qps.add(mix(mix(mix(connection.from), connection.to), connection.id),
+                connection.qps + (connection.one_sided ? 0 : 1));
         load.priorities |= fabric::bit_of(connection.priority);
         const std::optional<NicPair> nics =
             load.unreachable ? std::nullopt : choose_nics(routes_, connection);
@@ -55,6 +59,8 @@ JobLoad LoadMeter::measure(const Job& job) const {
         for (std::size_t i = 0; nics && i < cuts_.size(); ++i)
             network[i].add(cuts_[i].part_of[nics->sender], cuts_[i].part_of[nics->receiver], bits / 1e9);
     });
+    load.connections = qps.keys();
+    load.qps = qps.total();
     if (load.unreachable) return load;
 
     for (std::size_t i = 0; i < cuts_.size(); ++i) {

@@ -32,6 +32,9 @@ struct JobLoad {
     /// That cut, in words.
     std::string bound_by;
     bool uses_network = false;
+    /// Between servers, and estimates past a few thousand. The QPs include those for clear-to-sends.
+    double connections = 0;
+    double qps = 0;
     fabric::PriorityMask priorities = 0;
     /// One of the connections that have no path.
     std::optional<Connection> unreachable;
