@@ -25,7 +25,10 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} soft-ro
 add_executable(pcclab_soft_roce_tests)
 pcclab_sources(pcclab_soft_roce_tests ${sources})
 
-foreach(program pcclab_tests pcclab_soft_roce_tests)
+# Those that start threads, for ./dev races.
+add_executable(pcclab_race_tests EXCLUDE_FROM_ALL fabric-model/properties_test.cpp harness/threads_test.cpp)
+
+foreach(program pcclab_tests pcclab_soft_roce_tests pcclab_race_tests)
   # SystemC has a main too, and the first on the line is taken.
   target_link_libraries(${program} PRIVATE GTest::gmock_main pcclab_test_support)
   add_dependencies(${program} pcclab)
