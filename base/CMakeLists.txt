@@ -1,7 +1,7 @@
 pcclab_library(base)
 target_sources(pcclab_base PRIVATE
-  support/crew.cpp
   support/error.cpp
   support/text.cpp
+  support/thread_pool.cpp
   units/quantity_text.cpp)
 target_link_libraries(pcclab_base PUBLIC fmt::fmt Threads::Threads)

@@ -23,7 +23,7 @@ WindowRunner::WindowRunner(std::span<Device* const> devices, std::size_t servers
         lanes_.push_back(std::make_unique<Lane>(devices.size()));
     } while (lanes_.size() < threads);
     for (Device* device : devices) device->send_with(lanes_[0]->courier);
-    if (threads > 1) crew_.emplace(threads - 1, [this](std::uint32_t lane) { work(lane); });
+    if (threads > 1) pool_.emplace(threads - 1, [this](std::uint32_t lane) { work(lane); });
 }
 
 void WindowRunner::run(Window window) {
@@ -33,9 +33,9 @@ void WindowRunner::run(Window window) {
     window_ = window;
     fetches_ahead_ = parcels > parcels_in_cache;
     find_due();
-    if (crew_ && parcels >= sharing_.least_shared) {
+    if (pool_ && parcels >= sharing_.least_shared) {
         deal(lanes_.size());
-        crew_->run();
+        pool_->run();
     } else {
         deal(1);
         work(0);

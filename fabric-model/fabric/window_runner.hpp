@@ -8,7 +8,7 @@
 
 #include "device/device.hpp"
 #include "fabric/sharing.hpp"
-#include "support/crew.hpp"
+#include "support/thread_pool.hpp"
 
 namespace pcclab::fabric {
 
@@ -70,7 +70,7 @@ private:
     std::vector<std::uint64_t> due_bits_;
     std::vector<std::uint32_t> due_;
     std::vector<Habit> habits_;
-    std::optional<Crew> crew_;
+    std::optional<ThreadPool> pool_;
 };
 
 }  // namespace pcclab::fabric

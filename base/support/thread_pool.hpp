@@ -14,22 +14,22 @@ namespace pcclab {
 
 /// Threads that help their owner with one short task after another. The owner never waits for one that has
 /// not turned up, so a busy machine costs it little.
-class Crew {
+class ThreadPool {
 public:
     /// Takes the number of whoever calls it: 0 for the owner, and from 1 for the helpers. Any one caller must
     /// be able to do all of the work. It must not throw.
     using Task = std::function<void(std::uint32_t)>;
 
-    Crew(std::uint32_t helpers, Task task);
-    Crew(Crew&&) = delete;
-    ~Crew();
+    ThreadPool(std::uint32_t helpers, Task task);
+    ThreadPool(ThreadPool&&) = delete;
+    ~ThreadPool();
 
     /// Returns when every call that began has ended.
     void run();
 
 private:
     void help(std::uint32_t number);
-    /// False when the crew is dismissed.
+    /// False when the pool is dismissed.
     bool await_round_after(std::uint64_t round);
     bool enter();
 

@@ -1,4 +1,4 @@
-#include "support/crew.hpp"
+#include "support/thread_pool.hpp"
 
 #include <chrono>
 #include <system_error>
@@ -26,7 +26,7 @@ bool spin_until(Condition holds) {
 
 }  // namespace
 
-Crew::Crew(std::uint32_t helpers, Task task) : task_(std::move(task)) {
+ThreadPool::ThreadPool(std::uint32_t helpers, Task task) : task_(std::move(task)) {
     try {
         for (std::uint32_t number = 1; number <= helpers; ++number)
             threads_.emplace_back([this, number] { help(number); });
@@ -35,7 +35,7 @@ Crew::Crew(std::uint32_t helpers, Task task) : task_(std::move(task)) {
     }
 }
 
-Crew::~Crew() {
+ThreadPool::~ThreadPool() {
     {
         const std::scoped_lock lock{mutex_};
         dismissed_ = true;
@@ -43,7 +43,7 @@ Crew::~Crew() {
     wake_.notify_all();
 }
 
-void Crew::run() {
+void ThreadPool::run() {
     inside_ = open;
     ++round_;
     if (asleep_ != 0) {
@@ -56,7 +56,7 @@ void Crew::run() {
         std::this_thread::sleep_for(std::chrono::microseconds{20});
 }
 
-void Crew::help(std::uint32_t number) {
+void ThreadPool::help(std::uint32_t number) {
     for (std::uint64_t round = 0; await_round_after(round);) {
         round = round_;
         if (!enter()) continue;
@@ -65,7 +65,7 @@ void Crew::help(std::uint32_t number) {
     }
 }
 
-bool Crew::await_round_after(std::uint64_t round) {
+bool ThreadPool::await_round_after(std::uint64_t round) {
     const auto has_begun = [&] { return round_ != round; };
     if (spin_until(has_begun)) return true;
     std::unique_lock lock{mutex_};
@@ -75,7 +75,7 @@ bool Crew::await_round_after(std::uint64_t round) {
     return !dismissed_;
 }
 
-bool Crew::enter() {
+bool ThreadPool::enter() {
     for (std::uint32_t seen = inside_; (seen & open) != 0;) {
         if (inside_.compare_exchange_weak(seen, seen + one_helper)) return true;
     }
