@@ -23,19 +23,29 @@ public:
     T& front() { return (*this)[0]; }
     const T& front() const { return (*this)[0]; }
 
-    void push(const T& item) {
+    void push(const T& item) { push_blank() = item; }
+    /// For the caller to fill.
+    T& push_blank() {
         if (size() == capacity_) [[unlikely]] {
             grow();
         }
-        items_[tail_++ & (capacity_ - 1)] = item;
+        return items_[tail_++ & (capacity_ - 1)];
     }
 
     T pop() {
         const T item = front();
-        // Starting again at the first slot keeps a mostly empty queue within a cache line or two.
-        if (++head_ == tail_) head_ = tail_ = 0;
+        drop_front();
         return item;
     }
+    void drop_front() {
+        // Starting again at the first slot keeps a mostly empty queue within a cache line or two.
+        const std::uint32_t kept = ++head_ == tail_ ? 0 : UINT32_MAX;
+        head_ &= kept;
+        tail_ &= kept;
+    }
+
+    /// Starts to bring a slot into the cache. It may lie past the back, but the queue must have been used.
+    void fetch(std::uint32_t index) const { __builtin_prefetch(&(*this)[index]); }
 
     /// Its front, which is all there is to a queue that is mostly empty.
     void outline(Footprint& footprint) const {

@@ -50,7 +50,8 @@ public:
     void set_loss(std::uint32_t port, double probability);
 
 protected:
-    bool is_lost(std::uint32_t port) { return !loss_.empty() && random_.chance(loss_[port]); }
+    bool has_loss() const { return !loss_.empty(); }
+    bool is_lost(std::uint32_t port) { return has_loss() && random_.chance(loss_[port]); }
 
     Inbox inbox_;
     std::vector<Port> ports_;

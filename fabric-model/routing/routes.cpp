@@ -7,6 +7,14 @@
 
 namespace pcclab::fabric {
 
+/// A switch at the end of a link that is up.
+struct Routes::Neighbour {
+    NodeId node;
+    LocalPort port;
+    bool can_be_reached;
+    bool can_reach;
+};
+
 Routes::Routes(const Wiring& wiring, std::vector<bool> down)
     : wiring_(&wiring),
       down_(std::move(down)),
@@ -21,22 +29,38 @@ Routes::Routes(const Wiring& wiring, std::vector<bool> down)
     }
     hops_.assign(leaves_ * switches_, far);
     if (wiring.topology().up_down) order_switches();
+    std::vector<std::vector<Neighbour>> neighbours;
+    for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node)
+        neighbours.push_back(neighbours_of(node));
     for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node) {
-        if (leaf_of[node] != 0) measure_from(leaf_of[node], node);
+        if (leaf_of[node] != 0) measure_from(leaf_of[node], node, neighbours);
     }
     groups_.reserve(leaves_ * switches_);
-    for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node) fill_groups(node);
+    for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node)
+        fill_groups(node, neighbours[node - hosts_]);
 }
 
-void Routes::measure_from(std::uint32_t leaf, NodeId node) {
+std::vector<Routes::Neighbour> Routes::neighbours_of(NodeId node) const {
+    std::vector<Neighbour> found;
+    const PortId first = wiring_->first_port(node);
+    for (PortId port = first; port < wiring_->first_port(node + 1); ++port) {
+        if (wiring_->peer_node(port) < hosts_ || !usable(port)) continue;
+        found.push_back({wiring_->peer_node(port), static_cast<LocalPort>(port - first), wiring_->sends(port),
+                         wiring_->sends(wiring_->peer(port))});
+    }
+    return found;
+}
+
+void Routes::measure_from(std::uint32_t leaf, NodeId node,
+                          std::span<const std::vector<Neighbour>> neighbours) {
     std::vector<NodeId> reached{node};
     hops(leaf, node) = 0;
     for (std::size_t i = 0; i < reached.size(); ++i) {
         const NodeId here = reached[i];
-        for (PortId port = wiring_->first_port(here); port < wiring_->first_port(here + 1); ++port) {
-            const NodeId next = wiring_->peer_node(port);
-            if (next < hosts_ || hops(leaf, next) != far || !usable(port)) continue;
-            if (!wiring_->sends(wiring_->peer(port)) || (!order_.empty() && !is_above(next, here))) continue;
+        for (const Neighbour& neighbour : neighbours[here - hosts_]) {
+            const NodeId next = neighbour.node;
+            if (hops(leaf, next) != far || !neighbour.can_reach || (!order_.empty() && !is_above(next, here)))
+                continue;
             hops(leaf, next) = hops(leaf, here) + 1;
             reached.push_back(next);
         }
@@ -125,18 +149,23 @@ bool Routes::is_valley_free() const {
     return true;
 }
 
-void Routes::fill_groups(NodeId node) {
-    std::map<std::vector<LocalPort>, Group> known;
+void Routes::fill_groups(NodeId node, std::span<const Neighbour> neighbours) {
+    std::map<std::vector<LocalPort>, Group> known{{{}, {}}};
     std::vector<LocalPort> nearer;
-    const PortId first = wiring_->first_port(node);
     for (std::uint32_t leaf = 0; leaf < leaves_; ++leaf) {
-        nearer.clear();
-        for (PortId port = first; port < wiring_->first_port(node + 1); ++port) {
-            const NodeId next = wiring_->peer_node(port);
-            if (next >= hosts_ && hops(leaf, next) + 1 == hops(leaf, node) && usable(port) &&
-                wiring_->sends(port) && may_step(leaf, node, next)) {
-                nearer.push_back(static_cast<LocalPort>(port - first));
-            }
+        nearer.resize(neighbours.size());
+        std::size_t count = 0;
+        const int wanted = hops(leaf, node) - 1;
+        for (const Neighbour& next : neighbours) {
+            nearer[count] = next.port;
+            count += std::size_t{next.can_be_reached && hops(leaf, next.node) == wanted &&
+                                 may_step(leaf, node, next.node)};
+        }
+        nearer.resize(count);
+        if (leaf != 0 && std::ranges::equal(
+                             nearer, std::span{ports_}.subspan(groups_.back().first, groups_.back().count))) {
+            groups_.push_back(groups_.back());
+            continue;
         }
         const auto [entry, added] = known.try_emplace(
             nearer,

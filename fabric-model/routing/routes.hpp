@@ -42,6 +42,17 @@ public:
         return {ports_.data() + group.first, group.count};
     }
 
+    static constexpr LocalPort no_port = UINT16_MAX;
+
+    /// The one of those that `hash` picks, or no_port. It takes no branch.
+    LocalPort next_hop(NodeId at, Endpoint destination, std::uint64_t hash) const {
+        const Attachment attachment = attachments_[destination];
+        const Group group = groups_[(at - hosts_) * leaves_ + attachment.leaf];
+        const unsigned onward = ports_[group.first + pick(hash, group.count)];
+        return static_cast<LocalPort>(onward ^
+                                      ((onward ^ attachment.port) & -unsigned{attachment.node == at}));
+    }
+
     /// In links. Empty if there is no way.
     std::optional<std::uint32_t> distance(EndpointPair ends) const;
 
@@ -69,14 +80,17 @@ private:
 
     bool usable(PortId port) const { return down_.empty() || !down_[wiring_->link_index(port)]; }
     std::uint16_t& hops(std::uint32_t leaf, NodeId node) { return hops_[leaf * switches_ + node - hosts_]; }
-    void measure_from(std::uint32_t leaf, NodeId node);
+    struct Neighbour;
+
+    std::vector<Neighbour> neighbours_of(NodeId node) const;
+    void measure_from(std::uint32_t leaf, NodeId node, std::span<const std::vector<Neighbour>> neighbours);
     void measure_climbs(std::uint32_t leaf);
     void order_switches();
     bool is_above(NodeId upper, NodeId lower) const {
         return ranks_[upper - hosts_] < ranks_[lower - hosts_];
     }
     bool may_step(std::uint32_t leaf, NodeId from, NodeId to) const;
-    void fill_groups(NodeId node);
+    void fill_groups(NodeId node, std::span<const Neighbour> neighbours);
 
     const Wiring* wiring_;
     std::vector<bool> down_;
@@ -86,7 +100,8 @@ private:
     std::vector<Attachment> attachments_;
     std::vector<std::uint16_t> hops_;
     std::vector<Group> groups_;
-    std::vector<LocalPort> ports_;
+    /// An empty group starts at the first.
+    std::vector<LocalPort> ports_{no_port};
     /// Empty but under up*/down*: the switches from the top, each one's place among those, and for each leaf
     /// and switch whether there is a way that only descends.
     std::vector<NodeId> order_;
@@ -99,10 +114,13 @@ constexpr std::uint64_t ecmp_salt(std::uint64_t seed, NodeId node) {
     return mix(mix(seed), node);
 }
 
+constexpr std::uint64_t ecmp_hash(std::uint64_t salt, EndpointPair ends, std::uint64_t label) {
+    return mix((salt + (std::uint64_t{ends.source} << 32 | ends.destination) * golden_ratio) ^ label);
+}
+
 constexpr std::uint32_t ecmp_choice(std::uint64_t salt, EndpointPair ends, std::uint64_t label,
                                     std::uint32_t count) {
-    return pick(mix((salt + (std::uint64_t{ends.source} << 32 | ends.destination) * golden_ratio) ^ label),
-                count);
+    return pick(ecmp_hash(salt, ends, label), count);
 }
 
 }  // namespace pcclab::fabric

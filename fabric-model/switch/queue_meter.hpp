@@ -45,10 +45,11 @@ private:
     Time changed_at_{};
     double area_ = 0;
     Bytes peak_;
-    Bytes max_;
-    Time start_{};
     /// Ticks at each depth other than 0.
     std::vector<std::uint64_t> buckets_;
+    // No packet touches these.
+    Bytes max_;
+    Time start_{};
 };
 
 }  // namespace pcclab::fabric

@@ -3,6 +3,11 @@
 #include "routing/static_routes.hpp"
 
 namespace pcclab::fabric {
+namespace {
+
+constexpr std::uint32_t slots_fetched_ahead = 3;
+
+}  // namespace
 
 Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings, TrafficShape traffic,
                std::uint64_t seed)
@@ -17,49 +22,88 @@ Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings
       salt_(ecmp_salt(seed, node)),
       plan_(plan_switch(routes.wiring(), node, settings, traffic)),
       buffer_(plan_.shared, settings),
-      agenda_(ports_.size()),
+      departures_(ports_.size()),
       egress_(ports_.size()),
       nearest_to_pause_(ports_.size()) {
     for (std::uint32_t port = 0; port < ports_.size(); ++port) set_marking(port, true);
 }
 
 [[gnu::flatten]] Time Switch::run(std::span<const Letter> arrivals, Window window) {
-    // At the same instant, a departure comes before an arrival.
-    for (const Letter& letter : arrivals) {
-        const Time time = letter.arrival(window.start);
-        while (agenda_.next_time() <= time) serve(agenda_.next_time(), agenda_.next_slot());
-        receive(time, letter.port(), letter.packet);
+    departures_.begin(window.start);
+    if (arrivals.size() >= ports_.size()) fetch_queues();
+    const auto serve_before = [&](Time time) {
+        while (departures_.has_one_before(time)) serve(departures_.next_time(), departures_.next_port());
+    };
+    // Ports are looked up for many packets at once, so that the look-ups overlap.
+    for (std::array<LocalPort, 64> ports; !arrivals.empty();) {
+        const std::span<const Letter> batch = arrivals.first(std::min(ports.size(), arrivals.size()));
+        arrivals = arrivals.subspan(batch.size());
+        for (std::size_t i = 0; i < batch.size(); ++i) ports[i] = hashed_port(batch[i].packet);
+        for (std::size_t i = 0; i < batch.size(); ++i) {
+            const Time time = batch[i].arrival(window.start);
+            // At the same instant, a departure comes before an arrival.
+            serve_before(time + Time{1});
+            if (ports[i] != Routes::no_port) [[likely]] {
+                direct(time, batch[i].port(), ports[i], batch[i].packet);
+            } else {
+                receive(time, batch[i].port(), batch[i].packet);
+            }
+        }
     }
-    while (agenda_.next_time() < window.end) serve(agenda_.next_time(), agenda_.next_slot());
+    serve_before(window.end);
     return next_event();
+}
+
+/// A long queue has left the cache since the last window.
+void Switch::fetch_queues() const {
+    for (std::size_t port = 0; port < egress_.size(); ++port) {
+        const PriorityMask waiting = egress_[port].waiting;
+        if (waiting == 0) continue;
+        const RingQueue<Queued>& queue = lanes_[std::countr_zero(waiting)][port].queue;
+        for (const std::uint32_t index : {0U, 2U, queue.size(), queue.size() + 2}) queue.fetch(index);
+    }
+}
+
+/// No port, if the packet needs more thought than a hash.
+LocalPort Switch::hashed_port(const Packet& packet) const {
+    const bool hashes = routing_ == Routing::ecmp || packet.kind > PacketKind::probe;
+    if (!hashes || packet.is_link_frame() || has_loss()) return Routes::no_port;
+    return routes_->next_hop(node_, packet.destination, ecmp_hash(salt_, packet.ends(), packet.label_bits));
 }
 
 void Switch::outline(Footprint& footprint, Time since) const {
     footprint.add(*this);
     inbox_.outline(footprint);
-    agenda_.outline(footprint);
+    departures_.outline(footprint);
     const auto is_busy = [&](std::size_t port) { return ports_[port].free_at() >= since; };
     for (std::size_t port = 0; port < ports_.size(); ++port) {
         if (!is_busy(port)) continue;
         ports_[port].outline(footprint);
-        footprint.add(egress_[port]);
+        footprint.add(egress_[port].waiting);
         for (const std::vector<Lane>& lanes : lanes_) {
             if (!lanes.empty() && lanes[port].queue.capacity() != 0) footprint.add(lanes[port]);
         }
-        footprint.add(plan_.ports[port]);
-        footprint.add(nearest_to_pause_[port]);
     }
+    footprint.add_items(nearest_to_pause_, 128);
 }
 
 Switch::Lane& Switch::lane(std::uint32_t port, Priority priority) {
-    std::vector<Lane>& lanes = lanes_[priority];
-    if (lanes.empty()) [[unlikely]] {
-        lanes = std::vector<Lane>(ports_.size());
+    if (lanes_[priority].empty()) [[unlikely]] {
+        add_lanes(priority);
     }
-    return lanes[port];
+    return lanes_[priority][port];
 }
 
-void Switch::receive(Time now, std::uint32_t ingress, Packet packet) {
+[[gnu::noinline]] void Switch::add_lanes(Priority priority) {
+    lanes_[priority] = std::vector<Lane>(ports_.size());
+    const PortPlan* plan = plan_.ports.data();
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+        if (*plan != plan_.ports[port]) plan = &plan_.ports[port];
+        lanes_[priority][port].plan = plan;
+    }
+}
+
+[[gnu::noinline, gnu::flatten]] void Switch::receive(Time now, std::uint32_t ingress, Packet packet) {
     if (packet.is_link_frame()) [[unlikely]] {
         ports_[ingress].take_link_frame(now, packet);
         schedule(now, ingress);
@@ -71,10 +115,12 @@ void Switch::receive(Time now, std::uint32_t ingress, Packet packet) {
         return;
     }
     const std::uint32_t port = candidates[candidates.size() == 1 ? 0 : choose(now, candidates, packet)];
+    direct(now, ingress, port, packet);
+}
 
+void Switch::direct(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet) {
     const Port& out = ports_[port];
-    const bool passes = out.free_at() <= now && (egress_[port].waiting | out.blocked()) == 0;
-    if (passes) {
+    if ((egress_[port].waiting | out.blocked() | int{out.free_at() > now}) == 0) {
         forward(now, ingress, port, packet);
         return_credit(now, ingress, packet);
     } else {
@@ -108,19 +154,23 @@ std::uint32_t Switch::least_loaded(Time now, std::span<const LocalPort> ports) {
     return best;
 }
 
-void Switch::enqueue(Time now, std::uint32_t ingress, std::uint32_t port, Packet packet) {
+void Switch::enqueue(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet) {
     Lane& out = lane(port, packet.priority);
     Egress& egress = egress_[port];
-    if (packet.priority != control_priority) {
-        if (!admit(now, ingress, port, packet)) [[unlikely]] {
-            drop(now, ingress, packet);
-            return;
-        }
-        if (mark_on_ == MarkOn::enqueue) maybe_mark(port, out.queued, packet);
+    const bool is_buffered = packet.priority != control_priority;
+    if (is_buffered && !admit(now, ingress, port, packet)) [[unlikely]] {
+        drop(now, ingress, packet);
+        return;
+    }
+    Queued& queued = out.queue.push_blank();
+    queued.packet = packet;
+    queued.ingress = ingress;
+    if (is_buffered) {
+        out.queue.fetch(out.queue.size() + slots_fetched_ahead);
+        if (mark_on_ == MarkOn::enqueue) maybe_mark(port, out, queued.packet);
         out.queued += packet.size();
         egress.meter.change(now, packet.size());
     }
-    out.queue.push({packet, ingress});
     if ((egress.waiting & bit_of(packet.priority)) == 0) {
         egress.waiting |= bit_of(packet.priority);
         schedule(now, port);
@@ -133,11 +183,12 @@ bool Switch::admit(Time now, std::uint32_t ingress, std::uint32_t port, const Pa
     // A lossy switch limits each egress queue; a lossless one limits each ingress port, since that is what it
     // can pause.
     if (flow_control_ == FlowControl::none) {
-        return buffer_.admit(lane(port, packet.priority).account, plan_.ports[port], size);
+        Lane& out = lanes_[packet.priority][port];
+        return buffer_.admit(out.account, *out.plan, size);
     }
 
-    BufferAccount& account = lane(ingress, packet.priority).account;
-    const PortPlan& plan = plan_.ports[ingress];
+    BufferAccount& account = lanes_[packet.priority][ingress].account;
+    const PortPlan& plan = *lanes_[packet.priority][ingress].plan;
     const bool admitted = buffer_.admit(account, plan, size);
     const double limit = std::max(1.0, buffer_.limit(plan).bits());
     double& nearest = nearest_to_pause_[ingress];
@@ -160,15 +211,17 @@ void Switch::serve(Time now, std::uint32_t port) {
     if (out.free_at() <= now) [[likely]] {
         const Priority priority = next_priority(egress.waiting & ~out.blocked(), egress.last_served);
         Lane& from = lanes_[priority][port];
-        auto [packet, ingress] = from.queue.pop();
-        if (from.queue.empty()) egress.waiting &= ~bit_of(priority);
+        auto& [packet, ingress] = from.queue.front();
         if (priority != control_priority) {
+            from.queue.fetch(slots_fetched_ahead + 1);
             from.queued -= packet.size();
             egress.meter.change(now, Bytes{} - packet.size());
-            if (mark_on_ == MarkOn::dequeue) maybe_mark(port, from.queued, packet);
+            if (mark_on_ == MarkOn::dequeue) maybe_mark(port, from, packet);
         }
         forward(now, ingress, port, packet);
         if (priority != control_priority) release(now, ingress, port, packet);
+        from.queue.drop_front();
+        egress.waiting &= ~(unsigned{from.queue.empty()} << priority);
     }
     schedule(now, port);
 }
@@ -203,8 +256,9 @@ void Switch::drop(Time now, std::uint32_t ingress, const Packet& packet) {
     return_credit(now, ingress, packet);
 }
 
-void Switch::maybe_mark(std::uint32_t port, Bytes queued, Packet& packet) {
-    const Ecn& ecn = plan_.ports[port].ecn;
+void Switch::maybe_mark(std::uint32_t port, const Lane& lane, Packet& packet) {
+    const Ecn& ecn = lane.plan->ecn;
+    const Bytes queued = lane.queued;
     if (queued <= ecn.kmin || packet.kind != PacketKind::data || !egress_[port].marks ||
         packet.has(packet_flag::marked)) {
         return;
@@ -241,7 +295,7 @@ void Switch::forward(Time now, std::uint32_t ingress, std::uint32_t port, const 
 
 void Switch::schedule(Time now, std::uint32_t port) {
     const bool can_send = (egress_[port].waiting & ~ports_[port].blocked()) != 0;
-    agenda_.set(port, can_send ? std::max(now, ports_[port].free_at()) : never);
+    departures_.set(port, can_send, std::max(now, ports_[port].free_at()));
 }
 
 Bytes Switch::bytes_queued() const {

@@ -3,11 +3,11 @@
 #include <array>
 #include <vector>
 
-#include "device/agenda.hpp"
 #include "device/device.hpp"
 #include "link/probe_store.hpp"
 #include "routing/routes.hpp"
 #include "support/ring_queue.hpp"
+#include "switch/departures.hpp"
 #include "switch/queue_meter.hpp"
 #include "switch/shared_buffer.hpp"
 
@@ -22,7 +22,7 @@ public:
 
     Time run(std::span<const Letter> arrivals, Window window) override;
     void outline(Footprint& footprint, Time since) const override;
-    Time next_event() const override { return std::min(agenda_.next_time(), inbox_.earliest()); }
+    Time next_event() const override { return std::min(departures_.next_time(), inbox_.earliest()); }
 
     void set_routes(const Routes& routes) { routes_ = &routes; }
     /// Before the first probe.
@@ -49,14 +49,17 @@ private:
     };
 
     /// One priority of one port, in both directions.
-    struct alignas(64) Lane {
+    struct alignas(cache_line) Lane {
         RingQueue<Queued> queue;
         Bytes queued;
         BufferAccount account;
         Bytes credit_owed;
+        /// Ports that are alike share one, which so stays in the cache.
+        const PortPlan* plan = nullptr;
     };
 
-    struct Egress {
+    /// A packet touches only its first cache line.
+    struct alignas(cache_line) Egress {
         PriorityMask waiting = 0;
         Priority last_served = 0;
         bool marks = true;
@@ -64,16 +67,20 @@ private:
     };
 
     Lane& lane(std::uint32_t port, Priority priority);
+    void add_lanes(Priority priority);
+    void fetch_queues() const;
+    LocalPort hashed_port(const Packet& packet) const;
     void receive(Time now, std::uint32_t ingress, Packet packet);
+    void direct(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
     std::uint32_t choose(Time now, std::span<const LocalPort> ports, Packet& packet);
     std::uint32_t least_loaded(Time now, std::span<const LocalPort> ports);
-    void enqueue(Time now, std::uint32_t ingress, std::uint32_t port, Packet packet);
+    void enqueue(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
     bool admit(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
     void serve(Time now, std::uint32_t port);
     void release(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
     void return_credit(Time now, std::uint32_t ingress, const Packet& packet);
     void drop(Time now, std::uint32_t ingress, const Packet& packet);
-    void maybe_mark(std::uint32_t port, Bytes queued, Packet& packet);
+    void maybe_mark(std::uint32_t port, const Lane& lane, Packet& packet);
     void forward(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
     void stamp(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& probe);
     void schedule(Time now, std::uint32_t port);
@@ -86,8 +93,7 @@ private:
     std::uint64_t salt_;
     SwitchPlan plan_;
     SharedBuffer buffer_;
-    /// When each port that has packets waiting can next send.
-    Agenda agenda_;
+    Departures departures_;
     std::vector<Egress> egress_;
     /// By priority, then port. A priority gets its lanes when it is first queued.
     std::array<std::vector<Lane>, control_priority + 1> lanes_;

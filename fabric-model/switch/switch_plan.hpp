@@ -16,6 +16,8 @@ struct TrafficShape {
 };
 
 struct PortPlan {
+    bool operator==(const PortPlan&) const = default;
+
     Ecn ecn;
     double alpha = 0;
     std::optional<Bytes> threshold;

@@ -13,6 +13,8 @@ enum class MarkOn : std::uint8_t { dequeue, enqueue };
 
 /// The chance of a mark rises from 0 at `kmin` to `pmax` at `kmax`, and is 1 above that.
 struct Ecn {
+    bool operator==(const Ecn&) const = default;
+
     bool enabled = true;
     Bytes kmin = 100_KB;
     Bytes kmax = 1_MB;

@@ -8,6 +8,7 @@
 #include "nic/send_queue.hpp"
 #include "routing/path.hpp"
 #include "routing/route_balancer.hpp"
+#include "switch/departures.hpp"
 #include "switch/queue_meter.hpp"
 #include "topology/generators.hpp"
 
@@ -74,6 +75,21 @@ TEST(StaticRoutes, LetNoTwoFlowsOfAPermutationShareALink) {
             EXPECT_EQ(std::ranges::count_if(users, [](int count) { return count > 1; }), 0)
                 << topology.hosts << " hosts, seed " << seed;
         }
+    }
+}
+
+TEST(Departures, KeepTheirOrderAndTimesThroughDays) {
+    Departures departures{3};
+    for (Time start{}; start < 300'000s; start += 47s) {
+        departures.begin(start);
+        if (start != Time{}) {
+            ASSERT_EQ(departures.next_time(), start + 1ns);
+            ASSERT_EQ(departures.next_port(), 1);
+            ASSERT_FALSE(departures.has_one_before(start + 1ns));
+            ASSERT_TRUE(departures.has_one_before(start + 2ns));
+        }
+        departures.set(0, false, start);
+        for (const std::uint32_t port : {2, 1}) departures.set(port, true, start + 47s + 1ns);
     }
 }
 
