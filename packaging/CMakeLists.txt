@@ -48,6 +48,5 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ibverbs-providers, g++, make, libgtest-dev"
 file(STRINGS library-packages.txt suggested REGEX "^[^#]")
 list(JOIN suggested ", " suggested)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gdb-multiarch, openssh-client, cmake, ${suggested}")
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/open_folders.cmake)
 include(CPack)

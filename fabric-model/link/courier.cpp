@@ -88,9 +88,10 @@ std::span<const std::uint64_t> Courier::turn() {
 void Courier::share_parcels_with(Courier& other) {
     const auto [poor, rich] =
         spare_.size() < other.spare_.size() ? std::pair{this, &other} : std::pair{&other, this};
-    if (poor->spare_.size() >= parcels_in_slab || rich->spare_.size() < 4 * parcels_in_slab) return;
+    const std::size_t surplus = (rich->spare_.size() - poor->spare_.size()) / 2;
+    if (surplus < parcels_in_slab + poor->spare_.size() / 8) return;
     // Those that have lain longest, which its cache no longer holds.
-    const auto middle = rich->spare_.begin() + std::ssize(rich->spare_) / 2;
+    const auto middle = rich->spare_.begin() + static_cast<std::ptrdiff_t>(surplus);
     poor->spare_.insert(poor->spare_.begin(), rich->spare_.begin(), middle);
     rich->spare_.erase(rich->spare_.begin(), middle);
 }

@@ -6,16 +6,25 @@
 
 namespace pcclab::fabric {
 
-/// A QP as either end finds it from a packet.
-struct QpKey {
-    Endpoint peer;
-    QpLabel label;
+/// A QP as either end finds it from a packet. It is packed, since a run may hold millions.
+class [[gnu::packed, gnu::aligned(4)]] QpKey {
+public:
+    QpKey(Endpoint peer, QpLabel label) : label_(label.bits()), peer_(peer) {}
 
-    bool operator==(const QpKey&) const = default;
+    bool operator==(const QpKey& other) const {
+        return label_ == other.label_ && peer_ == other.peer_;
+    }
+    std::size_t hash() const {
+        return mix(label_, peer_);
+    }
+
+private:
+    std::uint64_t label_;
+    Endpoint peer_;
 };
 
 struct QpKeyHash {
-    std::size_t operator()(const QpKey& key) const { return mix(key.label.bits(), key.peer); }
+    std::size_t operator()(const QpKey& key) const { return key.hash(); }
 };
 
 /// An index into a NIC's own table of QPs.

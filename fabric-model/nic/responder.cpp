@@ -32,7 +32,7 @@ void Responder::on_data(Time now, const Packet& packet) {
     bool wants_ack = echoes;
     if (psn == qp.expected) [[likely]] {
         wants_ack |= deliver(now, qp, {true, packet.flags, static_cast<std::uint16_t>(packet.bytes)});
-        if (qp.early) [[unlikely]] {
+        if (qp.gaps) [[unlikely]] {
             wants_ack |= deliver_early(now, qp);
         }
     } else if (psn > qp.expected) {
@@ -49,7 +49,6 @@ void Responder::on_data(Time now, const Packet& packet) {
 bool Responder::deliver(Time now, Qp& qp, Held packet) {
     const Bytes payload = Bytes{packet.bytes} - settings_.header;
     ++qp.expected;
-    qp.last_nak = -never / 2;
     qp.delivered += payload;
     if (!qp.label.signals()) delivered_by_group_[qp.label.group()] += payload;
     last_delivery_ = now;
@@ -59,8 +58,9 @@ bool Responder::deliver(Time now, Qp& qp, Held packet) {
 
 /// The hole at the front has just been filled. Delivers what waited behind it.
 bool Responder::deliver_early(Time now, Qp& qp) {
-    std::deque<Held>& early = *qp.early;
-    if (early.empty()) return false;
+    qp.gaps->last_nak = -never / 2;
+    if (!qp.gaps->early || qp.gaps->early->empty()) return false;
+    std::deque<Held>& early = *qp.gaps->early;
     bool wants_ack = false;
     for (early.pop_front(); !early.empty() && early.front().present; early.pop_front()) {
         wants_ack |= deliver(now, qp, early.front());
@@ -70,47 +70,49 @@ bool Responder::deliver_early(Time now, Qp& qp) {
 
 void Responder::on_gap(Time now, QpIndex index, std::int64_t psn, const Packet& packet) {
     Qp& qp = qps_[index];
+    if (!qp.gaps) qp.gaps = std::make_unique<Gaps>();
+    Gaps& gaps = *qp.gaps;
     const bool waits = settings_.reorder_wait != Time{};
     if (settings_.recovery == Recovery::go_back_n && !waits) {
         // A step backwards shows that the sender went back, and that the same packet was lost again.
-        if (psn <= qp.last_discarded || now >= qp.last_nak + nak_interval()) {
+        if (psn <= gaps.last_discarded || now >= gaps.last_nak + nak_interval()) {
             acknowledge(qp, PacketKind::nak, qp.expected);
-            qp.last_nak = now;
+            gaps.last_nak = now;
         }
-        qp.last_discarded = psn;
+        gaps.last_discarded = psn;
         return;
     }
 
-    if (!qp.early) qp.early = std::make_unique<std::deque<Held>>();
-    std::deque<Held>& early = *qp.early;
+    if (!gaps.early) gaps.early = std::make_unique<std::deque<Held>>();
+    std::deque<Held>& early = *gaps.early;
     const std::int64_t unseen = qp.expected + std::ssize(early);
     if (psn > unseen && !waits) acknowledge(qp, PacketKind::nak, unseen, psn - unseen);
     if (psn >= unseen) early.resize(static_cast<std::size_t>(psn - qp.expected + 1));
     early[static_cast<std::size_t>(psn - qp.expected)] = {true, packet.flags,
                                                           static_cast<std::uint16_t>(packet.bytes)};
-    if (!qp.gap_timer_runs) start_gap_timer(now, index);
+    if (!gaps.timer_runs) start_gap_timer(now, index);
 }
 
 void Responder::start_gap_timer(Time now, QpIndex index) {
     Qp& qp = qps_[index];
-    qp.gap_timer_runs = true;
-    qp.overdue_before = qp.expected + std::ssize(*qp.early);
+    qp.gaps->timer_runs = true;
+    qp.gaps->overdue_before = qp.expected + std::ssize(*qp.gaps->early);
     timers_.add(now + (settings_.reorder_wait != Time{} ? settings_.reorder_wait : nak_interval()),
                 {TimerKind::gap, index});
 }
 
 void Responder::ask_for_holes(Time now, QpIndex index) {
     Qp& qp = qps_[index];
-    qp.gap_timer_runs = false;
-    const std::deque<Held>& early = *qp.early;
+    qp.gaps->timer_runs = false;
+    const std::deque<Held>& early = *qp.gaps->early;
     const auto is_hole = [&](std::int64_t psn) {
-        return psn < qp.overdue_before && !early[static_cast<std::size_t>(psn - qp.expected)].present;
+        return psn < qp.gaps->overdue_before && !early[static_cast<std::size_t>(psn - qp.expected)].present;
     };
 
     if (settings_.recovery == Recovery::go_back_n) {
         if (is_hole(qp.expected)) acknowledge(qp, PacketKind::nak, qp.expected);
     } else {
-        for (std::int64_t psn = qp.expected; psn < qp.overdue_before; ++psn) {
+        for (std::int64_t psn = qp.expected; psn < qp.gaps->overdue_before; ++psn) {
             const std::int64_t first = psn;
             while (is_hole(psn)) ++psn;
             if (psn > first) acknowledge(qp, PacketKind::nak, first, psn - first);
@@ -118,7 +120,8 @@ void Responder::ask_for_holes(Time now, QpIndex index) {
     }
     // Packets that came meanwhile have not had their turn. With none, the next to come starts the timer
     // again, and the sender's own timeout covers the case that none does.
-    if (!early.empty() && qp.expected + std::ssize(early) > qp.overdue_before) start_gap_timer(now, index);
+    if (!early.empty() && qp.expected + std::ssize(early) > qp.gaps->overdue_before)
+        start_gap_timer(now, index);
 }
 
 /// A CNP goes at once if none has for an interval. Otherwise one goes when the interval ends, for all its

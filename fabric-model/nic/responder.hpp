@@ -44,22 +44,27 @@ private:
         std::uint16_t bytes = 0;
     };
 
-    struct Qp {
-        EndpointPair ends;
-        QpLabel label;
-        Priority priority;
-        bool gap_timer_runs = false;
-        std::int64_t expected = 0;
-        Bytes delivered;
-        /// When the latest CNP was decided on, which may lie ahead.
-        Time last_cnp = -never / 2;
-        /// From `expected` on.
+    /// What a QP keeps from the first time that a packet comes out of order.
+    struct Gaps {
+        /// From the QP's `expected` on. Null while early packets are thrown away.
         std::unique_ptr<std::deque<Held>> early;
-        /// Holes before this are old enough to ask for when the gap timer fires.
+        bool timer_runs = false;
+        /// Holes before this are old enough to ask for when the timer fires.
         std::int64_t overdue_before = 0;
         /// For go-back-N: the last NAK, and the last PSN that was thrown away since.
         Time last_nak = -never / 2;
         std::int64_t last_discarded = 0;
+    };
+
+    struct Qp {
+        EndpointPair ends;
+        QpLabel label;
+        Priority priority;
+        std::int64_t expected = 0;
+        Bytes delivered;
+        /// When the latest CNP was decided on, which may lie ahead.
+        Time last_cnp = -never / 2;
+        std::unique_ptr<Gaps> gaps;
     };
 
     enum class TimerKind : std::uint8_t { cnp, gap, storm };

@@ -28,12 +28,13 @@ double count_of(Bytes size) {
 std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment) {
     // By algorithm first, since thousands of NICs share a few.
     std::map<const cores::Algorithm*, std::vector<std::uint64_t>> by_algorithm;
+    auto last = by_algorithm.end();
     for (const Nic* nic : deployment.nics()) {
         nic->cluster().instance().visit_counters(
             [&](const cores::Algorithm& algorithm, std::span<const std::uint32_t> counters) {
-                std::vector<std::uint64_t>& sums =
-                    by_algorithm.try_emplace(&algorithm, counters.size()).first->second;
-                for (std::size_t id = 0; id < counters.size(); ++id) sums[id] += counters[id];
+                if (last == by_algorithm.end() || last->first != &algorithm)
+                    last = by_algorithm.try_emplace(&algorithm, counters.size()).first;
+                std::ranges::transform(counters, last->second, last->second.begin(), std::plus{});
             });
     }
     std::map<std::string, std::uint64_t> by_name;

@@ -74,6 +74,10 @@ FlowRecord Tally::flow_of(const PacketTransport::Strand& strand, const RunRecord
 
 void Tally::gather_flows(RunRecord& record) const {
     const std::vector<std::size_t> first_of_job = list_flow_entries(deployment_.scenario(), record);
+    // With a million QPs, growing or sorting the list would be the run's peak of memory.
+    std::size_t most = record.flows.size();
+    for (const Deployment::Node& node : deployment_.nodes()) most += node.transport.strands().size();
+    record.flows.reserve(most);
     for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
         const auto& strands = deployment_.nodes()[node].transport.strands();
         for (std::size_t i = 0; i < strands.size(); ++i) {
@@ -86,7 +90,8 @@ void Tally::gather_flows(RunRecord& record) const {
             if (i < delivered_before_[node].size()) flow.measured -= delivered_before_[node][i];
         }
     }
-    std::ranges::stable_sort(record.flows, {}, &FlowRecord::job);
+    if (!std::ranges::is_sorted(record.flows, {}, &FlowRecord::job))
+        std::ranges::stable_sort(record.flows, {}, &FlowRecord::job);
 }
 
 void Tally::gather_ports(RunRecord& record) const {

@@ -1,6 +1,7 @@
 #include "toolchain/firmware_file.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <map>
@@ -14,6 +15,13 @@ namespace pcclab {
 namespace {
 
 constexpr Bytes largest_elf = 64_MiB;
+
+/// A limit that is lower already cannot be raised.
+rlim_t at_most(decltype(RLIMIT_DATA) resource, Bytes wanted) {
+    rlimit own{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(resource, &own);
+    return std::min<rlim_t>(own.rlim_cur, wanted.count());
+}
 
 /// From what reaches the compiler to what came of it.
 std::optional<std::map<std::string, std::pair<std::string, std::vector<std::string>>>> compiled;
@@ -56,8 +64,12 @@ std::string compile(const fs::path& path, const FirmwareRequest& source, std::ve
 
     // A source can keep a compiler busy for ever, or fill memory.
     constexpr int status_timed_out = 124;
-    std::vector<std::string> command{"timeout",           "60",           "prlimit", "--data=2000000000",
-                                     "--fsize=500000000", compiler_name()};
+    std::vector<std::string> command{"timeout",
+                                     "60",
+                                     "prlimit",
+                                     fmt::format("--data={}", at_most(RLIMIT_DATA, 2_GB)),
+                                     fmt::format("--fsize={}", at_most(RLIMIT_FSIZE, 500_MB)),
+                                     compiler_name()};
     // The kit's folder has a random name, which must not reach the debugging information or the hash would
     // change.
     command.insert(command.end(), {"-ffile-prefix-map=/proc/self/cwd=.", "-o", "firmware.elf"});

@@ -122,7 +122,8 @@ TEST(TlmPort, ObeysPausesSoThatNothingIsDropped) {
         EXPECT_GT(record.ports[1].all_pauses, 0);
         // All but a buffer's worth must have left by the one port.
         EXPECT_GT(last_sent, (400_Gbps).time_for(4178_B * (2 * packets) - 1_MB));
-        EXPECT_LT(last_sent, (400_Gbps).time_for(4178_B * (2 * packets)));
+        // The port idles a little after each pause, since the queue is shorter than a round trip.
+        EXPECT_LT(last_sent, (400_Gbps).time_for(4178_B * (2 * packets)) * 11 / 10);
     });
 }
 

@@ -36,9 +36,9 @@ TEST(AvailableMemory, IsTheLeastOfTheMachinesAndEachGroups) {
 
 TEST(MemoryEstimate, CountsAQpOnceHoweverOftenItIsUsed) {
     const Scenario scenario =
-        scenario_from(star(8, "kind = 'alltoall'\nsize = '1MB'\niterations = 5\nqps = 3"));
+        scenario_from(star(8, "kind = 'alltoall'\nsize = '1MB'\niterations = 5\nqps = 3\nchannels = 2"));
     const MemoryEstimate estimate{scenario};
-    EXPECT_EQ(estimate.qp_count, 8 * 7 * (3 + 1));
+    EXPECT_EQ(estimate.qp_count, 8 * 7 * 2 * (3 + 1));
     EXPECT_EQ(runs_that_fit(scenario, estimate.total() * 3, 8), 3);
     EXPECT_EQ(runs_that_fit(scenario, estimate.total() * 3, 2), 2);
     EXPECT_EQ(runs_that_fit(scenario, std::nullopt, 2), 2);
@@ -64,7 +64,7 @@ TEST_F(TooLarge, ByItsQpsIsRefusedWithTheEstimate) {
         EXPECT_THAT(output.err, AllOf(HasSubstr("needs about"), HasSubstr("1.02 GB is available"),
                                       HasSubstr("--backend flow")));
     }
-    EXPECT_FALSE(fs::exists(here.path("results")));
+    EXPECT_EQ(here.shell("ls -A results").out, "");
 }
 
 TEST_F(TooLarge, ByItsFirmwareIsRefusedUnlessFewNicsSend) {

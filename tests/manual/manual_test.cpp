@@ -125,7 +125,8 @@ protected:
         const std::string part = text_in(exception, "has");
         command.replace(command.find(part), part.size(), text_in(exception, "becomes"));
         if (exception->find("serves") == nullptr) return run(command);
-        Background server{here, "bash -c " + shell_word(surroundings + ("exec " + command))};
+        Background server{here,
+                          "env PCCLAB=\"$PCCLAB\" bash -c " + shell_word(surroundings + ("exec " + command))};
         server.await('(' + text_in(exception, "serves") + ')');
     }
 

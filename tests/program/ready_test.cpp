@@ -30,7 +30,7 @@ TEST_F(ReadyByName, ServesEveryCommandThatTakesAScenario) {
     EXPECT_EQ(json("inspect suite/incast")["format"], "scenario");
     EXPECT_EQ(json("topology show topology/testbed")["gpus"], 16);
     json("topology score topology/testbed");
-    EXPECT_EQ(json("run s.toml --topology topology/testbed")["topology"]["hosts"], 16);
+    EXPECT_EQ(json("run s.toml --topology topology/testbed")["topology"]["gpus"], 16);
 }
 
 TEST_F(ReadyByName, LetsASweepReuseItsRuns) {

@@ -15,9 +15,10 @@ constexpr std::uint32_t slots_per_batch = 16;
 /// The offsets 0 to count - 1 in NCCL's order: triangular numbers modulo a power of two.
 std::vector<std::uint32_t> offsets(std::uint32_t count) {
     const std::uint32_t modulus = std::bit_ceil(count);
-    std::vector<std::uint32_t> order;
-    for (std::uint32_t step = 0, offset = 0; step < modulus; offset = (offset + ++step) % modulus) {
-        if (offset < count) order.push_back(offset);
+    std::vector<std::uint32_t> order(count);
+    for (std::uint32_t step = 0, offset = 0, found = 0; found < count;
+         offset = (offset + ++step) & (modulus - 1)) {
+        if (offset < count) order[found++] = offset;
     }
     return order;
 }
