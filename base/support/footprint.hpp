@@ -9,8 +9,8 @@ namespace pcclab {
 
 inline constexpr std::size_t cache_line = 64;
 
-/// The cache lines that an object is likely to touch next. Fetched all at once they cost little more than one
-/// miss, where following its pointers would wait for each in turn. An address that has gone stale is
+/// The cache lines that an object is likely to touch next. Fetched beforehand they cost little,
+/// where following its pointers would wait for each in turn. An address that has gone stale is
 /// harmless.
 class Footprint {
 public:
@@ -42,14 +42,12 @@ public:
                       std::max(items.size(), std::min<std::size_t>(1, items.capacity())) * sizeof(T));
     }
 
-    /// Readies the list itself, well before fetch().
+    /// Readies the list itself, well before its lines are fetched.
     void fetch_list() const {
         for (std::size_t i = 0; i < lines_.size(); i += cache_line / sizeof(void*))
             __builtin_prefetch(&lines_[i]);
     }
-    void fetch() const {
-        for (const void* line : lines_) __builtin_prefetch(line);
-    }
+    std::span<const void* const> lines() const { return lines_; }
 
 private:
     std::vector<const void*> lines_;

@@ -1,33 +1,43 @@
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
+#include <vector>
 
-#include "device/tournament.hpp"
-#include "units/units.hpp"
+#include "device/near_agenda.hpp"
 
 namespace pcclab::fabric {
 
-/// One time for each of a fixed set of slots, and which is earliest; among equals, the lowest slot.
+/// A NearAgenda whose times may lie any way ahead, or be `never`.
 class Agenda {
 public:
-    explicit Agenda(std::size_t slots) : tournament_(slots, key(never, 0)) {}
+    explicit Agenda(std::size_t slots) : near_(slots), times_(slots, never) {}
 
-    Time next_time() const { return time_in(tournament_.least()); }
-    std::uint32_t next_slot() const { return static_cast<std::uint32_t>(tournament_.least()); }
-    Time time_of(std::uint32_t slot) const { return time_in(tournament_.at(slot)); }
-    void set(std::uint32_t slot, Time time) { tournament_.set(slot, key(time, slot)); }
+    void begin(Time start) {
+        if (!near_.begin(start)) return;
+        for (std::uint32_t slot = 0; slot < times_.size(); ++slot) set(slot, times_[slot]);
+    }
 
-    void outline(Footprint& footprint) const { tournament_.outline(footprint); }
+    void set(std::uint32_t slot, Time time) {
+        times_[slot] = time;
+        near_.set(slot, near_.is_near(time), time);
+    }
+
+    bool has_one_before(Time time) const { return near_.has_one_before(time); }
+    /// Only if it has one before some time.
+    std::uint32_t next_slot() const { return near_.next_slot(); }
+    Time next_time() const {
+        const Time near = near_.next_time();
+        return near != never ? near : std::ranges::min(times_);
+    }
+
+    void outline(Footprint& footprint) const {
+        near_.outline(footprint);
+        footprint.add_items(times_, 16);
+    }
 
 private:
-    using Key = unsigned __int128;
-
-    static constexpr Key key(Time time, std::uint32_t slot) {
-        return static_cast<Key>(time.count()) << 64 | slot;
-    }
-    static constexpr Time time_in(Key key) { return Time{static_cast<std::int64_t>(key >> 64)}; }
-
-    Tournament<Key> tournament_;
+    NearAgenda near_;
+    std::vector<Time> times_;
 };
 
 }  // namespace pcclab::fabric

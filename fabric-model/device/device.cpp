@@ -3,7 +3,7 @@
 namespace pcclab::fabric {
 
 Device::Device(std::string name, const Wiring& wiring, PortId first, PortId last, Random random)
-    : random_(random), first_port_(first), name_(std::move(name)) {
+    : inbox_(last - first), random_(random), first_port_(first), name_(std::move(name)) {
     ports_.reserve(last - first);
     for (PortId port = first; port < last; ++port) ports_.emplace_back(wiring.link(port), courier_);
     for (PortId port = first; port < last; ++port) set_loss(port - first, wiring.link(port).loss);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "device/inbox.hpp"
+#include "device/prefetcher.hpp"
 #include "link/port.hpp"
 #include "support/random.hpp"
 
@@ -37,6 +38,8 @@ public:
     virtual void outline(Footprint& footprint, Time since) const = 0;
 
     void send_with(Courier& courier) { courier_ = &courier; }
+    /// What it fetches for the next device while it runs.
+    Prefetcher& ahead() { return ahead_; }
     Inbox& inbox() { return inbox_; }
     const Inbox& inbox() const { return inbox_; }
 
@@ -54,6 +57,7 @@ protected:
     bool is_lost(std::uint32_t port) { return has_loss() && random_.chance(loss_[port]); }
 
     Inbox inbox_;
+    Prefetcher ahead_;
     std::vector<Port> ports_;
     Random random_;
     Losses losses_;

@@ -32,66 +32,68 @@ void finish_sorting(std::span<Letter> letters) {
     }
 }
 
+/// These two put the desk's post in `letters`, and return how many are due. Those come first, and in order.
+std::size_t sort_few(std::span<Letter> letters, Window window, const Inbox::Desk& desk) {
+    Letter* next = letters.data();
+    for (const std::span<const Letter> part : desk.post) {
+        for (const Letter& letter : part) *next++ = letter;
+    }
+    finish_sorting(letters);
+    const Letter end{Letter::stamp_of(window.end)};
+    std::size_t due = letters.size();
+    while (due != 0 && !is_before(letters[due - 1], end)) --due;
+    return due;
+}
+
 /// A stable counting sort on the times' top bits, with two to four buckets a letter, leaves little out of
-/// order.
-std::span<Letter> sort_roughly(std::span<const Letter> letters, Window window, Inbox::Desk& desk) {
+/// order. One more bucket takes those that are not due.
+std::size_t sort_many(std::span<Letter> letters, Window window, Inbox::Desk& desk) {
     const std::uint64_t start = Letter::stamp_of(window.start);
     const std::uint64_t span = Letter::stamp_of(window.end) - start;
     const auto shift = std::max<int>(0, std::countl_zero(letters.size()) - std::countl_zero(span) - 1);
-    desk.buckets.assign((span >> shift) + 2, 0);
+    const std::uint64_t last = (span >> shift) + 1;
+    const auto bucket_of = [=](const Letter& letter) {
+        const std::uint64_t offset = letter.stamp - start;
+        return std::min(offset >> shift | -std::uint64_t{offset >= span}, last);
+    };
+    desk.buckets.assign(last + 2, 0);
     std::uint32_t* const starts = desk.buckets.data();
-    for (const Letter& letter : letters) ++starts[((letter.stamp - start) >> shift) + 1];
+    for (const std::span<const Letter> part : desk.post) {
+        for (const Letter& letter : part) ++starts[bucket_of(letter) + 1];
+    }
     std::uint32_t total = 0;
+#pragma GCC unroll 4
     for (std::uint32_t& first : desk.buckets) first = total += first;
-
-    if (desk.sorted.size() < letters.size()) desk.sorted.resize(2 * letters.size());
-    Letter* const sorted = desk.sorted.data();
-    for (const Letter& letter : letters) sorted[starts[(letter.stamp - start) >> shift]++] = letter;
-    return {sorted, letters.size()};
+    const std::size_t due = starts[last];
+    for (const std::span<const Letter> part : desk.post) {
+        for (const Letter& letter : part) letters[starts[bucket_of(letter)]++] = letter;
+    }
+    finish_sorting(letters.first(due));
+    return due;
 }
 
 }  // namespace
 
 std::span<const Letter> Inbox::collect(Desk& desk, Window window) {
-    const std::uint64_t start = Letter::stamp_of(window.start);
-    const std::uint64_t span = Letter::stamp_of(window.end) - start;
-    std::vector<Letter>& gathered = desk.gathered;
-    const std::size_t most =
-        near_.size() + far_.size() + desk.post.size() * std::size(Courier::Parcel{}.letters);
-    if (gathered.size() < 2 * most) gathered.resize(4 * most);
-
-    // Each letter is written to both lists and counted in one, which costs less than a guess at a branch.
-    Letter* const due = gathered.data();
-    Letter* const later = due + most;
-    std::size_t due_count = 0;
-    std::size_t later_count = 0;
-    const auto divide = [&](std::span<const Letter> letters) {
-        for (const Letter& letter : letters) {
-            const bool is_due = letter.stamp - start < span;
-            due[due_count] = later[later_count] = letter;
-            due_count += std::size_t{is_due};
-            later_count += std::size_t{!is_due};
-        }
-    };
-    while (!far_.empty() && far_.front().stamp - start < span) {
-        due[due_count++] = far_.front();
+    while (!far_.empty() && far_.front().arrival(window.start) < window.end) {
+        near_.push_back(far_.front());
         std::ranges::pop_heap(far_, is_after);
         far_.pop_back();
     }
-    divide(near_);
-    for (const std::span<const Letter> letters : desk.post) divide(letters);
-    desk.post.clear();
+    if (!near_.empty()) desk.post.insert(desk.post.begin(), near_);
+    std::size_t count = 0;
+    for (const std::span<const Letter> part : desk.post) count += part.size();
+    if (desk.sorted.size() < count) desk.sorted.resize(2 * count);
 
+    constexpr std::size_t few = 12;
+    const std::span letters{desk.sorted.data(), count};
+    const std::size_t due =
+        count <= few || has_one_link_ ? sort_few(letters, window, desk) : sort_many(letters, window, desk);
+    desk.post.clear();
     near_.clear();
     earliest_ = far_.empty() ? never : far_.front().arrival(window.start);
-    for (const Letter& letter : std::span{later, later_count}) keep(letter, window);
-
-    std::span<Letter> letters{due, due_count};
-    if (std::ranges::is_sorted(letters, is_before)) return letters;
-    constexpr std::size_t few = 12;
-    if (due_count > few) letters = sort_roughly(letters, window, desk);
-    finish_sorting(letters);
-    return letters;
+    for (const Letter& letter : letters.subspan(due)) keep(letter, window);
+    return letters.first(due);
 }
 
 void Inbox::keep(const Letter& letter, Window window) {

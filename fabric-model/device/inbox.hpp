@@ -23,10 +23,12 @@ public:
     struct Desk {
         /// What has come since the device's last window.
         std::vector<std::span<const Letter>> post;
-        std::vector<Letter> gathered;
         std::vector<Letter> sorted;
         std::vector<std::uint32_t> buckets;
     };
+
+    /// What comes over one link is in order already.
+    explicit Inbox(std::size_t links = 2) : has_one_link_(links == 1) {}
 
     /// Takes in the desk's post, and returns all that arrives within the window. Nothing may arrive before
     /// it. The list is valid until the desk is used again.
@@ -42,6 +44,7 @@ private:
     void keep(const Letter& letter, Window window);
 
     Time earliest_ = never;
+    bool has_one_link_;
     /// Those that are due within a few windows are looked through at each. The others wait in a heap.
     std::vector<Letter> near_;
     std::vector<Letter> far_;

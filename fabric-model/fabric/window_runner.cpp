@@ -117,7 +117,7 @@ void WindowRunner::work(std::size_t own) {
                 for (const auto& sender : lanes_) sender->courier.fetch_last(after);
             }
             if (next != no_device) {
-                habits_[next].footprint.fetch();
+                devices_[device]->ahead().begin(habits_[next].footprint.lines());
                 for (const auto& sender : lanes_) sender->courier.fetch_earlier(next);
             }
             run_device(lane, device);
@@ -133,6 +133,7 @@ void WindowRunner::run_device(Lane& lane, std::uint32_t index) {
     for (const auto& sender : lanes_) sender->courier.hand_over(index, lane.courier, lane.desk.post);
     device.send_with(lane.courier);
     next_[index] = device.run(device.inbox().collect(lane.desk, window_), window_);
+    device.ahead().fetch_rest();
 
     constexpr std::uint32_t runs_for_each_outline = 16;
     if (Habit& habit = habits_[index]; fetches_ahead_ && habit.runs_left-- == 0) {

@@ -39,7 +39,7 @@ void Nic::keep_probes_in(ProbeStore& store) {
     requester_.keep_probes_in(store);
 }
 
-void Nic::receive(Time now, Endpoint endpoint, const Packet& packet) {
+[[gnu::flatten]] void Nic::receive(Time now, Endpoint endpoint, const Packet& packet) {
     const std::size_t port = endpoint - first_endpoint();
     if (packet.is_link_frame()) [[unlikely]] {
         ports_[port].wire->take_link_frame(now, packet);
@@ -85,7 +85,7 @@ void Nic::on_feedback(Time now, Packet packet) {
     requester_.on_reply(now, packet);
 }
 
-void Nic::step(Time now) {
+[[gnu::flatten]] void Nic::step(Time now) {
     while (cluster_.next_completion() <= now) {
         const cores::Cluster::Decision decision = cluster_.complete();
         requester_.obey(now, decision.flow, decision.verdict);
@@ -109,16 +109,6 @@ void Nic::transmit(Time now, std::size_t port) {
     }
 }
 
-Time Nic::next_event(Time now) const {
-    Time next = std::min({cluster_.next_completion(), requester_.next_timer(), responder_.next_timer()});
-    for (const NicPort& port : ports_) {
-        const bool has_work = ((port.replies.occupied() | port.due.occupied()) & ~port.wire->blocked()) != 0;
-        next =
-            std::min(next, std::max({now, port.wire->free_at(), has_work ? now : port.pacing.next_time()}));
-    }
-    return next;
-}
-
 void Nic::outline(Footprint& footprint, Time since) const {
     if (std::ranges::none_of(ports_, [&](const NicPort& port) { return port.wire->free_at() >= since; }))
         return;
@@ -131,8 +121,8 @@ void Nic::outline(Footprint& footprint, Time since) const {
         port.replies.outline(footprint);
     }
     cluster_.outline(footprint);
-    requester_.outline(footprint);
-    responder_.outline(footprint);
+    requester_.outline(footprint, since);
+    responder_.outline(footprint, since);
 }
 
 cores::PortTraffic Nic::traffic() const {

@@ -72,4 +72,14 @@ private:
     std::unique_ptr<cores::NotificationPoint> notification_point_;
 };
 
+inline Time Nic::next_event(Time now) const {
+    Time next = std::min({cluster_.next_completion(), requester_.next_timer(), responder_.next_timer()});
+    for (const NicPort& port : ports_) {
+        const bool has_work = ((port.replies.occupied() | port.due.occupied()) & ~port.wire->blocked()) != 0;
+        next =
+            std::min(next, std::max({now, port.wire->free_at(), has_work ? now : port.pacing.next_time()}));
+    }
+    return next;
+}
+
 }  // namespace pcclab::fabric

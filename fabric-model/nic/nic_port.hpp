@@ -57,6 +57,10 @@ struct NicPort {
     PriorityQueues<Packet> replies;
 };
 
+/// QPs take turns, so one that was used within this time will likely be used again.
+inline constexpr Time lately = 30us;
+inline constexpr std::size_t most_qps_outlined = 64;
+
 /// A NIC's free-running clock, which ticks every 2 ns.
 struct NicClock {
     cores::Timestamp read(Time now) const {

@@ -94,7 +94,7 @@ void Requester::admit_paced(Time now, NicPort& port) {
     }
 }
 
-[[gnu::flatten]] Bytes Requester::transmit(Time now, NicPort& port) {
+Bytes Requester::transmit(Time now, NicPort& port) {
     admit_paced(now, port);
     const PriorityMask allowed = ~port.wire->blocked();
     while ((port.due.occupied() & allowed) != 0) {
@@ -201,7 +201,7 @@ void Requester::obey(Time now, cores::FlowId id, cores::Verdict verdict) {
     }
 }
 
-[[gnu::flatten]] void Requester::on_reply(Time now, const Packet& packet) {
+void Requester::on_reply(Time now, const Packet& packet) {
     const auto found = index_.find({packet.ends().source, packet.label()});
     // Only something outside the fabric can answer a QP that is not there.
     if (found == index_.end()) [[unlikely]] {
@@ -274,7 +274,7 @@ void Requester::make_host_call(Time now) {
     await_host_call();
 }
 
-void Requester::fire_timer(Time now) {
+[[gnu::noinline]] void Requester::fire_timer(Time now) {
     const QpIndex index = timeouts_.pop();
     if (index == no_qp) {
         make_host_call(now);
@@ -296,12 +296,11 @@ void Requester::fire_timer(Time now) {
     schedule(now, index);
 }
 
-void Requester::outline(Footprint& footprint) const {
-    constexpr std::size_t most_looked_at = 64;
+void Requester::outline(Footprint& footprint, Time since) const {
     footprint.add(*this);
-    if (qps_.size() > most_looked_at) return;
+    if (qps_.size() > most_qps_outlined) return;
     for (const Qp& qp : qps_) {
-        if (qp.queue.is_drained()) continue;
+        if (qp.queue.is_drained() && qp.burst.start < since - lately) continue;
         footprint.add(qp);
         qp.queue.outline(footprint);
         footprint.add(flows_[qp.flow]);

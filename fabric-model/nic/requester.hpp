@@ -64,7 +64,7 @@ public:
     /// Throws RetriesExhausted, and FirmwareFault.
     void fire_timer(Time now);
 
-    void outline(Footprint& footprint) const;
+    void outline(Footprint& footprint, Time since) const;
 
     const Stats& stats() const { return stats_; }
     std::uint32_t qps() const { return static_cast<std::uint32_t>(qps_.size()); }

@@ -8,23 +8,30 @@ Packet make_reply(PacketKind kind, EndpointPair request, QpLabel label, Priority
                        static_cast<std::uint32_t>(size.count()));
 }
 
+/// Roughly in microseconds. It wraps.
+std::uint32_t coarse(Time time) {
+    return static_cast<std::uint32_t>(time.count() >> 20);
+}
+
 }  // namespace
 
 QpIndex Responder::find(const Packet& packet) {
-    const QpKey key{packet.ends().source, packet.label()};
-    if (const auto found = index_.find(key); found != index_.end()) [[likely]] {
-        return found->second;
-    }
+    const auto found = index_.find({packet.ends().source, packet.label()});
+    return found != index_.end() ? found->second : add(packet);
+}
+
+[[gnu::noinline]] QpIndex Responder::add(const Packet& packet) {
     qps_.push_back({packet.ends(), packet.label(), packet.priority});
     if (packet.label().group() >= delivered_by_group_.size()) {
         delivered_by_group_.resize(packet.label().group() + 1);
     }
-    return index_[key] = static_cast<QpIndex>(qps_.size() - 1);
+    return index_[{packet.ends().source, packet.label()}] = static_cast<QpIndex>(qps_.size() - 1);
 }
 
 void Responder::on_data(Time now, const Packet& packet) {
     const QpIndex index = find(packet);
     Qp& qp = qps_[index];
+    qp.last_heard = coarse(now);
     const std::int64_t psn = widen_psn(packet.psn, qp.expected);
     const bool echoes = packet.has(packet_flag::marked) && settings_.mark_echo == MarkEcho::ack;
     if (packet.has(packet_flag::marked) && !echoes) on_mark(now, index);
@@ -57,7 +64,7 @@ bool Responder::deliver(Time now, Qp& qp, Held packet) {
 }
 
 /// The hole at the front has just been filled. Delivers what waited behind it.
-bool Responder::deliver_early(Time now, Qp& qp) {
+[[gnu::noinline]] bool Responder::deliver_early(Time now, Qp& qp) {
     qp.gaps->last_nak = -never / 2;
     if (!qp.gaps->early || qp.gaps->early->empty()) return false;
     std::deque<Held>& early = *qp.gaps->early;
@@ -68,7 +75,7 @@ bool Responder::deliver_early(Time now, Qp& qp) {
     return wants_ack;
 }
 
-void Responder::on_gap(Time now, QpIndex index, std::int64_t psn, const Packet& packet) {
+[[gnu::noinline]] void Responder::on_gap(Time now, QpIndex index, std::int64_t psn, const Packet& packet) {
     Qp& qp = qps_[index];
     if (!qp.gaps) qp.gaps = std::make_unique<Gaps>();
     Gaps& gaps = *qp.gaps;
@@ -126,7 +133,7 @@ void Responder::ask_for_holes(Time now, QpIndex index) {
 
 /// A CNP goes at once if none has for an interval. Otherwise one goes when the interval ends, for all its
 /// marks.
-void Responder::on_mark(Time now, QpIndex index) {
+[[gnu::noinline]] void Responder::on_mark(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     if (qp.last_cnp > now) return;
     qp.last_cnp = std::max(now, qp.last_cnp + settings_.cnp_interval);
@@ -162,7 +169,7 @@ void Responder::send_storm_cnp(Time now) {
                 {TimerKind::storm, 0});
 }
 
-void Responder::fire_timer(Time now) {
+[[gnu::noinline]] void Responder::fire_timer(Time now) {
     const auto [kind, index] = timers_.pop();
     switch (kind) {
     case TimerKind::cnp:
@@ -201,13 +208,16 @@ void Responder::reply(const Packet& packet) {
     ports_[packet.source - ports_[0].endpoint].replies.push(queue, packet);
 }
 
-void Responder::outline(Footprint& footprint) const {
-    constexpr std::size_t few = 8;
+void Responder::outline(Footprint& footprint, Time since) const {
     footprint.add(*this);
-    footprint.add_items(delivered_by_group_);
-    footprint.add_items(qps_, few);
-    if (qps_.size() > few) return;
-    for (const auto& entry : index_) footprint.add(entry);
+    if (qps_.size() > most_qps_outlined) return;
+    for (const auto& entry : index_) {
+        const Qp& qp = qps_[entry.second];
+        if (static_cast<std::int32_t>(qp.last_heard - coarse(since - lately)) < 0) continue;
+        footprint.add(entry);
+        footprint.add(qp);
+        footprint.add(delivered_by_group_[qp.label.group()]);
+    }
 }
 
 Bytes Responder::delivered(QpKey key) const {

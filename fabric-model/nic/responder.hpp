@@ -27,7 +27,7 @@ public:
     /// Sends every QP a CNP each `interval`, marked or not. `never` ends the storm.
     void set_cnp_storm(Time now, Time interval);
 
-    void outline(Footprint& footprint) const;
+    void outline(Footprint& footprint, Time since) const;
 
     /// Payload that has arrived in order.
     Bytes delivered(QpKey key) const;
@@ -60,6 +60,8 @@ private:
         EndpointPair ends;
         QpLabel label;
         Priority priority;
+        /// Only to know what to prefetch.
+        std::uint32_t last_heard = 0;
         std::int64_t expected = 0;
         Bytes delivered;
         /// When the latest CNP was decided on, which may lie ahead.
@@ -71,6 +73,7 @@ private:
     using Timer = std::pair<TimerKind, QpIndex>;
 
     QpIndex find(const Packet& packet);
+    QpIndex add(const Packet& packet);
     bool deliver(Time now, Qp& qp, Held packet);
     bool deliver_early(Time now, Qp& qp);
     void on_gap(Time now, QpIndex index, std::int64_t psn, const Packet& packet);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "support/ring_queue.hpp"
 #include "units/units.hpp"
@@ -32,13 +33,13 @@ public:
     std::int64_t packets_out() const { return next_ - acknowledged_; }
 
     Segment take(Bytes mtu) {
-        if (has_holes()) [[unlikely]] {
-            return take_from_hole(mtu);
-        }
-        const Segment segment = cut(next_++, messages_[cursor_], mtu);
-        if (segment.ends_message) ++cursor_;
-        highest_ = std::max(highest_, next_);
-        return segment;
+        const bool fills_hole = has_holes();
+        const std::int64_t psn = fills_hole ? take_from_hole() : next_++;
+        const Message& message = messages_[fills_hole ? message_with(psn) : cursor_];
+        const bool is_last = psn + 1 == message.end;
+        cursor_ += std::uint32_t{is_last && !fills_hole};
+        const std::int64_t highest = std::exchange(highest_, std::max(highest_, next_));
+        return {psn, is_last ? message.last_payload : mtu, is_last, psn < highest};
     }
 
     /// Everything before `psn` has arrived. Returns how many messages that completes.
@@ -67,7 +68,10 @@ public:
         drop_filled_holes();
     }
 
-    void outline(Footprint& footprint) const { messages_.outline(footprint); }
+    void outline(Footprint& footprint) const {
+        for (std::uint32_t i = 0; i < std::min(messages_.capacity(), 8U); i += 3)
+            footprint.add(messages_[cursor_ + i]);
+    }
 
 private:
     struct Message {
@@ -80,17 +84,16 @@ private:
         std::int64_t end;
     };
 
-    Segment cut(std::int64_t psn, const Message& message, Bytes mtu) const {
-        const bool last = psn + 1 == message.end;
-        return {psn, last ? message.last_payload : mtu, last, psn < highest_};
-    }
-
-    Segment take_from_hole(Bytes mtu) {
+    [[gnu::noinline]] std::int64_t take_from_hole() {
         const std::int64_t psn = holes_.front().first++;
         drop_filled_holes();
+        return psn;
+    }
+
+    std::uint32_t message_with(std::int64_t psn) const {
         std::uint32_t message = 0;
         while (messages_[message].end <= psn) ++message;
-        return cut(psn, messages_[message], mtu);
+        return message;
     }
 
     void drop_filled_holes() {

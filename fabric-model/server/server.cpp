@@ -11,7 +11,7 @@ Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& set
                const FirmwareSource& firmware, std::uint64_t seed, Workforce& workforce)
     : Device("server" + std::to_string(index), routes.wiring(), routes.wiring().first_port_of_server(index),
              routes.wiring().first_port_of_server(index + 1), Random{seed, Stream::servers, index}),
-      agenda_(ports_.size() + 1),
+      agenda_(std::max<std::size_t>(1, ports_.size())),
       routes_(&routes),
       workforce_(workforce),
       nvswitch_(routes.wiring().topology().nvlink, routes.wiring().topology().gpus_per_server) {
@@ -53,12 +53,14 @@ void Server::fail(Failure::Kind kind, std::string message) {
     workforce_.has_failed = true;
 }
 
-void Server::work_through(std::span<const Letter>& arrivals, Window window) {
+[[gnu::flatten]] void Server::work_through(std::span<const Letter>& arrivals, Window window) {
+    agenda_.begin(window.start);
     // At the same instant: arrivals, then the NICs in order, then the application.
     while (!arrivals.empty()) {
         const Letter& letter = arrivals.front();
         const Time time = letter.arrival(window.start);
-        while (agenda_.next_time() < time) step();
+        work_before(time);
+        ahead_.fetch_some();
         arrivals = arrivals.subspan(1);
         if (!letter.packet.is_link_frame() && is_lost(letter.port())) [[unlikely]] {
             losses_.add(letter.packet);
@@ -72,7 +74,7 @@ void Server::work_through(std::span<const Letter>& arrivals, Window window) {
         nics_[busy_nic_]->receive(now_, first_port() + letter.port(), letter.packet);
         settle(busy_nic_);
     }
-    while (agenda_.next_time() < window.end) step();
+    work_before(window.end);
 }
 
 [[gnu::noinline]] bool Server::passes_outside(std::uint32_t port, Time time, const Packet& packet) {
@@ -102,17 +104,22 @@ void Server::outline(Footprint& footprint, Time since) const {
     for (const auto& nic : nics_) nic->outline(footprint, since);
 }
 
-void Server::step() {
-    now_ = agenda_.next_time();
-    if (agenda_.next_slot() == wake_slot()) {
-        const std::uint64_t token = wakes_.pop().second;
-        agenda_.set(wake_slot(), wakes_.next_time());
-        application_->on_wake(token);
-        return;
+void Server::work_before(Time time) {
+    for (;;) {
+        const Time wake = wakes_.next_time();
+        if (agenda_.has_one_before(wake < time ? wake + Time{1} : time)) {
+            ahead_.fetch_some();
+            now_ = agenda_.next_time();
+            busy_nic_ = agenda_.next_slot();
+            nics_[busy_nic_]->step(now_);
+            settle(busy_nic_);
+        } else if (wake < time) {
+            now_ = wake;
+            application_->on_wake(wakes_.pop().second);
+        } else {
+            return;
+        }
     }
-    busy_nic_ = agenda_.next_slot();
-    nics_[busy_nic_]->step(now_);
-    settle(busy_nic_);
 }
 
 /// The application hears of completions only once the NIC has returned, so that it may post to it again.
@@ -150,7 +157,6 @@ void Server::wake_at(Time time, std::uint64_t token) {
     time = std::max(time, now_);
     wakes_.add(time, {wakes_asked_++, token});
     last_wake_ = std::max(last_wake_, time);
-    agenda_.set(wake_slot(), wakes_.next_time());
 }
 
 void Server::reschedule(Time now) {

@@ -55,7 +55,7 @@ public:
     Time run(std::span<const Letter> arrivals, Window window) override;
     void outline(Footprint& footprint, Time since) const override;
     Time next_event() const override {
-        return is_failed_ ? never : std::min(agenda_.next_time(), inbox_.earliest());
+        return is_failed_ ? never : std::min({agenda_.next_time(), wakes_.next_time(), inbox_.earliest()});
     }
 
     // For the application.
@@ -94,15 +94,16 @@ private:
     void work_through(std::span<const Letter>& arrivals, Window window);
     void fail(Failure::Kind kind, std::string message);
     bool passes_outside(std::uint32_t port, Time time, const Packet& packet);
-    void step();
+    void work_before(Time time);
     void settle(std::uint32_t nic);
-    /// The slot of the agenda that follows the NICs'.
-    std::uint32_t wake_slot() const { return static_cast<std::uint32_t>(nics_.size()); }
 
     std::vector<Completion> completions_;
     std::vector<std::unique_ptr<Nic>> nics_;
     std::vector<std::uint32_t> nic_of_port_;
+    /// By NIC.
     Agenda agenda_;
+    /// The sequence number, then the token.
+    TimerQueue<std::pair<std::uint64_t, std::uint64_t>> wakes_;
     Time now_{};
     std::uint32_t busy_nic_ = 0;
     bool is_failed_ = false;
@@ -111,8 +112,6 @@ private:
     bool working_ = false;
     const Routes* routes_;
     Workforce& workforce_;
-    /// The sequence number, then the token.
-    TimerQueue<std::pair<std::uint64_t, std::uint64_t>> wakes_;
     std::uint64_t wakes_asked_ = 0;
     Time last_wake_{};
     Application* application_ = nullptr;

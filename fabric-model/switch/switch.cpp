@@ -32,7 +32,7 @@ Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings
     departures_.begin(window.start);
     if (arrivals.size() >= ports_.size()) fetch_queues();
     const auto serve_before = [&](Time time) {
-        while (departures_.has_one_before(time)) serve(departures_.next_time(), departures_.next_port());
+        while (departures_.has_one_before(time)) serve(departures_.next_time(), departures_.next_slot());
     };
     // Ports are looked up for many packets at once, so that the look-ups overlap.
     for (std::array<LocalPort, 64> ports; !arrivals.empty();) {
@@ -41,6 +41,7 @@ Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings
         for (std::size_t i = 0; i < batch.size(); ++i) ports[i] = hashed_port(batch[i].packet);
         for (std::size_t i = 0; i < batch.size(); ++i) {
             const Time time = batch[i].arrival(window.start);
+            ahead_.fetch_some();
             // At the same instant, a departure comes before an arrival.
             serve_before(time + Time{1});
             if (ports[i] != Routes::no_port) [[likely]] {

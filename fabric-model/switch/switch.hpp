@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "device/device.hpp"
+#include "device/near_agenda.hpp"
 #include "link/probe_store.hpp"
 #include "routing/routes.hpp"
 #include "support/ring_queue.hpp"
-#include "switch/departures.hpp"
 #include "switch/queue_meter.hpp"
 #include "switch/shared_buffer.hpp"
 
@@ -93,7 +93,8 @@ private:
     std::uint64_t salt_;
     SwitchPlan plan_;
     SharedBuffer buffer_;
-    Departures departures_;
+    /// When each port that has packets waiting can next send. No frame takes long, so that is always near.
+    NearAgenda departures_;
     std::vector<Egress> egress_;
     /// By priority, then port. A priority gets its lanes when it is first queued.
     std::array<std::vector<Lane>, control_priority + 1> lanes_;

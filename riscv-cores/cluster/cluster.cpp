@@ -10,7 +10,7 @@ namespace {
 
 /// Keeps `items` in falling order. The vectors are a few items long, so this beats a heap.
 template <class T, class Less>
-void insert_falling(std::vector<T>& items, const T& item, Less less) {
+[[gnu::always_inline]] inline void insert_falling(std::vector<T>& items, const T& item, Less less) {
     items.push_back(item);
     std::size_t i = items.size() - 1;
     for (; i > 0 && less(items[i - 1], item); --i) items[i] = items[i - 1];
@@ -36,6 +36,10 @@ FlowId Cluster::add_flow() {
 
 std::optional<Verdict> Cluster::raise(Time now, FlowId flow, const Event& event) {
     if (settings_.ideal) return run(now, 0, flow, event).verdict;
+    if (!idle_cores_.empty() && dispatcher_.pass(flow)) {
+        occupy_core(now, flow, event);
+        return std::nullopt;
+    }
     switch (dispatcher_.offer(flow, event)) {
     case Dispatcher::Admission::queued:
         dispatch(now);
@@ -56,7 +60,7 @@ Cluster::Decision Cluster::complete() {
     saturated_ = saturated_time(handler.end);
     insert_falling(idle_cores_, handler.core, std::less{});
     dispatcher_.release(handler.decision.flow);
-    dispatch(handler.end);
+    if (dispatcher_.waiting() != 0) dispatch(handler.end);
     return handler.decision;
 }
 
@@ -66,19 +70,21 @@ void Cluster::dispatch(Time now) {
         std::optional<Dispatcher::Task> task = dispatcher_.take();
         if (!task) return;
         if (overloaded) task->event.flags |= tx_flag::overloaded;
-
-        const std::uint32_t core = idle_cores_.back();
-        idle_cores_.pop_back();
-        if (idle_cores_.empty()) saturated_since_ = now;
-        const Instance::Handled handled = run(now, core, task->flow, task->event);
-        const Time duration = cycle_ * (std::uint64_t{handled.work.cycles} + settings_.event_cycles);
-        busy_ += duration;
-        instance_.last_handler_ends(now + duration);
-        insert_falling(handlers_, Handler{now + duration, core, {task->flow, handled.verdict}},
-                       [](const Handler& a, const Handler& b) {
-                           return std::tie(a.end, a.core) < std::tie(b.end, b.core);
-                       });
+        occupy_core(now, task->flow, task->event);
     }
+}
+
+[[gnu::flatten]] void Cluster::occupy_core(Time now, FlowId flow, const Event& event) {
+    const std::uint32_t core = idle_cores_.back();
+    idle_cores_.pop_back();
+    if (idle_cores_.empty()) saturated_since_ = now;
+    const Instance::Handled handled = run(now, core, flow, event);
+    const Time duration = cycle_ * (std::uint64_t{handled.work.cycles} + settings_.event_cycles);
+    busy_ += duration;
+    instance_.last_handler_ends(now + duration);
+    insert_falling(
+        handlers_, Handler{now + duration, core, {flow, handled.verdict}},
+        [](const Handler& a, const Handler& b) { return std::tie(a.end, a.core) < std::tie(b.end, b.core); });
 }
 
 Instance::Handled Cluster::run(Time now, std::uint32_t core, FlowId flow, const Event& event) {

@@ -68,6 +68,7 @@ private:
     };
 
     void dispatch(Time now);
+    void occupy_core(Time now, FlowId flow, const Event& event);
     Instance::Handled run(Time now, std::uint32_t core, FlowId flow, const Event& event);
 
     ClusterSettings settings_;

@@ -28,6 +28,11 @@ public:
 
     void add_flow() { flows_.emplace_back(); }
     Admission offer(FlowId flow, const Event& event);
+    /// Does as offer() and take() would, if nothing waits and the event would come out unchanged.
+    bool pass(FlowId flow) {
+        if (waiting_ != 0 || flows_[flow].running || capacity_ <= 2) return false;
+        return flows_[flow].running = true;
+    }
     /// Removes the oldest event whose flow is not running. That flow then runs until `release`.
     std::optional<Task> take();
     void release(FlowId flow) { flows_[flow].running = false; }

@@ -43,15 +43,15 @@ void Instance::attach(Monitor& monitor) {
 
 Memory Instance::memory() {
     if (ram_.empty()) ram_ = firmware_->ram();
-    return {firmware_->image().rom, ram_};
+    return memory_ = {firmware_->image().rom, ram_};
 }
 
-Instance::Handled Instance::handle(const Event& event, Context& context) {
+[[gnu::flatten]] Instance::Handled Instance::handle(const Event& event, Context& context) {
     services_.forget_notes();
     call_.event_bit = static_cast<std::uint8_t>(1U << static_cast<int>(event.type));
     const auto run_plainly = [&] {
         fill(frame_in(ram_), event, context, slot_);
-        return engine_->run(call_, {firmware_->image().rom, ram_}, services_);
+        return engine_->run(call_, memory_, services_);
     };
     const Outcome outcome = is_plain_ ? run_plainly() : run_with_care(event, context);
 

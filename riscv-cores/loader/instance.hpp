@@ -104,6 +104,8 @@ private:
     std::shared_ptr<const Firmware> firmware_;
     std::shared_ptr<const Engine> engine_;
     ByteString ram_;
+    /// A view of it and the ROM, kept because one made for each call would stall the processor.
+    Memory memory_{{}, {}};
     /// RAM is there and no monitor is.
     bool is_plain_ = false;
     std::uint32_t slot_;

@@ -8,7 +8,6 @@
 #include "nic/send_queue.hpp"
 #include "routing/path.hpp"
 #include "routing/route_balancer.hpp"
-#include "switch/departures.hpp"
 #include "switch/queue_meter.hpp"
 #include "topology/generators.hpp"
 
@@ -78,30 +77,26 @@ TEST(StaticRoutes, LetNoTwoFlowsOfAPermutationShareALink) {
     }
 }
 
-TEST(Departures, KeepTheirOrderAndTimesThroughDays) {
-    Departures departures{3};
-    for (Time start{}; start < 300'000s; start += 47s) {
-        departures.begin(start);
-        if (start != Time{}) {
-            ASSERT_EQ(departures.next_time(), start + 1ns);
-            ASSERT_EQ(departures.next_port(), 1);
-            ASSERT_FALSE(departures.has_one_before(start + 1ns));
-            ASSERT_TRUE(departures.has_one_before(start + 2ns));
-        }
-        departures.set(0, false, start);
-        for (const std::uint32_t port : {2, 1}) departures.set(port, true, start + 47s + 1ns);
-    }
-}
-
+/// Over days, with ties, and with times that lie seconds, hours and for ever ahead.
 TEST(Agenda, AgreesWithASearchOfAllSlots) {
     Random random{1, Stream::jobs, 0};
     std::vector<Time> times(13, never);
     Agenda agenda{times.size()};
-    for (int i = 0; i < 2000; ++i) {
-        const std::uint32_t slot = random.below(13);
-        agenda.set(slot, times[slot] = Time{random.below(6)});
-        ASSERT_EQ(agenda.next_slot(), std::ranges::min_element(times) - times.begin());
+    Time now{};
+    for (int i = 0; i < 20'000; ++i) {
+        const Time ahead = std::array<Time, 4>{1ns, 13s, 50s, 3000s}[random.below(4)] * random.below(6);
+        const std::uint32_t slot =
+            i % 2 == 0 ? random.below(13) : std::ranges::min_element(times) - times.begin();
+        agenda.set(slot, times[slot] = random.below(9) == 0 ? never : now + ahead);
+        const auto first = std::ranges::min_element(times);
+        ASSERT_EQ(agenda.next_time(), *first);
+        if (*first == never) continue;
+        agenda.begin(now = *first);
+        ASSERT_FALSE(agenda.has_one_before(now));
+        ASSERT_TRUE(agenda.has_one_before(now + Time{1}));
+        ASSERT_EQ(agenda.next_slot(), first - times.begin());
     }
+    EXPECT_GT(now, 100'000s);
 }
 
 /// The second start is just before the stamps wrap.
