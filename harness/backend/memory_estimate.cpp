@@ -8,10 +8,10 @@ namespace pcclab {
 namespace {
 
 // Measured as the slopes of peak memory; docs/performance.md has the method.
-constexpr double bytes_for_port = 3000;
+constexpr double bytes_for_port = 5500;
 constexpr double bytes_for_nic = 3000;
-constexpr double bytes_for_qp = 550;
-constexpr double bytes_for_connection = 800;
+constexpr double bytes_for_qp = 650;
+constexpr double bytes_for_connection = 500;
 
 Bytes as_size(double bytes) {
     return Bytes{std::llround(bytes)};
