@@ -12,10 +12,10 @@ FluidNetwork::FluidNetwork(const Scenario& scenario)
     std::ranges::reverse(changes_);
 }
 
-const Footprint& FluidNetwork::footprint(Pour& pour) {
+const Imprint& FluidNetwork::imprint(Pour& pour) {
     if (std::exchange(pour.routes_version, routes_version_) != routes_version_)
-        pour.footprint = routes_.footprint(pour.phase);
-    return pour.footprint;
+        pour.imprint = routes_.imprint(pour.phase);
+    return pour.imprint;
 }
 
 void FluidNetwork::start(Pour& pour, Callback done) {
@@ -24,7 +24,7 @@ void FluidNetwork::start(Pour& pour, Callback done) {
 }
 
 void FluidNetwork::add(Pour& pour, Callback done, double sent) {
-    const MaxMin::Id id = solver_.add(footprint(pour).loads);
+    const MaxMin::Id id = solver_.add(imprint(pour).loads);
     if (id == fluids_.size()) fluids_.emplace_back();
     fluids_[id] = {&pour, done, {sent, 0, now_}};
     pour.fluid = id;
@@ -46,11 +46,11 @@ void FluidNetwork::stop(Pour& pour) {
 
 double FluidNetwork::progress(const Pour& pour) const {
     return pour.drained +
-           (pour.fluid ? std::min(1.0, fluids_[*pour.fluid].sent.at(now_) / pour.footprint.bytes) : 0);
+           (pour.fluid ? std::min(1.0, fluids_[*pour.fluid].sent.at(now_) / pour.imprint.bytes) : 0);
 }
 
 void FluidNetwork::set_rate(Fluid& fluid, double rate) {
-    const Footprint& print = fluid.pour->footprint;
+    const Imprint& print = fluid.pour->imprint;
     Meter& job = jobs_[fluid.pour->job];
     if (print.network_bytes != 0)
         job.set_rate(now_, job.rate + (rate - fluid.sent.rate) * print.network_bytes / print.bytes);
@@ -63,7 +63,7 @@ void FluidNetwork::solve() {
         const double rate = solver_.rate(id);
         if (std::abs(rate - fluid.sent.rate) <= rate * 1e-12) continue;
         set_rate(fluid, rate);
-        const double seconds = std::max(0.0, fluid.pour->footprint.bytes - fluid.sent.amount) / rate;
+        const double seconds = std::max(0.0, fluid.pour->imprint.bytes - fluid.sent.amount) / rate;
         fluid.event = sequence_++;
         if (seconds < 10 * to_seconds(latest_time))
             events_.push({now_ + from_seconds(seconds), fluid.event, {nullptr, id}});
@@ -104,11 +104,11 @@ void FluidNetwork::advance(Time time) {
             const std::uint32_t link = solver_.bottleneck(event.callback.token);
             const Fluid fluid = remove(event.callback.token);
             Pour& pour = *fluid.pour;
-            const std::vector<LinkLoad>& loads = pour.footprint.loads;
-            pour.slowest = pour.footprint.carried[static_cast<std::size_t>(
+            const std::vector<LinkLoad>& loads = pour.imprint.loads;
+            pour.slowest = pour.imprint.carried[static_cast<std::size_t>(
                 std::ranges::find(loads, link, &LinkLoad::link) - loads.begin())];
             ++pour.drained;
-            pour.last_end = now_ + pour.footprint.fill + pour.footprint.back;
+            pour.last_end = now_ + pour.imprint.fill + pour.imprint.back;
             fluid.done();
         }
     }

@@ -14,7 +14,7 @@ public:
         Phase phase;
         std::uint32_t job = 0;
         /// Worked out when it is first poured, and again after the routes change.
-        Footprint footprint;
+        Imprint imprint;
         std::uint32_t routes_version = 0;
         /// How many times it has drained, with the part of one that was stopped.
         double drained = 0;
@@ -30,7 +30,7 @@ public:
     const FluidRoutes& routes() const { return routes_; }
     void wake_at(Time time, Callback callback) { events_.push({time, sequence_++, callback}); }
 
-    const Footprint& footprint(Pour& pour);
+    const Imprint& imprint(Pour& pour);
     /// It stays where it is until it has drained, when `done` is called, or is stopped.
     void start(Pour& pour, Callback done);
     void stop(Pour& pour);
@@ -69,7 +69,7 @@ private:
     struct Fluid {
         Pour* pour = nullptr;
         Callback done;
-        /// Of the footprint's bytes.
+        /// Of the imprint's bytes.
         Meter sent;
         std::uint64_t event = 0;
     };

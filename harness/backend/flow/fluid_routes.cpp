@@ -132,9 +132,9 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
     return hop;
 }
 
-Footprint FluidRoutes::footprint(const Phase& phase) {
+Imprint FluidRoutes::imprint(const Phase& phase) {
     const Topology& topology = wiring_.topology();
-    Footprint print;
+    Imprint print;
     Hop network;
     for (const Phase::Transfer& transfer : phase.transfers) {
         print.bytes = std::max(print.bytes, count_of(transfer.size));
@@ -166,8 +166,7 @@ Footprint FluidRoutes::footprint(const Phase& phase) {
     return print;
 }
 
-void FluidRoutes::add_latencies(Footprint& print, const Phase& phase, Hop network,
-                                Serialisation times) const {
+void FluidRoutes::add_latencies(Imprint& print, const Phase& phase, Hop network, Serialisation times) const {
     const Depth depth = phase.depth;
     print.back = network.back;
     print.fill = network.latency * depth.network + wiring_.topology().nvlink.delay * depth.nvlink;

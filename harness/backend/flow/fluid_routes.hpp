@@ -8,7 +8,7 @@
 namespace pcclab {
 
 /// A phase's transfers move in step, as one fluid, whose rate is that of the largest.
-struct Footprint {
+struct Imprint {
     std::vector<LinkLoad> loads;
     /// The largest transfer that each link carries.
     std::vector<HostPair> carried;
@@ -34,7 +34,7 @@ public:
     std::vector<Time> changes() const;
     void apply_faults(Time now);
 
-    Footprint footprint(const Phase& phase);
+    Imprint imprint(const Phase& phase);
 
 private:
     /// One kind of hop, as the slowest of a phase's transfers has it.
@@ -50,7 +50,7 @@ private:
         std::array<double, 2> single{};
     };
 
-    void add_latencies(Footprint& print, const Phase& phase, Hop network, Serialisation times) const;
+    void add_latencies(Imprint& print, const Phase& phase, Hop network, Serialisation times) const;
     void add_load(std::uint32_t link, double bytes, const Phase::Transfer& transfer);
     void cross_nvlink(HostId from, HostId to, const Phase::Transfer& transfer);
     void spread(fabric::EndpointPair ends, double bytes, const Phase::Transfer& transfer);

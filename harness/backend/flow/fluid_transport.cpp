@@ -46,7 +46,7 @@ private:
     enum Stage : std::uint8_t { cleared, drained, acknowledged, over };
 
     void begin_phase() {
-        const Time clear = receiver_ready_ + network_.footprint(*pours_[next_]).back;
+        const Time clear = receiver_ready_ + network_.imprint(*pours_[next_]).back;
         if (clear > network_.now()) {
             network_.wake_at(clear, {this, cleared});
         } else {
@@ -77,7 +77,7 @@ private:
 
     void end_phase() {
         FluidNetwork::Pour& pour = *pours_[next_];
-        const Footprint& print = pour.footprint;
+        const Imprint& print = pour.imprint;
         const Time arrived = std::max(network_.now() + print.fill, started_ + print.chain);
         pour.last_end = arrived + print.back;
         if (next_ == 0 || arrived - started_ > longest_) {
