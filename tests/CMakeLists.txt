@@ -34,6 +34,12 @@ foreach(program pcclab_tests pcclab_soft_roce_tests pcclab_race_tests)
   add_dependencies(${program} pcclab)
 endforeach()
 
+# tests/install builds the examples against an installation. This gives clang-tidy their flags.
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.cpp)
+add_library(pcclab_examples_apart OBJECT EXCLUDE_FROM_ALL ${sources})
+target_include_directories(pcclab_examples_apart PRIVATE ${PROJECT_SOURCE_DIR}/firmware/starter/test)
+target_link_libraries(pcclab_examples_apart PRIVATE pcclab_harness pcclab_systemc)
+
 # Its cost makes it start first, beside the others.
 add_test(NAME SoftRoce COMMAND ${PROJECT_SOURCE_DIR}/tools/with-soft-roce $<TARGET_FILE:pcclab_soft_roce_tests>)
 set_tests_properties(SoftRoce PROPERTIES LABELS vm TIMEOUT 3000 COST 1000)

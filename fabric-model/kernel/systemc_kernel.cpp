@@ -42,20 +42,24 @@ private:
     Device& device_;
 };
 
-void find_tlm_ports(const std::vector<sc_core::sc_object*>& objects, std::vector<TlmPort*>& found) {
-    for (sc_core::sc_object* object : objects) {
-        if (auto* port = dynamic_cast<TlmPort*>(object)) found.push_back(port);
-        find_tlm_ports(object->get_child_objects(), found);
+std::vector<TlmPort*> find_tlm_ports() {
+    std::vector<TlmPort*> found;
+    std::vector<sc_core::sc_object*> objects = sc_core::sc_get_top_level_objects();
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+        if (auto* port = dynamic_cast<TlmPort*>(objects[i])) found.push_back(port);
+        const std::vector<sc_core::sc_object*>& children = objects[i]->get_child_objects();
+        objects.insert(objects.end(), children.begin(), children.end());
     }
+    return found;
 }
 
 class FabricModule final : public sc_core::sc_module {
 public:
     SC_HAS_PROCESS(FabricModule);
 
-    FabricModule(const sc_core::sc_module_name& name, Run& run) : sc_module(name), run_(run) {
+    FabricModule(const sc_core::sc_module_name& name, Run& run)
+        : sc_module(name), run_(run), tlm_ports_(find_tlm_ports()) {
         Fabric& fabric = run.fabric();
-        find_tlm_ports(sc_core::sc_get_top_level_objects(), tlm_ports_);
         for (TlmPort* port : tlm_ports_) port->plug_into(fabric);
         for (PortId port = 0; port < fabric.wiring().ports(); ++port) {
             const std::string link =

@@ -18,7 +18,8 @@ class RealJobs : public OnSoftRoce {
 protected:
     /// On four ranks, where it must deliver and check exactly `payload`.
     Json verified(const std::string& job, Bytes payload, const std::string& options = "") {
-        Json summary = measure(4, job, "--verify " + options);
+        // On a busy host an ACK can take over a second, and needless retries make Soft-RoCE fail the QP.
+        Json summary = measure(4, job, "--verify --set testbed.ack_timeout=20 " + options);
         EXPECT_EQ(summary["ending"], "finished");
         EXPECT_EQ(at(summary, "testbed.verified_bytes"), payload.count());
         EXPECT_EQ(at(summary, "testbed.payload_errors"), 0);
@@ -102,8 +103,7 @@ TEST_F(RealJobs, ATraceRunsBesideALaterFlow) {
 
 TEST_F(RealJobs, OnePercentLossCostsNoByte) {
     shape("v{0..3}", "loss 1%");
-    const Json summary =
-        verified("kind = 'allreduce'\nsize = '2MiB'", 12_MiB, "--set testbed.ack_timeout=16");
+    const Json summary = verified("kind = 'allreduce'\nsize = '2MiB'", 12_MiB);
     // Of over 3000 packets, none is lost once in 10^13 runs.
     EXPECT_GT(at(summary, "testbed.sequence_errors"), 0);
     EXPECT_THAT(here.shell("tc -s qdisc show | grep -c 'dropped [1-9]'").out,
