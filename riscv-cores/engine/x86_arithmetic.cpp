@@ -118,7 +118,7 @@ public:
     }
 
 private:
-    Gp sized(Gpq full) const { return size_ == 8 ? Gp{full} : Gp{full.r32()}; }
+    Gp sized(const Gpq& full) const { return size_ == 8 ? Gp{full} : Gp{full.r32()}; }
 
     /// rs1, in a register that may be overwritten without harm to rs2.
     Gpq first_operand() {
@@ -133,7 +133,7 @@ private:
         return finish(rd_);
     }
 
-    bool finish(Gpq result) {
+    bool finish(const Gpq& result) {
         if (size_ == 4) a_.movsxd(rd_, result.r32());
         registers_.write(op_.rd, size_ == 4 ? rd_ : result);
         return true;

@@ -48,7 +48,7 @@ public:
     }
 
     /// In its own host register, or else fetched into `scratch`.
-    Gpq read(std::uint8_t guest, Gpq scratch) const {
+    Gpq read(std::uint8_t guest, const Gpq& scratch) const {
         if (!hosts_[guest]) copy(scratch, guest);
         return hosts_[guest].value_or(scratch);
     }

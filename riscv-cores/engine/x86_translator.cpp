@@ -280,7 +280,7 @@ private:
     }
 
     /// x86 traps on a divisor of 0, and may on one of -1.
-    void emit_division(const Op& op, std::uint32_t size, asmjit::InstId instruction, Gpq result) {
+    void emit_division(const Op& op, std::uint32_t size, asmjit::InstId instruction, const Gpq& result) {
         const asmjit::Operand divisor = registers_.operand(op.rs2, size);
         const Gp high = size == 8 ? Gp{rdx} : Gp{edx};
         const Gp low = size == 8 ? Gp{rax} : Gp{eax};

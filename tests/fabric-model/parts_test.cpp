@@ -99,6 +99,12 @@ TEST(Agenda, AgreesWithASearchOfAllSlots) {
     EXPECT_GT(now, 100'000s);
 }
 
+/// How many, and how far apart.
+std::pair<std::uint32_t, Time> some_packets(Random& random, bool in_step) {
+    if (in_step) return {4, 250ns};
+    return {random.below(random.chance(0.1) ? 40 : 3), 10ns * (1 + random.below(9))};
+}
+
 /// The second start is just before the stamps wrap.
 TEST(Inbox, GivesEveryPacketOnceByTimeThenPort) {
     constexpr std::uint32_t ports = 70;
@@ -120,9 +126,7 @@ TEST(Inbox, GivesEveryPacketOnceByTimeThenPort) {
             }
             // Backwards and often in step, which is the worst for the sort. Some links are long.
             for (std::uint32_t port = ports; port-- > 0 && start < origin + 40us;) {
-                const Time step = start < origin + 10us ? 250ns : 10ns * (1 + random.below(9));
-                const std::uint32_t count =
-                    start < origin + 10us ? 4 : random.below(random.chance(0.1) ? 40 : 3);
+                const auto [count, step] = some_packets(random, start < origin + 10us);
                 for (std::uint32_t i = 0; i < count; ++i) {
                     last[port] = std::max(last[port], start + (port % 10 == 0 ? 25us : 1us)) + step;
                     couriers[random.below(2)].put({0, port}, last[port],
