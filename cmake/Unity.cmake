@@ -52,8 +52,6 @@ function(pcclab_list_apart target)
   if(NOT TARGET ${target}_apart)
     add_library(${target}_apart OBJECT EXCLUDE_FROM_ALL)
     add_dependencies(${target}_apart ${target})
-    # For their system headers.
-    target_link_libraries(${target}_apart PRIVATE $<TARGET_PROPERTY:${target},LINK_LIBRARIES>)
     foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
       set_property(TARGET ${target}_apart PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
     endforeach()
