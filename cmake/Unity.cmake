@@ -34,6 +34,16 @@ function(pcclab_sources target)
   endforeach()
 endfunction()
 
+# pcclab_precompile(TARGET HEADER...) parses those and the standard library once for all of TARGET's units.
+function(pcclab_precompile target)
+  if(NOT PCCLAB_UNITY OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    return()
+  endif()
+  set(headers algorithm chrono cmath deque filesystem functional map mutex numeric ranges set span thread fmt/core.h ${ARGN})
+  list(TRANSFORM headers REPLACE ".+" "<\\0>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()
+
 # The unit is named after its first file. Its includes are relative, so that ccache serves any checkout.
 function(pcclab_add_unit target files options)
   list(GET files 0 first)

@@ -17,10 +17,19 @@ list(FILTER hot INCLUDE REGEX
   "^(backend/|workload/|design/traffic_model|scenario/qp_planner|formats/(line_reader|simai_workload|traces/flight))")
 list(FILTER hot EXCLUDE REGEX "^backend/testbed/")
 list(REMOVE_ITEM sources ${hot})
+# These only direct the work of others.
+set(cold ${sources})
+list(FILTER cold INCLUDE REGEX "^(backend/testbed|cli|experiment|testbed|toolchain|workbench)/")
+list(FILTER cold EXCLUDE REGEX "^cli/bench/")
+list(REMOVE_ITEM sources ${cold})
 pcclab_sources(pcclab_harness ${hot})
 pcclab_sources(pcclab_harness ${sources} OPTIONS -O1)
+pcclab_sources(pcclab_harness ${cold} OPTIONS -Og)
+pcclab_precompile(pcclab_harness nlohmann/json.hpp)
 target_sources(pcclab_harness PRIVATE cli/command.cpp formats/json_stream.cpp)
-set_source_files_properties(cli/command.cpp cli/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# clang-tidy takes their flags as they are, and cannot read GCC's precompiled header.
+set_source_files_properties(cli/command.cpp formats/json_stream.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(cli/command.cpp cli/main.cpp PROPERTIES COMPILE_OPTIONS -Og)
 set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS PCCLAB_VERSION="${PROJECT_VERSION}")
 # RapidJSON 1.1 adds to a null pointer to see whether its empty stack has room.
 set_property(SOURCE formats/json_stream.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=pointer-overflow)

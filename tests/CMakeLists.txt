@@ -19,6 +19,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(FILTER sources EXCLUDE REGEX "^soft-roce/")
 add_executable(pcclab_tests)
 pcclab_sources(pcclab_tests ${sources})
+pcclab_precompile(pcclab_tests gmock/gmock.h nlohmann/json.hpp)
 
 # These need RDMA devices, so they are a program of their own, which runs whole in one virtual machine.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} soft-roce/*.cpp)

@@ -36,7 +36,11 @@ std::vector<Grid::Axis> axes_of(const GridPlan& plan, ScenarioRequest& base) {
         }
         variations.push_back(std::move(variation));
     };
-    if (!plan.firmware.empty()) add({"firmware.source", {"--firmware"}, plan.firmware}, "--firmware");
+    if (!plan.firmware.empty()) {
+        Variation candidates{"firmware.source", {"--firmware"}};
+        candidates.values = plan.firmware;
+        add(candidates, "--firmware");
+    }
     const auto sources = std::ranges::find(variations, "firmware.source", &Variation::key);
     const std::vector<std::string> firmware =
         sources != variations.end() ? sources->values : std::vector{base.firmware};

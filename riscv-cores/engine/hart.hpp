@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "engine/program.hpp"
 #include "isa/timing.hpp"
@@ -14,10 +14,10 @@ struct Hart {
 
     Hart(const Call& call, const Op* entry)
         : op(entry), bias(tally_of(0, timing::pipeline_fill) - entry->before) {
-        // Unrolled stores: the compiler's choice, `rep stos`, costs as much as a dozen guest instructions.
+        // Plain stores: `rep stos` and a call of memmove each cost as much as a dozen guest instructions.
 #pragma GCC unroll 33
         for (std::uint64_t& value : x) value = 0;
-        std::ranges::copy(call.arguments, &x[reg::a0]);
+        std::memcpy(&x[reg::a0], call.arguments.data(), sizeof call.arguments);
         x[reg::ra] = PCCLAB_RETURN_ADDRESS;
         x[reg::sp] = PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES;
     }
