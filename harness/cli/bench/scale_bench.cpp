@@ -43,13 +43,15 @@ std::vector<BenchFigure> bench_scale(int repeat) {
     const PacketRun many_hosts = on_one_thread("scale/permutation", {});
     const PacketRun few_qps = on_one_thread("scale/many-qps", {"job.0.flows=32"});
     const PacketRun many_qps = on_one_thread("scale/many-qps", {});
-    const PacketRun brief = on_one_thread("scale/steady", {"duration=5ms"});
-    const PacketRun lengthy = on_one_thread("scale/steady", {"duration=50ms"});
+    // Rates take milliseconds to recover from the first cuts, so a briefer run does less than its share.
+    const PacketRun brief = on_one_thread("scale/steady", {"duration=20ms"});
+    const PacketRun lengthy = on_one_thread("scale/steady", {"duration=200ms"});
     std::vector<BenchFigure> figures{
         {"a hop at 1024 hosts", few_hosts.hop_ns(), "ns"},
         {"a hop at 16,384 hosts", many_hosts.hop_ns(), "ns"},
         {"a hop at 16 QPs a NIC", few_qps.hop_ns(), "ns"},
         {"a hop at 4096 QPs a NIC", many_qps.hop_ns(), "ns"},
+        {"ten times as long, hops", lengthy.hops / brief.hops, "times"},
         {"ten times as long, time", lengthy.usage.cpu_s / brief.usage.cpu_s, "times"},
         {"ten times as long, memory", lengthy.usage.peak_memory.bits() / brief.usage.peak_memory.bits(),
          "times"},
