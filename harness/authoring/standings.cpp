@@ -6,24 +6,19 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "results/cells.hpp"
 #include "results/summary.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
 namespace {
 
-std::string figure_cell(std::optional<double> value) {
-    if (!value) return "-";
-    return *value >= 10'000 ? with_commas(static_cast<std::uint64_t>(std::llround(*value)))
-                            : fmt::format("{:.4g}", *value);
-}
-
 /// The change and its interval: in percent, unless the baseline is 0.
 std::vector<std::string> cells_of(const MetricVerdict& judgement) {
     std::vector<std::string> cells{judgement.metric,
                                    judgement.verdict_text(),
-                                   figure_cell(judgement.baseline),
-                                   figure_cell(judgement.candidate),
+                                   cells::figure(judgement.baseline),
+                                   cells::figure(judgement.candidate),
                                    "-",
                                    "missing in some runs"};
     if (!judgement.interval) return cells;

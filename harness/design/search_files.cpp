@@ -5,6 +5,7 @@
 #include "design/description.hpp"
 #include "design/score.hpp"
 #include "experiment/sweep_files.hpp"
+#include "results/cells.hpp"
 #include "results/figures.hpp"
 #include "results/report.hpp"
 #include "support/text.hpp"
@@ -109,7 +110,7 @@ Table finalists_table(const Json& search) {
         for (const std::string path : {"score.switches", "score.links", "score.apl", "score.fault",
                                        "score.dp_s", "score.pp_s", "score.mixed_s", "score.ep_s", "job_s"}) {
             const std::optional<double> value = number_at(*design, path);
-            row.push_back(figure_text(value && path.ends_with("_s") ? *value * 1000 : value));
+            row.push_back(cells::figure(value && path.ends_with("_s") ? *value * 1000 : value));
         }
     }
     return table;

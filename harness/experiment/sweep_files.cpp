@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "results/cells.hpp"
 #include "results/data_files.hpp"
 #include "results/report.hpp"
 #include "results/statistics.hpp"
@@ -20,18 +21,12 @@ std::optional<double> figure_of(const Json& run, const std::string& metric) {
 std::string mean_and_spread(const std::vector<double>& values) {
     if (values.empty()) return "-";
     const auto [least, most] = std::ranges::minmax(values);
-    if (least == most || mean(values) == 0) return figure_text(mean(values));
-    return fmt::format("{} ±{:.0f}%", figure_text(mean(values)),
+    if (least == most || mean(values) == 0) return cells::figure(mean(values));
+    return fmt::format("{} ±{:.0f}%", cells::figure(mean(values)),
                        50 * (most - least) / std::abs(mean(values)));
 }
 
 }  // namespace
-
-std::string figure_text(std::optional<double> value) {
-    if (!value || !std::isfinite(*value)) return "-";
-    return *value >= 1000 && *value < 1e18 ? with_commas(static_cast<std::uint64_t>(std::llround(*value)))
-                                           : fmt::format("{:.4g}", *value);
-}
 
 std::string csv_cell(const Json& value) {
     if (value.is_number_float())

@@ -19,7 +19,5 @@ std::string sweep_page(const Json& sweep);
 
 /// Empty for null and NaN.
 std::string csv_cell(const Json& value);
-/// Four significant digits, or "-".
-std::string figure_text(std::optional<double> value);
 
 }  // namespace pcclab

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "experiment/sweep_files.hpp"
+#include "results/cells.hpp"
 #include "results/data_files.hpp"
 #include "results/report.hpp"
 #include "support/text.hpp"
@@ -59,7 +60,7 @@ Table contest_table(const Json& tuning, const Json& contenders) {
             const auto start = value_of(contenders[0], k);
             const bool compares = own && start.value_or(0) != 0 && &contender != &contenders[0];
             row.push_back(
-                figure_text(own) +
+                cells::figure(own) +
                 (compares ? fmt::format(" ({:+.1f}%)", 100 * (*own - *start) / std::abs(*start)) : ""));
         }
         const std::size_t seeds = contender.at("seeds").size();
@@ -113,7 +114,7 @@ Table candidates_table(const Json& tuning, const std::vector<Json>& candidates) 
                                                    : candidate.at("candidate") == 0 ? " (start)"
                                                                                     : ""));
         for (std::size_t k = 0; k < tuning.at("objectives").size(); ++k)
-            row.push_back(figure_text(value_of(candidate, k)));
+            row.push_back(cells::figure(value_of(candidate, k)));
     }
     return table;
 }

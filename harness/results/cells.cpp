@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "support/text.hpp"
@@ -22,7 +23,11 @@ std::string count(double value) {
     return with_commas(static_cast<std::uint64_t>(std::max(value, 0.0)));
 }
 std::string gbps(double value) {
-    return value < 1000 ? fmt::format("{:.4g} Gb/s", value) : count(std::round(value)) + " Gb/s";
+    return figure(value) + " Gb/s";
+}
+std::string figure(std::optional<double> value) {
+    if (!value || !std::isfinite(*value)) return "-";
+    return *value >= 1000 && *value < 1e18 ? count(std::round(*value)) : fmt::format("{:.4g}", *value);
 }
 std::string ratio(double value) {
     return fmt::format("{:.3f}", value);

@@ -1,6 +1,7 @@
 // A summary's figures as the cells of a table. A stored summary may lack any of them.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "results/json.hpp"
@@ -17,6 +18,8 @@ std::string gbps(double value);
 std::string ratio(double value);
 std::string two_places(double value);
 std::string percent(double value);
+/// Four significant digits, or all the whole ones, or "-".
+std::string figure(std::optional<double> value);
 
 /// "-" if the path leads to no number.
 std::string cell(const Json& json, const std::string& path, Formatter format);

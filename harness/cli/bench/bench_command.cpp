@@ -13,6 +13,7 @@
 #include "cli/bench/workload_bench.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "results/cells.hpp"
 #include "results/json.hpp"
 #include "support/text.hpp"
 #include "system/table.hpp"
@@ -65,7 +66,7 @@ void print(const Json& results) {
     Table others{{{"case", "figure", "value", "unit"}}};
     for (const Json& row : results["figures"]) {
         others.rows.push_back({row.value("case", ""), row.value("name", ""),
-                               fmt::format("{:.4g}", row.value("value", 0.0)), row.value("unit", "")});
+                               cells::figure(row.value("value", 0.0)), row.value("unit", "")});
     }
     std::vector<std::string> texts;
     for (const auto& [table, left] :

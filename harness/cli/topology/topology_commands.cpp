@@ -6,13 +6,15 @@
 #include "design/description.hpp"
 #include "design/drawing.hpp"
 #include "design/score.hpp"
-#include "experiment/sweep_files.hpp"
+#include "experiment/trial.hpp"
 #include "formats/price_list.hpp"
 #include "formats/topology_export.hpp"
+#include "results/cells.hpp"
 #include "results/staged_folder.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
+#include "system/table.hpp"
 
 namespace pcclab {
 namespace {
@@ -126,7 +128,7 @@ int score_topologies(const TopologyOptions& options) {
         score.update(scorer.score(*loaded.wiring, file));
         std::vector<std::string>& row = table.rows.emplace_back(1, loaded.name);
         for (const char* objective : design_objectives)
-            row.push_back(figure_text(number_at(score, objective)));
+            row.push_back(cells::figure(number_at(score, objective)));
     }
     json["host"] = {{"cpu_s", own_usage().cpu_s}};
     if (!options.out.empty()) replace_file(options.out, to_compact_text(json));
