@@ -27,6 +27,7 @@ fabric::Sharing sharing_for(const Scenario& scenario, const PacketOptions& optio
 
 RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
     runs_that_fit(scenario, available_memory());
+    return_large_blocks();
     Deployment deployment{scenario, sharing_for(scenario, options)};
     fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};
     Recorder recorder{deployment, options.watcher};

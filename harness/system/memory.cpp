@@ -1,5 +1,6 @@
 #include "system/memory.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -55,6 +56,13 @@ std::optional<Bytes> available_memory(const std::filesystem::path& root) {
         }
     }
     return limits.empty() ? std::nullopt : std::optional{std::ranges::min(limits)};
+}
+
+void return_large_blocks() {
+#ifdef M_MMAP_THRESHOLD
+    // This is the default, which stops adapting once it is set.
+    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+#endif
 }
 
 }  // namespace pcclab

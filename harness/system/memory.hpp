@@ -11,4 +11,8 @@ namespace pcclab {
 /// Nothing if the system does not say. `root` holds proc/ and sys/.
 std::optional<Bytes> available_memory(const std::filesystem::path& root = "/");
 
+/// From now on, large blocks go back to the system when they are freed. Left alone, glibc soon keeps them,
+/// and thousands of growing tables leave holes that add up to 6% to a run's peak.
+void return_large_blocks();
+
 }  // namespace pcclab
