@@ -34,4 +34,6 @@ target_include_directories(pcclab_verilated SYSTEM PUBLIC
 target_link_libraries(pcclab_verilated PRIVATE Threads::Threads ZLIB::ZLIB $<$<CXX_COMPILER_ID:Clang>:atomic>)
 # None of this code is ours to mend, and FST's compressors read unaligned words on purpose.
 target_compile_options(pcclab_verilated PRIVATE -w -fno-sanitize=undefined)
+# Its messages quote __FILE__, and what is installed must not know where it was built.
+target_compile_options(pcclab_verilated PRIVATE -fmacro-prefix-map=${PROJECT_BINARY_DIR}/=)
 set_source_files_properties(${runtime} PROPERTIES COMPILE_OPTIONS -O1)
