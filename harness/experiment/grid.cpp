@@ -37,6 +37,7 @@ std::vector<Grid::Axis> axes_of(const GridPlan& plan, ScenarioRequest& base) {
         variations.push_back(std::move(variation));
     };
     if (!plan.firmware.empty()) {
+        // As a temporary it draws a false -Wmaybe-uninitialized from GCC 12 at -Og.
         Variation candidates{"firmware.source", {"--firmware"}};
         candidates.values = plan.firmware;
         add(candidates, "--firmware");
