@@ -1,10 +1,10 @@
 /*
  * Barre (Peng et al., USENIX ATC 2025).
  *
- *   each CNP:                          rate = rate * beta
+ *   the first CNP after each burst:    rate = rate * beta
  *   each round trip with no CNP:       rate = rate + alpha
  *
- * The four headers beside this file refine that rule. docs/algorithms.md says where this departs from the
+ * The five headers beside this file refine that rule. docs/algorithms.md says where this departs from the
  * paper's listing, and why.
  */
 #include "barre_params.h"
@@ -12,15 +12,16 @@
 #include "dual_lock.h"
 #include "fast_increase.h"
 #include "inflight_monitor.h"
+#include "per_cnp_decrease.h"
 #include "rtt_tracker.h"
 
 struct barre_flow {
     uint32_t rate; /* before the throttle; 0 in a new flow */
+    struct decrease decrease;
     struct dual_lock lock;
     struct fast_increase fast;
     struct inflight_monitor monitor;
     struct rtt_tracker rtt;
-    uint8_t cnp_seen; /* in this period */
 };
 
 _Static_assert(sizeof(struct barre_flow) <= sizeof(doca_pcc_dev_algo_ctxt_t),
@@ -31,6 +32,7 @@ static void barre_start(struct barre_flow* flow, const struct cc_event* event) {
         event->params[BARRE_START_RATE] == 0 ? CC_LINE_RATE : cc_rate_param(event, BARRE_START_RATE);
     flow->rate = (uint32_t)cc_max(rate, CC_LEAST_RATE);
     flow->rtt.latest = event->params[BARRE_INITIAL_RTT];
+    flow->rtt.last_tx = event->now;
     dual_lock_restart(&flow->lock, event->now);
 }
 
@@ -70,54 +72,68 @@ static void barre_end_period(struct barre_flow* flow, const struct cc_event* eve
     if (can_rise) {
         /* The timer alone gives a step for each round trip that has passed since the last period. */
         const uint32_t timer_steps =
-            cc_elapsed(event->now, flow->lock.opened_at) / flow->rtt.latest - flow->cnp_seen;
-        const uint32_t steps = locked ? bytes_open && !flow->cnp_seen : timer_steps;
+            cc_elapsed(event->now, flow->lock.opened_at) / flow->rtt.latest - flow->decrease.cnp_in_period;
+        const uint32_t steps = locked ? bytes_open && !flow->decrease.cnp_in_period : timer_steps;
         if (steps != 0) barre_increase(flow, event, steps);
         if (steps < timer_steps) cc_count(event->counters, BARRE_DUAL_LOCK_HOLDS, 1);
     }
     if (bytes_open) {
-        flow->cnp_seen = 0;
+        flow->decrease.cnp_in_period = 0;
         dual_lock_restart(&flow->lock, event->now);
+    }
+}
+
+/* Counts bytes that follow an unanswered probe, against what the idle path holds at this rate. */
+static void barre_watch_inflight(struct barre_flow* flow, const struct cc_event* event, uint32_t bytes) {
+    if (rtt_tracker_is_overdue(&flow->rtt, event->now)) inflight_monitor_on_timeout(&flow->monitor);
+    const uint32_t idle_rtt = flow->rtt.base != 0 ? flow->rtt.base : flow->rtt.latest;
+    const uint32_t patience =
+        (uint32_t)cc_min(doca_pcc_dev_mult(idle_rtt, event->params[BARRE_INFLIGHT_SLACK]) >> 16, UINT32_MAX);
+    if (inflight_monitor_on_tx(&flow->monitor, bytes, cc_bytes_in(flow->rate, patience, event->port_gbps))) {
+        cc_count(event->counters, BARRE_THROTTLES, 1);
     }
 }
 
 /* Returns whether to ask for a probe. */
 static int barre_on_tx(struct barre_flow* flow, const struct cc_event* event) {
-    const uint32_t* params = event->params;
     const uint32_t bytes = cc_sent_bytes(event);
+    decrease_on_tx(&flow->decrease, bytes, cc_elapsed(event->now, flow->rtt.last_tx));
     dual_lock_on_tx(&flow->lock, bytes);
     barre_end_period(flow, event);
 
-    if (params[BARRE_INFLIGHT_MONITOR] && flow->rtt.waiting) {
-        const uint32_t patience = (uint32_t)cc_min(
-            doca_pcc_dev_mult(flow->rtt.latest, params[BARRE_INFLIGHT_SLACK]) >> 16, UINT32_MAX);
-        const uint64_t limit = cc_bytes_in(flow->rate, patience, event->port_gbps);
-        if (inflight_monitor_on_tx(&flow->monitor, bytes, limit)) {
-            cc_count(event->counters, BARRE_THROTTLES, 1);
-        }
-    }
-    return rtt_tracker_on_tx(&flow->rtt, event, bytes, params[BARRE_PROBE_BYTES]);
+    if (event->params[BARRE_INFLIGHT_MONITOR] && flow->rtt.waiting) barre_watch_inflight(flow, event, bytes);
+    if (event->flags & DOCA_PCC_DEV_TX_FLAG_RTT_REQ_SENT) inflight_monitor_on_probe(&flow->monitor);
+    return rtt_tracker_on_tx(&flow->rtt, event, bytes, event->params[BARRE_PROBE_BYTES]);
+}
+
+static void barre_decrease(struct barre_flow* flow, const struct cc_event* event) {
+    const uint32_t* params = event->params;
+    const uint32_t ceiling =
+        decrease_ceiling(&flow->decrease, params[BARRE_MAX_EXCESS], flow->rtt.latest, event->port_gbps);
+    const uint32_t factor = decrease_factor(&flow->decrease, params[BARRE_BETA], params[BARRE_SLOW_BETA],
+                                            params[BARRE_SLOW_RATE]);
+    const uint64_t left = cc_min(flow->rate, ceiling) * factor >> 16;
+    flow->rate = (uint32_t)cc_min(cc_bounded_rate(event, left, BARRE_MIN_RATE), flow->rate);
+    cc_count(event->counters, BARRE_DECREASES, 1);
 }
 
 static void barre_on_cnp(struct barre_flow* flow, const struct cc_event* event) {
-    const uint32_t cnps = cc_cnp_count(event);
-    const uint32_t cuts = event->params[BARRE_PER_CNP_DECREASE] ? cnps : !flow->cnp_seen;
-    const uint64_t left =
-        doca_pcc_dev_mult(flow->rate, cc_power(event->params[BARRE_BETA] << 14, cuts)) >> 30;
-    const uint64_t floor = cc_max(cc_rate_param(event, BARRE_MIN_RATE), CC_LEAST_RATE);
-    flow->rate = (uint32_t)cc_min(cc_max(left, floor), flow->rate);
+    const uint32_t* params = event->params;
+    const int has_cut =
+        params[BARRE_PER_CNP_DECREASE] ? flow->decrease.cnp_since_tx : flow->decrease.cnp_in_period;
+    if (!has_cut && params[BARRE_BETA] != CC_FXP16_ONE) barre_decrease(flow, event);
 
-    flow->cnp_seen = 1;
+    flow->decrease.cnp_since_tx = flow->decrease.cnp_in_period = 1;
     fast_increase_on_cnp(&flow->fast);
     dual_lock_on_cnp(&flow->lock);
-    inflight_monitor_on_feedback(&flow->monitor, 1);
-    cc_count(event->counters, BARRE_CNPS, cnps);
-    cc_count(event->counters, BARRE_DECREASES, cuts);
+    inflight_monitor_on_cnp(&flow->monitor, !params[BARRE_LIFT_ON_REPLY]);
+    cc_count(event->counters, BARRE_CNPS, cc_cnp_count(event));
 }
 
 static void barre_on_reply(struct barre_flow* flow, const struct cc_event* event) {
-    rtt_tracker_on_reply(&flow->rtt, event, (int)event->params[BARRE_RTT_ENHANCEMENT]);
-    inflight_monitor_on_feedback(&flow->monitor, (int)event->params[BARRE_LIFT_ON_REPLY]);
+    if (rtt_tracker_on_reply(&flow->rtt, event, (int)event->params[BARRE_RTT_ENHANCEMENT])) {
+        inflight_monitor_on_answer(&flow->monitor, (int)event->params[BARRE_LIFT_ON_REPLY]);
+    }
     cc_count(event->counters, BARRE_RTT_SAMPLES, 1);
 }
 

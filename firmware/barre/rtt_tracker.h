@@ -10,45 +10,62 @@
 
 /* A probe counts as lost after this many round trips. A late reply is still used. */
 #define RTT_TRACKER_PATIENCE 4
+#define RTT_TRACKER_MOST_BYTES ((1U << 30) - 1)
 
 struct rtt_tracker {
     uint32_t latest; /* ns */
     uint32_t base;   /* the least sample; 0 before the first */
+    uint32_t last_tx;
+    /* The last probe left between these two TX events. */
+    uint32_t sent_after;
     uint32_t sent_at;
-    uint32_t bytes; /* since the last probe left */
-    uint8_t waiting;
+    uint32_t bytes : 30; /* since that probe left */
+    uint32_t waiting : 1;
+    /* A probe leads its burst, so the reply can come before the TX event that reports the probe. */
+    uint32_t answered_early : 1;
 };
+
+FORCE_INLINE int rtt_tracker_is_overdue(const struct rtt_tracker* tracker, uint32_t now) {
+    return tracker->waiting && cc_elapsed(now, tracker->sent_at) / RTT_TRACKER_PATIENCE > tracker->latest;
+}
 
 /* Returns whether to ask for a probe. It asks until one is seen to leave, so a lost TX event does no harm. */
 FORCE_INLINE int rtt_tracker_on_tx(struct rtt_tracker* tracker, const struct cc_event* event, uint32_t bytes,
                                    uint32_t spacing) {
+    int asks = 0;
     if (event->flags & DOCA_PCC_DEV_TX_FLAG_RTT_REQ_SENT) {
-        tracker->waiting = 1;
+        tracker->waiting = !tracker->answered_early;
+        tracker->sent_after = tracker->last_tx;
         tracker->sent_at = event->now;
         tracker->bytes = 0;
-        return 0;
+    } else {
+        tracker->bytes = (uint32_t)cc_min(tracker->bytes + bytes, RTT_TRACKER_MOST_BYTES);
+        asks = (!tracker->waiting || rtt_tracker_is_overdue(tracker, event->now)) &&
+               (tracker->bytes >= spacing || tracker->base == 0);
     }
-    tracker->bytes = (uint32_t)cc_min((uint64_t)tracker->bytes + bytes, UINT32_MAX);
-    if (tracker->waiting &&
-        cc_elapsed(event->now, tracker->sent_at) / RTT_TRACKER_PATIENCE <= tracker->latest) {
-        return 0;
-    }
-    return tracker->bytes >= spacing || tracker->base == 0;
+    tracker->last_tx = event->now;
+    tracker->answered_early = 0;
+    return asks;
 }
 
 /*
- * With `stamped`, the sample comes from the timestamp that the reply carries. Without, it comes from the last
- * probe sent, which is the wrong one when an earlier probe was only late.
+ * Returns whether this answers the last probe, and not an earlier one that was late. With `stamped`, the
+ * sample comes from the timestamp that the reply carries. Without, it comes from the last probe sent, which
+ * is the wrong one in that case.
  */
-FORCE_INLINE void rtt_tracker_on_reply(struct rtt_tracker* tracker, const struct cc_event* event,
-                                       int stamped) {
-    if (!stamped && !tracker->waiting) return;
-    const uint32_t sent_at = stamped ? doca_pcc_dev_get_rtt_req_send_timestamp(event->raw) : tracker->sent_at;
-    const uint32_t sample = cc_elapsed(event->now, sent_at);
+FORCE_INLINE int rtt_tracker_on_reply(struct rtt_tracker* tracker, const struct cc_event* event,
+                                      int stamped) {
+    const uint32_t stamp = doca_pcc_dev_get_rtt_req_send_timestamp(event->raw);
+    const uint32_t age = cc_elapsed(event->now, stamp);
+    const uint32_t sample = stamped ? age : cc_elapsed(event->now, tracker->sent_at);
+    if (sample != 0 && (stamped || tracker->waiting)) {
+        tracker->latest = sample;
+        if (tracker->base == 0 || sample < tracker->base) tracker->base = sample;
+    }
+    if (age <= cc_elapsed(event->now, tracker->last_tx)) tracker->answered_early = 1;
+    if (tracker->waiting && age > cc_elapsed(event->now, tracker->sent_after)) return 0;
     tracker->waiting = 0;
-    if (sample == 0) return;
-    tracker->latest = sample;
-    if (tracker->base == 0 || sample < tracker->base) tracker->base = sample;
+    return 1;
 }
 
 /*
