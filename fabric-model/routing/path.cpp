@@ -5,6 +5,22 @@
 #include <tuple>
 
 namespace pcclab::fabric {
+namespace {
+
+/// Ports with like links to one switch are alike, so the first and the last of each kind stand for all.
+std::vector<EndpointPair> kinds_of_port(const Wiring& wiring) {
+    std::map<std::tuple<NodeId, Rate, Time>, EndpointPair> kinds;
+    for (Endpoint port = 0; port < wiring.endpoints(); ++port) {
+        const Link& link = wiring.link(port);
+        kinds.try_emplace({wiring.peer_node(port), link.rate, link.delay}, EndpointPair{port, port})
+            .first->second.destination = port;
+    }
+    std::vector<EndpointPair> list;
+    for (const auto& kind : kinds) list.push_back(kind.second);
+    return list;
+}
+
+}  // namespace
 
 Path Path::any(const Routes& routes, EndpointPair ends) {
     return {&routes.wiring(), routes.trace(ends, [](NodeId, std::uint32_t) { return 0U; })};
@@ -25,24 +41,36 @@ Time Path::round_trip(Bytes frame) const {
 }
 
 Bytes largest_bandwidth_delay(const Routes& routes, Bytes frame) {
-    // Ports with like links to one switch are alike, so the first and last of each kind stand for all.
-    const Wiring& wiring = routes.wiring();
-    std::map<std::tuple<NodeId, Rate, Time>, EndpointPair> kinds;
-    for (Endpoint port = 0; port < wiring.endpoints(); ++port) {
-        const Link& link = wiring.link(port);
-        kinds.try_emplace({wiring.peer_node(port), link.rate, link.delay}, EndpointPair{port, port})
-            .first->second.destination = port;
-    }
+    const std::vector<EndpointPair> kinds = kinds_of_port(routes.wiring());
     Bytes largest;
-    for (const auto& from : kinds) {
-        for (const auto& to : kinds) {
-            const EndpointPair ends{from.second.source, to.second.destination};
-            if (ends.source != ends.destination) {
-                largest = std::max(largest, Path::any(routes, ends).bandwidth_delay(frame));
-            }
+    for (const EndpointPair& from : kinds) {
+        for (const EndpointPair& to : kinds) {
+            if (from.source == to.destination) continue;
+            largest =
+                std::max(largest, Path::any(routes, {from.source, to.destination}).bandwidth_delay(frame));
         }
     }
     return largest;
+}
+
+Time longest_round_trip(const Routes& routes, Bytes frame) {
+    const std::vector<EndpointPair> kinds = kinds_of_port(routes.wiring());
+    Time longest{};
+    Endpoint farthest = 0;
+    const auto search_from = [&](Endpoint source) {
+        for (const EndpointPair& to : kinds) {
+            if (source == to.destination) continue;
+            const Time time = Path::any(routes, {source, to.destination}).round_trip(frame);
+            if (time > longest) std::tie(longest, farthest) = std::pair{time, to.destination};
+        }
+    };
+    // Every pair would take seconds on the largest fabrics. A longest path ends at a port that is far from
+    // others.
+    constexpr std::size_t most_sources = 32;
+    for (std::size_t i = 0; i < kinds.size(); i += kinds.size() / most_sources + 1)
+        search_from(kinds[i].source);
+    search_from(farthest);
+    return longest;
 }
 
 }  // namespace pcclab::fabric

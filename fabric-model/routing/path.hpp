@@ -23,5 +23,8 @@ struct Path {
 
 /// The greatest bandwidth-delay product between any two hosts.
 Bytes largest_bandwidth_delay(const Routes& routes, Bytes frame);
+/// The longest idle round trip between two hosts. With 32 leaves or more, it is the longest from a sample of
+/// them.
+Time longest_round_trip(const Routes& routes, Bytes frame);
 
 }  // namespace pcclab::fabric

@@ -7,6 +7,10 @@
  *   rtt > t_high:     rate = rate (1 - beta (1 - t_high / rtt))
  *   gradient <= 0:    rate = rate + step, or hyper_step from the fifth such sample in a row
  *   otherwise:        rate = rate (1 - beta gradient)
+ *
+ * One cut takes at most max_cut of the rate. The paper has no such bound, but at the start of an incast the
+ * gradient is well above 1, and a flow that is cut to nothing sends no probe to tell it that the queue is
+ * gone.
  */
 #include "cc_probe.h"
 
@@ -18,7 +22,8 @@ enum {
     TIMELY_MIN_RTT,
     TIMELY_STEP,
     TIMELY_HYPER_STEP,
-    TIMELY_MIN_RATE
+    TIMELY_MIN_RATE,
+    TIMELY_MAX_CUT
 };
 enum { TIMELY_SAMPLES, TIMELY_INCREASES, TIMELY_DECREASES };
 
@@ -36,6 +41,8 @@ static const struct cc_param timely_params[] = {
     [TIMELY_HYPER_STEP] = {CC_TEXT("hyper_step, hyperactive increase; 0 is five steps [Mbps]"), 0, 0,
                            CC_MOST_MBPS},
     [TIMELY_MIN_RATE] = {CC_TEXT("min_rate, lowest rate [Mbps]"), 20, 1, CC_MOST_MBPS},
+    [TIMELY_MAX_CUT] = {CC_TEXT("max_cut, the most that one decrease takes [fxp16]"), CC_FXP16_MILLI(500), 0,
+                        CC_FXP16_ONE},
 };
 
 static const struct cc_text timely_counters[] = {
@@ -70,7 +77,8 @@ static uint64_t timely_raised(const struct timely_flow* flow, const struct cc_ev
 /* rate (1 - beta part / whole) */
 static uint64_t timely_cut(const struct timely_flow* flow, const struct cc_event* event, uint32_t part,
                            uint32_t whole) {
-    const uint64_t share = cc_min(doca_pcc_dev_mult(event->params[TIMELY_BETA], part) / whole, CC_FXP16_ONE);
+    const uint64_t share =
+        cc_min(doca_pcc_dev_mult(event->params[TIMELY_BETA], part) / whole, event->params[TIMELY_MAX_CUT]);
     cc_count(event->counters, TIMELY_DECREASES, 1);
     return doca_pcc_dev_fxp_mult(flow->rate, CC_FXP16_ONE - share);
 }

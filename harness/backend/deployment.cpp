@@ -32,11 +32,11 @@ Deployment::Deployment(const Scenario& scenario, fabric::Sharing sharing)
     }
 }
 
-Bytes Deployment::delivered(const PacketTransport::Strand& strand) const {
-    if (!strand.spec) return strand.delivered;
+fabric::Received Deployment::received(const PacketTransport::Strand& strand) const {
+    if (!strand.spec) return {strand.delivered, strand.last_completion};
     return fabric_.nic_at(strand.spec->ends.destination)
         .responder()
-        .delivered({strand.spec->ends.source, strand.spec->label});
+        .received({strand.spec->ends.source, strand.spec->label});
 }
 
 }  // namespace pcclab

@@ -34,7 +34,7 @@ public:
     const std::vector<const fabric::Nic*>& nics() const { return nics_; }
 
     /// Payload that has reached the other end in order. Reads that end's state, so it is for between windows.
-    Bytes delivered(const PacketTransport::Strand& strand) const;
+    fabric::Received received(const PacketTransport::Strand& strand) const;
 
 private:
     const Scenario& scenario_;

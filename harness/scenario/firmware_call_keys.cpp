@@ -7,6 +7,7 @@
 
 #include "loader/instance.hpp"
 #include "scenario/parameters.hpp"
+#include "scenario/rtt_parameters.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -36,7 +37,7 @@ std::vector<CallEntry> read_targets(Section& keys, const Scenario& scenario) {
     return entries;
 }
 
-void read_write(Section& keys, const Scenario& scenario, const OptionalParameters& optional,
+void read_write(Section& keys, Scenario& scenario, const OptionalParameters& optional,
                 std::vector<CallEntry>& entries) {
     if (!keys.has("params")) keys.fail_missing("params", "params = { beta = 0.99 }");
     const std::vector<CallEntry> targets = read_targets(keys, scenario);
@@ -47,7 +48,7 @@ void read_write(Section& keys, const Scenario& scenario, const OptionalParameter
             if (optional.contains(value.key) && !find_parameter(algorithm, value.key)) continue;
             const std::uint32_t id = need_parameter(algorithm, value, entry.firmware->file().name);
             const std::uint32_t word =
-                parameter_word(algorithm.parameters[id], value, table.name_of(value.key));
+                parameter_word_on(scenario, algorithm.parameters[id], value, table.name_of(value.key));
             table.resolved().put(value.key, value);
             entry.timed.call = cores::ParameterWrite{scenario.fabric.nic.cluster.algo_slot, id, word};
             entry.origin = value.origin;

@@ -5,6 +5,7 @@
 #include "document/toml_text.hpp"
 #include "scenario/firmware_call_keys.hpp"
 #include "scenario/parameters.hpp"
+#include "scenario/rtt_parameters.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -74,9 +75,10 @@ void read_parameters(Section& keys, FirmwareChoice& choice, const Value& inherit
     for (std::uint32_t id = 0; id < names.size(); ++id) {
         // Of two parameters with one name, only the first can be set.
         if (find_parameter(choice.algorithm(), names[id]) != id) continue;
-        const std::uint32_t word = values[id] != nullptr
-                                       ? parameter_word(parameters[id], *values[id], table.name_of(names[id]))
-                                       : parameters[id].initial;
+        const std::uint32_t word =
+            values[id] != nullptr
+                ? parameter_word_on(scenario, parameters[id], *values[id], table.name_of(names[id]))
+                : parameters[id].initial;
         if (word != parameters[id].initial) choice.set({id, word, values[id]->origin});
         table.resolved().put(names[id], parameter_value(parameters[id], word));
     }

@@ -68,6 +68,10 @@ std::uint32_t parameter_word(const cores::Parameter& parameter, const Value& val
     return static_cast<std::uint32_t>(amount);
 }
 
+std::optional<Time> time_unit(const cores::Parameter& parameter) {
+    return one_of<Time>(parameter.description.unit);
+}
+
 std::optional<std::uint32_t> find_parameter(const cores::Algorithm& algorithm, const std::string& name) {
     std::optional<std::uint32_t> near;
     for (std::uint32_t id = 0; id < algorithm.parameters.size(); ++id) {

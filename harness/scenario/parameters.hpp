@@ -13,6 +13,9 @@ namespace pcclab {
 /// its range.
 std::uint32_t parameter_word(const cores::Parameter& parameter, const Value& value, const std::string& name);
 
+/// What a word of 1 stands for, if the parameter is tagged as a time.
+std::optional<Time> time_unit(const cores::Parameter& parameter);
+
 /// The id of the parameter with this name. The exact name wins over one that differs in case.
 std::optional<std::uint32_t> find_parameter(const cores::Algorithm& algorithm, const std::string& name);
 /// The same for the key of `value`. Throws InputError, which suggests a name, if `owner` has none.

@@ -1,0 +1,15 @@
+// A firmware's time parameter may be written in the fabric's own round trips: "rtt", "2 rtt", "rtt + 20us".
+#pragma once
+
+#include "scenario/scenario.hpp"
+
+namespace pcclab {
+
+bool counts_round_trips(const Value& value);
+
+/// As parameter_word(), but it also reads such a time. One outside the parameter's range is held to that,
+/// with a warning. The scenario's topology and NIC must have been read. Throws InputError.
+std::uint32_t parameter_word_on(Scenario& scenario, const cores::Parameter& parameter, const Value& value,
+                                const std::string& name);
+
+}  // namespace pcclab
