@@ -10,6 +10,7 @@
 #include "system/embedded.hpp"
 #include "system/process.hpp"
 #include "system/sha256.hpp"
+#include "toolchain/elf_preset.hpp"
 
 namespace pcclab {
 namespace {
@@ -150,10 +151,12 @@ std::optional<std::string_view> builtin_preset(std::string_view name) {
 
 std::optional<std::string> firmware_preset(const std::string& text, const fs::path& base) {
     if (const auto preset = builtin_preset(text)) return std::string{*preset};
-    const fs::path path = base / text / "preset.toml";
+    const fs::path path = base / text;
     std::error_code unreadable;
-    return !text.empty() && fs::is_regular_file(path, unreadable) ? std::optional{read_text(path, 1_MiB)}
-                                                                  : std::nullopt;
+    if (text.empty()) return std::nullopt;
+    if (fs::is_regular_file(path / "preset.toml", unreadable)) return read_text(path / "preset.toml", 1_MiB);
+    if (!fs::is_regular_file(path, unreadable) || path.extension() == ".c") return std::nullopt;
+    return preset_of(cores::Image::load(read_file(path, largest_elf), path), path);
 }
 
 std::optional<std::string> builtin_algorithm(std::string_view name) {
@@ -187,6 +190,9 @@ FirmwareFile obtain_firmware(const FirmwareRequest& source) {
         file.name = printable(fs::canonical(path).stem().string());
         elf = is_source ? build(path, source, file.notes) : read_file(path, largest_elf);
     }
+    if (is_source || find_preset(source.text) != nullptr)
+        elf =
+            with_preset(std::move(elf), firmware_preset(source.text, source.base).value_or(""), source.text);
     if ((!is_source || find_preset(source.text) != nullptr) &&
         (!source.includes.empty() || !source.defines.empty() || source.debug)) {
         file.notes.push_back(

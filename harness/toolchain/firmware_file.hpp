@@ -38,7 +38,7 @@ struct FirmwareFile {
 std::vector<std::string> builtin_firmware_names();
 /// The scenario fragment that a built-in name stands for.
 std::optional<std::string_view> builtin_preset(std::string_view name);
-/// That, or the preset.toml of a folder of sources.
+/// That, the preset.toml of a folder of sources, or what an ELF file keeps of either. Throws InputError.
 std::optional<std::string> firmware_preset(const std::string& text, const fs::path& base = {});
 /// The folder under firmware/ of a built-in name.
 std::optional<std::string> builtin_algorithm(std::string_view name);

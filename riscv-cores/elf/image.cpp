@@ -102,6 +102,8 @@ void read_sections(Image& image, Elf* elf) {
             read_symbols(image, elf, elf_getdata(section, nullptr), header.sh_link);
         } else if (std::strcmp(name, ".debug_info") == 0) {
             image.has_debug_information = true;
+        } else if (name == preset_section) {
+            image.preset = image.file.substr(header.sh_offset, header.sh_size);
         } else if (std::strcmp(name, ".pcclab.getters") == 0 && image.getters.empty() &&
                    header.sh_size >= sizeof(GetterSite)) {
             image.getters.resize(header.sh_size / sizeof(GetterSite));

@@ -20,6 +20,8 @@ struct Symbol {
     bool is_function = false;
 };
 
+inline constexpr std::string_view preset_section = ".pcclab.preset";
+
 /// A firmware ELF file, checked and laid out as the ABI says.
 struct Image {
     /// `name` is for messages. Throws InputError unless `file` is firmware for this ABI.
@@ -45,6 +47,8 @@ struct Image {
     /// Functions and variables.
     std::vector<Symbol> symbols;
     bool has_debug_information = false;
+    /// The text of `preset_section`, which means nothing to the cores.
+    std::string preset;
 };
 
 }  // namespace pcclab::cores

@@ -8,9 +8,11 @@
 #include "cli/firmware/firmware_tools.hpp"
 #include "document/toml_text.hpp"
 #include "scenario/parameters.hpp"
+#include "scenario/rtt_parameters.hpp"
 #include "support/text.hpp"
 #include "system/embedded.hpp"
 #include "system/table.hpp"
+#include "toolchain/elf_preset.hpp"
 
 namespace pcclab {
 namespace {
@@ -26,8 +28,10 @@ Json describe_algorithm(std::uint32_t slot, const cores::Algorithm& algorithm, c
     for (const cores::Parameter& parameter : algorithm.parameters) {
         const cores::Description& about = parameter.description;
         const Value* chosen = preset != nullptr ? preset->find(about.name) : nullptr;
-        const std::uint32_t initial =
-            chosen != nullptr ? parameter_word(parameter, *chosen, about.name) : parameter.initial;
+        const bool follows_fabric = chosen != nullptr && counts_round_trips(*chosen);
+        const std::uint32_t initial = chosen != nullptr && !follows_fabric
+                                          ? parameter_word(parameter, *chosen, about.name)
+                                          : parameter.initial;
         json["params"].push_back({{"name", about.name},
                                   {"description", about.text},
                                   {"unit", about.unit},
@@ -36,7 +40,8 @@ Json describe_algorithm(std::uint32_t slot, const cores::Algorithm& algorithm, c
                                   {"min", parameter.min},
                                   {"max", parameter.max},
                                   {"text",
-                                   {{"default", parameter_text(parameter, initial)},
+                                   {{"default", follows_fabric ? printable(*chosen->as<std::string>())
+                                                               : parameter_text(parameter, initial)},
                                     {"min", parameter_text(parameter, parameter.min)},
                                     {"max", parameter_text(parameter, parameter.max)}}}});
     }
@@ -138,10 +143,10 @@ int firmware_build_command(const ScenarioOptions& options) {
         throw InputError({target}, "this file exists and is not an ELF file", "give -o another name");
     }
     write_file(target, file.image->file);
-    const std::string preset = firmware_preset(request.firmware).value_or("");
-    if (!parse_toml(preset, file.name).children.empty()) {
-        say("note", "an ELF file holds no preset, so give this one these settings in your scenario:\n" +
-                        std::string{trim(preset)});
+    if (const std::vector<std::string> keys = keys_left_out_of_elf(request.firmware); !keys.empty()) {
+        say("warning", fmt::format("an ELF file keeps its preset's nic, switch and firmware.params, so put "
+                                   "these in your scenario: {}",
+                                   printable(join(keys, ", "))));
     }
     if (options.json) {
         fmt::print("{}", to_text({{"name", file.name}, {"sha256", file.sha256}, {"file", target.string()}}));
