@@ -8,11 +8,6 @@ Packet make_reply(PacketKind kind, EndpointPair request, QpLabel label, Priority
                        static_cast<std::uint32_t>(size.count()));
 }
 
-/// Roughly in microseconds. It wraps.
-std::uint32_t coarse(Time time) {
-    return static_cast<std::uint32_t>(time.count() >> 20);
-}
-
 }  // namespace
 
 QpIndex Responder::find(const Packet& packet) {
@@ -31,14 +26,14 @@ QpIndex Responder::find(const Packet& packet) {
 void Responder::on_data(Time now, const Packet& packet) {
     const QpIndex index = find(packet);
     Qp& qp = qps_[index];
-    qp.last_heard = coarse(now);
     const std::int64_t psn = widen_psn(packet.psn, qp.expected);
     const bool echoes = packet.has(packet_flag::marked) && settings_.mark_echo == MarkEcho::ack;
     if (packet.has(packet_flag::marked) && !echoes) on_mark(now, index);
 
     bool wants_ack = echoes;
     if (psn == qp.expected) [[likely]] {
-        wants_ack |= deliver(now, qp, {true, packet.flags, static_cast<std::uint16_t>(packet.bytes)});
+        place(now, qp, packet);
+        wants_ack |= deliver(now, qp, {true, packet.flags});
         if (qp.gaps) [[unlikely]] {
             wants_ack |= deliver_early(now, qp);
         }
@@ -52,12 +47,16 @@ void Responder::on_data(Time now, const Packet& packet) {
     if (echoes) ++cnps_;
 }
 
+/// Payload counts when it is first kept, in order or not. Counted as holes close, it would outrun the link.
+void Responder::place(Time now, Qp& qp, const Packet& packet) {
+    const Bytes payload = packet.size() - settings_.header;
+    qp.received = {qp.received.payload + payload, now};
+    if (!qp.label.signals()) delivered_by_group_[qp.label.group()] += payload;
+}
+
 /// Returns whether the packet asks for an ACK.
 bool Responder::deliver(Time now, Qp& qp, Held packet) {
-    const Bytes payload = Bytes{packet.bytes} - settings_.header;
     ++qp.expected;
-    qp.delivered += payload;
-    if (!qp.label.signals()) delivered_by_group_[qp.label.group()] += payload;
     last_delivery_ = now;
     if ((packet.flags & packet_flag::ends_message) != 0) completions_.push_back({false, qp.ends, qp.label});
     return (packet.flags & packet_flag::ack_request) != 0;
@@ -95,8 +94,9 @@ bool Responder::deliver(Time now, Qp& qp, Held packet) {
     const std::int64_t unseen = qp.expected + std::ssize(early);
     if (psn > unseen && !waits) acknowledge(qp, PacketKind::nak, unseen, psn - unseen);
     if (psn >= unseen) early.resize(static_cast<std::size_t>(psn - qp.expected + 1));
-    early[static_cast<std::size_t>(psn - qp.expected)] = {true, packet.flags,
-                                                          static_cast<std::uint16_t>(packet.bytes)};
+    Held& slot = early[static_cast<std::size_t>(psn - qp.expected)];
+    if (!slot.present) place(now, qp, packet);
+    slot = {true, packet.flags};
     if (!gaps.timer_runs) start_gap_timer(now, index);
 }
 
@@ -213,16 +213,16 @@ void Responder::outline(Footprint& footprint, Time since) const {
     if (qps_.size() > most_qps_outlined) return;
     for (const auto& entry : index_) {
         const Qp& qp = qps_[entry.second];
-        if (static_cast<std::int32_t>(qp.last_heard - coarse(since - lately)) < 0) continue;
+        if (qp.received.last < since - lately) continue;
         footprint.add(entry);
         footprint.add(qp);
         footprint.add(delivered_by_group_[qp.label.group()]);
     }
 }
 
-Bytes Responder::delivered(QpKey key) const {
+Received Responder::received(QpKey key) const {
     const auto found = index_.find(key);
-    return found == index_.end() ? Bytes{} : qps_[found->second].delivered;
+    return found == index_.end() ? Received{} : qps_[found->second].received;
 }
 
 }  // namespace pcclab::fabric

@@ -10,6 +10,12 @@
 
 namespace pcclab::fabric {
 
+/// The payload of a QP that its receiver has kept, and when the last of it came.
+struct Received {
+    Bytes payload;
+    Time last{};
+};
+
 /// The receiving half of a NIC: it puts packets in order, and answers with ACKs, NAKs, CNPs and replies to
 /// probes. It learns of a QP from the QP's first packet.
 class Responder {
@@ -29,8 +35,7 @@ public:
 
     void outline(Footprint& footprint, Time since) const;
 
-    /// Payload that has arrived in order.
-    Bytes delivered(QpKey key) const;
+    Received received(QpKey key) const;
     const std::vector<Bytes>& delivered_by_group() const { return delivered_by_group_; }
     Time last_delivery() const { return last_delivery_; }
     /// With the marks that were echoed on ACKs.
@@ -41,7 +46,6 @@ private:
     struct Held {
         bool present = false;
         std::uint8_t flags = 0;
-        std::uint16_t bytes = 0;
     };
 
     /// What a QP keeps from the first time that a packet comes out of order.
@@ -60,10 +64,8 @@ private:
         EndpointPair ends;
         QpLabel label;
         Priority priority;
-        /// Only to know what to prefetch.
-        std::uint32_t last_heard = 0;
         std::int64_t expected = 0;
-        Bytes delivered;
+        Received received;
         /// When the latest CNP was decided on, which may lie ahead.
         Time last_cnp = -never / 2;
         std::unique_ptr<Gaps> gaps;
@@ -74,6 +76,7 @@ private:
 
     QpIndex find(const Packet& packet);
     QpIndex add(const Packet& packet);
+    void place(Time now, Qp& qp, const Packet& packet);
     bool deliver(Time now, Qp& qp, Held packet);
     bool deliver_early(Time now, Qp& qp);
     void on_gap(Time now, QpIndex index, std::int64_t psn, const Packet& packet);

@@ -104,7 +104,7 @@ void Recorder::sample_flows() {
         const Requester::QpStatus status =
             deployment_.fabric().nic_at(strand.spec->ends.source).requester().status(strand.handle.index);
         flow.rate.sample(times_.size(), status.busy ? status.rate.gbps() : NAN);
-        flow.goodput.sample(times_.size(), count_of(deployment_.delivered(strand)));
+        flow.goodput.sample(times_.size(), count_of(deployment_.received(strand).payload));
     }
 }
 

@@ -29,7 +29,7 @@ void Tally::visit(Time now) {
     }
     for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
         for (const auto& strand : deployment_.nodes()[node].transport.strands()) {
-            delivered_before_[node].push_back(deployment_.delivered(strand));
+            delivered_before_[node].push_back(deployment_.received(strand).payload);
         }
     }
 }
@@ -61,10 +61,12 @@ FlowRecord Tally::flow_of(const PacketTransport::Strand& strand, const RunRecord
     // A collective's QP may be given more at any time until its job ends.
     const bool has_all =
         connection.one_sided ? strand.posted == flow.size : record.jobs[connection.job].finish != never;
-    flow.measured = flow.delivered = deployment_.delivered(strand);
+    const Received received = deployment_.received(strand);
+    flow.measured = flow.delivered = received.payload;
     const bool ran_its_time = strand.closed && flow.delivered != Bytes{};
     if (ran_its_time || (has_all && strand.messages_completed == strand.messages_posted)) {
-        flow.finish = strand.last_completion;
+        // What a stopped flow had in the queues arrives after it has stopped.
+        flow.finish = std::max(strand.last_completion, received.last);
     }
 
     set_ideal_time(scenario, flow,

@@ -24,7 +24,7 @@ Json completion_curve(const RunRecord& record) {
     constexpr std::size_t most_points = 200;
     std::vector<double> times;
     for (const FlowRecord& flow : record.flows) {
-        if (flow.timed()) times.push_back(to_microseconds(flow.completion_time()));
+        if (flow.timed()) times.push_back(to_microseconds(flow.completion_time(record.end)));
     }
     std::ranges::sort(times);
     Json points = Json::array();
@@ -42,7 +42,7 @@ Json slowdown_curve(const RunRecord& record) {
     constexpr std::size_t groups = 20;
     std::vector<std::pair<Bytes, double>> flows;
     for (const FlowRecord& flow : record.flows) {
-        if (flow.timed()) flows.emplace_back(flow.size, flow.slowdown());
+        if (flow.timed()) flows.emplace_back(flow.size, flow.slowdown(record.end));
     }
     std::ranges::sort(flows);
     Json points = Json::array();
@@ -100,14 +100,15 @@ std::string flows_csv(const Scenario& scenario, const RunRecord& record) {
     std::string text =
         "job,id,qp,src,dst,size_bytes,delivered_bytes,start_us,fct_us,ideal_fct_us,slowdown,goodput_gbps\n";
     for (const FlowRecord& flow : record.flows) {
+        const bool completed = flow.timed() && flow.finished();
         const std::optional<double> goodput = goodput_gbps(flow, record);
         text += fmt::format(
             "{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(scenario.jobs[flow.job]->header().name),
             flow.id, flow.qp, flow.from, flow.to,
             flow.size == Flow::endless ? "" : std::to_string(flow.size.count()), flow.delivered.count(),
             cell(flow.start != never, to_microseconds(flow.start - origin)),
-            cell(flow.timed(), to_microseconds(flow.completion_time())),
-            cell(flow.timed(), to_microseconds(flow.ideal)), cell(flow.timed(), flow.slowdown()),
+            cell(completed, to_microseconds(flow.completion_time(record.end))),
+            cell(flow.timed(), to_microseconds(flow.ideal)), cell(completed, flow.slowdown(record.end)),
             cell(goodput.has_value(), goodput.value_or(0)));
     }
     return text;

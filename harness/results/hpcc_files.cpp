@@ -39,7 +39,7 @@ std::string hpcc_fct_file(const Scenario& scenario, const RunRecord& record) {
     std::vector<std::pair<Time, std::string>> lines;
     for (const FlowRecord& flow : record.flows) {
         const std::uint32_t source_port = first_source_port + flows_between[{flow.from, flow.to}]++;
-        if (!flow.timed()) continue;
+        if (!flow.timed() || !flow.finished()) continue;
         const std::span<const Flow> entries = scenario.jobs[flow.job]->flows();
         // HPCC's own ideal: the base RTT, and the bytes with their headers at the slowest link's rate.
         const fabric::Path path{scenario.wiring.get(), flow.path};
@@ -52,7 +52,7 @@ std::string hpcc_fct_file(const Scenario& scenario, const RunRecord& record) {
                         address_of(topology.id_of(flow.to)), source_port,
                         entries.empty() ? Flow{}.port : entries[flow.id].port, flow.size.count(),
                         to_nanoseconds(flow.start + scenario.hpcc.origin + Time{500}),
-                        to_nanoseconds(flow.completion_time()), to_nanoseconds(ideal)));
+                        to_nanoseconds(flow.completion_time(record.end)), to_nanoseconds(ideal)));
     }
     return in_order(std::move(lines));
 }

@@ -16,11 +16,13 @@ namespace pcclab {
 /// One entry of a flow job, or one QP of a collective.
 struct FlowRecord {
     bool finished() const { return finish != never; }
-    /// An endless flow that was stopped has no completion time.
-    bool timed() const { return finished() && size != Flow::endless; }
-    Time completion_time() const { return finish - start; }
-    double slowdown() const {
-        return std::max(1.0, to_seconds(completion_time()) / to_seconds(std::max(ideal, Time{1})));
+    /// It has started, and has a size. An endless flow has no completion time, even if it was stopped.
+    bool timed() const { return start != never && size != Flow::endless; }
+    bool cut_off() const { return timed() && !finished(); }
+    /// A flow that was cut off at the run's `end` counts with its age, which is the least that it would take.
+    Time completion_time(Time end) const { return (finished() ? finish : std::max(start, end)) - start; }
+    double slowdown(Time end) const {
+        return std::max(1.0, to_seconds(completion_time(end)) / to_seconds(std::max(ideal, Time{1})));
     }
 
     std::uint32_t job = 0;

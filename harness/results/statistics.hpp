@@ -29,7 +29,7 @@ inline std::optional<double> jain_index(std::span<const double> shares) {
 /// Over the time for which the flow was both running and measured. Nothing if there was none.
 inline std::optional<double> goodput_gbps(const FlowRecord& flow, const RunRecord& record) {
     const Time from = std::max(flow.start, record.measure_from);
-    const Time until = std::min(flow.finish, record.end);
+    const Time until = flow.finished() ? flow.finish : record.end;
     return from < until ? std::optional{gigabits_per_second(flow.measured, until - from)} : std::nullopt;
 }
 

@@ -32,23 +32,28 @@ Json summarize_flows(const RunRecord& record, std::span<const FlowRecord> flows,
     std::vector<double> rates;
     std::size_t count = 0;
     std::size_t finished = 0;
+    std::size_t unfinished = 0;
     Bytes measured;
+    Time last_byte = record.end;
     for (const FlowRecord& flow : flows) {
         if (!belongs(flow)) continue;
         ++count;
         finished += std::size_t{flow.finished()};
+        unfinished += std::size_t{flow.cut_off()};
         measured += flow.measured;
+        if (flow.finished()) last_byte = std::max(last_byte, flow.finish);
         if (const auto rate = goodput_gbps(flow, record)) rates.push_back(*rate);
         if (!flow.timed()) continue;
-        times.push_back(to_microseconds(flow.completion_time()));
-        slowdowns.push_back(flow.slowdown());
+        times.push_back(to_microseconds(flow.completion_time(record.end)));
+        slowdowns.push_back(flow.slowdown(record.end));
     }
     return {{"count", count},
             {"finished", finished},
+            {"unfinished", unfinished},
             {"fct_us", spread(std::move(times))},
             {"slowdown", spread(std::move(slowdowns))},
             {"goodput_gbps", if_known(record.measured() && count != 0,
-                                      gigabits_per_second(measured, record.end - record.measure_from))},
+                                      gigabits_per_second(measured, last_byte - record.measure_from))},
             {"mean_gbps", if_known(!rates.empty(), mean(rates))},
             {"jain", or_null(jain_index(rates))}};
 }
@@ -235,6 +240,13 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
                  {"firmware", summarize_firmware(scenario, record)},
                  {"findings", Json::array()}};
     for (const auto& job : scenario.jobs) summary["jobs"].push_back(summarize_job(scenario, *job, record));
+    if (const auto cut_off = std::ranges::count_if(record.flows, &FlowRecord::cut_off); cut_off != 0) {
+        summary["findings"].push_back(
+            {{"kind", "unfinished"},
+             {"text", fmt::format("The end of the run cut off {}. Each counts with its age, so the true "
+                                  "completion times and slowdowns are higher than these.",
+                                  counted(static_cast<std::uint64_t>(cut_off), "flow"))}});
+    }
     if (scenario.backend == Backend::flow) {
         blank_packet_figures(summary, scenario);
     } else if (scenario.backend == Backend::verbs) {
@@ -252,6 +264,11 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
         {"cpu_s", usage.cpu_s}, {"wall_s", usage.wall_s}, {"peak_rss_bytes", usage.peak_memory.count()}};
     summary["expect"] = judge(scenario, summary);
     return summary;
+}
+
+bool is_lower_bound(const Json& summary, const std::string& metric) {
+    const std::size_t at = std::min(metric.find("flows.fct_us"), metric.find("flows.slowdown"));
+    return at != std::string::npos && number_at(summary, metric.substr(0, at) + "flows.unfinished") > 0;
 }
 
 void check_expectations(const Scenario& scenario) {

@@ -98,6 +98,7 @@ Table figures_table(std::span<const StoredRun> runs) {
         table.rows.back().push_back(cell(run.summary, "flows.finished", count) + " of " +
                                     cell(run.summary, "flows.count", count));
     }
+    row("  cut off, and counted with their age", "flows.unfinished", count, true);
     row("Completion time, mean", "flows.fct_us.mean", microseconds);
     row("Completion time, p99", "flows.fct_us.p99", microseconds);
     row("Slowdown, p99", "flows.slowdown.p99", two_places);
@@ -136,6 +137,11 @@ Table differences_table(std::span<const StoredRun> runs) {
         std::vector<std::pair<std::string, std::string>> settings;
         flatten(parse_toml(runs[i].scenario, "the scenario.toml of " + runs[i].label), "", settings);
         settings.emplace_back("firmware.sha256", text_at(runs[i].summary, "firmware.sha256").substr(0, 12));
+        const Json& groups = list_at(runs[i].summary, "firmware.groups");
+        for (std::size_t group = 1; group < groups.size(); ++group) {
+            settings.emplace_back(fmt::format("firmware.override.{}.sha256", group - 1),
+                                  text_at(groups[group], "sha256").substr(0, 12));
+        }
         for (const auto& [key, value] : settings) {
             const auto [entry, added] = values.try_emplace(key, runs.size(), "-");
             if (added) order.push_back(key);
@@ -153,6 +159,15 @@ Table differences_table(std::span<const StoredRun> runs) {
         table.rows.back().insert(table.rows.back().begin(), key);
     }
     return table.rows.size() == 1 ? Table{} : table;
+}
+
+Json differences_json(const Table& differences) {
+    Json json = Json::object();
+    for (std::size_t row = 1; row < differences.rows.size(); ++row) {
+        json[differences.rows[row][0]] =
+            std::vector<std::string>{differences.rows[row].begin() + 1, differences.rows[row].end()};
+    }
+    return json;
 }
 
 Table expectations_table(std::span<const StoredRun> runs) {

@@ -15,6 +15,8 @@ Table collectives_table(std::span<const StoredRun> runs);
 Table latencies_table(std::span<const StoredRun> runs);
 /// The settings in which the runs differ. No rows if they do not.
 Table differences_table(std::span<const StoredRun> runs);
+/// From each of those keys to its values.
+Json differences_json(const Table& differences);
 /// A simulated run's figures beside a measured one's. No rows unless there is one of each.
 Table prediction_table(std::span<const StoredRun> runs);
 /// No rows if there is no [expect] line.

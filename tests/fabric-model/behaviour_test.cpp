@@ -80,7 +80,8 @@ TEST(Cnps, KeepToTheirInterval) {
 }
 
 TEST(Cnps, ThatComeLateLetTheQueueGrow) {
-    const std::string pair = star(3, "kind = 'incast'\nsize = '20MB'");
+    const std::string pair =
+        star(3, "kind = 'incast'\nsize = '20MB'\n[firmware.params]\ninflight_monitor = false");
     const double prompt = Simulation{pair}["queue_bytes.max"];
     EXPECT_GT(Simulation(pair, {"nic.cnp_delay=20us"})["queue_bytes.max"], prompt + 500e3);
 }
