@@ -2,12 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "results/cells.hpp"
+#include "results/figures.hpp"
 #include "results/summary.hpp"
+#include "results/tables.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -46,37 +50,66 @@ bool Comparison::fails(std::size_t i) const {
 Digest Standings::digest() const {
     Digest digest{fmt::format("Against {}, on {}", baseline, counted(seeds, "seed"))};
     Table robustness{{{"scenario", "setting", "candidate", "better", "worse", "reversed"}}};
-    std::array<std::size_t, 3> counts{};
+    std::array<std::size_t, 4> counts{};
+    std::set<decltype(Table::rows)> shown;
     for (const Comparison& comparison : comparisons) {
         Table table{{{"", "verdict", baseline, comparison.candidate, "change", "95% interval"}}};
         std::array<std::vector<std::string>, 4> metrics;
+        std::vector<std::string> reversed;
         for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
             const MetricVerdict& judgement = comparison.judgements[i];
             table.rows.push_back(cells_of(judgement));
             metrics[static_cast<std::size_t>(judgement.verdict)].push_back(judgement.metric);
             counts[static_cast<std::size_t>(judgement.verdict)] += std::size_t{comparison.setting.empty()};
             if (!comparison.reversed[i]) continue;
-            metrics[3].push_back(judgement.metric);
+            reversed.push_back(judgement.metric);
             digest.remarks.push_back(fmt::format("{} reverses a verdict: under it, {} of {} on {} is {}.",
                                                  comparison.setting, judgement.metric, comparison.candidate,
                                                  comparison.scenario, judgement.verdict_text()));
         }
         if (comparison.setting.empty()) {
             digest.parts.push_back({comparison.name(), table, 2});
+            if (!comparison.differences.rows.empty() && shown.insert(comparison.differences.rows).second) {
+                digest.parts.push_back({"What differs for " + comparison.name(), comparison.differences, 3});
+            } else if (!comparison.differences.rows.empty()) {
+                digest.parts.back().heading += ", with settings that differ as above";
+            }
         } else {
             robustness.rows.push_back({comparison.scenario, comparison.setting, comparison.candidate,
                                        std::to_string(metrics[1].size()), std::to_string(metrics[2].size()),
-                                       join(metrics[3], ", ")});
+                                       join(reversed, ", ")});
         }
     }
     if (robust) {
         digest.parts.push_back({"Under other guesses at the NIC", robustness, 6});
         if (digest.remarks.empty()) digest.remarks.emplace_back("No guess at the NIC reverses a verdict.");
     }
-    digest.remarks.push_back(counts[1] + counts[2] == 0 ? "No difference: every figure is within noise."
-                                                        : fmt::format("{} better, {} worse, {} within noise.",
-                                                                      counts[1], counts[2], counts[0]));
+    std::ranges::copy(warnings(), std::back_inserter(digest.remarks));
+    digest.remarks.push_back(
+        counts[1] + counts[2] + counts[3] == 0
+            ? "No difference: every figure is within noise."
+            : fmt::format("{} better, {} worse, {} within noise{}.", counts[1], counts[2], counts[0],
+                          counts[3] == 0 ? "" : fmt::format(", {} with no verdict", counts[3])));
     return digest;
+}
+
+std::vector<std::string> Standings::warnings() const {
+    std::vector<std::string> texts;
+    for (const Comparison& comparison : comparisons) {
+        if (!comparison.setting.empty()) continue;
+        for (const std::string& remark : comparison.remarks)
+            texts.push_back(comparison.name() + ": " + remark);
+        std::vector<std::string> undecided;
+        for (const MetricVerdict& judgement : comparison.judgements) {
+            if (judgement.verdict == MetricVerdict::Verdict::undecided) undecided.push_back(judgement.metric);
+        }
+        if (undecided.empty()) continue;
+        texts.push_back(
+            fmt::format("{}: there is no verdict on {}, since the end of the run left flows unfinished and "
+                        "their true times are longer. Raise duration, or leave it out.",
+                        comparison.name(), join(undecided, ", ")));
+    }
+    return texts;
 }
 
 std::string Standings::junit() const {
@@ -95,6 +128,8 @@ std::string Standings::junit() const {
                                  comparison.fails(i) ? "<failure message=\"" + text + "\"/>"
                                                      : "<system-out>" + text + "</system-out>");
         }
+        if (!comparison.differences.rows.empty())
+            cases += "    <system-out>" + escape_markup(comparison.differences.text(3)) + "</system-out>\n";
         xml += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\">\n{}  </testsuite>\n", name,
                            comparison.judgements.size(), failures, cases);
     }
@@ -102,11 +137,21 @@ std::string Standings::junit() const {
 }
 
 Json Standings::json() const {
-    Json document{{"format", result_format},   {"baseline", baseline}, {"seeds", seeds},
-                  {"tolerance", tolerance},    {"worse", false},       {"verdicts", Json::array()},
-                  {"reversals", Json::array()}};
-    const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
+    Json document{{"format", result_format},
+                  {"baseline", baseline},
+                  {"seeds", seeds},
+                  {"tolerance", tolerance},
+                  {"worse", false},
+                  {"verdicts", Json::array()},
+                  {"reversals", Json::array()},
+                  {"differences", Json::array()},
+                  {"warnings", warnings()}};
     for (const Comparison& comparison : comparisons) {
+        if (comparison.setting.empty()) {
+            document["differences"].push_back({{"scenario", comparison.scenario},
+                                               {"firmware", comparison.candidate},
+                                               {"settings", differences_json(comparison.differences)}});
+        }
         for (std::size_t i = 0; i < comparison.judgements.size(); ++i) {
             const MetricVerdict& judgement = comparison.judgements[i];
             const Json entry{{"scenario", comparison.scenario},

@@ -19,12 +19,18 @@ struct Comparison {
     std::vector<MetricVerdict> judgements;
     /// By judgement: it says the opposite without the setting.
     std::vector<bool> reversed;
+    /// The settings in which the two builds differ.
+    Table differences;
+    /// What limits the verdicts.
+    std::vector<std::string> remarks;
 };
 
 struct Standings {
     Digest digest() const;
     std::string junit() const;
     Json json() const;
+    /// Why a verdict is missing, or says less than it seems to.
+    std::vector<std::string> warnings() const;
 
     std::string baseline;
     std::size_t seeds = 0;

@@ -8,6 +8,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "results/summary.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -39,6 +40,8 @@ struct Sample {
     std::vector<double> baseline;
     std::vector<double> candidate;
     std::vector<double> differences;
+    /// Some of the candidate's flows count only with their age, and the figure rests on that.
+    bool is_cut_off = false;
 };
 
 MetricVerdict judge_one(const Sample& sample, double tolerance, double confidence) {
@@ -61,6 +64,8 @@ MetricVerdict judge_one(const Sample& sample, double tolerance, double confidenc
     if (std::abs(mean) - reach > std::max(tolerance * std::abs(*result.baseline), criterion.negligible)) {
         result.verdict = (mean > 0) == criterion.higher_is_better ? Verdict::better : Verdict::worse;
     }
+    const bool differs = mean != 0 || squares != 0;
+    if (sample.is_cut_off && differs && result.verdict != Verdict::worse) result.verdict = Verdict::undecided;
     // One run that faults or stalls is no noise.
     if (criterion.metric == "completed" && mean < 0) result.verdict = Verdict::worse;
     return result;
@@ -75,9 +80,10 @@ Criterion Criterion::parse(const std::string& text) {
         return std::ranges::any_of(
             words, [&](std::string_view word) { return path.find(word) != std::string::npos; });
     };
-    const bool higher = has({"gbps", "GBps", "jain", "finished", "completed"});
-    const bool lower = has({"time_s", "_us", "bubble", "slowdown", "queue_bytes", "pfc.", "dropped",
-                            "retransmitted", "timeouts", "cycles", "instructions", "core_load", "saturated"});
+    const bool higher = has({"gbps", "GBps", "jain", ".finished", "completed"});
+    const bool lower =
+        has({"time_s", "_us", "unfinished", "bubble", "slowdown", "queue_bytes", "pfc.", "dropped",
+             "retransmitted", "timeouts", "cycles", "instructions", "core_load", "saturated"});
     if (parts.size() > 2 ||
         (parts.size() == 2 ? parts[1] != "higher" && parts[1] != "lower" : !higher && !lower)) {
         throw InputError({"--metric"}, "it is not known which way " + in_quotes(text) + " is better",
@@ -93,15 +99,16 @@ std::vector<Criterion> Criterion::usual(std::size_t jobs) {
     std::vector<Criterion> criteria;
     for (std::size_t job = 0; job < std::min(jobs, most_jobs); ++job)
         criteria.push_back(parse(fmt::format("jobs.{}.time_s", job)));
-    for (const char* path : {"flows.goodput_gbps", "flows.jain", "flows.fct_us.mean", "flows.fct_us.p99",
-                             "queue_bytes.mean", "queue_bytes.p99", "pfc.paused_s", "packets.dropped"}) {
+    for (const char* path :
+         {"flows.goodput_gbps", "flows.jain", "flows.fct_us.mean", "flows.fct_us.p99", "flows.unfinished",
+          "queue_bytes.mean", "queue_bytes.p99", "pfc.paused_s", "packets.dropped"}) {
         criteria.push_back(parse(path));
     }
     return criteria;
 }
 
 std::string MetricVerdict::verdict_text() const {
-    return std::array{"within noise", "better", "worse"}[static_cast<std::size_t>(verdict)];
+    return std::array{"within noise", "better", "worse", "no verdict"}[static_cast<std::size_t>(verdict)];
 }
 
 double student_t(double confidence, std::size_t degrees) {
@@ -124,6 +131,7 @@ std::vector<MetricVerdict> judge(std::span<const Json> baseline, std::span<const
         for (std::size_t seed = 0; seed < baseline.size(); ++seed) {
             const std::optional<double> before = number_at(baseline[seed], criterion.metric);
             const std::optional<double> after = number_at(candidate[seed], criterion.metric);
+            sample.is_cut_off |= is_lower_bound(candidate[seed], criterion.metric);
             if (before) sample.baseline.push_back(*before);
             if (after) sample.candidate.push_back(*after);
             if (before && after) sample.differences.push_back(*after - *before);

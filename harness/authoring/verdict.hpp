@@ -23,9 +23,12 @@ struct Criterion {
 };
 
 struct MetricVerdict {
-    enum class Verdict : std::uint8_t { within_noise, better, worse };
+    /// `undecided` is a completion time that cannot be called better or the same, since the candidate's runs
+    /// cut flows off.
+    enum class Verdict : std::uint8_t { within_noise, better, worse, undecided };
 
     std::string verdict_text() const;
+    bool is_decided() const { return verdict == Verdict::better || verdict == Verdict::worse; }
 
     std::string metric;
     Verdict verdict = Verdict::within_noise;

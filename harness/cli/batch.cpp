@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "backend/backend.hpp"
 #include "backend/memory_estimate.hpp"
 #include "cli/console.hpp"
+#include "results/summary.hpp"
 #include "system/memory.hpp"
 #include "system/process.hpp"
 
@@ -82,6 +84,17 @@ void run_batch(std::span<const Scenario> scenarios,
                          fmt::format("its run ended with status {} and left no result", statuses[index]),
                          "see the message above; if there is none, the system may have run out of memory");
     }
+}
+
+std::vector<Json> summarize_batch(std::span<const Scenario> scenarios) {
+    const TemporaryFolder folder;
+    const auto file_of = [&](std::size_t index) { return folder.path() / std::to_string(index); };
+    run_batch(scenarios, [&](std::size_t index, const RunRecord& record) {
+        write_file(file_of(index), to_compact_text(summarize(scenarios[index], record)));
+    });
+    std::vector<Json> summaries;
+    while (summaries.size() < scenarios.size()) summaries.push_back(read_json(file_of(summaries.size())));
+    return summaries;
 }
 
 }  // namespace pcclab

@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 
+#include "results/json.hpp"
 #include "results/run_record.hpp"
 #include "scenario/scenario.hpp"
 
@@ -13,5 +14,8 @@ namespace pcclab {
 /// processes fails.
 void run_batch(std::span<const Scenario> scenarios,
                const std::function<void(std::size_t, const RunRecord&)>& keep);
+
+/// The same, for their summaries alone.
+std::vector<Json> summarize_batch(std::span<const Scenario> scenarios);
 
 }  // namespace pcclab

@@ -18,7 +18,12 @@ std::vector<std::string> identity_of(const TunePlan& plan) {
     const SearchPlan& search = plan.search;
     std::vector<std::string> words{fmt::format("{} {} {} {}", static_cast<int>(search.method), search.batch,
                                                search.seed, plan.request.seeds)};
-    for (const ScenarioRequest& request : plan.cut) words.push_back(join(run_words(request), "\n"));
+    for (ScenarioRequest request : std::span{plan.cut}.first(plan.budgeted_runs())) {
+        // The suite's files are in a folder with a random name.
+        if (plan.own_scenarios == 0) request.file.clear();
+        words.push_back(join(run_words(request), "\n"));
+    }
+    if (plan.request.suite) words.push_back(fmt::format("suite {}", plan.request.suite_tolerance));
     for (const Dimension& dimension : plan.space) words.push_back(dimension.key() + '=' + dimension.text());
     for (const Objective& objective : plan.objectives)
         words.push_back((objective.maximize ? '+' : '-') + objective.metric);
@@ -51,7 +56,8 @@ std::vector<Metric> leader_metrics(const TunePlan& plan, const Score& start, con
 std::string tune_text(const Json& tuning, const fs::path& folder) {
     std::string text = fmt::format("{}: {}\n", plain_text(tuning.at("name")), tune_verdict(tuning));
     for (const auto& [title, table] : tune_tables(tuning))
-        text += fmt::format("\n{}\n{}", title, table.text(title == "Settings" ? 2 : 1));
+        text += fmt::format("\n{}\n{}", title,
+                            table.text(title == "Settings" || title == "On the suite" ? 2 : 1));
     if (!tuning.contains("files")) return text;
     std::vector<std::string> names;
     for (const auto& file : tuning.at("files").items()) names.push_back(file.key());
@@ -75,8 +81,12 @@ int tune_command(const TuneOptions& options) {
 
     std::vector<std::string> figures;
     for (const Objective& objective : plan.objectives) figures.push_back(objective.metric);
-    ExperimentSession session{
-        options, "tune", plan.scenarios[0].name, identity_of(plan), Tuner::planned_runs(plan), figures};
+    ExperimentSession session{options,
+                              "tune",
+                              plan.own_scenarios == 0 ? "suite" : plan.scenarios[0].name,
+                              identity_of(plan),
+                              Tuner::planned_runs(plan),
+                              figures};
     std::optional<Score> start;
     const TuneOutcome tuning = Tuner{
         plan, session.experiment(), [&](const Candidate& leader) {
@@ -135,6 +145,13 @@ void add_tune_command(const Command& program) {
             command
                 .option("--check-seeds", tuning.check_seeds, "N", "Unseen seeds on which to check the winner")
                 .within(0, 100)
+                .show_default();
+            command.flag("--suite", tuning.suite,
+                         "Hold every candidate to the suite too. With no FILE, tune for the suite itself");
+            command
+                .option("--suite-tolerance", tuning.suite_tolerance, "PERCENT",
+                        "How much worse than at the start a case of the suite may become")
+                .at_least(0)
                 .show_default();
             command.flag("--random", tuning.at_random, "Search at random, as a baseline");
             command

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "experiment/firmware_in_play.hpp"
 #include "loader/fault.hpp"
 #include "results/summary.hpp"
 #include "support/text.hpp"
@@ -129,7 +130,11 @@ Grid::Grid(const GridPlan& plan) {
     trials = combinations(base, axes);
 
     std::set<std::string> unproven{plan.metrics.begin(), plan.metrics.end()};
+    bool some_run_firmware = false;
+    bool all_run_firmware = true;
     prove_values(trials, [&](Scenario scenario) {
+        some_run_firmware |= runs_firmware(scenario);
+        all_run_firmware &= runs_firmware(scenario);
         check_expectations(scenario);
         std::erase_if(unproven, [&](const std::string& metric) {
             try {
@@ -147,6 +152,13 @@ Grid::Grid(const GridPlan& plan) {
     });
     for (const std::string& metric : unproven) check_metric(samples[0], metric, {"--metric"});
     check_shared_parameters(trials[0].request, samples, "sweep");
+    for (const Axis& axis : axes) {
+        if (all_run_firmware || axis.values.size() == 1 || !acts_through_firmware(axis.key)) continue;
+        if (!some_run_firmware) throw no_firmware_error(samples[0], {printable(axis.key)});
+        samples[0].warnings.push_back(fmt::format(
+            "some of these runs are on a back end that runs no firmware, and there {} changes nothing",
+            printable(axis.key)));
+    }
 }
 
 void check_metric(Scenario& scenario, const std::string& metric, const Origin& origin) {

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <array>
 
+#include "document/toml_text.hpp"
 #include "experiment/real_settings.hpp"
 #include "experiment/tune_files.hpp"
+#include "results/tables.hpp"
 #include "support/text.hpp"
 #include "system/shell.hpp"
 
@@ -22,9 +24,9 @@ Json candidate_json(const Candidate& candidate) {
               {"within_limits", candidate.score.feasible()}};
     const auto failed =
         std::ranges::find_if(candidate.trials, [](const Trial& trial) { return !trial.error.empty(); });
-    json["error"] = failed != candidate.trials.end() ? Json(failed->error)
-                    : candidate.score.measured()     ? Json{}
-                                                     : Json("it lacks a figure");
+    json["error"] = candidate.score.measured() ? Json{} : Json("it lacks a figure");
+    if (!candidate.score.ruined.empty()) json["error"] = candidate.score.ruined;
+    if (failed != candidate.trials.end()) json["error"] = failed->error;
     json["result"] = candidate.trials[0].to_json()["result"];
     return json;
 }
@@ -97,9 +99,43 @@ Json importance_json(const TunePlan& plan, const TuneOutcome& tuning) {
     return entries;
 }
 
+/// Each case's figure, as a mean over the seeds, for the start and the winner.
+Json suite_json(const TunePlan& plan, const Candidate& start, const Candidate& winner) {
+    Json json = Json::array();
+    for (std::size_t scenario = plan.own_scenarios; scenario < plan.cut.size(); ++scenario) {
+        const SuiteCase& suite_case = suite_cases()[scenario - plan.own_scenarios];
+        const auto mean_of = [&](const Candidate& candidate, std::string_view metric) {
+            double total = 0;
+            for (std::size_t i = scenario; i < candidate.trials.size(); i += plan.cut.size())
+                total += number_at(candidate.trials[i].summary, metric).value_or(NAN);
+            return total / static_cast<double>(candidate.by_seed.size());
+        };
+        json.push_back({{"scenario", suite_case.name},
+                        {"metric", suite_case.metric},
+                        {"values", {mean_of(start, suite_case.metric), mean_of(winner, suite_case.metric)}},
+                        {"paused_s", {mean_of(start, "pfc.paused_s"), mean_of(winner, "pfc.paused_s")}}});
+    }
+    return json;
+}
+
+/// A rival brings its own preset, which may change more than the firmware.
+Table rival_differences(const TunePlan& plan, std::span<const Candidate> contenders) {
+    std::vector<StoredRun> runs;
+    for (std::size_t i = 1; i < contenders.size(); ++i) {
+        const Trial& trial = contenders[i].trials[0];
+        if (trial.summary.is_null()) continue;
+        runs.push_back({i == 1 ? "best" : plan.request.rivals[i - 2],
+                        trial.summary,
+                        {},
+                        to_toml(load_scenario(trial.request).resolved)});
+    }
+    return differences_table(runs);
+}
+
 void add_handover(Json& json, const TunePlan& plan, const Candidate& winner) {
-    const ScenarioRequest request = Trial{plan.whole[0], winner.set}.request;
+    ScenarioRequest request = Trial{plan.whole[0], winner.set}.request;
     const Scenario tuned = load_scenario(request);
+    if (plan.own_scenarios == 0) request.file = std::string{"suite/"} + suite_cases()[0].name;
     std::vector<std::string> keys;
     for (const Dimension& dimension : plan.space) keys.push_back(dimension.key());
     const NicScripts scripts = nic_scripts(tuned, keys);
@@ -115,9 +151,11 @@ void add_handover(Json& json, const TunePlan& plan, const Candidate& winner) {
 Json tune_document(const TunePlan& plan, const TuneOutcome& tuning) {
     constexpr std::array method_names{"cmaes", "nsga2", "random"};
     std::vector<std::string> names;
-    for (const Scenario& scenario : plan.scenarios) names.push_back(scenario.name);
+    for (std::size_t i = 0; i < plan.scenarios.size(); ++i) {
+        if (i < plan.own_scenarios || plan.own_scenarios == 0) names.push_back(plan.scenarios[i].name);
+    }
     Json json{{"format", experiment_format},
-              {"name", join(names, ", ")},
+              {"name", plan.own_scenarios == 0 ? "suite" : join(names, ", ")},
               {"scenarios", names},
               {"method", method_names[static_cast<std::size_t>(plan.search.method)]},
               {"budget", plan.request.budget},
@@ -138,6 +176,9 @@ Json tune_document(const TunePlan& plan, const TuneOutcome& tuning) {
     json["unseen"] = contest_json(plan, tuning.unseen);
     json["whole"] = contest_json(plan, tuning.whole);
     json["importance"] = importance_json(plan, tuning);
+    json["suite"] = tuning.unseen.empty() ? suite_json(plan, tuning.candidates[0], winner)
+                                          : suite_json(plan, tuning.unseen[0], tuning.unseen[1]);
+    json["differences"] = rival_differences(plan, tuning.unseen).rows;
     if (winner.score.measured()) add_handover(json, plan, winner);
 
     Json candidates = Json::array();

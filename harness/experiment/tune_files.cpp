@@ -119,6 +119,17 @@ Table candidates_table(const Json& tuning, const std::vector<Json>& candidates) 
     return table;
 }
 
+Table suite_table(const Json& tuning) {
+    Table table{{{"scenario", "figure", "start", "best", "paused at the start, s", "with the best"}}};
+    for (const Json& entry : tuning.value("suite", Json::array())) {
+        auto& row =
+            table.rows.emplace_back(std::vector<std::string>{entry.at("scenario"), entry.at("metric")});
+        for (const char* path : {"values.0", "values.1", "paused_s.0", "paused_s.1"})
+            row.push_back(cells::figure(number_at(entry, path)));
+    }
+    return table.rows.size() == 1 ? Table{} : table;
+}
+
 std::string contest_verdict(const Json& tuning, const Json& contenders, std::string_view where) {
     if (contenders.empty()) return {};
     const Json& best = contenders.at(1);
@@ -144,7 +155,9 @@ std::vector<TitledTable> tune_tables(const Json& tuning) {
         {"The Pareto front", candidates_table(tuning, tuning.at("front"))},
         {"On seeds that the search did not see", contest_table(tuning, tuning.at("unseen"))},
         {"On the whole job", contest_table(tuning, tuning.at("whole"))},
+        {"On the suite", suite_table(tuning)},
         {"Settings", settings_table(tuning)},
+        {"Beside the other firmware", {tuning.value("differences", Json::array())}},
         {"Switches", {tuning.value("switches", Json::array())}}};
     std::erase_if(tables, [](const TitledTable& one) { return one.table.rows.empty(); });
     return tables;
@@ -157,7 +170,7 @@ std::string tune_verdict(const Json& tuning) {
         return fmt::format("None of {} gave the figures. For the start: {}.", tried,
                            plain_text(tuning.at("start").at("error")));
     if (best.at("within_limits") != true)
-        return fmt::format("None of {} kept the [expect] lines. In the nearest, {}.", tried,
+        return fmt::format("None of {} kept the limits. In the nearest, {}.", tried,
                            plain_text(best.at("error")));
     if (best.at("candidate") == 0) return fmt::format("None of {} did better than the start.", tried);
     return fmt::format("The best of {} is candidate {}.", tried, best.at("candidate").dump()) +

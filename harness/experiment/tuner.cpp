@@ -15,15 +15,16 @@ constexpr int patience = 10;
 constexpr std::uint64_t play_off_seeds = 4, reverting_seeds = 3, first_unseen_seed = 1000;
 
 std::size_t runs_of_a_candidate(const TunePlan& plan) {
-    return plan.cut.size() * static_cast<std::size_t>(plan.request.seeds);
+    return plan.budgeted_runs() * static_cast<std::size_t>(plan.request.seeds);
 }
 
-/// As many as a tenth of the budget pays for. The best of a noisy search is partly the luckiest.
+/// As many as a tenth of the budget pays for. The best of a noisy search is partly the luckiest. There are
+/// none with the suite, whose limits come from the start's runs on the search's own seeds.
 std::size_t finalists_of(const TunePlan& plan) {
     constexpr std::size_t fewest = 3, most = 16;
     const std::size_t count =
         static_cast<std::size_t>(plan.request.budget) / 10 / play_off_seeds / plan.cut.size();
-    return plan.objectives.size() > 1 || count < fewest ? 0 : std::min(count, most);
+    return plan.objectives.size() > 1 || plan.request.suite || count < fewest ? 0 : std::min(count, most);
 }
 
 std::size_t most_candidates(const TunePlan& plan) {
@@ -40,7 +41,7 @@ Tuner::Tuner(const TunePlan& plan, Experiment& experiment, std::function<void(co
 std::size_t Tuner::planned_runs(const TunePlan& plan) {
     const auto seeds = static_cast<std::size_t>(plan.request.check_seeds);
     const std::size_t contests = seeds + std::size_t{!plan.request.cut.empty()};
-    return static_cast<std::size_t>(plan.request.budget) +
+    return static_cast<std::size_t>(plan.request.budget) * plan.cut.size() / plan.budgeted_runs() +
            plan.cut.size() * (contests * (2 + plan.request.rivals.size()) +
                               std::min(seeds, reverting_seeds) * plan.space.size());
 }
@@ -53,7 +54,7 @@ Candidate Tuner::prepare(const Settings& set, Seeds seeds, Extent extent) const 
             if (extent == Extent::cut_with_deadline && !deadlines_[i].empty())
                 base.settings.push_back("duration=" + deadlines_[i]);
             base.shares_parameters = !set.empty() && set[0].key == "firmware.source";
-            Settings own = set;
+            Settings own = plan_.settings_for(i, set);
             if (seed != 0) own.push_back({"seed", std::to_string(plan_.scenarios[i].fabric.seed + seed)});
             experiment_.prepare(candidate.trials.emplace_back(std::move(base), std::move(own)));
         }
@@ -85,7 +86,7 @@ void Tuner::score_all(std::span<Candidate> candidates, const Scorer& scorer) con
         candidate.score = scorer.score(candidate.trials);
         for (std::size_t first = 0; first < candidate.trials.size(); first += plan_.cut.size()) {
             candidate.by_seed.push_back(
-                scorer.score(std::span{candidate.trials}.subspan(first, plan_.cut.size())));
+                scorer.score(std::span{candidate.trials}.subspan(first, plan_.cut.size()), first));
         }
     }
 }
@@ -94,7 +95,7 @@ void Tuner::run_start() {
     std::vector<Candidate>& all = tuning_.candidates;
     all.push_back(prepare({}, {0, static_cast<std::uint64_t>(plan_.request.seeds)}, Extent::cut));
     run_all(all);
-    score_all(all, scorer_.emplace(plan_.objectives, plan_.cut.size(), all[0].trials));
+    score_all(all, scorer_.emplace(plan_.scorer(all[0].trials)));
     improved_(all[0]);
     const bool varies_duration = std::ranges::count(plan_.space, "duration", &Dimension::key) != 0;
     for (std::size_t i = 0; i < plan_.cut.size(); ++i) {
@@ -201,7 +202,7 @@ std::vector<Candidate> Tuner::contest(Seeds seeds, Extent extent) const {
     for (const std::string& rival : plan_.request.rivals)
         all.push_back(prepare({{"firmware.source", rival}}, seeds, extent));
     run_all(all);
-    score_all(all, Scorer{plan_.objectives, plan_.cut.size(), all[0].trials});
+    score_all(all, plan_.scorer(all[0].trials));
     return interrupted() ? std::vector<Candidate>{} : all;
 }
 
@@ -217,7 +218,7 @@ void Tuner::take_back_each_change(Seeds seeds) {
         all.push_back(prepare(rest, seeds, Extent::cut_with_deadline));
     }
     run_all(all);
-    score_all(all, Scorer{plan_.objectives, plan_.cut.size(), tuning_.unseen[0].trials});
+    score_all(all, plan_.scorer(tuning_.unseen[0].trials));
     for (std::size_t i = 0; i < all.size() && !interrupted(); ++i)
         tuning_.reverted.emplace_back(keys[i], std::move(all[i]));
 }

@@ -51,22 +51,56 @@ Flow barre_at_100(std::map<std::string, std::uint32_t> parameters = {}) {
     return flow;
 }
 
-TEST(Barre, CompoundsEveryCnpMergedOrNot) {
-    Flow flow = barre_at_100();
-    flow.cnp();
-    flow.cnp(9);
-    EXPECT_NEAR(flow.gbps(), 100 * std::pow(0.98, 10), 0.01);
-
-    Flow once = barre_at_100({{"per_cnp_decrease", 0}});
-    once.cnp();
-    once.cnp(9);
-    EXPECT_NEAR(once.gbps(), 98, 0.01);
+TEST(Barre, CutsOnceBetweenTwoTxEvents) {
+    for (const std::uint32_t per_cnp : {0, 1}) {
+        Flow flow = barre_at_100({{"per_cnp_decrease", per_cnp}});
+        flow.cnp();
+        flow.cnp(9);
+        EXPECT_NEAR(flow.gbps(), 99, 0.01);
+        flow.send();
+        flow.cnp();
+        EXPECT_NEAR(flow.gbps(), per_cnp != 0 ? 98.01 : 99, 0.01);
+    }
 }
 
 TEST(Barre, CutsASmallRateAsExactlyAsALargeOne) {
-    Flow flow = barre_at_100({{"start_rate", 98}, {"beta", 64881}, {"min_rate", 1}});
-    for (int i = 0; i < 100; ++i) flow.cnp();
+    Flow flow = barre_at_100({{"start_rate", 98}, {"min_rate", 1}});
+    for (int i = 0; i < 100; ++i) {
+        flow.send();
+        flow.cnp();
+    }
     EXPECT_NEAR(flow.gbps(), 0.098 * std::pow(0.99, 100), one_unit);
+}
+
+/// What one CNP leaves of the rate, after bursts of 8 KiB that were `gap` ns apart.
+double left_after_a_cnp(std::map<std::string, std::uint32_t> parameters, std::uint32_t gap, int bursts,
+                        std::uint32_t rtt) {
+    parameters.try_emplace("start_rate", 400'000);
+    Flow flow = barre_at_100(parameters);
+    flow.reply(rtt);
+    for (int i = 0; i < bursts; ++i) {
+        flow.wait(gap);
+        flow.send(8192);
+    }
+    flow.cnp();
+    return flow.gbps() / 400;
+}
+
+TEST(Barre, CutsASlowFlowHarder) {
+    // 8 KiB each 119 us is slow_rate, 550 Mb/s.
+    EXPECT_NEAR(left_after_a_cnp({{"max_excess", 0}}, 119'000, 12, 5000), 0.98, 0.0005);
+    EXPECT_NEAR(left_after_a_cnp({{"max_excess", 0}}, 1'000'000, 12, 5000), 0.96, 0.0001);
+    EXPECT_NEAR(left_after_a_cnp({{"max_excess", 0}, {"slow_rate", 0}}, 1'000'000, 12, 5000), 0.99, 0.0001);
+}
+
+TEST(Barre, CutsFromNearThePaceOfAFlowThatIsHeldBack) {
+    // 8 KiB each 200 us is 0.328 Gb/s.
+    EXPECT_NEAR(400 * left_after_a_cnp({{"slow_rate", 0}}, 200'000, 12, 400'000), 32 * 0.32768 * 0.99, 0.01);
+}
+
+TEST(Barre, DoesNotTakeAnIdleFlowForASlowOne) {
+    EXPECT_NEAR(left_after_a_cnp({}, 10'000'000, 1, 400'000), 0.99, 0.001);
+    EXPECT_NEAR(left_after_a_cnp({}, 10'000'000, 20, 5000), 0.96, 0.001);
 }
 
 TEST(Barre, RisesByAlphaOnlyAfterACleanPeriod) {
@@ -98,20 +132,56 @@ TEST(Barre, DualLockMakesASlowFlowEarnEachStepInBytes) {
     }
 }
 
-TEST(Barre, ThrottlesToAQuarterUntilItHearsBack) {
-    for (const std::uint32_t reply_lifts : {0, 1}) {
-        // 100 Gb/s for 1.5 round trips of 10 us is 187,500 bytes.
-        Flow flow = barre_at_100({{"lift_on_reply", reply_lifts}, {"inflight_slack", 3 << 15}});
-        flow.send(0, tx_flag::probe_sent);
-        flow.send(187'000);
-        EXPECT_EQ(flow.gbps(), 100);
-        flow.send(1000);
-        EXPECT_EQ(flow.gbps(), 25);
-        flow.reply(20'000);
-        EXPECT_EQ(flow.gbps(), reply_lifts != 0 ? 100 : 25);
-        flow.cnp();
-        EXPECT_NEAR(flow.gbps(), 98, 0.01);
+/// 100 Gb/s for 1.5 base round trips of 10 us is 187,500 bytes. The latest round trip does not count.
+Flow throttled_barre(const std::map<std::string, std::uint32_t>& parameters = {}) {
+    Flow flow = barre_at_100(parameters);
+    flow.reply(10'000);
+    flow.reply(300'000);
+    flow.send(0, tx_flag::probe_sent);
+    flow.send(187'000);
+    EXPECT_EQ(flow.gbps(), 100);
+    flow.send(1000);
+    EXPECT_EQ(flow.gbps(), 25);
+    flow.wait(20'000);
+    return flow;
+}
+
+TEST(Barre, ThrottlesToAQuarterUntilItsProbeIsAnswered) {
+    Flow flow = throttled_barre();
+    flow.cnp();
+    EXPECT_NEAR(flow.gbps(), 99.0 / 4, 0.01);
+    flow.reply(90'000);
+    EXPECT_NEAR(flow.gbps(), 99.0 / 4, 0.01) << "that answered an earlier probe";
+    flow.reply(20'000);
+    EXPECT_NEAR(flow.gbps(), 99, 0.01);
+}
+
+TEST(Barre, ThrottlesUntilACnpUnderTheListingsRule) {
+    Flow flow = throttled_barre({{"lift_on_reply", 0}});
+    flow.reply(20'000);
+    EXPECT_EQ(flow.gbps(), 25);
+    flow.cnp();
+    EXPECT_NEAR(flow.gbps(), 99, 0.01);
+}
+
+TEST(Barre, TakesSilenceWithoutCnpsForALostProbe) {
+    for (const bool is_marked : {false, true}) {
+        Flow flow = throttled_barre();
+        if (is_marked) flow.cnp();
+        flow.wait(5 * 300'000);
+        flow.send(1'000'000);
+        EXPECT_NEAR(flow.gbps(), is_marked ? 99.0 / 4 : 100, 0.01);
     }
+}
+
+TEST(Barre, DoesNotAwaitAProbeThatWasAnsweredDuringItsBurst) {
+    Flow flow = barre_at_100();
+    flow.wait(4000);
+    flow.reply(4000);
+    flow.wait(1000);
+    flow.send(65'536, tx_flag::probe_sent);
+    flow.send(1'000'000);
+    EXPECT_NEAR(flow.gbps(), 100, 0.05);
 }
 
 TEST(Barre, ScalesAlphaByTheBaseRtt) {

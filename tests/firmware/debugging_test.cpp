@@ -195,9 +195,8 @@ TEST_F(Tools, StressFindsNothingInWhatIsBuiltIn) {
     for (const std::string& name : builtin_firmware_names()) {
         EXPECT_EQ(json("firmware stress --trials 300 " + name)["findings"], Json::array()) << name;
     }
-    const Json papers_rule =
-        json("firmware stress barre --trials 300 --set firmware.params.lift_on_reply=false", 1);
-    EXPECT_EQ(papers_rule["findings"][0]["kind"], "starvation");
+    const Json papers_rule = json("firmware stress barre --set firmware.params.lift_on_reply=false", 1);
+    EXPECT_EQ(papers_rule["findings"].at(0)["kind"], "starvation");
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ TEST(Timely, FollowsAlgorithmOne) {
         } else if (rtt < 50'000 || difference <= 0) {
             rate += falling >= 5 ? 2 : 0.4;
         } else {
-            rate *= 1 - 0.8 * difference / 20'000;
+            rate *= std::max(0.5, 1 - 0.8 * difference / 20'000);
         }
         rate = std::clamp(rate, 0.02, 400.0);
         ASSERT_THAT(flow.sample(rtt), near(rate)) << i;

@@ -119,8 +119,8 @@ TEST(TheGate, NamesAGuessThatReversesItsVerdict) {
 TEST(TheSuite, RanksFirmwareInOneTableAndOnePage) {
     const Workspace workspace;
     workspace.write("<b>third.c", firmware_source("results->rate /= 3;"));
-    const auto result = workspace.pcclab(
-        {"compare", "--suite", "--firmware", "<b>third.c", "--firmware", "swift", "--out", "s", "--json"});
+    const auto result = workspace.pcclab({"compare", "--suite", "--firmware", "<b>third.c", "--firmware",
+                                          "swift", "--seeds", "1", "--out", "s", "--json"});
     ASSERT_EQ(result.status, 0) << result.err;
     const Json ranking = Json::parse(result.out)["ranking"];
     EXPECT_EQ(ranking[0]["firmware"], "swift");
@@ -128,6 +128,15 @@ TEST(TheSuite, RanksFirmwareInOneTableAndOnePage) {
               read_json(workspace.path("s/allreduce/swift/summary.json"))["jobs"][0]["busbw_GBps"]);
     EXPECT_THAT(workspace.read("s/report.html"),
                 AllOf(HasSubstr("href=\"faults/report.html\""), testing::Not(HasSubstr("<b>"))));
+}
+
+TEST(TheSuite, PutsBarreAheadOfNoControl) {
+    const auto result = Workspace{}.pcclab(
+        {"compare", "--suite", "--firmware", "line-rate", "--firmware", "barre", "--seeds", "2", "--json"});
+    const Json ranking = Json::parse(result.out)["ranking"];
+    EXPECT_EQ(ranking[0]["firmware"], "barre");
+    for (const char* part : {"figures", "tails", "pauses"})
+        EXPECT_GT(ranking[0]["parts"][part], ranking[1]["parts"][part]) << part;
 }
 
 }  // namespace

@@ -98,7 +98,7 @@ TEST(Scores, DoNotRewardLeavingTheSlowFlowsUnfinished) {
                         {"flows", {{"finished", finished}, {"fct_us", {{"p99", p99}}}}}};
         return std::vector{made};
     };
-    const Scorer scorer{{{"flows.fct_us.p99"}}, 1, trial(100, 500)};
+    const Scorer scorer{{{"flows.fct_us.p99"}}, {.own = 1}, trial(100, 500)};
     const auto cost = [&](int finished, double p99) {
         return scorer.costs(scorer.score(trial(finished, p99)));
     };

@@ -139,7 +139,8 @@ TEST(TheSoftwarePacer, MakesUpForLatenessOnlyAsFarAsItMay) {
 
 TEST(TheSoftwarePacer, SharesCnpsByWhatEachQpSent) {
     const Scenario scenario =
-        on_verbs(2, "kind = 'incast'\nflows = 3\nsize = 1", {"firmware.source=barre", "nic.profile=ideal"});
+        on_verbs(2, "kind = 'incast'\nflows = 3\nsize = 1",
+                 {"firmware.source=" + source_path("firmware/starter").string(), "nic.profile=ideal"});
     FirmwareLoop loop{scenario, 0, 3, 4_KiB};
     for (std::uint32_t qp = 0; qp < 3; ++qp) {
         loop.begin_flow(qp, {}, qp, 1);

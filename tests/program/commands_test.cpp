@@ -161,7 +161,7 @@ TEST_F(Program, BuildsAndDescribesFirmware) {
     const Json built = json_of({"firmware", "build", source_path("firmware/barre"), "-o", "b.elf"});
     EXPECT_THAT(here.shell("sha256sum b.elf").out, testing::StartsWith(built["sha256"]));
     EXPECT_EQ(json_of({"firmware", "info", "b.elf"})["algorithms"][0]["params"][0]["text"]["default"],
-              "0.98");
+              "0.99");
     EXPECT_THAT(here.pcclab({"firmware", "info", "dcqcn-tuned"}).out,
                 testing::ContainsRegex("rpg_time_reset +60us"));
     EXPECT_EQ(json_of({"run", "s.toml", "--firmware", "b.elf"})["flows"],
@@ -237,6 +237,13 @@ TEST_F(Program, FailsTheValidationOfAWorseModel) {
     EXPECT_EQ(json_of({"validate", "--only", "incast2/rate", "--set", "firmware.params.rpg_time_reset=50us"},
                       1)["passed"],
               false);
+}
+
+TEST_F(Program, FailsTheValidationOfEachPlantedFault) {
+    for (const char* fault : {"firmware.params.beta=0.8", "switch.ecn.pmax=0", "switch.ecn.enabled=false",
+                              "fault={ kind = 'link-slow', rate = 0.9 }"}) {
+        EXPECT_EQ(json_of({"validate", "--only", "figure-2", "--set", fault}, 1)["passed"], false) << fault;
+    }
 }
 
 TEST_F(Program, RunsSimAisSamples) {

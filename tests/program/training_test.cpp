@@ -70,10 +70,13 @@ protected:
 };
 
 TEST_F(Samples, AreAllUnderstood) {
+    // Request traces, and logs of several runs in one file, are of kinds that pcclab does not read.
+    const std::set<std::string> unread{"requests", "nccl-tests-multi"};
     for (const auto& entry : fs::recursive_directory_iterator{sample_path("nccl-tests").parent_path()}) {
         const std::string name = entry.path().filename();
         if (entry.is_directory() || name == "SOURCES.md") continue;
         const auto output = workspace.pcclab({"inspect", entry.path()});
+        if (output.status == 2 && unread.contains(entry.path().parent_path().filename())) continue;
         // This one was published with a count that its lines do not meet.
         if (name.starts_with("L65B-M1-C05")) {
             EXPECT_THAT(output.err, HasSubstr("33 of the 839"));

@@ -7,21 +7,43 @@
 #include "cli/batch.hpp"
 #include "cli/compare/compare_options.hpp"
 #include "cli/console.hpp"
+#include "document/toml_text.hpp"
+#include "experiment/suite.hpp"
 #include "results/staged_folder.hpp"
 #include "results/stored_run.hpp"
 #include "results/summary.hpp"
+#include "results/tables.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
 
 namespace pcclab {
 namespace {
 
-using Ruling = MetricVerdict::Verdict;
-
 /// Other values for what is not known of a BlueField-3, tried one at a time.
 constexpr std::array nic_guesses{"nic.burst=4KiB", "nic.burst=64KiB", "nic.cnp_delay=2us", "nic.ack_every=16",
                                  "nic.flow=destination"};
 constexpr std::array core_guesses{"nic.event_cycles=110", "nic.event_cycles=1760", "nic.event_queue=64"};
+
+/// --firmware replaces the main firmware only, so hosts with other firmware run the same in every build.
+std::vector<std::string> shared_overrides(const Scenario& scenario) {
+    std::vector<std::string> remarks;
+    for (std::uint32_t index = 1; index <= std::ranges::max(scenario.firmware_of_host); ++index) {
+        const FirmwareFile& file = scenario.firmware[index]->file();
+        std::vector<HostId> hosts;
+        for (HostId host = 0; host < scenario.firmware_of_host.size(); ++host) {
+            if (scenario.firmware_of_host[host] == index) hosts.push_back(host);
+        }
+        if (file.image == scenario.firmware[0]->file().image || hosts.empty()) continue;
+        remarks.push_back(fmt::format(
+            "firmware.override.{} keeps {} on hosts {} under both, so the verdict is not about those hosts.",
+            index - 1, file.name, spans_text(hosts)));
+    }
+    return remarks;
+}
+
+bool is_without_control(const Json& summary) {
+    return number_at(summary, "firmware.events") == 0;
+}
 
 class Contest {
 public:
@@ -35,6 +57,11 @@ public:
             throw InputError({}, "a verdict needs a baseline and a candidate",
                              "write `pcclab compare FILE --baseline OLD --firmware NEW --seeds 10`");
         }
+        if (options.seeds == 1)
+            throw InputError({"--seeds"}, "one seed cannot tell a change from noise", "give 2 or more");
+        if (options.suite && !options.request.workload.empty())
+            throw InputError({"--suite"}, "--workload would replace the suite's jobs",
+                             "compare on each apart");
         if (!(options.tolerance >= 0 && options.tolerance <= 100))
             throw InputError({"--tolerance"}, "this is no percentage", "write 0 to 100");
         for (const std::string& file : {options.junit, options.markdown}) {
@@ -46,9 +73,12 @@ public:
     void run() {
         compile_each_firmware_once();
         std::vector<Round> rounds;
-        for (const std::string& input :
-             options_.inputs.empty() ? std::vector<std::string>{""} : options_.inputs)
-            plan(input, rounds);
+        for (const std::string& input : options_.inputs) plan(input, nullptr, rounds);
+        const std::optional<SuiteFiles> suite =
+            options_.suite ? std::make_optional<SuiteFiles>() : std::nullopt;
+        for (const SuiteCase& suite_case : suite ? suite_cases() : std::span<const SuiteCase>{})
+            plan(suite->of(suite_case), &suite_case, rounds);
+        if (rounds.empty()) plan("", nullptr, rounds);
         StagedFolder::check(options_.out);
         for (const Round& round : rounds) {
             if (!interrupted()) play(round);
@@ -69,11 +99,14 @@ private:
         std::string setting;
         std::uint64_t first_seed;
         std::vector<Criterion> criteria;
+        /// By firmware, as scenario.toml.
+        std::vector<std::string> settings;
+        std::vector<std::string> remarks;
     };
 
     std::size_t seeds() const { return options_.seeds != 0 ? static_cast<std::size_t>(options_.seeds) : 10; }
 
-    std::vector<Criterion> criteria_for(const Scenario& scenario) const {
+    std::vector<Criterion> criteria_for(const Scenario& scenario, const SuiteCase* suite_case) const {
         std::vector<Criterion> criteria =
             options_.metrics.empty() ? Criterion::usual(scenario.jobs.size()) : std::vector<Criterion>{};
         const Json blank =
@@ -88,19 +121,28 @@ private:
             }
             criteria.push_back(Criterion::parse(text));
         }
+        if (suite_case != nullptr && options_.metrics.empty()) {
+            std::erase_if(criteria,
+                          [&](const Criterion& usual) { return usual.metric == suite_case->metric; });
+            criteria.insert(criteria.begin(), {suite_case->metric, suite_case->higher_is_better});
+        }
         criteria.insert(criteria.begin(), Criterion::parse("completed"));
         return criteria;
     }
 
-    void plan(const std::string& input, std::vector<Round>& rounds) {
+    void plan(const std::string& input, const SuiteCase* suite_case, std::vector<Round>& rounds) {
         ScenarioRequest request = options_.request;
         request.file = input;
         const auto [scenarios, labels] = load_for_each(request, sources_);
         say_remarks(scenarios);
         const Scenario& first = scenarios[0];
         const bool is_taken = std::ranges::count(rounds, first.name, &Round::scenario) != 0;
-        const Round plain{request, is_taken ? printable(input) : first.name, "", first.fabric.seed,
-                          criteria_for(first)};
+        const std::string other_name = suite_case != nullptr ? "suite/" + first.name : printable(input);
+        Round plain{request, is_taken ? other_name : first.name, "", first.fabric.seed,
+                    criteria_for(first, suite_case)};
+        for (const Scenario& scenario : scenarios) plain.settings.push_back(to_toml(scenario.resolved));
+        plain.remarks = shared_overrides(first);
+        ++scenarios_;
         rounds.push_back(plain);
         if (!options_.robust) return;
         std::vector<std::string> settings{nic_guesses.begin(), nic_guesses.end()};
@@ -126,15 +168,11 @@ private:
                 std::ranges::move(loaded.first, std::back_inserter(batch));
                 labels = loaded.second;
             }
-            const TemporaryFolder folder;
-            run_batch(batch, [&](std::size_t index, const RunRecord& record) {
-                write_file(folder.path() / std::to_string(index), to_text(summarize(batch[index], record)));
-            });
+            const std::vector<Json> results = summarize_batch(batch);
             for (std::size_t index = 0; index < batch.size(); ++index) {
                 const std::size_t firmware = index % sources_.size();
-                note_trouble(
-                    labels[firmware], batch[index],
-                    summaries[firmware].emplace_back(read_json(folder.path() / std::to_string(index))));
+                note_trouble(labels[firmware], batch[index],
+                             summaries[firmware].emplace_back(results[index]));
             }
         }
         return summaries;
@@ -165,14 +203,21 @@ private:
         const std::size_t candidates = sources_.size() - 1;
         if (round.setting.empty()) plain_ = comparisons_.size();
         for (std::size_t i = 0; i < candidates; ++i) {
-            Comparison comparison{
-                round.scenario, labels[i + 1], round.setting,
-                judge(summaries[0], summaries[i + 1], round.criteria, options_.tolerance / 100,
-                      candidates * std::max<std::size_t>(1, options_.inputs.size()))};
+            Comparison comparison{round.scenario, labels[i + 1], round.setting,
+                                  judge(summaries[0], summaries[i + 1], round.criteria,
+                                        options_.tolerance / 100, candidates * scenarios_)};
+            const auto run_of = [&](std::size_t firmware) {
+                return StoredRun{labels[firmware], summaries[firmware][0], {}, round.settings[firmware]};
+            };
+            comparison.differences = differences_table(std::array{run_of(0), run_of(i + 1)});
+            comparison.remarks = round.remarks;
+            if (std::ranges::all_of(summaries[i + 1], is_without_control))
+                comparison.remarks.emplace_back(
+                    "The firmware was given no event, so this scenario says nothing about it.");
             for (const MetricVerdict& judgement : comparison.judgements) {
                 const auto opposes = [&](const MetricVerdict& other) {
                     return other.metric == judgement.metric && other.verdict != judgement.verdict &&
-                           other.verdict != Ruling::within_noise && judgement.verdict != Ruling::within_noise;
+                           other.is_decided() && judgement.is_decided();
                 };
                 comparison.reversed.push_back(
                     !round.setting.empty() &&
@@ -185,6 +230,7 @@ private:
     const CompareOptions& options_;
     std::vector<std::string> sources_;
     std::string baseline_;
+    std::size_t scenarios_ = 0;
     std::vector<Comparison> comparisons_;
     /// Where this scenario's comparisons with no guess changed begin.
     std::size_t plain_ = 0;
@@ -216,7 +262,9 @@ int compare_with_baseline(const CompareOptions& options) {
     fmt::print("{}", options.json ? to_text(document)
                                   : fmt::format("{}\nReport: {}\n", digest.text(),
                                                 printable(document.value("report", ""))));
+    std::fflush(stdout);
 
+    for (const std::string& warning : standings.warnings()) say("warning", warning);
     const int status = conclude(contest.troubled());
     if (!options.fail_if_worse || document["worse"] == false) return status;
     say("failed", "a figure is worse than the baseline's");

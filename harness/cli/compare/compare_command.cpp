@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/compare/compare_options.hpp"
 #include "cli/console.hpp"
+#include "experiment/firmware_in_play.hpp"
 #include "experiment/trial.hpp"
 #include "results/prediction.hpp"
 #include "results/report.hpp"
@@ -33,15 +34,10 @@ int finish(std::span<const StoredRun> runs, StagedFolder& folder, bool json) {
     const std::string page = folder.final_path("report.html");
     Json document{{"format", result_format},
                   {"runs", Json::array()},
-                  {"differences", Json::object()},
+                  {"differences", differences_json(differences_table(runs))},
                   {"report", page}};
     for (const StoredRun& run : runs) {
         document["runs"].push_back({{"label", run.label}, {"summary", run.summary}});
-    }
-    const Table differences = differences_table(runs);
-    for (std::size_t row = 1; row < differences.rows.size(); ++row) {
-        document["differences"][differences.rows[row][0]] =
-            std::vector<std::string>{differences.rows[row].begin() + 1, differences.rows[row].end()};
     }
     if (const auto prediction = Prediction::of(runs)) document["prediction"] = prediction->to_json();
     folder.write("compare.json", to_text(document));
@@ -140,7 +136,7 @@ int compare_command(const CompareOptions& options) {
     if (options.most_error >= 0 && (inputs.size() != 2 || !firmware.empty() || !options.baseline.empty())) {
         throw InputError({"--fail-above"}, "there is no prediction to judge", needs_one_of_each);
     }
-    if (options.suite) return compare_on_suite(options);
+    if (options.suite && options.baseline.empty()) return compare_on_suite(options);
     if (!options.baseline.empty() || options.seeds != 0 || options.fail_if_worse || options.robust ||
         !options.metrics.empty() || !options.junit.empty() || !options.markdown.empty()) {
         return compare_with_baseline(options);
@@ -176,6 +172,7 @@ std::pair<std::vector<Scenario>, std::vector<std::string>> load_for_each(
         labels.push_back(
             folder_name(scenario.testbed ? controller_name(scenario) : scenario.firmware[0]->file().name));
     }
+    if (std::ranges::none_of(scenarios, runs_firmware)) throw no_firmware_error(scenarios[0], {"--firmware"});
     check_shared_parameters(request, scenarios, "comparison");
     return {std::move(scenarios), made_distinct(labels)};
 }
@@ -201,8 +198,10 @@ void add_compare_command(const Command& program) {
             command.option(
                 "--baseline", options.baseline, "SOURCE",
                 "Call each figure of each --firmware better or worse than this one's, or within noise");
-            command.option("--seeds", options.seeds, "N", "How many seeds each runs; by default 10")
-                .within(2, 1000);
+            command
+                .option("--seeds", options.seeds, "N",
+                        "How many seeds each runs; by default 10, and 3 for the suite's ranking")
+                .within(1, 1000);
             command.option("--metric", options.metrics, "PATH[:lower|:higher]",
                            "A figure of the summary to judge, in place of the usual ones");
             command
@@ -220,7 +219,8 @@ void add_compare_command(const Command& program) {
             command.option("--junit", options.junit, "FILE", "Also write the verdicts as JUnit XML");
             command.option("--markdown", options.markdown, "FILE", "Also write the tables as Markdown");
             command.flag("--suite", options.suite,
-                         "Rank the firmware, by default all that is built in, on six ready scenarios");
+                         "Rank the firmware, by default all that is built in, on the suite's scenarios. With "
+                         "--baseline, give verdicts on them");
             add_scenario_options(command, options);
         });
 }

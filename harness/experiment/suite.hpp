@@ -1,0 +1,48 @@
+// The scenarios of traces/suite/, on which firmware is ranked, gated and tuned.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "results/json.hpp"
+
+namespace pcclab {
+
+/// A scenario of the suite, and the figure that it is there for.
+struct SuiteCase {
+    const char* name;
+    const char* metric;
+    /// Of the figure times `scale`.
+    const char* unit;
+    double scale;
+    bool higher_is_better;
+};
+
+std::span<const SuiteCase> suite_cases();
+
+/// What one run is judged on. More is better in each, and 0 stands for a run that did not complete.
+struct Merits {
+    static Merits of(const SuiteCase& suite_case, const Json& summary);
+    /// The geometric mean, of the runs of one case on several seeds.
+    static Merits mean(std::span<const Merits> runs);
+
+    /// The case's figure, or its inverse.
+    double figure = 0;
+    /// The inverse of the 99th percentile of completion times. Nothing if no flow has a size.
+    std::optional<double> tail;
+    /// 1 / (1 + the time that ports were paused, summed over them, as a share of the run's).
+    double unpaused = 0;
+};
+
+/// The suite's files, which last as long as this does. No file of the user's can stand in for one.
+class SuiteFiles {
+public:
+    SuiteFiles();
+    fs::path of(const SuiteCase& suite_case) const;
+    const fs::path& folder() const { return folder_.path(); }
+
+private:
+    TemporaryFolder folder_;
+};
+
+}  // namespace pcclab
