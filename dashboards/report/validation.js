@@ -3,7 +3,7 @@
 "use strict";
 
 /**
- * @typedef {{check: string, claim: string, reference: string, ours: string, verdict: string, note: string}} Claim
+ * @typedef {{check: string, claim: string, reference: string, ours: string, band: string, verdict: string, note: string}} Claim
  * @typedef {{name: string, points: number[][]}} Curve
  * @typedef {{check: string, title: string, unit: string, axis: "microseconds" | "bytes" | "count", curves: Curve[]}} Plot
  */
@@ -28,8 +28,8 @@ function drawValidation({ passed, claims, plots }) {
   main.append(element("h1", `Validation ${passed ? "passed" : "failed"}`), element("p.faint", "pcclab beside ns-3, the fluid models and the Barre paper"));
 
   const graphs = [...new Set(claims.map(({ check }) => check))].flatMap((name) => {
-    const rows = claims.filter(({ check }) => check === name).map(({ claim, reference, ours, verdict, note }) => [claim, reference, ours, verdict, note]);
-    const verdicts = table([["Claim", "Reference", "Ours", "Verdict", ""], ...rows], 5);
+    const rows = claims.filter(({ check }) => check === name).map(({ claim, reference, ours, band, verdict, note }) => [claim, reference, ours, band, verdict, note]);
+    const verdicts = table([["Claim", "Reference", "Ours", "Band", "Verdict", ""], ...rows], 6);
     verdicts.classList.add("prose");
     const charts = element("div.columns");
     main.append(card(name, "", verdicts, charts));

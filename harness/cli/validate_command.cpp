@@ -10,20 +10,19 @@
 #include "results/data_files.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
+#include "results/statistics.hpp"
 #include "results/summary.hpp"
 #include "support/text.hpp"
 #include "system/embedded.hpp"
 #include "system/process.hpp"
 #include "system/table.hpp"
-#include "validation/check.hpp"
+#include "validation/commitments.hpp"
 
 namespace pcclab {
 namespace {
 
 using namespace validation;
 
-constexpr std::array verdict_names{"pass",       "FAILED",         "known miss",
-                                   "reproduced", "same direction", "not reproduced"};
 constexpr std::array axis_names{"microseconds", "bytes", "count"};
 
 struct ValidateOptions : OutputOptions {
@@ -37,8 +36,8 @@ struct ValidateOptions : OutputOptions {
 std::vector<Check> chosen_checks(const fs::path& traces, const ValidateOptions& options) {
     std::vector<Check> checks;
     std::vector<std::string> names;
-    for (const auto group : {ns3_checks, fluid_checks, incast_checks, collective_checks, training_checks,
-                             topology_checks, fault_checks}) {
+    for (const auto group : {ns3_checks, fluid_checks, start_checks, incast_checks, collective_checks,
+                             training_checks, topology_checks, fault_checks}) {
         for (Check& check : group(traces)) {
             names.push_back(check.name);
             if (check.name.find(options.only) != std::string::npos && (check.quick || !options.quick)) {
@@ -61,11 +60,17 @@ Json record_json(const Scenario& scenario, const RunRecord& record) {
         for (const auto& counts : census.ports) kilobytes = std::max(kilobytes, counts.size() - 1);
     }
     summary[sampled_queue_kb] = kilobytes;
+    std::vector<double> rates;
+    for (const FlowRecord& flow : record.flows) rates.push_back(goodput_gbps(flow, record).value_or(0));
+    if (!rates.empty()) {
+        summary[slowest_flow_gbps] = std::ranges::min(rates);
+        summary[fastest_flow_gbps] = std::ranges::max(rates);
+    }
     return {{"figures", summary.flatten()}, {"series", series_json(scenario, record)}};
 }
 
-Outcome outcome_of(const Json& json) {
-    Outcome outcome;
+RunFigures figures_in(const Json& json) {
+    RunFigures outcome;
     for (const auto& item : json["figures"].items()) {
         if (const auto value = number_at(item.value(), "")) {
             outcome.figures[join(split(item.key().substr(1), '/'), ".")] = *value;
@@ -83,14 +88,18 @@ Outcome outcome_of(const Json& json) {
     return outcome;
 }
 
-void add_judgement(Json& document, const std::string& check, const Judgement& judgement) {
-    for (const Claim& claim : judgement.claims) {
+void add_judgement(Json& document, const std::string& check, const Judgement& judgement,
+                   const Commitments& commitments) {
+    for (const auto& [claim, committed] : commitments.hold(check, judgement.claims)) {
         document["claims"].push_back({{"check", check},
                                       {"claim", claim.claim},
                                       {"reference", claim.reference},
                                       {"ours", claim.ours},
-                                      {"verdict", verdict_names[static_cast<std::size_t>(claim.verdict)]},
-                                      {"note", claim.verdict == Verdict::reproduced ? "" : claim.note}});
+                                      {"value", claim.value},
+                                      {"band", committed ? band_text(committed->band) : "none"},
+                                      {"committed", committed ? name_of(committed->verdict) : "none"},
+                                      {"verdict", name_of(claim.verdict)},
+                                      {"note", claim.note}});
         if (claim.verdict == Verdict::fail) document["passed"] = false;
     }
     for (const Plot& plot : judgement.plots) {
@@ -116,16 +125,17 @@ Table table_of(const Json& claims, const std::vector<std::string>& columns) {
 }
 
 std::string markdown(const Json& claims) {
-    const Table table = table_of(claims, {"check", "claim", "reference", "ours", "verdict", "note"});
+    const Table table = table_of(claims, {"check", "claim", "reference", "ours", "band", "verdict", "note"});
     std::string text;
     for (const auto& row : table.rows) {
-        text += "| " + join(row, " | ") + (text.empty() ? " |\n|---|---|---|---|---|---|\n" : " |\n");
+        text += "| " + join(row, " | ") + (text.empty() ? " |\n|---|---|---|---|---|---|---|\n" : " |\n");
     }
     return text;
 }
 
 void print(const Json& document, const fs::path& page) {
-    const Table table = table_of(document["claims"], {"check", "claim", "reference", "ours", "verdict"});
+    const Table table =
+        table_of(document["claims"], {"check", "claim", "reference", "ours", "band", "verdict"});
     fmt::print("{}\n", table.text(table.rows[0].size()));
     std::map<std::string, int> counts;
     for (const Json& claim : document["claims"]) {
@@ -136,25 +146,36 @@ void print(const Json& document, const fs::path& page) {
         }
     }
     std::vector<std::string> tally;
-    for (const char* verdict : verdict_names) {
-        if (counts.contains(verdict)) tally.push_back(fmt::format("{} {}", counts[verdict], verdict));
+    for (const Verdict verdict : all_verdicts()) {
+        const std::string name{name_of(verdict)};
+        if (counts.contains(name)) tally.push_back(fmt::format("{} {}", counts[name], name));
     }
     fmt::print("\nValidation {}: {}\nPlots: {}\n", document["passed"] == true ? "passed" : "FAILED",
                join(tally, ", "), printable(page.string()));
 }
 
+/// Each trial's runs, seed by seed.
+std::vector<Scenario> load_runs(const Check& check, const std::vector<std::string>& settings) {
+    std::vector<Scenario> scenarios;
+    for (auto [request, seeds] : check.trials) {
+        request.settings.insert(request.settings.end(), settings.begin(), settings.end());
+        request.shares_parameters = !settings.empty();
+        for (; seeds > 0; --seeds)
+            request.seed =
+                std::to_string((scenarios.emplace_back(load_scenario(request)).fabric.seed + 1) & INT64_MAX);
+    }
+    return scenarios;
+}
+
 int validate_command(const ValidateOptions& options) {
+    compile_each_firmware_once();
     const TemporaryFolder scratch;
     unpack_embedded("traces/", scratch.path());
     const std::vector<Check> checks = chosen_checks(scratch.path() / "traces", options);
     std::vector<Scenario> scenarios;
-    for (const Check& check : checks) {
-        for (ScenarioRequest request : check.trials) {
-            request.settings.insert(request.settings.end(), options.settings.begin(), options.settings.end());
-            request.shares_parameters = !options.settings.empty();
-            scenarios.push_back(load_scenario(request));
-        }
-    }
+    for (const Check& check : checks)
+        std::ranges::move(load_runs(check, options.settings), std::back_inserter(scenarios));
+    const Commitments commitments;
     StagedFolder::check(options.out);
 
     const auto file_of = [&](std::size_t index) { return scratch.path() / fmt::format("{}.json", index); };
@@ -168,10 +189,11 @@ int validate_command(const ValidateOptions& options) {
     std::size_t index = 0;
     for (const Check& check : checks) {
         std::vector<Outcome> outcomes;
-        while (outcomes.size() < check.trials.size()) {
-            outcomes.push_back(outcome_of(read_json(file_of(index++))));
+        for (const validation::Trial& trial : check.trials) {
+            std::vector<RunFigures>& runs = outcomes.emplace_back().seeds;
+            while (runs.size() < trial.seeds) runs.push_back(figures_in(read_json(file_of(index++))));
         }
-        add_judgement(document, check.name, check.judge(outcomes));
+        add_judgement(document, check.name, check.judge(outcomes), commitments);
     }
 
     StagedFolder folder{options.out, "validation"};

@@ -1,12 +1,11 @@
 // The figures of Barre's paper that run collectives.
+#include <algorithm>
+
 #include "units/quantity_text.hpp"
 #include "validation/grading.hpp"
 
 namespace pcclab::validation {
 namespace {
-
-using Runs = std::span<const Outcome>;
-using Axis = Plot::Axis;
 
 const std::string busbw = "jobs.0.busbw_GBps";
 
@@ -18,17 +17,16 @@ Plot goodput_of(Runs runs, const std::vector<std::string>& names) {
 
 /// No monitor; the monitor; the monitor under the paper's rule.
 Judgement figure_6(Runs runs) {
-    Judgement judgement{
-        {}, {goodput_of(runs, {"no monitor", "lifted by a reply or a CNP", "lifted by a CNP alone"})}};
+    Judgement judgement{{}, {goodput_of(runs, {"no monitor", "lifted by a reply", "lifted by a CNP"})}};
     const auto add = [&](const Outcome& run, const std::string& rule, const char* why) {
         judgement.claims.push_back(graded(
             "bus bandwidth, with the throttle lifted by " + rule, 16.45, change(runs[0][busbw], run[busbw]),
-            fmt::format("It throttled {} times. {}", run["firmware.counters.throttles"], why)));
+            fmt::format("It throttled {:.0f} times. {}", run["firmware.counters.throttles"], why)));
     };
-    add(runs[1], "a reply or a CNP",
-        "A NIC shares its port among dozens of QPs, so few come near rate x RTT.");
-    add(runs[2], "a CNP alone",
-        "A throttled flow whose path clears gets no CNP, and the collective waits for it.");
+    add(runs[1], "a reply", "This is our reading, and the default.");
+    add(runs[2], "a CNP",
+        "This is the listing's rule. A throttled flow whose path clears gets no CNP, and the collective "
+        "waits for it.");
     return judgement;
 }
 
@@ -43,53 +41,88 @@ Judgement figure_8(Runs runs) {
 
 /// Each size is repeated for about as long, as nccl-tests repeats it, so that the figure is not just the
 /// start.
-constexpr std::array<std::pair<Bytes, int>, 3> figure_10_sizes{{{32_MiB, 24}, {128_MiB, 6}, {384_MiB, 2}}};
+constexpr std::array<std::pair<Bytes, int>, 3> figure_10_sizes{{{32_MiB, 12}, {128_MiB, 3}, {384_MiB, 1}}};
 const std::vector<std::string> figure_10_controls{"barre", "dcqcn", "dcqcn-tuned", "credit"};
 
+Trial alltoall_under(const std::string& control, const fs::path& file, std::vector<std::string> settings) {
+    if (control != "credit") return trial(hashing_seeds, file, std::move(settings), control);
+    settings.emplace_back("switch.flow_control=credit");
+    return trial(hashing_seeds, file, std::move(settings), "line-rate");
+}
+
+Claim near_credit_fabric(std::string claim, const Outcome& barre, const Outcome& credit) {
+    const double share = 100 * barre[busbw] / credit[busbw];
+    return within(std::move(claim), "floor",
+                  fmt::format("{:.1f}%: {:.1f} against {:.1f} GB/s", share, barre[busbw], credit[busbw]),
+                  share, {90, unbounded},
+                  fmt::format("Barre's seeds range from {:.1f} to {:.1f} GB/s.", barre.least(busbw),
+                              barre.most(busbw)));
+}
+
+Claim equals_infiniband(double barre, double credit) {
+    const double difference = change(credit, barre);
+    return {"Barre about equals InfiniBand",
+            "about equal",
+            fmt::format("{:+.1f}%", difference),
+            difference,
+            reproduced_if(std::abs(difference) <= 10),
+            "About equal means within 10%. A credit fabric on the same paths stands for InfiniBand."};
+}
+
+Claim latency_against_dcqcn(double barre, double dcqcn) {
+    return graded("latency against default DCQCN", -55.89, change(barre, dcqcn),
+                  "The paper does not say at which size its figure was taken.");
+}
+
+/// Each control at each size, and then Barre and the credit fabric over a longer run.
 Judgement figure_10(Runs runs) {
-    Plot plot{"AlltoAll bus bandwidth by size", "GB/s", Axis::bytes};
+    Judgement judgement{{}, {{"AlltoAll bus bandwidth by size", "GB/s", Axis::bytes}}};
+    const auto run_of = [&](std::size_t control, std::size_t size) {
+        return runs[control * figure_10_sizes.size() + size];
+    };
     std::vector<double> means;
     for (const std::string& control : figure_10_controls) {
-        Curve& curve = plot.curves.emplace_back(Curve{control});
-        double& mean = means.emplace_back();
-        for (const auto& size : figure_10_sizes) {
-            curve.points.push_back({static_cast<double>(size.first.count()), runs.front()[busbw]});
-            mean += runs.front()[busbw] / figure_10_sizes.size();
-            runs = runs.subspan(1);
+        Curve& curve = judgement.plots[0].curves.emplace_back(Curve{control});
+        double total = 0;
+        for (std::size_t size = 0; size < figure_10_sizes.size(); ++size) {
+            const double bandwidth = run_of(means.size(), size)[busbw];
+            curve.points.push_back({static_cast<double>(figure_10_sizes[size].first.count()), bandwidth});
+            total += bandwidth;
         }
+        means.push_back(total / figure_10_sizes.size());
     }
-    // What is left is Barre and the credit fabric at half the scale.
-    const double near_at_16 = runs[0][busbw] / runs[1][busbw];
-    // The miss is known at about two thirds of the credit fabric. Anything much worse is news.
-    const Verdict near = means[0] >= 0.85 * means[3] || means[0] < 0.6 * means[3]
-                             ? pass_if(means[0] >= 0.85 * means[3])
-                             : Verdict::known_miss;
-    std::string by_size = "That is the mean over three sizes. By size:";
-    for (std::size_t i = 0; i < figure_10_sizes.size(); ++i) {
-        by_size += fmt::format(" {:.1f} against {:.1f} at {}{}", plot.curves[0].points[i][1],
-                               plot.curves[1].points[i][1], exact_text(figure_10_sizes[i].first),
-                               i + 1 < figure_10_sizes.size() ? ',' : '.');
+    for (std::size_t size = 0; size < figure_10_sizes.size(); ++size) {
+        judgement.claims.push_back(near_credit_fabric(
+            fmt::format("Barre is near the credit fabric at {} x {}", figure_10_sizes[size].second,
+                        exact_text(figure_10_sizes[size].first)),
+            run_of(0, size), run_of(3, size)));
     }
-    const auto versus = [&](std::size_t a, std::size_t b) {
-        return fmt::format("{:.1f} against {:.1f} GB/s", means[a], means[b]);
+    const auto ahead_of_dcqcn = [&](const char* name, std::size_t control) {
+        const double lead = change(means[1], means[control]);
+        return within(fmt::format("{} is ahead of default DCQCN, over the three sizes", name), "floor",
+                      fmt::format("{:+.1f}%: {:.1f} against {:.1f} GB/s", lead, means[control], means[1]),
+                      lead, {1, unbounded});
     };
-    return {
-        {{"floor: Barre is ahead of default DCQCN on AlltoAll", "ahead", versus(0, 1),
-          pass_if(means[0] > means[1]), by_size},
-         {"floor: Barre is near the credit fabric", "within 15%", versus(0, 3), near,
-          near == Verdict::pass ? ""
-                                : "Hash collisions bring cuts, and AlltoAll waits for the flows that were "
-                                  "cut most. The credit fabric has the same paths and cuts nothing."},
-         {"the same on 16 GPUs, at 128 MiB", "within 15%",
-          fmt::format("{:.1f} against {:.1f} GB/s", runs[0][busbw], runs[1][busbw]),
-          pass_if(near_at_16 >= 0.85)},
-         {"floor: tuned DCQCN is ahead of default DCQCN", "ahead", versus(2, 1),
-          pass_if(means[2] > means[1])},
-         {"Barre about equals InfiniBand", "about equal", fmt::format("{:+.1f}%", change(means[3], means[0])),
-          reproduced_if(means[0] >= 0.9 * means[3]), "As for the floor above."},
-         graded("latency against default DCQCN", -55.89, change(means[0], means[1]),
-                "The paper does not say at which size its figure was taken.")},
-        {plot}};
+    judgement.claims.insert(
+        judgement.claims.end(),
+        {near_credit_fabric("Barre is near the credit fabric at 12 x 128MiB", runs.last(2)[0],
+                            runs.last(2)[1]),
+         ahead_of_dcqcn("Barre", 0), ahead_of_dcqcn("tuned DCQCN", 2), equals_infiniband(means[0], means[3]),
+         latency_against_dcqcn(means[0], means[1])});
+    return judgement;
+}
+
+/// At the paper's 256 GPUs: Barre, the credit fabric and default DCQCN.
+Check large_figure_10(std::string name, const fs::path& file, const std::vector<std::string>& settings) {
+    Check check{std::move(name), false, {}, [](Runs runs) {
+                    return Judgement{{near_credit_fabric("Barre is near the credit fabric", runs[0], runs[1]),
+                                      equals_infiniband(runs[0][busbw], runs[1][busbw]),
+                                      latency_against_dcqcn(runs[0][busbw], runs[2][busbw])},
+                                     {goodput_of(runs, {"Barre", "credit", "DCQCN"})}};
+                }};
+    for (const char* control : {"barre", "credit", "dcqcn"})
+        check.trials.push_back(alltoall_under(control, file, settings));
+    return check;
 }
 
 Judgement figure_13(Runs runs) {
@@ -110,10 +143,12 @@ Judgement figure_14(Runs runs) {
             curve.points.push_back({static_cast<double>(size.count()), 8 * runs.front()[busbw]});
             runs = runs.subspan(1);
         }
+        const bool climbs =
+            std::ranges::is_sorted(curve.points, {}, [](const auto& point) { return point[1]; });
         const double top = curve.points.back()[1];
         judgement.claims.push_back({kind + " climbs to line rate", "390.35 Gb/s",
-                                    fmt::format("{:.2f} Gb/s", top),
-                                    reproduced_if(std::abs(top / 390.35 - 1) <= 0.01)});
+                                    fmt::format("{:.2f} Gb/s", top), top,
+                                    reproduced_if(climbs && std::abs(top / 390.35 - 1) <= 0.01)});
     }
     return judgement;
 }
@@ -125,37 +160,41 @@ std::vector<Check> collective_checks(const fs::path& traces) {
     Check ten{"barre/figure-10", false, {}, figure_10};
     for (const std::string& control : figure_10_controls) {
         for (const auto& [size, iterations] : figure_10_sizes) {
-            const bool credits = control == "credit";
-            ten.trials.push_back(
-                trial(file(10),
-                      {"job.0.size=" + exact_text(size), fmt::format("job.0.iterations={}", iterations),
-                       credits ? "switch.flow_control=credit" : "switch.flow_control=pfc"},
-                      credits ? "line-rate" : control));
+            ten.trials.push_back(alltoall_under(
+                control, file(10),
+                {"job.0.size=" + exact_text(size), fmt::format("job.0.iterations={}", iterations)}));
         }
     }
-    std::vector<std::string> halved{"topology.hosts=16", "topology.hosts_per_leaf=4", "topology.spines=4"};
-    ten.trials.push_back(trial(file(10), halved));
-    halved.emplace_back("switch.flow_control=credit");
-    ten.trials.push_back(trial(file(10), halved, "line-rate"));
+    for (const char* control : {"barre", "credit"})
+        ten.trials.push_back(alltoall_under(control, file(10), {"job.0.iterations=12"}));
 
     Check fourteen{"barre/figure-14", false, {}, figure_14};
     for (const std::string& kind : figure_14_kinds) {
         for (const Bytes size : figure_14_sizes) {
             fourteen.trials.push_back(
-                trial(file(14), {"job.0.kind=" + kind, "job.0.size=" + exact_text(size)}));
+                trial(1, file(14), {"job.0.kind=" + kind, "job.0.size=" + exact_text(size)}));
         }
     }
     return {{"barre/figure-6",
              false,
-             {trial(file(6), {"firmware.params.inflight_monitor=false"}), trial(file(6)),
-              trial(file(6), {"firmware.params.lift_on_reply=false"})},
+             {trial(hashing_seeds, file(6), {"firmware.params.inflight_monitor=false"}),
+              trial(hashing_seeds, file(6)),
+              trial(hashing_seeds, file(6), {"firmware.params.lift_on_reply=false"})},
              figure_6},
             {"barre/figure-8",
              false,
-             {trial(file(8), {"firmware.params.rtt_enhancement=false"}), trial(file(8))},
+             {trial(hashing_seeds, file(8), {"firmware.params.rtt_enhancement=false"}),
+              trial(hashing_seeds, file(8))},
              figure_8},
             ten,
-            {"barre/figure-13", false, {trial(file(13)), trial(file(13), {}, "dcqcn-tuned")}, figure_13},
+            large_figure_10("barre/figure-10/256-gpus", file(10),
+                            {"topology.hosts=256", "topology.hosts_per_leaf=16", "topology.spines=16",
+                             "job.0.iterations=1"}),
+            large_figure_10("barre/figure-10/256-gpus-on-rails", traces / "barre/fig10-rails.toml", {}),
+            {"barre/figure-13",
+             false,
+             {trial(hashing_seeds, file(13)), trial(hashing_seeds, file(13), {}, "dcqcn-tuned")},
+             figure_13},
             fourteen};
 }
 

@@ -4,32 +4,27 @@
 namespace pcclab::validation {
 namespace {
 
-/// The scenario's own [expect] lines are the claim.
-Judgement recovery(std::span<const Outcome> runs) {
+Judgement recovery(Runs runs) {
     const Outcome& run = runs[0];
-    const bool recovered =
-        run["expect.0.passed"] == 1 && run["expect.1.passed"] == 1 && run["expect.2.passed"] == 1;
-    return {{{"Barre recovers", "380 Gb/s, Jain 0.98, no pause",
-              fmt::format("{:.1f} Gb/s, Jain {:.3f}, {} pauses", run["flows.goodput_gbps"], run["flows.jain"],
-                          run["pfc.pauses"]),
-              pass_if(recovered)}},
-            {{"Goodput", "Gb/s", Plot::Axis::microseconds, {run.curve("goodput", "all flows")}},
-             {"Queue", "KB", Plot::Axis::microseconds, {run.curve("queues", "receiver's port")}}}};
+    return {settled_floors("afterwards Barre's flows", run),
+            {{"Goodput", "Gb/s", Axis::microseconds, {run.curve("goodput", "all flows")}},
+             {"Queue", "KB", Axis::microseconds, {run.curve("queues", "receiver's port")}}}};
 }
 
-Judgement sharing(std::span<const Outcome> runs) {
+Judgement sharing(Runs runs) {
     const Outcome& run = runs[0];
+    const double total = run.least(goodput);
+    const double pauses = run.most("pfc.pauses");
     const double barre = run["firmware.groups.0.flows.goodput_gbps"];
-    const double dcqcn = run["firmware.groups.1.flows.goodput_gbps"];
-    return {{{"the shared link stays full and does not pause", "380 Gb/s, no pause",
-              fmt::format("{:.1f} Gb/s, {} pauses", barre + dcqcn, run["pfc.pauses"]),
-              pass_if(barre + dcqcn >= 380 && run["pfc.pauses"] == 0),
-              fmt::format(
-                  "It is not shared equally: Barre's half of the flows get {:.0f} Gb/s, and DCQCN's {:.0f}.",
-                  barre, dcqcn)}},
+    return {{within("the shared link stays full", "floor", fmt::format("{:.1f} Gb/s", total), total,
+                    {380, 392.2}),
+             within("it is never paused", "floor", fmt::format("{} pauses", pauses), pauses, {0, 0}),
+             {"goodput of Barre's half of the flows", "none", fmt::format("{:.0f} Gb/s", barre), barre,
+              Verdict::measured,
+              fmt::format("DCQCN's half gets {:.0f} Gb/s.", run["firmware.groups.1.flows.goodput_gbps"])}},
             {{"Rate of one flow",
               "Gb/s",
-              Plot::Axis::microseconds,
+              Axis::microseconds,
               {run.curve("flow_goodput", "Barre", 0), run.curve("flow_goodput", "DCQCN", 2)}}}};
 }
 
@@ -41,7 +36,7 @@ std::vector<Check> fault_checks(const fs::path& traces) {
          {"probe-loss", "cnp-storm", "ecn-off", "firmware-restart", "timestamp-wrap", "barre-with-dcqcn"}) {
         checks.push_back({"faults/" + name,
                           name == "cnp-storm",
-                          {trial(traces / "faults" / (name + ".toml"))},
+                          {trial(marking_seeds, traces / "faults" / (name + ".toml"))},
                           name == "barre-with-dcqcn" ? sharing : recovery});
     }
     return checks;

@@ -5,48 +5,54 @@
 namespace pcclab::validation {
 namespace {
 
-/// A fixed point says where a loop would settle, not that it does. `swings` explains a setting in which ours
-/// is known not to; a miss is a known one there, as long as the queue does swing.
-Judgement beside_fixed_point(const Outcome& run, const Bottleneck& link, Bytes header, Bytes queue,
-                             const std::string& swings) {
+/// Its mean queue, and the flow that is furthest from an equal share.
+std::array<Claim, 2> beside_fixed_point(const Outcome& run, const Bottleneck& link, Bytes header,
+                                        Bytes queue) {
     const double share = link.rate.gbps() * link.packet.bits() / (link.packet + header).bits() / link.flows;
-    const double expected = static_cast<double>(queue.count());
-    const double ours = run["queue_bytes.mean"];
-    Judgement judgement;
-    const auto claim = [&](const char* text, const std::string& reference, const std::string& found,
-                           bool holds) {
-        const bool known = !holds && !swings.empty() && run["queue_bytes.p99"] > 2.5 * ours;
-        judgement.claims.push_back({text, reference, found, known ? Verdict::known_miss : pass_if(holds),
-                                    known ? fmt::format("The queue swings, up to {:.0f} KB. {}",
-                                                        run["queue_bytes.p99"] / 1e3, swings)
-                                          : ""});
-    };
-    claim("mean queue within 25% of the fixed point", rounded_text(queue),
-          fmt::format("{:.1f} KB ({:+.0f}%)", ours / 1e3, change(expected, ours)),
-          std::abs(ours / expected - 1) <= 0.25);
-    claim("each flow within 5% of an equal share", fmt::format("{:.3f} Gb/s", share),
-          fmt::format("{:.3f} Gb/s, Jain {:.3f}", run["flows.mean_gbps"], run["flows.jain"]),
-          std::abs(run["flows.mean_gbps"] / share - 1) <= 0.05 && run["flows.jain"] >= 0.9);
-
-    const Curve curve = second_half(run.curve("queues", "simulated, at its peak in each interval"));
-    const double end = run["sim_time_s"] * 1e6;
-    judgement.plots.push_back({"Queue",
-                               "KB",
-                               Plot::Axis::microseconds,
-                               {curve, {"fixed point", {{end / 2, expected / 1e3}, {end, expected / 1e3}}}}});
-    return judgement;
+    const double expected = static_cast<double>(queue.count()) / 1e3;
+    const double ours = run["queue_bytes.mean"] / 1e3;
+    const double slowest = run.least(slowest_flow_gbps);
+    const double fastest = run.most(fastest_flow_gbps);
+    const double furthest = std::max(-change(share, slowest), change(share, fastest));
+    return {within("mean queue within 25% of the fixed point", rounded_text(queue),
+                   fmt::format("{:.1f} KB ({:+.0f}%)", ours, change(expected, ours)), ours,
+                   {0.75 * expected, 1.25 * expected}),
+            within("each flow within 5% of an equal share", fmt::format("{:.3f} Gb/s", share),
+                   fmt::format("{:.1f}% off at most, from {:.3f} to {:.3f} Gb/s", furthest, slowest, fastest),
+                   furthest, {0, 5})};
 }
 
+Plot queue_beside(const Outcome& run, Bytes queue) {
+    const double end = run["sim_time_s"] * 1e6;
+    const double kilobytes = static_cast<double>(queue.count()) / 1e3;
+    return {"Queue",
+            "KB",
+            Axis::microseconds,
+            {second_half(run.curve("queues", "simulated, at its peak in each interval")),
+             {"fixed point", {{end / 2, kilobytes}, {end, kilobytes}}}}};
+}
+
+/// The model's marking is a straight line. A queue that swings up to Kmax meets a jump to certain marking, so
+/// a second trial carries the line on to show whether that is why ours misses.
 Check dcqcn_check(const fs::path& traces, int flows) {
     const DcqcnModel model{{40_Gbps, 1000_B, {true, 5_KB, 200_KB, 0.01}, static_cast<double>(flows)}};
-    const std::string swings =
-        flows < 10 ? "" : "On the paper's hardware it stayed under 100 KB, also short of the model.";
-    return {fmt::format("fluid/dcqcn/{}-flows", flows),
-            false,
-            {trial(traces / "fluid/dcqcn.toml", {fmt::format("job.0.flows={}", flows)})},
-            [=](std::span<const Outcome> runs) {
-                return beside_fixed_point(runs[0], model.link, 1_B, model.queue(), swings);
-            }};
+    const std::string count = fmt::format("job.0.flows={}", flows);
+    Check check{fmt::format("fluid/dcqcn/{}-flows", flows),
+                false,
+                {trial(marking_seeds, traces / "fluid/dcqcn.toml", {count})}};
+    if (flows == 10)
+        check.trials.push_back(trial(marking_seeds, traces / "fluid/dcqcn.toml",
+                                     {count, "switch.ecn.kmax=1955KB", "switch.ecn.pmax=0.1"}));
+    check.judge = [=](Runs runs) {
+        const auto ours = beside_fixed_point(runs.front(), model.link, 1_B, model.queue());
+        const auto straight = beside_fixed_point(runs.back(), model.link, 1_B, model.queue());
+        constexpr std::string_view cause =
+            "The queue's peaks pass Kmax, where marking jumps from 1% to all, which the model leaves out. "
+            "With the same slope carried on";
+        return Judgement{{excused(ours[0], straight[0], cause), excused(ours[1], straight[1], cause)},
+                         {queue_beside(runs.front(), model.queue())}};
+    };
+    return check;
 }
 
 /// Figure 17's setting, with these changed.
@@ -55,8 +61,8 @@ struct BarreCase {
         return {{100_Gbps, 1000_B, {true, 10_KB, kmax, 1}, static_cast<double>(flows)},
                 4 * link_delay + 160ns};
     }
-    ScenarioRequest request(const fs::path& traces) const {
-        return trial(traces / "barre/fig17.toml",
+    Trial request(const fs::path& traces) const {
+        return trial(marking_seeds, traces / "barre/fig17.toml",
                      {fmt::format("job.0.flows={}", flows), "topology.link_delay=" + exact_text(link_delay),
                       "switch.ecn.kmax=" + exact_text(kmax)});
     }
@@ -68,43 +74,41 @@ struct BarreCase {
 
 Check barre_check(const fs::path& traces, const BarreCase& setting) {
     const BarreModel model = setting.model();
-    const std::string swings =
-        setting.flows < 100
-            ? ""
-            : "The model's feedback is continuous, but each of these flows sends only every four base RTTs.";
     return {fmt::format("fluid/barre/{}-flows", setting.flows),
             setting.flows == 20,
             {setting.request(traces)},
-            [=](std::span<const Outcome> runs) {
-                return beside_fixed_point(runs[0], model.link, 48_B, model.queue(), swings);
+            [=](Runs runs) {
+                const auto ours = beside_fixed_point(runs.front(), model.link, 48_B, model.queue());
+                return Judgement{{ours[0], ours[1]}, {queue_beside(runs.front(), model.queue())}};
             }};
 }
 
 /// A loop that swings empties its queue, and so loses throughput that a settled one keeps.
 Check stability_check(const fs::path& traces) {
     const std::array<BarreCase, 2> settings{{{.kmax = 2_MB}, {.link_delay = 5us}}};
-    return {"fluid/barre/stability",
-            true,
-            {settings[0].request(traces), settings[1].request(traces)},
-            [=](std::span<const Outcome> runs) {
-                constexpr double best_gbps = 100.0 * 1000 / 1048;
-                Judgement judgement{
-                    {}, {{"Queue on either side of the stability test", "KB", Plot::Axis::microseconds}}};
-                for (std::size_t i = 0; i < settings.size(); ++i) {
-                    const BarreModel model = settings[i].model();
-                    const bool stable = model.phase_margin() > 0;
-                    const double idle = 1 - runs[i]["flows.goodput_gbps"] / best_gbps;
-                    const std::string name = fmt::format("base RTT {}, Kmax {}", rounded_text(model.base_rtt),
-                                                         rounded_text(settings[i].kmax));
-                    judgement.claims.push_back({name + (stable ? ": settles, idle under 2% of the time"
-                                                               : ": swings, idle over 2% of the time"),
-                                                fmt::format("phase margin {:+.3f} rad", model.phase_margin()),
-                                                fmt::format("idle {:.1f}%", 100 * idle),
-                                                pass_if(stable == (i == 0) && stable == (idle < 0.02))});
-                    judgement.plots[0].curves.push_back(second_half(runs[i].curve("queues", name)));
-                }
-                return judgement;
-            }};
+    return {
+        "fluid/barre/stability",
+        true,
+        {settings[0].request(traces), settings[1].request(traces)},
+        [=](Runs runs) {
+            constexpr double best_gbps = 100.0 * 1000 / 1048;
+            Judgement judgement{{},
+                                {{"Queue on either side of the stability test", "KB", Axis::microseconds}}};
+            for (std::size_t i = 0; i < settings.size(); ++i) {
+                const BarreModel model = settings[i].model();
+                const bool stable = model.phase_margin() > 0;
+                const double idle = 1 - runs[i]["flows.goodput_gbps"] / best_gbps;
+                const std::string name = fmt::format("base RTT {}, Kmax {}", rounded_text(model.base_rtt),
+                                                     rounded_text(settings[i].kmax));
+                judgement.claims.push_back(within(
+                    name + (stable ? ": settles, idle under 2% of the time"
+                                   : ": swings, idle over 2% of the time"),
+                    fmt::format("phase margin {:+.3f} rad", model.phase_margin()),
+                    fmt::format("{:.1f}% idle", 100 * idle), 100 * idle, stable ? Band{0, 2} : Band{2, 100}));
+                judgement.plots[0].curves.push_back(second_half(runs[i].curve("queues", name)));
+            }
+            return judgement;
+        }};
 }
 
 }  // namespace

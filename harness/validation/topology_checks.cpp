@@ -7,8 +7,6 @@
 namespace pcclab::validation {
 namespace {
 
-using Runs = std::span<const Outcome>;
-
 struct Contender {
     const char* name;
     /// What one failed leaf costs it at 4096 GPUs in the paper, in percent. NaN where that gives none.
@@ -48,9 +46,12 @@ Check testbed_check(const fs::path& traces) {
         const auto matches = [&](const char* name, std::size_t first) {
             const double own = runs[first]["jobs.0.busbw_GBps"];
             const double other = runs[first + 1]["jobs.0.busbw_GBps"];
-            return Claim{fmt::format("ZCube(4,2) matches the fat-tree on {}", name), "the same",
-                         fmt::format("{:.1f} and {:.1f} GB/s", own, other),
-                         reproduced_if(std::abs(change(other, own)) <= 5), "The same means within 5%."};
+            return Claim{fmt::format("ZCube(4,2) matches the fat-tree on {}", name),
+                         "the same",
+                         fmt::format("{:+.1f}%: {:.1f} and {:.1f} GB/s", change(other, own), own, other),
+                         change(other, own),
+                         reproduced_if(std::abs(change(other, own)) <= 5),
+                         "The same means within 5%."};
         };
         return Judgement{
             {matches("AllReduce", 0), matches("AlltoAll", 2),
@@ -62,7 +63,8 @@ Check testbed_check(const fs::path& traces) {
     };
     return {"zcube/testbed",
             true,
-            {trial(cube), trial(tree), trial(cube, alltoall), trial(tree, alltoall)},
+            {trial(marking_seeds, cube), trial(marking_seeds, tree), trial(marking_seeds, cube, alltoall),
+             trial(marking_seeds, tree, alltoall)},
             judge};
 }
 
@@ -83,22 +85,24 @@ void judge_speed(Judgement& judgement, Runs runs, const std::string& setting) {
         return change(runs[0][metric], best);
     };
     const double faster = lead(time_taken);
-    const bool all_ended =
-        std::ranges::none_of(runs, [](const Outcome& run) { return std::isnan(run[time_taken]); });
+    const auto ended = static_cast<double>(
+        std::ranges::count_if(runs, [](const Outcome& run) { return !std::isnan(run[time_taken]); }));
     const auto milliseconds = [&](std::size_t i) {
         return fmt::format("{:.1f}", 1000 * runs[i][time_taken]);
     };
-    judgement.claims.push_back({setting + "every fabric carries the job; ms an iteration", "",
-                                figures_of(milliseconds), pass_if(all_ended)});
+    judgement.claims.push_back(within(
+        setting + "every fabric carries the job", "floor", fmt::format("{} fabrics", ended), ended,
+        {contenders.size(), contenders.size()}, "In ms an iteration: " + figures_of(milliseconds) + '.'));
     judgement.claims.push_back(
         {setting + "ZCube's speed over the best of the three Clos fabrics", "+3 to +7%",
-         fmt::format("{:+.1f}%", faster),
+         fmt::format("{:+.1f}%", faster), faster,
          reproduced_if(faster >= 3 && faster <= 7,
                        faster >= 1 ? Verdict::same_direction : Verdict::not_reproduced)});
-    judgement.claims.push_back(
-        {setting + "ZCube has the shorter pipeline tail; us at the 99th percentile", "our reading",
-         figures_of([&](std::size_t i) { return fmt::format("{:.0f}", runs[i][pipeline_tail]); }),
-         lead(pipeline_tail) >= 1 ? Verdict::same_direction : Verdict::not_reproduced});
+    judgement.claims.push_back({setting + "ZCube's pipeline latency at the 99th percentile", "none",
+                                fmt::format("{:.0f} us", runs[0][pipeline_tail]), runs[0][pipeline_tail],
+                                Verdict::measured, "In us: " + figures_of([&](std::size_t i) {
+                                                       return fmt::format("{:.0f}", runs[i][pipeline_tail]);
+                                                   }) + '.'});
 }
 
 /// Each contender under ECMP, then with static routes, and then with those and its first leaf failed.
@@ -115,28 +119,31 @@ Judgement judge_large(Runs runs) {
         is_close &= std::abs(loss(i) - contenders[i].loss) <= contenders[i].loss / 3;
     const bool is_ordered = std::max(loss(0), loss(3)) + 1 <= std::min(loss(1), loss(2));
     judgement.claims.push_back(
-        {"static: speed lost to one failed leaf",
+        {"static: ZCube's speed lost to one failed leaf, beside the others'",
          figures_of([](std::size_t i) { return fmt::format("{}%", contenders[i].loss); }, rivals + 1),
-         figures_of([&](std::size_t i) { return fmt::format("{:.1f}%", loss(i)); }),
+         figures_of([&](std::size_t i) { return fmt::format("{:.1f}%", loss(i)); }), loss(0),
          reproduced_if(is_close, is_ordered ? Verdict::same_direction : Verdict::not_reproduced),
          "The paper's are for a dense job on 4096 GPUs. Here each of those four leaves some GPUs half their "
          "bandwidth, and the job waits for them."});
     return judgement;
 }
 
-ScenarioRequest contest(const fs::path& traces, const char* job, const Contender& contender,
-                        std::vector<std::string> settings, std::string firmware = {}) {
-    ScenarioRequest request = trial(file_of(traces, job), std::move(settings), std::move(firmware));
-    request.topology = file_of(traces, contender.name);
-    return request;
+Trial contest(std::size_t seeds, const fs::path& traces, const char* job, const Contender& contender,
+              std::vector<std::string> settings, std::string firmware = {}) {
+    Trial entry = trial(seeds, file_of(traces, job), std::move(settings), std::move(firmware));
+    entry.request.topology = file_of(traces, contender.name);
+    return entry;
 }
 
 Check large_check(const fs::path& traces, const char* job) {
     Check check{fmt::format("zcube/{}-1024", job), false, {}, judge_large};
-    for (const char* setting : {"switch.routing=ecmp", "switch.routing=static",
-                                R"(fault={ kind = "switch-down", switch = 1024 })"}) {
+    // Static routes on the flow back end leave nothing to chance, and among 1024 GPUs hashes move little.
+    for (const auto& [setting, seeds] : {std::pair{"switch.routing=ecmp", 3},
+                                         {"switch.routing=static", 1},
+                                         {R"(fault={ kind = "switch-down", switch = 1024 })", 1}}) {
         for (const Contender& contender : contenders)
-            check.trials.push_back(contest(traces, job, contender, {setting}));
+            check.trials.push_back(
+                contest(static_cast<std::size_t>(seeds), traces, job, contender, {setting}));
     }
     return check;
 }
@@ -155,8 +162,8 @@ Check small_check(const fs::path& traces, const char* job) {
         for (const Contender& contender : contenders) {
             std::vector<std::string> settings{"topology.hosts=64"};
             if (contender.name == std::string_view{"hpn"}) settings.emplace_back("topology.radix=16");
-            check.trials.push_back(
-                contest(traces, (std::string{job} + "-64").c_str(), contender, settings, firmware));
+            check.trials.push_back(contest(marking_seeds, traces, (std::string{job} + "-64").c_str(),
+                                           contender, settings, firmware));
         }
     }
     return check;
@@ -175,6 +182,7 @@ Check cost_check(const fs::path& traces) {
                       fmt::format(
                           "{:.0f} to {:.0f}%; in millions of dollars, {}", low, high,
                           figures_of([&](std::size_t i) { return fmt::format("{:.1f}", costs[i] / 1e6); })),
+                      low,
                       reproduced_if(std::abs(low - 26) <= 26 / 3.0 && std::abs(high - 46) <= 46 / 3.0,
                                     low > 0 ? Verdict::same_direction : Verdict::not_reproduced),
                       "The prices are our estimates; the paper gives none."}}};
