@@ -14,8 +14,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # Without these it would keep nothing that uses a precompiled header.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  # With these it keeps what uses a precompiled header, and serves any checkout.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
 
 # Settings are aggregates with defaults, so an initialiser names only what differs.
@@ -25,6 +25,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<C
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Folder.cmake)
 include(cmake/Library.cmake)
 include(cmake/Unity.cmake)
 

@@ -1,16 +1,14 @@
-# pcclab_sources(TARGET FILE... [OPTIONS FLAG...]) adds files, named from the current folder, to TARGET.
+# pcclab_sources(TARGET FILE...) adds files, named from the current folder, to TARGET.
 #
 # Most of a file's compile time goes into its headers, so the files of one folder are compiled as one unit. CMake's own
-# unity builds give all of a target's units the same flags, and leave the files out of compile_commands.json.
+# unity builds mix folders, and leave the files out of compile_commands.json.
 option(PCCLAB_UNITY "Compile each folder's files as one unit" ON)
 
 # A larger unit saves little more, and makes every edit slow to build.
 set(pcclab_most_files_in_unit 12)
 
 function(pcclab_sources target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" OPTIONS)
-  set(files ${arg_UNPARSED_ARGUMENTS})
-  set_property(SOURCE ${files} APPEND PROPERTY COMPILE_OPTIONS ${arg_OPTIONS})
+  set(files ${ARGN})
   if(NOT PCCLAB_UNITY)
     target_sources(${target} PRIVATE ${files})
     return()
@@ -29,7 +27,7 @@ function(pcclab_sources target)
     math(EXPR last "${count} - 1")
     foreach(first RANGE 0 ${last} ${size})
       list(SUBLIST members ${first} ${size} unit)
-      pcclab_add_unit(${target} "${unit}" "${arg_OPTIONS}")
+      pcclab_add_unit(${target} "${unit}")
     endforeach()
   endforeach()
 endfunction()
@@ -44,16 +42,26 @@ function(pcclab_precompile target)
   target_precompile_headers(${target} PRIVATE ${headers})
 endfunction()
 
+function(pcclab_reuse_precompiled target owner)
+  get_target_property(headers ${owner} PRECOMPILE_HEADERS)
+  if(headers)
+    target_precompile_headers(${target} REUSE_FROM ${owner})
+  endif()
+endfunction()
+
 # The unit is named after its first file. Its includes are relative, so that ccache serves any checkout.
-function(pcclab_add_unit target files options)
+function(pcclab_add_unit target files)
   list(GET files 0 first)
   set(unit ${CMAKE_CURRENT_BINARY_DIR}/units/${first})
+  if(pcclab_include_root)
+    file(RELATIVE_PATH folder ${pcclab_include_root} ${CMAKE_CURRENT_SOURCE_DIR})
+    list(TRANSFORM files PREPEND ${folder}/)
+  endif()
   list(TRANSFORM files REPLACE ".+" "#include <\\0>\n")
   string(JOIN "" text ${files})
   file(CONFIGURE OUTPUT ${unit} CONTENT "${text}" @ONLY)
   # GCC takes an included file for a header, where a private type in a public one would be a mistake.
-  set_source_files_properties(${unit} PROPERTIES
-    COMPILE_OPTIONS "${options};$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
+  set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   target_sources(${target} PRIVATE ${unit})
 endfunction()
 

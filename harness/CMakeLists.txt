@@ -1,38 +1,28 @@
-find_package(CLI11 REQUIRED)
-find_path(CEREAL cereal/cereal.hpp REQUIRED)
 find_path(DYGRAPHS dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
 
-pcclab_library(harness)
-target_link_libraries(pcclab_harness
-  PUBLIC pcclab_fabric nlohmann_json::nlohmann_json
-  PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> tomlplusplus::tomlplusplus PkgConfig::NETTLE
-    Pagmo::pagmo prometheus-cpp::pull ZLIB::ZLIB ${IBVERBS} ${RDMACM} PkgConfig::HTTPLIB)
-target_include_directories(pcclab_harness SYSTEM PRIVATE ${CEREAL})
+# What every folder is compiled with. Its precompiled header serves them all.
+set(pcclab_include_root ${CMAKE_CURRENT_SOURCE_DIR})
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(pcclab_harness_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_include_directories(pcclab_harness_headers PUBLIC .)
+target_link_libraries(pcclab_harness_headers PUBLIC pcclab_fabric nlohmann_json::nlohmann_json)
+pcclab_precompile(pcclab_harness_headers nlohmann/json.hpp)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(REMOVE_ITEM sources cli/main.cpp cli/command.cpp formats/json_stream.cpp)
-# Only the back end, the large files' readers and a search's scores are on a hot path; the rest is built for a short build.
-set(hot ${sources})
-list(FILTER hot INCLUDE REGEX
-  "^(backend/|workload/|design/traffic_model|scenario/qp_planner|formats/(line_reader|simai_workload|traces/flight))")
-list(FILTER hot EXCLUDE REGEX "^backend/testbed/")
-list(REMOVE_ITEM sources ${hot})
-# These only direct the work of others.
-set(cold ${sources})
-list(FILTER cold INCLUDE REGEX "^(backend/testbed|cli|experiment|testbed|toolchain|workbench)/")
-list(FILTER cold EXCLUDE REGEX "^cli/bench/")
-list(REMOVE_ITEM sources ${cold})
-pcclab_sources(pcclab_harness ${hot})
-pcclab_sources(pcclab_harness ${sources} OPTIONS -O1)
-pcclab_sources(pcclab_harness ${cold} OPTIONS -Og)
-pcclab_precompile(pcclab_harness nlohmann/json.hpp)
-target_sources(pcclab_harness PRIVATE cli/command.cpp formats/json_stream.cpp)
-# clang-tidy takes their flags as they are, and cannot read GCC's precompiled header.
-set_source_files_properties(cli/command.cpp formats/json_stream.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(cli/command.cpp cli/main.cpp PROPERTIES COMPILE_OPTIONS -Og)
-set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS PCCLAB_VERSION="${PROJECT_VERSION}")
-# RapidJSON 1.1 adds to a null pointer to see whether its empty stack has room.
-set_property(SOURCE formats/json_stream.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+# In the order of dependence. Each folder's CMakeLists.txt has its flags, and the folders that it uses.
+foreach(folder system document workload formats toolchain scenario results recording backend observe devtools experiment
+    workbench validation bench)
+  add_subdirectory(${folder})
+endforeach()
+
+pcclab_library(harness)
+target_link_libraries(pcclab_harness PUBLIC pcclab_fabric nlohmann_json::nlohmann_json)
+get_property(folders GLOBAL PROPERTY pcclab_folders)
+foreach(folder IN LISTS folders)
+  get_target_property(libraries ${folder} LINK_LIBRARIES)
+  list(REMOVE_ITEM libraries pcclab_harness_headers)
+  target_sources(pcclab_harness PRIVATE $<TARGET_OBJECTS:${folder}>)
+  target_link_libraries(pcclab_harness PRIVATE ${libraries})
+endforeach()
 
 file(GLOB_RECURSE own_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/pcc-api/*
@@ -51,7 +41,9 @@ pcclab_embed(pcclab_harness ${own_files} ${images}
   dashboards/report/dygraph.css=${DYGRAPHS}/dygraph.css)
 add_dependencies(pcclab_harness pcclab_firmware)
 
-add_executable(pcclab cli/main.cpp)
-target_link_libraries(pcclab PRIVATE pcclab_harness)
+# The command line is no part of the library.
+add_subdirectory(cli)
+add_executable(pcclab main.cpp)
+target_link_libraries(pcclab PRIVATE pcclab_cli pcclab_harness)
 # A sweep reuses only the runs that this very program made.
 target_link_options(pcclab PRIVATE LINKER:--build-id)

@@ -31,7 +31,7 @@ add_executable(pcclab_race_tests EXCLUDE_FROM_ALL fabric-model/properties_test.c
 
 foreach(program pcclab_tests pcclab_soft_roce_tests pcclab_race_tests)
   # SystemC has a main too, and the first on the line is taken.
-  target_link_libraries(${program} PRIVATE GTest::gmock_main pcclab_test_support)
+  target_link_libraries(${program} PRIVATE GTest::gmock_main pcclab_test_support pcclab_cli)
   add_dependencies(${program} pcclab)
 endforeach()
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "support/footprint.hpp"
+#include "support/prefetch_list.hpp"
 
 namespace pcclab {
 
@@ -48,7 +48,7 @@ public:
     void fetch(std::uint32_t index) const { __builtin_prefetch(&(*this)[index]); }
 
     /// Its front, which is all there is to a queue that is mostly empty.
-    void outline(Footprint& footprint) const {
+    void outline(PrefetchList& footprint) const {
         if (capacity_ != 0) footprint.add(front());
     }
 

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "support/footprint.hpp"
+#include "support/prefetch_list.hpp"
 
 namespace pcclab {
 

@@ -1,17 +1,17 @@
 #include "fabric/fabric.hpp"
 
-#include "fabric/window_runner.hpp"
+#include "engine/window_runner.hpp"
 
 namespace pcclab::fabric {
 
 Fabric::Fabric(std::shared_ptr<const Routes> routes, FabricSettings settings, const FirmwareSource& firmware,
-               Sharing sharing)
+               ThreadOptions threading)
     : routes_(std::move(routes)), settings_(std::move(settings)), probes_(wiring().endpoints()) {
     const Topology& topology = wiring().topology();
     for (std::uint32_t index = 0; index < topology.servers(); ++index) {
         devices_.push_back(servers_
                                .emplace_back(std::make_unique<Server>(index, *routes_, settings_.nic,
-                                                                      firmware, settings_.seed, workforce_))
+                                                                      firmware, settings_.seed, run_status_))
                                .get());
     }
     for (NodeId node = topology.hosts; node < topology.nodes(); ++node) {
@@ -25,7 +25,7 @@ Fabric::Fabric(std::shared_ptr<const Routes> routes, FabricSettings settings, co
             ends_.push_back({device, local});
         }
     }
-    runner_ = std::make_unique<WindowRunner>(devices_, servers_.size(), sharing);
+    runner_ = std::make_unique<WindowRunner>(devices_, servers_.size(), threading);
     for (const auto& one : switches_) one->keep_probes_in(probes_);
     for (const auto& server : servers_) {
         for (const auto& nic : server->nics()) nic->keep_probes_in(probes_);
@@ -46,7 +46,7 @@ void Fabric::set_routes(std::shared_ptr<const Routes> routes) {
 }
 
 void Fabric::keep_to_one_thread() {
-    runner_ = std::make_unique<WindowRunner>(devices_, servers_.size(), Sharing{});
+    runner_ = std::make_unique<WindowRunner>(devices_, servers_.size(), ThreadOptions{});
 }
 
 Time Fabric::next_event() const {
@@ -73,10 +73,10 @@ Ledger Fabric::ledger() const {
             ledger.dropped += nic->losses().bytes;
         }
         ledger.in_flight += server->stranded();
-        for (const auto& outlet : server->outlets()) {
-            if (!outlet) continue;
-            ledger.sent += outlet->sent;
-            ledger.received += outlet->received;
+        for (const auto& external_port : server->outlets()) {
+            if (!external_port) continue;
+            ledger.sent += external_port->sent;
+            ledger.received += external_port->received;
         }
     }
     return ledger;

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "engine/thread_options.hpp"
 #include "fabric/ending.hpp"
 #include "fabric/settings.hpp"
-#include "fabric/sharing.hpp"
 #include "server/server.hpp"
 #include "switch/switch.hpp"
 
@@ -19,7 +19,7 @@ class Fabric {
 public:
     /// The routes' wiring must outlive the fabric.
     Fabric(std::shared_ptr<const Routes> routes, FabricSettings settings, const FirmwareSource& firmware,
-           Sharing sharing = {});
+           ThreadOptions threading = {});
     Fabric(Fabric&&) = delete;
     ~Fabric();
 
@@ -52,13 +52,13 @@ public:
     void refresh(Time now);
 
     /// Every application has finished, or a server has failed.
-    bool has_ended() const { return workforce_.working == 0 || workforce_.has_failed; }
+    bool has_ended() const { return run_status_.working == 0 || run_status_.has_failed; }
     Ledger ledger() const;
 
 private:
     std::shared_ptr<const Routes> routes_;
     FabricSettings settings_;
-    Workforce workforce_;
+    RunStatus run_status_;
     std::vector<std::unique_ptr<Server>> servers_;
     std::vector<std::unique_ptr<Switch>> switches_;
     std::vector<Device*> devices_;

@@ -11,7 +11,7 @@
 namespace pcclab::fabric {
 
 class Fabric;
-struct Outlet;
+struct ExternalPort;
 
 sc_core::sc_time to_sc_time(Time time);
 Time from_sc_time(const sc_core::sc_time& time);
@@ -50,7 +50,7 @@ private:
 
     Endpoint endpoint_;
     const Fabric* fabric_ = nullptr;
-    Outlet* outlet_ = nullptr;
+    ExternalPort* outlet_ = nullptr;
     std::deque<std::pair<Time, Packet>> coming_;
     std::deque<Packet> arrived_;
     sc_core::sc_event next_is_due_;

@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "link/courier.hpp"
+#include "engine/outbox.hpp"
 #include "link/pause_event.hpp"
 
 namespace pcclab::fabric {
@@ -22,7 +22,7 @@ protected:
 class alignas(cache_line) Port {
 public:
     /// `courier` is its device's, and changes with the thread that runs that.
-    Port(const Link& link, Courier* const& courier)
+    Port(const Link& link, Outbox* const& courier)
         : courier_(&courier), byte_time_(link.rate), delay_(link.delay) {}
 
     void attach(FarEnd far_end) {
@@ -51,7 +51,7 @@ public:
             note_sent(start, packet);
         }
     }
-    void outline(Footprint& footprint) const { footprint.add(courier_, is_plain_); }
+    void outline(PrefetchList& footprint) const { footprint.add(courier_, is_plain_); }
 
     // Frames for the peer. They go ahead of every queue, behind the packet that is on the wire.
 
@@ -84,7 +84,7 @@ private:
     void add_credit(Priority priority, std::int64_t bytes);
 
     // All that a packet touches lies in one cache line.
-    Courier* const* courier_;
+    Outbox* const* courier_;
     Period byte_time_;
     Time delay_;
     Time free_at_{};

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "link/packet.hpp"
-#include "loader/event.hpp"
+#include "runtime/event.hpp"
 
 namespace pcclab::fabric {
 

@@ -25,8 +25,8 @@ Nic::Nic(const NicSettings& settings, std::shared_ptr<const cores::Firmware> fir
       cluster_(settings.cluster, std::move(firmware)),
       requester_(settings, ports_, clock_, cluster_, completions),
       responder_(settings, ports_, clock_, completions) {
-    cluster_.instance().surroundings().clock_offset = clock_.offset;
-    cluster_.instance().surroundings().host = wiring.node_of(first);
+    cluster_.instance().nic_state().clock_offset = clock_.offset;
+    cluster_.instance().nic_state().host = wiring.node_of(first);
     requester_.await_host_call();
     if (settings.notification_point) {
         notification_point_ = std::make_unique<cores::NotificationPoint>(
@@ -64,12 +64,12 @@ void Nic::keep_probes_in(ProbeStore& store) {
 [[gnu::noinline]] void Nic::on_probe(Time now, std::size_t port, const Packet& packet) {
     if (packet.has(packet_flag::has_body)) {
         ProbeBody& body = probes_->body_of(packet);
-        cores::Surroundings& surroundings = cluster_.instance().surroundings();
-        surroundings.now = now;
+        cores::NicState& nic_state = cluster_.instance().nic_state();
+        nic_state.now = now;
         const auto answer =
             notification_point_
                 ? notification_point_->answer(probe_bytes(packet, body), static_cast<std::uint32_t>(port),
-                                              clock_.read(now), surroundings)
+                                              clock_.read(now), nic_state)
                 : deepest_hop(body);
         if (!answer) return;
         body.answer = *answer;
@@ -109,7 +109,7 @@ void Nic::transmit(Time now, std::size_t port) {
     }
 }
 
-void Nic::outline(Footprint& footprint, Time since) const {
+void Nic::outline(PrefetchList& footprint, Time since) const {
     if (std::ranges::none_of(ports_, [&](const NicPort& port) { return port.wire->free_at() >= since; }))
         return;
     footprint.add(ports_, losses_);
@@ -127,7 +127,7 @@ void Nic::outline(Footprint& footprint, Time since) const {
 
 cores::PortTraffic Nic::traffic() const {
     cores::PortTraffic total;
-    for (const cores::PortTraffic& port : cluster_.instance().surroundings().traffic) {
+    for (const cores::PortTraffic& port : cluster_.instance().nic_state().traffic) {
         total.sent += port.sent;
         total.received += port.received;
     }

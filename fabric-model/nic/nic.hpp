@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "device/device.hpp"
-#include "loader/notification_point.hpp"
-#include "nic/requester.hpp"
-#include "nic/responder.hpp"
+#include "engine/device.hpp"
+#include "nic/roce/requester.hpp"
+#include "nic/roce/responder.hpp"
+#include "runtime/notification_point.hpp"
 
 namespace pcclab::fabric {
 
@@ -32,7 +32,7 @@ public:
     /// Not before `now`.
     Time next_event(Time now) const;
     /// Nothing if it has sent nothing `since` then.
-    void outline(Footprint& footprint, Time since) const;
+    void outline(PrefetchList& footprint, Time since) const;
 
     Requester& requester() { return requester_; }
     const Requester& requester() const { return requester_; }
@@ -56,9 +56,7 @@ private:
     void transmit(Time now, std::size_t port);
     void on_probe(Time now, std::size_t port, const Packet& packet);
     void on_feedback(Time now, Packet packet);
-    cores::PortTraffic& traffic_of(std::size_t port) {
-        return cluster_.instance().surroundings().traffic[port];
-    }
+    cores::PortTraffic& traffic_of(std::size_t port) { return cluster_.instance().nic_state().traffic[port]; }
 
     std::vector<NicPort> ports_;
     Random random_;

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "device/timer_queue.hpp"
+#include "engine/timer_queue.hpp"
 #include "link/port.hpp"
-#include "loader/event.hpp"
 #include "nic/qp_map.hpp"
+#include "runtime/event.hpp"
 #include "support/ring_queue.hpp"
 
 namespace pcclab::fabric {
@@ -29,7 +29,7 @@ public:
         return item;
     }
 
-    void outline(Footprint& footprint) const {
+    void outline(PrefetchList& footprint) const {
         footprint.add(occupied_);
         for (const RingQueue<T>& queue : queues_) {
             if (queue.capacity() != 0) footprint.add(queue);

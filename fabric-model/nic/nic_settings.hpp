@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cluster/cluster_settings.hpp"
-#include "loader/firmware.hpp"
-#include "loader/host_call.hpp"
+#include "runtime/firmware.hpp"
+#include "runtime/host_call.hpp"
 #include "topology/topology.hpp"
 #include "units/units.hpp"
 

@@ -2,18 +2,18 @@
 
 #include <fmt/core.h>
 
-#include "loader/fault.hpp"
+#include "runtime/fault.hpp"
 #include "units/quantity_text.hpp"
 
 namespace pcclab::fabric {
 
 Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& settings,
-               const FirmwareSource& firmware, std::uint64_t seed, Workforce& workforce)
+               const FirmwareSource& firmware, std::uint64_t seed, RunStatus& run_status)
     : Device("server" + std::to_string(index), routes.wiring(), routes.wiring().first_port_of_server(index),
              routes.wiring().first_port_of_server(index + 1), Random{seed, Stream::servers, index}),
       agenda_(std::max<std::size_t>(1, ports_.size())),
       routes_(&routes),
-      workforce_(workforce),
+      run_status_(run_status),
       nvswitch_(routes.wiring().topology().nvlink, routes.wiring().topology().gpus_per_server) {
     const Wiring& wiring = routes.wiring();
     while (nic_of_port_.size() < ports_.size()) {
@@ -26,7 +26,7 @@ Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& set
     }
 }
 
-Time Server::run(std::span<const Letter> arrivals, Window window) {
+Time Server::run(std::span<const TimedPacket> arrivals, Window window) {
     const auto name_of = [&](Endpoint endpoint) {
         const Wiring& wiring = routes_->wiring();
         return wiring.topology().name_of(wiring.node_of(endpoint));
@@ -43,21 +43,21 @@ Time Server::run(std::span<const Letter> arrivals, Window window) {
                          name_of(exhausted.qp.ends.source), name_of(exhausted.qp.ends.destination),
                          rounded_text(now_)));
     }
-    for (const Letter& letter : arrivals) stranded_ += letter.packet.size_in_ledger();
+    for (const TimedPacket& letter : arrivals) stranded_ += letter.packet.size_in_ledger();
     return next_event();
 }
 
 void Server::fail(Failure::Kind kind, std::string message) {
     failure_ = {kind, now_, std::move(message)};
     is_failed_ = true;
-    workforce_.has_failed = true;
+    run_status_.has_failed = true;
 }
 
-[[gnu::flatten]] void Server::work_through(std::span<const Letter>& arrivals, Window window) {
+[[gnu::flatten]] void Server::work_through(std::span<const TimedPacket>& arrivals, Window window) {
     agenda_.begin(window.start);
     // At the same instant: arrivals, then the NICs in order, then the application.
     while (!arrivals.empty()) {
-        const Letter& letter = arrivals.front();
+        const TimedPacket& letter = arrivals.front();
         const Time time = letter.arrival(window.start);
         work_before(time);
         ahead_.fetch_some();
@@ -78,23 +78,23 @@ void Server::fail(Failure::Kind kind, std::string message) {
 }
 
 [[gnu::noinline]] bool Server::passes_outside(std::uint32_t port, Time time, const Packet& packet) {
-    Outlet* const outlet = outlets_[port].get();
-    if (outlet == nullptr) return false;
-    outlet->arrivals.push_back({time, packet});
-    outlet->received += packet.size_in_ledger();
+    ExternalPort* const external_port = external_ports_[port].get();
+    if (external_port == nullptr) return false;
+    external_port->arrivals.push_back({time, packet});
+    external_port->received += packet.size_in_ledger();
     return true;
 }
 
-Outlet* Server::open_outlet(Endpoint endpoint) {
+ExternalPort* Server::open_outlet(Endpoint endpoint) {
     has_outlets_ = true;
-    outlets_.resize(ports_.size());
-    std::unique_ptr<Outlet>& outlet = outlets_[endpoint - first_port()];
-    if (outlet) return nullptr;
-    outlet = std::make_unique<Outlet>(Outlet{ports_[endpoint - first_port()]});
-    return outlet.get();
+    external_ports_.resize(ports_.size());
+    std::unique_ptr<ExternalPort>& external_port = external_ports_[endpoint - first_port()];
+    if (external_port) return nullptr;
+    external_port = std::make_unique<ExternalPort>(ExternalPort{ports_[endpoint - first_port()]});
+    return external_port.get();
 }
 
-void Server::outline(Footprint& footprint, Time since) const {
+void Server::outline(PrefetchList& footprint, Time since) const {
     footprint.add_bytes(this, static_cast<std::size_t>(reinterpret_cast<const char*>(&working_) -
                                                        reinterpret_cast<const char*>(this)));
     inbox_.outline(footprint);
@@ -136,11 +136,11 @@ void Server::settle(std::uint32_t nic) {
 
 void Server::start(Application& application) {
     application_ = &application;
-    if (!std::exchange(working_, true)) ++workforce_.working;
+    if (!std::exchange(working_, true)) ++run_status_.working;
 }
 
 void Server::finish() {
-    if (std::exchange(working_, false)) --workforce_.working;
+    if (std::exchange(working_, false)) --run_status_.working;
 }
 
 Server::QpHandle Server::open_qp(const QpSpec& spec) {

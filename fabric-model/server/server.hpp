@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "device/agenda.hpp"
-#include "device/device.hpp"
+#include "engine/device.hpp"
+#include "engine/event_calendar.hpp"
 #include "nic/nic.hpp"
+#include "server/external_port.hpp"
 #include "server/nvswitch.hpp"
-#include "server/outlet.hpp"
 
 namespace pcclab::fabric {
 
@@ -34,7 +34,7 @@ struct Failure {
 };
 
 /// What the servers of a fabric count together, from whichever threads run them.
-struct Workforce {
+struct RunStatus {
     /// Those whose application has not finished.
     std::atomic<std::size_t> working = 0;
     std::atomic<bool> has_failed = false;
@@ -50,10 +50,10 @@ public:
 
     /// `settings` and `workforce` must outlive the server.
     Server(std::uint32_t index, const Routes& routes, const NicSettings& settings,
-           const FirmwareSource& firmware, std::uint64_t seed, Workforce& workforce);
+           const FirmwareSource& firmware, std::uint64_t seed, RunStatus& run_status);
 
-    Time run(std::span<const Letter> arrivals, Window window) override;
-    void outline(Footprint& footprint, Time since) const override;
+    Time run(std::span<const TimedPacket> arrivals, Window window) override;
+    void outline(PrefetchList& footprint, Time since) const override;
     Time next_event() const override {
         return is_failed_ ? never : std::min({agenda_.next_time(), wakes_.next_time(), inbox_.earliest()});
     }
@@ -75,8 +75,8 @@ public:
     // Between windows.
 
     /// Before the run: takes the port away from its NIC. Null if it is taken already.
-    Outlet* open_outlet(Endpoint endpoint);
-    const std::vector<std::unique_ptr<Outlet>>& outlets() const { return outlets_; }
+    ExternalPort* open_outlet(Endpoint endpoint);
+    const std::vector<std::unique_ptr<ExternalPort>>& outlets() const { return external_ports_; }
     /// What arrived once it had failed.
     Bytes stranded() const { return stranded_; }
     const std::optional<Failure>& failure() const { return failure_; }
@@ -91,7 +91,7 @@ public:
 
 private:
     /// Leaves in `arrivals` those that it has not handled.
-    void work_through(std::span<const Letter>& arrivals, Window window);
+    void work_through(std::span<const TimedPacket>& arrivals, Window window);
     void fail(Failure::Kind kind, std::string message);
     bool passes_outside(std::uint32_t port, Time time, const Packet& packet);
     void work_before(Time time);
@@ -101,7 +101,7 @@ private:
     std::vector<std::unique_ptr<Nic>> nics_;
     std::vector<std::uint32_t> nic_of_port_;
     /// By NIC.
-    Agenda agenda_;
+    EventCalendar agenda_;
     /// The sequence number, then the token.
     TimerQueue<std::pair<std::uint64_t, std::uint64_t>> wakes_;
     Time now_{};
@@ -111,7 +111,7 @@ private:
 
     bool working_ = false;
     const Routes* routes_;
-    Workforce& workforce_;
+    RunStatus& run_status_;
     std::uint64_t wakes_asked_ = 0;
     Time last_wake_{};
     Application* application_ = nullptr;
@@ -119,7 +119,7 @@ private:
     Bytes stranded_;
     NvSwitch nvswitch_;
     /// By port, and null where the NIC has it.
-    std::vector<std::unique_ptr<Outlet>> outlets_;
+    std::vector<std::unique_ptr<ExternalPort>> external_ports_;
 };
 
 }  // namespace pcclab::fabric

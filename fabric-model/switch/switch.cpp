@@ -28,7 +28,7 @@ Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings
     for (std::uint32_t port = 0; port < ports_.size(); ++port) set_marking(port, true);
 }
 
-[[gnu::flatten]] Time Switch::run(std::span<const Letter> arrivals, Window window) {
+[[gnu::flatten]] Time Switch::run(std::span<const TimedPacket> arrivals, Window window) {
     departures_.begin(window.start);
     if (arrivals.size() >= ports_.size()) fetch_queues();
     const auto serve_before = [&](Time time) {
@@ -36,7 +36,7 @@ Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings
     };
     // Ports are looked up for many packets at once, so that the look-ups overlap.
     for (std::array<LocalPort, 64> ports; !arrivals.empty();) {
-        const std::span<const Letter> batch = arrivals.first(std::min(ports.size(), arrivals.size()));
+        const std::span<const TimedPacket> batch = arrivals.first(std::min(ports.size(), arrivals.size()));
         arrivals = arrivals.subspan(batch.size());
         for (std::size_t i = 0; i < batch.size(); ++i) ports[i] = hashed_port(batch[i].packet);
         for (std::size_t i = 0; i < batch.size(); ++i) {
@@ -72,7 +72,7 @@ LocalPort Switch::hashed_port(const Packet& packet) const {
     return routes_->next_hop(node_, packet.destination, ecmp_hash(salt_, packet.ends(), packet.label_bits));
 }
 
-void Switch::outline(Footprint& footprint, Time since) const {
+void Switch::outline(PrefetchList& footprint, Time since) const {
     footprint.add(*this);
     inbox_.outline(footprint);
     departures_.outline(footprint);

@@ -3,8 +3,8 @@
 #include <array>
 #include <vector>
 
-#include "device/device.hpp"
-#include "device/near_agenda.hpp"
+#include "engine/device.hpp"
+#include "engine/near_calendar.hpp"
 #include "link/probe_store.hpp"
 #include "routing/routes.hpp"
 #include "support/ring_queue.hpp"
@@ -20,8 +20,8 @@ public:
     Switch(NodeId node, const Routes& routes, const SwitchSettings& settings, TrafficShape traffic,
            std::uint64_t seed);
 
-    Time run(std::span<const Letter> arrivals, Window window) override;
-    void outline(Footprint& footprint, Time since) const override;
+    Time run(std::span<const TimedPacket> arrivals, Window window) override;
+    void outline(PrefetchList& footprint, Time since) const override;
     Time next_event() const override { return std::min(departures_.next_time(), inbox_.earliest()); }
 
     void set_routes(const Routes& routes) { routes_ = &routes; }
@@ -94,7 +94,7 @@ private:
     SwitchPlan plan_;
     SharedBuffer buffer_;
     /// When each port that has packets waiting can next send. No frame takes long, so that is always near.
-    NearAgenda departures_;
+    NearCalendar departures_;
     std::vector<Egress> egress_;
     /// By priority, then port. A priority gets its lanes when it is first queued.
     std::array<std::vector<Lane>, control_priority + 1> lanes_;

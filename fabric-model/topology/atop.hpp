@@ -42,6 +42,6 @@ struct AtopPlan {
     std::vector<Within> within;
 };
 
-Topology atop(const Plant& plant, const AtopPlan& plan);
+Topology atop(const LinkParameters& link_parameters, const AtopPlan& plan);
 
 }  // namespace pcclab::fabric

@@ -5,7 +5,7 @@
 namespace pcclab::fabric {
 
 /// What every generated fabric needs.
-struct Plant {
+struct LinkParameters {
     std::uint32_t nics() const { return (hosts + gpus_per_nic - 1) / gpus_per_nic; }
 
     /// The hosts and this many switches, with no links yet.
@@ -36,13 +36,14 @@ inline NodeId add_switches(Topology& topology, std::uint32_t count) {
 }
 
 /// One switch.
-Topology star(const Plant& plant);
+Topology star(const LinkParameters& link_parameters);
 
 /// Leaves first, then spines; every leaf meets every spine. A single leaf needs no spines and gets none.
-Topology leaf_spine(const Plant& plant, std::uint32_t hosts_per_leaf, std::uint32_t spines);
+Topology leaf_spine(const LinkParameters& link_parameters, std::uint32_t hosts_per_leaf,
+                    std::uint32_t spines);
 
 /// Al-Fares' three tiers, with as many pods as the hosts need: leaves, then aggregation, then core switches.
 /// `radix` is even, and holds radix^3 / 4 NICs. A single pod gets no core.
-Topology fat_tree(const Plant& plant, std::uint32_t radix);
+Topology fat_tree(const LinkParameters& link_parameters, std::uint32_t radix);
 
 }  // namespace pcclab::fabric

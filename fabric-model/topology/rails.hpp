@@ -44,10 +44,10 @@ struct RailShape {
     std::uint32_t cores = 0;
 };
 
-std::uint32_t separate_networks(const Plant& plant, const RailPlan& plan);
+std::uint32_t separate_networks(const LinkParameters& link_parameters, const RailPlan& plan);
 /// Nothing if the radix cannot hold it.
-std::optional<RailShape> shape_rails(const Plant& plant, const RailPlan& plan);
+std::optional<RailShape> shape_rails(const LinkParameters& link_parameters, const RailPlan& plan);
 /// Numbered as SimAI does: the first set of leaves, the second, and then each network's other switches.
-Topology rail_fabric(const Plant& plant, const RailPlan& plan, const RailShape& shape);
+Topology rail_fabric(const LinkParameters& link_parameters, const RailPlan& plan, const RailShape& shape);
 
 }  // namespace pcclab::fabric

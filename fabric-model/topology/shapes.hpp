@@ -10,11 +10,11 @@ namespace pcclab::fabric {
 
 /// Guo et al.'s, with `levels` levels of n^(levels-1) switches and n^levels hosts. A host's switch at a level
 /// is its own number without that base-n digit.
-Topology bcube(const Plant& plant, std::uint32_t n, std::uint32_t levels);
+Topology bcube(const LinkParameters& link_parameters, std::uint32_t n, std::uint32_t levels);
 /// Yan et al.'s: a BCube with each switch joined to n of the next level, so that no host need forward.
-Topology zcube(const Plant& plant, std::uint32_t n, std::uint32_t levels);
+Topology zcube(const LinkParameters& link_parameters, std::uint32_t n, std::uint32_t levels);
 /// n pods of a two-level ZCube under n^2/2 cores. n is even.
-Topology partial_zcube(const Plant& plant, std::uint32_t n);
+Topology partial_zcube(const LinkParameters& link_parameters, std::uint32_t n);
 
 /// Kim et al.'s p, a, h and g.
 struct DragonflyPlan {
@@ -29,9 +29,9 @@ struct DragonflyPlan {
 };
 
 /// The hosts fill the first routers. Every two groups get as many links as all pairs can have.
-Topology dragonfly(const Plant& plant, const DragonflyPlan& plan);
+Topology dragonfly(const LinkParameters& link_parameters, const DragonflyPlan& plan);
 
 /// Hosts alone, the first dimension counting fastest. A dimension of 2 has one link, not two.
-Topology torus(const Plant& plant, std::span<const std::uint32_t> dimensions);
+Topology torus(const LinkParameters& link_parameters, std::span<const std::uint32_t> dimensions);
 
 }  // namespace pcclab::fabric

@@ -1,7 +1,7 @@
 #include "backend/backend.hpp"
 
 #include "backend/flow/flow_backend.hpp"
-#include "backend/testbed/testbed_backend.hpp"
+#include "backend/testbed/control/testbed_backend.hpp"
 
 namespace pcclab {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/packet_backend.hpp"
+#include "backend/packet/packet_backend.hpp"
 
 namespace pcclab {
 

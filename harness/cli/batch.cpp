@@ -10,7 +10,7 @@
 #include <numeric>
 
 #include "backend/backend.hpp"
-#include "backend/memory_estimate.hpp"
+#include "backend/packet/memory_estimate.hpp"
 #include "cli/console.hpp"
 #include "results/summary.hpp"
 #include "system/memory.hpp"

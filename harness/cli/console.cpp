@@ -5,8 +5,8 @@
 
 #include <set>
 
-#include "loader/fault.hpp"
 #include "results/tables.hpp"
+#include "runtime/fault.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {

@@ -1,7 +1,7 @@
 // The options that put firmware on the RTL core and draw its signals, and what `run` says of it afterwards.
 #pragma once
 
-#include "backend/rtl_cores.hpp"
+#include "backend/packet/rtl_cores.hpp"
 #include "cli/command.hpp"
 #include "scenario/load.hpp"
 

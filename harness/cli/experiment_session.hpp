@@ -4,7 +4,7 @@
 #include "cli/console.hpp"
 #include "cli/monitoring.hpp"
 #include "cli/scenario_options.hpp"
-#include "experiment/experiment.hpp"
+#include "experiment/runner/experiment.hpp"
 
 namespace pcclab {
 

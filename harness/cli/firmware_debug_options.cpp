@@ -4,11 +4,11 @@
 
 #include <charconv>
 
-#include "authoring/debugger.hpp"
-#include "authoring/event_recorder.hpp"
-#include "authoring/watcher.hpp"
-#include "backend/deployment.hpp"
+#include "backend/packet/deployment.hpp"
 #include "cli/console.hpp"
+#include "devtools/debugger.hpp"
+#include "devtools/event_recorder.hpp"
+#include "devtools/watcher.hpp"
 #include "scenario/keys.hpp"
 #include "support/text.hpp"
 

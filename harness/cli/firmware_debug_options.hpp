@@ -1,9 +1,9 @@
 // --gdb, --watch and --record, and the options that point them at a host, a flow and a time.
 #pragma once
 
-#include "authoring/focus.hpp"
-#include "backend/instrument.hpp"
+#include "backend/packet/instrument.hpp"
 #include "cli/command.hpp"
+#include "devtools/focus.hpp"
 
 namespace pcclab {
 

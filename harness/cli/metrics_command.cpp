@@ -4,7 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "metrics/run_metrics.hpp"
+#include "observe/metrics/run_metrics.hpp"
 #include "results/data_files.hpp"
 #include "results/stored_run.hpp"
 #include "support/text.hpp"

@@ -4,10 +4,10 @@
 #include <chrono>
 #include <optional>
 
-#include "capture/capture.hpp"
 #include "cli/command.hpp"
-#include "metrics/metrics_server.hpp"
-#include "metrics/run_metrics.hpp"
+#include "observe/capture/capture.hpp"
+#include "observe/metrics/metrics_server.hpp"
+#include "observe/metrics/run_metrics.hpp"
 #include "results/run_record.hpp"
 
 namespace pcclab {

@@ -2,9 +2,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "design/search_files.hpp"
-#include "experiment/sweep_files.hpp"
-#include "experiment/tune_files.hpp"
+#include "experiment/sweep/sweep_files.hpp"
+#include "experiment/topology-search/search_files.hpp"
+#include "experiment/tune/tune_files.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "support/text.hpp"

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "backend/backend.hpp"
-#include "backend/testbed/testbed_backend.hpp"
+#include "backend/testbed/control/testbed_backend.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/core_options.hpp"

@@ -4,7 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/experiment_session.hpp"
-#include "experiment/sweep_files.hpp"
+#include "experiment/sweep/sweep_files.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
 

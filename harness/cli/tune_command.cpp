@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/experiment_session.hpp"
-#include "experiment/tune_files.hpp"
+#include "experiment/tune/tune_files.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
 

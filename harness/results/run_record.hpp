@@ -7,8 +7,8 @@
 
 #include "fabric/ending.hpp"
 #include "link/pause_event.hpp"
-#include "loader/event.hpp"
 #include "results/series.hpp"
+#include "runtime/event.hpp"
 #include "workload/job.hpp"
 
 namespace pcclab {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "loader/instance.hpp"
+#include "runtime/instance.hpp"
 #include "scenario/parameters.hpp"
 #include "scenario/rtt_parameters.hpp"
 #include "support/text.hpp"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "loader/firmware.hpp"
+#include "runtime/firmware.hpp"
 #include "toolchain/firmware_file.hpp"
 
 namespace pcclab {

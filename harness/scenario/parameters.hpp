@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "document/value.hpp"
-#include "loader/catalog.hpp"
+#include "runtime/catalog.hpp"
 
 namespace pcclab {
 

@@ -11,7 +11,7 @@ Judgement recovery(Runs runs) {
              {"Queue", "KB", Axis::microseconds, {run.curve("queues", "receiver's port")}}}};
 }
 
-Judgement sharing(Runs runs) {
+Judgement threading(Runs runs) {
     const Outcome& run = runs[0];
     const double total = run.least(goodput);
     const double pauses = run.most("pfc.pauses");
@@ -37,7 +37,7 @@ std::vector<Check> fault_checks(const fs::path& traces) {
         checks.push_back({"faults/" + name,
                           name == "cnp-storm",
                           {trial(marking_seeds, traces / "faults" / (name + ".toml"))},
-                          name == "barre-with-dcqcn" ? sharing : recovery});
+                          name == "barre-with-dcqcn" ? threading : recovery});
     }
     return checks;
 }

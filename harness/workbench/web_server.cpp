@@ -8,8 +8,8 @@
 
 #include <atomic>
 
-#include "loader/fault.hpp"
 #include "results/report.hpp"
+#include "runtime/fault.hpp"
 
 namespace pcclab {
 namespace {

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "document/toml_text.hpp"
-#include "experiment/trial.hpp"
+#include "experiment/runner/trial.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"

@@ -34,7 +34,7 @@ FlowId Cluster::add_flow() {
     return static_cast<FlowId>(contexts_.size() - 1);
 }
 
-std::optional<Verdict> Cluster::raise(Time now, FlowId flow, const Event& event) {
+std::optional<CcResult> Cluster::raise(Time now, FlowId flow, const Event& event) {
     if (settings_.ideal) return run(now, 0, flow, event).verdict;
     if (!idle_cores_.empty() && dispatcher_.pass(flow)) {
         occupy_core(now, flow, event);
@@ -88,15 +88,15 @@ void Cluster::dispatch(Time now) {
 }
 
 Instance::Handled Cluster::run(Time now, std::uint32_t core, FlowId flow, const Event& event) {
-    instance_.surroundings().now = now;
-    instance_.surroundings().core = core;
-    instance_.surroundings().flow = flow;
+    instance_.nic_state().now = now;
+    instance_.nic_state().core = core;
+    instance_.nic_state().flow = flow;
     ++stats_.handled[index_of(event.type)];
     return instance_.handle(event, contexts_[flow]);
 }
 
 void Cluster::take(Time now, const HostCall& call) {
-    instance_.surroundings().now = now;
+    instance_.nic_state().now = now;
     if (running_) instance_.take(call);
 }
 
@@ -106,7 +106,7 @@ Time Cluster::busy_time(Time now) const {
     return busy;
 }
 
-void Cluster::outline(Footprint& footprint) const {
+void Cluster::outline(PrefetchList& footprint) const {
     footprint.add(settings_, stats_);
     instance_.outline(footprint);
     if (settings_.ideal) return;
@@ -115,7 +115,7 @@ void Cluster::outline(Footprint& footprint) const {
     dispatcher_.outline(footprint);
 }
 
-void Cluster::outline(Footprint& footprint, FlowId flow) const {
+void Cluster::outline(PrefetchList& footprint, FlowId flow) const {
     footprint.add(contexts_[flow]);
     if (!settings_.ideal) dispatcher_.outline(footprint, flow);
 }

@@ -6,7 +6,7 @@
 
 #include "cluster/cluster_settings.hpp"
 #include "cluster/dispatcher.hpp"
-#include "loader/instance.hpp"
+#include "runtime/instance.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::cores {
@@ -23,7 +23,7 @@ class Cluster {
 public:
     struct Decision {
         FlowId flow;
-        Verdict verdict;
+        CcResult verdict;
     };
 
     Cluster(const ClusterSettings& settings, std::shared_ptr<const Firmware> firmware);
@@ -32,7 +32,7 @@ public:
     bool takes(EventType type) const { return running_ && instance_.firmware().takes(type); }
 
     /// Only ideal cores answer at once. Throws FirmwareFault.
-    std::optional<Verdict> raise(Time now, FlowId flow, const Event& event);
+    std::optional<CcResult> raise(Time now, FlowId flow, const Event& event);
 
     Time next_completion() const { return handlers_.empty() ? never : handlers_.back().end; }
     /// Ends the handler that is due at next_completion(), and gives its core the next event. Throws
@@ -54,8 +54,8 @@ public:
         return saturated_ + (idle_cores_.empty() ? now - saturated_since_ : Time{});
     }
     /// What any event touches, and what one of `flow` does besides.
-    void outline(Footprint& footprint) const;
-    void outline(Footprint& footprint, FlowId flow) const;
+    void outline(PrefetchList& footprint) const;
+    void outline(PrefetchList& footprint, FlowId flow) const;
     const ClusterStats& stats() const { return stats_; }
     Instance& instance() { return instance_; }
     const Instance& instance() const { return instance_; }

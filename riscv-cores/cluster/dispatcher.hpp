@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "loader/event.hpp"
-#include "support/footprint.hpp"
+#include "runtime/event.hpp"
+#include "support/prefetch_list.hpp"
 
 namespace pcclab::cores {
 
@@ -41,8 +41,8 @@ public:
     /// Half full or more.
     bool overloaded() const { return 2 * waiting_ >= capacity_; }
 
-    void outline(Footprint& footprint) const { footprint.add_items(entries_, 4); }
-    void outline(Footprint& footprint, FlowId flow) const { footprint.add(flows_[flow]); }
+    void outline(PrefetchList& footprint) const { footprint.add_items(entries_, 4); }
+    void outline(PrefetchList& footprint, FlowId flow) const { footprint.add(flows_[flow]); }
 
 private:
     static constexpr std::uint32_t none = UINT32_MAX;

@@ -202,9 +202,9 @@ TEST(TreePackings, FitTheirLinksEvenWhenCutShort) {
 
 TEST(CutBounds, CountNvlinkAndSharedNics) {
     // A server of 8 has 8 NICs of 400 Gb/s, or with sharing 2.
-    for (const auto& [sharing, server] : {std::pair{1, 3200.0}, {4, 800.0}}) {
+    for (const auto& [threading, server] : {std::pair{1, 3200.0}, {4, 800.0}}) {
         const CapacityGraph graph = graph_of(topology_from(fmt::format(
-            "kind = 'rail-only', hosts = 32, nvlink_rate = '9Tbps', gpus_per_nic = {}", sharing)));
+            "kind = 'rail-only', hosts = 32, nvlink_rate = '9Tbps', gpus_per_nic = {}", threading)));
         EXPECT_NEAR(allreduce_cut(graph).gbps, server, 1e-6);
         EXPECT_NEAR(allgather_cut(graph).gbps, server * 32 / 24, 1e-6);
         EXPECT_NEAR(alltoall_cut(graph).gbps, server * 32 / 8 / 24, 1e-6);

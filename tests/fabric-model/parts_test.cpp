@@ -3,9 +3,9 @@
 #include <numeric>
 #include <set>
 
-#include "device/agenda.hpp"
-#include "device/inbox.hpp"
-#include "nic/send_queue.hpp"
+#include "engine/event_calendar.hpp"
+#include "engine/inbox.hpp"
+#include "nic/roce/send_queue.hpp"
 #include "routing/path.hpp"
 #include "routing/route_balancer.hpp"
 #include "switch/queue_meter.hpp"
@@ -78,10 +78,10 @@ TEST(StaticRoutes, LetNoTwoFlowsOfAPermutationShareALink) {
 }
 
 /// Over days, with ties, and with times that lie seconds, hours and for ever ahead.
-TEST(Agenda, AgreesWithASearchOfAllSlots) {
+TEST(EventCalendar, AgreesWithASearchOfAllSlots) {
     Random random{1, Stream::jobs, 0};
     std::vector<Time> times(13, never);
-    Agenda agenda{times.size()};
+    EventCalendar agenda{times.size()};
     Time now{};
     for (int i = 0; i < 20'000; ++i) {
         const Time ahead = std::array<Time, 4>{1ns, 13s, 50s, 3000s}[random.below(4)] * random.below(6);
@@ -110,18 +110,18 @@ TEST(Inbox, GivesEveryPacketOnceByTimeThenPort) {
     constexpr std::uint32_t ports = 70;
     for (const Time origin : {Time{}, Time{1LL << 48} - 20us}) {
         Random random{1, Stream::jobs, 0};
-        std::array couriers{Courier{1}, Courier{1}};
+        std::array couriers{Outbox{1}, Outbox{1}};
         std::vector<Time> last(ports);
         Inbox inbox;
-        Inbox::Desk desk;
+        Inbox::SortBuffer desk;
         std::vector<std::pair<Time, std::uint32_t>> sent;
         std::vector<std::pair<Time, std::uint32_t>> received;
         for (Time start = origin; start < origin + 90us; start += 1us) {
-            for (Courier& courier : couriers) {
+            for (Outbox& courier : couriers) {
                 courier.turn();
                 courier.hand_over(0, couriers[0], desk.post);
             }
-            for (const Letter& letter : inbox.collect(desk, {start, start + 1us, 1us})) {
+            for (const TimedPacket& letter : inbox.collect(desk, {start, start + 1us, 1us})) {
                 received.emplace_back(letter.arrival(start), letter.port());
             }
             // Backwards and often in step, which is the worst for the sort. Some links are long.

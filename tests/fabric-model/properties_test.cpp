@@ -143,10 +143,10 @@ RC_GTEST_PROP(AResult, DependsOnNeitherTheWindowNorTheDevicesOrder, ()) {
     RC_LOG(toml);
     const std::string plain = Simulation{toml}.fingerprint();
     const bool same_backwards =
-        Simulation(toml, {}, {.sharing = fabric::Sharing{.backwards = true}}).fingerprint() == plain;
-    const fabric::Sharing every_window{.threads = static_cast<std::uint32_t>(between(2, 5)),
-                                       .least_shared = 0};
-    const bool same_on_threads = Simulation(toml, {}, {.sharing = every_window}).fingerprint() == plain;
+        Simulation(toml, {}, {.threading = fabric::ThreadOptions{.backwards = true}}).fingerprint() == plain;
+    const fabric::ThreadOptions every_window{.threads = static_cast<std::uint32_t>(between(2, 5)),
+                                             .least_shared = 0};
+    const bool same_on_threads = Simulation(toml, {}, {.threading = every_window}).fingerprint() == plain;
     const bool same_in_short_windows =
         Simulation(toml, {}, {.window = Time{between(1, 200'000)}}).fingerprint() == plain;
     RC_ASSERT(same_backwards);

@@ -117,7 +117,7 @@ TEST(TlmPort, ObeysPausesSoThatNothingIsDropped) {
         };
         const Scripted one{"one", 1, flood_from(1)};
         const Scripted two{"two", 2, flood_from(2)};
-        const RunRecord record = run_packets(scenario, {.sharing = Sharing{2, 0}});
+        const RunRecord record = run_packets(scenario, {.threading = ThreadOptions{2, 0}});
         EXPECT_EQ(record.packets.dropped, 0);
         EXPECT_GT(record.ports[1].all_pauses, 0);
         // All but a buffer's worth must have left by the one port.

@@ -1,7 +1,7 @@
 // The built-in algorithms, fed events by hand with no fabric.
 #include <gtest/gtest.h>
 
-#include "loader/instance.hpp"
+#include "runtime/instance.hpp"
 #include "support/simulation.hpp"
 
 namespace pcclab::cores {
@@ -14,7 +14,7 @@ public:
         : instance_(test::start_builtin(name, parameters), 0, 100'000) {}
 
     void wait(std::uint32_t ns) { now_ += ns; }
-    Verdict send(std::uint32_t bytes = 8356, std::uint8_t flags = 0) {
+    CcResult send(std::uint32_t bytes = 8356, std::uint8_t flags = 0) {
         return raise({.flags = flags, .bytes = bytes});
     }
     void cnp(std::uint32_t merged = 1) { raise({.type = EventType::cnp, .count = merged}); }
@@ -30,7 +30,7 @@ public:
     }
 
 private:
-    Verdict raise(Event event, std::uint32_t age = 0) {
+    CcResult raise(Event event, std::uint32_t age = 0) {
         event.timestamp = now_;
         event.first_timestamp = now_ - age;
         return last_ = instance_.handle(event, context_).verdict;
@@ -39,7 +39,7 @@ private:
     Instance instance_;
     Context context_{};
     Timestamp now_ = UINT32_MAX - 5000;
-    Verdict last_;
+    CcResult last_;
 };
 
 constexpr double one_unit = 400.0 / line_rate_units;

@@ -1,7 +1,7 @@
 // Each algorithm beside its paper's rule in floating point, on random feedback.
 #include <gmock/gmock.h>
 
-#include "loader/instance.hpp"
+#include "runtime/instance.hpp"
 #include "support/simulation.hpp"
 
 namespace pcclab::cores {

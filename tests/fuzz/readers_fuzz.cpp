@@ -44,7 +44,7 @@ void read(int reader, std::string_view data) {
     // clang-format off
     switch (reader) {
     case 0: detect_format(file); break;
-    case 1: Anatomy::cut(read_simai_workload(file)); break;
+    case 1: LayerLayout::cut(read_simai_workload(file)); break;
     case 2: read_busbw(file); break;
     case 3: read_aiob_profile(file); break;
     case 4: read_model_config(file).parameters(); break;

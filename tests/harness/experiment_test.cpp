@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "experiment/scoring.hpp"
-#include "experiment/variation.hpp"
-#include "metrics/run_metrics.hpp"
+#include "experiment/sweep/variation.hpp"
+#include "experiment/tune/scoring.hpp"
+#include "observe/metrics/run_metrics.hpp"
 #include "support/simulation.hpp"
 
 namespace pcclab::test {

@@ -1,6 +1,6 @@
 #include "system/memory.hpp"
 
-#include "backend/memory_estimate.hpp"
+#include "backend/packet/memory_estimate.hpp"
 #include "support/distinct_sum.hpp"
 #include "support/program_fixture.hpp"
 

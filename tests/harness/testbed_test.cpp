@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "backend/testbed/calibration.hpp"
-#include "backend/testbed/sample_curves.hpp"
+#include "backend/testbed/control/calibration.hpp"
+#include "backend/testbed/control/sample_curves.hpp"
 #include "document/toml_text.hpp"
 #include "results/testbed_record.hpp"
 #include "support/simulation.hpp"
@@ -219,13 +219,13 @@ protected:
 
 TEST_F(AFrameChannel, CarriesMessagesPastAGreetingAndUpToItsEnd) {
     send_raw("Welcome!\n");
-    const talk::Briefing briefing{7, {{"a", std::string(3'000'000, '\x7f')}}};
+    const talk::ScenarioMessage briefing{7, {{"a", std::string(3'000'000, '\x7f')}}};
     const std::jthread sender{[&] {
         far->send(talk::encode(briefing), 60s);
         far->send("last", 60s);
         far.reset();
     }};
-    EXPECT_TRUE(std::get<talk::Briefing>(talk::decode(near->await(deadline_in(60s)).value())).files ==
+    EXPECT_TRUE(std::get<talk::ScenarioMessage>(talk::decode(near->await(deadline_in(60s)).value())).files ==
                 briefing.files);
     EXPECT_EQ(loss(), "last");
     EXPECT_EQ(loss(), "has gone");

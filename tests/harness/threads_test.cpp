@@ -24,8 +24,9 @@ class OnThreads : public testing::TestWithParam<std::string> {};
 TEST_P(OnThreads, EveryWindowSharedGivesTheSameResult) {
     const auto& [file, settings] = threaded_cases.at(GetParam());
     const std::string toml = read_file(source_path("traces/" + file + ".toml"));
-    const Simulation alone{toml, settings, {.sharing = fabric::Sharing{}}};
-    const Simulation shared{toml, settings, {.sharing = fabric::Sharing{.threads = 4, .least_shared = 0}}};
+    const Simulation alone{toml, settings, {.threading = fabric::ThreadOptions{}}};
+    const Simulation shared{
+        toml, settings, {.threading = fabric::ThreadOptions{.threads = 4, .least_shared = 0}}};
     EXPECT_GT(alone["packets.hops"], 1000);
     EXPECT_TRUE(alone.fingerprint() == shared.fingerprint());
 }

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "loader/instance.hpp"
+#include "runtime/instance.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
 

@@ -4,12 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "backend/testbed/launch/channel.hpp"
 #include "results/json.hpp"
 #include "support/background.hpp"
 #include "support/made_up_card.hpp"
 #include "support/simulation.hpp"
 #include "support/text.hpp"
-#include "testbed/launch/channel.hpp"
 
 namespace pcclab::test {
 namespace {

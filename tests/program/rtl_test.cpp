@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backend/rtl_cores.hpp"
+#include "backend/packet/rtl_cores.hpp"
 #include "results/json.hpp"
 #include "support/simulation.hpp"
 #include "support/text.hpp"

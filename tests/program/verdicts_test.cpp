@@ -1,7 +1,7 @@
 // What `compare`, `sweep` and `tune` may and may not conclude about firmware.
 #include <fmt/core.h>
 
-#include "experiment/suite.hpp"
+#include "experiment/compare/suite.hpp"
 #include "support/program_fixture.hpp"
 
 namespace pcclab::test {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "loader/fault.hpp"
+#include "runtime/fault.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
 
@@ -61,7 +61,7 @@ TEST(Dispatcher, RunsOneEventOfAFlowAtATime) {
 TEST(Cluster, HoldsAVerdictAndItsCoreForTheHandlersTime) {
     Cluster cluster{{.cores = 2, .clock = 1000_MHz, .event_cycles = 100}, test::start_builtin("line-rate")};
     for (FlowId flow = 0; flow < 3; ++flow) EXPECT_FALSE(cluster.raise(Time{}, cluster.add_flow(), {}));
-    const Time each = 1ns * (100 + cluster.instance().surroundings().cycles / 2);
+    const Time each = 1ns * (100 + cluster.instance().nic_state().cycles / 2);
     for (const auto& [flow, end] : {std::pair{0, each}, {1, each}, {2, 2 * each}}) {
         EXPECT_EQ(cluster.next_completion(), end);
         EXPECT_EQ(cluster.complete().flow, flow);

@@ -69,12 +69,12 @@ struct Recorder final : Engine {
     }
 
     void attach(const std::shared_ptr<Recorder>& self, Instance& instance) {
-        nic = &instance.surroundings();
+        nic = &instance.nic_state();
         instance.use_engine([self](const Firmware& /*firmware*/) { return self; });
     }
 
     Cycle now = 0;
-    const Surroundings* nic = nullptr;
+    const NicState* nic = nullptr;
     std::function<std::uint32_t()> duration;
     mutable std::vector<std::string> log;
 };
@@ -156,7 +156,7 @@ protected:
                 }
                 if (start) {
                     Context context{};
-                    instance.surroundings().core = start->core;
+                    instance.nic_state().core = start->core;
                     ends[start->core] = now + instance.handle(start->task.event, context).work.cycles;
                 }
             }

@@ -3,9 +3,9 @@
 
 #include <cstdlib>
 
-#include "backend/verbs/verbs_transport.hpp"
+#include "backend/testbed/card/port_counters.hpp"
+#include "backend/testbed/verbs/verbs_transport.hpp"
 #include "soft-roce/on_soft_roce.hpp"
-#include "testbed/card/port_counters.hpp"
 
 namespace {
 

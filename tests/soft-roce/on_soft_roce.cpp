@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "backend/testbed/card/rdma_port.hpp"
 #include "cli/commands.hpp"
 #include "support/background.hpp"
 #include "support/text.hpp"
-#include "testbed/card/rdma_port.hpp"
 
 namespace pcclab::test {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "backend/packet_backend.hpp"
-#include "loader/firmware.hpp"
+#include "backend/packet/packet_backend.hpp"
+#include "runtime/firmware.hpp"
 
 namespace pcclab::test {
 

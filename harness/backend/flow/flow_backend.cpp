@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "backend/common/outcomes.hpp"
+#include "backend/common/track.hpp"
 #include "backend/flow/fluid_transport.hpp"
-#include "backend/outcomes.hpp"
-#include "backend/track.hpp"
 #include "workload/program/program_job.hpp"
 
 namespace pcclab {
@@ -113,7 +113,7 @@ private:
                 if (watcher_) watcher_([&] { return series_.so_far(); });
             }
             if (time == from_ && !std::exchange(measuring_, true)) {
-                for (const FluidNetwork::Pour& pour : transport_.pours())
+                for (const FluidNetwork::FluidFlow& pour : transport_.pours())
                     unmeasured_.push_back(network_.progress(pour));
             }
             if (time == scenario_.duration && finished_ < agents_.size()) return Ending::Kind::duration;
@@ -144,7 +144,7 @@ private:
             return entry->second;
         };
         std::size_t index = 0;
-        for (const FluidNetwork::Pour& pour : transport_.pours()) {
+        for (const FluidNetwork::FluidFlow& pour : transport_.pours()) {
             const double done = network_.progress(pour);
             const double before = index < unmeasured_.size() ? unmeasured_[index] : 0;
             ++index;
@@ -164,7 +164,7 @@ private:
     }
 
     /// `done` and `before` are the pour's progress now and at measure_from.
-    void add_progress(FlowRecord& flow, const RunRecord& record, const FluidNetwork::Pour& pour,
+    void add_progress(FlowRecord& flow, const RunRecord& record, const FluidNetwork::FluidFlow& pour,
                       const Phase::Transfer& transfer, double done, double before) const {
         const Connection& connection = transfer.connection;
         const double bytes = static_cast<double>(transfer.size.count()) / connection.qps;

@@ -12,25 +12,25 @@ FluidNetwork::FluidNetwork(const Scenario& scenario)
     std::ranges::reverse(changes_);
 }
 
-const Imprint& FluidNetwork::imprint(Pour& pour) {
+const LinkLoads& FluidNetwork::imprint(FluidFlow& pour) {
     if (std::exchange(pour.routes_version, routes_version_) != routes_version_)
         pour.imprint = routes_.imprint(pour.phase);
     return pour.imprint;
 }
 
-void FluidNetwork::start(Pour& pour, Callback done) {
+void FluidNetwork::start(FluidFlow& pour, Callback done) {
     pour.first_start = std::min(pour.first_start, now_);
     add(pour, done, 0);
 }
 
-void FluidNetwork::add(Pour& pour, Callback done, double sent) {
-    const MaxMin::Id id = solver_.add(imprint(pour).loads);
+void FluidNetwork::add(FluidFlow& pour, Callback done, double sent) {
+    const fabric::MaxMin::Id id = solver_.add(imprint(pour).loads);
     if (id == fluids_.size()) fluids_.emplace_back();
     fluids_[id] = {&pour, done, {sent, 0, now_}};
     pour.fluid = id;
 }
 
-FluidNetwork::Fluid FluidNetwork::remove(MaxMin::Id id) {
+FluidNetwork::Fluid FluidNetwork::remove(fabric::MaxMin::Id id) {
     Fluid& fluid = fluids_[id];
     set_rate(fluid, 0);
     fluid.pour->fluid.reset();
@@ -38,19 +38,19 @@ FluidNetwork::Fluid FluidNetwork::remove(MaxMin::Id id) {
     return std::exchange(fluid, {});
 }
 
-void FluidNetwork::stop(Pour& pour) {
+void FluidNetwork::stop(FluidFlow& pour) {
     pour.drained = progress(pour);
     pour.last_end = now_;
     if (pour.fluid) remove(*pour.fluid);
 }
 
-double FluidNetwork::progress(const Pour& pour) const {
+double FluidNetwork::progress(const FluidFlow& pour) const {
     return pour.drained +
            (pour.fluid ? std::min(1.0, fluids_[*pour.fluid].sent.at(now_) / pour.imprint.bytes) : 0);
 }
 
 void FluidNetwork::set_rate(Fluid& fluid, double rate) {
-    const Imprint& print = fluid.pour->imprint;
+    const LinkLoads& print = fluid.pour->imprint;
     Meter& job = jobs_[fluid.pour->job];
     if (print.network_bytes != 0)
         job.set_rate(now_, job.rate + (rate - fluid.sent.rate) * print.network_bytes / print.bytes);
@@ -58,7 +58,7 @@ void FluidNetwork::set_rate(Fluid& fluid, double rate) {
 }
 
 void FluidNetwork::solve() {
-    for (const MaxMin::Id id : solver_.solve()) {
+    for (const fabric::MaxMin::Id id : solver_.solve()) {
         Fluid& fluid = fluids_[id];
         const double rate = solver_.rate(id);
         if (std::abs(rate - fluid.sent.rate) <= rate * 1e-12) continue;
@@ -72,7 +72,7 @@ void FluidNetwork::solve() {
 
 void FluidNetwork::change_fabric() {
     std::vector<Fluid> lifted;
-    for (MaxMin::Id id = 0; id < fluids_.size(); ++id) {
+    for (fabric::MaxMin::Id id = 0; id < fluids_.size(); ++id) {
         if (fluids_[id].pour != nullptr) lifted.push_back(remove(id));
     }
     routes_.apply_faults(now_);
@@ -103,10 +103,10 @@ void FluidNetwork::advance(Time time) {
         } else if (!is_obsolete(event)) {
             const std::uint32_t link = solver_.bottleneck(event.callback.token);
             const Fluid fluid = remove(event.callback.token);
-            Pour& pour = *fluid.pour;
-            const std::vector<LinkLoad>& loads = pour.imprint.loads;
+            FluidFlow& pour = *fluid.pour;
+            const std::vector<fabric::LinkLoad>& loads = pour.imprint.loads;
             pour.slowest = pour.imprint.carried[static_cast<std::size_t>(
-                std::ranges::find(loads, link, &LinkLoad::link) - loads.begin())];
+                std::ranges::find(loads, link, &fabric::LinkLoad::link) - loads.begin())];
             ++pour.drained;
             pour.last_end = now_ + pour.imprint.fill + pour.imprint.back;
             fluid.done();

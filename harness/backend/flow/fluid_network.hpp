@@ -10,18 +10,18 @@ namespace pcclab {
 class FluidNetwork {
 public:
     /// A phase, which may be poured again and again.
-    struct Pour {
+    struct FluidFlow {
         Phase phase;
         std::uint32_t job = 0;
         /// Worked out when it is first poured, and again after the routes change.
-        Imprint imprint;
+        LinkLoads imprint;
         std::uint32_t routes_version = 0;
         /// How many times it has drained, with the part of one that was stopped.
         double drained = 0;
         Time first_start = never;
         Time last_end{};
         HostPair slowest;
-        std::optional<MaxMin::Id> fluid;
+        std::optional<fabric::MaxMin::Id> fluid;
     };
 
     explicit FluidNetwork(const Scenario& scenario);
@@ -30,12 +30,12 @@ public:
     const FluidRoutes& routes() const { return routes_; }
     void wake_at(Time time, Callback callback) { events_.push({time, sequence_++, callback}); }
 
-    const Imprint& imprint(Pour& pour);
+    const LinkLoads& imprint(FluidFlow& pour);
     /// It stays where it is until it has drained, when `done` is called, or is stopped.
-    void start(Pour& pour, Callback done);
-    void stop(Pour& pour);
+    void start(FluidFlow& pour, Callback done);
+    void stop(FluidFlow& pour);
     /// `drained`, with the part of the pour under way.
-    double progress(const Pour& pour) const;
+    double progress(const FluidFlow& pour) const;
     /// Payload between servers so far.
     double delivered(std::uint32_t job) const { return jobs_[job].at(now_); }
 
@@ -67,7 +67,7 @@ private:
     };
 
     struct Fluid {
-        Pour* pour = nullptr;
+        FluidFlow* pour = nullptr;
         Callback done;
         /// Of the imprint's bytes.
         Meter sent;
@@ -77,14 +77,14 @@ private:
     bool is_obsolete(const Event& event) const {
         return event.callback.waiter == nullptr && fluids_[event.callback.token].event != event.sequence;
     }
-    void add(Pour& pour, Callback done, double sent);
-    Fluid remove(MaxMin::Id id);
+    void add(FluidFlow& pour, Callback done, double sent);
+    Fluid remove(fabric::MaxMin::Id id);
     void set_rate(Fluid& fluid, double rate);
     void solve();
     void change_fabric();
 
     FluidRoutes routes_;
-    MaxMin solver_;
+    fabric::MaxMin solver_;
     std::uint32_t routes_version_ = 1;
     /// The next is last.
     std::vector<Time> changes_;

@@ -132,9 +132,9 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
     return hop;
 }
 
-Imprint FluidRoutes::imprint(const Phase& phase) {
+LinkLoads FluidRoutes::imprint(const Phase& phase) {
     const Topology& topology = wiring_.topology();
-    Imprint print;
+    LinkLoads print;
     Hop network;
     for (const Phase::Transfer& transfer : phase.transfers) {
         print.bytes = std::max(print.bytes, count_of(transfer.size));
@@ -166,7 +166,8 @@ Imprint FluidRoutes::imprint(const Phase& phase) {
     return print;
 }
 
-void FluidRoutes::add_latencies(Imprint& print, const Phase& phase, Hop network, Serialisation times) const {
+void FluidRoutes::add_latencies(LinkLoads& print, const Phase& phase, Hop network,
+                                Serialisation times) const {
     const Depth depth = phase.depth;
     print.back = network.back;
     print.fill = network.latency * depth.network + wiring_.topology().nvlink.delay * depth.nvlink;

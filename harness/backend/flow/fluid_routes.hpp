@@ -1,15 +1,15 @@
 // Where transfers lie in the fabric, as loads on its links, and what the way itself costs them.
 #pragma once
 
-#include "backend/flow/max_min.hpp"
+#include "flow/max_min.hpp"
 #include "scenario/qp_planner.hpp"
 #include "workload/collective/phases.hpp"
 
 namespace pcclab {
 
 /// A phase's transfers move in step, as one fluid, whose rate is that of the largest.
-struct Imprint {
-    std::vector<LinkLoad> loads;
+struct LinkLoads {
+    std::vector<fabric::LinkLoad> loads;
     /// The largest transfer that each link carries.
     std::vector<HostPair> carried;
     /// The largest transfer's payload, and all that cross the network.
@@ -34,7 +34,7 @@ public:
     std::vector<Time> changes() const;
     void apply_faults(Time now);
 
-    Imprint imprint(const Phase& phase);
+    LinkLoads imprint(const Phase& phase);
 
 private:
     /// One kind of hop, as the slowest of a phase's transfers has it.
@@ -50,7 +50,7 @@ private:
         std::array<double, 2> single{};
     };
 
-    void add_latencies(Imprint& print, const Phase& phase, Hop network, Serialisation times) const;
+    void add_latencies(LinkLoads& print, const Phase& phase, Hop network, Serialisation times) const;
     void add_load(std::uint32_t link, double bytes, const Phase::Transfer& transfer);
     void cross_nvlink(HostId from, HostId to, const Phase::Transfer& transfer);
     void spread(fabric::EndpointPair ends, double bytes, const Phase::Transfer& transfer);

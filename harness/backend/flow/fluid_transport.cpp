@@ -23,7 +23,7 @@ public:
         }
         for (Phase& phase : phases_of(collective)) {
             pours_.push_back(
-                &transport.pours_.emplace_back(FluidNetwork::Pour{std::move(phase), collective.job}));
+                &transport.pours_.emplace_back(FluidNetwork::FluidFlow{std::move(phase), collective.job}));
         }
     }
 
@@ -76,8 +76,8 @@ private:
     }
 
     void end_phase() {
-        FluidNetwork::Pour& pour = *pours_[next_];
-        const Imprint& print = pour.imprint;
+        FluidNetwork::FluidFlow& pour = *pours_[next_];
+        const LinkLoads& print = pour.imprint;
         const Time arrived = std::max(network_.now() + print.fill, started_ + print.chain);
         pour.last_end = arrived + print.back;
         if (next_ == 0 || arrived - started_ > longest_) {
@@ -103,7 +103,7 @@ private:
     FluidNetwork& network_;
     const Collective& collective_;
     HostId root_;
-    std::vector<FluidNetwork::Pour*> pours_;
+    std::vector<FluidNetwork::FluidFlow*> pours_;
     /// Its time where there are no pours.
     Time fixed_time_{};
     std::vector<Member> joined_;
@@ -123,7 +123,8 @@ FluidTransport::~FluidTransport() = default;
 Transport::Handle FluidTransport::open_send(const Connection& connection, Callback done) {
     const Depth depth = stays_in_server(scenario_.topology(), connection) ? Depth{0, 1} : Depth{1, 0};
     sendings_.emplace_back(
-        network_, pours_.emplace_back(FluidNetwork::Pour{{{{connection}}, depth}, connection.job}), done);
+        network_, pours_.emplace_back(FluidNetwork::FluidFlow{{{{connection}}, depth}, connection.job}),
+        done);
     return static_cast<Handle>(sendings_.size() - 1);
 }
 

@@ -27,25 +27,25 @@ public:
 
     double joins() const { return joins_; }
     /// All that has been opened or joined, in that order.
-    const std::deque<FluidNetwork::Pour>& pours() const { return pours_; }
+    const std::deque<FluidNetwork::FluidFlow>& pours() const { return pours_; }
 
 private:
     class Gathering;
 
     /// One flow of a flow job.
     struct Sending final : Waiter {
-        Sending(FluidNetwork& owner, FluidNetwork::Pour& own, Callback callback)
+        Sending(FluidNetwork& owner, FluidNetwork::FluidFlow& own, Callback callback)
             : network(owner), pour(own), done(callback) {}
         void resume(std::uint32_t /*token*/) override { network.wake_at(pour.last_end, done); }
 
         FluidNetwork& network;
-        FluidNetwork::Pour& pour;
+        FluidNetwork::FluidFlow& pour;
         Callback done;
     };
 
     const Scenario& scenario_;
     FluidNetwork& network_;
-    std::deque<FluidNetwork::Pour> pours_;
+    std::deque<FluidNetwork::FluidFlow> pours_;
     std::deque<Sending> sendings_;
     double joins_ = 0;
     /// By job and collective.

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "authoring/standings.hpp"
-#include "backend/firmware_report.hpp"
+#include "backend/packet/firmware_report.hpp"
 #include "cli/batch.hpp"
 #include "cli/compare/compare_options.hpp"
 #include "cli/console.hpp"
 #include "document/toml_text.hpp"
-#include "experiment/suite.hpp"
+#include "experiment/compare/standings.hpp"
+#include "experiment/compare/suite.hpp"
 #include "results/staged_folder.hpp"
 #include "results/stored_run.hpp"
 #include "results/summary.hpp"

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "authoring/ranking.hpp"
 #include "cli/batch.hpp"
 #include "cli/compare/compare_options.hpp"
 #include "cli/console.hpp"
+#include "experiment/compare/ranking.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"

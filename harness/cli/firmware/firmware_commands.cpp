@@ -97,9 +97,9 @@ Scenario load_with_default_scenario(ScenarioRequest request) {
     return load_scenario(request);
 }
 
-std::vector<std::string> say_mistakes(std::span<const cores::Mistake> mistakes) {
+std::vector<std::string> say_firmware_warnings(std::span<const cores::FirmwareWarning> raised_warnings) {
     std::vector<std::string> texts;
-    for (const cores::Warning& warning : cores::explain(mistakes))
+    for (const cores::ExplainedWarning& warning : cores::explain(raised_warnings))
         say("warning", texts.emplace_back(warning.text));
     return texts;
 }

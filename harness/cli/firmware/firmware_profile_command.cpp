@@ -5,13 +5,13 @@
 #include <set>
 #include <utility>
 
-#include "authoring/profiler.hpp"
-#include "backend/deployment.hpp"
-#include "backend/firmware_report.hpp"
-#include "backend/packet_backend.hpp"
+#include "backend/packet/deployment.hpp"
+#include "backend/packet/firmware_report.hpp"
+#include "backend/packet/packet_backend.hpp"
 #include "cli/console.hpp"
 #include "cli/firmware/firmware_tools.hpp"
-#include "replay/player.hpp"
+#include "devtools/player.hpp"
+#include "devtools/profiler.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
 #include "scenario/ready.hpp"
@@ -190,7 +190,7 @@ int profile_recording(const ProfileOptions& options) {
     Profiler profiler{player.nic().firmware(), recording.setup.slot};
     player.nic().attach(profiler);
     for (const ReplayStep& step : recording.steps) player.play(step);
-    say_mistakes(player.mistakes());
+    say_firmware_warnings(player.raised_warnings());
     report(options, profiler, file, {.probe = recording.setup.probe}, nullptr);
     return exit_status::done;
 }

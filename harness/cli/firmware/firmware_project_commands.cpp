@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "authoring/project.hpp"
 #include "cli/console.hpp"
 #include "cli/firmware/firmware_tools.hpp"
+#include "devtools/project.hpp"
 #include "support/text.hpp"
 #include "system/shell.hpp"
 

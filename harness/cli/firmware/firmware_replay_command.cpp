@@ -4,13 +4,13 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "authoring/debugger.hpp"
-#include "authoring/watcher.hpp"
 #include "cli/console.hpp"
 #include "cli/firmware/firmware_tools.hpp"
 #include "cli/firmware_debug_options.hpp"
-#include "replay/player.hpp"
-#include "replay/session.hpp"
+#include "devtools/debugger.hpp"
+#include "devtools/player.hpp"
+#include "devtools/session.hpp"
+#include "devtools/watcher.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -55,7 +55,7 @@ public:
             play(*step);
         if (debugger_) debugger_->finish(exit_status::done);
         for (const Build& build : builds_) {
-            for (const std::string& warning : say_mistakes(build.player.mistakes()))
+            for (const std::string& warning : say_firmware_warnings(build.player.raised_warnings()))
                 document_["warnings"].push_back(warning);
         }
         document_["events"] = events_;
@@ -91,7 +91,7 @@ private:
     }
 
     void play(const ReplayStep& step) {
-        std::vector<std::optional<cores::Verdict>> verdicts;
+        std::vector<std::optional<cores::CcResult>> verdicts;
         const auto* handle = std::get_if<step::Handle>(&step.action);
         if (handle != nullptr && builds_.size() == 1) verdicts.push_back(handle->verdict);
         for (Build& build : builds_) {
@@ -141,7 +141,7 @@ private:
     }
 
     void explain_difference(const ReplayStep& step, const step::Handle& handle,
-                            const std::vector<std::optional<cores::Verdict>>& verdicts) {
+                            const std::vector<std::optional<cores::CcResult>>& verdicts) {
         const std::vector<std::string> names{builds_.size() == 1 ? "the recording" : builds_[0].name,
                                              builds_.back().name};
         Json& difference = document_["difference"] = {

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "authoring/stress.hpp"
-#include "authoring/trial.hpp"
 #include "cli/console.hpp"
 #include "cli/firmware/firmware_tools.hpp"
+#include "devtools/stress.hpp"
+#include "devtools/trial.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
 #include "support/text.hpp"
@@ -36,7 +36,7 @@ int stress_command(const StressOptions& options) {
     const FirmwareChoice& choice = *scenario.firmware[0];
     const fabric::NicSettings& nic = scenario.fabric.nic;
     const auto firmware = choice.started(choice.sample_ports());
-    say_mistakes(find_standing_mistakes(*firmware, nic.cluster.algo_slot));
+    say_firmware_warnings(find_static_warnings(*firmware, nic.cluster.algo_slot));
     for (const cores::Parameter& parameter : choice.algorithm().parameters) {
         if (is_ablation(parameter))
             say("note", parameter.description.name + " is marked as an ablation, so only --set changes it");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/scenario_options.hpp"
-#include "loader/mistake.hpp"
+#include "runtime/firmware_warning.hpp"
 
 namespace pcclab {
 
@@ -20,6 +20,6 @@ FirmwareFile obtain_aloud(const std::string& source, const ScenarioRequest& requ
 Scenario load_with_default_scenario(ScenarioRequest request);
 
 /// Says each warning, and returns their texts.
-std::vector<std::string> say_mistakes(std::span<const cores::Mistake> mistakes);
+std::vector<std::string> say_firmware_warnings(std::span<const cores::FirmwareWarning> raised_warnings);
 
 }  // namespace pcclab

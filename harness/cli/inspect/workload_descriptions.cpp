@@ -35,7 +35,7 @@ private:
 Json describe_simai(const fs::path& path) {
     const TrainingWorkload workload = read_simai_workload(path);
     const ParallelPlan& plan = workload.plan;
-    const std::optional<Anatomy> cut = Anatomy::cut(workload);
+    const std::optional<LayerLayout> cut = LayerLayout::cut(workload);
     Census census;
     for (const WorkloadLine& line : workload.lines) {
         for (const WorkloadLine::Column& column : line.columns) {

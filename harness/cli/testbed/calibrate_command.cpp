@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backend/testbed/calibration.hpp"
-#include "backend/testbed/testbed_backend.hpp"
+#include "backend/testbed/control/calibration.hpp"
+#include "backend/testbed/control/testbed_backend.hpp"
 #include "cli/console.hpp"
 #include "cli/scenario_options.hpp"
 #include "cli/testbed/testbed_tools.hpp"

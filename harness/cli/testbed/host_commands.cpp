@@ -4,15 +4,15 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "backend/testbed/card/held_settings.hpp"
+#include "backend/testbed/card/host_check.hpp"
+#include "backend/testbed/launch/remote_shell.hpp"
 #include "cli/console.hpp"
 #include "cli/testbed/testbed_tools.hpp"
 #include "results/cells.hpp"
 #include "support/text.hpp"
 #include "system/machine.hpp"
 #include "system/process.hpp"
-#include "testbed/card/held_settings.hpp"
-#include "testbed/card/host_check.hpp"
-#include "testbed/launch/remote_shell.hpp"
 
 namespace pcclab {
 namespace {

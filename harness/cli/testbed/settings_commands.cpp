@@ -4,13 +4,13 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "backend/testbed/card/held_settings.hpp"
 #include "cli/console.hpp"
 #include "cli/scenario_options.hpp"
 #include "cli/testbed/testbed_tools.hpp"
 #include "support/text.hpp"
 #include "system/machine.hpp"
 #include "system/process.hpp"
-#include "testbed/card/held_settings.hpp"
 
 namespace pcclab {
 namespace {

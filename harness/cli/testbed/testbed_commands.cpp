@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backend/testbed/testbed_backend.hpp"
+#include "backend/testbed/control/testbed_backend.hpp"
 #include "cli/commands.hpp"
 #include "cli/testbed/testbed_tools.hpp"
 #include "document/toml_text.hpp"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "cli/experiment_session.hpp"
-#include "design/search_files.hpp"
+#include "experiment/topology-search/search_files.hpp"
 #include "formats/price_list.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
@@ -55,11 +55,11 @@ DesignSpace space_around(const LoadedTopology& given, const TopologySearchOption
 
 /// For an input with no job: each server a tensor-parallel group, in a pipeline of up to four stages.
 std::string usual_job(const DesignSpace& space) {
-    const std::uint32_t servers = space.plant.hosts / space.plant.gpus_per_server;
+    const std::uint32_t servers = space.link_parameters.hosts / space.link_parameters.gpus_per_server;
     return fmt::format(
         "[[job]]\nkind = \"training\"\nmodel = \"gpt3-13b\"\ngpu = \"h100\"\ntp = {}\npp = {}\nmicrobatches "
         "= 8\n",
-        std::gcd(space.plant.gpus_per_server, 8U), std::gcd(servers, 4U));
+        std::gcd(space.link_parameters.gpus_per_server, 8U), std::gcd(servers, 4U));
 }
 
 DesignSearchPlan plan_search(const TopologySearchOptions& options, const LoadedTopology& given) {

@@ -113,7 +113,7 @@ private:
     void read_lines() {
         TrainingWorkload workload = read_workload();
         const std::uint32_t stages = training_.plan.pp;
-        const std::optional<Anatomy> cut = Anatomy::cut(workload);
+        const std::optional<LayerLayout> cut = LayerLayout::cut(workload);
         const auto has_any = [&](std::initializer_list<const char*> names) {
             return std::ranges::any_of(names, [&](const char* key) { return keys_.has(key); });
         };
@@ -121,7 +121,7 @@ private:
         training_.formula.virtual_stages = std::max(1U, workload.layers_per_stage);
         training_.formula.microbatches = std::max(1U, workload.microbatches);
         training_.activation = keys_.get("activation", workload.activation, {Bytes{}, largest_transfer});
-        training_.anatomy = cut.value_or(Anatomy::flat(workload));
+        training_.anatomy = cut.value_or(LayerLayout::flat(workload));
 
         if (!cut && !reshaped && !has_any({"schedule", "chunks"}) && !workload.schedule) {
             if (stages > 1 || workload.microbatches != 0) {

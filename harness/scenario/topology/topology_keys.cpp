@@ -35,9 +35,9 @@ Topology generate(Section& keys, const Gpu* gpu) {
         keys.fail_missing("kind", R"(a topology's file = "PATH", or a kind, one of )" + join(names, ", "));
     std::size_t kind = 0;
     keys.choose("kind", kind, names);
-    Plant plant;
-    if (gpu != nullptr) plant.nvlink.rate = gpu->nvlink;
-    return topology_kinds[kind].second(keys, plant);
+    LinkParameters link_parameters;
+    if (gpu != nullptr) link_parameters.nvlink.rate = gpu->nvlink;
+    return topology_kinds[kind].second(keys, link_parameters);
 }
 
 Topology load(Section& keys, Scenario& scenario) {

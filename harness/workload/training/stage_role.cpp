@@ -129,7 +129,7 @@ private:
     }
 
     RankTask::After add_pass(std::uint32_t on, const Pass& pass, std::vector<RankTask::After> after) {
-        const Anatomy& anatomy = training_.anatomy;
+        const LayerLayout& anatomy = training_.anatomy;
         const std::size_t first_row = anatomy.prologue.size() + anatomy.block.size() * pass.microbatch;
         return add_run(
             on,

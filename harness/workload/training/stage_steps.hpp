@@ -59,7 +59,7 @@ private:
     StepRun begin_run() const;
 
     const Training& training_;
-    const Anatomy& anatomy_;
+    const LayerLayout& anatomy_;
     std::uint32_t rank_;
     const ExpertSplits& splits_;
     RankRole& role_;

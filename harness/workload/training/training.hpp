@@ -28,7 +28,7 @@ struct Training {
     }
     const WorkloadLine& row(std::size_t index) const;
 
-    Anatomy anatomy;
+    LayerLayout anatomy;
     ParallelPlan plan;
     Pipeline pipeline;
     /// For each stage. A stage with more than the block has takes them from its start again.

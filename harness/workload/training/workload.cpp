@@ -50,7 +50,7 @@ double TrainingWorkload::compute_s() const {
     return total;
 }
 
-std::optional<Anatomy> Anatomy::cut(const TrainingWorkload& workload) {
+std::optional<LayerLayout> LayerLayout::cut(const TrainingWorkload& workload) {
     const Lines all{workload.lines};
     const auto embeddings = static_cast<std::size_t>(std::ranges::count_if(all, is_named(embedding_line)));
     const auto first = embeddings == 0 ? all.begin() : std::ranges::find_if(all, is_named(embedding_line));
@@ -64,14 +64,14 @@ std::optional<Anatomy> Anatomy::cut(const TrainingWorkload& workload) {
     for (std::size_t line = 0; line < blocks.size(); ++line) {
         if (!is_named(block[line % block.size()].name)(blocks[line])) return std::nullopt;
     }
-    return Anatomy{{all.begin(), first},
-                   {block.begin(), block.end()},
-                   {blocks.end(), all.end()},
-                   find_layers(block, workload.layers_per_stage),
-                   static_cast<std::uint32_t>(count)};
+    return LayerLayout{{all.begin(), first},
+                       {block.begin(), block.end()},
+                       {blocks.end(), all.end()},
+                       find_layers(block, workload.layers_per_stage),
+                       static_cast<std::uint32_t>(count)};
 }
 
-Anatomy Anatomy::flat(const TrainingWorkload& workload) {
+LayerLayout LayerLayout::flat(const TrainingWorkload& workload) {
     return {.block = workload.lines, .layer_starts = {0, static_cast<std::uint32_t>(workload.lines.size())}};
 }
 

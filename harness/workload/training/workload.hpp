@@ -61,11 +61,11 @@ struct TrainingWorkload {
 
 inline constexpr std::string_view embedding_line = "embedding_layer";
 
-struct Anatomy {
+struct LayerLayout {
     /// Nothing if the lines are not a block for each micro-batch. The last block stands for all.
-    static std::optional<Anatomy> cut(const TrainingWorkload& workload);
+    static std::optional<LayerLayout> cut(const TrainingWorkload& workload);
     /// All the lines as one layer of one micro-batch.
-    static Anatomy flat(const TrainingWorkload& workload);
+    static LayerLayout flat(const TrainingWorkload& workload);
 
     std::uint32_t layers() const { return static_cast<std::uint32_t>(layer_starts.size() - 1); }
 

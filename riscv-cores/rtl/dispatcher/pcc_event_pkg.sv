@@ -14,7 +14,7 @@ package pcc_event_pkg;
 
   typedef logic [23:0] flow_t;
 
-  // The fields of Event in loader/event.hpp, from last to first.
+  // The fields of Event in runtime/event.hpp, from last to first.
   typedef struct packed {
     logic [31:0] reply_timestamp;
     logic [31:0] responder_timestamp;

@@ -2,9 +2,9 @@
 // Seed it with build/firmware/*.elf.
 #include "elf/source_map.hpp"
 #include "elf/variables.hpp"
-#include "loader/fault.hpp"
-#include "loader/instance.hpp"
-#include "loader/notification_point.hpp"
+#include "runtime/fault.hpp"
+#include "runtime/instance.hpp"
+#include "runtime/notification_point.hpp"
 #include "support/error.hpp"
 
 namespace {
@@ -14,12 +14,12 @@ using namespace pcclab::cores;
 
 void run(const std::shared_ptr<const Image>& image) {
     const auto firmware = std::make_shared<const Firmware>(image, std::array{400_Gbps});
-    explain(find_standing_mistakes(*firmware, 1));
+    explain(find_static_warnings(*firmware, 1));
     if (image->is_notification_point()) NotificationPoint{firmware, 10'000}.answer(ByteString(64), 0, 0, {});
     Instance nic{firmware, 0, 10'000};
     Context context{};
     for (const EventType type : event_types) nic.handle({.type = type, .timestamp = 5000}, context);
-    explain(nic.mistakes());
+    explain(nic.raised_warnings());
     const Variables variables{image, 0};
     for (const Field& field : variables.context()) field.read(nic.memory());
     SourceMap{image->file}.statements();

@@ -1,7 +1,7 @@
 // Any bytes as a firmware's code, with every host call in reach: first as it declares itself, then as a
 // handler.
-#include "loader/fault.hpp"
-#include "loader/instance.hpp"
+#include "runtime/fault.hpp"
+#include "runtime/instance.hpp"
 
 namespace {
 
@@ -46,6 +46,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         }
     } catch (const FirmwareFault&) {
     }
-    explain(nic.mistakes());
+    explain(nic.raised_warnings());
     return 0;
 }

@@ -4,7 +4,7 @@
 
 #include <list>
 
-#include "backend/flow/max_min.hpp"
+#include "flow/max_min.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
 
@@ -20,8 +20,8 @@ RC_GTEST_PROP(MaxMinRates, FitAndEachHasABottleneckAfterEveryChange, ()) {
     const auto below = [](int count) { return *rc::gen::resize(100, rc::gen::inRange(0, count)); };
     std::vector<double> capacities(1 + below(8));
     for (double& capacity : capacities) capacity = below(5) * 100.0;
-    MaxMin solver{capacities};
-    std::list<std::pair<MaxMin::Id, std::vector<LinkLoad>>> fluids;
+    fabric::MaxMin solver{capacities};
+    std::list<std::pair<fabric::MaxMin::Id, std::vector<fabric::LinkLoad>>> fluids;
     for (int change = 0; change < 60; ++change) {
         if (!fluids.empty() && below(3) == 0) {
             const auto leaving = std::next(fluids.begin(), below(static_cast<int>(fluids.size())));
@@ -47,7 +47,7 @@ RC_GTEST_PROP(MaxMinRates, FitAndEachHasABottleneckAfterEveryChange, ()) {
         for (std::size_t link = 0; link < used.size(); ++link)
             RC_ASSERT(used[link] <= capacities[link] + 1e-6);
         for (const auto& fluid : fluids) {
-            RC_ASSERT(std::ranges::any_of(fluid.second, [&](const LinkLoad& load) {
+            RC_ASSERT(std::ranges::any_of(fluid.second, [&](const fabric::LinkLoad& load) {
                 return used[load.link] > capacities[load.link] - 1e-6 &&
                        solver.rate(fluid.first) > fastest[load.link] - 1e-6;
             }));

@@ -307,7 +307,8 @@ RC_GTEST_PROP(APipelineOnPackets, EndsWhateverItsScheduleAndTimes, ()) {
     const Simulation run{star(2 * p, job), servers};
     RC_ASSERT(run["completed"] == 1);
     RC_ASSERT(run.fingerprint() ==
-              Simulation(star(2 * p, job), servers, {.window = 300ns, .sharing = fabric::Sharing{3, 0, true}})
+              Simulation(star(2 * p, job), servers,
+                         {.window = 300ns, .threading = fabric::ThreadOptions{3, 0, true}})
                   .fingerprint());
 }
 

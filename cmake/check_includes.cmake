@@ -1,0 +1,20 @@
+# Fails if one of the `files` of harness/`folder` includes a header of a folder that is not `visible` to it.
+cmake_minimum_required(VERSION 3.25)
+
+foreach(file IN LISTS files)
+  file(STRINGS ${root}/${folder}/${file} headers REGEX "^#include \"")
+  list(TRANSFORM headers REPLACE "^#include \"([^\"]+)\".*" "\\1")
+  foreach(header IN LISTS headers)
+    if(NOT EXISTS ${root}/${header})
+      continue()
+    endif()
+    set(owner ${header})
+    while(NOT EXISTS ${root}/${owner}/CMakeLists.txt)
+      cmake_path(GET owner PARENT_PATH owner)
+    endwhile()
+    if(NOT owner IN_LIST visible)
+      message(SEND_ERROR "harness/${folder}/${file} includes ${header}, but ${folder} does not use ${owner}. "
+        "Add it to USES in harness/${folder}/CMakeLists.txt if it comes earlier, and otherwise move the code.")
+    endif()
+  endforeach()
+endforeach()

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/near_calendar.hpp"
+
+namespace pcclab::fabric {
+
+/// A NearCalendar whose times may lie any way ahead, or be `never`.
+class EventCalendar {
+public:
+    explicit EventCalendar(std::size_t slots) : near_(slots), times_(slots, never) {}
+
+    void begin(Time start) {
+        if (!near_.begin(start)) return;
+        for (std::uint32_t slot = 0; slot < times_.size(); ++slot) set(slot, times_[slot]);
+    }
+
+    void set(std::uint32_t slot, Time time) {
+        times_[slot] = time;
+        near_.set(slot, near_.is_near(time), time);
+    }
+
+    bool has_one_before(Time time) const { return near_.has_one_before(time); }
+    /// Only if it has one before some time.
+    std::uint32_t next_slot() const { return near_.next_slot(); }
+    Time next_time() const {
+        const Time near = near_.next_time();
+        return near != never ? near : std::ranges::min(times_);
+    }
+
+    void outline(PrefetchList& footprint) const {
+        near_.outline(footprint);
+        footprint.add_items(times_, 16);
+    }
+
+private:
+    NearCalendar near_;
+    std::vector<Time> times_;
+};
+
+}  // namespace pcclab::fabric

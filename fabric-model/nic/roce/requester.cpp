@@ -1,0 +1,319 @@
+#include "nic/roce/requester.hpp"
+
+#include <algorithm>
+
+namespace pcclab::fabric {
+namespace {
+
+using cores::EventType;
+using cores::line_rate_units;
+
+std::uint32_t qp_number(const QpSpec& spec) {
+    return mix(spec.label.bits(), spec.ends.destination) & 0xffffff;
+}
+
+}  // namespace
+
+QpIndex Requester::open(const QpSpec& spec) {
+    const auto index = static_cast<QpIndex>(qps_.size());
+    const auto port = static_cast<std::uint8_t>(spec.ends.source - ports_[0].endpoint);
+    const cores::FlowId flow = flow_for(spec, ports_[port]);
+    qps_.push_back({spec, flow, std::exchange(flows_[flow].first_qp, index), port});
+    index_[{spec.ends.destination, spec.label}] = index;
+    return index;
+}
+
+cores::FlowId Requester::flow_for(const QpSpec& spec, const NicPort& port) {
+    const bool shared = settings_.flow == FlowScope::destination;
+    if (shared) {
+        const auto [entry, added] =
+            shared_flows_.try_emplace({spec.ends.destination, QpLabel{spec.ends.source}}, flows_.size());
+        if (!added) return entry->second;
+    }
+    const double share = std::min(1.0, settings_.initial_rate.value_or(port.rate).gbps() / port.rate.gbps());
+    const std::uint64_t tag =
+        mix(mix(spec.ends.source, spec.ends.destination), shared ? 0 : spec.label.bits());
+    flows_.push_back({static_cast<cores::RateUnits>(std::max(1.0, share * line_rate_units)),
+                      static_cast<std::uint32_t>(tag)});
+    return cluster_.add_flow();
+}
+
+void Requester::post(Time now, QpIndex index, Bytes size) {
+    qps_[index].queue.post(size, settings_.mtu);
+    schedule(now, index);
+}
+
+bool Requester::can_send(const Qp& qp) const {
+    if (!qp.queue.has_work() || qp.closed) return false;
+    Bytes window = qp.spec.window;
+    if (window == Bytes{} || qp.queue.has_holes()) return true;
+    if (settings_.window_follows_rate) {
+        window = std::max(1_B, window * flows_[qp.flow].rate / line_rate_units);
+    }
+    return settings_.mtu * qp.queue.packets_out() < window;
+}
+
+/// The last burst is paid for at the present rate, so a new rate also moves the gap that is under way.
+void Requester::update_release(Qp& qp) const {
+    const cores::RateUnits rate = settings_.pacing ? flows_[qp.flow].rate : line_rate_units;
+    if (rate == 0) {
+        qp.release = never;
+        return;
+    }
+    const Time at_line_rate = ports_[qp.port].byte_time * qp.burst.bytes;
+    const double stretch = static_cast<double>(line_rate_units) / rate;
+    qp.release =
+        qp.burst.start +
+        Time{static_cast<std::int64_t>(std::min(1e18, static_cast<double>(at_line_rate.count()) * stretch))};
+}
+
+/// Puts a QP in the queue where it now belongs. An entry that this leaves behind is skipped when its time
+/// comes.
+void Requester::schedule(Time now, QpIndex index) {
+    Qp& qp = qps_[index];
+    if (qp.place == Place::due || qp.release == never || !can_send(qp)) return;
+    NicPort& port = ports_[qp.port];
+    if (qp.release <= now) {
+        qp.place = Place::due;
+        port.due.push(qp.spec.priority, index);
+    } else if (qp.place == Place::idle || qp.release < qp.pacing_entry) {
+        qp.place = Place::pacing;
+        qp.pacing_entry = qp.release;
+        port.pacing.add(qp.release, index);
+    }
+}
+
+void Requester::admit_paced(Time now, NicPort& port) {
+    while (port.pacing.next_time() <= now) {
+        const Time entry = port.pacing.next_time();
+        const QpIndex index = port.pacing.pop();
+        Qp& qp = qps_[index];
+        if (qp.place != Place::pacing || qp.pacing_entry != entry) continue;
+        qp.place = Place::idle;
+        schedule(now, index);
+    }
+}
+
+Bytes Requester::transmit(Time now, NicPort& port) {
+    admit_paced(now, port);
+    const PriorityMask allowed = ~port.wire->blocked();
+    while ((port.due.occupied() & allowed) != 0) {
+        const Priority priority = port.due.next(allowed);
+        const QpIndex index = port.due.front(priority);
+        Qp& qp = qps_[index];
+
+        // A cut in the rate or an ACK may have come since the QP took its place.
+        Bytes sent;
+        if (can_send(qp) && (qp.in_burst || qp.release <= now)) [[likely]] {
+            if (!qp.in_burst) {
+                qp.in_burst = true;
+                qp.burst = {now};
+                if (std::exchange(flows_[qp.flow].wants_probe, false)) return send_probe(now, qp);
+            }
+            sent = send_data(now, index);
+            if (settings_.mtu * qp.burst.packets < settings_.burst && can_send(qp)) return sent;
+        }
+        port.due.pop(priority);
+        if (qp.in_burst) end_burst(now, index);
+        qp.place = Place::idle;
+        schedule(now, index);
+        if (sent != Bytes{}) return sent;
+    }
+    return {};
+}
+
+[[gnu::noinline]] Bytes Requester::send_probe(Time now, Qp& qp) {
+    Packet probe = make_packet(PacketKind::probe, qp.spec.ends, qp.spec.label, qp.spec.priority,
+                               static_cast<std::uint32_t>(settings_.cnp_size.count()));
+    probe.psn = clock_.read(now);
+    probe.extra = qp.spec.route;
+    if (const bool telemetry = settings_.probe == ProbeKind::telemetry;
+        telemetry || settings_.notification_point) {
+        probes_->attach(probe, {probe.psn, telemetry});
+    }
+    ports_[qp.port].wire->send(now, probe);
+    qp.burst.flags |= cores::tx_flag::probe_sent;
+    return settings_.cnp_size;
+}
+
+Bytes Requester::send_data(Time now, QpIndex index) {
+    Qp& qp = qps_[index];
+    const bool fills_hole = qp.queue.has_holes();
+    const SendQueue::Segment segment = qp.queue.take(settings_.mtu);
+    const Bytes size = segment.payload + settings_.header;
+    Packet packet = make_packet(PacketKind::data, qp.spec.ends, qp.spec.label, qp.spec.priority,
+                                static_cast<std::uint32_t>(size.count()));
+    packet.psn = static_cast<std::uint32_t>(segment.psn);
+    packet.extra = qp.spec.route;
+    if (segment.ends_message) packet.flags |= packet_flag::ends_message;
+
+    // A QP that stops here must hear back, or it would wait for ever.
+    if (++qp.since_ack_request >= settings_.ack_every || segment.ends_message || fills_hole ||
+        !can_send(qp)) {
+        packet.flags |= packet_flag::ack_request;
+        qp.burst.flags |= cores::tx_flag::ack_expected;
+        qp.since_ack_request = 0;
+        qp.ack_owed_before = std::max(qp.ack_owed_before, segment.psn + 1);
+        if (qp.deadline == never) expect_ack(now, index);
+    }
+    ports_[qp.port].wire->send(now, packet);
+    ++qp.burst.packets;
+    qp.burst.bytes += static_cast<std::uint32_t>(size.count());
+    ++stats_.data_packets;
+    stats_.retransmitted += std::uint64_t{segment.repeated};
+    return size;
+}
+
+void Requester::end_burst(Time now, QpIndex index) {
+    Qp& qp = qps_[index];
+    qp.in_burst = false;
+    update_release(qp);
+    const auto psn = static_cast<std::uint32_t>(qp.queue.acknowledged() + qp.queue.packets_out() - 1);
+    raise(now, index,
+          {.type = EventType::tx,
+           .flags = static_cast<std::uint8_t>(qp.burst.flags | cores::tx_flag::requestor),
+           .psn = psn,
+           .count = qp.burst.packets,
+           .bytes = qp.burst.bytes});
+}
+
+void Requester::raise(Time now, QpIndex index, cores::Event event) {
+    if (!cluster_.takes(event.type)) return;
+    const Qp& qp = qps_[index];
+    event.port = qp.port;
+    event.flow_tag = flows_[qp.flow].tag;
+    event.qp_number = qp_number(qp.spec);
+    event.timestamp = clock_.read(now);
+    if (event.type != EventType::rtt) event.first_timestamp = event.timestamp;
+    event.first_psn = event.psn;
+    if (const auto verdict = cluster_.raise(now, qp.flow, event)) obey(now, qp.flow, *verdict);
+}
+
+void Requester::obey(Time now, cores::FlowId id, cores::CcResult verdict) {
+    Flow& flow = flows_[id];
+    flow.wants_probe |= verdict.wants_probe;
+    if (verdict.rate == flow.rate) return;
+    flow.rate = verdict.rate;
+    ++stats_.rate_changes;
+    for (QpIndex index = flow.first_qp; index != no_qp; index = qps_[index].next_in_flow) {
+        update_release(qps_[index]);
+        schedule(now, index);
+    }
+}
+
+void Requester::on_reply(Time now, const Packet& packet) {
+    const auto found = index_.find({packet.ends().source, packet.label()});
+    // Only something outside the fabric can answer a QP that is not there.
+    if (found == index_.end()) [[unlikely]] {
+        return;
+    }
+    const QpIndex index = found->second;
+    SendQueue& queue = qps_[index].queue;
+    const std::int64_t psn = widen_psn(packet.psn, queue.acknowledged());
+    switch (packet.kind) {
+    case PacketKind::ack:
+        on_acknowledged(now, index, psn);
+        raise(now, index, {.type = EventType::ack, .psn = packet.psn - 1});
+        if (packet.has(packet_flag::marked)) raise(now, index, {.type = EventType::cnp, .psn = packet.psn});
+        break;
+    case PacketKind::nak:
+        if (packet.extra != 0) {
+            queue.repeat(psn, packet.extra);
+        } else if (psn >= queue.acknowledged()) {
+            on_acknowledged(now, index, psn);
+            queue.go_back();
+        }
+        raise(now, index,
+              {.type = EventType::nack, .subtype = cores::nack_out_of_sequence, .psn = packet.psn});
+        break;
+    case PacketKind::cnp:
+        raise(now, index, {.type = EventType::cnp, .psn = packet.psn});
+        break;
+    default:
+        raise(now, index,
+              packet.has(packet_flag::has_body) ? cores::event_of(probes_->take_answer(packet))
+                                                : cores::Event{.type = EventType::rtt,
+                                                               .first_timestamp = packet.psn,
+                                                               .responder_timestamp = packet.extra,
+                                                               .reply_timestamp = packet.extra});
+        break;
+    }
+    schedule(now, index);
+}
+
+void Requester::on_acknowledged(Time now, QpIndex index, std::int64_t psn) {
+    Qp& qp = qps_[index];
+    if (psn <= qp.queue.acknowledged()) return;
+    for (std::uint32_t left = qp.queue.acknowledge(psn); left > 0 && !qp.closed; --left) {
+        completions_.push_back({true, qp.spec.ends, qp.spec.label});
+    }
+    qp.retries = 0;
+    qp.deadline = never;
+    if (psn < qp.ack_owed_before) expect_ack(now, index);
+}
+
+/// The deadline moves with every ACK. The timer stays put, and is set again if it fires early.
+void Requester::expect_ack(Time now, QpIndex index) {
+    constexpr std::uint8_t most_doublings = 10;
+    Qp& qp = qps_[index];
+    qp.deadline = now + settings_.timeout * (1 << std::min(qp.retries, most_doublings));
+    if (!std::exchange(qp.timer_runs, true)) timeouts_.add(now + settings_.timeout, index);
+}
+
+void Requester::await_host_call() {
+    const std::vector<TimedCall>& calls = settings_.calls;
+    const std::uint32_t host = cluster_.instance().nic_state().host;
+    while (next_call_ < calls.size() && !std::ranges::binary_search(calls[next_call_].hosts, host))
+        ++next_call_;
+    if (next_call_ < calls.size()) timeouts_.add(calls[next_call_].at, no_qp);
+}
+
+void Requester::make_host_call(Time now) {
+    const TimedCall& timed = settings_.calls[next_call_++];
+    if (timed.image == cluster_.instance().firmware().shared_image()) cluster_.take(now, timed.call);
+    await_host_call();
+}
+
+[[gnu::noinline]] void Requester::fire_timer(Time now) {
+    const QpIndex index = timeouts_.pop();
+    if (index == no_qp) {
+        make_host_call(now);
+        return;
+    }
+    Qp& qp = qps_[index];
+    qp.timer_runs = qp.deadline > now && qp.deadline != never;
+    // Never further ahead than one timeout, since an ACK can bring a doubled deadline forward again.
+    if (qp.timer_runs) timeouts_.add(std::min(qp.deadline, now + settings_.timeout), index);
+    if (qp.deadline > now) return;
+
+    qp.deadline = never;
+    if (qp.closed) return;
+    if (qp.retries++ == settings_.retries) throw RetriesExhausted{qp.spec};
+    ++stats_.timeouts;
+    qp.ack_owed_before = 0;
+    qp.since_ack_request = settings_.ack_every;
+    qp.queue.go_back();
+    schedule(now, index);
+}
+
+void Requester::outline(PrefetchList& footprint, Time since) const {
+    footprint.add(*this);
+    if (qps_.size() > most_qps_outlined) return;
+    for (const Qp& qp : qps_) {
+        if (qp.queue.is_drained() && qp.burst.start < since - lately) continue;
+        footprint.add(qp);
+        qp.queue.outline(footprint);
+        footprint.add(flows_[qp.flow]);
+        footprint.add(*index_.find({qp.spec.ends.destination, qp.spec.label}));
+        cluster_.outline(footprint, qp.flow);
+    }
+}
+
+Requester::QpStatus Requester::status(QpIndex index) const {
+    const Qp& qp = qps_[index];
+    const double share = static_cast<double>(flows_[qp.flow].rate) / line_rate_units;
+    const Rate rate{std::llround(share * static_cast<double>(ports_[qp.port].rate.bps()))};
+    return {qp.spec, rate, !qp.closed && !qp.queue.is_drained(), qp.deadline};
+}
+
+}  // namespace pcclab::fabric

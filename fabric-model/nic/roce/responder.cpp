@@ -1,0 +1,228 @@
+#include "nic/roce/responder.hpp"
+
+namespace pcclab::fabric {
+namespace {
+
+Packet make_reply(PacketKind kind, EndpointPair request, QpLabel label, Priority priority, Bytes size) {
+    return make_packet(kind, {request.destination, request.source}, label, priority,
+                       static_cast<std::uint32_t>(size.count()));
+}
+
+}  // namespace
+
+QpIndex Responder::find(const Packet& packet) {
+    const auto found = index_.find({packet.ends().source, packet.label()});
+    return found != index_.end() ? found->second : add(packet);
+}
+
+[[gnu::noinline]] QpIndex Responder::add(const Packet& packet) {
+    qps_.push_back({packet.ends(), packet.label(), packet.priority});
+    if (packet.label().group() >= delivered_by_group_.size()) {
+        delivered_by_group_.resize(packet.label().group() + 1);
+    }
+    return index_[{packet.ends().source, packet.label()}] = static_cast<QpIndex>(qps_.size() - 1);
+}
+
+void Responder::on_data(Time now, const Packet& packet) {
+    const QpIndex index = find(packet);
+    Qp& qp = qps_[index];
+    const std::int64_t psn = widen_psn(packet.psn, qp.expected);
+    const bool echoes = packet.has(packet_flag::marked) && settings_.mark_echo == MarkEcho::ack;
+    if (packet.has(packet_flag::marked) && !echoes) on_mark(now, index);
+
+    bool wants_ack = echoes;
+    if (psn == qp.expected) [[likely]] {
+        place(now, qp, packet);
+        wants_ack |= deliver(now, qp, {true, packet.flags});
+        if (qp.gaps) [[unlikely]] {
+            wants_ack |= deliver_early(now, qp);
+        }
+    } else if (psn > qp.expected) {
+        on_gap(now, index, psn, packet);
+    } else {
+        // A duplicate: the sender has missed an ACK.
+        wants_ack = true;
+    }
+    if (wants_ack) acknowledge(qp, PacketKind::ack, qp.expected, 0, echoes ? packet_flag::marked : 0);
+    if (echoes) ++cnps_;
+}
+
+/// Payload counts when it is first kept, in order or not. Counted as holes close, it would outrun the link.
+void Responder::place(Time now, Qp& qp, const Packet& packet) {
+    const Bytes payload = packet.size() - settings_.header;
+    qp.received = {qp.received.payload + payload, now};
+    if (!qp.label.signals()) delivered_by_group_[qp.label.group()] += payload;
+}
+
+/// Returns whether the packet asks for an ACK.
+bool Responder::deliver(Time now, Qp& qp, Held packet) {
+    ++qp.expected;
+    last_delivery_ = now;
+    if ((packet.flags & packet_flag::ends_message) != 0) completions_.push_back({false, qp.ends, qp.label});
+    return (packet.flags & packet_flag::ack_request) != 0;
+}
+
+/// The hole at the front has just been filled. Delivers what waited behind it.
+[[gnu::noinline]] bool Responder::deliver_early(Time now, Qp& qp) {
+    qp.gaps->last_nak = -never / 2;
+    if (!qp.gaps->early || qp.gaps->early->empty()) return false;
+    std::deque<Held>& early = *qp.gaps->early;
+    bool wants_ack = false;
+    for (early.pop_front(); !early.empty() && early.front().present; early.pop_front()) {
+        wants_ack |= deliver(now, qp, early.front());
+    }
+    return wants_ack;
+}
+
+[[gnu::noinline]] void Responder::on_gap(Time now, QpIndex index, std::int64_t psn, const Packet& packet) {
+    Qp& qp = qps_[index];
+    if (!qp.gaps) qp.gaps = std::make_unique<Gaps>();
+    Gaps& gaps = *qp.gaps;
+    const bool waits = settings_.reorder_wait != Time{};
+    if (settings_.recovery == Recovery::go_back_n && !waits) {
+        // A step backwards shows that the sender went back, and that the same packet was lost again.
+        if (psn <= gaps.last_discarded || now >= gaps.last_nak + nak_interval()) {
+            acknowledge(qp, PacketKind::nak, qp.expected);
+            gaps.last_nak = now;
+        }
+        gaps.last_discarded = psn;
+        return;
+    }
+
+    if (!gaps.early) gaps.early = std::make_unique<std::deque<Held>>();
+    std::deque<Held>& early = *gaps.early;
+    const std::int64_t unseen = qp.expected + std::ssize(early);
+    if (psn > unseen && !waits) acknowledge(qp, PacketKind::nak, unseen, psn - unseen);
+    if (psn >= unseen) early.resize(static_cast<std::size_t>(psn - qp.expected + 1));
+    Held& slot = early[static_cast<std::size_t>(psn - qp.expected)];
+    if (!slot.present) place(now, qp, packet);
+    slot = {true, packet.flags};
+    if (!gaps.timer_runs) start_gap_timer(now, index);
+}
+
+void Responder::start_gap_timer(Time now, QpIndex index) {
+    Qp& qp = qps_[index];
+    qp.gaps->timer_runs = true;
+    qp.gaps->overdue_before = qp.expected + std::ssize(*qp.gaps->early);
+    timers_.add(now + (settings_.reorder_wait != Time{} ? settings_.reorder_wait : nak_interval()),
+                {TimerKind::gap, index});
+}
+
+void Responder::ask_for_holes(Time now, QpIndex index) {
+    Qp& qp = qps_[index];
+    qp.gaps->timer_runs = false;
+    const std::deque<Held>& early = *qp.gaps->early;
+    const auto is_hole = [&](std::int64_t psn) {
+        return psn < qp.gaps->overdue_before && !early[static_cast<std::size_t>(psn - qp.expected)].present;
+    };
+
+    if (settings_.recovery == Recovery::go_back_n) {
+        if (is_hole(qp.expected)) acknowledge(qp, PacketKind::nak, qp.expected);
+    } else {
+        for (std::int64_t psn = qp.expected; psn < qp.gaps->overdue_before; ++psn) {
+            const std::int64_t first = psn;
+            while (is_hole(psn)) ++psn;
+            if (psn > first) acknowledge(qp, PacketKind::nak, first, psn - first);
+        }
+    }
+    // Packets that came meanwhile have not had their turn. With none, the next to come starts the timer
+    // again, and the sender's own timeout covers the case that none does.
+    if (!early.empty() && qp.expected + std::ssize(early) > qp.gaps->overdue_before)
+        start_gap_timer(now, index);
+}
+
+/// A CNP goes at once if none has for an interval. Otherwise one goes when the interval ends, for all its
+/// marks.
+[[gnu::noinline]] void Responder::on_mark(Time now, QpIndex index) {
+    Qp& qp = qps_[index];
+    if (qp.last_cnp > now) return;
+    qp.last_cnp = std::max(now, qp.last_cnp + settings_.cnp_interval);
+    const Time due = qp.last_cnp + settings_.cnp_delay;
+    if (due == now) {
+        send_cnp(qp);
+    } else {
+        timers_.add(due, {TimerKind::cnp, index});
+    }
+}
+
+void Responder::send_cnp(const Qp& qp) {
+    Packet cnp = make_reply(PacketKind::cnp, qp.ends, qp.label, control_priority, settings_.cnp_size);
+    cnp.psn = static_cast<std::uint32_t>(qp.expected);
+    reply(cnp);
+    ++cnps_;
+}
+
+void Responder::set_cnp_storm(Time now, Time interval) {
+    storm_interval_ = interval;
+    if (interval == never || storm_timer_runs_) return;
+    storm_timer_runs_ = true;
+    timers_.add(now, {TimerKind::storm, 0});
+}
+
+void Responder::send_storm_cnp(Time now) {
+    storm_timer_runs_ = storm_interval_ != never;
+    if (!storm_timer_runs_) return;
+    if (!qps_.empty()) send_cnp(qps_[storm_turn_++ % qps_.size()]);
+    // However many QPs there are, the storm takes at most a quarter of the link.
+    const Time least = ports_[0].byte_time * static_cast<std::uint64_t>(4 * settings_.cnp_size.count());
+    timers_.add(now + std::max(least, storm_interval_ / std::max<std::int64_t>(1, std::ssize(qps_))),
+                {TimerKind::storm, 0});
+}
+
+[[gnu::noinline]] void Responder::fire_timer(Time now) {
+    const auto [kind, index] = timers_.pop();
+    switch (kind) {
+    case TimerKind::cnp:
+        send_cnp(qps_[index]);
+        break;
+    case TimerKind::gap:
+        ask_for_holes(now, index);
+        break;
+    case TimerKind::storm:
+        send_storm_cnp(now);
+        break;
+    }
+}
+
+void Responder::on_probe(Time now, const Packet& packet) {
+    Packet answer = make_reply(PacketKind::probe_reply, packet.ends(), packet.label(), control_priority,
+                               settings_.cnp_size);
+    answer.flags = packet.flags;
+    answer.psn = packet.psn;
+    answer.extra = clock_.read(now);
+    reply(answer);
+}
+
+void Responder::acknowledge(const Qp& qp, PacketKind kind, std::int64_t psn, std::int64_t missing,
+                            std::uint8_t flags) {
+    const Priority priority = settings_.ack_class == AckClass::control ? control_priority : qp.priority;
+    Packet ack = make_reply(kind, qp.ends, qp.label, priority, settings_.ack_size);
+    ack.flags = flags;
+    ack.psn = static_cast<std::uint32_t>(psn);
+    ack.extra = static_cast<std::uint32_t>(missing);
+    reply(ack);
+}
+
+void Responder::reply(const Packet& packet) {
+    const Priority queue = settings_.ack_class == AckClass::unpaused ? control_priority : packet.priority;
+    ports_[packet.source - ports_[0].endpoint].replies.push(queue, packet);
+}
+
+void Responder::outline(PrefetchList& footprint, Time since) const {
+    footprint.add(*this);
+    if (qps_.size() > most_qps_outlined) return;
+    for (const auto& entry : index_) {
+        const Qp& qp = qps_[entry.second];
+        if (qp.received.last < since - lately) continue;
+        footprint.add(entry);
+        footprint.add(qp);
+        footprint.add(delivered_by_group_[qp.label.group()]);
+    }
+}
+
+Received Responder::received(QpKey key) const {
+    const auto found = index_.find(key);
+    return found == index_.end() ? Received{} : qps_[found->second].received;
+}
+
+}  // namespace pcclab::fabric

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "support/ring_queue.hpp"
+#include "units/units.hpp"
+
+namespace pcclab::fabric {
+
+/// One QP's messages, cut into packets: what is acknowledged, what is out, and what goes next.
+class SendQueue {
+public:
+    struct Segment {
+        std::int64_t psn;
+        Bytes payload;
+        bool ends_message;
+        bool repeated;
+    };
+
+    /// An empty message is still one packet.
+    void post(Bytes size, Bytes mtu) {
+        const std::int64_t packets = std::max<std::int64_t>(1, divide_up(size.count(), mtu.count()));
+        posted_ += packets;
+        messages_.push({posted_, size - mtu * (packets - 1)});
+    }
+
+    bool has_work() const { return next_ < posted_ || !holes_.empty(); }
+    bool has_holes() const { return !holes_.empty(); }
+    bool is_drained() const { return acknowledged_ == posted_; }
+    std::int64_t acknowledged() const { return acknowledged_; }
+    std::int64_t packets_out() const { return next_ - acknowledged_; }
+
+    Segment take(Bytes mtu) {
+        const bool fills_hole = has_holes();
+        const std::int64_t psn = fills_hole ? take_from_hole() : next_++;
+        const Message& message = messages_[fills_hole ? message_with(psn) : cursor_];
+        const bool is_last = psn + 1 == message.end;
+        cursor_ += std::uint32_t{is_last && !fills_hole};
+        const std::int64_t highest = std::exchange(highest_, std::max(highest_, next_));
+        return {psn, is_last ? message.last_payload : mtu, is_last, psn < highest};
+    }
+
+    /// Everything before `psn` has arrived. Returns how many messages that completes.
+    std::uint32_t acknowledge(std::int64_t psn) {
+        acknowledged_ = std::max(acknowledged_, psn);
+        std::uint32_t completed = 0;
+        for (; !messages_.empty() && messages_.front().end <= acknowledged_; ++completed) messages_.pop();
+        cursor_ -= std::min(cursor_, completed);
+        next_ = std::max(next_, acknowledged_);
+        drop_filled_holes();
+        return completed;
+    }
+
+    /// Sends everything again from the first packet that is not acknowledged.
+    void go_back() {
+        next_ = acknowledged_;
+        cursor_ = 0;
+        while (has_holes()) holes_.pop();
+    }
+
+    /// Sends just these packets again, before any new one.
+    void repeat(std::int64_t first, std::int64_t count) {
+        // After going back, what lies ahead will be sent anyway.
+        const std::int64_t end = std::min(first + count, next_);
+        if (first < end) holes_.push({first, end});
+        drop_filled_holes();
+    }
+
+    void outline(PrefetchList& footprint) const {
+        for (std::uint32_t i = 0; i < std::min(messages_.capacity(), 8U); i += 3)
+            footprint.add(messages_[cursor_ + i]);
+    }
+
+private:
+    struct Message {
+        std::int64_t end;
+        Bytes last_payload;
+    };
+
+    struct Hole {
+        std::int64_t first;
+        std::int64_t end;
+    };
+
+    [[gnu::noinline]] std::int64_t take_from_hole() {
+        const std::int64_t psn = holes_.front().first++;
+        drop_filled_holes();
+        return psn;
+    }
+
+    std::uint32_t message_with(std::int64_t psn) const {
+        std::uint32_t message = 0;
+        while (messages_[message].end <= psn) ++message;
+        return message;
+    }
+
+    void drop_filled_holes() {
+        for (; has_holes(); holes_.pop()) {
+            Hole& hole = holes_.front();
+            hole.first = std::max(hole.first, acknowledged_);
+            if (hole.first < hole.end) return;
+        }
+    }
+
+    std::int64_t acknowledged_ = 0;
+    std::int64_t next_ = 0;
+    std::int64_t highest_ = 0;
+    std::int64_t posted_ = 0;
+    /// The message that holds `next_`.
+    std::uint32_t cursor_ = 0;
+    RingQueue<Message> messages_;
+    RingQueue<Hole> holes_;
+};
+
+}  // namespace pcclab::fabric

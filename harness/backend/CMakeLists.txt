@@ -1,0 +1,6 @@
+add_subdirectory(common)
+add_subdirectory(packet)
+add_subdirectory(flow)
+add_subdirectory(testbed)
+
+pcclab_folder(OPTIMIZE -O1 USES backend/flow backend/packet backend/testbed/control)

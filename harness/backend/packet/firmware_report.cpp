@@ -1,0 +1,162 @@
+#include "backend/packet/firmware_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "backend/packet/recorder.hpp"
+#include "recording/recording.hpp"
+#include "support/text.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+using fabric::Nic;
+
+const cores::Instance& instance_of(const Nic* nic) {
+    return nic->cluster().instance();
+}
+
+std::string gather_log(const Deployment& deployment) {
+    std::set<const cores::Firmware*> started;
+    std::vector<std::pair<const cores::Log::Entry*, std::string>> at_start;
+    std::vector<std::pair<const cores::Log::Entry*, std::string>> entries;
+    std::uint64_t cut = 0;
+    const auto add = [&](const cores::Firmware& firmware, const cores::Log& log, const std::string& who) {
+        if (started.insert(&firmware).second) {
+            for (const auto& entry : firmware.log().entries) at_start.emplace_back(&entry, "start");
+            cut += firmware.log().cut;
+        }
+        for (const auto& entry : log.entries) entries.emplace_back(&entry, who);
+        cut += log.cut;
+    };
+    for (const Nic* nic : deployment.nics()) {
+        const cores::Instance& instance = instance_of(nic);
+        const std::string host = deployment.scenario().topology().name_of(instance.nic_state().host);
+        add(instance.firmware(), instance.log(), host);
+        if (const cores::NotificationPoint* point = nic->notification_point())
+            add(point->program(), point->log(), host + " NP");
+    }
+    std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first->time; });
+    entries.insert(entries.begin(), at_start.begin(), at_start.end());
+
+    std::string text;
+    for (const auto& [entry, who] : entries) text += log_lines(*entry, who);
+    if (cut != 0) {
+        text += fmt::format("{} more were cut: each NIC keeps its first {}\n", with_commas(cut),
+                            with_commas(cores::Log::most_entries));
+    }
+    return text;
+}
+
+/// A counter that is a least or a greatest value does not add up. One that is still 0 has seen nothing.
+std::map<std::string, std::uint64_t> gather_counters(const Deployment& deployment) {
+    std::map<std::string, std::uint64_t> counters;
+    for (const Nic* nic : deployment.nics()) {
+        instance_of(nic).visit_counters(
+            [&](const cores::Algorithm& algorithm, std::span<const std::uint32_t> values) {
+                for (const auto& [id, type] : algorithm.counter_types) {
+                    if (values[id] == 0) continue;
+                    std::uint64_t& known =
+                        counters.try_emplace(algorithm.counters[id].name, values[id]).first->second;
+                    if ((values[id] > known) == (type == cores::CounterType::max)) known = values[id];
+                }
+            });
+    }
+    counters.merge(sum_counters(deployment));
+    return counters;
+}
+
+/// Those with one description and the same edges add up, over ports and NICs.
+std::string histograms_csv(const Deployment& deployment) {
+    std::map<std::pair<std::string, std::vector<std::uint64_t>>, std::vector<std::uint64_t>> totals;
+    for (const Nic* nic : deployment.nics()) {
+        for (const cores::Histogram& histogram : instance_of(nic).histograms()) {
+            std::vector<std::uint64_t>& counts = totals[{histogram.description, histogram.edges}];
+            counts.resize(histogram.counts.size());
+            std::ranges::transform(counts, histogram.counts, counts.begin(), std::plus{});
+        }
+    }
+    std::string text;
+    for (const auto& [key, counts] : totals) {
+        // Only a plain word is safe from a spreadsheet.
+        std::string name = cores::Description::parse(key.first).name;
+        std::ranges::replace_if(
+            name, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0; }, '_');
+        for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+            text += fmt::format("{},{},{},{}\n", name, key.second[bin], key.second[bin + 1], counts[bin]);
+        }
+    }
+    return text.empty() ? text : "histogram,from,below,count\n" + text;
+}
+
+void gather_warnings(const Deployment& deployment, RunRecord& record) {
+    const Scenario& scenario = deployment.scenario();
+    std::vector<cores::FirmwareWarning> raised_warnings;
+    std::set<const cores::Image*> seen;
+    for (const Nic* nic : deployment.nics()) {
+        const cores::Instance& instance = instance_of(nic);
+        if (seen.insert(&instance.firmware().image()).second) {
+            std::ranges::copy(find_static_warnings(instance.firmware(), instance.slot()),
+                              std::back_inserter(raised_warnings));
+        }
+        std::ranges::copy(instance.raised_warnings(), std::back_inserter(raised_warnings));
+    }
+    std::ranges::stable_sort(raised_warnings, {}, &cores::FirmwareWarning::time);
+    for (auto [kind, text, raised] : cores::explain(raised_warnings)) {
+        if (raised->event) {
+            text += fmt::format(" (first on {} at {}, in a {} event of flow {:#010x})",
+                                scenario.topology().name_of(raised->host), rounded_text(raised->time),
+                                name_of(raised->event->type), raised->event->flow_tag);
+        }
+        record.firmware_warnings.emplace_back(kind, text);
+    }
+}
+
+void save_fault(const Deployment& deployment, RunRecord& record) {
+    const cores::Snapshot* first = nullptr;
+    for (const Nic* nic : deployment.nics()) {
+        const cores::Snapshot* fault = instance_of(nic).fault();
+        if (fault != nullptr && (first == nullptr || fault->nic_state.now < first->nic_state.now))
+            first = fault;
+    }
+    if (first == nullptr || record.ending.kind != fabric::Ending::Kind::firmware_fault) return;
+    Recording recording = Recording::of(*first, deployment.scenario().fabric.nic.probe);
+    recording.comment = record.ending.message;
+    recording.firmware = stored_name(deployment.scenario(), first->firmware->image());
+    record.files["fault.replay"] = recording.text();
+    record.ending.message += fault_replay_hint;
+}
+
+}  // namespace
+
+std::string log_lines(const cores::Log::Entry& entry, const std::string& who) {
+    std::string text;
+    for (const std::string& line : split(trim(entry.text), '\n')) {
+        text += fmt::format("{:12.3f} us  {}: {}\n", to_microseconds(entry.time), who, printable(line));
+    }
+    return text;
+}
+
+std::string without_replay_hint(const std::string& message) {
+    return message.substr(0, message.find(fault_replay_hint));
+}
+
+std::string stored_name(const Scenario& scenario, const cores::Image& image) {
+    const auto found =
+        std::ranges::find_if(scenario.files, [&](const auto& file) { return file.second == image.file; });
+    return found == scenario.files.end() ? "" : found->first;
+}
+
+void report_firmware(const Deployment& deployment, RunRecord& record) {
+    record.log = gather_log(deployment);
+    record.firmware.counters = gather_counters(deployment);
+    if (std::string text = histograms_csv(deployment); !text.empty())
+        record.files["histograms.csv"] = std::move(text);
+    gather_warnings(deployment, record);
+    save_fault(deployment, record);
+}
+
+}  // namespace pcclab

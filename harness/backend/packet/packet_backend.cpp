@@ -1,0 +1,67 @@
+#include "backend/packet/packet_backend.hpp"
+
+#include "backend/common/outcomes.hpp"
+#include "backend/packet/memory_estimate.hpp"
+#include "backend/packet/queue_watch.hpp"
+#include "backend/packet/recorder.hpp"
+#include "backend/packet/stats_collector.hpp"
+#include "fabric/fault_timetable.hpp"
+#include "fabric/run.hpp"
+#include "system/memory.hpp"
+#include "system/process.hpp"
+
+namespace pcclab {
+namespace {
+
+/// With fewer ports each, threads spend more on handing packets to each other than they save.
+fabric::ThreadOptions sharing_for(const Scenario& scenario, const PacketOptions& options) {
+    constexpr std::size_t ports_for_each = 192;
+    if (options.threading) return *options.threading;
+    if (scenario.threads != 0) return {scenario.threads};
+    const std::size_t most = std::max<std::size_t>(1, options.most_threads.value_or(usable_cores()));
+    return {static_cast<std::uint32_t>(
+        std::clamp<std::size_t>(scenario.wiring->ports() / ports_for_each, 1, most))};
+}
+
+}  // namespace
+
+RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
+    runs_that_fit(scenario, available_memory());
+    return_large_blocks();
+    Deployment deployment{scenario, sharing_for(scenario, options)};
+    fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};
+    Recorder recorder{deployment, options.watcher};
+    StatsCollector tally{deployment};
+    QueueWatch queues{deployment.fabric(), scenario.hpcc};
+
+    fabric::RunLimits limits{
+        .duration = scenario.duration, .stall_after = scenario.stall_after, .window = options.window};
+    if (options.progress) {
+        limits.go_on = [&, done = ShareDone{scenario}](Time now) {
+            return options.progress(now, done(now, recorder.delivered()));
+        };
+    }
+
+    std::vector<fabric::Observer*> observers{&faults, &recorder, &tally, &queues};
+    std::vector<std::unique_ptr<Instrument>> instruments;
+    if (auto cores = attach_rtl_cores(deployment, scenario.core, options.waves)) {
+        instruments.push_back(std::move(cores));
+    }
+    for (const InstrumentMaker& make : options.instruments) {
+        if (auto instrument = make(deployment)) {
+            observers.push_back(instruments.emplace_back(std::move(instrument)).get());
+        }
+    }
+    if (!instruments.empty()) deployment.fabric().keep_to_one_thread();
+
+    fabric::Run run{deployment.fabric(), limits, observers};
+    options.kernel(run);
+
+    RunRecord record = tally.gather(run.ending());
+    record.series = recorder.finish(run.now());
+    record.queue_census = queues.finish();
+    for (const auto& instrument : instruments) instrument->finish(record);
+    return record;
+}
+
+}  // namespace pcclab

@@ -1,0 +1,33 @@
+#include "backend/packet/queue_watch.hpp"
+
+namespace pcclab {
+
+QueueWatch::QueueWatch(const fabric::Fabric& fabric, const HpccOutputs& outputs)
+    : fabric_(fabric),
+      outputs_(outputs),
+      next_(outputs.qlen.empty() ? never : outputs.qlen_from),
+      census_{never} {}
+
+void QueueWatch::visit(Time now) {
+    census_.time = now;
+    census_.ports.resize(fabric_.wiring().ports() - fabric_.wiring().endpoints());
+    auto counts = census_.ports.begin();
+    for (const auto& one : fabric_.switches()) {
+        for (std::uint32_t port = 0; port < one->ports().size(); ++port, ++counts) {
+            const auto kilobytes = static_cast<std::size_t>(one->meter(port).depth().count() / 1000);
+            if (kilobytes >= counts->size()) counts->resize(kilobytes + 1);
+            ++(*counts)[kilobytes];
+        }
+    }
+    if ((now + outputs_.origin) % 100ms == Time{}) written_.push_back(census_);
+    next_ = now < outputs_.qlen_until ? now + 1us : never;
+}
+
+std::vector<QueueCensus> QueueWatch::finish() {
+    if (census_.time != never && (written_.empty() || written_.back().time != census_.time)) {
+        written_.push_back(census_);
+    }
+    return std::move(written_);
+}
+
+}  // namespace pcclab

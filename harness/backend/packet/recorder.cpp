@@ -1,0 +1,256 @@
+#include "backend/packet/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace pcclab {
+namespace {
+
+using namespace fabric;
+
+constexpr std::size_t flows_followed = 24;
+constexpr std::size_t ports_shown = 6;
+constexpr double bytes_to_gigabits = 8e-9;
+constexpr double per_microsecond = 1e-6;
+
+/// A large fabric gets fewer samples, which bounds both memory and the time spent sampling.
+std::size_t samples_for(const Wiring& wiring) {
+    return 2 * std::clamp<std::size_t>(1'000'000 / (wiring.ports() + 1), 64, 500);
+}
+
+double count_of(Bytes size) {
+    return static_cast<double>(size.count());
+}
+
+}  // namespace
+
+std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment) {
+    // By algorithm first, since thousands of NICs share a few.
+    std::map<const cores::Algorithm*, std::vector<std::uint64_t>> by_algorithm;
+    auto last = by_algorithm.end();
+    for (const Nic* nic : deployment.nics()) {
+        nic->cluster().instance().visit_counters(
+            [&](const cores::Algorithm& algorithm, std::span<const std::uint32_t> counters) {
+                if (last == by_algorithm.end() || last->first != &algorithm)
+                    last = by_algorithm.try_emplace(&algorithm, counters.size()).first;
+                std::ranges::transform(counters, last->second, last->second.begin(), std::plus{});
+            });
+    }
+    std::map<std::string, std::uint64_t> by_name;
+    for (const auto& [algorithm, sums] : by_algorithm) {
+        for (std::size_t id = 0; id < sums.size(); ++id) by_name[algorithm->counters[id].name] += sums[id];
+    }
+    return by_name;
+}
+
+Recorder::Recorder(Deployment& deployment, SeriesWatcher watcher)
+    : deployment_(deployment),
+      watcher_(std::move(watcher)),
+      start_(deployment.scenario().origin()),
+      interval_(round_up(1us, deployment.fabric().wiring().lookahead())),
+      most_samples_(samples_for(deployment.fabric().wiring())),
+      jobs_(deployment.scenario().jobs.size()),
+      to_follow_(jobs_.size(), std::max<std::size_t>(1, flows_followed / jobs_.size())),
+      looked_at_(deployment.nodes().size()),
+      queues_(deployment.fabric().wiring().ports(), Track{Track::Kind::peak}),
+      paused_(queues_.size()),
+      totals_(total_count),
+      busy_before_(deployment.nics().size()),
+      links_(deployment.fabric(), start_, interval_) {}
+
+void Recorder::visit(Time now) {
+    sample(now);
+    if (times_.size() == most_samples_) halve();
+    links_.visit(now);
+    if (watcher_) watcher_([this] { return so_far(); });
+}
+
+void Recorder::sample(Time now) {
+    std::array<double, total_count> totals{};
+    follow_more();
+    sample_flows();
+    sample_ports(now, totals);
+    sample_nics(now, totals);
+    for (std::size_t i = 0; i < totals.size(); ++i) totals_[i].sample(times_.size(), totals[i]);
+    for (const auto& [name, total] : sum_counters(deployment_)) {
+        counters_[name].sample(times_.size(), static_cast<double>(total));
+    }
+    times_.push_back(now);
+}
+
+/// The first flows of each job to start, taking one from each server in turn.
+void Recorder::follow_more() {
+    for (bool more = std::ranges::max(to_follow_) != 0; std::exchange(more, false);) {
+        for (std::size_t node = 0; node < looked_at_.size(); ++node) {
+            const auto& strands = deployment_.nodes()[node].transport.strands();
+            std::size_t& next = looked_at_[node];
+            while (next < strands.size() &&
+                   (!strands[next].spec || to_follow_[strands[next].connection.job] == 0)) {
+                ++next;
+            }
+            if (next == strands.size()) continue;
+            --to_follow_[strands[next].connection.job];
+            followed_.push_back({node, next++});
+            more = true;
+        }
+    }
+}
+
+void Recorder::sample_flows() {
+    for (Followed& flow : followed_) {
+        const PacketTransport::SendQp& strand =
+            deployment_.nodes()[flow.node].transport.strands()[flow.strand];
+        const Requester::QpStatus status =
+            deployment_.fabric().nic_at(strand.spec->ends.source).requester().status(strand.handle.index);
+        flow.rate.sample(times_.size(), status.busy ? status.rate.gbps() : NAN);
+        flow.goodput.sample(times_.size(), count_of(deployment_.received(strand).payload));
+    }
+}
+
+void Recorder::sample_ports(Time now, std::span<double> totals) {
+    for (const Device* device : deployment_.fabric().devices()) {
+        totals[drops] += static_cast<double>(device->losses().packets);
+        PortId id = device->first_port();
+        for (const Port& port : device->ports()) {
+            if (port.pauses() != 0) paused_[id].sample(times_.size(), to_seconds(port.paused_time(now)));
+            totals[pauses] += static_cast<double>(port.pauses());
+            ++id;
+        }
+    }
+    for (const auto& one : deployment_.fabric().switches()) {
+        totals[marks] += static_cast<double>(one->marks());
+        for (std::uint32_t port = 0; port < one->ports().size(); ++port) {
+            queues_[one->first_port() + port].sample(times_.size(), count_of(one->meter(port).take_peak()));
+        }
+    }
+}
+
+void Recorder::sample_nics(Time now, std::span<double> totals) {
+    std::vector<Bytes> by_job(jobs_.size());
+    Time busiest{};
+    for (std::size_t i = 0; i < busy_before_.size(); ++i) {
+        const Nic& nic = *deployment_.nics()[i];
+        const std::vector<Bytes>& delivered = nic.responder().delivered_by_group();
+        for (std::size_t job = 0; job < delivered.size(); ++job) by_job[job] += delivered[job];
+        const cores::ClusterStats& stats = nic.cluster().stats();
+        const Time busy_now = nic.cluster().busy_time(now);
+        totals[cnps] += static_cast<double>(nic.responder().cnps());
+        totals[drops] += static_cast<double>(nic.losses().packets);
+        totals[events] += static_cast<double>(
+            std::accumulate(stats.handled.begin(), stats.handled.end(), std::uint64_t{0}));
+        totals[events_merged] += static_cast<double>(stats.merged);
+        totals[events_dropped] += static_cast<double>(stats.dropped);
+        totals[busy] += to_seconds(busy_now);
+        busiest = std::max(busiest, busy_now - std::exchange(busy_before_[i], busy_now));
+    }
+    busiest_nic_.sample(times_.size(),
+                        to_seconds(busiest) / to_seconds(now - (times_.empty() ? start_ : times_.back())));
+    delivered_ = 0;
+    for (std::size_t job = 0; job < jobs_.size(); ++job) {
+        jobs_[job].sample(times_.size(), count_of(by_job[job]));
+        delivered_ += count_of(by_job[job]);
+    }
+}
+
+void Recorder::halve() {
+    for (std::vector<Track>* tracks : {&jobs_, &queues_, &paused_, &totals_}) {
+        std::ranges::for_each(*tracks, &Track::halve);
+    }
+    for (Followed& flow : followed_) {
+        flow.rate.halve();
+        flow.goodput.halve();
+    }
+    for (auto& counter : counters_) counter.second.halve();
+    busiest_nic_.halve();
+    for (std::size_t i = 1; i < times_.size(); i += 2) times_[i / 2] = times_[i];
+    times_.resize(times_.size() / 2);
+    interval_ *= 2;
+}
+
+std::vector<Panel::Line> Recorder::busiest_ports(const std::vector<Track>& tracks, double scale) const {
+    std::vector<std::pair<double, PortId>> ranked;
+    for (PortId port = 0; port < tracks.size(); ++port) {
+        if (const double sum = tracks[port].sum(); sum > 0) ranked.emplace_back(-sum, port);
+    }
+    std::ranges::sort(ranked);
+    if (ranked.size() > ports_shown) {
+        // The highest peak is shown even if it was brief.
+        const auto highest = std::ranges::max_element(
+            ranked, {}, [&](const auto& entry) { return tracks[entry.second].most(); });
+        std::iter_swap(ranked.begin() + ports_shown - 1, std::max(highest, ranked.begin() + ports_shown - 1));
+        ranked.resize(ports_shown);
+    }
+    std::vector<Panel::Line> lines;
+    for (const auto& entry : ranked) {
+        lines.push_back(
+            line(tracks[entry.second], deployment_.fabric().wiring().name_of(entry.second), scale));
+    }
+    return lines;
+}
+
+void Recorder::add_flow_panels(Series& series) const {
+    const auto& jobs = deployment_.scenario().jobs;
+    Panel goodput{"goodput", "Goodput of each job", "Gb/s"};
+    for (std::size_t job = 0; job < jobs.size() && job < flows_followed; ++job) {
+        goodput.lines.push_back(line(jobs_[job], jobs[job]->header().name, bytes_to_gigabits));
+    }
+    Panel rates{"flow_rate", "Rate that the firmware sets, for the first flows", "Gb/s"};
+    Panel flows{"flow_goodput", "Goodput of those flows", "Gb/s"};
+    for (const Followed& flow : followed_) {
+        const PacketTransport::SendQp& strand =
+            deployment_.nodes()[flow.node].transport.strands()[flow.strand];
+        const Connection& connection = strand.connection;
+        const std::string name = fmt::format(
+            "{} {}→{} #{}", jobs[connection.job]->header().name, connection.from, connection.to,
+            connection.one_sided ? connection.id : connection.id % max_channels * connection.qps + strand.qp);
+        rates.lines.push_back(line(flow.rate, name, 1));
+        flows.lines.push_back(line(flow.goodput, name, bytes_to_gigabits));
+    }
+    series.panels.insert(series.panels.end(), {goodput, rates, flows});
+}
+
+void Recorder::add_firmware_panels(Series& series) const {
+    const cores::ClusterSettings& cluster = deployment_.scenario().fabric.nic.cluster;
+    Panel load{"core_load", "Load on the NICs' cores", "%"};
+    if (!cluster.ideal && !busy_before_.empty()) {
+        load.lines = {line(busiest_nic_, "busiest NIC", 100.0 / cluster.cores),
+                      line(totals_[busy], "mean of all",
+                           100.0 / cluster.cores / static_cast<double>(busy_before_.size()))};
+    }
+    series.panels.push_back(load);
+    series.panels.push_back({"events",
+                             "Firmware events, on all NICs",
+                             "per µs",
+                             {line(totals_[events], "handled", per_microsecond),
+                              line(totals_[events_merged], "merged while waiting", per_microsecond),
+                              line(totals_[events_dropped], "dropped", per_microsecond)}});
+    Panel& counters =
+        series.panels.emplace_back(Panel{"counters", "Firmware counters, on all NICs", "per µs"});
+    for (const auto& [name, track] : counters_) counters.lines.push_back(line(track, name, per_microsecond));
+}
+
+Series Recorder::finish(Time end) {
+    if (end > (times_.empty() ? start_ : times_.back())) sample(end);
+    links_.sample(end);
+    return so_far();
+}
+
+Series Recorder::so_far() const {
+    Series series{times_, {}, links_.map()};
+    add_flow_panels(series);
+    series.panels.push_back({"queues", "Deepest egress queues, at their peak in each interval", "KB",
+                             busiest_ports(queues_, 1e-3)});
+    series.panels.push_back({"pauses", "Most paused ports", "% of the time", busiest_ports(paused_, 100)});
+    series.panels.push_back(
+        {"signals",
+         "Congestion signals, in the whole fabric",
+         "per µs",
+         {line(totals_[marks], "ECN marks", per_microsecond), line(totals_[cnps], "CNPs", per_microsecond),
+          line(totals_[pauses], "pause frames", per_microsecond),
+          line(totals_[drops], "drops", per_microsecond)}});
+    add_firmware_panels(series);
+    return series;
+}
+
+}  // namespace pcclab

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "backend/common/track.hpp"
+#include "backend/packet/deployment.hpp"
+#include "backend/packet/link_recorder.hpp"
+#include "fabric/observer.hpp"
+
+namespace pcclab {
+
+/// Samples the time series. Whenever its samples run out it doubles the interval, so its memory does not grow
+/// with the run, and it need not know the run's length.
+class Recorder final : public fabric::Observer {
+public:
+    explicit Recorder(Deployment& deployment, SeriesWatcher watcher = {});
+
+    Time next_visit() const override {
+        return start_ + interval_ * static_cast<std::int64_t>(times_.size() + 1);
+    }
+    void visit(Time now) override;
+
+    /// Payload delivered between servers, as of the last sample.
+    double delivered() const { return delivered_; }
+    /// Takes a last sample if `end` lies past the latest.
+    Series finish(Time end);
+
+private:
+    struct Followed {
+        std::size_t node;
+        std::size_t strand;
+        Track rate{Track::Kind::level};
+        Track goodput{Track::Kind::total};
+    };
+
+    /// Indexes into `totals_`.
+    enum Total : std::uint8_t {
+        marks,
+        cnps,
+        drops,
+        pauses,
+        events,
+        events_merged,
+        events_dropped,
+        busy,
+        total_count
+    };
+
+    void sample(Time now);
+    void follow_more();
+    void sample_flows();
+    void sample_ports(Time now, std::span<double> totals);
+    void sample_nics(Time now, std::span<double> totals);
+    void halve();
+    Series so_far() const;
+    Panel::Line line(const Track& track, std::string name, double scale) const {
+        return track.line(std::move(name), scale, start_, times_);
+    }
+    std::vector<Panel::Line> busiest_ports(const std::vector<Track>& tracks, double scale) const;
+    void add_flow_panels(Series& series) const;
+    void add_firmware_panels(Series& series) const;
+
+    Deployment& deployment_;
+    SeriesWatcher watcher_;
+    Time start_;
+    Time interval_;
+    std::size_t most_samples_;
+    std::vector<Time> times_;
+    double delivered_ = 0;
+
+    std::vector<Track> jobs_;
+    std::vector<Followed> followed_;
+    /// How many more flows of each job to follow, and how far each node's strands have been looked through.
+    std::vector<std::size_t> to_follow_;
+    std::vector<std::size_t> looked_at_;
+    /// By PortId.
+    std::vector<Track> queues_;
+    std::vector<Track> paused_;
+    std::vector<Track> totals_;
+    Track busiest_nic_{Track::Kind::peak};
+    std::vector<Time> busy_before_;
+    std::map<std::string, Track> counters_;
+    LinkRecorder links_;
+};
+
+/// The firmware's counters by name, summed over all NICs.
+std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment);
+
+}  // namespace pcclab

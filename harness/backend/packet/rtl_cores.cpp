@@ -1,0 +1,151 @@
+#include "backend/packet/rtl_cores.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "backend/packet/deployment.hpp"
+#include "elf/source_map.hpp"
+#include "results/json.hpp"
+#include "results/run_record.hpp"
+#include "rtl/lockstep_engine.hpp"
+#include "rtl/rtl_engine.hpp"
+#include "rtl/waves.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+using Kind = CoreChoice::Kind;
+
+/// Passes one NIC's handlers to the waves, while they fall in the span.
+class WaveLog final : public cores::PinLog {
+public:
+    WaveLog(const WaveRequest& request, const cores::ClusterSettings& cluster, const cores::NicState& nic)
+        : request_(request),
+          nic_(nic),
+          waves_(request.file, cluster.ideal ? 1 : cluster.cores, cluster.clock) {}
+
+    std::vector<cores::Answers>* begin(const cores::Call& call) override {
+        if (nic_.now < request_.from || nic_.now - request_.from >= request_.span) return nullptr;
+        ++handlers_;
+        return &waves_.add(nic_.now, nic_.core, call);
+    }
+
+    std::uint64_t handlers() const { return handlers_; }
+
+private:
+    WaveRequest request_;
+    const cores::NicState& nic_;
+    cores::Waves waves_;
+    std::uint64_t handlers_ = 0;
+};
+
+/// A NIC whose firmware runs on the RTL core, and what has run there.
+struct Site {
+    Kind kind;
+    std::string name;
+    const cores::NicState& nic;
+    cores::PinLog* log = nullptr;
+    std::uint64_t handlers = 0;
+    std::uint64_t instructions = 0;
+    std::uint64_t cycles = 0;
+};
+
+class SiteEngine final : public cores::Engine {
+public:
+    SiteEngine(Site& site, const cores::Firmware& firmware) : site_(site), image_(firmware.image()) {
+        const cores::Code code{image_.code(), image_.code_base};
+        if (site.kind == Kind::lockstep) {
+            engine_ = std::make_unique<cores::LockstepEngine>(firmware.engine(), code, site.log);
+        } else {
+            engine_ = std::make_unique<cores::RtlEngine>(code, site.log);
+        }
+    }
+
+    cores::Outcome run(const cores::Call& call, cores::Memory memory,
+                       cores::Environment& environment) const override {
+        try {
+            const cores::Outcome outcome = engine_->run(call, memory, environment);
+            ++site_.handlers;
+            site_.instructions += outcome.work.instructions;
+            site_.cycles += outcome.work.cycles;
+            return outcome;
+        } catch (const cores::EngineMismatch& mismatch) {
+            std::string text = mismatch.what();
+            if (const auto places = cores::locate(image_.file, mismatch.pc); !places.empty()) {
+                text +=
+                    fmt::format("\n  in {}() at {}:{}", places[0].function, places[0].file, places[0].line);
+            }
+            throw cores::EngineMismatch(
+                fmt::format("{}\n  on {} at {}", text, site_.name, exact_text(site_.nic.now)), mismatch.pc);
+        }
+    }
+
+private:
+    Site& site_;
+    const cores::Image& image_;
+    std::unique_ptr<cores::Engine> engine_;
+};
+
+class RtlCores final : public Instrument {
+public:
+    RtlCores(Deployment& deployment, const CoreChoice& choice, const WaveRequest& waves)
+        : kind_(choice.kind == Kind::fast ? Kind::rtl : choice.kind),
+          wave_host_(waves.host.value_or(choice.hosts.empty() ? 0 : choice.hosts[0])) {
+        const Scenario& scenario = deployment.scenario();
+        const fabric::Topology& topology = scenario.topology();
+        if (wave_host_ >= topology.hosts) {
+            throw InputError({"--waves-host"}, fmt::format("there is no host {}", wave_host_),
+                             fmt::format("name one from 0 to {}", topology.hosts - 1));
+        }
+        std::vector<bool> chosen(topology.hosts, choice.kind != Kind::fast && choice.hosts.empty());
+        for (const HostId host : choice.hosts) chosen[host] = choice.kind != Kind::fast;
+
+        for (const auto& server : deployment.fabric().servers()) {
+            for (const auto& nic : server->nics()) {
+                const HostId host = scenario.wiring->node_of(nic->first_endpoint());
+                const bool drawn = !waves.file.empty() && host == wave_host_ && !waves_;
+                if (!chosen[host] && !drawn) continue;
+                cores::Instance& instance = nic->cluster().instance();
+                Site& site = sites_.emplace_back(Site{kind_, topology.name_of(host), instance.nic_state()});
+                if (drawn) site.log = &waves_.emplace(waves, scenario.fabric.nic.cluster, site.nic);
+                instance.use_engine([&site](const cores::Firmware& firmware) {
+                    return std::make_shared<SiteEngine>(site, firmware);
+                });
+            }
+        }
+    }
+
+    void finish(RunRecord& record) override {
+        const auto total = [&](std::uint64_t Site::*count) {
+            std::uint64_t sum = 0;
+            for (const Site& site : sites_) sum += site.*count;
+            return sum;
+        };
+        Json work{{"format", 1},
+                  {"core", CoreChoice::names()[static_cast<std::size_t>(kind_)]},
+                  {"nics", sites_.size()},
+                  {"handlers", total(&Site::handlers)},
+                  {"instructions", total(&Site::instructions)},
+                  {"cycles", total(&Site::cycles)}};
+        if (waves_) work["waves"] = {{"host", wave_host_}, {"handlers", waves_->handlers()}};
+        record.files[std::string{rtl_work_file}] = to_text(work);
+    }
+
+private:
+    Kind kind_;
+    HostId wave_host_;
+    std::deque<Site> sites_;
+    std::optional<WaveLog> waves_;
+};
+
+}  // namespace
+
+std::unique_ptr<Instrument> attach_rtl_cores(Deployment& deployment, const CoreChoice& choice,
+                                             const WaveRequest& waves) {
+    if (choice.kind == Kind::fast && waves.file.empty()) return nullptr;
+    return std::make_unique<RtlCores>(deployment, choice, waves);
+}
+
+}  // namespace pcclab

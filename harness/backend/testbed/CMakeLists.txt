@@ -1,0 +1,4 @@
+add_subdirectory(card)
+add_subdirectory(launch)
+add_subdirectory(verbs)
+add_subdirectory(control)

@@ -1,0 +1,221 @@
+#include "backend/testbed/card/card_settings.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "backend/testbed/card/real_settings.hpp"
+#include "scenario/parameters.hpp"
+#include "support/text.hpp"
+#include "system/descriptor.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+std::string knob_name(const DriverKnob& knob) {
+    return std::string{knob.key.substr(knob.key.rfind('.') + 1)};
+}
+
+bool is_parameter(const DriverKnob& knob) {
+    return knob.key.starts_with("firmware.");
+}
+
+CardSetting knob_setting(const DriverKnob& knob, const DcqcnFolder& folder) {
+    return {fs::path{knob.sysfs}.filename(), folder.path / (folder.is_debugfs ? knob.debugfs : knob.sysfs)};
+}
+
+struct WantedWord {
+    std::uint32_t value;
+    /// The scenario has moved it from the firmware's default.
+    bool is_moved;
+};
+
+WantedWord wanted_word(const FirmwareChoice& firmware, std::uint32_t id) {
+    const auto moved = std::ranges::find(firmware.settings(), id, &FirmwareChoice::Setting::id);
+    if (moved != firmware.settings().end()) return {moved->value, true};
+    return {firmware.algorithm().parameters[id].initial, false};
+}
+
+void add_change(CardPlan& plan, CardSetting setting, std::uint32_t wanted) {
+    if (const std::uint32_t old = setting.read(); old != wanted)
+        plan.changes.push_back({std::move(setting), old, wanted});
+}
+
+CardPlan plan_dcqcn(const Scenario& scenario, const FirmwareChoice& firmware, const RdmaPort& port) {
+    const std::optional<DcqcnFolder> folder = DcqcnFolder::of(port);
+    if (!folder) {
+        throw InputError({port.name()}, "its driver shows no DCQCN settings, in sysfs or debugfs",
+                         "use an mlx5 card, as root, with debugfs mounted on /sys/kernel/debug");
+    }
+    CardPlan plan;
+    for (const DriverKnob& knob : driver_knobs()) {
+        const std::optional<std::uint32_t> id = find_parameter(firmware.algorithm(), knob_name(knob));
+        if (is_parameter(knob) && !id) continue;
+        const double amount = is_parameter(knob) ? wanted_word(firmware, *id).value
+                                                 : to_microseconds(scenario.fabric.nic.cnp_interval);
+        CardSetting setting = knob_setting(knob, *folder);
+        if (!fs::exists(setting.file)) {
+            if (!is_parameter(knob) || wanted_word(firmware, *id).is_moved) {
+                throw InputError(
+                    {setting.file},
+                    fmt::format("the driver lacks this setting, and the scenario sets {}", knob.key),
+                    "leave it at its default");
+            }
+            plan.caveats.push_back(fmt::format("the driver has no {}", setting.name));
+            continue;
+        }
+        const double written = std::clamp<double>(std::round(amount), knob.least, knob.most);
+        if (written != amount) {
+            plan.caveats.push_back(
+                fmt::format("{} cannot be {} on a card, and gets {}", setting.name, amount, written));
+        }
+        add_change(plan, std::move(setting), static_cast<std::uint32_t>(written));
+    }
+    return plan;
+}
+
+/// By name, so that another build's order of parameters does no harm.
+CardPlan plan_pcc(const FirmwareChoice& firmware, const PccSlot& slot) {
+    slot.check_running();
+    const std::vector<PccParameter> on_card = slot.parameters();
+    CardPlan plan;
+    const std::vector<cores::Parameter>& parameters = firmware.algorithm().parameters;
+    for (std::uint32_t id = 0; id < parameters.size(); ++id) {
+        const std::string& name = parameters[id].description.name;
+        const auto found = std::ranges::find(on_card, name, &PccParameter::name);
+        if (found == on_card.end()) {
+            throw InputError({slot.name()},
+                             fmt::format("it runs {}, which has no parameter {} as {} does",
+                                         in_quotes(slot.algorithm()), in_quotes(name), firmware.file().name),
+                             "name the firmware that the card runs in the scenario");
+        }
+        const auto [wanted, is_moved] = wanted_word(firmware, id);
+        if (!found->writable && !is_moved) continue;
+        if (!found->writable || wanted < found->min || wanted > found->max) {
+            throw InputError({slot.name()}, fmt::format("it would ignore {} = {}", found->name, wanted),
+                             found->writable
+                                 ? fmt::format("keep the word from {} to {}", found->min, found->max)
+                                 : "leave it out, since it is read-only");
+        }
+        add_change(plan, {found->name, {}, slot, static_cast<std::uint32_t>(found - on_card.begin())},
+                   wanted);
+    }
+    return plan;
+}
+
+void snapshot_dcqcn(const DcqcnFolder& folder, Value& fragment, std::vector<std::string>& notes) {
+    fragment.set_path("firmware.source", Value{std::string{"dcqcn"}});
+    const FirmwareChoice dcqcn{obtain_firmware({"dcqcn"}), 0, std::array{400_Gbps}};
+    for (const DriverKnob& knob : driver_knobs()) {
+        const CardSetting setting = knob_setting(knob, folder);
+        if (!fs::exists(setting.file)) {
+            notes.push_back(fmt::format("the driver has no {}", setting.name));
+        } else if (const auto id = find_parameter(dcqcn.algorithm(), knob_name(knob))) {
+            fragment.set_path(knob.key, parameter_value(dcqcn.algorithm().parameters[*id], setting.read()));
+        } else {
+            fragment.set_path(knob.key, Value{exact_text<Time>(1us * setting.read())});
+        }
+    }
+}
+
+void snapshot_pcc(const PccSlot& slot, const cores::Algorithm& firmware, Value& fragment,
+                  std::vector<std::string>& notes) {
+    slot.check_running();
+    fragment.set_path("nic.algo_slot", Value{std::int64_t{slot.slot}});
+    Value& values = fragment.ensure("firmware", Value::Table{}).ensure("params", Value::Table{});
+    const std::vector<PccParameter> parameters = slot.parameters();
+    for (std::uint32_t index = 0; index < parameters.size(); ++index) {
+        const std::string& name = parameters[index].name;
+        if (!parameters[index].writable) continue;
+        if (const auto id = find_parameter(firmware, name)) {
+            values.put(name, parameter_value(firmware.parameters[*id], slot.read(index)));
+        } else {
+            notes.push_back(fmt::format("the firmware has no parameter {}, which is {} on the card", name,
+                                        slot.read(index)));
+        }
+    }
+}
+
+}  // namespace
+
+std::uint32_t CardSetting::read() const {
+    if (file.empty()) return slot.read(index);
+    const std::optional<std::uint64_t> value = parse_attribute_number(read_attribute(file));
+    if (!value || *value > UINT32_MAX)
+        throw InputError({file}, "cannot read a number from this", "run as root");
+    return static_cast<std::uint32_t>(*value);
+}
+
+void CardSetting::write(std::uint32_t value) const {
+    const Origin origin{file.empty() ? slot.name() : file.string()};
+    if (file.empty()) {
+        slot.write(index, value);
+    } else {
+        const std::string text = fmt::format("{}\n", value);
+        const Descriptor open_file{open(file.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC)};
+        if (!open_file || ::write(open_file.get(), text.data(), text.size()) < 0) {
+            throw InputError(origin, fmt::format("cannot write {}: {}", value, std::strerror(errno)),
+                             errno == EINVAL ? "choose a value that the driver accepts" : "run as root");
+        }
+    }
+    if (const std::uint32_t now = read(); now != value) {
+        throw InputError(origin, fmt::format("{} was set to {}, and reads back as {}", name, value, now),
+                         "choose a value that the card accepts");
+    }
+}
+
+std::string CardChange::text() const {
+    return fmt::format("{}: {} -> {}", setting.name, old, wanted);
+}
+
+Table CardPlan::table() const {
+    if (changes.empty()) return {};
+    Table table{{{"setting", "where", "now", "wanted"}}};
+    for (const auto& [setting, old, wanted] : changes) {
+        table.rows.push_back(
+            {setting.name, setting.file.empty() ? setting.slot.name() : setting.file.parent_path().string(),
+             std::to_string(old), std::to_string(wanted)});
+    }
+    return table;
+}
+
+std::optional<DcqcnFolder> DcqcnFolder::of(const RdmaPort& port) {
+    std::error_code forbidden;
+    const fs::path sysfs = sysfs_root() / "class/net" / port.interface / "ecn";
+    if (fs::exists(sysfs / "roce_rp", forbidden)) return DcqcnFolder{sysfs, false};
+    const fs::path debugfs = sysfs_root() / "kernel/debug/mlx5" / port.pci_address / "cc_params";
+    if (fs::exists(debugfs, forbidden)) return DcqcnFolder{debugfs, true};
+    return std::nullopt;
+}
+
+CardPlan plan_card_changes(const Scenario& scenario, HostId host, const RdmaPort& port) {
+    const FirmwareChoice& firmware = scenario.firmware_of(scenario.topology().nic_owner(host));
+    const bool is_dcqcn = std::ranges::any_of(driver_knobs(), [&](const DriverKnob& knob) {
+        return is_parameter(knob) && find_parameter(firmware.algorithm(), knob_name(knob));
+    });
+    if (is_dcqcn && scenario.testbed->control != RateControl::native)
+        return plan_dcqcn(scenario, firmware, port);
+    return plan_pcc(firmware,
+                    PccSlot::of(port, scenario.testbed->pcc_port, scenario.fabric.nic.cluster.algo_slot));
+}
+
+Value snapshot_card(const RdmaPort& port, const std::optional<PccSlot>& slot,
+                    const cores::Algorithm* firmware, std::vector<std::string>& notes) {
+    Value fragment;
+    fragment.set_path("format", Value{scenario_format});
+    if (port.rate != Rate{}) fragment.set_path("topology.link_rate", Value{exact_text(port.rate)});
+    if (port.roce_mtu() != Bytes{}) fragment.set_path("nic.mtu", Value{port.roce_mtu().count()});
+    if (slot) {
+        snapshot_pcc(*slot, *firmware, fragment, notes);
+    } else if (const std::optional<DcqcnFolder> folder = DcqcnFolder::of(port)) {
+        snapshot_dcqcn(*folder, fragment, notes);
+    } else {
+        notes.push_back(port.name() + " shows no DCQCN settings; on an mlx5 card they need root and debugfs");
+    }
+    return fragment;
+}
+
+}  // namespace pcclab

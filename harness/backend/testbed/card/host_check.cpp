@@ -1,0 +1,212 @@
+#include "backend/testbed/card/host_check.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "backend/testbed/card/held_settings.hpp"
+#include "results/cells.hpp"
+#include "results/figures.hpp"
+#include "support/text.hpp"
+#include "system/machine.hpp"
+#include "system/process.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+/// Nothing if the driver does not tell.
+std::optional<bool> has_ecn(const RdmaPort& port, std::uint32_t priority) {
+    const std::optional<DcqcnFolder> folder = DcqcnFolder::of(port);
+    if (!folder || folder->is_debugfs) return std::nullopt;
+    return std::ranges::all_of(std::array{"roce_rp", "roce_np"}, [&](const char* point) {
+        return read_attribute(folder->path / point / "enable" / std::to_string(priority)) == "1";
+    });
+}
+
+/// iproute2's dcb prints "prio-pfc 0:off 1:off 2:off 3:on ...".
+std::optional<bool> has_pfc(const RdmaPort& port, std::uint32_t priority) {
+    for (const char* program : {"dcb", "/usr/sbin/dcb"}) {
+        const Finished finished =
+            run_program({program, "pfc", "show", "dev", port.interface, "prio-pfc"}, "/");
+        if (finished.status == status_not_found) continue;
+        if (finished.status != 0 || !finished.output.starts_with("prio-pfc")) break;
+        return finished.output.find(fmt::format(" {}:on", priority)) != std::string::npos;
+    }
+    return std::nullopt;
+}
+
+class HostChecker {
+public:
+    explicit HostChecker(std::uint32_t priority) : priority_(priority) {}
+
+    void check_limits() {
+        // Enough for a few hundred QPs with --verify.
+        constexpr Bytes ample = 256_MiB;
+        rlimit limit{};
+        getrlimit(RLIMIT_MEMLOCK, &limit);
+        const Bytes most{static_cast<std::int64_t>(limit.rlim_cur)};
+        host["locked_memory_bytes"] = if_known(limit.rlim_cur != RLIM_INFINITY, most.count());
+        if (limit.rlim_cur != RLIM_INFINITY && most < ample) {
+            add(geteuid() == 0 ? "notes" : "problems",
+                fmt::format("only {} of memory may be locked{}", rounded_text(most),
+                            geteuid() == 0 ? ", which does not bind root" : ""),
+                "add `* - memlock unlimited` to /etc/security/limits.conf, or LimitMEMLOCK=infinity to "
+                "slurmd's unit");
+        }
+        for (const fs::path& file : saved_settings_files()) {
+            add("problems", file.stem().string() + " has settings that pcclab wrote",
+                "unless a run is under way, run `pcclab testbed restore`");
+        }
+    }
+
+    /// A port that is down or not Ethernet is only a problem if there is no other.
+    void check_port(const RdmaPort& port, const char* if_unusable) {
+        Json& json = host["ports"].emplace_back(port_json(port));
+        if (!port.is_ethernet)
+            return add(if_unusable, port.name() + " is InfiniBand",
+                       "set its LINK_TYPE to Ethernet with mlxconfig");
+        if (!port.is_active) {
+            return add(if_unusable, port.name() + " is down",
+                       fmt::format("check its cable, and run `ip link set {} up`", port.interface));
+        }
+        check_addressing(port);
+        if (port.driver == "rxe") {
+            return add("notes", port.name() + " is Soft-RoCE, which has no ECN or PFC",
+                       "use it to try things, not to measure");
+        }
+        const std::optional<bool> ecn = has_ecn(port, priority_);
+        const std::optional<bool> pfc = has_pfc(port, priority_);
+        json["ecn"] = or_null(ecn);
+        json["pfc"] = or_null(pfc);
+        if (ecn != true) {
+            add(ecn ? "problems" : "notes",
+                fmt::format("ECN is {} for priority {} on {}", ecn ? "off" : "not known", priority_,
+                            port.name()),
+                ecn ? fmt::format("write 1 to /sys/class/net/{}/ecn/roce_rp/enable/{} and to roce_np's",
+                                  port.interface, priority_)
+                    : "only NVIDIA's driver shows it; `mlxconfig query` has ROCE_CC_PRIO_MASK_P1");
+        }
+        if (pfc != true) {
+            add(pfc ? "problems" : "notes",
+                fmt::format("PFC is {} for priority {} on {}", pfc ? "off" : "not known", priority_,
+                            port.name()),
+                pfc ? fmt::format(
+                          "unless the fabric is meant to be lossy, run `dcb pfc set dev {} prio-pfc {}:on`",
+                          port.interface, priority_)
+                    : "install iproute2, whose `dcb` tells");
+        }
+    }
+
+    Json host{{"host", machine_name()},
+              {"locked_memory_bytes", nullptr},
+              {"ports", Json::array()},
+              {"problems", Json::array()},
+              {"notes", Json::array()}};
+
+private:
+    void add(const char* list, const std::string& problem, const std::string& cure) {
+        host[list].push_back(problem + "; " + cure);
+    }
+
+    static Json port_json(const RdmaPort& port) {
+        const std::optional<DcqcnFolder> dcqcn = DcqcnFolder::of(port);
+        Json json{{"device", port.device},
+                  {"port", port.number},
+                  {"driver", port.driver},
+                  {"active", port.is_active},
+                  {"link_layer", port.is_ethernet ? "Ethernet" : "InfiniBand"},
+                  {"rate_gbps", port.rate.gbps()},
+                  {"interface", port.interface},
+                  {"mtu", if_known(port.roce_mtu() != Bytes{}, port.roce_mtu().count())},
+                  {"gid_index", port.best_gid() != nullptr ? Json(port.best_gid()->index) : Json{}},
+                  {"gids", Json::array()},
+                  {"dcqcn_settings", dcqcn ? Json(dcqcn->path.string()) : Json{}},
+                  {"ecn", nullptr},
+                  {"pfc", nullptr}};
+        for (const PortGid& gid : port.gids) {
+            json["gids"].push_back({{"index", gid.index},
+                                    {"address", gid.text()},
+                                    {"version", gid.is_v2 ? 2 : 1},
+                                    {"interface", gid.interface}});
+        }
+        return json;
+    }
+
+    void check_addressing(const RdmaPort& port) {
+        if (port.best_gid() == nullptr || port.best_gid()->is_link_local()) {
+            add("problems", port.name() + " has no routable RoCEv2 GID",
+                fmt::format("give it an address, with `ip address add ADDRESS/BITS dev {}`", port.interface));
+        }
+        if (port.roce_mtu() < 4_KiB) {
+            add("problems",
+                fmt::format("{} has an MTU of {}, so RoCE packets carry {} bytes and not 4096",
+                            port.interface, port.interface_mtu.count(), port.roce_mtu().count()),
+                fmt::format("run `ip link set {} mtu 4200`, and raise the switch's too", port.interface));
+        }
+    }
+
+    std::uint32_t priority_;
+};
+
+std::string on_or_off(const Json& port, const char* key) {
+    const std::optional<double> state = number_at(port, key);
+    return !state ? "-" : (*state != 0 ? "on" : "off");
+}
+
+}  // namespace
+
+Json check_this_host(const std::vector<std::string>& devices, std::uint32_t priority) {
+    std::vector<RdmaPort> ports = find_rdma_ports();
+    if (ports.empty()) fail_without_rdma();
+    for (const std::string& device : devices) {
+        if (std::ranges::count(ports, device, &RdmaPort::device) != 0) continue;
+        throw InputError({}, "there is no RDMA device " + in_quotes(device),
+                         "leave --device out to see them all");
+    }
+    std::erase_if(ports, [&](const RdmaPort& port) {
+        return !devices.empty() && std::ranges::count(devices, port.device) == 0;
+    });
+
+    const bool has_spare = devices.empty() && std::ranges::any_of(ports, [](const RdmaPort& port) {
+                               return port.is_active && port.is_ethernet;
+                           });
+    HostChecker checker{priority};
+    for (const RdmaPort& port : ports) checker.check_port(port, has_spare ? "notes" : "problems");
+    checker.check_limits();
+    return std::move(checker.host);
+}
+
+std::string host_check_text(const Json& host) {
+    using namespace cells;
+    const auto whole = [](double value) { return fmt::format("{:.0f}", value); };
+    Table table{{{"device", "port", "driver", "interface", "state", "GIDs (* is used)", "rate", "MTU", "ECN",
+                  "PFC"}}};
+    for (const Json& port : list_at(host, "ports")) {
+        std::vector<std::string> gids;
+        for (const Json& gid : list_at(port, "gids")) {
+            if (number_at(gid, "version") != 2) continue;
+            gids.push_back(fmt::format("{}{}={}",
+                                       number_at(gid, "index") == number_at(port, "gid_index") ? "*" : "",
+                                       cell(gid, "index", whole), text_at(gid, "address")));
+        }
+        table.rows.push_back({text_at(port, "device"), cell(port, "port", whole), text_at(port, "driver"),
+                              text_at(port, "interface"), number_at(port, "active") == 1 ? "up" : "down",
+                              join(gids, " "), cell(port, "rate_gbps", gbps), cell(port, "mtu", whole),
+                              on_or_off(port, "ecn"), on_or_off(port, "pfc")});
+    }
+    std::string text = text_at(host, "host") + '\n';
+    if (table.rows.size() > 1) {
+        text += table.text(6) + "Locked memory: " +
+                (number_at(host, "locked_memory_bytes") ? cell(host, "locked_memory_bytes", bytes)
+                                                        : "unlimited") +
+                '\n';
+    }
+    for (const auto& [list, label] : {std::pair{"problems", "fix: "}, {"notes", "note: "}}) {
+        for (const Json& line : list_at(host, list)) text += label + line.get<std::string>() + '\n';
+    }
+    return printable(text);
+}
+
+}  // namespace pcclab

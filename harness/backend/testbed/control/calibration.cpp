@@ -1,0 +1,93 @@
+#include "backend/testbed/control/calibration.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "results/testbed_record.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+/// The first tenth is left out, while caches and neighbour tables fill.
+std::vector<Time> warm_finishes(const RunRecord& record) {
+    std::vector<Time> finishes;
+    for (const FlowRecord& flow : record.flows) finishes.push_back(flow.finish);
+    std::ranges::sort(finishes);
+    finishes.erase(finishes.begin(), finishes.begin() + std::ssize(finishes) / 10);
+    return finishes;
+}
+
+/// A measurement is no better than this.
+std::int64_t three_digits(std::int64_t number) {
+    std::int64_t step = 1;
+    while (number / step >= 1000) step *= 10;
+    return (number + step / 2) / step * step;
+}
+
+}  // namespace
+
+std::string calibration_scenario(CalibrationRun run, Time length) {
+    std::string text = "name = 'calibration'\nbackend = 'verbs'\ntopology = { kind = 'star', hosts = 2 }\n";
+    if (run == CalibrationRun::stream) {
+        return text + fmt::format("duration = '{}'\njob = {{ kind = 'incast' }}\n", exact_text(length));
+    }
+    // Flows take the QPs as they come free, so with one QP each waits for the one before.
+    const bool is_serial = run == CalibrationRun::round_trips;
+    return text +
+           fmt::format("job = {{ kind = 'incast', size = 1, flows = {} }}\ntestbed = {{ flow_qps = {} }}\n",
+                       is_serial ? 200 : 2000, is_serial ? 1 : 64);
+}
+
+void Calibration::learn(CalibrationRun run, const Scenario& scenario, const RunRecord& record) {
+    nic = scenario.fabric.nic;
+    nic.mtu = record.testbed->ranks[0].place.mtu;
+    if (run == CalibrationRun::stream) {
+        const FlowRecord& flow = record.flows[0];
+        // Bytes are counted a message at a time, so the clock stops at the last one.
+        const Time sending = record.testbed->ranks[0].work.last_delivery - flow.start - base_rtt;
+        if (flow.delivered == Bytes{} || sending <= Time{}) {
+            throw InputError({}, "no message of the stream was delivered in time",
+                             "measure for longer, with --time");
+        }
+        goodput = Rate{std::llround(1e9 * gigabits_per_second(flow.delivered, sending))};
+        return;
+    }
+    std::vector<Time> times = warm_finishes(record);
+    if (run == CalibrationRun::small_messages) {
+        // A round trip includes one message's cost, so whatever is above that comes of having many QPs.
+        message_cost = std::min(base_rtt, (times.back() - times.front()) / (std::ssize(times) - 1));
+        return;
+    }
+    for (std::size_t i = 0; i + 1 < times.size(); ++i) times[i] = times[i + 1] - times[i];
+    times.pop_back();
+    std::ranges::sort(times);
+    base_rtt = times[times.size() / 2];
+}
+
+Rate Calibration::link_rate() const {
+    const double on_wire =
+        static_cast<double>(goodput.bps()) * (nic.mtu + nic.header).bits() / nic.mtu.bits();
+    return std::clamp(Rate{three_digits(std::llround(on_wire))}, fabric::slowest_link, fabric::fastest_link);
+}
+
+/// A simulated round trip is the message's cost and, on each link, two delays, a frame and an ACK.
+Time Calibration::link_delay(std::uint32_t links) const {
+    const Time on_each_link =
+        (base_rtt - message_cost) / links - link_rate().time_for(1_B + nic.header + nic.ack_size);
+    return std::clamp(Time{three_digits((on_each_link / 2).count())}, fabric::shortest_delay,
+                      fabric::longest_delay);
+}
+
+Value Calibration::fragment(std::uint32_t links) const {
+    Value fragment;
+    fragment.set_path("format", Value{scenario_format});
+    fragment.set_path("topology.link_rate", Value{exact_text(link_rate())});
+    fragment.set_path("topology.link_delay", Value{exact_text(link_delay(links))});
+    fragment.set_path("nic.mtu", Value{nic.mtu.count()});
+    fragment.set_path("nic.message_cost", Value{exact_text(Time{three_digits(message_cost.count())})});
+    return fragment;
+}
+
+}  // namespace pcclab

@@ -1,0 +1,165 @@
+#include "backend/testbed/control/rank_jobs.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "backend/packet/firmware_report.hpp"
+#include "backend/testbed/control/counter_sampler.hpp"
+#include "backend/testbed/control/log_share.hpp"
+#include "recording/recording.hpp"
+#include "support/text.hpp"
+#include "workload/program/program_job.hpp"
+
+namespace pcclab {
+namespace {
+
+/// Of jobs, and of flows over all ranks.
+constexpr std::uint32_t most_lines = 24;
+
+std::optional<FirmwareLoop> firmware_for(const Scenario& scenario, HostId rank, std::size_t qps, Bytes mtu) {
+    if (scenario.testbed->control != RateControl::firmware) return std::nullopt;
+    return std::optional<FirmwareLoop>{std::in_place, scenario, rank, qps, mtu};
+}
+
+}  // namespace
+
+RankJobs::RankJobs(const Scenario& scenario, HostId rank, std::span<const LaidQp> qps, QueuePairs& pairs,
+                   const PayloadMemory& memory, Bytes mtu)
+    : scenario_(scenario),
+      rank_(rank),
+      firmware_(firmware_for(scenario, rank, qps.size(), mtu)),
+      transport_(scenario, qps, pairs, memory, mtu, firmware()),
+      next_sample_(scenario.origin()) {
+    for (const auto& job : scenario.jobs) {
+        const std::uint32_t index = job->header().index;
+        OwnJob& own = jobs_.emplace_back();
+        const auto* programmed = dynamic_cast<const ProgramJob*>(job.get());
+        if (programmed != nullptr) {
+            own.program = &programmed->program();
+            own.log = std::make_shared<ProgramLog>(
+                *own.program,
+                [this, index](const Collective& collective, std::uint64_t run, const ProgramLog::Part& part) {
+                    parts_.push_back({index, collective.id, run, part});
+                });
+        }
+        own.agent = (programmed != nullptr ? programmed->begin(own.log) : job->begin())(rank, transport_,
+                                                                                        {this, index});
+        finishes_.push_back(own.agent ? never : Time{});
+    }
+    choose_columns(qps);
+}
+
+void RankJobs::choose_columns(std::span<const LaidQp> qps) {
+    for (std::size_t job = 0; job < std::min<std::size_t>(jobs_.size(), most_lines); ++job) {
+        rows_.columns.push_back({"goodput", scenario_.jobs[job]->header().name});
+    }
+    const std::uint32_t to_follow =
+        rank_ < most_lines ? std::max(1U, most_lines / scenario_.topology().hosts) : 0;
+    for (std::uint32_t qp = 0; qp < qps.size() && followed_.size() < to_follow; ++qp) {
+        if (!qps[qp].sends) continue;
+        const std::string name = fmt::format("{}→{} #{}", rank_, qps[qp].peer(), followed_.size());
+        followed_.push_back(qp);
+        rows_.columns.push_back({"flow_goodput", name});
+        if (firmware_) rows_.columns.push_back({"flow_rate", name});
+    }
+    if (!firmware_) return;
+    for (const char* name : {"handled", "merged while waiting", "dropped"})
+        rows_.columns.push_back({"events", name});
+}
+
+/// In the order of the columns.
+void RankJobs::sample() {
+    const auto add = [&](auto value) { rows_.values.push_back(static_cast<double>(value)); };
+    rows_.times.push_back(std::min(now(), scenario_.duration));
+    for (std::uint32_t job = 0; job < std::min<std::size_t>(jobs_.size(), most_lines); ++job)
+        add(transport_.delivered_by_job(job).count());
+    for (const std::uint32_t qp : followed_) {
+        add(transport_.streams().delivered(qp).count());
+        if (firmware_) add(transport_.streams().has_messages(qp) ? firmware_->rate_gbps(qp) : NAN);
+    }
+    if (firmware_) {
+        const cores::ClusterStats& stats = firmware_->cluster().stats();
+        add(std::accumulate(stats.handled.begin(), stats.handled.end(), std::uint64_t{0}));
+        add(stats.merged);
+        add(stats.dropped);
+    }
+    next_sample_ = now() + sample_interval(now() - scenario_.origin());
+}
+
+Time RankJobs::turn(const RunClock& clock) {
+    const Time next = transport_.turn(clock);
+    if (now() >= next_sample_) sample();
+    return next;
+}
+
+void RankJobs::resume(std::uint32_t token) {
+    finishes_[token] = now();
+    has_news_ = std::ranges::count(finishes_, never) == 0;
+}
+
+talk::Progress RankJobs::take_progress() {
+    if (now() > scenario_.origin()) sample();
+    has_news_ = false;
+    const bool has_completed =
+        std::exchange(reported_completions_, transport_.completions()) != transport_.completions();
+    return {finishes_,
+            has_completed || transport_.has_wakes(),
+            now() >= scenario_.duration,
+            transport_.take_tallies(),
+            std::exchange(parts_, {}),
+            std::exchange(rows_, {})};
+}
+
+void RankJobs::report(talk::FinalReport& report) const {
+    report.rank.work = transport_.work();
+    for (const OwnJob& job : jobs_) {
+        talk::JobShare& share = report.jobs.emplace_back();
+        if (!job.agent) continue;
+        JobOutcome outcome;
+        job.agent->report(outcome);
+        share.waiting = std::move(outcome.waiting);
+        if (job.log) take_log_share(*job.program, *job.log, rank_, share);
+    }
+    if (firmware_) report_firmware(report);
+}
+
+void RankJobs::report_firmware(talk::FinalReport& report) const {
+    const cores::Cluster& cluster = firmware_->cluster();
+    const cores::Instance& instance = cluster.instance();
+    report.rank.loop = firmware_->timing();
+    report.firmware = {cluster.stats().handled,
+                       cluster.stats().merged,
+                       cluster.stats().dropped,
+                       instance.nic_state().instructions,
+                       instance.nic_state().cycles,
+                       firmware_->rate_changes(),
+                       {},
+                       cluster.busy_time(now()),
+                       cluster.saturated_time(now())};
+    instance.visit_counters([&](const cores::Algorithm& algorithm, std::span<const std::uint32_t> values) {
+        for (std::size_t id = 0; id < values.size(); ++id)
+            report.firmware.counters[algorithm.counters[id].name] += values[id];
+    });
+
+    if (rank_ == 0) {
+        for (const cores::Log::Entry& entry : instance.firmware().log().entries)
+            report.log += log_lines(entry, "start");
+    }
+    for (const cores::Log::Entry& entry : instance.log().entries)
+        report.log += log_lines(entry, scenario_.topology().name_of(rank_));
+    std::vector<cores::FirmwareWarning> raised_warnings =
+        find_static_warnings(instance.firmware(), instance.slot());
+    raised_warnings.insert(raised_warnings.end(), instance.raised_warnings().begin(),
+                           instance.raised_warnings().end());
+    for (const cores::ExplainedWarning& warning : cores::explain(raised_warnings))
+        report.warnings.emplace_back(warning.kind, warning.text);
+
+    if (const cores::Snapshot* fault = instance.fault()) {
+        Recording recording = Recording::of(*fault, scenario_.fabric.nic.probe);
+        recording.firmware = stored_name(scenario_, fault->firmware->image());
+        report.fault = recording.text();
+    }
+}
+
+}  // namespace pcclab

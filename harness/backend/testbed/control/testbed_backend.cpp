@@ -1,0 +1,129 @@
+#include "backend/testbed/control/testbed_backend.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "backend/testbed/control/coordinator.hpp"
+#include "backend/testbed/control/rank_process.hpp"
+#include "backend/testbed/launch/rendezvous.hpp"
+#include "scenario/load.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+talk::Shutdown farewell_for(const fabric::Ending& ending) {
+    using enum fabric::Ending::Kind;
+    if (ending.kind == firmware_fault) return {talk::status_fault, ending.message};
+    if (ending.kind == stalled) return {talk::status_stalled, ending.message};
+    return ending.kind == interrupted ? talk::Shutdown{talk::status_interrupted, "the run was interrupted"}
+                                      : talk::Shutdown{};
+}
+
+void say_why_rank_ends(HostId rank, const std::string& message) {
+    fmt::print(stderr, "rank {} on {} ends: {}\n", rank, machine_name(),
+               printable(message.substr(0, message.find('\n'))));
+}
+
+Scenario load_briefing(const talk::ScenarioMessage& briefing) {
+    const TemporaryFolder folder;
+    for (const auto& [name, content] : briefing.files) {
+        const fs::path path = fs::path{name}.lexically_normal();
+        if (path.is_absolute() || path.string().starts_with("..")) {
+            throw InputError({}, "the coordinator sent a file called " + in_quotes(name),
+                             "run the same pcclab on every host");
+        }
+        write_file(folder.path() / path, content);
+    }
+    Scenario scenario = load_scenario({.file = folder.path() / "scenario.toml"});
+    if (!scenario.testbed || briefing.rank >= scenario.topology().hosts) {
+        throw InputError({}, "the coordinator's scenario has no such rank",
+                         "run the same pcclab on every host");
+    }
+    return scenario;
+}
+
+}  // namespace
+
+RunRecord run_on_testbed(const Scenario& scenario, const std::function<bool(Time, double)>& progress,
+                         const SeriesWatcher& watcher) {
+    RankConnections crew{scenario};
+    Coordinator coordinator{scenario, crew};
+    try {
+        coordinator.start();
+    } catch (const InputError& error) {
+        if (!interrupted()) {
+            crew.dismiss({talk::status_refused, error.what()});
+            throw;
+        }
+        const fabric::Ending ending{fabric::Ending::Kind::interrupted, scenario.origin()};
+        crew.dismiss(farewell_for(ending));
+        return Collation{scenario, {crew.launch(), std::vector<TestbedRank>(crew.size())}}.finish(ending);
+    }
+    RunRecord record = coordinator.run(progress, watcher);
+    crew.dismiss(farewell_for(record.ending));
+    return record;
+}
+
+std::optional<int> serve_launched_rank(const Scenario& scenario) {
+    const std::optional<LauncherWorld> world =
+        scenario.testbed ? LauncherWorld::of_this_process() : std::nullopt;
+    if (!world) return std::nullopt;
+    if (world->size != scenario.topology().hosts) {
+        throw InputError(
+            {fmt::format("rank {} on {}", world->rank, machine_name())},
+            fmt::format("{} started {} ranks, and the topology has {}", world->launcher, world->size,
+                        counted(scenario.topology().hosts, "host")),
+            fmt::format("start {}, or add --set topology.hosts={}", scenario.topology().hosts, world->size));
+    }
+    if (world->rank == 0) return std::nullopt;
+
+    catch_interrupts();
+    FrameChannel channel = join_rendezvous(*world, scenario.testbed->timeout);
+    const auto [farewell, is_reported] = play_rank(scenario, world->rank, channel);
+    if (farewell.status == 0) return 0;
+    say_why_rank_ends(world->rank, farewell.message);
+    try {
+        // The channel closes once rank 0 has written what there is of a result.
+        const SteadyClock::time_point deadline = deadline_in(scenario.testbed->timeout);
+        while (is_reported && channel.await(deadline)) continue;
+    } catch (const ChannelLost&) {
+        return farewell.status;
+    }
+    return farewell.status;
+}
+
+int serve_remote_rank() {
+    if (isatty(STDIN_FILENO) != 0)
+        throw InputError({}, "this command is for pcclab to start over ssh",
+                         "use `pcclab run --backend verbs --hosts A,B`");
+    catch_interrupts();
+    std::signal(SIGPIPE, SIG_IGN);
+    FrameChannel channel{Descriptor{fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)},
+                         Descriptor{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)}};
+    // Nothing else may use the channel, or keep it open.
+    dup2(Descriptor{open("/dev/null", O_RDONLY)}.get(), STDIN_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    try {
+        const talk::Message message = talk::decode(channel.await(deadline_in(1h)).value_or(""));
+        const auto* briefing = std::get_if<talk::ScenarioMessage>(&message);
+        if (briefing == nullptr) throw ChannelLost{"sent no scenario"};
+        std::optional<Scenario> scenario;
+        try {
+            scenario.emplace(load_briefing(*briefing));
+        } catch (const InputError& error) {
+            channel.send(talk::encode(talk::ErrorMessage{.message = error.what()}), 10s);
+            return talk::status_refused;
+        }
+        const RankEnd end = play_rank(*scenario, briefing->rank, channel);
+        if (!end.is_reported) say_why_rank_ends(briefing->rank, end.farewell.message);
+        return end.farewell.status;
+    } catch (const ChannelLost& loss) {
+        throw InputError({machine_name()}, fmt::format("the coordinator {}", loss.what()),
+                         "start ranks with `pcclab run --backend verbs --hosts A,B` of the same pcclab");
+    }
+}
+
+}  // namespace pcclab

@@ -1,0 +1,46 @@
+// Connecting QPs through rdma_cm, which is where two cards agree on a PCC slot.
+#pragma once
+
+#include <rdma/rdma_cma.h>
+
+#include "backend/testbed/verbs/queue_pairs.hpp"
+#include "backend/testbed/verbs/verbs_handles.hpp"
+
+namespace pcclab {
+
+class CmConnector {
+public:
+    struct Wanted {
+        HostId peer;
+        /// Among the QPs with that peer.
+        std::uint32_t ordinal;
+        /// This end calls.
+        bool calls;
+        std::uint8_t traffic_class;
+    };
+    /// Gives `id` its QP, for the entry of that index.
+    using QpMaker = std::function<void(std::uint32_t index, rdma_cm_id* id)>;
+
+    /// Listens on the GID's address. Throws InputError, as connect does.
+    CmConnector(const ChosenPort& port, const TestbedChoice& choice);
+
+    ibv_context* context() const { return listener_->verbs; }
+    std::uint16_t port() const { return rdma_get_src_port(listener_.get()); }
+
+    void connect(HostId rank, std::span<const Wanted> wanted, const PeerAddresses& peers, std::uint64_t token,
+                 const QpMaker& make, const std::function<bool()>& go_on);
+
+private:
+    using Id = VerbsHandle<rdma_cm_id, rdma_destroy_id>;
+    class Calls;
+
+    PortGid gid_;
+    Time timeout_;
+    std::uint8_t ack_timeout_;
+    std::uint8_t retries_;
+    VerbsHandle<rdma_event_channel, rdma_destroy_event_channel> events_;
+    Id listener_;
+    std::vector<Id> ids_;
+};
+
+}  // namespace pcclab

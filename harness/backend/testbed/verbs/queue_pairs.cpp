@@ -1,0 +1,375 @@
+#include "backend/testbed/verbs/queue_pairs.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "backend/testbed/verbs/cm_connector.hpp"
+#include "support/random.hpp"
+#include "support/text.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+constexpr std::uint32_t shallowest_queue = 4;
+constexpr std::uint32_t deepest_queue = 128;
+/// 0.64 ms, before a sender tries again a peer that had no receive posted.
+constexpr std::uint8_t rnr_timer_code = 12;
+constexpr std::string_view fewer_qps = "use fewer QPs: lower testbed.flow_qps, or the job's channels and qps";
+constexpr std::string_view check_the_host = "`pcclab testbed check` says what to fix";
+
+/// DSCP 8 x priority + 2, which a port that trusts DSCP maps back to the priority, and ECT(0).
+std::uint8_t traffic_class_of(fabric::Priority priority) {
+    return static_cast<std::uint8_t>((8 * priority + 2) << 2 | 2);
+}
+
+/// Both ends work it out from the sender's QP number.
+std::uint32_t first_psn(std::uint32_t number, std::uint64_t token) {
+    return mix(token, number) & 0xffffff;
+}
+
+std::string_view likely_cause(ibv_wc_status status) {
+    if (status == IBV_WC_RETRY_EXC_ERR) {
+        return "; no ACK came, so check that the two GIDs reach each other with this MTU and traffic class";
+    }
+    return status == IBV_WC_WR_FLUSH_ERR ? "; the QP had failed already" : "";
+}
+
+VerbsHandle<ibv_context, ibv_close_device> open_verbs_device(const std::string& name) {
+    int count = 0;
+    const VerbsHandle<ibv_device*, ibv_free_device_list> devices{ibv_get_device_list(&count)};
+    for (ibv_device* device : std::span{devices.get(), static_cast<std::size_t>(count)}) {
+        if (name != ibv_get_device_name(device)) continue;
+        VerbsHandle<ibv_context, ibv_close_device> context{ibv_open_device(device)};
+        if (!context) fail_verb("open " + name, "check the permissions of /dev/infiniband");
+        return context;
+    }
+    throw InputError(
+        {}, "libibverbs does not see " + name,
+        "install ibverbs-providers, load ib_uverbs, and in a container pass /dev/infiniband through");
+}
+
+}  // namespace
+
+struct QueuePairs::State {
+    struct Pair {
+        VerbsHandle<ibv_qp, ibv_destroy_qp> qp;
+        std::uint64_t landing = 0;
+        std::uint32_t key = 0;
+        /// Receives that are used up.
+        std::uint32_t consumed = 0;
+    };
+
+    std::uint8_t traffic_class(std::uint32_t qp) const {
+        return static_cast<std::uint8_t>(
+            choice.traffic_class.value_or(traffic_class_of(laid[qp].connection.priority)));
+    }
+
+    ibv_qp_init_attr qp_shape() const {
+        return {.send_cq = queue.get(),
+                .recv_cq = queue.get(),
+                .cap = {.max_send_wr = depth, .max_recv_wr = depth, .max_send_sge = 1, .max_recv_sge = 1},
+                .qp_type = IBV_QPT_RC};
+    }
+
+    void size_queues();
+    void make_qp(std::uint32_t qp);
+    void bring_up(std::uint32_t qp, const PeerAddress& peer, std::uint32_t number, const QpTerms& terms);
+    void connect_through_cm(std::span<const CmConnector::Wanted> wanted, const PeerAddresses& peers,
+                            const QpTerms& terms, const std::function<bool()>& go_on);
+    void post_receives(std::uint32_t qp, std::uint32_t count);
+
+    ChosenPort port;
+    TestbedChoice choice;
+    std::span<const LaidQp> laid;
+    std::byte* memory = nullptr;
+    bool verifies = false;
+    std::uint32_t depth = 0;
+    bool is_armed = false;
+
+    // In the order of making.
+    std::optional<CmConnector> cm;
+    VerbsHandle<ibv_context, ibv_close_device> own_context;
+    ibv_context* context = nullptr;
+    VerbsHandle<ibv_pd, ibv_dealloc_pd> domain;
+    VerbsHandle<ibv_mr, ibv_dereg_mr> region;
+    VerbsHandle<ibv_comp_channel, ibv_destroy_comp_channel> channel;
+    VerbsHandle<ibv_cq, ibv_destroy_cq> queue;
+    std::vector<Pair> pairs;
+
+    std::array<ibv_send_wr, deepest_queue> writes{};
+    std::array<ibv_sge, deepest_queue> sources{};
+    std::uint32_t gathered = 0;
+    std::array<ibv_recv_wr, deepest_queue> receives{};
+    std::array<ibv_wc, 64> completions{};
+    std::array<WorkDone, 64> done{};
+};
+
+/// The completion queue has room for every request of every QP, so it cannot overrun.
+void QueuePairs::State::size_queues() {
+    constexpr std::size_t roomy = 1 << 20;
+    ibv_device_attr limits{};
+    if (ibv_query_device(context, &limits) != 0) fail_verb("query " + port.port.device, check_the_host);
+    const std::size_t queues = 2 * std::max<std::size_t>(1, laid.size());
+    const std::size_t entries = std::min(roomy, static_cast<std::size_t>(limits.max_cqe));
+    depth = static_cast<std::uint32_t>(std::min<std::size_t>(entries / queues, deepest_queue));
+    if (depth < shallowest_queue || std::ssize(laid) > limits.max_qp) {
+        throw InputError(
+            {},
+            fmt::format("this needs {}, and {} has room for {}", counted(laid.size(), "QP"), port.port.device,
+                        with_commas(std::min(entries / 2 / shallowest_queue,
+                                             static_cast<std::size_t>(limits.max_qp)))),
+            fewer_qps);
+    }
+    channel.reset(ibv_create_comp_channel(context));
+    queue.reset(ibv_create_cq(context, static_cast<int>(queues * depth), nullptr, channel.get(), 0));
+    if (!channel || !queue) fail_verb("make a completion queue", check_the_host);
+}
+
+void QueuePairs::State::make_qp(std::uint32_t qp) {
+    ibv_qp_init_attr shape = qp_shape();
+    pairs[qp].qp.reset(ibv_create_qp(domain.get(), &shape));
+    ibv_qp_attr init{.qp_state = IBV_QPS_INIT,
+                     .qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
+                     .port_num = static_cast<std::uint8_t>(port.port.number)};
+    if (!pairs[qp].qp ||
+        ibv_modify_qp(pairs[qp].qp.get(), &init,
+                      IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) != 0) {
+        fail_verb(fmt::format("make QP {} of {}", qp + 1, pairs.size()),
+                  "raise `ulimit -l`, or " + std::string{fewer_qps});
+    }
+    post_receives(qp, depth);
+}
+
+void QueuePairs::State::bring_up(std::uint32_t qp, const PeerAddress& peer, std::uint32_t number,
+                                 const QpTerms& terms) {
+    constexpr std::uint8_t hop_limit = 255;
+    ibv_qp* const own = pairs[qp].qp.get();
+    ibv_qp_attr receiving{
+        .qp_state = IBV_QPS_RTR,
+        .path_mtu = static_cast<ibv_mtu>(std::bit_width(static_cast<std::uint64_t>(terms.mtu.count() / 256))),
+        .rq_psn = first_psn(number, terms.token),
+        .dest_qp_num = number,
+        .ah_attr = {.grh = {.sgid_index = static_cast<std::uint8_t>(port.gid.index),
+                            .hop_limit = hop_limit,
+                            .traffic_class = traffic_class(qp)},
+                    .is_global = 1,
+                    .port_num = static_cast<std::uint8_t>(port.port.number)},
+        .max_dest_rd_atomic = 1,
+        .min_rnr_timer = rnr_timer_code};
+    std::ranges::copy(peer.gid, receiving.ah_attr.grh.dgid.raw);
+    ibv_qp_attr sending{.qp_state = IBV_QPS_RTS,
+                        .sq_psn = first_psn(own->qp_num, terms.token),
+                        .max_rd_atomic = 1,
+                        .timeout = static_cast<std::uint8_t>(choice.ack_timeout),
+                        .retry_cnt = static_cast<std::uint8_t>(choice.retries),
+                        .rnr_retry = endless_rnr_retries};
+    errno = ibv_modify_qp(own, &receiving,
+                          IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                              IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+    if (errno == 0) {
+        errno = ibv_modify_qp(own, &sending,
+                              IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_TIMEOUT |
+                                  IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY);
+    }
+    if (errno == 0) return;
+    fail_verb(
+        fmt::format("connect {} ({}) to rank {} at {}", port.port.name(), port.gid.text(), laid[qp].peer(),
+                    PortGid{.bytes = peer.gid}.text()),
+        "check that the two addresses reach each other, or choose others with --device and --gid-index");
+}
+
+void QueuePairs::State::connect_through_cm(std::span<const CmConnector::Wanted> wanted,
+                                           const PeerAddresses& peers, const QpTerms& terms,
+                                           const std::function<bool()>& go_on) {
+    const auto make = [&](std::uint32_t qp, rdma_cm_id* id) {
+        // librdmacm exchanges the cards' options only for a QP that it has made itself.
+        if (ibv_qp_init_attr shape = qp_shape(); rdma_create_qp(id, domain.get(), &shape) != 0)
+            fail_verb("make a QP", fewer_qps);
+        pairs[qp].qp.reset(id->qp);
+        post_receives(qp, depth);
+    };
+    cm->connect(laid[0].sends ? laid[0].connection.from : laid[0].connection.to, wanted, peers, terms.token,
+                make, go_on);
+    // rdma_cm leaves this at 655 ms.
+    ibv_qp_attr timer{.min_rnr_timer = rnr_timer_code};
+    for (const Pair& pair : pairs) ibv_modify_qp(pair.qp.get(), &timer, IBV_QP_MIN_RNR_TIMER);
+}
+
+/// They take only immediate data, so they need no memory.
+void QueuePairs::State::post_receives(std::uint32_t qp, std::uint32_t count) {
+    if (laid[qp].connection.one_sided && !verifies) return;
+    for (std::uint32_t i = 0; i < count; ++i) {
+        receives[i] = {.wr_id = std::uint64_t{qp} << 32, .next = i + 1 < count ? &receives[i + 1] : nullptr};
+    }
+    ibv_recv_wr* refused = nullptr;
+    if (const int error = ibv_post_recv(pairs[qp].qp.get(), receives.data(), &refused); error != 0) {
+        throw VerbsFailure{fmt::format("it cannot post a receive ({})", std::strerror(error)),
+                           laid[qp].peer()};
+    }
+}
+
+QueuePairs::QueuePairs(const ChosenPort& port, const TestbedChoice& choice)
+    : state_(new State{port, choice}) {
+    if (choice.control == RateControl::native) {
+        state_->context = state_->cm.emplace(port, choice).context();
+    } else {
+        state_->own_context = open_verbs_device(port.port.device);
+        state_->context = state_->own_context.get();
+    }
+}
+
+QueuePairs::~QueuePairs() = default;
+
+Bytes QueuePairs::active_mtu() const {
+    ibv_port_attr port{};
+    if (ibv_query_port(state_->context, static_cast<std::uint8_t>(state_->port.port.number), &port) != 0) {
+        fail_verb("query " + state_->port.port.name(), check_the_host);
+    }
+    return Bytes{128 << port.active_mtu};
+}
+
+PeerAddresses QueuePairs::create(std::span<const LaidQp> qps, const PayloadMemory& memory) {
+    State& state = *state_;
+    state.laid = qps;
+    state.memory = memory.all().data();
+    state.verifies = memory.verifies();
+    state.domain.reset(ibv_alloc_pd(state.context));
+    if (!state.domain) fail_verb("make a protection domain", check_the_host);
+    state.region.reset(
+        ibv_reg_mr(state.domain.get(), state.memory, memory.all().size(),
+                   IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_RELAXED_ORDERING));
+    if (!state.region) {
+        fail_verb(fmt::format("lock {} of memory", rounded_text(Bytes{std::ssize(memory.all())})),
+                  "raise `ulimit -l`; " + std::string{check_the_host});
+    }
+    state.size_queues();
+    state.pairs.resize(qps.size());
+
+    PeerAddresses own;
+    const PeerAddress blank{state.port.gid.bytes, state.region->rkey,
+                            state.cm ? state.cm->port() : std::uint16_t{0}};
+    for (std::uint32_t qp = 0; qp < qps.size(); ++qp) {
+        if (!state.cm) state.make_qp(qp);
+        own.try_emplace(qps[qp].peer(), blank)
+            .first->second.qps.push_back({state.cm ? 0 : number(qp), reinterpret_cast<std::uintptr_t>(
+                                                                         state.memory + memory.landing(qp))});
+    }
+    return own;
+}
+
+void QueuePairs::connect(const PeerAddresses& peers, const QpTerms& terms,
+                         const std::function<bool()>& go_on) {
+    State& state = *state_;
+    std::map<HostId, std::uint32_t> ordinals;
+    std::vector<CmConnector::Wanted> wanted;
+    for (std::uint32_t qp = 0; qp < state.laid.size(); ++qp) {
+        const HostId rank = state.laid[qp].peer();
+        const std::uint32_t ordinal = ordinals[rank]++;
+        if (!peers.contains(rank) || ordinal >= peers.at(rank).qps.size()) {
+            throw InputError({}, fmt::format("rank {} made other QPs of the same scenario", rank),
+                             "run the same pcclab on every host");
+        }
+        const PeerAddress& peer = peers.at(rank);
+        state.pairs[qp].landing = peer.qps[ordinal].landing;
+        state.pairs[qp].key = peer.key;
+        if (state.cm) {
+            wanted.push_back({rank, ordinal, state.laid[qp].sends, state.traffic_class(qp)});
+        } else {
+            state.bring_up(qp, peer, peer.qps[ordinal].number, terms);
+        }
+    }
+    if (!wanted.empty()) state.connect_through_cm(wanted, peers, terms, go_on);
+}
+
+std::uint32_t QueuePairs::depth() const {
+    return state_->depth;
+}
+
+std::uint32_t QueuePairs::number(std::uint32_t qp) const {
+    return state_->pairs[qp].qp->qp_num;
+}
+
+void QueuePairs::add(std::uint32_t qp, const WriteRequest& request) {
+    State& state = *state_;
+    const std::uint32_t slot = state.gathered++;
+    state.sources[slot] = {reinterpret_cast<std::uintptr_t>(state.memory + request.source),
+                           static_cast<std::uint32_t>(request.length.count()), state.region->lkey};
+    ibv_send_wr& write = state.writes[slot];
+    write.wr_id = std::uint64_t{qp} << 32;
+    write.next = nullptr;
+    write.sg_list = &state.sources[slot];
+    // To an mlx5 card an element of length 0 means 2 GiB.
+    write.num_sge = request.length == Bytes{} ? 0 : 1;
+    write.opcode = request.immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+    write.send_flags = 0;
+    write.imm_data = htonl(request.immediate.value_or(0));
+    write.wr.rdma = {state.pairs[qp].landing + request.target, state.pairs[qp].key};
+    if (slot != 0) state.writes[slot - 1].next = &write;
+}
+
+void QueuePairs::signal_last(std::uint32_t qp, std::uint32_t value) {
+    ibv_send_wr& write = state_->writes[state_->gathered - 1];
+    write.wr_id = std::uint64_t{qp} << 32 | value;
+    write.send_flags = IBV_SEND_SIGNALED;
+}
+
+void QueuePairs::post(std::uint32_t qp) {
+    state_->gathered = 0;
+    ibv_send_wr* refused = nullptr;
+    if (const int error = ibv_post_send(state_->pairs[qp].qp.get(), state_->writes.data(), &refused);
+        error != 0) {
+        throw VerbsFailure{fmt::format("it cannot post a write ({})", std::strerror(error)),
+                           state_->laid[qp].peer()};
+    }
+}
+
+std::span<const WorkDone> QueuePairs::poll() {
+    State& state = *state_;
+    const int count =
+        ibv_poll_cq(state.queue.get(), static_cast<int>(state.completions.size()), state.completions.data());
+    if (count < 0) throw VerbsFailure{"it cannot poll its completion queue", std::nullopt};
+    const std::span<WorkDone> done{state.done.data(), static_cast<std::size_t>(count)};
+    for (std::size_t i = 0; i < done.size(); ++i) {
+        const ibv_wc& completion = state.completions[i];
+        const auto qp = static_cast<std::uint32_t>(completion.wr_id >> 32);
+        if (completion.status != IBV_WC_SUCCESS) [[unlikely]] {
+            throw VerbsFailure{
+                fmt::format("a request on {} completed with \"{}\"{}", state.port.port.name(),
+                            ibv_wc_status_str(completion.status), likely_cause(completion.status)),
+                state.laid[qp].peer()};
+        }
+        const bool is_arrival = (completion.opcode & IBV_WC_RECV) != 0;
+        done[i] = {qp, is_arrival,
+                   is_arrival ? ntohl(completion.imm_data) : static_cast<std::uint32_t>(completion.wr_id)};
+        if (std::uint32_t& consumed = state.pairs[qp].consumed; is_arrival && ++consumed >= state.depth / 4) {
+            state.post_receives(qp, std::exchange(consumed, 0));
+        }
+    }
+    return done;
+}
+
+bool QueuePairs::sleep(Time longest, int also) {
+    State& state = *state_;
+    if (!std::exchange(state.is_armed, true)) {
+        ibv_req_notify_cq(state.queue.get(), 0);
+        return false;
+    }
+    const std::int64_t nanoseconds = std::max<std::int64_t>(0, to_nanoseconds(longest));
+    const timespec patience{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+    std::array<pollfd, 2> waits{{{state.channel->fd, POLLIN}, {also, POLLIN}}};
+    ppoll(waits.data(), waits.size(), &patience, nullptr);
+    ibv_cq* queue = nullptr;
+    void* unused = nullptr;
+    if (waits[0].revents != 0 && ibv_get_cq_event(state.channel.get(), &queue, &unused) == 0) {
+        ibv_ack_cq_events(queue, 1);
+        state.is_armed = false;
+    }
+    return waits[1].revents != 0;
+}
+
+}  // namespace pcclab

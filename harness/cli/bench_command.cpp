@@ -1,0 +1,131 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "bench/figures.hpp"
+#include "bench/firmware_bench.hpp"
+#include "bench/peer_bench.hpp"
+#include "bench/rtl_bench.hpp"
+#include "bench/scale_bench.hpp"
+#include "bench/sweep_bench.hpp"
+#include "bench/topology_bench.hpp"
+#include "bench/workload_bench.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "results/cells.hpp"
+#include "results/json.hpp"
+#include "support/text.hpp"
+#include "system/table.hpp"
+
+namespace pcclab {
+namespace {
+
+struct BenchOptions {
+    bool json = false;
+    std::vector<std::string> cases;
+    Peers peers;
+    int repeat = 3;
+};
+
+/// The cases that have no peer.
+struct Suite {
+    std::string name;
+    std::vector<BenchFigure> (*measure)(int repeat);
+};
+
+const std::vector<Suite> suites{
+    {"rtl", bench_rtl},           {"sweep", sweep_figures}, {"flow", bench_flow}, {"readers", bench_readers},
+    {"topology", bench_topology}, {"scale", bench_scale},   {"gpt3", bench_gpt3}};
+
+void print(const Json& results) {
+    const auto figure = [](const Json& json, const char* path, double unit, int places) {
+        const std::optional<double> value = number_at(json, path);
+        return value ? fmt::format("{:.{}f}", *value / unit, places) : "-";
+    };
+    Table cases{
+        {{"case", "hops", "CPU s", "M hops/s", "peak MB", "peer CPU s", "peer MB", "times the peer"}}};
+    Table threads{{{"on two threads", "seconds", "times the peer", "ns-3 seconds", "times ns-3"}}};
+    for (const Json& row : results["cases"]) {
+        cases.rows.push_back({row.value("name", ""), with_commas(row.value("hops", std::uint64_t{0})),
+                              figure(row, "cpu_s", 1, 3), figure(row, "hops_per_s", 1e6, 1),
+                              figure(row, "peak_rss_bytes", 1e6, 0), figure(row, "peer.cpu_s", 1, 3),
+                              figure(row, "peer.peak_rss_bytes", 1e6, 0), figure(row, "speedup", 1, 1)});
+        threads.rows.push_back({row.value("name", ""), figure(row, "two_threads.wall_s", 1, 3),
+                                figure(row, "two_threads.speedup", 1, 1), figure(row, "ns3.wall_s", 1, 1),
+                                figure(row, "two_threads.ns3_speedup", 1, 1)});
+    }
+    Table firmware{{{"firmware", "host ns an event", "interpreted", "instructions", "cycles",
+                     "M events/s on bluefield3"}}};
+    for (const Json& row : results["firmware"]) {
+        firmware.rows.push_back(
+            {row.value("name", ""), figure(row, "host_ns_per_event", 1, 0),
+             figure(row, "interpreted_ns_per_event", 1, 0), figure(row, "instructions_per_event", 1, 0),
+             figure(row, "cycles_per_event", 1, 0), figure(row, "nic_events_per_s", 1e6, 1)});
+    }
+    Table others{{{"case", "figure", "value", "unit"}}};
+    for (const Json& row : results["figures"]) {
+        others.rows.push_back({row.value("case", ""), row.value("name", ""),
+                               cells::figure(row.value("value", 0.0)), row.value("unit", "")});
+    }
+    std::vector<std::string> texts;
+    for (const auto& [table, left] :
+         {std::pair{&cases, 1U}, {&threads, 1U}, {&firmware, 1U}, {&others, 2U}}) {
+        if (table->rows.size() > 1) texts.push_back(table->text(left));
+    }
+    fmt::print("{}", join(texts, "\n"));
+}
+
+int bench_command(const BenchOptions& options) {
+    Json results{{"cases", Json::array()}, {"firmware", Json::array()}, {"figures", Json::array()}};
+    for (const std::string& name : options.cases) {
+        if (const auto suite = std::ranges::find(suites, name, &Suite::name); suite != suites.end()) {
+            say("bench", name);
+            for (const BenchFigure& figure : suite->measure(options.repeat)) {
+                results["figures"].push_back(
+                    {{"case", name}, {"name", figure.name}, {"value", figure.value}, {"unit", figure.unit}});
+            }
+        } else if (name != "firmware") {
+            results["cases"].push_back(bench_against_peers(name, options.peers, options.repeat));
+        }
+    }
+    if (!results["cases"].empty() || std::ranges::count(options.cases, "firmware") != 0) {
+        for (const char* name : {"barre", "dcqcn", "line-rate"}) {
+            results["firmware"].push_back(bench_firmware(name, options.repeat));
+        }
+    }
+    if (options.json) {
+        fmt::print("{}", to_text(results));
+    } else {
+        print(results);
+    }
+    return exit_status::done;
+}
+
+}  // namespace
+
+void add_bench_command(const Command& program) {
+    program.add("bench", "Measure speed and memory on this machine", bench_command,
+                [](const Command& command, BenchOptions& options) {
+                    options.cases = {"perm128", "perm1024", "firmware"};
+                    for (const Suite& suite : suites) options.cases.push_back(suite.name);
+                    command
+                        .option("--case", options.cases, "NAME",
+                                "Only this case; gpt3 takes many minutes, and runs only when it is named")
+                        .one_of(options.cases);
+                    std::erase(options.cases, "gpt3");
+                    command
+                        .option("--peer,--htsim,PEER", options.peers.htsim, "PROGRAM",
+                                "The path of htsim_roce, to time on the same cases")
+                        .existing_file();
+                    command
+                        .option("--ns3", options.peers.ns3, "PROGRAM",
+                                "The same for the ns-3 program of HPCC's authors")
+                        .existing_file();
+                    command.option("--repeat", options.repeat, "N", "Tries of each, of which the best counts")
+                        .within(1, 100)
+                        .show_default();
+                });
+}
+
+}  // namespace pcclab

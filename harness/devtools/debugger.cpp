@@ -1,0 +1,267 @@
+#include "devtools/debugger.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "elf/variables.hpp"
+#include "runtime/fault.hpp"
+#include "support/text.hpp"
+#include "system/embedded.hpp"
+#include "system/shell.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+using cores::Address;
+using cores::Opcode;
+
+constexpr std::size_t pc_number = 32;
+
+std::string hex_of(const void* bytes, std::size_t size) {
+    return cores::to_hex({static_cast<const std::uint8_t*>(bytes), size});
+}
+
+/// The hexadecimal number at the start, which goes with the one separator after it.
+std::uint64_t take_number(std::string_view& text) {
+    std::uint64_t value = 0;
+    const char* end = std::from_chars(text.data(), text.data() + text.size(), value, 16).ptr;
+    text.remove_prefix(std::min<std::size_t>(text.size(), static_cast<std::size_t>(end - text.data()) + 1));
+    return value;
+}
+
+/// With no operating system named, GDB would take it for Linux and step by planting breakpoints.
+std::string target_description() {
+    std::string text =
+        R"(<target version="1.0"><architecture>riscv:rv64</architecture><osabi>none</osabi><feature name="org.gnu.gdb.riscv.cpu">)";
+    for (std::size_t i = 0; i < pc_number; ++i) text += fmt::format(R"(<reg name="x{}" bitsize="64"/>)", i);
+    return text + R"(<reg name="pc" bitsize="64" type="code_ptr"/></feature></target>)";
+}
+
+/// The piece that "...:OFFSET,LENGTH" asks for.
+std::string piece_of(const std::string& whole, std::string_view request) {
+    request.remove_prefix(request.rfind(':') + 1);
+    const std::uint64_t offset = std::min<std::uint64_t>(take_number(request), whole.size());
+    const std::string piece = whole.substr(offset, take_number(request));
+    return (offset + piece.size() < whole.size() ? 'm' : 'l') + piece;
+}
+
+/// How many bytes it reaches; 0 if it leaves memory alone.
+std::uint64_t width_of(const cores::Instruction& instruction) {
+    constexpr std::array<std::uint8_t, 11> widths{1, 2, 4, 8, 1, 2, 4, 1, 2, 4, 8};
+    if (is_atomic(instruction.opcode)) return static_cast<std::uint64_t>(instruction.imm);
+    return within(instruction.opcode, Opcode::lb, Opcode::sd)
+               ? widths[static_cast<std::size_t>(instruction.opcode) - static_cast<std::size_t>(Opcode::lb)]
+               : 0;
+}
+
+}  // namespace
+
+cores::Tracer* Debugger::before(cores::Instance& nic, const cores::Event& event) {
+    constexpr std::uint64_t handlers_between_looks = 4096;
+    nic_ = nullptr;
+    if (attached_ && ++handlers_ % handlers_between_looks == 0 && link_.wants_attention())
+        interrupted_ = true;
+    if (!focus_.has(nic, event) || (image_ && (!attached_ || image_ != nic.firmware().shared_image())))
+        return nullptr;
+    nic_ = &nic;
+    event_ = event;
+    has_said_where_ = false;
+    if (!image_) connect();
+    return this;
+}
+
+void Debugger::connect() {
+    image_ = nic_->firmware().shared_image();
+    write_file(elf_path(), image_->file);
+    unpack_embedded("pcc-api/", folder_.path());
+    unpack_embedded("firmware/", folder_.path());
+    std::string type = cores::Variables{image_, nic_->slot()}.context_type();
+    // It goes into a script, and comes from a file that anyone may have made.
+    if (type.empty() || !std::ranges::all_of(type, [](char c) {
+            return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == ' ';
+        }))
+        type = "unsigned";
+    const fs::path script = folder_.path() / "connect.gdb";
+    write_file(
+        script,
+        fmt::format("file \"{}\"\ndirectory {}\ntarget remote 127.0.0.1:{}\nset $context = ({} *) {:#x}\n",
+                    elf_path().string(), folder_.path().string(), link_.port(), type, image_->context()));
+    link_.listen();
+    announce_(fmt::format(
+        "stopped {}, and waiting on 127.0.0.1:{}. In another terminal, run\n  gdb-multiarch -x {}",
+        whereabouts(), link_.port(), shell_word(script.string())));
+    attached_ = link_.accept();
+}
+
+void Debugger::detach() {
+    attached_ = false;
+    link_.close();
+}
+
+void Debugger::before(Address pc, std::span<std::uint64_t, 32> registers, cores::Memory memory,
+                      cores::Work /*so_far*/) {
+    if (!attached_) return;
+    std::ranges::copy(registers, registers_.begin());
+    registers_[pc_number] = pc;
+    if (interrupted_ || stepping_ || breakpoints_.contains(pc))
+        stop(std::exchange(interrupted_, false) ? "S02" : "S05");
+    // GDB expects a RISC-V core to stop ahead of the access, and steps over it by itself.
+    if (const auto hit = attached_ ? watchpoint_hit(memory) : std::nullopt) stop(*hit);
+    std::copy(&registers_[1], &registers_[pc_number], &registers[1]);
+}
+
+void Debugger::after(cores::Instance& /*nic*/, const cores::Handling& handling) {
+    if (nic_ == nullptr || !attached_ || handling.outcome.trap == cores::Trap::none) return;
+    const std::string fault =
+        cores::FirmwareFault{*image_, handling.outcome, describe_handling(event_)}.what() + std::string{"\n"};
+    link_.send('O' + hex_of(fault.data(), fault.size()));
+    stop("S0b");
+    if (attached_) link_.send("X0b");
+    detach();
+}
+
+bool Debugger::finish(int status) {
+    if (attached_) link_.send(fmt::format("W{:02x}", status));
+    detach();
+    return image_ != nullptr;
+}
+
+std::optional<std::string> Debugger::watchpoint_hit(cores::Memory memory) const {
+    if (watchpoints_.empty()) return std::nullopt;
+    const cores::Instruction instruction = cores::instruction_at(memory, registers_[pc_number]);
+    const std::uint64_t width = width_of(instruction);
+    const bool atomic = is_atomic(instruction.opcode);
+    const Address address = registers_[instruction.rs1] + static_cast<Address>(atomic ? 0 : instruction.imm);
+    for (const auto& [kind, start, size] : watchpoints_) {
+        const bool fits =
+            atomic || kind == Point::access || (kind == Point::read) == is_load(instruction.opcode);
+        if (width == 0 || !fits || address >= start + size || start >= address + width) continue;
+        const char* prefix = kind == Point::read ? "r" : (kind == Point::access ? "a" : "");
+        return fmt::format("T05{}watch:{:x};", prefix, std::max(start, address));
+    }
+    return std::nullopt;
+}
+
+void Debugger::stop(const std::string& reason) {
+    if (running_ && !std::exchange(has_said_where_, true)) {
+        const std::string text = '[' + whereabouts() + "]\n";
+        link_.send('O' + hex_of(text.data(), text.size()));
+    }
+    if (std::exchange(running_, false)) link_.send(reason);
+    while (const std::optional<std::string> packet = link_.receive()) {
+        const char kind = packet->empty() ? ' ' : packet->front();
+        if (kind == 'c' || kind == 'C' || kind == 's' || kind == 'S') {
+            stepping_ = kind == 's' || kind == 'S';
+            running_ = true;
+            return;
+        }
+        if (kind == 'D') link_.send("OK");
+        if (kind == 'D' || kind == 'k') break;
+        link_.send(kind == '?' ? reason : answer(*packet));
+    }
+    detach();
+}
+
+/// An empty answer means that the packet is not supported.
+std::string Debugger::answer(std::string_view packet) {
+    if (packet.empty() || packet.front() == 'q') return query(packet);
+    std::string_view rest = packet.substr(1);
+    const std::uint64_t first = take_number(rest);
+    switch (packet.front()) {
+    case 'g':
+        return hex_of(registers_.data(), sizeof registers_);
+    case 'P': {
+        const auto bytes = cores::from_hex(rest);
+        if (first >= pc_number || !bytes || bytes->size() != sizeof registers_[0]) return "E01";
+        if (first != 0) std::memcpy(&registers_[first], bytes->data(), bytes->size());
+        return "OK";
+    }
+    case 'm':
+        return read_memory(first, take_number(rest));
+    case 'M':
+        return write_memory(first, rest.substr(rest.find(':') + 1));
+    case 'Z':
+    case 'z': {
+        const Address address = take_number(rest);
+        const auto update = [&](auto& points, const auto& point) {
+            points.erase(point);
+            if (packet.front() == 'Z') points.insert(point);
+        };
+        if (const auto kind = static_cast<Point>(first); kind <= Point::hardware_breakpoint) {
+            update(breakpoints_, address);
+        } else {
+            update(watchpoints_, std::tuple{kind, address, take_number(rest)});
+        }
+        return "OK";
+    }
+    case 'H':
+    case 'T':
+        return "OK";
+    default:
+        return "";
+    }
+}
+
+std::string Debugger::query(std::string_view packet) {
+    if (packet.starts_with("qSupported")) return "PacketSize=4000;qXfer:features:read+;qXfer:exec-file:read+";
+    if (packet.starts_with("qXfer:features:read:")) return piece_of(target_description(), packet);
+    if (packet.starts_with("qXfer:exec-file:read:")) return piece_of(elf_path(), packet);
+    // So that quitting GDB lets the run go on.
+    if (packet.starts_with("qAttached")) return "1";
+    if (!packet.starts_with("qRcmd,")) return "";
+    const cores::ByteString command =
+        cores::from_hex(packet.substr(packet.find(',') + 1)).value_or(cores::ByteString{});
+    const std::string text = monitor({command.begin(), command.end()}) + '\n';
+    return hex_of(text.data(), text.size());
+}
+
+std::string Debugger::read_memory(Address address, std::uint64_t size) const {
+    constexpr std::uint64_t most = 0x2000;
+    const cores::Memory memory = nic_->memory();
+    cores::ByteString bytes;
+    for (std::uint8_t byte = 0;
+         bytes.size() < std::min(size, most) && memory.load(address + bytes.size(), byte);)
+        bytes.push_back(byte);
+    return bytes.empty() ? "E01" : cores::to_hex(bytes);
+}
+
+std::string Debugger::write_memory(Address address, std::string_view hex) const {
+    const auto bytes = cores::from_hex(hex);
+    const auto store = [&](std::uint8_t byte) { return nic_->memory().store(address++, byte); };
+    return bytes && std::ranges::all_of(*bytes, store) ? "OK" : "E01";
+}
+
+std::string Debugger::monitor(const std::string& command) {
+    if (command == "where") return whereabouts();
+    if (command == "flow") {
+        focus_ = {nic_->nic_state().host, event_.flow_tag};
+        return "following this flow alone";
+    }
+    if (command == "all") {
+        focus_ = {};
+        return "following every flow of every host";
+    }
+    if (command != "context") {
+        return "monitor where    the host, flow, event and time\n"
+               "monitor context  each field of the flow's context\n"
+               "monitor flow     from now on, stop in this flow alone\n"
+               "monitor all      from now on, stop in any flow";
+    }
+    std::vector<std::string> lines;
+    for (const cores::Field& field : cores::Variables{image_, nic_->slot()}.context()) {
+        lines.push_back(fmt::format("{} = {}", field.name, field.read(nic_->memory())));
+    }
+    return join(lines, "\n");
+}
+
+std::string Debugger::whereabouts() const {
+    const cores::NicState& at = nic_->nic_state();
+    return fmt::format("at {} on host {}, in the {} event of flow {:#010x}", rounded_text(at.now), at.host,
+                       name_of(event_.type), event_.flow_tag);
+}
+
+}  // namespace pcclab

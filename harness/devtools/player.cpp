@@ -1,0 +1,207 @@
+#include "devtools/player.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "document/toml_text.hpp"
+#include "scenario/parameters.hpp"
+#include "support/text.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+
+using cores::EventType;
+
+Player::Player(std::shared_ptr<const cores::Firmware> firmware, NicSetup setup, std::string source)
+    : firmware_(std::move(firmware)),
+      setup_(std::move(setup)),
+      source_(std::move(source)),
+      nic_(firmware_, setup_.slot, setup_.budget) {
+    if (const cores::Algorithm* algorithm = firmware_->catalog().in_slot(setup_.slot))
+        algorithm_ = *algorithm;
+    nic_.nic_state().clock_offset = setup_.clock;
+}
+
+Player::Played Player::play(const ReplayStep& step) {
+    const Origin origin{source_, step.line};
+    return std::visit([&](const auto& action) { return act(action, origin); }, step.action);
+}
+
+bool Player::knows(const ReplayStep& step) const {
+    if (const auto* write = std::get_if<step::Write>(&step.action))
+        return find_parameter(algorithm_, write->name).has_value();
+    const auto* set = std::get_if<step::SetGlobal>(&step.action);
+    return set == nullptr || find_global(*set) != nullptr;
+}
+
+Player::Flow& Player::flow(std::uint32_t tag) {
+    return flows_.try_emplace(tag, Flow{static_cast<std::uint32_t>(flows_.size())}).first->second;
+}
+
+cores::Memory Player::memory_of(std::uint32_t tag) {
+    const cores::Memory memory = nic_.memory();
+    memory.view<cores::Context>(firmware_->image().context()) = flow(tag).context;
+    return memory;
+}
+
+std::vector<cores::FirmwareWarning> Player::raised_warnings() const {
+    std::vector<cores::FirmwareWarning> all = find_static_warnings(*firmware_, setup_.slot);
+    all.insert(all.end(), nic_.raised_warnings().begin(), nic_.raised_warnings().end());
+    return all;
+}
+
+const cores::Symbol* Player::find_global(const step::SetGlobal& set) const {
+    const cores::Image& image = firmware_->image();
+    const std::uint64_t end = set.offset + set.bytes.size();
+    const auto found = std::ranges::find_if(image.symbols, [&](const cores::Symbol& symbol) {
+        return symbol.name == set.symbol && end <= symbol.size && symbol.address >= PCCLAB_RAM_BASE &&
+               symbol.address < image.frame() && end <= image.frame() - symbol.address;
+    });
+    return found == image.symbols.end() ? nullptr : &*found;
+}
+
+Player::Played Player::act(const step::Handle& handle, const Origin& /*origin*/) {
+    cores::NicState& nic_state = nic_.nic_state();
+    nic_state.now = handle.at;
+    if (!firmware_->takes(handle.event.type)) return {};
+    Flow& own = flow(handle.event.flow_tag);
+    nic_state.core = handle.core;
+    nic_state.flow = own.number;
+    std::ranges::copy(handle.traffic, nic_state.traffic.begin());
+    const auto [verdict, work] = nic_.handle(handle.event, own.context);
+    const bool probe_left =
+        handle.event.type == EventType::tx && (handle.event.flags & cores::tx_flag::probe_sent) != 0;
+    own.verdict = {verdict.rate, verdict.wants_probe || (own.verdict.wants_probe && !probe_left)};
+    return {verdict, work};
+}
+
+Player::Played Player::act(const step::Write& write, const Origin& origin) {
+    Value value = parse_option_value(write.value, origin);
+    value.key = write.name;
+    const std::uint32_t id = need_parameter(algorithm_, value, "this firmware");
+    return {.refused = !nic_.take(cores::ParameterWrite{
+                setup_.slot, id, parameter_word(algorithm_.parameters[id], value, printable(write.name))})};
+}
+
+Player::Played Player::act(const cores::MailboxCall& call, const Origin& /*origin*/) {
+    const std::optional<cores::ByteString> response = nic_.take(call);
+    return {.refused = !response, .response = response.value_or(cores::ByteString{})};
+}
+
+Player::Played Player::act(const step::SetContext& set, const Origin& /*origin*/) {
+    flow(set.flow).context = set.context;
+    return {};
+}
+
+Player::Played Player::act(const step::SetGlobal& set, const Origin& origin) {
+    const cores::Symbol* symbol = find_global(set);
+    if (symbol == nullptr) {
+        throw InputError(
+            origin,
+            fmt::format("this firmware has no global {} that holds these bytes", in_quotes(set.symbol)),
+            "remove the line");
+    }
+    std::ranges::copy(set.bytes, &nic_.memory().view<std::uint8_t>(symbol->address + set.offset));
+    return {};
+}
+
+Player::Played Player::act(const step::Restart& /*restart*/, const Origin& /*origin*/) {
+    nic_.restart(firmware_);
+    for (auto& entry : flows_) entry.second.context = {};
+    return {};
+}
+
+/// A rate that the parameters hold every flow to is no starvation, so a new flow sets the standard.
+Player::Played Player::act(const step::Calm& calm, const Origin& /*origin*/) {
+    constexpr cores::RateUnits far_below = 16;
+    // The first spares most flows the second, which is 400 MB, and at a rate below the healthy one two
+    // seconds or more.
+    constexpr std::array spans{200, 50'000};
+    std::uint32_t fresh = calm.flow;
+    const cores::CcResult& verdict = flow(calm.flow).verdict;
+    while (flows_.contains(fresh)) ++fresh;
+    for (const int events : spans) {
+        const Recovery recovery = run_alone(calm.flow, events);
+        if (recovery == Recovery::done || (recovery == Recovery::under_way && events == spans.back()))
+            return {verdict};
+        run_alone(fresh, events);
+        if (verdict.rate != 0 && verdict.rate * far_below >= flow(fresh).verdict.rate) return {verdict};
+    }
+    return {.verdict = verdict, .starved = true};
+}
+
+Player::Recovery Player::run_alone(std::uint32_t tag, int most_events) {
+    constexpr cores::RateUnits healthy = cores::line_rate_units / 256;
+    constexpr int enough_rises = 32;
+    constexpr Time round_trip = 5us;
+    const fabric::NicSettings usual;
+    const auto packets = static_cast<std::uint32_t>(usual.burst.count() / usual.mtu.count());
+    const Bytes burst = usual.burst + usual.header * packets;
+
+    cores::CcResult& verdict = flow(tag).verdict;
+    Time now = nic_.nic_state().now;
+    Time burst_start = now;
+    Time reply_due = never;
+    std::uint32_t psn = 0;
+    const auto raise = [&](cores::Event event) {
+        event.flow_tag = tag;
+        event.timestamp = setup_.timestamp_at(now);
+        event.psn = event.first_psn = psn;
+        if (event.type != EventType::rtt) event.first_timestamp = event.timestamp;
+        act(step::Handle{now, event}, {});
+    };
+
+    // What is in flight is still acknowledged, even at a rate of 0.
+    raise({.type = EventType::ack});
+    cores::RateUnits highest = 0;
+    int rises = 0;
+    int last_rise = 0;
+    for (int events = 0; events < most_events && rises < enough_rises && now < 24h * 50; ++events) {
+        const Time next_burst = verdict.rate == 0
+                                    ? never
+                                    : burst_start + std::min<Time>(setup_.ports[0].time_for(burst), 10us) *
+                                                        cores::line_rate_units / verdict.rate;
+        if (reply_due != never && reply_due <= next_burst) {
+            now = std::max(now, reply_due);
+            const cores::Timestamp halfway = setup_.timestamp_at(reply_due - round_trip / 2);
+            const auto sent = static_cast<std::uint32_t>((burst * (psn / packets)).count());
+            raise(setup_.probe == fabric::ProbeKind::telemetry
+                      ? cores::event_of(cores::Telemetry{0, true, sent, halfway}.answer(0))
+                      : cores::Event{.type = EventType::rtt,
+                                     .first_timestamp = setup_.timestamp_at(reply_due - round_trip),
+                                     .responder_timestamp = halfway,
+                                     .reply_timestamp = halfway});
+            reply_due = never;
+        } else if (next_burst == never) {
+            return Recovery::stuck;
+        } else {
+            burst_start = now = std::max(now, next_burst);
+            const bool probes = verdict.wants_probe && reply_due == never;
+            if (probes) reply_due = now + round_trip;
+            psn += packets;
+            raise(
+                {.flags = static_cast<std::uint8_t>(cores::tx_flag::requestor | cores::tx_flag::ack_expected |
+                                                    (probes ? cores::tx_flag::probe_sent : 0)),
+                 .count = packets,
+                 .bytes = static_cast<std::uint32_t>(burst.count())});
+            raise({.type = EventType::ack});
+        }
+        if (verdict.rate >= healthy) return Recovery::done;
+        if (verdict.rate <= highest) continue;
+        highest = verdict.rate;
+        last_rise = events;
+        ++rises;
+    }
+    if (rises == enough_rises) return Recovery::done;
+    return last_rise > most_events / 4 ? Recovery::under_way : Recovery::stuck;
+}
+
+std::string verdict_text(const std::optional<cores::CcResult>& verdict, Rate port) {
+    if (!verdict) return "nothing, since it does not take this type of event";
+    const Rate rate{std::llround(static_cast<double>(port.bps()) * verdict->rate / cores::line_rate_units)};
+    return fmt::format("rate {} ({}){}", verdict->rate, rounded_text(rate),
+                       verdict->wants_probe ? " and a probe" : "");
+}
+
+}  // namespace pcclab

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "results/json.hpp"
+#include "runtime/instance.hpp"
+
+namespace pcclab {
+
+/// Counts each instruction of one firmware's handlers, on any number of NICs.
+class Profiler final : public cores::Monitor, cores::Tracer {
+public:
+    /// It starts `firmware` once more, so that the coverage has its init and its parameter writes.
+    Profiler(const cores::Firmware& firmware, std::uint32_t slot);
+
+    Tracer* before(cores::Instance& nic, const cores::Event& event) override;
+    void after(cores::Instance& nic, const cores::Handling& handling) override;
+
+    /// events, cycles, by_event, by_function, by_line, worst and coverage. docs/debugging.md describes them.
+    Json json() const;
+    /// In lcov's format, for the firmware's own files.
+    std::string coverage() const;
+    /// Nothing if no handler ran.
+    const std::optional<cores::Snapshot>& worst() const { return worst_; }
+
+private:
+    struct Cost {
+        std::uint64_t count = 0;
+        std::uint64_t cycles = 0;
+        std::uint64_t instructions = 0;
+        std::uint32_t most_cycles = 0;
+    };
+
+    void before(cores::Address pc, std::span<std::uint64_t, 32> registers, cores::Memory memory,
+                cores::Work so_far) override;
+    /// The instruction that ran last takes the cycles up to here.
+    void charge(std::uint32_t cycles);
+    /// How often each line ran, by file.
+    std::map<std::string, std::map<int, std::uint64_t>> line_counts() const;
+
+    std::shared_ptr<const cores::Image> image_;
+    std::uint32_t slot_;
+    /// By halfword of the code.
+    std::vector<Cost> by_pc_;
+    std::array<Cost, cores::event_types.size()> by_event_{};
+    Cost* last_ = nullptr;
+    std::uint32_t charged_ = 0;
+    std::optional<cores::Snapshot> worst_;
+    cores::Work worst_work_;
+};
+
+}  // namespace pcclab

@@ -1,0 +1,6 @@
+add_subdirectory(runner)
+add_subdirectory(optimizer)
+add_subdirectory(sweep)
+add_subdirectory(compare)
+add_subdirectory(tune)
+add_subdirectory(topology-search)

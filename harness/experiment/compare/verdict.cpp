@@ -1,0 +1,150 @@
+#include "experiment/compare/verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numbers>
+#include <numeric>
+
+#include "results/summary.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+using Verdict = MetricVerdict::Verdict;
+
+/// Abramowitz and Stegun, 26.7.3 and 26.7.4, with `angle` = atan(t / sqrt(degrees)).
+double share_within(double angle, std::size_t degrees) {
+    const bool odd = degrees % 2 == 1;
+    double sum = 0;
+    double term = odd ? std::cos(angle) : 1;
+    for (std::size_t power = degrees % 2; power + 2 <= degrees; power += 2) {
+        sum += term;
+        term *=
+            std::pow(std::cos(angle), 2) * static_cast<double>(power + 1) / static_cast<double>(power + 2);
+    }
+    return odd ? 2 / std::numbers::pi * (angle + std::sin(angle) * sum) : std::sin(angle) * sum;
+}
+
+std::optional<double> mean_of(const std::vector<double>& values) {
+    if (values.empty()) return std::nullopt;
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+struct Sample {
+    const Criterion* criterion;
+    std::vector<double> baseline;
+    std::vector<double> candidate;
+    std::vector<double> differences;
+    /// Some of the candidate's flows count only with their age, and the figure rests on that.
+    bool is_cut_off = false;
+};
+
+MetricVerdict judge_one(const Sample& sample, double tolerance, double confidence) {
+    const Criterion& criterion = *sample.criterion;
+    MetricVerdict result{criterion.metric, Verdict::within_noise, mean_of(sample.baseline),
+                         mean_of(sample.candidate)};
+    // A job that did not finish has no time, and averaging over the rest would flatter it.
+    if (sample.baseline.size() != sample.candidate.size()) {
+        result.verdict = sample.candidate.size() < sample.baseline.size() ? Verdict::worse : Verdict::better;
+        return result;
+    }
+    const std::size_t count = sample.differences.size();
+    if (count < 2) return result;
+    const double mean = *mean_of(sample.differences);
+    double squares = 0;
+    for (const double difference : sample.differences) squares += std::pow(difference - mean, 2);
+    const double reach =
+        student_t(confidence, count - 1) * std::sqrt(squares / static_cast<double>(count * (count - 1)));
+    result.interval = {mean - reach, mean + reach};
+    if (std::abs(mean) - reach > std::max(tolerance * std::abs(*result.baseline), criterion.negligible)) {
+        result.verdict = (mean > 0) == criterion.higher_is_better ? Verdict::better : Verdict::worse;
+    }
+    const bool differs = mean != 0 || squares != 0;
+    if (sample.is_cut_off && differs && result.verdict != Verdict::worse) result.verdict = Verdict::undecided;
+    // One run that faults or stalls is no noise.
+    if (criterion.metric == "completed" && mean < 0) result.verdict = Verdict::worse;
+    return result;
+}
+
+}  // namespace
+
+Criterion Criterion::parse(const std::string& text) {
+    const std::vector<std::string> parts = split(text, ':');
+    const std::string& path = parts.at(0);
+    const auto has = [&](std::initializer_list<std::string_view> words) {
+        return std::ranges::any_of(
+            words, [&](std::string_view word) { return path.find(word) != std::string::npos; });
+    };
+    const bool higher = has({"gbps", "GBps", "jain", ".finished", "completed"});
+    const bool lower =
+        has({"time_s", "_us", "unfinished", "bubble", "slowdown", "queue_bytes", "pfc.", "dropped",
+             "retransmitted", "timeouts", "cycles", "instructions", "core_load", "saturated"});
+    if (parts.size() > 2 ||
+        (parts.size() == 2 ? parts[1] != "higher" && parts[1] != "lower" : !higher && !lower)) {
+        throw InputError({"--metric"}, "it is not known which way " + in_quotes(text) + " is better",
+                         fmt::format("write {0}:lower or {0}:higher", printable(path)));
+    }
+    // About a burst in a queue, and the time that one takes.
+    const double negligible = has({"queue_bytes"}) ? 10'000 : (has({"paused_s"}) ? 1e-6 : 0);
+    return {path, parts.size() == 2 ? parts[1] == "higher" : higher, negligible};
+}
+
+std::vector<Criterion> Criterion::usual(std::size_t jobs) {
+    constexpr std::size_t most_jobs = 8;
+    std::vector<Criterion> criteria;
+    for (std::size_t job = 0; job < std::min(jobs, most_jobs); ++job)
+        criteria.push_back(parse(fmt::format("jobs.{}.time_s", job)));
+    for (const char* path :
+         {"flows.goodput_gbps", "flows.jain", "flows.fct_us.mean", "flows.fct_us.p99", "flows.unfinished",
+          "queue_bytes.mean", "queue_bytes.p99", "pfc.paused_s", "packets.dropped"}) {
+        criteria.push_back(parse(path));
+    }
+    return criteria;
+}
+
+std::string MetricVerdict::verdict_text() const {
+    return std::array{"within noise", "better", "worse", "no verdict"}[static_cast<std::size_t>(verdict)];
+}
+
+double student_t(double confidence, std::size_t degrees) {
+    double low = 0;
+    double high = std::numbers::pi / 2;
+    for (int halving = 0; halving < 60; ++halving) {
+        const double middle = (low + high) / 2;
+        (share_within(middle, degrees) < confidence ? low : high) = middle;
+    }
+    return std::sqrt(static_cast<double>(degrees)) * std::tan(low);
+}
+
+std::vector<MetricVerdict> judge(std::span<const Json> baseline, std::span<const Json> candidate,
+                                 std::span<const Criterion> criteria, double tolerance,
+                                 std::size_t comparisons) {
+    std::vector<Sample> samples;
+    std::size_t varying = 0;
+    for (const Criterion& criterion : criteria) {
+        Sample sample{&criterion};
+        for (std::size_t seed = 0; seed < baseline.size(); ++seed) {
+            const std::optional<double> before = number_at(baseline[seed], criterion.metric);
+            const std::optional<double> after = number_at(candidate[seed], criterion.metric);
+            sample.is_cut_off |= is_lower_bound(candidate[seed], criterion.metric);
+            if (before) sample.baseline.push_back(*before);
+            if (after) sample.candidate.push_back(*after);
+            if (before && after) sample.differences.push_back(*after - *before);
+        }
+        varying += std::size_t{
+            std::ranges::any_of(sample.differences, [](double difference) { return difference != 0; })};
+        if (!sample.baseline.empty() || !sample.candidate.empty()) samples.push_back(std::move(sample));
+    }
+    // Bonferroni's correction. A figure that never differs cannot raise a false alarm.
+    const double confidence = 1 - 0.05 / static_cast<double>(std::max<std::size_t>(1, varying * comparisons));
+    std::vector<MetricVerdict> judgements;
+    for (const Sample& sample : samples) judgements.push_back(judge_one(sample, tolerance, confidence));
+    return judgements;
+}
+
+}  // namespace pcclab

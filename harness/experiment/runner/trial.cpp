@@ -1,0 +1,98 @@
+#include "experiment/runner/trial.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "support/text.hpp"
+
+namespace pcclab {
+
+Trial::Trial(ScenarioRequest base, Settings settings) : request(std::move(base)), set(std::move(settings)) {
+    for (const auto& [key, value] : set) {
+        if (key == "firmware.source") {
+            request.firmware = value;
+        } else if (key == "seed") {
+            request.seed = value;
+        } else {
+            request.settings.push_back(key + '=' + value);
+        }
+    }
+}
+
+Json Trial::to_json() const {
+    constexpr std::array names{"not-run", "done", "expectation-failed", "firmware-fault", "stalled",
+                               "refused", "lost"};
+    return {{"set", settings_json(set)},
+            {"outcome", names[static_cast<std::size_t>(outcome)]},
+            {"error", error.empty() ? Json{} : Json(error)},
+            {"result", summary.is_null() ? Json{} : Json("runs/" + id)},
+            {"reused", reused},
+            {"summary", summary}};
+}
+
+Json settings_json(const Settings& settings) {
+    Json json = Json::object();
+    for (const auto& [key, value] : settings) {
+        const Json typed = Json::parse(value, nullptr, false);
+        json[key] =
+            key != "firmware.source" && (typed.is_number() || typed.is_boolean()) ? typed : Json(value);
+    }
+    return json;
+}
+
+std::string plain_text(const Json& value) {
+    return value.is_string() ? value.get<std::string>() : to_compact_text(value);
+}
+
+std::string settings_text(const Json& settings) {
+    std::vector<std::string> parts;
+    for (const auto& item : settings.items()) parts.push_back(item.key() + '=' + plain_text(item.value()));
+    return join(parts, ", ");
+}
+
+void check_shared_parameters(const ScenarioRequest& request, std::span<const Scenario> scenarios,
+                             std::string_view whole) {
+    std::vector<std::string> known;
+    for (const Scenario& scenario : scenarios) {
+        for (const auto& parameter : scenario.firmware[0]->algorithm().parameters) {
+            known.push_back(parameter.description.name);
+        }
+    }
+    for (const std::string& setting : request.settings) {
+        if (!setting.starts_with(parameter_prefix)) continue;
+        const std::string_view name =
+            trim(std::string_view{setting}.substr(0, setting.find('=')).substr(parameter_prefix.size()));
+        if (std::ranges::any_of(known,
+                                [&](const std::string& other) { return equal_ignoring_case(other, name); })) {
+            continue;
+        }
+        throw InputError({"--set " + printable(setting)},
+                         fmt::format("no firmware of this {} has the parameter {}", whole, in_quotes(name)),
+                         suggest(name, known));
+    }
+}
+
+std::vector<std::string> run_words(const ScenarioRequest& request) {
+    std::vector<std::string> words{"pcclab", "run"};
+    if (!request.file.empty())
+        words.push_back(request.file.starts_with('-') ? "./" + request.file : request.file);
+    const auto add = [&](const char* option, const std::vector<std::string>& values) {
+        for (const std::string& value : values) {
+            if (!value.empty()) words.insert(words.end(), {option, value});
+        }
+    };
+    add("--workload", {request.workload});
+    add("--topology", {request.topology});
+    add("--config", {request.config});
+    add("--gpus", {request.gpus});
+    add("--with", request.fragments);
+    add("--firmware", {request.firmware});
+    add("-I", request.includes);
+    add("-D", request.defines);
+    add("--set", request.settings);
+    add("--set", request.shorthands);
+    add("--seed", {request.seed});
+    return words;
+}
+
+}  // namespace pcclab

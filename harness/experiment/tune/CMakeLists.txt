@@ -1,0 +1,1 @@
+pcclab_folder(OPTIMIZE -Og USES experiment/compare experiment/optimizer experiment/sweep)

@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <array>
+
+#include "backend/testbed/card/real_settings.hpp"
+#include "document/toml_text.hpp"
+#include "experiment/tune/tune_files.hpp"
+#include "results/tables.hpp"
+#include "support/text.hpp"
+#include "system/shell.hpp"
+
+namespace pcclab {
+namespace {
+
+/// A smaller change than this is not called an effect.
+constexpr double least_effect = 0.01;
+
+Json values_json(const Score& score) {
+    return score.measured() ? Json(score.values) : Json{};
+}
+
+Json candidate_json(const Candidate& candidate) {
+    Json json{{"set", settings_json(candidate.set)},
+              {"values", values_json(candidate.score)},
+              {"within_limits", candidate.score.feasible()}};
+    const auto failed =
+        std::ranges::find_if(candidate.trials, [](const Trial& trial) { return !trial.error.empty(); });
+    json["error"] = candidate.score.measured() ? Json{} : Json("it lacks a figure");
+    if (!candidate.score.ruined.empty()) json["error"] = candidate.score.ruined;
+    if (failed != candidate.trials.end()) json["error"] = failed->error;
+    json["result"] = candidate.trials[0].to_json()["result"];
+    return json;
+}
+
+Json with_summary(const Candidate& candidate, std::size_t index) {
+    Json json = candidate_json(candidate);
+    json["candidate"] = index;
+    json["summary"] = candidate.trials[0].summary;
+    return json;
+}
+
+Json contest_json(const TunePlan& plan, std::span<const Candidate> contenders) {
+    Json json = Json::array();
+    for (std::size_t i = 0; i < contenders.size(); ++i) {
+        Json& entry = json.emplace_back(candidate_json(contenders[i]));
+        entry["name"] = i == 0 ? "start" : i == 1 ? "best" : plan.request.rivals[i - 2];
+        for (std::size_t seed = 0; seed < contenders[i].by_seed.size(); ++seed) {
+            const Score& score = contenders[i].by_seed[seed];
+            const Json run = contenders[i].trials[seed * plan.cut.size()].to_json();
+            entry["seeds"].push_back({{"seed", run["set"]["seed"]},
+                                      {"values", values_json(score)},
+                                      {"within_limits", score.feasible()},
+                                      {"result", run["result"]}});
+        }
+    }
+    return json;
+}
+
+/// How much worse each objective is without a change, against the winner on the same seeds. It is told from
+/// noise by having the same sign on every seed.
+Json effect_json(const TunePlan& plan, const Candidate& without, const Candidate& winner) {
+    const auto seeds = static_cast<double>(without.by_seed.size());
+    std::vector<double> effects(plan.objectives.size());
+    std::vector<double> signs(effects.size());
+    bool breaks_limits = false;
+    for (std::size_t seed = 0; seed < without.by_seed.size(); ++seed) {
+        const Score& own = without.by_seed[seed];
+        const Score& best = winner.by_seed[seed];
+        if (!own.measured() || !best.measured())
+            return {{"effects", nullptr}, {"verdict", best.measured() ? "needed" : "unknown"}};
+        breaks_limits |= best.feasible() && !own.feasible();
+        for (std::size_t k = 0; k < effects.size(); ++k) {
+            const double worse = (own.values[k] - best.values[k]) * (plan.objectives[k].maximize ? -1 : 1);
+            if (worse == 0) continue;
+            effects[k] += worse / std::abs(best.values[k] != 0 ? best.values[k] : own.values[k]) / seeds;
+            signs[k] += worse > 0 ? 1 : -1;
+        }
+    }
+    bool helps = false;
+    bool hurts = false;
+    for (std::size_t k = 0; k < effects.size(); ++k) {
+        helps |= signs[k] == seeds && effects[k] >= least_effect;
+        hurts |= signs[k] == -seeds && effects[k] <= -least_effect;
+    }
+    const char* verdict = hurts ? "hurts" : "unclear";
+    if (breaks_limits) verdict = "keeps-limits";
+    return {{"effects", effects}, {"verdict", helps ? "matters" : verdict}};
+}
+
+Json importance_json(const TunePlan& plan, const TuneOutcome& tuning) {
+    Json::array_t entries;
+    for (const auto& [key, without] : tuning.reverted) {
+        entries.push_back({{"key", key}});
+        entries.back().update(effect_json(plan, without, tuning.unseen[1]));
+    }
+    std::ranges::stable_sort(entries, std::greater{}, [](const Json& entry) {
+        return entry["effects"].is_null() ? INFINITY
+                                          : std::ranges::max(entry["effects"].get<std::vector<double>>());
+    });
+    return entries;
+}
+
+/// Each case's figure, as a mean over the seeds, for the start and the winner.
+Json suite_json(const TunePlan& plan, const Candidate& start, const Candidate& winner) {
+    Json json = Json::array();
+    for (std::size_t scenario = plan.own_scenarios; scenario < plan.cut.size(); ++scenario) {
+        const SuiteCase& suite_case = suite_cases()[scenario - plan.own_scenarios];
+        const auto mean_of = [&](const Candidate& candidate, std::string_view metric) {
+            double total = 0;
+            for (std::size_t i = scenario; i < candidate.trials.size(); i += plan.cut.size())
+                total += number_at(candidate.trials[i].summary, metric).value_or(NAN);
+            return total / static_cast<double>(candidate.by_seed.size());
+        };
+        json.push_back({{"scenario", suite_case.name},
+                        {"metric", suite_case.metric},
+                        {"values", {mean_of(start, suite_case.metric), mean_of(winner, suite_case.metric)}},
+                        {"paused_s", {mean_of(start, "pfc.paused_s"), mean_of(winner, "pfc.paused_s")}}});
+    }
+    return json;
+}
+
+/// A rival brings its own preset, which may change more than the firmware.
+Table rival_differences(const TunePlan& plan, std::span<const Candidate> contenders) {
+    std::vector<StoredRun> runs;
+    for (std::size_t i = 1; i < contenders.size(); ++i) {
+        const Trial& trial = contenders[i].trials[0];
+        if (trial.summary.is_null()) continue;
+        runs.push_back({i == 1 ? "best" : plan.request.rivals[i - 2],
+                        trial.summary,
+                        {},
+                        to_toml(load_scenario(trial.request).resolved)});
+    }
+    return differences_table(runs);
+}
+
+void add_handover(Json& json, const TunePlan& plan, const Candidate& winner) {
+    ScenarioRequest request = Trial{plan.whole[0], winner.set}.request;
+    const Scenario tuned = load_scenario(request);
+    if (plan.own_scenarios == 0) request.file = std::string{"suite/"} + suite_cases()[0].name;
+    std::vector<std::string> keys;
+    for (const Dimension& dimension : plan.space) keys.push_back(dimension.key());
+    const NicScripts scripts = nic_scripts(tuned, keys);
+    json["command"] = shell_line(run_words(request));
+    json["files"] = scripts.files;
+    json["files"]["tuned.toml"] = scenario_fragment(tuned, keys);
+    json["caveats"] = scripts.caveats;
+    json["switches"] = switch_changes(load_scenario(plan.whole[0]), tuned).rows;
+}
+
+}  // namespace
+
+Json tune_document(const TunePlan& plan, const TuneOutcome& tuning) {
+    constexpr std::array method_names{"cmaes", "nsga2", "random"};
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < plan.scenarios.size(); ++i) {
+        if (i < plan.own_scenarios || plan.own_scenarios == 0) names.push_back(plan.scenarios[i].name);
+    }
+    Json json{{"format", experiment_format},
+              {"name", plan.own_scenarios == 0 ? "suite" : join(names, ", ")},
+              {"scenarios", names},
+              {"method", method_names[static_cast<std::size_t>(plan.search.method)]},
+              {"budget", plan.request.budget},
+              {"cut", plan.request.cut}};
+    for (const Objective& objective : plan.objectives)
+        json["objectives"].push_back({{"metric", objective.metric}, {"maximize", objective.maximize}});
+    for (const Dimension& dimension : plan.space) {
+        json["space"].push_back({{"key", dimension.key()},
+                                 {"range", dimension.text()},
+                                 {"start", setting_text(plan.scenarios[0], dimension.key())}});
+    }
+    const Candidate& winner = tuning.candidates[tuning.best];
+    json["start"] = with_summary(tuning.candidates[0], 0);
+    json["best"] = winner.score.measured() ? with_summary(winner, tuning.best) : Json{};
+    json["front"] = Json::array();
+    for (const std::size_t index : tuning.front)
+        json["front"].push_back(with_summary(tuning.candidates[index], index));
+    json["unseen"] = contest_json(plan, tuning.unseen);
+    json["whole"] = contest_json(plan, tuning.whole);
+    json["importance"] = importance_json(plan, tuning);
+    json["suite"] = tuning.unseen.empty() ? suite_json(plan, tuning.candidates[0], winner)
+                                          : suite_json(plan, tuning.unseen[0], tuning.unseen[1]);
+    json["differences"] = rival_differences(plan, tuning.unseen).rows;
+    if (winner.score.measured()) add_handover(json, plan, winner);
+
+    Json candidates = Json::array();
+    Json runs = Json::array();
+    for (const Candidate& candidate : tuning.candidates) candidates.push_back(candidate_json(candidate));
+    for (const std::vector<Candidate>* stage : {&tuning.candidates, &tuning.finalists}) {
+        for (const Candidate& candidate : *stage) {
+            for (const Trial& trial : candidate.trials) runs.push_back(trial.to_json());
+        }
+    }
+    json["candidates"] = std::move(candidates);
+    json["runs"] = std::move(runs);
+    return json;
+}
+
+}  // namespace pcclab

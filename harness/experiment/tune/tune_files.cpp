@@ -1,0 +1,213 @@
+#include "experiment/tune/tune_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "experiment/sweep/sweep_files.hpp"
+#include "results/cells.hpp"
+#include "results/data_files.hpp"
+#include "results/report.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+std::vector<std::string> heading(const Json& tuning, std::vector<std::string> first) {
+    for (const Json& objective : tuning.at("objectives")) {
+        first.push_back(plain_text(objective.at("metric")) +
+                        (tuning.at("scenarios").size() > 1 ? ", over the start's" : ""));
+    }
+    return first;
+}
+
+std::optional<double> value_of(const Json& entry, std::size_t objective) {
+    return number_at(entry, fmt::format("values.{}", objective));
+}
+
+/// A key that a candidate does not set has the value that it started with.
+std::string value_text(const Json& candidate, const Json& dimension) {
+    return plain_text(
+        candidate.at("set").value(dimension.at("key").get<std::string>(), dimension.at("start")));
+}
+
+/// On how many seeds `one` is better than `other` in the first objective.
+std::size_t seeds_won(const Json& tuning, const Json& one, const Json& other) {
+    const bool maximize = tuning.at("objectives").at(0).at("maximize");
+    std::size_t won = 0;
+    for (std::size_t seed = 0; seed < one.at("seeds").size(); ++seed) {
+        const auto own = value_of(one.at("seeds").at(seed), 0);
+        const auto theirs = value_of(other.at("seeds").at(seed), 0);
+        won += std::size_t{own && (!theirs || (maximize ? own > theirs : own < theirs))};
+    }
+    return won;
+}
+
+std::size_t seeds_within_limits(const Json& contender) {
+    const Json& seeds = contender.at("seeds");
+    return static_cast<std::size_t>(std::count_if(
+        seeds.begin(), seeds.end(), [](const Json& seed) { return seed.at("within_limits") == true; }));
+}
+
+Table contest_table(const Json& tuning, const Json& contenders) {
+    if (contenders.empty()) return {};
+    Table table{{heading(tuning, {""})}};
+    table.rows[0].insert(table.rows[0].end(), {"within limits", "best beats it"});
+    for (const Json& contender : contenders) {
+        std::vector<std::string>& row = table.rows.emplace_back(1, contender.at("name"));
+        for (std::size_t k = 0; k < tuning.at("objectives").size(); ++k) {
+            const auto own = value_of(contender, k);
+            const auto start = value_of(contenders[0], k);
+            const bool compares = own && start.value_or(0) != 0 && &contender != &contenders[0];
+            row.push_back(
+                cells::figure(own) +
+                (compares ? fmt::format(" ({:+.1f}%)", 100 * (*own - *start) / std::abs(*start)) : ""));
+        }
+        const std::size_t seeds = contender.at("seeds").size();
+        row.push_back(fmt::format("{} of {}", seeds_within_limits(contender), seeds));
+        row.push_back(&contender == &contenders[1]
+                          ? ""
+                          : fmt::format("{} of {}", seeds_won(tuning, contenders[1], contender), seeds));
+    }
+    return table;
+}
+
+std::string effect_text(const Json& entry) {
+    std::vector<std::string> parts;
+    for (const Json& effect : entry.at("effects")) {
+        parts.push_back(
+            fmt::format("{:.1f}% {}", 100 * std::abs(effect.get<double>()), effect < 0 ? "better" : "worse"));
+    }
+    return parts.empty() ? "a run fails" : join(parts, ", ");
+}
+
+/// The changes that mattered most come first.
+Table settings_table(const Json& tuning) {
+    if (tuning.at("best").is_null()) return {};
+    Table table{{{"key", "range", "start", "best"}}};
+    std::vector<Json> rest = tuning.at("space");
+    const auto add = [&](const Json& dimension) -> std::vector<std::string>& {
+        return table.rows.emplace_back(std::vector<std::string>{dimension.at("key"), dimension.at("range"),
+                                                                dimension.at("start"),
+                                                                value_text(tuning.at("best"), dimension)});
+    };
+    for (const Json& entry : tuning.at("importance")) {
+        const auto dimension =
+            std::ranges::find_if(rest, [&](const Json& one) { return one.at("key") == entry.at("key"); });
+        if (dimension == rest.end()) continue;
+        std::vector<std::string>& row = add(*dimension);
+        row.insert(row.end(), {effect_text(entry), entry.at("verdict")});
+        rest.erase(dimension);
+    }
+    if (table.rows.size() > 1) table.rows[0].insert(table.rows[0].end(), {"without it", "verdict"});
+    for (const Json& dimension : rest) add(dimension).resize(table.rows[0].size());
+    return table;
+}
+
+Table candidates_table(const Json& tuning, const std::vector<Json>& candidates) {
+    if (candidates.empty()) return {};
+    Table table{{heading(tuning, {"candidate"})}};
+    for (const Json& candidate : candidates) {
+        const bool is_best = candidate.at("candidate") == tuning.at("best").at("candidate");
+        auto& row = table.rows.emplace_back(
+            1, candidate.at("candidate").dump() + (is_best                          ? " (best)"
+                                                   : candidate.at("candidate") == 0 ? " (start)"
+                                                                                    : ""));
+        for (std::size_t k = 0; k < tuning.at("objectives").size(); ++k)
+            row.push_back(cells::figure(value_of(candidate, k)));
+    }
+    return table;
+}
+
+Table suite_table(const Json& tuning) {
+    Table table{{{"scenario", "figure", "start", "best", "paused at the start, s", "with the best"}}};
+    for (const Json& entry : tuning.value("suite", Json::array())) {
+        auto& row =
+            table.rows.emplace_back(std::vector<std::string>{entry.at("scenario"), entry.at("metric")});
+        for (const char* path : {"values.0", "values.1", "paused_s.0", "paused_s.1"})
+            row.push_back(cells::figure(number_at(entry, path)));
+    }
+    return table.rows.size() == 1 ? Table{} : table;
+}
+
+std::string contest_verdict(const Json& tuning, const Json& contenders, std::string_view where) {
+    if (contenders.empty()) return {};
+    const Json& best = contenders.at(1);
+    if (best.at("within_limits") != true)
+        return fmt::format(" On {} it fails: {}.", where, plain_text(best.at("error")));
+    bool is_better = contenders[0].at("within_limits") != true;
+    for (std::size_t k = 0; k < tuning.at("objectives").size() && !is_better; ++k) {
+        is_better = tuning.at("objectives")[k].at("maximize") == true
+                        ? value_of(best, k) > value_of(contenders[0], k)
+                        : value_of(best, k) < value_of(contenders[0], k);
+    }
+    return fmt::format(" On {} it {}.", where, is_better ? "holds" : "is no better than the start");
+}
+
+}  // namespace
+
+std::vector<TitledTable> tune_tables(const Json& tuning) {
+    const bool has_winner = !tuning.at("best").is_null();
+    std::vector<TitledTable> tables{
+        {"In the search", candidates_table(tuning, has_winner && tuning.at("front").empty()
+                                                       ? std::vector{tuning.at("start"), tuning.at("best")}
+                                                       : std::vector<Json>{})},
+        {"The Pareto front", candidates_table(tuning, tuning.at("front"))},
+        {"On seeds that the search did not see", contest_table(tuning, tuning.at("unseen"))},
+        {"On the whole job", contest_table(tuning, tuning.at("whole"))},
+        {"On the suite", suite_table(tuning)},
+        {"Settings", settings_table(tuning)},
+        {"Beside the other firmware", {tuning.value("differences", Json::array())}},
+        {"Switches", {tuning.value("switches", Json::array())}}};
+    std::erase_if(tables, [](const TitledTable& one) { return one.table.rows.empty(); });
+    return tables;
+}
+
+std::string tune_verdict(const Json& tuning) {
+    const Json& best = tuning.at("best");
+    const std::string tried = counted(tuning.at("runs").size(), "run");
+    if (best.is_null())
+        return fmt::format("None of {} gave the figures. For the start: {}.", tried,
+                           plain_text(tuning.at("start").at("error")));
+    if (best.at("within_limits") != true)
+        return fmt::format("None of {} kept the limits. In the nearest, {}.", tried,
+                           plain_text(best.at("error")));
+    if (best.at("candidate") == 0) return fmt::format("None of {} did better than the start.", tried);
+    return fmt::format("The best of {} is candidate {}.", tried, best.at("candidate").dump()) +
+           contest_verdict(tuning, tuning.at("unseen"), "unseen seeds") +
+           contest_verdict(tuning, tuning.at("whole"), "the whole job");
+}
+
+std::string tune_csv(const Json& tuning) {
+    std::string text = "candidate,";
+    for (const Json& dimension : tuning.at("space")) text += csv_text(dimension.at("key")) + ',';
+    for (const Json& objective : tuning.at("objectives")) text += csv_text(objective.at("metric")) + ',';
+    text += "within_limits,result,error\n";
+    std::size_t index = 0;
+    for (const Json& candidate : tuning.at("candidates")) {
+        text += std::to_string(index++) + ',';
+        for (const Json& dimension : tuning.at("space"))
+            text += csv_text(value_text(candidate, dimension)) + ',';
+        for (std::size_t k = 0; k < tuning.at("objectives").size(); ++k)
+            text += csv_cell(value_of(candidate, k).value_or(NAN)) + ',';
+        text += csv_cell(candidate.at("within_limits")) + ',' + csv_cell(candidate.at("result")) + ',' +
+                csv_cell(candidate.at("error")) + '\n';
+    }
+    return text;
+}
+
+std::string tune_page(const Json& tuning) {
+    Json data{{"verdict", tune_verdict(tuning)},
+              {"tables", Json::array()},
+              {"front", Json::array()},
+              {"best", number_at(tuning, "best.candidate").value_or(NAN)}};
+    for (const char* key : {"name", "method", "objectives", "candidates", "unseen", "importance", "command",
+                            "files", "caveats"})
+        data[key] = tuning.value(key, Json{});
+    for (const Json& member : tuning.at("front")) data["front"].push_back(member.at("candidate"));
+    for (const auto& [title, table] : tune_tables(tuning))
+        data["tables"].push_back({{"title", title}, {"rows", table.rows}});
+    return build_page("tune.js", data);
+}
+
+}  // namespace pcclab

@@ -1,0 +1,1 @@
+pcclab_folder(OPTIMIZE -O1 USES backend/packet LIBRARIES prometheus-cpp::pull)

@@ -1,0 +1,245 @@
+#include "observe/capture/capture.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <map>
+
+#include "backend/packet/deployment.hpp"
+#include "document/section.hpp"
+#include "observe/capture/frames.hpp"
+#include "results/run_record.hpp"
+#include "scenario/keys.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+using namespace fabric;
+
+constexpr Bytes largest_captures = 1_GB;
+
+struct Heard {
+    Time time;
+    Packet packet;
+    FrameHop hop;
+    /// For a pause frame: what the one before it paused.
+    PriorityMask paused_before;
+};
+
+/// One direction of a link. It keeps the first frames from a given time on.
+class Listener final : public Tap {
+public:
+    /// A frame passes the capturing port `delay` after it leaves its sender.
+    Listener(FrameHop hop, Time delay, Time from, std::size_t most)
+        : hop_(hop), delay_(delay), from_(from), most_(most) {}
+
+    void hear(Time start, const Packet& packet) override {
+        // Ethernet has no credits.
+        if (packet.kind != PacketKind::credit && start + delay_ >= from_ && heard_.size() < most_) {
+            heard_.push_back({start + delay_, packet, hop_, paused_});
+        }
+        if (packet.kind == PacketKind::pause) paused_ = static_cast<PriorityMask>(packet.extra);
+    }
+    const std::vector<Heard>& heard() const { return heard_; }
+
+private:
+    FrameHop hop_;
+    Time delay_;
+    Time from_;
+    std::size_t most_;
+    PriorityMask paused_ = 0;
+    std::vector<Heard> heard_;
+};
+
+/// A packet says only whether it ends a message. Where messages start, and how long they are, is worked out
+/// from the ends that were heard.
+class Messages {
+public:
+    Messages(std::span<const Heard> frames, const NicSettings& nic) : nic_(nic) {
+        for (const Heard& frame : frames) {
+            const Packet& packet = frame.packet;
+            if (packet.kind != PacketKind::data) continue;
+            Qp& qp = qps_[{packet.ends().source, qp_number(packet)}];
+            qp.last_heard = std::max(qp.last_heard, packet.psn);
+            if (packet.has(packet_flag::ends_message))
+                qp.ends.emplace_back(packet.psn, packet.size() - nic.header);
+        }
+        for (auto& [key, qp] : qps_) {
+            std::ranges::sort(qp.ends);
+            qp.ends.erase(std::unique(qp.ends.begin(), qp.ends.end()), qp.ends.end());
+        }
+    }
+
+    void describe(const Packet& packet, RoceDetails& details) const {
+        const bool is_data = packet.kind == PacketKind::data;
+        const auto found =
+            qps_.find({is_data ? packet.ends().source : packet.ends().destination, qp_number(packet)});
+        if (found == qps_.end()) return;
+        const auto& [ends, last_heard] = found->second;
+        const auto next = std::ranges::lower_bound(ends, packet.psn, {}, &End::first);
+        details.messages_ended = static_cast<std::uint32_t>(next - ends.begin());
+        if (!is_data) return;
+        details.payload = packet.size() - nic_.header;
+        details.starts_message =
+            packet.psn == 0 || (next != ends.begin() && std::prev(next)->first == packet.psn - 1);
+        const End end = next != ends.end() ? *next : End{last_heard + 1, nic_.mtu};
+        details.message = nic_.mtu * (end.first - packet.psn) + end.second;
+    }
+
+private:
+    /// The PSN and payload of a message's last packet.
+    using End = std::pair<std::uint32_t, Bytes>;
+    struct Qp {
+        std::vector<End> ends;
+        std::uint32_t last_heard = 0;
+    };
+
+    const NicSettings& nic_;
+    std::map<std::pair<Endpoint, std::uint32_t>, Qp> qps_;
+};
+
+/// 10.0.0.8 is host 8, and 10.32.0.8 its second port.
+std::uint32_t ip_of(const Wiring& wiring, Endpoint endpoint) {
+    constexpr int host_bits = 21;
+    const NodeId host = wiring.node_of(endpoint);
+    return 10U << 24 | (endpoint - wiring.first_port(host)) << host_bits |
+           wiring.topology().id_of(host) % (1U << host_bits);
+}
+
+/// In the host's byte order, which a reader tells by the magic number.
+template <class... Words>
+void put_words(std::string& file, Words... words) {
+    const std::array all{static_cast<std::uint32_t>(words)...};
+    file.append(reinterpret_cast<const char*>(all.data()), sizeof all);
+}
+
+struct Plan {
+    /// One end of each link, with its file's name.
+    std::map<PortId, std::string> ports;
+    Time from;
+    std::size_t frames;
+    std::size_t bytes;
+};
+
+class Capture final : public Instrument {
+public:
+    Capture(Deployment& deployment, Plan plan) : scenario_(deployment.scenario()), plan_(std::move(plan)) {
+        const Wiring& wiring = *scenario_.wiring;
+        for (const auto& entry : plan_.ports) {
+            const PortId port = entry.first;
+            const PortId peer = wiring.peer(port);
+            deployment.fabric().port(port).set_tap(
+                listeners_.emplace_back(FrameHop{port, peer}, Time{}, plan_.from, plan_.frames));
+            deployment.fabric().port(peer).set_tap(listeners_.emplace_back(
+                FrameHop{peer, port}, wiring.link(port).delay, plan_.from, plan_.frames));
+        }
+    }
+
+    void finish(RunRecord& record) override {
+        auto listener = listeners_.begin();
+        for (const auto& entry : plan_.ports) {
+            std::vector<Heard> frames;
+            std::ranges::merge(listener[0].heard(), listener[1].heard(), std::back_inserter(frames), {},
+                               &Heard::time, &Heard::time);
+            listener += 2;
+            record.files[entry.second] = pcap_file(frames, record.ending.time);
+        }
+    }
+
+private:
+    std::string pcap_file(std::span<const Heard> frames, Time end) const {
+        constexpr std::uint32_t nanosecond_magic = 0xa1b2'3c4d, version = 4 << 16 | 2, ethernet = 1;
+        constexpr std::int64_t billion = 1'000'000'000;
+        const Messages messages{frames, scenario_.fabric.nic};
+        std::string file;
+        put_words(file, nanosecond_magic, version, 0, 0, plan_.bytes, ethernet);
+        for (const Heard& heard : frames.first(std::min(frames.size(), plan_.frames))) {
+            if (heard.time > end) break;
+            const std::string frame = frame_of(heard, messages);
+            const std::int64_t time = to_nanoseconds(heard.time - std::min(heard.time, scenario_.origin()));
+            put_words(file, time / billion, time % billion, std::min(frame.size(), plan_.bytes),
+                      frame.size());
+            file.append(frame, 0, plan_.bytes);
+        }
+        return file;
+    }
+
+    std::string frame_of(const Heard& heard, const Messages& messages) const {
+        const Packet& packet = heard.packet;
+        if (packet.kind == PacketKind::pause) {
+            return pfc_frame(heard.hop, heard.paused_before, static_cast<PriorityMask>(packet.extra));
+        }
+        RoceDetails details{ip_of(*scenario_.wiring, packet.ends().source),
+                            ip_of(*scenario_.wiring, packet.ends().destination)};
+        messages.describe(packet, details);
+        return roce_frame(heard.hop, packet, details);
+    }
+
+    const Scenario& scenario_;
+    Plan plan_;
+    /// For each port, what it sends and then what it receives.
+    std::deque<Listener> listeners_;
+};
+
+void add_port(Plan& plan, const std::string& text, const Wiring& wiring) {
+    const Origin origin{"--pcap " + printable(text)};
+    const Topology& topology = wiring.topology();
+    std::vector<std::string> parts = split(text, ':');
+    const std::string kind = parts[0] == "host" || parts[0] == "switch" ? parts[0] : "";
+    if (!kind.empty()) parts.erase(parts.begin());
+    if (parts.empty() || parts.size() > 2 || !parse_number(parts[0])) {
+        throw InputError(origin, "this names no port",
+                         "write one such as host:8 or switch:9:2; its capture goes into the result folder");
+    }
+    const auto number = [&](const std::string& part, const char* name, std::uint32_t most) {
+        return Section::read<std::uint32_t>(Value{part, origin}, name, {0, most});
+    };
+    const std::map<std::uint32_t, NodeId> nodes = nodes_by_id(topology);
+    const auto found = nodes.find(number(parts[0], "the node", UINT32_MAX));
+    if (found == nodes.end() || !topology.name_of(found->second).starts_with(kind)) {
+        throw InputError(origin,
+                         fmt::format("the topology has no {} {}", kind.empty() ? "node" : kind, parts[0]),
+                         fmt::format("its nodes run from {} to {}", topology.name_of(0),
+                                     topology.name_of(topology.nodes() - 1)));
+    }
+    const NodeId node = topology.is_switch(found->second) ? found->second : topology.nic_owner(found->second);
+    if (wiring.degree(node) == 0)
+        throw InputError(origin, topology.name_of(node) + " has no link", "choose another node");
+    const std::uint32_t local = parts.size() == 2 ? number(parts[1], "the port", wiring.degree(node) - 1) : 0;
+    const PortId port = wiring.first_port(node) + local;
+    if (plan.ports.contains(wiring.peer(port))) {
+        throw InputError(origin, "this is the other end of a link that is captured already",
+                         "leave it out: a capture holds both directions");
+    }
+    plan.ports[port] = fmt::format("{}{}-port{}.pcap", topology.is_switch(node) ? "switch" : "host",
+                                   topology.id_of(node), local);
+}
+
+}  // namespace
+
+InstrumentMaker capture_maker(const CaptureOptions& options, const Scenario& scenario) {
+    constexpr Bytes most_headers = 100_B;
+    Plan plan{
+        .from = scenario.origin() + Section::read<Time>(Value{options.from, {"--pcap-from"}}, "the time", {}),
+        .frames = static_cast<std::size_t>(options.frames),
+        .bytes = static_cast<std::size_t>(options.bytes)};
+    for (const std::string& port : options.ports) add_port(plan, port, *scenario.wiring);
+    if (!plan.ports.empty() && scenario.backend != Backend::packet) {
+        throw InputError({"--pcap"}, "only the packet back end has frames to capture",
+                         "leave out --pcap or --backend");
+    }
+    const Bytes frame = std::min(scenario.fabric.nic.mtu, Bytes{options.bytes}) + most_headers;
+    if (frame * options.frames * std::ssize(plan.ports) > largest_captures) {
+        throw InputError({"--pcap-frames"},
+                         "the captures could pass the limit of " + exact_text(largest_captures),
+                         "take fewer frames, or only their headers with --pcap-bytes 80");
+    }
+    return [plan](Deployment& deployment) {
+        return plan.ports.empty() ? nullptr : std::make_unique<Capture>(deployment, plan);
+    };
+}
+
+}  // namespace pcclab

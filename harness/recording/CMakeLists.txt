@@ -1,0 +1,1 @@
+pcclab_folder(OPTIMIZE -O1 USES scenario)

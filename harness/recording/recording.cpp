@@ -1,0 +1,171 @@
+#include "recording/recording.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "scenario/parameters.hpp"
+#include "support/text.hpp"
+#include "units/quantity_text.hpp"
+
+namespace pcclab {
+namespace {
+
+using cores::EventType;
+
+/// Exact, and always in one unit, so that a column of them reads easily.
+std::string microseconds_text(Time time) {
+    std::string text = fmt::format("{}.{:06}", time / 1us, (time % 1us).count());
+    text.erase(text.find_last_not_of('0') + 1);
+    if (text.back() == '.') text.pop_back();
+    return text + "us";
+}
+
+/// Leaves out what the reader would assume.
+struct LineWriter {
+    std::string operator()(const step::Handle& handle) const {
+        const cores::Event& event = handle.event;
+        std::string text = fmt::format("{:<4} at={} flow={:#x}", name_of(event.type),
+                                       microseconds_text(handle.at), event.flow_tag);
+        const auto add = [&](const char* key, std::uint32_t value, std::uint32_t usual = 0) {
+            if (value != usual) text += fmt::format(" {}={}", key, value);
+        };
+        add("ts", event.timestamp, setup.timestamp_at(handle.at));
+        if (event.type != EventType::rtt) {
+            add("first", event.first_timestamp, event.timestamp);
+        } else if (setup.probe == fabric::ProbeKind::telemetry) {
+            text += " data=" + cores::to_hex(std::bit_cast<std::array<std::uint8_t, 12>>(answer_in(event)));
+        } else {
+            text += fmt::format(" rtt={}ns", event.timestamp - event.first_timestamp);
+            add("arrived", event.responder_timestamp);
+            add("replied", event.reply_timestamp, event.responder_timestamp);
+        }
+        add("count", event.count, 1);
+        add("bytes", event.bytes);
+        if (event.flags != 0) text += fmt::format(" flags={:#x}", event.flags);
+        add("subtype", event.subtype);
+        add("psn", event.psn);
+        add("first_psn", event.first_psn, event.psn);
+        if (event.qp_number != 0) text += fmt::format(" qp={:#x}", event.qp_number);
+        add("port", event.port);
+        add("core", handle.core);
+        for (std::size_t port = 0; port < handle.traffic.size(); ++port) {
+            text += fmt::format(" sent{0}={1} received{0}={2}", port, handle.traffic[port].sent.count(),
+                                handle.traffic[port].received.count());
+        }
+        if (handle.verdict) {
+            text += fmt::format(" -> rate={}", handle.verdict->rate);
+            add("probe", std::uint32_t{handle.verdict->wants_probe});
+        }
+        return text;
+    }
+
+    std::string operator()(const step::Write& write) const {
+        return fmt::format("param {} {}", write.name, write.value);
+    }
+    std::string operator()(const cores::MailboxCall& call) const {
+        return "mailbox " + cores::to_hex(call.request);
+    }
+    std::string operator()(const step::Restart& /*restart*/) const { return "restart"; }
+    std::string operator()(const step::Calm& calm) const { return fmt::format("calm {:#x}", calm.flow); }
+
+    std::string operator()(const step::SetContext& set) const {
+        std::string text = fmt::format("context {:#x}", set.flow);
+        for (const std::uint32_t word : set.context) text += fmt::format(" {:#x}", word);
+        return text;
+    }
+
+    std::string operator()(const step::SetGlobal& set) const {
+        return fmt::format("global {} {} {}", set.symbol, set.offset, cores::to_hex(set.bytes));
+    }
+
+    const NicSetup& setup;
+};
+
+/// The parts of a variable that are no longer as the firmware's start left them.
+void add_changes(std::vector<ReplayStep>& steps, const cores::Symbol& symbol, const cores::ByteString& start,
+                 const cores::ByteString& now) {
+    constexpr std::uint64_t piece = 32;
+    const std::uint64_t base = symbol.address - PCCLAB_RAM_BASE;
+    if (symbol.is_function || base >= now.size() || symbol.size > now.size() - base) return;
+    for (std::uint64_t offset = 0; offset < symbol.size; offset += piece) {
+        const std::span bytes = std::span{now}.subspan(base + offset, std::min(piece, symbol.size - offset));
+        if (std::equal(bytes.begin(), bytes.end(), &start[base + offset])) continue;
+        steps.push_back({step::SetGlobal{symbol.name, offset, {bytes.begin(), bytes.end()}}});
+    }
+}
+
+}  // namespace
+
+std::size_t count_events(const Recording& recording) {
+    return static_cast<std::size_t>(std::ranges::count_if(recording.steps, [](const ReplayStep& step) {
+        return std::holds_alternative<step::Handle>(step.action);
+    }));
+}
+
+step::Handle step_of(const cores::Event& event, const cores::NicState& nic_state, std::size_t counted_ports) {
+    const auto traffic = std::span{nic_state.traffic}.first(counted_ports);
+    return {nic_state.now, event, nic_state.core, {traffic.begin(), traffic.end()}};
+}
+
+ReplayStep step_of(const cores::HostCall& call, const cores::Firmware& firmware) {
+    const auto* write = std::get_if<cores::ParameterWrite>(&call);
+    if (write == nullptr) return {std::get<cores::MailboxCall>(call)};
+    const cores::Parameter& parameter = firmware.catalog().in_slot(write->slot)->parameters[write->id];
+    return {step::Write{parameter.description.name, parameter_text(parameter, write->value)}};
+}
+
+std::string line_of(const ReplayStep& step, const NicSetup& setup) {
+    return std::visit(LineWriter{setup}, step.action);
+}
+
+Recording Recording::of(const cores::Snapshot& snapshot, fabric::ProbeKind probe) {
+    const cores::Firmware& firmware = *snapshot.firmware;
+    Recording recording{.setup = {firmware.port_rates(), snapshot.slot, snapshot.budget,
+                                  snapshot.nic_state.clock_offset, probe}};
+    std::vector<ReplayStep>& steps = recording.steps;
+    for (const cores::HostCall& call : firmware.calls()) steps.push_back(step_of(call, firmware));
+    // Symbols may overlap in a damaged file, and each byte is to be looked at once.
+    std::uint64_t left = snapshot.ram.size();
+    for (const cores::Symbol& symbol : firmware.image().symbols) {
+        if (symbol.address < PCCLAB_RAM_BASE || symbol.size > left) continue;
+        left -= symbol.size;
+        add_changes(steps, symbol, firmware.ram(), snapshot.ram);
+    }
+    steps.push_back({step::SetContext{snapshot.event.flow_tag, snapshot.context}});
+    steps.push_back({step_of(snapshot.event, snapshot.nic_state, firmware.ports())});
+    return recording;
+}
+
+std::string Recording::firmware_beside(const fs::path& path) const {
+    const fs::path file = fs::absolute(path).parent_path() / firmware;
+    if (!fs::is_regular_file(file)) {
+        throw InputError({path},
+                         firmware.empty()
+                             ? "this recording names no firmware"
+                             : fmt::format("its firmware, {}, is not beside it", in_quotes(firmware)),
+                         "give --firmware");
+    }
+    return file;
+}
+
+std::string Recording::heading() const {
+    std::string text = fmt::format("{} {}\n", recording_magic, recording_format);
+    for (const std::string& line : split(comment, '\n')) {
+        if (!line.empty()) text += "# " + printable(line) + '\n';
+    }
+    if (!firmware.empty()) text += "firmware " + firmware + '\n';
+    text += "ports";
+    for (const Rate rate : setup.ports) text += ' ' + exact_text(rate);
+    text +=
+        fmt::format("\nslot {}\nbudget {}\nclock {}\n", setup.slot, setup.budget, exact_text(setup.clock));
+    return text + (setup.probe == fabric::ProbeKind::telemetry ? "probe telemetry\n" : "");
+}
+
+std::string Recording::steps_text() const {
+    std::string text;
+    for (const ReplayStep& step : steps) text += line_of(step, setup) + '\n';
+    return text;
+}
+
+}  // namespace pcclab

@@ -1,0 +1,122 @@
+// What one NIC's firmware was given, as text that a person can read and edit. docs/debugging.md has the
+// format.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "nic/nic_settings.hpp"
+#include "runtime/instance.hpp"
+#include "support/error.hpp"
+#include "system/files.hpp"
+
+namespace pcclab {
+
+inline constexpr std::string_view recording_magic = "pcclab-replay";
+inline constexpr int recording_format = 1;
+
+namespace step {
+
+struct Handle {
+    Time at{};
+    cores::Event event;
+    std::uint32_t core = 0;
+    /// By port; only for firmware that reads the port counters.
+    std::vector<cores::PortTraffic> traffic;
+    /// What was answered when this was recorded.
+    std::optional<cores::CcResult> verdict;
+};
+
+/// By name, and in the parameter's unit, so that it outlives a change to the firmware.
+struct Write {
+    std::string name;
+    std::string value;
+};
+
+struct SetContext {
+    std::uint32_t flow;
+    cores::Context context;
+};
+
+struct SetGlobal {
+    std::string symbol;
+    std::uint64_t offset;
+    cores::ByteString bytes;
+};
+
+struct Restart {};
+
+/// The flow goes on alone on an idle path, until it recovers or shows that it never will.
+struct Calm {
+    std::uint32_t flow;
+};
+
+}  // namespace step
+
+struct ReplayStep {
+    std::variant<step::Handle, step::Write, cores::MailboxCall, step::SetContext, step::SetGlobal,
+                 step::Restart, step::Calm>
+        action;
+    /// 0 if it was not read from a file.
+    std::size_t line = 0;
+};
+
+struct NicSetup {
+    cores::Timestamp timestamp_at(Time time) const {
+        return static_cast<cores::Timestamp>(to_nanoseconds(time + clock)) & ~1U;
+    }
+
+    std::vector<Rate> ports{400_Gbps};
+    std::uint32_t slot = 0;
+    std::uint32_t budget = cores::ClusterSettings{}.instruction_budget;
+    /// What the NIC's clock reads at time 0.
+    Time clock{};
+    fabric::ProbeKind probe = fabric::ProbeKind::rtt;
+};
+
+struct Recording {
+    /// Throws InputError.
+    static Recording read(const fs::path& path);
+    /// The one handler, with the context and the globals as it found them.
+    static Recording of(const cores::Snapshot& snapshot, fabric::ProbeKind probe);
+
+    /// The path of `firmware`, for a recording at `path`. Throws InputError if there is no such file.
+    std::string firmware_beside(const fs::path& path) const;
+
+    std::string text() const { return heading() + steps_text() + "end\n"; }
+    /// All that comes before the steps.
+    std::string heading() const;
+    std::string steps_text() const;
+
+    std::string comment;
+    /// The ELF file that made it, counted from the recording's folder.
+    std::string firmware;
+    NicSetup setup;
+    std::vector<ReplayStep> steps;
+};
+
+/// Takes a recording a line at a time.
+class RecordingReader {
+public:
+    /// `words` are not empty. Adds to the setup, or returns a step. Throws InputError.
+    std::optional<ReplayStep> take(const std::vector<std::string_view>& words, const Origin& origin);
+
+    /// With no steps.
+    Recording recording;
+
+private:
+    bool take_setup(const std::vector<std::string_view>& words, const Origin& origin);
+
+    bool has_steps_ = false;
+    Time now_{};
+};
+
+std::size_t count_events(const Recording& recording);
+step::Handle step_of(const cores::Event& event, const cores::NicState& nic_state, std::size_t counted_ports);
+ReplayStep step_of(const cores::HostCall& call, const cores::Firmware& firmware);
+/// With no line end.
+std::string line_of(const ReplayStep& step, const NicSetup& setup);
+
+}  // namespace pcclab

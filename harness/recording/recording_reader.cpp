@@ -1,0 +1,271 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "document/section.hpp"
+#include "formats/line_reader.hpp"
+#include "recording/recording.hpp"
+#include "scenario/keys.hpp"
+
+namespace pcclab {
+namespace {
+
+using cores::EventType;
+using Words = std::vector<std::string_view>;
+
+/// Reads the words of one line.
+struct Line {
+    [[noreturn]] void fail(std::string_view problem, std::string_view cure) const {
+        throw InputError(origin, problem, cure);
+    }
+
+    void expect(std::size_t least, std::size_t most, std::string_view layout) const {
+        if (words.size() < least || words.size() > most)
+            fail("this line has " + counted(words.size(), "word"), fmt::format("write `{}`", layout));
+    }
+
+    template <class T = std::uint32_t>
+    T number(std::string_view text, std::string_view what,
+             std::type_identity_t<T> most = std::numeric_limits<T>::max()) const {
+        const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+        const char* end = text.data() + text.size();
+        std::uint64_t value = 0;
+        const auto [stop, error] =
+            std::from_chars(text.data() + (is_hex ? 2 : 0), end, value, is_hex ? 16 : 10);
+        if (error != std::errc{} || stop != end || value > static_cast<std::uint64_t>(most)) {
+            fail(fmt::format("{} is {}", what, in_quotes(text)),
+                 fmt::format("write a whole number from 0 to {}", most));
+        }
+        return static_cast<T>(value);
+    }
+
+    template <class Quantity>
+    Quantity quantity(std::string_view text, const std::string& what, Range<Quantity> range) const {
+        return Section::read<Quantity>(Value{std::string{text}, origin}, what, range);
+    }
+
+    cores::ByteString bytes(std::string_view text, std::size_t least, std::size_t most) const {
+        const auto bytes = cores::from_hex(text);
+        if (!bytes || bytes->size() < least || bytes->size() > most) {
+            fail(in_quotes(text) + " are not the bytes that belong here",
+                 fmt::format("write {} {} bytes, each as two hexadecimal digits",
+                             least == most ? "exactly" : "up to", most));
+        }
+        return *bytes;
+    }
+
+    const Words& words;
+    const Origin& origin;
+};
+
+/// An event's KEY=VALUE words.
+class Keys {
+public:
+    explicit Keys(const Line& line) : line_(line) {
+        for (const std::string_view word : std::span{line.words}.subspan(1)) {
+            const std::size_t equals = word.find('=');
+            if (word == "->") continue;
+            if (equals == std::string_view::npos ||
+                !given_.emplace(word.substr(0, equals), word.substr(equals + 1)).second) {
+                line.fail(in_quotes(word) + " is not KEY=VALUE, or its key comes twice",
+                          "write, for one, `CNP at=10us flow=1 count=2`");
+            }
+        }
+    }
+
+    std::optional<std::string_view> take(const std::string& key) {
+        known_.push_back(key);
+        const auto entry = given_.extract(key);
+        return entry.empty() ? std::nullopt : std::optional{entry.mapped()};
+    }
+
+    template <class T = std::uint32_t>
+    T get(const std::string& key, std::type_identity_t<T> usual = 0,
+          std::type_identity_t<T> most = std::numeric_limits<T>::max()) {
+        const auto text = take(key);
+        return text ? line_.number<T>(*text, key, most) : usual;
+    }
+
+    void finish() const {
+        if (given_.empty()) return;
+        const std::string_view key = given_.begin()->first;
+        line_.fail(fmt::format("{} events have no {}", line_.words[0], in_quotes(key)), suggest(key, known_));
+    }
+
+private:
+    const Line& line_;
+    std::map<std::string_view, std::string_view> given_;
+    std::vector<std::string> known_;
+};
+
+void read_reply(const Line& line, Keys& keys, cores::Event& event) {
+    if (const auto data = keys.take("data")) {
+        cores::ProbeAnswer answer;
+        std::memcpy(answer.data(), line.bytes(*data, sizeof answer, sizeof answer).data(), sizeof answer);
+        const cores::Event reply = cores::event_of(answer);
+        event.first_timestamp = reply.first_timestamp;
+        event.responder_timestamp = reply.responder_timestamp;
+        event.reply_timestamp = reply.reply_timestamp;
+        return;
+    }
+    const auto rtt = keys.take("rtt");
+    if (!rtt) line.fail("this RTT event has no round trip", "add rtt=5us, or data= and the reply's 12 bytes");
+    event.first_timestamp =
+        event.timestamp - static_cast<cores::Timestamp>(
+                              to_nanoseconds(line.quantity<Time>(*rtt, "rtt", {Time{}, 1ns * UINT32_MAX})));
+    event.responder_timestamp = keys.get("arrived");
+    event.reply_timestamp = keys.get("replied", event.responder_timestamp);
+}
+
+step::Handle read_event(const Line& line, EventType type, const NicSetup& setup, Time now) {
+    constexpr std::uint32_t most_merged = 1U << 30;
+    Keys keys{line};
+    const auto at = keys.take("at");
+    step::Handle handle{at ? line.quantity(*at, "at", any_time) : now, {.type = type}};
+    cores::Event& event = handle.event;
+    event.flow_tag = keys.get("flow", 1);
+    event.timestamp = keys.get("ts", setup.timestamp_at(handle.at));
+    if (type == EventType::rtt) {
+        read_reply(line, keys, event);
+    } else {
+        event.first_timestamp = keys.get("first", event.timestamp);
+    }
+    event.count = keys.get("count", 1, most_merged);
+    event.bytes = keys.get("bytes", 0, most_merged);
+    event.flags = keys.get<std::uint8_t>("flags");
+    event.subtype = keys.get<std::uint8_t>("subtype");
+    event.psn = keys.get("psn");
+    event.first_psn = keys.get("first_psn", event.psn);
+    event.qp_number = keys.get("qp", 0, 0xffffff);
+    event.port = keys.get<std::uint8_t>("port", 0, static_cast<std::uint8_t>(setup.ports.size() - 1));
+    handle.core = keys.get("core", 0, 255);
+    for (std::size_t port = 0; port < setup.ports.size(); ++port) {
+        const cores::PortTraffic traffic{Bytes{keys.get<std::int64_t>(fmt::format("sent{}", port))},
+                                         Bytes{keys.get<std::int64_t>(fmt::format("received{}", port))}};
+        if (traffic.sent == Bytes{} && traffic.received == Bytes{}) continue;
+        handle.traffic.resize(port);
+        handle.traffic.push_back(traffic);
+    }
+    if (const auto rate = keys.take("rate")) {
+        handle.verdict = {line.number(*rate, "rate", cores::line_rate_units), keys.get("probe", 0, 1) == 1};
+    }
+    keys.finish();
+    return handle;
+}
+
+std::string joined(std::span<const std::string_view> words) {
+    return join({words.begin(), words.end()}, " ");
+}
+
+ReplayStep read_other(const Line& line) {
+    const Words& words = line.words;
+    if (words[0] == "param") {
+        line.expect(3, SIZE_MAX, "param NAME VALUE");
+        return {
+            step::Write{joined(std::span{words}.subspan(1, words.size() - 2)), std::string{words.back()}}};
+    }
+    if (words[0] == "mailbox") {
+        return {cores::MailboxCall{
+            line.bytes(joined(std::span{words}.subspan(1)), 0, cores::largest_mailbox_message)}};
+    }
+    if (words[0] == "context") {
+        step::SetContext set{};
+        line.expect(2, 2 + set.context.size(), "context FLOW WORD..., with up to 12 words");
+        set.flow = line.number(words[1], "the flow");
+        for (std::size_t i = 2; i < words.size(); ++i) set.context[i - 2] = line.number(words[i], "a word");
+        return {set};
+    }
+    if (words[0] == "global") {
+        line.expect(4, 4, "global NAME OFFSET BYTES");
+        return {step::SetGlobal{std::string{words[1]}, line.number(words[2], "the offset"),
+                                line.bytes(words[3], 0, PCCLAB_RAM_LIMIT)}};
+    }
+    if (words[0] == "calm") {
+        line.expect(2, 2, "calm FLOW");
+        return {step::Calm{line.number(words[1], "the flow")}};
+    }
+    if (words[0] != "restart") {
+        line.fail("no line of a recording starts with " + in_quotes(words[0]),
+                  suggest(words[0], {"TX", "CNP", "RTT", "ACK", "NACK", "param", "mailbox", "context",
+                                     "global", "calm", "restart", "end"}));
+    }
+    line.expect(1, 1, "restart");
+    return {step::Restart{}};
+}
+
+}  // namespace
+
+bool RecordingReader::take_setup(const Words& words, const Origin& origin) {
+    const Line line{words, origin};
+    NicSetup& setup = recording.setup;
+    const auto is = [&](std::string_view word, std::size_t most, std::string_view layout) {
+        if (words[0] != word) return false;
+        if (has_steps_)
+            line.fail(in_quotes(word) + " describes the NIC, and comes too late",
+                      "move it above the events and parameters");
+        line.expect(2, most, layout);
+        return true;
+    };
+    if (is("firmware", SIZE_MAX, "firmware FILE")) {
+        recording.firmware = joined(std::span{words}.subspan(1));
+    } else if (is("ports", 1 + PCCLAB_PORTS, "ports 400Gbps, with up to four rates")) {
+        setup.ports.clear();
+        for (const std::string_view rate : std::span{words}.subspan(1)) {
+            setup.ports.push_back(
+                line.quantity<Rate>(rate, "a port's rate", {fabric::slowest_link, fabric::fastest_link}));
+        }
+    } else if (is("slot", 2, "slot 0")) {
+        setup.slot = line.number(words[1], "the slot", PCCLAB_INTERNAL_SLOT);
+    } else if (is("budget", 2, "budget 100000")) {
+        setup.budget = line.number(words[1], "the budget", 50'000'000);
+    } else if (is("clock", 2, "clock 4.29s")) {
+        setup.clock = line.quantity(words[1], "the clock", any_time);
+    } else if (is("probe", 2, "probe telemetry")) {
+        if (words[1] != "telemetry" && words[1] != "rtt")
+            line.fail("the probe is " + in_quotes(words[1]), "write rtt or telemetry");
+        setup.probe = words[1] == "rtt" ? fabric::ProbeKind::rtt : fabric::ProbeKind::telemetry;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+std::optional<ReplayStep> RecordingReader::take(const Words& words, const Origin& origin) {
+    if (take_setup(words, origin)) return std::nullopt;
+    has_steps_ = true;
+    for (const EventType type : cores::event_types) {
+        if (!equal_ignoring_case(words[0], name_of(type))) continue;
+        step::Handle handle = read_event({words, origin}, type, recording.setup, now_);
+        now_ = handle.at;
+        return ReplayStep{std::move(handle), origin.line};
+    }
+    return ReplayStep{read_other({words, origin}).action, origin.line};
+}
+
+Recording Recording::read(const fs::path& path) {
+    LineReader lines{path};
+    if (!lines.next() || lines.fields()[0] != recording_magic) {
+        lines.fail("this is not a recording",
+                   fmt::format("make one with `pcclab run --record`, or start the file with `{} {}`",
+                               recording_magic, recording_format));
+    }
+    lines.expect_fields(2, 2, fmt::format("{} {}", recording_magic, recording_format));
+    if (const std::int64_t format = lines.integer(1, "the format", 1, INT32_MAX); format > recording_format) {
+        lines.fail(fmt::format("its format is {}, and this pcclab reads up to {}", format, recording_format),
+                   "use a newer pcclab");
+    }
+    RecordingReader reader;
+    while (lines.next()) {
+        if (lines.fields()[0] == "end") {
+            if (lines.next()) lines.fail("this line comes after `end`", "move `end` to the last line");
+            return std::move(reader.recording);
+        }
+        if (auto step = reader.take(lines.fields(), lines.origin()))
+            reader.recording.steps.push_back(std::move(*step));
+    }
+    lines.fail("the recording is cut short", "record it again, or if it is whole add a last line `end`");
+}
+
+}  // namespace pcclab

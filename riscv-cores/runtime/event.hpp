@@ -1,0 +1,103 @@
+// What the NIC tells firmware, and what firmware answers.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace pcclab::cores {
+
+/// DOCA's numbers.
+enum class EventType : std::uint8_t { cnp = 2, tx = 3, ack = 4, nack = 5, rtt = 6 };
+
+inline constexpr std::array event_types{EventType::cnp, EventType::tx, EventType::ack, EventType::nack,
+                                        EventType::rtt};
+
+constexpr std::size_t index_of(EventType type) {
+    return static_cast<std::size_t>(type) - 2;
+}
+
+constexpr std::string_view name_of(EventType type) {
+    return std::array<std::string_view, event_types.size()>{"CNP", "TX", "ACK", "NACK",
+                                                            "RTT"}[index_of(type)];
+}
+
+namespace tx_flag {
+inline constexpr std::uint8_t ack_expected = 1, overloaded = 2, probe_sent = 4, requestor = 32;
+}  // namespace tx_flag
+
+inline constexpr std::uint8_t nack_out_of_sequence = 2;
+
+/// Nanoseconds on a NIC's own clock, modulo 2^32.
+using Timestamp = std::uint32_t;
+
+/// One occurrence, or several of one type and flow that merged while they waited.
+struct Event {
+    EventType type = EventType::tx;
+    std::uint8_t subtype = 0;
+    std::uint8_t port = 0;
+    std::uint8_t flags = 0;
+    std::uint32_t flow_tag = 0;
+    std::uint32_t qp_number = 0;
+    /// Of the last occurrence, and of the first. For RTT, `first_timestamp` is when the probe left.
+    Timestamp timestamp = 0;
+    Timestamp first_timestamp = 0;
+    std::uint32_t psn = 0;
+    std::uint32_t first_psn = 0;
+    /// Packets for TX; occurrences otherwise.
+    std::uint32_t count = 1;
+    /// TX: bytes on the wire.
+    std::uint32_t bytes = 0;
+    /// RTT: when the probe arrived, and when its reply left, on the responder's clock.
+    Timestamp responder_timestamp = 0;
+    Timestamp reply_timestamp = 0;
+};
+
+/// The 12 bytes that a reply to a probe brings, as little-endian words.
+using ProbeAnswer = std::array<std::uint32_t, 3>;
+
+/// They lie where an RTT event otherwise has its three big-endian timestamps.
+constexpr Event event_of(const ProbeAnswer& answer) {
+    return {.type = EventType::rtt,
+            .first_timestamp = __builtin_bswap32(answer[0]),
+            .responder_timestamp = __builtin_bswap32(answer[1]),
+            .reply_timestamp = __builtin_bswap32(answer[2])};
+}
+constexpr ProbeAnswer answer_in(const Event& event) {
+    return {__builtin_bswap32(event.first_timestamp), __builtin_bswap32(event.responder_timestamp),
+            __builtin_bswap32(event.reply_timestamp)};
+}
+
+/// What one switch reports of the port by which a probe leaves it.
+struct Telemetry {
+    static constexpr std::uint32_t cell_bytes = 256;
+
+    /// As NVIDIA's switch_telemetry sample reads it.
+    constexpr ProbeAnswer answer(std::uint8_t hop) const {
+        constexpr std::uint32_t valid = 1U << 29;
+        constexpr std::uint32_t fast_port = 1U << 30;
+        return {queue_cells | std::uint32_t{hop} << 16 | valid | (is_fast ? fast_port : 0), sent_bytes, time};
+    }
+
+    std::uint16_t queue_cells = 0;
+    /// 100 Gb/s or more.
+    bool is_fast = true;
+    std::uint32_t sent_bytes = 0;
+    Timestamp time = 0;
+};
+
+/// A fraction of the port's rate, with 20 fraction bits.
+using RateUnits = std::uint32_t;
+inline constexpr RateUnits line_rate_units = 1U << 20;
+
+struct CcResult {
+    bool operator==(const CcResult&) const = default;
+
+    RateUnits rate = 0;
+    bool wants_probe = false;
+};
+
+/// The 48 bytes that firmware keeps for a flow.
+using Context = std::array<std::uint32_t, 12>;
+
+}  // namespace pcclab::cores

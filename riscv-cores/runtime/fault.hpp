@@ -1,0 +1,26 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "elf/image.hpp"
+#include "runtime/call_stack.hpp"
+#include "runtime/event.hpp"
+
+namespace pcclab::cores {
+
+/// Firmware did something that a NIC would not survive. The message says what, where in the source, and on
+/// which event.
+class FirmwareFault : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+    /// `occasion` completes "while ...". `calls` lead to the trap, if they are known.
+    FirmwareFault(const Image& image, const Outcome& outcome, std::string_view occasion,
+                  const Backtrace& calls = {});
+};
+
+/// "handling the CNP event of flow ..."
+std::string describe_handling(const Event& event);
+
+}  // namespace pcclab::cores

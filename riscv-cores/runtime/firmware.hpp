@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/event.hpp"
+#include "runtime/host_call.hpp"
+
+namespace pcclab::cores {
+
+/// A firmware that has started: its init has run, and its memory is what each NIC begins with.
+/// All NICs with the same image, ports and parameters share one.
+class Firmware {
+public:
+    /// `ports` are the NIC's port rates. `tracer` sees the start and the host's calls. Throws FirmwareFault
+    /// if the firmware faults while it starts.
+    Firmware(std::shared_ptr<const Image> image, std::span<const Rate> ports, Tracer* tracer = nullptr);
+    Firmware(Firmware&&) = delete;
+
+    /// False if the firmware refuses. Throws FirmwareFault.
+    [[nodiscard]] bool take(const HostCall& call);
+    /// Writes a parameter on every port, through the firmware's own callback.
+    [[nodiscard]] bool set_parameter(std::uint32_t slot, std::uint32_t id, std::uint32_t value) {
+        return take(ParameterWrite{slot, id, value});
+    }
+
+    const Image& image() const { return *image_; }
+    const std::shared_ptr<const Image>& shared_image() const { return image_; }
+    const Engine& engine() const { return *engine_; }
+    const Catalog& catalog() const { return catalog_; }
+    const ByteString& ram() const { return ram_; }
+    const Log& log() const { return services_.log; }
+    const std::vector<Histogram>& histograms() const { return services_.histograms; }
+    /// Those that it has taken, in order.
+    const std::vector<HostCall>& calls() const { return calls_; }
+    const std::vector<Rate>& port_rates() const { return ports_; }
+    std::uint32_t ports() const { return static_cast<std::uint32_t>(ports_.size()); }
+    bool takes(EventType type) const { return (disabled_events_ >> static_cast<int>(type) & 1) == 0; }
+
+private:
+    Caller caller() { return {*image_, *engine_, ports(), ram_, services_, tracer_}; }
+
+    std::shared_ptr<const Image> image_;
+    std::uint32_t disabled_events_ = 0;
+    std::unique_ptr<const Engine> engine_;
+    ByteString ram_;
+    Catalog catalog_;
+    Services services_;
+    std::vector<Rate> ports_;
+    std::vector<HostCall> calls_;
+    Tracer* tracer_;
+};
+
+}  // namespace pcclab::cores

@@ -1,0 +1,113 @@
+#include "runtime/instance.hpp"
+
+#include "runtime/frame.hpp"
+
+namespace pcclab::cores {
+
+Instance::Instance(std::shared_ptr<const Firmware> firmware, std::uint32_t slot, std::uint32_t budget)
+    : slot_(slot), call_{.budget = budget}, services_(firmware->image()) {
+    restart(std::move(firmware));
+}
+
+void Instance::restart(std::shared_ptr<const Firmware> firmware) {
+    for (std::uint32_t port = 0; port < live_ports(); ++port) {
+        retired_.emplace_back(firmware_, live_slot(port));
+    }
+    firmware_ = std::move(firmware);
+    engine_ = engine_maker_ ? engine_maker_(*firmware_)
+                            : std::shared_ptr<const Engine>{firmware_, &firmware_->engine()};
+    ram_.clear();
+    is_plain_ = false;
+    written_until_.clear();
+    known_.clear();
+    const Image& image = firmware_->image();
+    services_.use_image(image);
+    services_.histograms = firmware_->histograms();
+    call_.entry = image.header.algo;
+    call_.arguments = {image.context(), image.frame() + offsetof(pcclab_frame, event),
+                       image.frame() + offsetof(pcclab_frame, attr),
+                       image.frame() + offsetof(pcclab_frame, results)};
+    call_.watched_bytes = image.frame() - PCCLAB_RAM_BASE - PCCLAB_STACK_BYTES;
+    for (Monitor* monitor : monitors_) monitor->on_restart(*this);
+}
+
+void Instance::use_engine(EngineMaker maker) {
+    engine_maker_ = std::move(maker);
+    engine_ = engine_maker_(*firmware_);
+}
+
+void Instance::attach(Monitor& monitor) {
+    monitors_.push_back(&monitor);
+    is_plain_ = false;
+}
+
+Memory Instance::memory() {
+    if (ram_.empty()) ram_ = firmware_->ram();
+    return memory_ = {firmware_->image().rom, ram_};
+}
+
+[[gnu::flatten]] Instance::Handled Instance::handle(const Event& event, Context& context) {
+    services_.forget_notes();
+    call_.event_bit = static_cast<std::uint8_t>(1U << static_cast<int>(event.type));
+    const auto run_plainly = [&] {
+        fill(frame_in(ram_), event, context, slot_);
+        return engine_->run(call_, memory_, services_);
+    };
+    const Outcome outcome = is_plain_ ? run_plainly() : run_with_care(event, context);
+
+    const pcclab_frame& frame = frame_in(ram_);
+    CcResult verdict = verdict_in(frame);
+    if (outcome.trap != Trap::none || verdict.rate - 1 >= line_rate_units || services_.has_suspects)
+        [[unlikely]] {
+        review({event, context, outcome, verdict});
+        verdict.rate = std::min(verdict.rate, line_rate_units);
+    }
+    std::memcpy(context.data(), frame.context, sizeof context);
+    services_.nic_state.instructions += outcome.work.instructions;
+    services_.nic_state.cycles += outcome.work.cycles;
+    return {verdict, outcome.work};
+}
+
+/// The first handler, and any that monitors see.
+[[gnu::noinline]] Outcome Instance::run_with_care(const Event& event, const Context& context) {
+    const Memory own = memory();
+    is_plain_ = monitors_.empty();
+    fill(frame_in(ram_), event, context, slot_);
+    Call call = call_;
+    for (Monitor* monitor : monitors_) {
+        if (Tracer* tracer = monitor->before(*this, event)) call.tracer = tracer;
+    }
+    const Outcome outcome =
+        (call.tracer != nullptr ? firmware_->engine() : *engine_).run(call, own, services_);
+    for (Monitor* monitor : monitors_)
+        monitor->after(*this, {event, context, outcome, verdict_in(frame_in(ram_))});
+    return outcome;
+}
+
+std::optional<ByteString> Instance::take(const HostCall& call) {
+    memory();
+    for (Monitor* monitor : monitors_) monitor->on_call(*this, call);
+    return Caller{firmware_->image(), firmware_->engine(), firmware_->ports(), ram_, services_}.make(call);
+}
+
+void Instance::outline(PrefetchList& footprint) const {
+    constexpr std::size_t usual_stack = 192;
+    footprint.add(firmware_, services_);
+    if (ram_.empty()) return;
+    footprint.add_items(services_.notes);
+    footprint.add_bytes(&ram_[PCCLAB_STACK_BYTES - usual_stack], usual_stack);
+    footprint.add_bytes(&ram_[ram_.size() - sizeof(pcclab_frame)], sizeof(pcclab_frame));
+    footprint.add(ram_[firmware_->image().header.device - PCCLAB_RAM_BASE]);
+    const pcclab_slot& slot = live_slot(0);
+    footprint.add_bytes(slot.params, sizeof *slot.params * slot.param_count);
+    footprint.add_bytes(slot.counters, sizeof *slot.counters * slot.counter_count);
+    footprint.add(slot.enabled);
+}
+
+const pcclab_slot& Instance::live_slot(std::uint32_t port) const {
+    const auto* device =
+        reinterpret_cast<const pcclab_device*>(&ram_[firmware_->image().header.device - PCCLAB_RAM_BASE]);
+    return device->slots[port][slot_position(slot_)];
+}
+
+}  // namespace pcclab::cores

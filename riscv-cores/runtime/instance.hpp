@@ -1,0 +1,124 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/firmware_warning.hpp"
+#include "runtime/monitor.hpp"
+#include "support/prefetch_list.hpp"
+
+namespace pcclab::cores {
+
+using EngineMaker = std::function<std::shared_ptr<const Engine>(const Firmware&)>;
+
+/// One NIC just before a handler ran: all that it takes to run that handler again.
+struct Snapshot {
+    std::shared_ptr<const Firmware> firmware;
+    std::uint32_t slot;
+    std::uint32_t budget;
+    ByteString ram;
+    Context context;
+    Event event;
+    NicState nic_state;
+};
+
+/// One NIC's copy of a firmware. It takes no memory until its first event.
+class Instance {
+public:
+    struct Handled {
+        CcResult verdict;
+        Work work;
+    };
+
+    /// Events carry `slot`; a handler may run `budget` instructions.
+    Instance(std::shared_ptr<const Firmware> firmware, std::uint32_t slot, std::uint32_t budget);
+
+    /// Runs the handler to its end. Throws FirmwareFault.
+    Handled handle(const Event& event, Context& context);
+    /// That handler keeps its core until `end`. Another that writes the same globals before then races with
+    /// it.
+    void last_handler_ends(Time end) {
+        if (services_.has_suspects) [[unlikely]] {
+            hold_writes(end);
+        }
+    }
+
+    /// Nothing if the firmware refuses; otherwise a mailbox's response. Throws FirmwareFault.
+    std::optional<ByteString> take(const HostCall& call);
+
+    /// Starts afresh, perhaps as other firmware. The log and the counts stay.
+    void restart(std::shared_ptr<const Firmware> firmware);
+
+    /// Handlers run on what `maker` gives, in place of the fast engine. It is asked again at each restart.
+    void use_engine(EngineMaker maker);
+    /// `monitor` must last as long as events come.
+    void attach(Monitor& monitor);
+
+    /// Calls `visit(algorithm, counters)` for each port, and for each port of the firmware that ran before a
+    /// restart.
+    template <class Visit>
+    void visit_counters(Visit visit) const {
+        const auto visit_slot = [&](const Firmware& firmware, const pcclab_slot& slot) {
+            if (const Algorithm* algorithm = firmware.catalog().in_slot(slot_)) {
+                visit(*algorithm, std::span{slot.counters, algorithm->counters.size()});
+            }
+        };
+        for (const auto& [firmware, slot] : retired_) visit_slot(*firmware, slot);
+        for (std::uint32_t port = 0; port < live_ports(); ++port) visit_slot(*firmware_, live_slot(port));
+    }
+
+    void outline(PrefetchList& footprint) const;
+
+    /// With the frame of the last handler.
+    Memory memory();
+    /// Of the handler that a monitor is being told of.
+    Snapshot snapshot(const Handling& handling) const;
+
+    const Firmware& firmware() const { return *firmware_; }
+    std::uint32_t slot() const { return slot_; }
+    std::uint32_t budget() const { return call_.budget; }
+    const Log& log() const { return services_.log; }
+    /// Since the last restart.
+    const std::vector<Histogram>& histograms() const { return services_.histograms; }
+    bool has_read_traffic() const { return services_.has_read_traffic; }
+    /// The first of each kind at each instruction.
+    const std::vector<FirmwareWarning>& raised_warnings() const { return raised_warnings_; }
+    /// Null unless a handler has faulted.
+    const Snapshot* fault() const { return fault_.get(); }
+    NicState& nic_state() { return services_.nic_state; }
+    const NicState& nic_state() const { return services_.nic_state; }
+
+private:
+    std::uint32_t live_ports() const { return ram_.empty() ? 0 : firmware_->ports(); }
+    const pcclab_slot& live_slot(std::uint32_t port) const;
+    Outcome run_with_care(const Event& event, const Context& context);
+    void review(const Handling& handling);
+    void review(const Handling& handling, const Note& note);
+    void raise_warning(const Handling& handling, FirmwareWarning::Kind kind, const Note& note,
+                       std::uint64_t value);
+    void hold_writes(Time end);
+    bool is_racy(const Note& note) const;
+
+    std::shared_ptr<const Firmware> firmware_;
+    std::shared_ptr<const Engine> engine_;
+    ByteString ram_;
+    /// A view of it and the ROM, kept because one made for each call would stall the processor.
+    Memory memory_{{}, {}};
+    /// RAM is there and no monitor is.
+    bool is_plain_ = false;
+    std::uint32_t slot_;
+    Call call_;
+    Services services_;
+    EngineMaker engine_maker_;
+    std::vector<Monitor*> monitors_;
+    std::unordered_map<Address, Time> written_until_;
+    std::vector<FirmwareWarning> raised_warnings_;
+    std::vector<std::pair<FirmwareWarning::Kind, std::uint32_t>> known_;
+    std::unique_ptr<const Snapshot> fault_;
+    std::vector<std::pair<std::shared_ptr<const Firmware>, pcclab_slot>> retired_;
+};
+
+}  // namespace pcclab::cores
