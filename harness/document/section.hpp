@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "document/value.hpp"
+#include "support/named.hpp"
 #include "units/quantity_text.hpp"
 
 namespace pcclab {
@@ -56,6 +57,19 @@ public:
     template <class Enum>
     void choose(std::string_view key, Enum& setting, const std::vector<std::string>& names) {
         setting = static_cast<Enum>(choose_index(key, static_cast<std::size_t>(setting), names));
+    }
+
+    /// Returns the row of `table` that the key names, or the one named `fallback` if the key is absent.
+    template <class Table>
+    const auto& choose_row(std::string_view key, const Table& table, std::string_view fallback) {
+        const auto index = static_cast<std::size_t>(row_named(table, fallback) - std::data(table));
+        return std::data(table)[choose_index(key, index, names_in(table))];
+    }
+
+    /// Sets `setting`, which holds its default, to the value that the key names.
+    template <class T, class Table = std::initializer_list<Named<T>>>
+    void choice(std::string_view key, T& setting, const Table& table) {
+        setting = choose_row(key, table, name_in(table, setting)).value;
     }
 
     /// A list of whole numbers, in which "0-7" stands for eight of them.
