@@ -71,15 +71,22 @@ struct DriverScripts {
     std::string debugfs;
 };
 
+struct PortSetting {
+    bool operator==(const PortSetting&) const = default;
+
+    std::string key;
+    std::string value;
+};
+
 /// By tier and rate, the settings of the first such port.
-std::map<std::pair<std::uint32_t, Rate>, Settings> switch_settings(const Scenario& scenario) {
+std::map<std::pair<std::uint32_t, Rate>, std::vector<PortSetting>> switch_settings(const Scenario& scenario) {
     const fabric::Wiring& wiring = *scenario.wiring;
-    std::map<std::pair<std::uint32_t, Rate>, Settings> groups;
+    std::map<std::pair<std::uint32_t, Rate>, std::vector<PortSetting>> groups;
     for (fabric::NodeId node = scenario.topology().hosts; node < scenario.topology().nodes(); ++node) {
         const fabric::SwitchPlan plan =
             plan_switch(wiring, node, scenario.fabric.switches, scenario.fabric.traffic());
         for (std::uint32_t local = 0; local < plan.ports.size(); ++local) {
-            Settings& settings =
+            std::vector<PortSetting>& settings =
                 groups[{wiring.tier(node), wiring.link(wiring.first_port(node) + local).rate}];
             if (!settings.empty()) continue;
             const fabric::PortPlan& port = plan.ports[local];
