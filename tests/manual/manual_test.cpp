@@ -95,7 +95,7 @@ std::vector<std::string> manual_pages() {
 
 class ManualPage : public testing::TestWithParam<std::string> {
 protected:
-    static constexpr const char* nic_state = R"(export PATH=$PWD/bin:${PCCLAB%/*}:$PATH; unset PCCLAB; )";
+    static constexpr const char* environment = R"(export PATH=$PWD/bin:${PCCLAB%/*}:$PATH; unset PCCLAB; )";
 
     /// The first that fits.
     const Value* exception_for(const std::string& command) {
@@ -112,7 +112,7 @@ protected:
     void run(const std::string& command) const {
         const std::vector<std::string> status = matches_in(command, R"(# status (\d+))");
         const Workspace::Output output =
-            here.shell(nic_state + std::string{R"(SOURCE=$2 timeout 300 bash -ec "$1" </dev/null)"},
+            here.shell(environment + std::string{R"(SOURCE=$2 timeout 300 bash -ec "$1" </dev/null)"},
                        {command, source_path("")});
         ASSERT_EQ(output.status, status.empty() ? 0 : std::stoi(status[0]))
             << command << '\n'
@@ -126,7 +126,7 @@ protected:
         command.replace(command.find(part), part.size(), text_in(exception, "becomes"));
         if (exception->find("serves") == nullptr) return run(command);
         Background server{here,
-                          "env PCCLAB=\"$PCCLAB\" bash -c " + shell_word(nic_state + ("exec " + command))};
+                          "env PCCLAB=\"$PCCLAB\" bash -c " + shell_word(environment + ("exec " + command))};
         server.await('(' + text_in(exception, "serves") + ')');
     }
 
