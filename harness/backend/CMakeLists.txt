@@ -3,4 +3,4 @@ add_subdirectory(packet)
 add_subdirectory(flow)
 add_subdirectory(testbed)
 
-pcclab_folder(OPTIMIZE -O1 USES backend/flow backend/packet backend/testbed/control)
+pcclab_folder(OPTIMIZE -O1 USES backend/flow backend/packet backend/testbed)

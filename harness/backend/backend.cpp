@@ -1,15 +1,20 @@
 #include "backend/backend.hpp"
 
-#include "backend/flow/flow_backend.hpp"
-#include "backend/testbed/control/testbed_backend.hpp"
+#include <array>
+
+#include "backend/flow/flow_row.hpp"
+#include "backend/packet/packet_row.hpp"
+#include "backend/testbed/verbs_row.hpp"
 
 namespace pcclab {
 
-RunRecord run_scenario(const Scenario& scenario, const PacketOptions& options) {
-    if (scenario.backend == Backend::verbs)
-        return run_on_testbed(scenario, options.progress, options.watcher);
-    return scenario.backend == Backend::flow ? run_flows(scenario, options.progress, options.watcher)
-                                             : run_packets(scenario, options);
+std::span<const Backend> backends() {
+    static const std::array table{packet_row(), flow_row(), verbs_row()};
+    return table;
+}
+
+RunRecord run_scenario(const Scenario& scenario, const RunOptions& options) {
+    return scenario.backend->run(scenario, options);
 }
 
 }  // namespace pcclab

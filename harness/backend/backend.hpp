@@ -1,11 +1,13 @@
+// The one way to run a scenario.
 #pragma once
 
-#include "backend/packet/packet_backend.hpp"
+#include "backend/common/run_options.hpp"
+#include "results/run_record.hpp"
+#include "scenario/scenario.hpp"
 
 namespace pcclab {
 
-/// Runs it on the back end that it names. The flow and verbs back ends take only `progress` and `watcher` of
-/// the options.
-RunRecord run_scenario(const Scenario& scenario, const PacketOptions& options = {});
+/// Runs the scenario on the back end that it names.
+RunRecord run_scenario(const Scenario& scenario, const RunOptions& options = {});
 
 }  // namespace pcclab

@@ -1,4 +1,4 @@
-// The pieces of a summary.
+// Helpers for the figures of a summary, which are null where nothing was measured.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -18,7 +18,7 @@ Json or_null(const std::optional<T>& value) {
     return value ? Json(*value) : Json(nullptr);
 }
 
-/// For a table of which a back end can measure nothing.
+/// Makes every figure null, in a table of which a back end can measure nothing.
 inline void blank_figures(Json& table) {
     for (Json& figure : table) {
         if (!figure.is_object()) figure = nullptr;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "support/text.hpp"
@@ -51,7 +52,7 @@ public:
 private:
     void add(const char* kind, std::string text) { findings_.push_back({kind, std::move(text)}); }
 
-    /// The few ports with the highest score, of those that score above 0.
+    /// Returns the few ports with the highest score, of those that score above 0.
     template <class Score>
     std::vector<PortId> top_ports(Score score, std::size_t count = shown) const {
         std::vector<std::pair<double, PortId>> scored;
@@ -74,8 +75,7 @@ private:
             add("idle",
                 "Nothing left the server: all traffic stayed on NVLink, so no packet was sent and the "
                 "firmware never ran.");
-        } else if (record_.firmware.rate_changes == 0 &&
-                   record_.ending.kind <= fabric::Ending::Kind::duration) {
+        } else if (record_.firmware.rate_changes == 0 && record_.completed()) {
             add("idle", fmt::format("The firmware never acted: it changed no flow's rate, {}.",
                                     record_.packets.cnp == 0
                                         ? "and this traffic brought no CNP, so the run says nothing about "
@@ -84,7 +84,8 @@ private:
         }
     }
 
-    /// A root holds a deep queue on a switch that paused others, without being paused itself.
+    /// The root of a tree of pauses is a port that holds a deep queue on a switch that paused others, without
+    /// being paused itself.
     std::vector<PortId> pause_roots() const {
         std::vector<Bytes> deepest(wiring_.topology().nodes());
         std::vector<bool> pauses_others(deepest.size());
@@ -182,7 +183,7 @@ private:
                                 counted(packets.timeouts, "timeout")));
     }
 
-    /// The mean load on the ports that lead as high as this one, from its switch.
+    /// Returns the mean load on those ports of this port's switch that lead to the same tier.
     double mean_of_uplinks(PortId port) const {
         const NodeId node = wiring_.node_of(port);
         double total = 0;
@@ -249,6 +250,10 @@ private:
 
 std::vector<Finding> explain(const Scenario& scenario, const RunRecord& record) {
     return Explainer{scenario, record}.run();
+}
+
+void add_finding(Json& summary, const Finding& finding) {
+    summary["findings"].push_back({{"kind", finding.kind}, {"text", finding.text}});
 }
 
 }  // namespace pcclab

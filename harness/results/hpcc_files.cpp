@@ -9,7 +9,7 @@
 namespace pcclab {
 namespace {
 
-/// 11.0.0.1, with the node's id in the middle two bytes.
+/// HPCC's address for a node is 11.0.0.1, with the node's id in the middle two bytes.
 std::uint32_t address_of(std::uint32_t id) {
     return 0x0b000001 + (id << 8);
 }
@@ -21,7 +21,7 @@ std::string port_fields(const fabric::Wiring& wiring, fabric::PortId port, bool 
                        port - wiring.first_port(node) + 1);
 }
 
-/// Lines in the order of their times.
+/// Joins the lines in the order of their times.
 std::string in_order(std::vector<std::pair<Time, std::string>> lines) {
     std::ranges::stable_sort(lines, {}, [](const auto& line) { return line.first; });
     std::string text;
@@ -41,7 +41,8 @@ std::string hpcc_fct_file(const Scenario& scenario, const RunRecord& record) {
         const std::uint32_t source_port = first_source_port + flows_between[{flow.from, flow.to}]++;
         if (!flow.timed() || !flow.finished()) continue;
         const std::span<const Flow> entries = scenario.jobs[flow.job]->flows();
-        // HPCC's own ideal: the base RTT, and the bytes with their headers at the slowest link's rate.
+        // HPCC's own ideal time is the base RTT, and the time of the bytes with their headers at the slowest
+        // link's rate.
         const fabric::Path path{scenario.wiring.get(), flow.path};
         const Bytes on_wire = flow.size + nic.header * divide_up(flow.size.count(), nic.mtu.count());
         const Time ideal =

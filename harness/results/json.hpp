@@ -1,3 +1,4 @@
+// JSON as results use it, and the paths that name its figures.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -9,18 +10,18 @@
 
 namespace pcclab {
 
-/// Keeps its keys in the order in which they were added.
+/// An object keeps its keys in the order in which they were added.
 using Json = nlohmann::ordered_json;
 
-/// Indented, with a line end. Bytes that are not UTF-8 are replaced.
+/// Returns indented text with a final line end. Bytes that are not UTF-8 are replaced.
 std::string to_text(const Json& json);
 std::string to_compact_text(const Json& json);
-/// Throws InputError.
+/// Throws InputError if the file is missing or is not JSON.
 Json read_json(const fs::path& path);
 
-/// The value at a path such as "jobs.0.time_s", or null if there is none.
+/// Returns the value at a path such as "jobs.0.time_s", or null if there is none.
 const Json* find_path(const Json& json, std::string_view path);
-/// Nothing if the path leads to no number. True and false count as 1 and 0.
+/// Returns the number at a path, if there is one. True and false count as 1 and 0.
 std::optional<double> number_at(const Json& json, std::string_view path);
 
 }  // namespace pcclab

@@ -17,7 +17,7 @@ struct CongestionSignal {
 constexpr std::array<CongestionSignal, 3> congestion_signals{
     {{"packets.ecn_marked", "ECN marks"}, {"packets.cnp", "CNPs"}, {"pfc.pauses", "PFC pauses"}}};
 
-/// What must be alike for two results to be of one job.
+/// Describes a job by what two results must share to be of the same job.
 std::string job_outline(const Json& job) {
     std::string text = cells::text_at(job, "kind");
     if (job.contains("ranks")) text += " on " + cells::cell(job, "ranks", cells::count) + " ranks";
@@ -50,12 +50,9 @@ std::optional<double> PredictedFigure::error() const {
 }
 
 std::optional<Prediction> Prediction::of(std::span<const StoredRun> runs) {
-    const auto is_measured = [](const StoredRun& run) {
-        return cells::text_at(run.summary, "backend") == "verbs";
-    };
-    if (runs.size() != 2 || is_measured(runs[0]) == is_measured(runs[1])) return std::nullopt;
-    const Json& simulated = runs[is_measured(runs[0]) ? 1 : 0].summary;
-    const Json& measured = runs[is_measured(runs[0]) ? 0 : 1].summary;
+    if (runs.size() != 2 || runs[0].is_measured() == runs[1].is_measured()) return std::nullopt;
+    const Json& simulated = runs[runs[0].is_measured() ? 1 : 0].summary;
+    const Json& measured = runs[runs[0].is_measured() ? 0 : 1].summary;
     const auto figure = [&](const std::string& job, const std::string& metric,
                             std::optional<double> size = {}) {
         return PredictedFigure{job, metric, size, number_at(simulated, metric), number_at(measured, metric)};

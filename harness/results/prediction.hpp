@@ -1,4 +1,4 @@
-// A simulation, held to a run of the same jobs on real NICs.
+// Compares a simulation with a run of the same jobs on real NICs.
 #pragma once
 
 #include <optional>
@@ -9,11 +9,11 @@
 namespace pcclab {
 
 struct PredictedFigure {
-    /// The share by which the simulation is above the measurement. Nothing if either lacks the figure.
+    /// Returns the share by which the simulation is above the measurement, if both have the figure.
     std::optional<double> error() const;
 
     std::string job;
-    /// The summary's path.
+    /// The figure's path in the summary.
     std::string metric;
     std::optional<double> size_bytes;
     std::optional<double> simulated;
@@ -21,16 +21,16 @@ struct PredictedFigure {
 };
 
 struct Prediction {
-    /// Nothing unless the runs are one simulated and one measured.
+    /// There is a prediction only if the runs are one simulated and one measured.
     static std::optional<Prediction> of(std::span<const StoredRun> runs);
 
     Json to_json() const;
 
-    /// Why the two cannot be compared. Empty if they can.
+    /// The reason why the two cannot be compared. It is empty if they can.
     std::string mismatch;
-    /// Each job's time, or each of its sizes'; its goodput if it never ends.
+    /// A job is compared by its time, by the time of each of its sizes, or by its goodput if it never ends.
     std::vector<PredictedFigure> jobs;
-    /// Marks, CNPs and pauses, which are shown and not judged.
+    /// Marks, CNPs and pauses are shown and not judged.
     std::vector<PredictedFigure> signals;
 };
 

@@ -12,7 +12,7 @@ std::string_view page_file(std::string_view name) {
     return found ? *found : find_embedded("dashboards/workbench/" + std::string{name}).value();
 }
 
-/// With no "<" in it, nothing in a user's names can close the element that holds it.
+/// The text has no "<" in it, so that nothing in a user's names can close the element that holds it.
 std::string inert(const std::string& json) {
     std::string text;
     text.reserve(json.size());

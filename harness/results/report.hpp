@@ -1,3 +1,4 @@
+// Makes the HTML pages of results.
 #pragma once
 
 #include <span>
@@ -7,12 +8,12 @@
 
 namespace pcclab {
 
-/// report.html for one run, or several side by side. It needs no other file and no network.
+/// Returns report.html for one run, or several side by side. It needs no other file and no network.
 std::string report_page(std::span<const StoredRun> runs);
-/// What that page is drawn from.
+/// Returns the data from which that page is drawn.
 Json report_data(std::span<const StoredRun> runs);
 
-/// A page of dashboards/: its template with styles and scripts inlined, and `data` where the page's script
+/// Returns a page of dashboards/, with its styles and scripts inlined, and `data` where the page's script
 /// finds it. Only a page that `has_server` may make requests.
 std::string build_page(std::string_view script, const Json& data, bool has_server = false);
 

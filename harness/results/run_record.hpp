@@ -1,4 +1,4 @@
-// What a back end saw. Times are on the scenario's clock.
+// The record of a run, which every back end fills in. Times are on the scenario's clock.
 #pragma once
 
 #include <map>
@@ -16,7 +16,8 @@ namespace pcclab {
 /// One entry of a flow job, or one QP of a collective.
 struct FlowRecord {
     bool finished() const { return finish != never; }
-    /// It has started, and has a size. An endless flow has no completion time, even if it was stopped.
+    /// A flow is timed if it has started and has a size. An endless flow has no completion time, even if it
+    /// was stopped.
     bool timed() const { return start != never && size != Flow::endless; }
     bool cut_off() const { return timed() && !finished(); }
     /// A flow that was cut off at the run's `end` counts with its age, which is the least that it would take.
@@ -26,7 +27,7 @@ struct FlowRecord {
     }
 
     std::uint32_t job = 0;
-    /// The connection's.
+    /// The id of the flow's connection within its job.
     std::uint32_t id = 0;
     std::uint32_t qp = 0;
     HostId from = 0;
@@ -34,17 +35,19 @@ struct FlowRecord {
     Bytes size;
     Time start = never;
     Time finish = never;
-    /// Its completion time on an empty fabric.
+    /// The flow's completion time on an empty fabric.
     Time ideal{};
     Bytes delivered;
-    /// The part of that since measure_from.
+    /// The part of `delivered` that came after measure_from.
     Bytes measured;
-    /// Egress ports; under spraying, one of its paths. Empty over NVLink.
+    /// The egress ports that the flow crosses. Under spraying this is one of its paths, and over NVLink it is
+    /// empty.
     std::vector<fabric::PortId> path;
 };
 
-/// A port as a sender. Its figures count from measure_from, down to the blank line.
+/// The figures of one port as a sender.
 struct PortRecord {
+    // These count from measure_from.
     Bytes sent;
     double mean_queue = 0;
     Bytes p99_queue;
@@ -52,11 +55,12 @@ struct PortRecord {
     std::uint64_t pauses = 0;
     Time paused{};
 
+    // These cover the whole run.
     std::uint64_t all_pauses = 0;
     Time all_paused{};
     Bytes peak_queue;
     Time first_pause = never;
-    /// As an ingress port: the most of its pause threshold that it held.
+    /// The greatest share of its PFC threshold that the port held as an ingress.
     double nearest_to_pause = 0;
     std::vector<fabric::PauseEvent> pause_log;
 };
@@ -71,7 +75,7 @@ struct PacketCounts {
     std::uint64_t timeouts = 0;
 };
 
-/// Summed over the NICs, but for the last two, which are the greatest of any.
+/// These are summed over the NICs, but `busiest` and `saturated` are the greatest of any NIC.
 struct FirmwareCounts {
     std::array<std::uint64_t, cores::event_types.size()> events{};
     std::uint64_t merged = 0;
@@ -84,7 +88,8 @@ struct FirmwareCounts {
     Time saturated{};
 };
 
-/// For HPCC's queue file: for each switch port, how many samples found each whole number of kilobytes queued.
+/// One block of HPCC's queue file. For each switch port, it counts the samples that found each whole number
+/// of kilobytes queued.
 struct QueueCensus {
     Time time;
     std::vector<std::vector<std::uint64_t>> ports;
@@ -93,30 +98,34 @@ struct QueueCensus {
 struct TestbedRecord;
 
 struct RunRecord {
-    /// Something was measured: the run went on past measure_from.
+    /// Returns whether the run went on past measure_from, so that something was measured.
     bool measured() const { return end > measure_from; }
+    /// Returns whether the run reached its end, with no firmware fault, stall or interrupt.
+    bool completed() const {
+        return ending.kind == fabric::Ending::Kind::finished || ending.kind == fabric::Ending::Kind::duration;
+    }
 
     std::string backend = "packet";
     fabric::Ending ending;
-    /// When the last job finished, or the run was ended.
+    /// The time at which the last job finished, or the run was ended.
     Time end{};
     Time measure_from{};
     std::vector<JobOutcome> jobs;
     std::vector<FlowRecord> flows;
-    /// By PortId.
+    /// The ports are indexed by PortId.
     std::vector<PortRecord> ports;
     PacketCounts packets;
     fabric::Ledger ledger;
     FirmwareCounts firmware;
-    /// Its silent mistakes: each one's kind and text.
+    /// Each of the firmware's warnings has a kind and a text.
     std::vector<std::pair<std::string, std::string>> firmware_warnings;
     Series series;
     std::vector<QueueCensus> queue_census;
-    /// What the firmware printed.
+    /// The text that the firmware printed.
     std::string log;
-    /// More files for the result folder, by their names there.
+    /// The back end's own files for the result folder, by their names there.
     std::map<std::string, std::string> files;
-    /// Null for a simulation.
+    /// Only a run on real NICs has this record.
     std::shared_ptr<const TestbedRecord> testbed;
 };
 

@@ -1,3 +1,4 @@
+// The time series of a run, from which a report's charts are drawn.
 #pragma once
 
 #include <functional>
@@ -12,7 +13,7 @@ namespace pcclab {
 struct Panel {
     struct Line {
         std::string name;
-        /// One for each interval of the run; NaN where there is nothing to show.
+        /// There is a value for each interval of the run. It is NaN where there is nothing to show.
         std::vector<float> values;
     };
 
@@ -24,11 +25,11 @@ struct Panel {
 
 /// Every link's load and pauses, over a few intervals.
 struct LinkMap {
-    /// Percentages of an interval: two for each link of the topology, from `a` to `b` and back.
+    /// A frame has percentages of one interval. Each link of the topology has two, from `a` to `b` and back.
     struct Frame {
         Time end;
         std::vector<std::uint8_t> load;
-        /// Empty if nothing was paused.
+        /// This list is empty if nothing was paused.
         std::vector<std::uint8_t> paused;
     };
 
@@ -42,7 +43,7 @@ struct Series {
     LinkMap links;
 };
 
-/// Called as a run goes on, with a function that gives its series so far.
+/// A watcher is called as a run goes on, with a function that gives its series so far.
 using SeriesWatcher = std::function<void(const std::function<Series()>&)>;
 
 }  // namespace pcclab

@@ -13,7 +13,7 @@
 namespace pcclab {
 namespace {
 
-/// Lists what pcclab wrote, so that it never removes anything else.
+/// This file lists what pcclab wrote, so that it never removes anything else.
 constexpr std::string_view manifest_name = ".pcclab-files";
 
 std::set<std::string> files_in(const fs::path& folder) {
@@ -42,7 +42,7 @@ void check_replaceable(const fs::path& target) {
     }
 }
 
-/// With links followed, and no trailing slash or dot.
+/// Returns the path with links followed, and with no trailing slash or dot.
 fs::path real_place(const fs::path& target) {
     const fs::path place = fs::weakly_canonical(fs::absolute(target));
     return place.has_filename() ? place : place.parent_path();
@@ -101,7 +101,7 @@ void StagedFolder::commit() {
     write(manifest_name, join({names.begin(), names.end()}, "\n") + '\n');
     const fs::path place = real_place(target_);
     check_replaceable(place);
-    // The old result takes the staging folder's place, and goes with it.
+    // The old result takes the staging folder's place, and is removed with it.
     if (renameat2(AT_FDCWD, path().c_str(), AT_FDCWD, place.c_str(), RENAME_EXCHANGE) == 0) return;
 
     const TemporaryFolder old{staging_prefix(target_)};

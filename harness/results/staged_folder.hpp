@@ -1,3 +1,4 @@
+// Writes folders and files so that a crash never leaves half of one.
 #pragma once
 
 #include <string>
@@ -20,7 +21,7 @@ public:
 
     const fs::path& path() const { return staging_.path(); }
     const fs::path& target() const { return target_; }
-    /// The absolute path that the folder, or `name` in it, has after `commit`.
+    /// Returns the absolute path that the folder, or `name` in it, has after `commit`.
     std::string final_path(const fs::path& name = {}) const;
     void write(const fs::path& name, std::string_view content) const { write_file(path() / name, content); }
     void commit();
@@ -33,7 +34,7 @@ private:
 /// Writes a file so that a reader finds the old content or the new, and never a part.
 void replace_file(const fs::path& path, std::string_view content);
 
-/// Text that is safe as one part of a path.
+/// Returns the text in a form that is safe as one part of a path.
 std::string folder_name(std::string_view text);
 
 }  // namespace pcclab

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include "document/toml_text.hpp"
+#include "results/cells.hpp"
 #include "results/data_files.hpp"
 #include "results/job_files.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
-#include "results/testbed_summary.hpp"
+#include "support/named.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -29,7 +30,21 @@ Json read_versioned(const fs::path& path) {
     return json;
 }
 
+/// Returns a name such as "demo-barre", "demo-flow" or "demo-barre-verbs".
+std::string default_folder_name(const Scenario& scenario) {
+    std::vector<std::string> parts{scenario.name};
+    if (const std::string controller = controller_name(scenario); controller != "none")
+        parts.push_back(controller);
+    if (scenario.backend != backends().data()) parts.emplace_back(scenario.backend->name);
+    return join(parts, "-");
+}
+
 }  // namespace
+
+bool StoredRun::is_measured() const {
+    const Backend* backend = row_named(backends(), cells::text_at(summary, "backend"));
+    return backend != nullptr && backend->uses_real_nics;
+}
 
 StoredRun StoredRun::load(const fs::path& folder) {
     if (!fs::exists(folder / "summary.json")) {
@@ -55,16 +70,7 @@ std::vector<std::string> comparison_labels(const fs::path& folder) {
 }
 
 StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target) {
-    std::string firmware = scenario.firmware[0]->file().name;
-    std::string suffix = firmware;
-    if (scenario.backend == Backend::flow) {
-        firmware = "none";
-        suffix = "flow";
-    } else if (scenario.backend == Backend::verbs) {
-        firmware = controller_name(scenario);
-        suffix = firmware + "-verbs";
-    }
-    StagedFolder folder{target, scenario.name + '-' + suffix};
+    StagedFolder folder{target, default_folder_name(scenario)};
     for (const auto& [name, content] : scenario.files) folder.write(name, content);
     for (const auto& [name, content] : record.files) folder.write(name, content);
     for (const auto& [name, content] : job_files(scenario, record)) folder.write(name, content);
@@ -75,7 +81,7 @@ StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs:
     if (!scenario.hpcc.qlen.empty()) folder.write(scenario.hpcc.qlen, hpcc_qlen_file(scenario, record));
 
     StoredRun run{
-        firmware, summarize(scenario, record), series_json(scenario, record),
+        controller_name(scenario), summarize(scenario, record), series_json(scenario, record),
         "# Every setting of this run. `pcclab run` on this file repeats it.\n" + to_toml(scenario.resolved)};
     run.series["pipelines"] = pipeline_charts(scenario, record);
     run.summary["host"]["result"] = folder.final_path();

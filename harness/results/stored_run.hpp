@@ -1,3 +1,4 @@
+// Writes a result folder, and reads one back.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -10,20 +11,23 @@
 
 namespace pcclab {
 
-/// What tables and reports are made from: the part of a result folder that any later version can read.
+/// The part of a result folder that any later version can read. Tables and reports are made from it alone.
 struct StoredRun {
     /// Throws InputError if the folder is not a result, or is damaged or of a newer format.
     static StoredRun load(const fs::path& folder);
 
-    /// Its column's heading.
+    /// Returns whether the run was on real NICs.
+    bool is_measured() const;
+
+    /// The label heads the run's column in a table.
     std::string label;
     Json summary;
     Json series;
-    /// scenario.toml
+    /// The text of scenario.toml.
     std::string scenario;
 };
 
-/// The labels of the runs in a comparison's folder, in the order of its columns.
+/// Returns the labels of the runs in a comparison's folder, in the order of its columns.
 std::vector<std::string> comparison_labels(const fs::path& folder);
 
 /// Writes the result folder at `target`, or under results/ if that is empty. Where it went is the summary's

@@ -6,6 +6,7 @@
 
 #include "document/toml_text.hpp"
 #include "results/cells.hpp"
+#include "results/metric_table.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -63,6 +64,16 @@ void add_job_rows(Table& table, std::span<const StoredRun> runs) {
     }
 }
 
+void add_group_rows(Table& table, std::span<const StoredRun> runs) {
+    const Json& groups = list_at(runs[0].summary, "firmware.groups");
+    for (std::size_t group = 0; group < groups.size(); ++group) {
+        const std::string label = group == 0 ? "  a flow of the main firmware"
+                                             : fmt::format("  a flow of override {}, {}", group - 1,
+                                                           text_at(groups[group], "name"));
+        add_row(table, runs, label, fmt::format("firmware.groups.{}.flows.mean_gbps", group), gbps);
+    }
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest, which the reader limits
 void flatten(const Value& value, const std::string& path,
              std::vector<std::pair<std::string, std::string>>& out) {
@@ -86,46 +97,20 @@ void flatten(const Value& value, const std::string& path,
 
 Table figures_table(std::span<const StoredRun> runs) {
     Table table = headed("", runs);
-    const auto row = [&](const char* label, const char* path, Formatter format, bool rare = false) {
-        add_row(table, runs, label, path, format, rare);
-    };
-    const bool any_is_real =
-        std::ranges::any_of(runs, [](const StoredRun& run) { return run.summary.contains("testbed"); });
-    row(any_is_real ? "Time" : "Simulated time", "sim_time_s", seconds);
+    add_row(table, runs, std::ranges::any_of(runs, &StoredRun::is_measured) ? "Time" : "Simulated time",
+            "sim_time_s", seconds);
     add_job_rows(table, runs);
     table.rows.push_back({"Flows finished"});
     for (const StoredRun& run : runs) {
         table.rows.back().push_back(cell(run.summary, "flows.finished", count) + " of " +
                                     cell(run.summary, "flows.count", count));
     }
-    row("  cut off, and counted with their age", "flows.unfinished", count, true);
-    row("Completion time, mean", "flows.fct_us.mean", microseconds);
-    row("Completion time, p99", "flows.fct_us.p99", microseconds);
-    row("Slowdown, p99", "flows.slowdown.p99", two_places);
-    row("Goodput", "flows.goodput_gbps", gbps);
-    row("Fairness (Jain)", "flows.jain", ratio);
-    const Json& groups = list_at(runs[0].summary, "firmware.groups");
-    for (std::size_t group = 0; group < groups.size(); ++group) {
-        const std::string label = group == 0 ? "  a flow of the main firmware"
-                                             : fmt::format("  a flow of override {}, {}", group - 1,
-                                                           text_at(groups[group], "name"));
-        add_row(table, runs, label, fmt::format("firmware.groups.{}.flows.mean_gbps", group), gbps);
+    for (const SummaryMetric& metric : summary_metrics()) {
+        if (metric.path == "firmware.jain_between_groups") add_group_rows(table, runs);
+        if (!metric.label.empty())
+            add_row(table, runs, std::string{metric.label}, std::string{metric.path}, metric.unit.format,
+                    metric.is_rare);
     }
-    row("  between firmware", "firmware.jain_between_groups", ratio);
-    row("Queue at the busiest port, mean", "queue_bytes.mean", bytes);
-    row("Queue at any port, peak", "queue_bytes.max_any", bytes);
-    row("PFC pauses", "pfc.pauses", count);
-    row("Data packets", "packets.data", count);
-    row("CNPs", "packets.cnp", count);
-    row("Packets dropped", "packets.dropped", count, true);
-    row("Packets retransmitted", "packets.retransmitted", count, true);
-    row("Firmware events", "firmware.events", count);
-    row("Firmware events dropped", "firmware.events_dropped", count, true);
-    row("Core load, busiest NIC", "firmware.core_load", percent);
-    row("Control delay, median", "testbed.control_delay_us.p50", microseconds);
-    row("Control delay, p99", "testbed.control_delay_us.p99", microseconds);
-    row("Sequence errors", "testbed.sequence_errors", count, true);
-    row("Payload verified", "testbed.verified_bytes", bytes);
     return table;
 }
 
@@ -151,8 +136,7 @@ Table differences_table(std::span<const StoredRun> runs) {
     Table table = headed("Settings that differ", runs);
     for (const std::string& key : order) {
         std::vector<std::string> given = values[key];
-        // It is no news that one firmware lacks another's parameters.
-        // Nor that a simulation has no testbed.
+        // One firmware lacks another's parameters, and a simulation has no testbed. Neither is a difference.
         if (key.starts_with("firmware.params.") || key.starts_with("testbed.")) std::erase(given, "-");
         if (std::ranges::count(given, given[0]) == std::ssize(given)) continue;
         table.rows.push_back(values[key]);

@@ -1,4 +1,5 @@
 // The tables of a result, for the terminal and the report alike. Each takes one run, or several side by side.
+// A table has no rows if the runs have nothing to put in it.
 #pragma once
 
 #include <span>
@@ -9,20 +10,19 @@
 namespace pcclab {
 
 Table figures_table(std::span<const StoredRun> runs);
-/// With nccl-tests' columns. No rows if there is no collective.
+/// Lists the collective jobs, with nccl-tests' columns.
 Table collectives_table(std::span<const StoredRun> runs);
-/// The kinds of collective that took most of a training job's or a trace's time. No rows if there is neither.
+/// Lists the kinds of collective that took most of a training job's or a trace's time.
 Table latencies_table(std::span<const StoredRun> runs);
-/// The settings in which the runs differ. No rows if they do not.
+/// Lists the settings in which the runs differ.
 Table differences_table(std::span<const StoredRun> runs);
-/// From each of those keys to its values.
+/// Maps each key of that table to its values.
 Json differences_json(const Table& differences);
-/// A simulated run's figures beside a measured one's. No rows unless there is one of each.
+/// Sets a simulated run's figures beside a measured one's, if there is one of each.
 Table prediction_table(std::span<const StoredRun> runs);
-/// No rows if there is no [expect] line.
 Table expectations_table(std::span<const StoredRun> runs);
 
-/// "demo: 64 GPUs in 8 servers, 12 switches"
+/// Returns a line such as "demo: 64 GPUs in 8 servers, 12 switches"
 std::string headline(const StoredRun& run);
 
 }  // namespace pcclab

@@ -18,7 +18,7 @@ struct RankPlace {
     std::string interface;
     std::uint32_t gid_index = 0;
     std::string gid;
-    /// Empty if the driver is not known.
+    /// The driver's name is empty if it is not known.
     std::string driver;
     Bytes mtu;
     Rate rate;
@@ -29,13 +29,13 @@ struct VerbsWork {
     std::uint64_t qps = 0;
     std::uint64_t messages = 0;
     std::uint64_t requests = 0;
-    /// Calls of ibv_post_send, each with one request or more.
+    /// The number of calls of ibv_post_send, each of which posts one request or more.
     std::uint64_t posts = 0;
     std::uint64_t signaled = 0;
     std::uint64_t data_packets = 0;
-    /// Flows that found every QP to their peer taken.
+    /// The number of flows that had to wait, because every QP to their peer was taken.
     std::uint64_t flows_held = 0;
-    /// When the last of its data was acknowledged.
+    /// The time at which the last of the rank's data was acknowledged.
     Time last_delivery{};
     Bytes verified;
     std::uint64_t payload_errors = 0;
@@ -50,9 +50,9 @@ struct DelaySpread {
 
 /// How closely software followed its firmware. What was never measured is empty.
 struct LoopTiming {
-    /// From the moment that an event was noticed until its verdict was in force.
+    /// The time from noticing an event until the firmware's new rate was in force.
     std::optional<DelaySpread> control_delay;
-    /// From the moment that a burst was due until it was posted.
+    /// The time from when a burst was due until it was posted.
     std::optional<DelaySpread> pacer_lateness;
     std::optional<DelaySpread> probe_rtt;
     /// The mean time between two looks at the counters that stand for CNPs and NACKs.
@@ -63,10 +63,10 @@ struct LoopTiming {
 
 struct TestbedRank {
     RankPlace place;
-    /// Its times may be this far from the first rank's, at the start.
+    /// The rank's times may be this far from the first rank's, at the start.
     Time clock_error{};
     bool polled_busily = false;
-    /// It was lost before it could give all that follows.
+    /// The rank was lost before it could report the members below.
     bool lost = true;
     VerbsWork work;
     LoopTiming loop;
@@ -77,20 +77,20 @@ struct TestbedRank {
     std::vector<std::string> applied;
 };
 
-/// What the NICs' counters come to. Empty where they have none for it.
+/// The congestion signals that the NICs counted. A signal is empty if they have no counter for it.
 struct CountedSignals {
     std::optional<std::uint64_t> marks;
     std::optional<std::uint64_t> cnps;
     std::optional<std::uint64_t> sequence_errors;
     std::optional<std::uint64_t> timeouts;
     std::optional<std::uint64_t> all_pauses;
-    /// These two count from measure_from.
+    /// The pauses and their time count from measure_from.
     std::optional<std::uint64_t> pauses;
     std::optional<Time> paused;
 };
 
 struct TestbedRecord {
-    /// local, ssh, mpirun or srun.
+    /// The ranks were started by one of: local, ssh, mpirun or srun.
     std::string launch;
     std::vector<TestbedRank> ranks;
     CountedSignals signals;

@@ -19,7 +19,7 @@ struct CallEntry {
     Origin origin;
 };
 
-/// One with no call yet for each firmware that the `hosts` run.
+/// Returns an entry, with no call in it yet, for each firmware that the `hosts` run.
 std::vector<CallEntry> read_targets(Section& keys, const Scenario& scenario) {
     const Time at = keys.get("at", Time{}, any_time);
     std::vector<HostId> all(scenario.topology().hosts);

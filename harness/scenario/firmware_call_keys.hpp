@@ -1,15 +1,15 @@
-// What hosts ask of their firmware during a run.
+// Reads the parameter writes and mailbox calls that hosts make to their firmware during a run.
 #pragma once
 
 #include "scenario/keys.hpp"
 
 namespace pcclab {
 
-/// From `words` or `bytes`.
+/// Reads a mailbox request from the key `words` or `bytes`.
 cores::MailboxCall read_mailbox_request(Section& keys);
 
-/// [[firmware.write]] and [[firmware.mailbox]], once each host's firmware is known. A write is tried on a NIC
-/// with these ports.
+/// Reads [[firmware.write]] and [[firmware.mailbox]], once each host's firmware is known. A write is tried on
+/// a NIC with these ports.
 void read_host_calls(Section& firmware, Scenario& scenario, std::span<const Rate> ports,
                      const OptionalParameters& optional);
 

@@ -22,23 +22,25 @@ public:
     FirmwareChoice(FirmwareFile file, std::uint32_t slot, std::span<const Rate> ports);
 
     const FirmwareFile& file() const { return file_; }
-    /// What is in the slot. It has no name, parameters or counters if the firmware left the slot empty.
+    /// Returns the algorithm in the chosen slot. It has no name, parameters or counters if the firmware left
+    /// the slot empty.
     const cores::Algorithm& algorithm() const { return algorithm_; }
     const cores::Catalog& catalog() const { return catalog_; }
 
-    /// Those that it was first started with.
+    /// Returns the ports that the firmware was first started with.
     std::span<const Rate> sample_ports() const { return sample_ports_; }
 
     std::span<const Setting> settings() const { return settings_; }
     void set(Setting setting) { settings_.push_back(std::move(setting)); }
-    /// After the parameters.
+    /// These calls are made after the parameters are written.
     void send_at_start(cores::MailboxCall call, Origin origin) {
         mail_.emplace_back(std::move(call), std::move(origin));
     }
 
-    /// Started, with its parameters written, for a NIC with these ports. Throws InputError if it refuses one.
+    /// Returns the firmware started, with its parameters written, for a NIC with these ports. Throws
+    /// InputError if it refuses one.
     std::shared_ptr<const cores::Firmware> started(std::span<const Rate> ports) const;
-    /// Throws that error.
+    /// Throws the InputError for a value that the firmware refused.
     [[noreturn]] void refuse(const Setting& setting) const;
 
 private:

@@ -20,7 +20,7 @@ FirmwareFile read_source(Section& keys, Scenario& scenario, Role role = Role::re
         source.includes.push_back(keys.take("include")->base_folder() / folder);
     }
     source.defines = keys.texts("define");
-    // Like those two it is not recorded, since a stored scenario names the ELF file.
+    // Like `include` and `define`, this key is not recorded, since a stored scenario names the ELF file.
     const Value* debug = keys.take("debug");
     source.debug = debug != nullptr && Section::read<bool>(*debug, keys.name_of("debug"), {});
     source.role = role;
@@ -29,7 +29,7 @@ FirmwareFile read_source(Section& keys, Scenario& scenario, Role role = Role::re
     return file;
 }
 
-/// Its preset's, and those of `base` when no other is named.
+/// The parameters come from the firmware's preset, and from `base` when no other firmware is named.
 Value inherited_parameters(Section& keys, const FirmwareChoice* base) {
     if (!keys.has("source")) {
         Value values;
@@ -84,7 +84,7 @@ void read_parameters(Section& keys, FirmwareChoice& choice, const Value& inherit
     }
 }
 
-/// Those of the first NIC.
+/// Returns the ports of the first NIC.
 std::vector<Rate> sample_ports(const fabric::Wiring& wiring) {
     if (wiring.endpoints() == 0) return {400_Gbps};
     return wiring.nic_rates(0);

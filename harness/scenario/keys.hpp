@@ -14,7 +14,7 @@ struct TraceInput;
 inline constexpr Range<Time> any_time{Time{}, latest_time};
 inline constexpr Range<Time> positive_time{1ns, latest_time};
 
-/// Parameters that may be meant for another firmware than the one that runs, and are left out if this one
+/// These parameters may be meant for another firmware than the one that runs, and are left out if this one
 /// lacks them.
 using OptionalParameters = std::set<std::string>;
 
@@ -27,26 +27,26 @@ void read_faults(Section& top, Scenario& scenario);
 /// Sets `lasting_routes`, and warns of routes that can deadlock.
 void review_routes(Scenario& scenario);
 
-// Shared by those.
+// Those readers share the helpers below.
 
 /// Reads `source`, `params` and their like, adds the firmware to the scenario, and returns its index.
 /// Without a `source` it is `base`, whose parameters `params` then change.
 std::uint32_t read_firmware_choice(Section& keys, Scenario& scenario, const FirmwareChoice* base,
                                    const OptionalParameters& optional = {});
 
-/// The path that a key gives, from the working folder. The key is there.
+/// Returns the path that a key gives, from the working folder. The key must be present.
 fs::path path_named(Section& keys, std::string_view key);
-/// The key `gpu`.
+/// Reads the key `gpu`.
 const Gpu* read_gpu(Section& keys, const Gpu* fallback);
 
-/// The file that a key names. A copy goes into the result, and the stored scenario names the copy.
+/// Returns the file that a key names. A copy goes into the result, and the stored scenario names the copy.
 fs::path input_file(Section& keys, std::string_view key, Scenario& scenario);
 
-/// Hosts by their numbers from 0, each once. Nothing if the key is absent.
+/// Reads a list of hosts, which are numbered from 0 and may each come once, if the key is present.
 std::optional<std::vector<HostId>> find_hosts(Section& keys, std::string_view key,
                                               const fabric::Topology& topology);
 
-/// From the ids that people know nodes by to the nodes.
+/// Maps the ids by which a topology file names its nodes to the nodes.
 std::map<std::uint32_t, fabric::NodeId> nodes_by_id(const fabric::Topology& topology);
 
 }  // namespace pcclab

@@ -10,13 +10,13 @@
 namespace pcclab {
 namespace {
 
-/// "fxp16" is 65536; anything else, nothing.
+/// Returns the word that stands for 1 under a tag such as "fxp16", and nothing under any other tag.
 std::optional<double> fixed_point_one(const std::string& unit) {
     const std::optional<double> bits = unit.starts_with("fxp") ? parse_number(unit.substr(3)) : std::nullopt;
     return bits >= 0 && bits <= 32 ? std::optional{std::exp2(*bits)} : std::nullopt;
 }
 
-/// One of the tag's units, if the tag is a unit of this quantity.
+/// Returns one of the tag's units, if the tag is a unit of this quantity.
 template <class Quantity>
 std::optional<Quantity> one_of(const std::string& unit) {
     if (unit.empty() || std::isalpha(static_cast<unsigned char>(unit[0])) == 0) return std::nullopt;

@@ -7,7 +7,6 @@
 #include "formats/busbw.hpp"
 #include "scenario/core_keys.hpp"
 #include "scenario/keys.hpp"
-#include "scenario/testbed_keys.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -68,6 +67,20 @@ void read_hpcc_outputs(Section keys, Scenario& scenario) {
     keys.finish();
 }
 
+/// A table of bus bandwidths makes the back end that takes one the default.
+void read_backend(Section& top, Scenario& scenario) {
+    const Backend& for_bandwidths = *std::ranges::find_if(backends(), &Backend::takes_bus_bandwidths);
+    if (top.take("busbw") != nullptr) {
+        scenario.bus_bandwidths = read_busbw(input_file(top, "busbw", scenario));
+        scenario.backend = &for_bandwidths;
+    }
+    scenario.backend = &top.choose_row("backend", backends(), scenario.backend->name);
+    if (scenario.bus_bandwidths && !scenario.backend->takes_bus_bandwidths) {
+        top.fail("busbw", "times collectives in place of a fabric",
+                 fmt::format("use --backend {}, or leave it out", for_bandwidths.name));
+    }
+}
+
 void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
     if (const auto format = top.get("format", scenario_format, {1, INT32_MAX}); format > scenario_format) {
         top.fail("format", fmt::format("is {}, and this pcclab reads up to {}", format, scenario_format),
@@ -75,43 +88,20 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
     }
     scenario.name = printable(top.get("name", fs::path{origin.source}.stem().string()));
     scenario.fabric.seed = static_cast<std::uint64_t>(top.get<std::int64_t>("seed", 1, {0, INT64_MAX}));
-    if (top.take("busbw") != nullptr) {
-        scenario.bus_bandwidths = read_busbw(input_file(top, "busbw", scenario));
-        scenario.backend = Backend::flow;
-    }
-    top.choose("backend", scenario.backend, {"packet", "flow", "verbs"});
-    if (scenario.bus_bandwidths && scenario.backend != Backend::flow) {
-        top.fail("busbw", "times collectives in place of a fabric", "use --backend flow, or leave it out");
-    }
+    read_backend(top, scenario);
     scenario.duration = top.find("duration", positive_time).value_or(never);
     top.update("measure_from", scenario.measure_from, any_time);
     top.update("stall_after", scenario.stall_after, {1us, latest_time});
     // The tables are read later, but a misspelt one explains more than whatever its absence would cause.
-    for (const char* table :
-         {"topology", "job", "switch", "nic", "firmware", "fault", "expect", "hpcc", "testbed"}) {
+    for (const char* table : {"topology", "job", "switch", "nic", "firmware", "fault", "expect", "hpcc"})
         top.take(table);
+    for (const Backend& backend : backends()) {
+        if (!backend.table.empty()) top.take(backend.table);
     }
     for (const char* key : {"core", "core_hosts"}) top.take(key);
     top.finish();
     if (scenario.measure_from >= scenario.duration) {
         top.fail("measure_from", "is not before duration", "measure sooner, or run for longer");
-    }
-}
-
-/// It has no packets to lose or mark, and no firmware to run.
-void check_flow_backend(Section& top, Scenario& scenario) {
-    using enum fabric::FaultKind;
-    for (const fabric::Fault& fault : scenario.faults) {
-        if (fault.kind == link_down || fault.kind == switch_down || fault.kind == link_slow) continue;
-        top.fail("fault", "has a kind that needs packets",
-                 "use --backend packet, or keep to link-down, switch-down and link-slow");
-    }
-    if (scenario.core.kind != CoreChoice::Kind::fast)
-        top.fail("core", "runs firmware, and the flow back end has none", "use --backend packet");
-    if (scenario.message_cost != Time{}) {
-        scenario.warnings.emplace_back(
-            "the flow back end leaves out nic.message_cost, so small messages are too quick; use --backend "
-            "packet for them");
     }
 }
 
@@ -131,12 +121,14 @@ Scenario read_scenario(const Value& document, const std::set<std::string>& optio
     read_firmware(top.table("firmware"), scenario, optional_parameters);
     scenario.core = read_core_choice(top, scenario.topology());
     read_faults(top, scenario);
-    if (scenario.backend == Backend::flow) check_flow_backend(top, scenario);
     review_routes(scenario);
     if (top.has("expect")) {
         read_expectations(*top.take("expect"), "", top.table("expect").resolved(), scenario);
     }
-    read_testbed(top, scenario);
+    for (const Backend& backend : backends()) {
+        if (backend.read_table != nullptr) backend.read_table(top, scenario);
+    }
+    check_backend_models(top, scenario);
     if (top.has("hpcc")) read_hpcc_outputs(top.table("hpcc"), scenario);
     return scenario;
 }

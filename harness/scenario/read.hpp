@@ -1,3 +1,4 @@
+// Turns a scenario's document into a Scenario.
 #pragma once
 
 #include <set>

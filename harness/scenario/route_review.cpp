@@ -26,7 +26,7 @@ void find_lasting_routes(Scenario& scenario) {
     }
 }
 
-/// Among the paths that the jobs' data will take. ACKs are too few to fill a buffer.
+/// Looks for a cycle among the paths that the jobs' data will take. ACKs are too few to fill a buffer.
 std::vector<PortId> find_dependency_cycle(const Scenario& scenario, const QpPlanner& planner,
                                           const Routes& routes) {
     ChannelDependencies dependencies{routes};
@@ -86,7 +86,7 @@ void warn_of_deadlock(Scenario& scenario) {
 
 void review_routes(Scenario& scenario) {
     find_lasting_routes(scenario);
-    if (scenario.backend == Backend::packet && scenario.fabric.switches.flow_control != FlowControl::none &&
+    if (scenario.backend->simulates_packets && scenario.fabric.switches.flow_control != FlowControl::none &&
         !scenario.topology().up_down)
         warn_of_deadlock(scenario);
 }

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view rtt_word = "rtt";
 
-/// In seconds. Nothing if the text is not "[FACTOR] rtt [+ TIME]".
+/// Returns the time in seconds, or nothing if the text is not "[FACTOR] rtt [+ TIME]".
 std::optional<double> seconds_of(std::string_view text, Time round_trip) {
     const std::size_t at = text.find(rtt_word);
     const std::string_view before = trim(text.substr(0, at));

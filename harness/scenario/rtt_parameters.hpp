@@ -7,8 +7,8 @@ namespace pcclab {
 
 bool counts_round_trips(const Value& value);
 
-/// As parameter_word(), but it also reads such a time. One outside the parameter's range is held to that,
-/// with a warning. The scenario's topology and NIC must have been read. Throws InputError.
+/// Works as parameter_word() does, but also reads such a time. One outside the parameter's range is held to
+/// that, with a warning. The scenario's topology and NIC must have been read. Throws InputError.
 std::uint32_t parameter_word_on(Scenario& scenario, const cores::Parameter& parameter, const Value& value,
                                 const std::string& name);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/testbed/testbed_summary.hpp"
 #include "cli/batch.hpp"
 #include "cli/commands.hpp"
 #include "cli/compare/compare_options.hpp"
@@ -13,7 +14,6 @@
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
 #include "results/tables.hpp"
-#include "results/testbed_summary.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {

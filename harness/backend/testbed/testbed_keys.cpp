@@ -1,4 +1,4 @@
-#include "scenario/testbed_keys.hpp"
+#include "backend/testbed/testbed_keys.hpp"
 
 #include <fmt/core.h>
 
@@ -49,57 +49,25 @@ void read_testbed_queues(Section& keys, TestbedChoice& testbed) {
     keys.update("write_size", testbed.write_size, {64_B, 1_GB});
     keys.update("flow_qps", testbed.flow_qps, {1, 1U << 16});
     keys.update("ack_timeout", testbed.ack_timeout, {1, 31});
-    keys.choose("poll", testbed.poll, {"auto", "busy", "sleep"});
+    keys.choice("poll", testbed.poll,
+                {{PollManner::automatic, "auto"}, {PollManner::busy, "busy"}, {PollManner::sleep, "sleep"}});
     keys.update("in_flight", testbed.in_flight, {1_KiB, 1_GB});
     keys.update("catch_up", testbed.catch_up, {0_B, 1_GB});
 }
 
-void refuse_what_only_simulators_do(Section& top, const Scenario& scenario, const TestbedChoice& testbed) {
-    if (scenario.topology().hosts > most_testbed_ranks) {
-        top.fail("topology",
-                 fmt::format("has {} hosts, and each is a process on a testbed", scenario.topology().hosts),
-                 fmt::format("keep to {}", most_testbed_ranks));
-    }
-    if (!scenario.faults.empty()) {
-        top.fail("fault", "cannot be brought about in a real network",
-                 "leave it out, and make the fault on the switch or with `tc qdisc add ... netem`");
-    }
-    if (scenario.core.kind != CoreChoice::Kind::fast) {
-        top.fail("core", "is too slow to pace real QPs", "use --core fast, or --backend packet");
-    }
-    const fabric::NicSettings& nic = scenario.fabric.nic;
-    if (testbed.control == RateControl::firmware &&
-        (nic.probe != fabric::ProbeKind::rtt || nic.notification_point)) {
-        top.fail("firmware",
-                 "needs switch telemetry or a notification point, and a real probe brings back only its ACK",
-                 "use --backend packet, or run it on the card with --firmware native");
-    }
-}
-
-void remark_on_testbed(Scenario& scenario, const TestbedChoice& testbed) {
-    if (scenario.topology().gpus_per_server > 1) {
-        scenario.warnings.emplace_back(
-            "the verbs back end has no NVLink: what the simulator keeps inside a server goes through the "
-            "NICs");
-    }
-    if (testbed.control == RateControl::firmware && scenario.fabric.nic.window_per_path) {
-        scenario.warnings.emplace_back(
-            R"(a real path's delay is not known, so testbed.in_flight stands for nic.window = "path")");
-    }
-    if (testbed.control != RateControl::firmware && !testbed.apply &&
-        !scenario.firmware[0]->settings().empty()) {
-        scenario.warnings.emplace_back(
-            "the cards keep their own settings, so firmware.params have no effect; add --apply to write "
-            "them");
-    }
+void check_rank_count(Section& top, const Scenario& scenario) {
+    if (scenario.topology().hosts <= most_testbed_ranks) return;
+    top.fail("topology",
+             fmt::format("has {} hosts, and each is a process on a testbed", scenario.topology().hosts),
+             fmt::format("keep to {}", most_testbed_ranks));
 }
 
 }  // namespace
 
 void read_testbed(Section& top, Scenario& scenario) {
-    const bool is_real = scenario.backend == Backend::verbs;
+    const bool is_real = scenario.backend->uses_real_nics;
     if (!is_real && !top.has("testbed")) return;
-    // A simulation's result keeps none of it, since none of it mattered.
+    // A simulation's result does not store the table, since it had no effect.
     Value unused;
     Section keys =
         is_real ? top.table("testbed") : Section{top.take("testbed"), unused, "testbed", top.origin()};
@@ -110,7 +78,7 @@ void read_testbed(Section& top, Scenario& scenario) {
     keys.update("timeout", testbed.timeout, {1s, 3600s});
     const Value* firmware = top.take("firmware");
     if (firmware != nullptr && firmware->find("source") != nullptr) testbed.control = RateControl::firmware;
-    keys.choose("control", testbed.control, {rate_control_names.begin(), rate_control_names.end()});
+    keys.choice("control", testbed.control, rate_controls);
     keys.update("verify", testbed.verify);
     keys.update("apply", testbed.apply);
     keys.update("pcc_port", testbed.pcc_port, {1, 255});
@@ -125,7 +93,7 @@ void read_testbed(Section& top, Scenario& scenario) {
                          "add --backend verbs, or name a firmware");
     }
 
-    refuse_what_only_simulators_do(top, scenario, testbed);
+    check_rank_count(top, scenario);
     if (testbed.apply && testbed.control == RateControl::firmware) {
         keys.fail("apply", "would give the cards the settings of a firmware that runs in software",
                   "add --control plain for the card's own DCQCN, or --control native for its PCC slot");
@@ -138,8 +106,7 @@ void read_testbed(Section& top, Scenario& scenario) {
                               counted(scenario.topology().hosts, "host")),
                   fmt::format("list more hosts, give them slots=N, or add --set topology.hosts={}", slots));
     }
-    remark_on_testbed(scenario, testbed);
-    // As expectations, these two also fail a run of a sweep.
+    // These two checks are expectations, so that they also fail a run of a sweep.
     if (testbed.verify)
         scenario.expectations.push_back({"testbed.payload_errors", {}, 0, keys.origin("verify")});
     if (testbed.control == RateControl::native) {

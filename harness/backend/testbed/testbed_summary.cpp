@@ -1,4 +1,4 @@
-#include "results/testbed_summary.hpp"
+#include "backend/testbed/testbed_summary.hpp"
 
 #include <fmt/core.h>
 
@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "results/figures.hpp"
+#include "results/findings.hpp"
+#include "results/flow_figures.hpp"
 #include "results/testbed_record.hpp"
 #include "scenario/testbed_choice.hpp"
 #include "support/text.hpp"
@@ -92,7 +94,7 @@ Json testbed_figures(const TestbedChoice& choice, const TestbedRecord& testbed) 
     const std::optional<Time> period = slowest_counters(ranks);
     Json json{
         {"launch", testbed.launch},
-        {"control", rate_control_names[static_cast<std::size_t>(choice.control)]},
+        {"control", name_in(rate_controls, choice.control)},
         {"qps", total_work(ranks, &VerbsWork::qps) / 2},
         {"messages", total_work(ranks, &VerbsWork::messages)},
         {"work_requests", total_work(ranks, &VerbsWork::requests)},
@@ -121,8 +123,8 @@ Json testbed_figures(const TestbedChoice& choice, const TestbedRecord& testbed) 
 
 class TestbedExplainer {
 public:
-    TestbedExplainer(const Scenario& scenario, const TestbedRecord& testbed, Json& findings)
-        : scenario_(scenario), ranks_(testbed.ranks), findings_(findings) {}
+    TestbedExplainer(const Scenario& scenario, const TestbedRecord& testbed, Json& summary)
+        : scenario_(scenario), ranks_(testbed.ranks), summary_(summary) {}
 
     void explain_control() {
         const RateControl control = scenario_.testbed->control;
@@ -179,9 +181,7 @@ public:
     }
 
 private:
-    void add(const char* kind, const std::string& text) {
-        findings_.push_back({{"kind", kind}, {"text", text}});
-    }
+    void add(const char* kind, const std::string& text) { add_finding(summary_, {kind, text}); }
 
     void explain_loop() {
         std::string text = "The firmware paced real QPs in software.";
@@ -203,19 +203,13 @@ private:
 
     const Scenario& scenario_;
     const TestbedRanks& ranks_;
-    Json& findings_;
+    Json& summary_;
 };
 
 }  // namespace
 
-std::string controller_name(const Scenario& scenario) {
-    const RateControl control = scenario.testbed->control;
-    return control == RateControl::firmware
-               ? scenario.firmware[0]->file().name
-               : std::string{rate_control_names[static_cast<std::size_t>(control)]};
-}
-
 void add_testbed_figures(Json& summary, const Scenario& scenario, const RunRecord& record) {
+    add_firmware_groups(summary, scenario, record);
     const TestbedRecord none;
     const TestbedRecord& testbed = record.testbed ? *record.testbed : none;
     const CountedSignals& signals = testbed.signals;
@@ -234,10 +228,9 @@ void add_testbed_figures(Json& summary, const Scenario& scenario, const RunRecor
     }
     summary["testbed"] = testbed_figures(*scenario.testbed, testbed);
 
-    for (const auto& [kind, text] : record.firmware_warnings) {
-        summary["findings"].push_back({{"kind", "firmware-" + kind}, {"text", text}});
-    }
-    TestbedExplainer explainer{scenario, testbed, summary["findings"]};
+    for (const auto& [kind, text] : record.firmware_warnings)
+        add_finding(summary, {"firmware-" + kind, text});
+    TestbedExplainer explainer{scenario, testbed, summary};
     explainer.explain_control();
     explainer.explain_ports();
     explainer.explain_work();

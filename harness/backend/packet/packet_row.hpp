@@ -1,0 +1,10 @@
+// The packet back end's row in the table of back ends.
+#pragma once
+
+#include "scenario/backend_row.hpp"
+
+namespace pcclab {
+
+Backend packet_row();
+
+}  // namespace pcclab

@@ -1,0 +1,10 @@
+// The verbs back end's row in the table of back ends.
+#pragma once
+
+#include "scenario/backend_row.hpp"
+
+namespace pcclab {
+
+Backend verbs_row();
+
+}  // namespace pcclab
