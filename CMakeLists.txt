@@ -3,6 +3,7 @@ project(pcclab VERSION 0.1.0 LANGUAGES CXX)
 
 option(PCCLAB_TESTS "Build the tests" OFF)
 option(PCCLAB_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+set(PCCLAB_OPTIMIZE "" CACHE STRING "A flag such as -Og, in place of the one that each folder of harness/ chooses")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

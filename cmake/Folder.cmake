@@ -17,7 +17,7 @@ function(pcclab_folder)
   list(REMOVE_ITEM sources "" ${arg_APART})
 
   add_library(${target} OBJECT ${arg_APART})
-  target_compile_options(${target} PRIVATE ${arg_OPTIMIZE})
+  target_compile_options(${target} PRIVATE $<IF:$<BOOL:${PCCLAB_OPTIMIZE}>,${PCCLAB_OPTIMIZE},${arg_OPTIMIZE}>)
   target_link_libraries(${target} PRIVATE pcclab_harness_headers ${arg_LIBRARIES})
   pcclab_sources(${target} ${sources})
   pcclab_reuse_precompiled(${target} pcclab_harness_headers)

@@ -7,6 +7,9 @@ option(PCCLAB_UNITY "Compile each folder's files as one unit" ON)
 # A larger unit saves little more, and makes every edit slow to build.
 set(pcclab_most_files_in_unit 12)
 
+# A unit hides a missing include from its later files, so this target compiles each file alone.
+add_custom_target(pcclab_apart)
+
 function(pcclab_sources target)
   set(files ${ARGN})
   if(NOT PCCLAB_UNITY)
@@ -70,6 +73,7 @@ function(pcclab_list_apart target)
   if(NOT TARGET ${target}_apart)
     add_library(${target}_apart OBJECT EXCLUDE_FROM_ALL)
     add_dependencies(${target}_apart ${target})
+    add_dependencies(pcclab_apart ${target}_apart)
     foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
       set_property(TARGET ${target}_apart PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
     endforeach()

@@ -45,6 +45,9 @@ target_link_libraries(pcclab_examples_apart PRIVATE pcclab_harness pcclab_system
 add_test(NAME SoftRoce COMMAND ${PROJECT_SOURCE_DIR}/tools/with-soft-roce $<TARGET_FILE:pcclab_soft_roce_tests>)
 set_tests_properties(SoftRoce PROPERTIES LABELS vm TIMEOUT 3000 COST 1000)
 
+# These build other projects, or make hundreds of runs of code that the quick tests cover too.
+set(slow "Each/ManualPage.*:Each/Example.*:Installation.*:Judging.*:TheSuite.*:Program.*Validation*:TopologyCommands.Search*")
 # For a longer search, run build/bin/pcclab_tests with RC_PARAMS of your own.
-gtest_discover_tests(pcclab_tests DISCOVERY_MODE PRE_TEST
-  PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")
+set(properties TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")
+gtest_discover_tests(pcclab_tests DISCOVERY_MODE PRE_TEST TEST_FILTER ${slow} PROPERTIES ${properties} LABELS slow)
+gtest_discover_tests(pcclab_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -${slow} PROPERTIES ${properties})
