@@ -4,4 +4,4 @@ target_sources(pcclab_base PRIVATE
   support/text.cpp
   support/thread_pool.cpp
   units/quantity_text.cpp)
-target_link_libraries(pcclab_base PUBLIC fmt::fmt Threads::Threads)
+target_link_libraries(pcclab_base PUBLIC fmt::fmt Threads::Threads PRIVATE ICU::uc)

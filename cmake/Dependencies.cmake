@@ -1,4 +1,5 @@
 # The libraries that pcclab's own link with. It is installed too, and find_package(pcclab) reads it.
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(asmjit REQUIRED)
@@ -7,6 +8,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(tsl-robin-map REQUIRED)
+find_package(yaml-cpp REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CLP REQUIRED IMPORTED_TARGET clp)
@@ -14,6 +16,7 @@ pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libelf libdw)
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET nettle)
 pkg_check_modules(SYSTEMC REQUIRED IMPORTED_TARGET systemc)
+find_library(LIBCSV csv REQUIRED)
 find_library(IBVERBS ibverbs REQUIRED)
 find_library(RDMACM rdmacm REQUIRED)
 

@@ -1,7 +1,8 @@
 #include "support/text.hpp"
 
+#include <unicode/utf8.h>
+
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -27,20 +28,15 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     return row.back();
 }
 
-/// The length of the printable UTF-8 character that starts the text, or 0.
-std::size_t character_length(std::string_view text) {
-    const auto lead = static_cast<unsigned char>(text[0]);
-    if (lead < 0x80) return (lead >= ' ' && lead != 0x7f) || lead == '\n' || lead == '\t' ? 1 : 0;
-    const auto length = static_cast<std::size_t>(std::countl_one(lead));
-    if (length < 2 || length > 4 || length > text.size()) return 0;
-    std::uint32_t code = lead & (0x7fU >> length);
-    for (const char next : text.substr(1, length - 1)) {
-        if ((next & 0xc0) != 0x80) return 0;
-        code = code << 6 | (next & 0x3f);
-    }
-    const std::uint32_t least = length == 2 ? 0xa0 : (length == 3 ? 0x800 : 0x10000);
-    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= least && code <= 0x10ffff && !surrogate ? length : 0;
+/// Returns the length of the UTF-8 character that starts the text, or 0 if it is invalid or unprintable.
+std::size_t printable_length(std::string_view text) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+    std::size_t length = 0;
+    UChar32 code = 0;
+    U8_NEXT(bytes, length, text.size(), code);
+    // An invalid sequence has a negative code.
+    const bool is_control = (code < ' ' && code != '\n' && code != '\t') || (code >= 0x7f && code < 0xa0);
+    return is_control ? 0 : length;
 }
 
 }  // namespace
@@ -85,7 +81,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 std::optional<double> parse_number(std::string_view text) {
     if (text.starts_with('+')) text.remove_prefix(1);
-    // Most are whole, and those are read several times as fast.
+    // Most numbers in a file are whole, and reading one as an integer is several times as fast.
     if (std::uint64_t whole = 0; !text.empty() && text.size() < 16 &&
                                  std::from_chars(text.begin(), text.end(), whole).ptr == text.end()) {
         return static_cast<double>(whole);
@@ -124,7 +120,7 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 std::string printable(std::string_view text) {
     std::string result;
     while (!text.empty()) {
-        const std::size_t length = character_length(text);
+        const std::size_t length = printable_length(text);
         result += length == 0 ? "?" : text.substr(0, length);
         text.remove_prefix(std::max<std::size_t>(length, 1));
     }

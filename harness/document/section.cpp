@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "document/toml_text.hpp"
 #include "support/text.hpp"
+#include "system/input_stream.hpp"
 
 namespace pcclab {
 namespace {
@@ -44,7 +46,8 @@ T read_integer(const Value& value, const std::string& name, Range<T> range) {
 template <class T>
 T read_quantity(const Value& value, const std::string& name, Range<T> range) {
     const auto* text = value.as<std::string>();
-    const std::optional<T> quantity = parse_quantity<T>(text != nullptr ? *text : to_inline_toml(value));
+    const std::optional<T> quantity =
+        parse_quantity<T>(text != nullptr ? with_plain_spaces(*text) : to_inline_toml(value));
     if (!quantity) refuse(value, name, quantity_hint<T>());
     if (range.most != T{} && (*quantity < range.least || *quantity > range.most)) {
         refuse(value, name,
@@ -112,6 +115,7 @@ const Value* Section::take(std::string_view key) {
 
 std::size_t Section::choose_index(std::string_view key, std::size_t fallback,
                                   const std::vector<std::string>& names) {
+    assert(fallback < names.size() && "the default must be one of the choices");
     const std::string name = get<std::string>(key, names[fallback]);
     const auto found = std::ranges::find_if(
         names, [&](const std::string& known) { return equal_ignoring_case(known, name); });
@@ -138,7 +142,7 @@ std::optional<std::vector<std::uint32_t>> Section::find_numbers(std::string_view
         if (last < first) refuse(entry, "an entry of " + name_of(key), "the lower number first");
         for (std::uint32_t number = first; number <= last; ++number) numbers.push_back(number);
         if (numbers.size() > std::size_t{range.most} + 2) {
-            fail(key, "names more than there are", "name each once");
+            fail(key, "lists more numbers than its range holds", "list each number once");
         }
     };
     if (list->as<Value::Array>() == nullptr) add(*list);
@@ -184,7 +188,7 @@ void Section::fail(std::string_view key, std::string_view problem, std::string_v
 }
 
 void Section::fail_missing(std::string_view key, std::string_view example) const {
-    // A misspelling is the likeliest reason, and the better thing to be told.
+    // A key is most often missing because it is misspelt, and the misspelling is more useful to report.
     for (const Value& child : members()) {
         const std::string cure = suggest(child.key, {std::string{key}});
         if (cure.ends_with('?') && std::ranges::find(known_, child.key) == known_.end()) {

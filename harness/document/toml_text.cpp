@@ -11,7 +11,7 @@
 namespace pcclab {
 namespace {
 
-/// With `fixed`, every value has that origin; otherwise each has its line.
+/// With `fixed`, every value gets `source` as its origin. Otherwise each gets its own line in that source.
 Value convert(const toml::node& node, const Origin& source, bool fixed) {
     Value value{Value::Table{}, fixed ? source : Origin{source.source, node.source().begin.line}};
     if (const toml::table* table = node.as_table()) {

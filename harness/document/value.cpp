@@ -14,7 +14,7 @@ bool is_index(const std::string& part) {
     return !part.empty() && part.size() < 9 && part.find_first_not_of("0123456789") == std::string::npos;
 }
 
-/// Dots part the path, except inside quotes.
+/// Splits a path at its dots, except for those inside quotes.
 std::vector<std::string> parts_of(std::string_view path) {
     std::vector<std::string> parts(1);
     bool quoted = false;

@@ -11,7 +11,6 @@
 
 #include "support/error.hpp"
 #include "system/input_stream.hpp"
-#include "units/quantity_text.hpp"
 
 namespace pcclab {
 namespace {
@@ -25,13 +24,9 @@ using File = std::unique_ptr<std::FILE, decltype(&std::fclose)>;
 }  // namespace
 
 std::string read_file(const fs::path& path, Bytes limit) {
-    const auto check_size = [&](std::uintmax_t size) {
-        if (size <= static_cast<std::uintmax_t>(limit.count())) return;
-        throw InputError({path}, fmt::format("the file is larger than the limit of {}", exact_text(limit)),
-                         "check that it is the right file, or cut it down");
-    };
     std::error_code not_regular;
-    if (const std::uintmax_t size = fs::file_size(path, not_regular); !not_regular) check_size(size);
+    if (const std::uintmax_t size = fs::file_size(path, not_regular); !not_regular)
+        check_file_size(path, size, limit);
     const File file{std::fopen(path.c_str(), "rb"), std::fclose};
     if (!file) fail(path, "open the file", "check the path");
 
@@ -39,7 +34,7 @@ std::string read_file(const fs::path& path, Bytes limit) {
     std::array<char, 1 << 16> block;
     while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
         content.append(block.data(), count);
-        check_size(content.size());
+        check_file_size(path, content.size(), limit);
     }
     if (std::ferror(file.get()) != 0) fail(path, "read the file", "check the path");
     return content;

@@ -1,9 +1,10 @@
 #include "system/input_stream.hpp"
 
 #include <fmt/core.h>
-#include <iconv.h>
+#include <unicode/ucnv.h>
 #include <zlib.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -14,23 +15,27 @@
 namespace pcclab {
 namespace {
 
-/// Replaces each `from`, which is no shorter than `to`.
-void replace_all(std::string& text, std::string_view from, char to) {
-    std::size_t found = text.find(from);
-    if (found == std::string::npos) return;
-    std::size_t out = found;
-    while (found != std::string::npos) {
-        const std::size_t start = found + from.size();
-        found = text.find(from, start);
-        const std::size_t length = std::min(found, text.size()) - start;
-        text[out++] = to;
-        std::memmove(text.data() + out, text.data() + start, length);
-        out += length;
-    }
-    text.resize(out);
+struct ByteOrderMark {
+    /// Null if the bytes start with no mark.
+    const char* encoding = nullptr;
+    std::int32_t length = 0;
+};
+
+ByteOrderMark byte_order_mark(std::string_view bytes) {
+    ByteOrderMark mark;
+    UErrorCode status = U_ZERO_ERROR;
+    mark.encoding = ucnv_detectUnicodeSignature(bytes.data(), static_cast<std::int32_t>(bytes.size()),
+                                                &mark.length, &status);
+    return mark;
 }
 
 }  // namespace
+
+void check_file_size(const fs::path& path, std::uintmax_t size, Bytes limit) {
+    if (std::cmp_less_equal(size, limit.count())) return;
+    throw InputError({path}, fmt::format("the file is larger than the limit of {}", exact_text(limit)),
+                     "check that it is the right file, or cut it down");
+}
 
 ByteStream::ByteStream(const fs::path& path, Bytes limit)
     : path_(path), limit_(limit), file_(gzopen(path.c_str(), "rb"), gzclose), block_(1 << 16, '\0') {
@@ -38,13 +43,8 @@ ByteStream::ByteStream(const fs::path& path, Bytes limit)
         throw InputError({path}, fmt::format("cannot open the file: {}", std::strerror(errno)),
                          "check the path");
     std::error_code not_regular;
-    if (const std::uintmax_t size = fs::file_size(path, not_regular); !not_regular) check_size(size);
-}
-
-void ByteStream::check_size(std::uintmax_t size) const {
-    if (size <= static_cast<std::uintmax_t>(limit_.count())) return;
-    throw InputError({path_}, fmt::format("the file is larger than the limit of {}", exact_text(limit_)),
-                     "check that it is the right file, or cut it down");
+    if (const std::uintmax_t size = fs::file_size(path, not_regular); !not_regular)
+        check_file_size(path, size, limit);
 }
 
 std::string_view ByteStream::next() {
@@ -59,60 +59,100 @@ std::string_view ByteStream::next() {
                          error == Z_BUF_ERROR ? "the gzip data is cut short" : "the gzip data is damaged",
                          "copy or compress the file again");
     }
-    check_size(total_ += static_cast<std::uintmax_t>(count));
-    // Real logs shrink a few dozen times, and a file made to fill memory a thousand.
+    bytes_read_ += static_cast<std::uintmax_t>(count);
+    check_file_size(path_, bytes_read_, limit_);
+    // Real logs shrink a few dozen times, and a file made to fill memory shrinks a thousand times.
     constexpr std::int64_t greatest_ratio = 400;
-    if (std::cmp_greater(total_, (64_MiB).count()) &&
-        std::cmp_greater(total_ / greatest_ratio, gzoffset(file_.get()))) {
+    if (std::cmp_greater(bytes_read_, (64_MiB).count()) &&
+        std::cmp_greater(bytes_read_ / greatest_ratio, gzoffset(file_.get()))) {
         throw InputError({path_}, fmt::format("it unzips to over {} times its size", greatest_ratio),
                          "if it is the right file, unzip it first");
     }
     return {block_.data(), static_cast<std::size_t>(count)};
 }
 
+/// Converts blocks to UTF-8 with ICU, which holds back a character that is split between two of them.
+class TextStream::Decoder {
+public:
+    Decoder(const char* encoding, fs::path path) : encoding_(encoding), path_(std::move(path)) {
+        ucnv_setToUCallBack(from_.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status_);
+    }
+
+    /// An empty block marks the end of the file.
+    std::string_view decode(std::string_view block) {
+        // A byte of input makes at most one character, and so does each byte that was held back.
+        utf8_.resize(U8_MAX_LENGTH * (block.size() + U8_MAX_LENGTH));
+        const char* in = block.data();
+        char* out = utf8_.data();
+        ucnv_convertEx(to_.getAlias(), from_.getAlias(), &out, out + utf8_.size(), &in, in + block.size(),
+                       pivot_.data(), &pivot_read_, &pivot_write_, pivot_.data() + pivot_.size(),
+                       /*reset=*/0, /*flush=*/static_cast<UBool>(block.empty()), &status_);
+        if (U_FAILURE(status_) != 0) {
+            throw InputError({path_},
+                             fmt::format("the file is marked as {0}, and is not valid {0}", encoding_),
+                             "save it as UTF-8");
+        }
+        return {utf8_.data(), out};
+    }
+
+private:
+    const char* encoding_;
+    fs::path path_;
+    UErrorCode status_ = U_ZERO_ERROR;
+    icu::LocalUConverterPointer from_{ucnv_open(encoding_, &status_)};
+    icu::LocalUConverterPointer to_{ucnv_open("UTF-8", &status_)};
+    /// ICU converts by way of UTF-16, in this buffer.
+    std::array<UChar, 1024> pivot_{};
+    UChar* pivot_read_ = pivot_.data();
+    UChar* pivot_write_ = pivot_.data();
+    std::string utf8_;
+};
+
+TextStream::TextStream(const fs::path& path, Bytes limit) : bytes_(path, limit) {}
+
+TextStream::~TextStream() = default;
+
 std::string_view TextStream::next_utf8() {
     std::string_view block = bytes_.next();
     if (!std::exchange(started_, true)) {
-        if (block.starts_with("\xff\xfe") || block.starts_with("\xfe\xff"))
-            utf16_ = {iconv_open("UTF-8", "UTF-16"), iconv_close};
-        if (block.starts_with("\xef\xbb\xbf")) block.remove_prefix(3);
+        const ByteOrderMark mark = byte_order_mark(block);
+        if (mark.encoding != nullptr) decoder_ = std::make_unique<Decoder>(mark.encoding, bytes_.path());
+        block.remove_prefix(static_cast<std::size_t>(mark.length));
     }
-    if (!utf16_) return block;
-
-    half_character_ += block;
-    converted_.resize(2 * half_character_.size());
-    char* in = half_character_.data();
-    char* out = converted_.data();
-    std::size_t in_left = half_character_.size();
-    std::size_t out_left = converted_.size();
-    if (iconv(utf16_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX &&
-        (errno != EINVAL || block.empty())) {
-        throw InputError({bytes_.path()}, "it starts as UTF-16 and does not go on so", "save it as UTF-8");
-    }
-    half_character_.erase(0, half_character_.size() - in_left);
-    return {converted_.data(), converted_.size() - out_left};
+    if (!decoder_) return block;
+    // Only the last block is short enough to hold no whole character, and ending the file then reports that.
+    const std::string_view text = decoder_->decode(block);
+    return text.empty() ? decoder_->decode(block.substr(0, 0)) : text;
 }
 
 std::string_view TextStream::next() {
-    text_.clear();
-    for (bool more = true; more && text_.empty();) {
-        const std::string_view block = next_utf8();
-        more = !block.empty();
-        text_.append(std::exchange(held_, {})).append(block);
-        if (more && (text_.back() == '\r' || text_.back() == '\xc2')) {
-            held_ = text_.back();
-            text_.pop_back();
-        }
-    }
-    if (text_.find('\0') != std::string::npos) {
+    std::string_view block = next_utf8();
+    if (after_return_ && block.starts_with('\n')) block = block.size() == 1 ? next_utf8() : block.substr(1);
+    after_return_ = block.ends_with('\r');
+    if (block.find('\0') != std::string_view::npos) {
         throw InputError(
             {bytes_.path()}, "this is not a text file",
             "check that it is the right file; unpack it if it is an archive, or save it as UTF-8");
     }
-    replace_all(text_, "\r\n", '\n');
-    replace_all(text_, "\r", '\n');
-    replace_all(text_, "\xc2\xa0", ' ');
-    return text_;
+    text_.clear();
+    for (std::size_t end = 0; (end = block.find('\r')) != std::string_view::npos;) {
+        text_.append(block.substr(0, end)) += '\n';
+        block.remove_prefix(end + (block.substr(end).starts_with("\r\n") ? 2 : 1));
+    }
+    return text_.empty() ? block : text_.append(block);
+}
+
+std::string with_plain_spaces(std::string_view text) {
+    std::string plain;
+    for (std::size_t end = 0; (end = text.find(no_break_space)) != std::string_view::npos;) {
+        plain.append(text.substr(0, end)) += ' ';
+        text.remove_prefix(end + no_break_space.size());
+    }
+    return plain.append(text);
+}
+
+bool starts_like_text(std::string_view bytes) {
+    return byte_order_mark(bytes).encoding != nullptr || bytes.find('\0') == std::string_view::npos;
 }
 
 }  // namespace pcclab

@@ -1,4 +1,5 @@
-// Files read a block at a time, so that memory does not follow their size. Each throws InputError.
+// Streams that read a file a block at a time, so that memory does not grow with its size. They throw
+// InputError.
 #pragma once
 
 #include <memory>
@@ -11,47 +12,57 @@ namespace pcclab {
 
 inline constexpr Bytes largest_stream = 16'384_MiB;
 
-/// A file's bytes, unzipped if it is gzipped.
+/// Reads a file's bytes, and unzips them if it is gzipped. It uses zlib because that verifies gzip's
+/// checksum, where libarchive 3.6 hands on damaged data.
 class ByteStream {
 public:
-    /// The limit is on what comes out.
+    /// The limit applies to the unzipped size too.
     explicit ByteStream(const fs::path& path, Bytes limit = largest_stream);
 
-    /// Valid until the next call. Empty at the end.
+    /// Returns the next block, which is valid until the next call, or an empty one at the end of the file.
     std::string_view next();
     const fs::path& path() const { return path_; }
 
 private:
-    void check_size(std::uintmax_t size) const;
-
     fs::path path_;
     Bytes limit_;
     std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
     std::string block_;
-    std::uintmax_t total_ = 0;
+    std::uintmax_t bytes_read_ = 0;
 };
 
-/// A file as UTF-8 with "\n" line ends and no byte-order mark, whether it was saved so, as UTF-16, or with
-/// "\r\n" or
-/// "\r". No-break spaces become spaces.
+/// Reads a file as UTF-8 with "\n" line ends. A byte-order mark selects the encoding, and is dropped. No
+/// other character is changed.
 class TextStream {
 public:
-    explicit TextStream(const fs::path& path, Bytes limit = largest_stream) : bytes_(path, limit) {}
+    explicit TextStream(const fs::path& path, Bytes limit = largest_stream);
+    ~TextStream();
 
-    /// Valid until the next call. Empty at the end.
+    /// Returns the next block, which is valid until the next call, or an empty one at the end of the file.
     std::string_view next();
 
 private:
+    class Decoder;
+
     std::string_view next_utf8();
 
     ByteStream bytes_;
     bool started_ = false;
-    std::unique_ptr<void, int (*)(void*)> utf16_{nullptr, nullptr};
-    /// The end of a block that only the next one explains.
-    std::string half_character_;
-    std::string held_;
-    std::string converted_;
+    /// Null for a file with no byte-order mark, which is taken to be UTF-8 already.
+    std::unique_ptr<Decoder> decoder_;
+    /// The last block ended in "\r", so a "\n" that starts this one belongs to the same line end.
+    bool after_return_ = false;
     std::string text_;
 };
+
+/// Whether a TextStream would accept a file that starts with these bytes.
+bool starts_like_text(std::string_view bytes);
+
+inline constexpr std::string_view no_break_space = "\xc2\xa0";
+/// Replaces each no-break space by a space. It is for numbers and keywords, and not for a user's own text.
+std::string with_plain_spaces(std::string_view text);
+
+/// Throws InputError if `size` is over the limit.
+void check_file_size(const fs::path& path, std::uintmax_t size, Bytes limit);
 
 }  // namespace pcclab

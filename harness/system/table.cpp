@@ -7,7 +7,7 @@
 namespace pcclab {
 namespace {
 
-/// In characters, not bytes.
+/// Counts characters, by leaving out the bytes that continue one.
 std::size_t width_of(const std::string& text) {
     return static_cast<std::size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
 }
