@@ -18,8 +18,8 @@ struct ServeOptions {
     bool no_browser = false;
 };
 
-/// By way of a private file, since anyone on the machine can read a command line, and the address holds the
-/// token.
+/// The browser is given a private file that redirects, since the address holds the token and anyone on the
+/// machine can read a command line.
 void open_in_browser(const std::string& url, const fs::path& private_folder) {
     if (isatty(STDOUT_FILENO) == 0 ||
         (std::getenv("DISPLAY") == nullptr && std::getenv("WAYLAND_DISPLAY") == nullptr))

@@ -4,9 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "formats/detect.hpp"
-#include "formats/simai_workload.hpp"
-#include "scenario/jobs/model_keys.hpp"
+#include "scenario/generated_workload.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -15,30 +13,20 @@ namespace {
 struct GenerateOptions {
     bool json = false;
     std::string out;
-    /// The options, as the keys of a training job.
+    /// The other options are kept as the keys of a training job.
     Value job;
 };
 
 int generate_command(const GenerateOptions& options) {
-    Scenario scenario;
-    Section keys{&options.job, scenario.resolved, "", {}};
-    if (!keys.has("model"))
-        throw InputError({}, "there is no model", "give --model with a preset's name or a config.json");
-    const auto [model, workload] = read_model_workload(keys, scenario, 0);
-    const std::string text = simai_workload_text(workload);
+    const GeneratedWorkload generated = generate_workload(options.job);
+    const auto& [model, workload, text] = generated;
     for (const std::string& remark : workload.remarks) say("warning", remark);
     const ParallelPlan& plan = workload.plan;
     const std::string about = fmt::format(
         "{}, {:.1f} billion parameters, on {} (TP {}, PP {}, DP {}, EP {}) with {}; compute times are {}",
         model.name, model.parameters() / 1e9, counted(plan.gpus, "GPU"), plan.tp, plan.pp, plan.dp(), plan.ep,
         counted(workload.microbatches, "micro-batch"), describe_compute_source(workload.compute_source));
-    if (!options.out.empty()) {
-        if (fs::is_regular_file(options.out) && !fs::is_empty(options.out) &&
-            detect_format(options.out) != Format::simai_workload) {
-            throw InputError({options.out}, "this file exists and is not a workload", "give -o another name");
-        }
-        write_file(options.out, text);
-    }
+    if (!options.out.empty()) save_workload(generated, options.out);
     if (options.json) {
         Json json{{"model", model.name},
                   {"parameters", model.parameters()},

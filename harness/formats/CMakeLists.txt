@@ -1,3 +1,3 @@
-pcclab_folder(OPTIMIZE -O2 USES document workload APART json_stream.cpp)
-# RapidJSON 1.1 adds to a null pointer to see whether its empty stack has room.
-set_source_files_properties(json_stream.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+add_subdirectory(text)
+
+pcclab_folder(OPTIMIZE -O1 USES document formats/text workload LIBRARIES yaml-cpp)

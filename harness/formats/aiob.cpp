@@ -1,11 +1,14 @@
 #include "formats/aiob.hpp"
 
-#include "formats/line_reader.hpp"
+#include <nlohmann/json.hpp>
+
+#include "formats/file_format.hpp"
+#include "formats/text/line_reader.hpp"
 
 namespace pcclab {
 namespace {
 
-/// Null for a section that no line of a workload uses.
+/// Returns the total that a section adds to, or null for one that no line of a workload uses.
 Time* total_for(ComputeTimes& times, const std::string& section) {
     if (section.find("ATTEN") != std::string::npos || section == "LAYERNORM") return &times.attention;
     if (section.find("MLP") != std::string::npos || section.find("MOE") != std::string::npos ||
@@ -13,6 +16,14 @@ Time* total_for(ComputeTimes& times, const std::string& section) {
         return &times.mlp;
     if (section == "EMB") return &times.embedding;
     return section == "PARAM_TIME" ? &times.optimizer : nullptr;
+}
+
+FileDescription describe_aiob_profile(const fs::path& path) {
+    const ComputeTimes times = read_aiob_profile(path);
+    return {{"embedding_us", to_microseconds(times.embedding)},
+            {"attention_us", to_microseconds(times.attention)},
+            {"mlp_us", to_microseconds(times.mlp)},
+            {"optimizer_us", to_microseconds(times.optimizer)}};
 }
 
 }  // namespace
@@ -28,7 +39,7 @@ ComputeTimes read_aiob_profile(const fs::path& path) {
                        "give the whole profile");
     };
     while (lines.next()) {
-        lines.split(lines.line(), ':');
+        lines.split_cells(':');
         lines.expect_fields(2, 2, "time_gpu_avg: MICROSECONDS");
         const std::string key = upper_case(lines.fields()[0]);
         if (lines.fields()[1].empty() && !key.starts_with("TIME_GPU")) {
@@ -56,5 +67,12 @@ ComputeTimes read_aiob_profile(const fs::path& path) {
     times.head = times.attention / 2;
     return times;
 }
+
+extern const FileFormat aiob_format{
+    .name = "aiob-profile",
+    .title = "an AIOB profile",
+    .match_start =
+        [](const FileStart& start) { return certain_if(start.heading.starts_with("TRAIN_ITER:")); },
+    .describe = describe_aiob_profile};
 
 }  // namespace pcclab

@@ -6,7 +6,7 @@
 
 namespace pcclab {
 
-/// They are added up as AICB does, and like AICB's are not scaled to the model.
+/// Adds up the kernels' times as AICB does, which does not scale them to the model. Throws InputError.
 ComputeTimes read_aiob_profile(const fs::path& path);
 
 }  // namespace pcclab

@@ -1,11 +1,14 @@
-// SimAI's busbw.yaml, which is not YAML: the bus bandwidth of each collective in each kind of group.
+// SimAI's busbw.yaml: the bus bandwidth of each collective in each kind of group.
 #pragma once
 
-#include "system/files.hpp"
+#include "formats/file_format.hpp"
 #include "workload/collective/bus_bandwidths.hpp"
 
 namespace pcclab {
 
+extern const FileFormat busbw_format;
+
+/// Throws InputError.
 BusBandwidths read_busbw(const fs::path& path);
 
 }  // namespace pcclab

@@ -1,10 +1,71 @@
 #include "formats/flow_files.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
-#include "formats/line_reader.hpp"
+#include "formats/file_format.hpp"
+#include "formats/text/line_reader.hpp"
 
 namespace pcclab {
+namespace {
+
+/// A list of flows and a list of nodes both start with a count. The nodes follow on one line or on many, so
+/// five or six of them look like one flow.
+bool has_flow_rows(const fs::path& path) {
+    LineReader lines{path, largest_stream};
+    lines.next();
+    const double count = parse_number(lines.fields()[0]).value_or(0);
+    lines.next();
+    const std::size_t columns = lines.fields().size();
+    return (columns == 5 || columns == 6) &&
+           (static_cast<double>(columns) != count || lines.count_surplus_rows() != 0);
+}
+
+FormatMatch match_flow_list(const FileStart& start) {
+    const FormatMatch match = start.match_number_row(1);
+    return match != FormatMatch::none && has_flow_rows(start.path) ? match : FormatMatch::none;
+}
+
+FileDescription describe_flow_list(const fs::path& path) {
+    const FlowFile file = read_flow_file(path);
+    double bytes = 0;
+    Time last{};
+    for (const Flow& flow : file.flows) {
+        bytes += static_cast<double>(flow.size.count());
+        last = std::max(last, flow.start);
+    }
+    return {{"flows", file.flows.size()},
+            {"bytes", bytes},
+            {"origin_s", to_seconds(file.origin)},
+            {"last_start_s", to_seconds(file.origin + last)},
+            {"surplus_rows", file.surplus_rows}};
+}
+
+FileDescription describe_node_list(const fs::path& path) {
+    LineReader lines{path};
+    lines.next();
+    return {{"nodes", lines.integer(0, "the node count", 0, INT32_MAX)}};
+}
+
+FileDescription describe_size_distribution(const fs::path& path) {
+    const SizeDistribution sizes = read_size_distribution(path);
+    return {{"points", sizes.points.size()},
+            {"mean_bytes", sizes.mean()},
+            {"median_bytes", sizes.at(0.5).count()}};
+}
+
+FileDescription describe_completion_times(const fs::path& path) {
+    LineReader lines{path};
+    std::size_t flows = 0;
+    double total_ns = 0;
+    for (; lines.next(); ++flows) {
+        lines.expect_fields(8, 8, "sip dip sport dport bytes start_ns fct_ns ideal_fct_ns");
+        total_ns += lines.number(6, "the completion time", 0, 1e18);
+    }
+    return {{"flows", flows}, {"mean_fct_us", total_ns / 1e3 / static_cast<double>(flows)}};
+}
+
+}  // namespace
 
 FlowFile read_flow_file(const fs::path& path) {
     LineReader lines{path};
@@ -56,7 +117,7 @@ SizeDistribution read_size_distribution(const fs::path& path) {
         }
         points.push_back(point);
     }
-    // Other simulators' files run to 1.
+    // Other simulators' files give shares that end at 1, in place of percentages.
     const double whole = points.empty() ? 0 : points.back().share;
     if (whole != 100 && whole != 1) {
         lines.fail("the distribution does not reach 100 percent", "end it with `bytes 100`");
@@ -65,5 +126,28 @@ SizeDistribution read_size_distribution(const fs::path& path) {
     for (SizeDistribution::Point& point : points) point.share /= whole;
     return distribution;
 }
+
+extern const FileFormat flow_list_format{.name = "hpcc-flows",
+                                         .title = "HPCC's flows",
+                                         .match_start = match_flow_list,
+                                         .describe = describe_flow_list};
+
+/// The nodes that ns-3 is to trace. This matches a list of flows too, so it comes after that in the table.
+extern const FileFormat node_list_format{
+    .name = "hpcc-trace-list",
+    .match_start = [](const FileStart& start) { return start.match_number_row(1); },
+    .describe = describe_node_list};
+
+extern const FileFormat size_distribution_format{
+    .name = "flow-size-cdf",
+    .title = "a distribution of flow sizes",
+    .match_start = [](const FileStart& start) { return start.match_number_row(2); },
+    .describe = describe_size_distribution};
+
+extern const FileFormat completion_times_format{
+    .name = "hpcc-fct",
+    .title = "HPCC's completion times",
+    .match_start = [](const FileStart& start) { return start.match_number_row(8); },
+    .describe = describe_completion_times};
 
 }  // namespace pcclab

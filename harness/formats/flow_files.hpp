@@ -1,4 +1,4 @@
-// HPCC's list of flows, and its distribution of flow sizes.
+// HPCC's files about flows: their list, the distribution of their sizes, and their completion times.
 #pragma once
 
 #include <vector>
@@ -9,14 +9,17 @@
 namespace pcclab {
 
 struct FlowFile {
-    /// Between the topology file's node ids. They start counting from `origin`.
+    /// The flows' ends are the topology file's node ids, and their start times count from `origin`.
     std::vector<Flow> flows;
+    /// The line of the file that gave each flow.
     std::vector<std::size_t> lines;
-    /// The whole second before the first flow: 2 s, by HPCC's custom.
+    /// The last whole second before the first flow, which in HPCC's files is usually 2 s.
     Time origin{};
+    /// How many rows follow those that the header counts. They are not read.
     std::size_t surplus_rows = 0;
 };
 
+/// These throw InputError.
 FlowFile read_flow_file(const fs::path& path);
 SizeDistribution read_size_distribution(const fs::path& path);
 

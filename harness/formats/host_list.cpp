@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "formats/line_reader.hpp"
+#include "formats/text/line_reader.hpp"
 
 namespace pcclab {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view host_line_layout =
     "write a line as `HOST`, `HOST slots=8` or `HOST device=mlx5_0`";
 
-/// It starts with a letter or digit, so that no program takes it for an option.
+/// A plain name has only letters, digits and `marks`, and cannot be taken for an option by any program.
 bool is_plain_name(std::string_view name, std::string_view marks) {
     constexpr std::size_t longest = 255;
     const auto is_alphanumeric = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; };
@@ -50,7 +50,7 @@ ListedHost parse_listed_host(std::string_view text, const Origin& origin) {
     std::vector<std::string> words = split(trim(line), ' ');
     std::erase(words, "");
     ListedHost host{words.empty() ? "" : words[0]};
-    // An IPv6 address has more colons.
+    // One colon is MPICH's HOST:N, since an IPv6 address has at least two.
     if (std::ranges::count(host.name, ':') == 1) {
         host.slots = slot_count(host.name.substr(host.name.find(':') + 1), origin);
         host.name.erase(host.name.find(':'));

@@ -13,20 +13,20 @@ namespace pcclab {
 struct ListedHost {
     bool operator==(const ListedHost&) const = default;
 
-    /// What parse_listed_host reads back.
+    /// Returns the line that parse_listed_host() would read as this host.
     std::string text() const;
 
-    /// Safe as an argument of ssh.
+    /// The name is safe to pass to ssh as an argument.
     std::string name;
-    /// How many ranks it takes.
+    /// How many ranks the host runs.
     std::uint32_t slots = 1;
-    /// Empty for those that the scenario names.
+    /// If this is empty, the host uses the devices that the scenario names.
     std::vector<std::string> devices;
 };
 
-/// "HOST [slots=N] [device=A,B]", or MPICH's "HOST:N". Throws InputError.
+/// Parses "HOST [slots=N] [device=A,B]", or MPICH's "HOST:N". Throws InputError.
 ListedHost parse_listed_host(std::string_view text, const Origin& origin);
-/// One of those on each line. Throws InputError.
+/// Reads a file with one such host on each line. Throws InputError.
 std::vector<ListedHost> read_host_list(const fs::path& path);
 
 /// Throws InputError unless this could be an RDMA device's name.

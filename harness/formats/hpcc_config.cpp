@@ -2,9 +2,21 @@
 
 #include <fmt/core.h>
 
-#include "formats/line_reader.hpp"
+#include "formats/text/line_reader.hpp"
 
 namespace pcclab {
+namespace {
+
+FormatMatch match_hpcc_key(const FileLine& line) {
+    if (line.words.empty()) return FormatMatch::none;
+    for (const std::string_view key :
+         {"CC_MODE", "TOPOLOGY_FILE", "FLOW_FILE", "ENABLE_QCN", "PACKET_PAYLOAD_SIZE"}) {
+        if (equal_ignoring_case(line.words[0], key)) return FormatMatch::certain_if_first;
+    }
+    return FormatMatch::none;
+}
+
+}  // namespace
 
 void HpccConfig::Entry::fail(std::string_view problem, std::string_view cure) const {
     throw InputError(origin, fmt::format("{} {}", key, problem), cure);
@@ -27,7 +39,7 @@ HpccConfig::HpccConfig(const fs::path& path) {
     LineReader lines{path};
     while (lines.next()) {
         const auto& fields = lines.fields();
-        // ns-3 reads words, not lines, so values may run on.
+        // ns-3 reads words and not lines, so a key's values may continue on the next line.
         if (!entries_.empty() && parse_number(fields[0])) {
             entries_.back().values.insert(entries_.back().values.end(), fields.begin(), fields.end());
             continue;
@@ -54,10 +66,7 @@ std::vector<std::string> HpccConfig::unused_keys() const {
     return keys;
 }
 
-bool HpccConfig::is_telltale_key(std::string_view word) {
-    const std::string key = upper_case(word);
-    return key == "CC_MODE" || key == "TOPOLOGY_FILE" || key == "FLOW_FILE" || key == "ENABLE_QCN" ||
-           key == "PACKET_PAYLOAD_SIZE";
-}
+const FileFormat hpcc_config_format{
+    .name = "hpcc-config", .title = "HPCC's or SimAI's configuration", .match_line = match_hpcc_key};
 
 }  // namespace pcclab

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
-#include "formats/json_stream.hpp"
+#include "formats/file_format.hpp"
+#include "formats/text/json_reader.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
 namespace {
 
-class ConfigReader final : public JsonReader {
+class ModelConfigReader final : public JsonReader {
 public:
     Model model_of(const fs::path& path) {
         read(path);
@@ -44,7 +46,7 @@ private:
         std::string text;
         Origin origin;
     };
-    /// What different families call one thing.
+    /// The keys that different families of models use for one setting.
     using Names = std::initializer_list<const char*>;
 
     /// A multimodal model keeps its language model's keys a level down.
@@ -90,10 +92,25 @@ private:
     std::map<std::string, Entry> values_;
 };
 
+FormatMatch match_model_config(const FileStart& start) {
+    return certain_if(start.has_json_key({"vocab_size", "model_type", "hidden_size"}));
+}
+
+FileDescription describe_model_config(const fs::path& path) {
+    const Model model = read_model_config(path);
+    return {{"name", model.name},   {"layers", model.layers},   {"hidden", model.hidden},
+            {"heads", model.heads}, {"experts", model.experts}, {"parameters", model.parameters()}};
+}
+
 }  // namespace
 
 Model read_model_config(const fs::path& path) {
-    return ConfigReader{}.model_of(path);
+    return ModelConfigReader{}.model_of(path);
 }
+
+extern const FileFormat model_config_format{.name = "model-config",
+                                            .title = "a model's config.json",
+                                            .match_start = match_model_config,
+                                            .describe = describe_model_config};
 
 }  // namespace pcclab

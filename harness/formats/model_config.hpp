@@ -1,4 +1,4 @@
-// A Hugging Face config.json.
+// A Hugging Face config.json, which gives the shape of a transformer model.
 #pragma once
 
 #include "system/files.hpp"
@@ -6,6 +6,7 @@
 
 namespace pcclab {
 
+/// Throws InputError.
 Model read_model_config(const fs::path& path);
 
 }  // namespace pcclab

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
-#include "formats/line_reader.hpp"
+#include "formats/text/line_reader.hpp"
 #include "formats/traces/words.hpp"
 #include "workload/flow.hpp"
 
@@ -14,7 +15,14 @@ namespace {
 
 constexpr std::size_t most_rows = 10'000;
 
-/// Without what a launcher put before it: "[1,0]<stdout>:", " 0: " or a timestamp in brackets.
+bool is_table_heading(std::string_view upper) {
+    constexpr std::size_t longest = 1000;
+    const auto has = [&](std::string_view word) { return upper.find(word) != std::string_view::npos; };
+    return upper.size() <= longest && has("ALGBW") && has("COUNT") && has("TYPE") &&
+           upper.find(',', upper.find("SIZE")) == std::string_view::npos;
+}
+
+/// Removes what a launcher put before a line: "[1,0]<stdout>:", " 0: " or a timestamp in brackets.
 std::string_view without_prefix(std::string_view line) {
     for (;;) {
         line = trim(line);
@@ -29,7 +37,7 @@ std::string_view without_prefix(std::string_view line) {
     }
 }
 
-/// Without a log message, which starts "host:pid:tid" and may follow a figure with no space between.
+/// Removes a log message, which starts "host:pid:tid" and may follow a figure with no space between.
 std::string_view without_log(std::string_view text) {
     const std::size_t tag = text.find(" NCCL ");
     if (tag == std::string_view::npos) return text.starts_with("NCCL ") ? "" : text;
@@ -38,16 +46,16 @@ std::string_view without_log(std::string_view text) {
     return text.substr(0, word == 0 ? 0 : std::min(text.find_first_not_of("-0123456789", word), colon));
 }
 
-class Reader {
+class NcclTestsReader {
 public:
-    explicit Reader(const fs::path& path) : lines_(path, largest_stream) {}
+    explicit NcclTestsReader(const fs::path& path) : lines_(path, largest_stream) {}
 
     NcclTestsOutput read() {
         while (lines_.next_line()) {
             const std::string_view text = without_log(without_prefix(lines_.line()));
             if (text.starts_with('#')) {
                 read_comment(text.substr(1));
-            } else if (leading_ != 0) {
+            } else if (first_time_column_ != 0) {
                 read_figures(text);
             }
         }
@@ -89,14 +97,15 @@ private:
             output_.gpu = printable(join(
                 {words_.begin() + static_cast<std::ptrdiff_t>(position("device")) + 3, words_.end()}, " "));
         }
-        if (!is_nccl_tests_heading(text)) return;
-        if (leading_ != 0) lines_.fail("a second table starts here", "keep one run of one test in a file");
-        leading_ = std::min(position("time"), position("cputime"));
-        if (leading_ < 3 || leading_ > 5)
+        if (!is_table_heading(upper_case(text))) return;
+        if (first_time_column_ != 0)
+            lines_.fail("a second table starts here", "keep one run of one test in a file");
+        first_time_column_ = std::min(position("time"), position("cputime"));
+        if (first_time_column_ < 3 || first_time_column_ > 5)
             lines_.fail("these are not the columns of nccl-tests", "give its output as it was printed");
-        has_reduction_ = position("redop") < leading_;
-        has_root_ = position("root") < leading_;
-        half_ = (words_.size() - leading_) / 2;
+        has_reduction_ = position("redop") < first_time_column_;
+        has_root_ = position("root") < first_time_column_;
+        columns_per_run_ = (words_.size() - first_time_column_) / 2;
     }
 
     /// Log lines may break a row in three, so its cells are gathered until it is whole.
@@ -120,7 +129,7 @@ private:
         // An old AlltoAll leaves its redop cell blank.
         if (starts_row && has_reduction_ && (cells_.size() == 3 || parse_number(cells_[3])))
             cells_.insert(cells_.begin() + 3, "");
-        if (cells_.size() < leading_ + std::max<std::size_t>(3, 2 * half_)) return;
+        if (cells_.size() < first_time_column_ + std::max<std::size_t>(3, 2 * columns_per_run_)) return;
         add_row();
         cells_.clear();
     }
@@ -136,7 +145,7 @@ private:
     void add_row() {
         const Bytes size{
             static_cast<std::int64_t>(cell(0, "the size", static_cast<double>(largest_transfer.count())))};
-        const Time time = from_seconds(cell(leading_, "the time", 1e11) / 1e6);
+        const Time time = from_seconds(cell(first_time_column_, "the time", 1e11) / 1e6);
         if (size <= Bytes{} || std::ranges::count(output_.rows, size, &NcclTestsOutput::Row::size) != 0) {
             ++left_out_;
             return;
@@ -144,28 +153,29 @@ private:
         if (output_.rows.size() == most_rows)
             lines_.fail(fmt::format("there are over {} sizes", most_rows), "keep fewer");
         output_.rows.push_back({size, time});
-        const double algbw = cell(leading_ + 1, "algbw", 1e9);
+        const double algbw = cell(first_time_column_ + 1, "algbw", 1e9);
         if (algbw <= best_algbw_) return;
         best_algbw_ = algbw;
-        factor_ = cell(leading_ + 2, "busbw", 1e9) / algbw;
-        shares_ = static_cast<double>(size.count()) / cell(1, "the count", 1e18) /
-                  static_cast<double>(element_size(cells_[2]).value_or(4_B).count());
+        bus_factor_ = cell(first_time_column_ + 2, "busbw", 1e9) / algbw;
+        size_over_count_ = static_cast<double>(size.count()) / cell(1, "the count", 1e18) /
+                           static_cast<double>(element_size(cells_[2]).value_or(4_B).count());
         reduction_ = has_reduction_ ? cells_[3] : "none";
-        const double root = has_root_ ? cell(leading_ - 1, "the root", fabric::max_hosts) : -1;
+        const double root = has_root_ ? cell(first_time_column_ - 1, "the root", fabric::max_hosts) : -1;
         rooted_ = root >= 0;
-        only_out_of_place_ =
-            half_ >= 4 && cells_[leading_ + half_ + 3] == "N/A" && cells_[leading_ + 3] != "N/A";
-        checked_ = half_ >= 4 && cells_[leading_ + 3] != "N/A";
+        only_out_of_place_ = columns_per_run_ >= 4 &&
+                             cells_[first_time_column_ + columns_per_run_ + 3] == "N/A" &&
+                             cells_[first_time_column_ + 3] != "N/A";
+        checked_ = columns_per_run_ >= 4 && cells_[first_time_column_ + 3] != "N/A";
         output_.root = rooted_ ? static_cast<std::uint32_t>(root) : 0;
     }
 
     std::optional<Operation> guess_operation() const {
         const bool reduces = !reduction_.empty() && !equal_ignoring_case(reduction_, "none");
-        if (shares_ < 1.5) {
+        if (size_over_count_ < 1.5) {
             if (rooted_) return reduces ? Operation::reduce : Operation::broadcast;
-            // SendRecv prints a redop too, but with more than two ranks its bus factor gives it away.
-            return reduces && (factor_ > 1.1 || output_.ranks <= 2) ? Operation::allreduce
-                                                                    : Operation::sendrecv;
+            // SendRecv prints a redop too, but with more than two ranks its bus factor differs.
+            return reduces && (bus_factor_ > 1.1 || output_.ranks <= 2) ? Operation::allreduce
+                                                                        : Operation::sendrecv;
         }
         if (reduces) return Operation::reducescatter;
         if (reduction_.empty()) return Operation::alltoall;
@@ -176,51 +186,73 @@ private:
     }
 
     void guess_ranks() {
-        double ranks = shares_ >= 1.5 ? shares_ : 0;
-        if (output_.operation == Operation::allreduce && factor_ < 2) {
-            // Both bandwidths have two decimals, and the count must not hang on the last of them.
+        double ranks = size_over_count_ >= 1.5 ? size_over_count_ : 0;
+        if (output_.operation == Operation::allreduce && bus_factor_ < 2) {
+            // Both bandwidths are rounded to two decimals, and the count of ranks must not depend on that.
             const double slack = 0.015 / best_algbw_;
-            const double most = factor_ + slack < 2 ? 2 / (2 - factor_ - slack) : INFINITY;
-            ranks = most - 2 / (2 - factor_ + slack) < 1 ? 2 / (2 - factor_) : 0;
+            const double most = bus_factor_ + slack < 2 ? 2 / (2 - bus_factor_ - slack) : INFINITY;
+            ranks = most - 2 / (2 - bus_factor_ + slack) < 1 ? 2 / (2 - bus_factor_) : 0;
         }
         if (ranks < 1.5 || ranks > fabric::max_hosts) return;
         output_.ranks = static_cast<std::uint32_t>(std::lround(ranks));
-        output_.remarks.push_back(
-            fmt::format("it lists no ranks, and its figures come to {}", output_.ranks));
+        output_.remarks.push_back(fmt::format("it lists no ranks, and its figures imply {}", output_.ranks));
     }
 
     LineReader lines_;
     NcclTestsOutput output_;
     std::vector<std::string> words_;
     std::map<std::string, std::uint32_t> hosts_;
-    /// Columns before the first time, and in each half after them.
-    std::size_t leading_ = 0;
-    std::size_t half_ = 0;
+    /// The out-of-place run starts at this column, and the in-place run has as many columns after it.
+    std::size_t first_time_column_ = 0;
+    std::size_t columns_per_run_ = 0;
     bool has_reduction_ = false;
     bool has_root_ = false;
     std::vector<std::string> cells_;
     std::size_t left_out_ = 0;
-    /// Of the row with the most digits.
+    /// The rest describe the row with the highest bandwidth, whose figures have the most digits.
     double best_algbw_ = 0;
-    double factor_ = 1;
-    double shares_ = 1;
+    double bus_factor_ = 1;
+    double size_over_count_ = 1;
     std::string reduction_;
     bool rooted_ = false;
     bool checked_ = false;
     bool only_out_of_place_ = false;
 };
 
+/// The output may hold NCCL's log too, and counts as that log if it has the operations.
+FormatMatch match_nccl_tests_line(const FileLine& line) {
+    return is_table_heading(line.upper_case_text) ? FormatMatch::strong : FormatMatch::none;
+}
+
+FileDescription describe_nccl_tests(const fs::path& path) {
+    const NcclTestsOutput output = read_nccl_tests(path);
+    const auto [smallest, largest] = std::ranges::minmax(output.rows, {}, &NcclTestsOutput::Row::size);
+    return {{"operation", output.operation ? FileDescription(name_of(*output.operation)) : FileDescription{}},
+            {"ranks", null_if_unset(output.ranks)},
+            {"gpus_per_server", null_if_unset(output.gpus_per_server)},
+            {"gpu", null_if_unset(output.gpu)},
+            {"sizes", output.rows.size()},
+            {"min_bytes", smallest.size.count()},
+            {"max_bytes", largest.size.count()},
+            {"time_at_max_us", to_microseconds(largest.time)},
+            {"warnings", output.remarks}};
+}
+
+WorkloadSize read_nccl_tests_size(const fs::path& path) {
+    const NcclTestsOutput output = read_nccl_tests(path);
+    return {output.ranks, output.gpus_per_server, output.gpu};
+}
+
 }  // namespace
 
-bool is_nccl_tests_heading(std::string_view line) {
-    if (line.size() > 1000) return false;
-    const std::string text = upper_case(line);
-    return text.find("ALGBW") != std::string::npos && text.find("COUNT") != std::string::npos &&
-           text.find("TYPE") != std::string::npos && text.find(',', text.find("SIZE")) == std::string::npos;
+NcclTestsOutput read_nccl_tests(const fs::path& path) {
+    return NcclTestsReader{path}.read();
 }
 
-NcclTestsOutput read_nccl_tests(const fs::path& path) {
-    return Reader{path}.read();
-}
+const FileFormat nccl_tests_format{.name = "nccl-tests",
+                                   .title = "nccl-tests output",
+                                   .match_line = match_nccl_tests_line,
+                                   .describe = describe_nccl_tests,
+                                   .read_size = read_nccl_tests_size};
 
 }  // namespace pcclab

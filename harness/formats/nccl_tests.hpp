@@ -1,10 +1,10 @@
-// The output of all_reduce_perf and its kin.
+// The output of all_reduce_perf and the other programs of nccl-tests.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "system/files.hpp"
+#include "formats/file_format.hpp"
 #include "workload/collective/operation.hpp"
 
 namespace pcclab {
@@ -12,24 +12,26 @@ namespace pcclab {
 struct NcclTestsOutput {
     struct Row {
         Bytes size;
-        /// Out of place.
+        /// The time of the out-of-place run.
         Time time;
     };
 
-    /// Only recent versions name it. Otherwise it is told from the columns and the bus bandwidths, if they
-    /// tell.
+    /// Only recent versions name the operation. For others it is inferred from the columns and the bus
+    /// bandwidths, where that is possible.
     std::optional<Operation> operation;
-    /// 0 where the output does not tell.
+    /// These are 0 or empty where the output does not give them.
     std::uint32_t ranks = 0;
     std::uint32_t gpus_per_server = 0;
     std::uint32_t root = 0;
     std::string gpu;
-    /// Each size once, and none of 0.
+    /// There is one row for each size above 0.
     std::vector<Row> rows;
     std::vector<std::string> remarks;
 };
 
-bool is_nccl_tests_heading(std::string_view line);
+extern const FileFormat nccl_tests_format;
+
+/// Throws InputError.
 NcclTestsOutput read_nccl_tests(const fs::path& path);
 
 }  // namespace pcclab

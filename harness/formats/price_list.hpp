@@ -1,3 +1,4 @@
+// The TOML file that gives the prices of a fabric's parts.
 #pragma once
 
 #include "analysis/bill.hpp"
@@ -5,10 +6,10 @@
 
 namespace pcclab {
 
-/// The built-in estimates, as a file to edit.
+/// Returns the built-in estimates, as a file for the user to edit.
 std::string_view default_prices_text();
-/// Those, with each table that the file has in place of theirs. An empty path changes none. Throws
-/// InputError.
+/// Returns the built-in prices, with each table that the file has in place of the built-in one. An empty path
+/// changes none. Throws InputError.
 fabric::PriceList read_prices(const fs::path& path = {});
 
 }  // namespace pcclab

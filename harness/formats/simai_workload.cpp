@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "formats/line_reader.hpp"
+#include "formats/operation_counts.hpp"
+#include "formats/text/line_reader.hpp"
 #include "workload/flow.hpp"
 
 namespace pcclab {
@@ -13,13 +14,20 @@ namespace {
 
 constexpr std::int64_t most_lines = 1'000'000;
 
-/// SimAI drops a fraction.
+/// Whether a file's first word is one of SimAI's parallelism policies.
+bool is_simai_policy(std::string_view word) {
+    const std::string policy = upper_case(word);
+    return policy.starts_with("HYBRID_") || policy == "MICRO" || policy == "DATA" || policy == "MODEL" ||
+           policy == "DISTRIBUTED_INFERENCE";
+}
+
+/// Drops any fraction of a byte, as SimAI does.
 Bytes read_size(const LineReader& lines, std::size_t field) {
     return Bytes{static_cast<std::int64_t>(
         lines.number(field, "a size in bytes", 0, static_cast<double>(largest_transfer.count())))};
 }
 
-/// "4,4,3" or "4 4 3". Returns the last field that it took.
+/// Reads counts written as "4,4,3" or "4 4 3". Returns the last field that it took.
 std::size_t read_stage_layers(const LineReader& lines, std::size_t field, TrainingWorkload& workload) {
     const auto& fields = lines.fields();
     for (; field + 1 < fields.size() &&
@@ -36,7 +44,7 @@ std::size_t read_stage_layers(const LineReader& lines, std::size_t field, Traini
         }
     }
     if (workload.stage_layers.empty())
-        lines.fail("stage_layers has no counts", "write, for one, stage_layers: 3,4,4,3");
+        lines.fail("stage_layers has no counts", "write, for example, stage_layers: 3,4,4,3");
     return field;
 }
 
@@ -86,7 +94,7 @@ void read_header(LineReader& lines, TrainingWorkload& workload) {
     }
 }
 
-/// What a collective's name may end in.
+/// A collective's name may end in one of these, which selects its group.
 constexpr std::array<std::pair<std::string_view, Parallelism>, 2> suffixes{
     {{"_DP_EP", Parallelism::dp_ep}, {"_EP", Parallelism::ep}}};
 
@@ -94,7 +102,7 @@ Time read_time(const LineReader& lines, std::size_t field) {
     return Time{std::llround(lines.number(field, "a time in ns", 0, 1e12) * 1000)};
 }
 
-/// One of a line's three triples: compute time, collective, size.
+/// Reads one of a line's three columns, each of which has a compute time, a collective and a size.
 WorkloadLine::Column read_column(const LineReader& lines, std::size_t field, Parallelism plain_group,
                                  std::size_t& broadcasts) {
     WorkloadLine::Column column{read_time(lines, field), std::nullopt, plain_group,
@@ -145,13 +153,41 @@ std::string header_text(const TrainingWorkload& workload) {
     return text;
 }
 
-}  // namespace
-
-bool is_simai_policy(std::string_view word) {
-    const std::string policy = upper_case(word);
-    return policy.starts_with("HYBRID_") || policy == "MICRO" || policy == "DATA" || policy == "MODEL" ||
-           policy == "DISTRIBUTED_INFERENCE";
+FormatMatch match_simai_workload(const FileStart& start) {
+    return certain_if(!start.words.empty() && is_simai_policy(start.words[0]));
 }
+
+FileDescription describe_simai_workload(const fs::path& path) {
+    const TrainingWorkload workload = read_simai_workload(path);
+    const ParallelPlan& plan = workload.plan;
+    const std::optional<LayerLayout> cut = LayerLayout::cut(workload);
+    OperationCounts counts;
+    for (const WorkloadLine& line : workload.lines) {
+        for (const WorkloadLine::Column& column : line.columns) {
+            if (column.operation && column.size != Bytes{}) ++counts[*column.operation];
+        }
+    }
+    FileDescription json{{"policy", workload.policy},
+                         {"gpus", null_if_unset(plan.gpus)},
+                         {"tp", plan.tp},
+                         {"ep", plan.ep},
+                         {"pp", plan.pp},
+                         {"layers", workload.lines.size()},
+                         {"runs_as", cut ? "micro-batches" : "one flat list"},
+                         {"microbatches", cut ? cut->microbatches : 1},
+                         {"layers_per_stage", cut ? FileDescription(cut->layers()) : FileDescription{}},
+                         {"activation_bytes", workload.activation.count()},
+                         {"collectives", describe_counts(counts)},
+                         {"compute_s", workload.compute_s()},
+                         {"placeholder_times", workload.has_placeholder_times()},
+                         {"warnings", workload.remarks}};
+    if (workload.schedule) json["schedule"] = schedule_names[static_cast<std::size_t>(*workload.schedule)];
+    if (!workload.stage_layers.empty()) json["stage_layers"] = workload.stage_layers;
+    if (!workload.compute_source.empty()) json["compute_times"] = workload.compute_source;
+    return json;
+}
+
+}  // namespace
 
 TrainingWorkload read_simai_workload(const fs::path& path) {
     LineReader lines{path};
@@ -198,5 +234,14 @@ std::string simai_workload_text(const TrainingWorkload& workload) {
     }
     return text;
 }
+
+const FileFormat simai_workload_format{
+    .name = "simai-workload",
+    .title = "a SimAI workload",
+    .match_start = match_simai_workload,
+    .describe = describe_simai_workload,
+    .read_size = [](const fs::path& path) { return WorkloadSize{.plan = read_simai_workload(path).plan}; },
+    .job_kind = "training",
+    .job_key = "workload"};
 
 }  // namespace pcclab

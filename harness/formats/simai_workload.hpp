@@ -1,15 +1,16 @@
+// The workload text that AICB writes for SimAI: a header with the parallelism, a count, and a line for each
+// layer with its compute times and collectives.
 #pragma once
 
-#include "system/files.hpp"
+#include "formats/file_format.hpp"
 #include "workload/training/workload.hpp"
 
 namespace pcclab {
 
-/// Reads the text that AICB writes for SimAI.
-TrainingWorkload read_simai_workload(const fs::path& path);
+extern const FileFormat simai_workload_format;
 
-/// Whether a file's first word is one of SimAI's parallelism policies.
-bool is_simai_policy(std::string_view word);
+/// Throws InputError.
+TrainingWorkload read_simai_workload(const fs::path& path);
 std::string simai_workload_text(const TrainingWorkload& workload);
 
 }  // namespace pcclab

@@ -10,7 +10,7 @@ namespace {
 
 using namespace fabric;
 
-/// ns-3 knows no terabits, and reads no exponent.
+/// Writes a number with no exponent, because ns-3 reads neither exponents nor terabits.
 std::string plain_decimal(std::int64_t billionths) {
     constexpr std::int64_t billion = 1'000'000'000;
     std::string text = fmt::format("{}.{:09}", billionths / billion, billionths % billion);
@@ -24,7 +24,8 @@ std::string link_row(std::uint32_t a, std::uint32_t b, Rate rate, Time delay, do
                        plain_decimal(delay.count()), loss);
 }
 
-/// The second line and the links, with `nvswitches` ids left free between the hosts and the switches.
+/// Writes the switches' ids and the links, with `nvswitches` ids left free between the hosts and the
+/// switches.
 std::string table_body(const Topology& topology, std::uint32_t nvswitches, const Origin& origin) {
     if (std::ranges::any_of(topology.links, &Link::one_way))
         throw InputError(origin, "this format has no one-way links",

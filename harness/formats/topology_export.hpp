@@ -1,5 +1,5 @@
-// A topology without relays, as other tools read it. The first two throw InputError for what their format
-// cannot say.
+// Writes a topology in other tools' formats. The topology must have no relays. The writers that take an
+// `origin` throw InputError for what their format cannot express.
 #pragma once
 
 #include "support/error.hpp"
@@ -7,10 +7,10 @@
 
 namespace pcclab {
 
-/// GPUs, then an NVSwitch for each server, then the switches.
+/// Numbers the GPUs first, then an NVSwitch for each server, and then the switches.
 std::string simai_topology_text(const fabric::Topology& topology, std::string_view gpu_type,
                                 const Origin& origin);
-/// It has no NVLink.
+/// Leaves out NVLink, which HPCC's format lacks.
 std::string hpcc_topology_text(const fabric::Topology& topology, const Origin& origin);
 std::string graphviz_text(const fabric::Topology& topology);
 

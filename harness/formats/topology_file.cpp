@@ -2,16 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 
-#include "formats/line_reader.hpp"
+#include "formats/text/line_reader.hpp"
 
 namespace pcclab {
 namespace {
 
 using namespace fabric;
 
-enum class Role : std::uint8_t { host, network_switch, nvswitch };
+enum class NodeRole : std::uint8_t { host, network_switch, nvswitch };
 
 class TopologyReader {
 public:
@@ -59,7 +61,7 @@ private:
         }
     }
 
-    /// They may run over several lines.
+    /// The ids may run over several lines. Those of the NVSwitches come first.
     void read_switch_ids() {
         const std::int64_t count = nvswitches_ + switches_;
         for (std::int64_t seen = 0; seen < count;) {
@@ -70,24 +72,24 @@ private:
                             "list each switch's id once, or correct the count");
             }
             for (std::size_t field = 0; field < lines_.fields().size(); ++field, ++seen) {
-                Role& role = roles_[node_id(field, "a switch id")];
-                if (role != Role::host) {
+                NodeRole& role = roles_[node_id(field, "a switch id")];
+                if (role != NodeRole::host) {
                     lines_.fail(fmt::format("switch {} is listed twice", lines_.fields()[field]),
                                 "list each switch's id once");
                 }
-                role = seen < nvswitches_ ? Role::nvswitch : Role::network_switch;
+                role = seen < nvswitches_ ? NodeRole::nvswitch : NodeRole::network_switch;
             }
         }
     }
 
     void number_nodes() {
         node_of_.resize(roles_.size());
-        for (const Role role : {Role::host, Role::network_switch}) {
+        for (const NodeRole role : {NodeRole::host, NodeRole::network_switch}) {
             for (std::uint32_t id = 0; id < roles_.size(); ++id) {
                 if (roles_[id] != role) continue;
                 node_of_[id] = topology().nodes();
                 topology().file_ids.push_back(id);
-                ++(role == Role::host ? topology().hosts : topology().switches);
+                ++(role == NodeRole::host ? topology().hosts : topology().switches);
             }
         }
         degrees_.resize(roles_.size());
@@ -106,16 +108,18 @@ private:
             lines_.fail(fmt::format("the link joins node {} to itself", a),
                         "remove it, or name another node");
         }
-        const bool is_nvlink = roles_[a] == Role::nvswitch || roles_[b] == Role::nvswitch;
+        const bool is_nvlink = roles_[a] == NodeRole::nvswitch || roles_[b] == NodeRole::nvswitch;
         const Link link{node_of_[a], node_of_[b], lines_.quantity(2, "the rate", slowest_link, fastest_link),
                         lines_.quantity(3, "the delay", is_nvlink ? Time{} : shortest_delay, longest_delay),
                         lines_.fields().size() == 5 ? lines_.number(4, "the error rate", 0, 1) : 0};
         if (is_nvlink) {
-            add_nvlink(roles_[a] == Role::nvswitch ? b : a, roles_[a] == Role::nvswitch ? a : b, link);
+            add_nvlink(roles_[a] == NodeRole::nvswitch ? b : a, roles_[a] == NodeRole::nvswitch ? a : b,
+                       link);
             return;
         }
         for (const std::size_t id : {a, b}) {
-            const std::uint32_t most = roles_[id] == Role::host ? max_ports_per_host : max_ports_per_switch;
+            const std::uint32_t most =
+                roles_[id] == NodeRole::host ? max_ports_per_host : max_ports_per_switch;
             if (++degrees_[id] > most) {
                 lines_.fail(fmt::format("node {} has more than {} links", id, most),
                             "remove some; if it is a switch, list it among the switch ids");
@@ -125,7 +129,7 @@ private:
     }
 
     void add_nvlink(std::size_t gpu, std::size_t nvswitch, const Link& link) {
-        if (roles_[gpu] != Role::host) {
+        if (roles_[gpu] != NodeRole::host) {
             lines_.fail("an NVSwitch is linked to a switch", "link NVSwitches to GPUs only");
         }
         const std::uint32_t server = topology().server_of(node_of_[gpu]);
@@ -145,8 +149,8 @@ private:
     std::int64_t nvswitches_ = 0;
     std::int64_t switches_ = 0;
     std::int64_t links_ = 0;
-    // By the file's ids.
-    std::vector<Role> roles_;
+    // These four are indexed by the file's node ids.
+    std::vector<NodeRole> roles_;
     std::vector<NodeId> node_of_;
     std::vector<std::uint32_t> degrees_;
     std::vector<std::optional<std::uint32_t>> server_of_nvswitch_;
@@ -154,10 +158,43 @@ private:
     std::optional<NvLink> first_gpu_nvlink_;
 };
 
+FileDescription describe_topology_file(const fs::path& path) {
+    const TopologyFile file = read_topology_file(path);
+    FileDescription json = describe_topology(file.topology);
+    if (file.is_simai) json["gpu_type"] = file.gpu_type;
+    json["surplus_rows"] = file.surplus_rows;
+    return json;
+}
+
 }  // namespace
 
 TopologyFile read_topology_file(const fs::path& path) {
     return TopologyReader{path}.read();
 }
+
+FileDescription describe_topology(const fabric::Topology& topology) {
+    std::set<Rate> rates;
+    for (const fabric::Link& link : topology.links) rates.insert(link.rate);
+    FileDescription json{{"gpus", topology.hosts},
+                         {"gpus_per_server", topology.gpus_per_server},
+                         {"switches", topology.boxes()},
+                         {"links", topology.cables()},
+                         {"link_rates", FileDescription::array()}};
+    for (const Rate rate : rates) json["link_rates"].push_back(exact_text(rate));
+    if (topology.gpus_per_server > 1) json["nvlink_rate"] = exact_text(topology.nvlink.rate);
+    return json;
+}
+
+const FileFormat hpcc_topology_format{
+    .name = "hpcc-topology",
+    .title = "HPCC's topology",
+    .match_start = [](const FileStart& start) { return start.match_number_row(3); },
+    .describe = describe_topology_file};
+
+const FileFormat simai_topology_format{
+    .name = "simai-topology",
+    .title = "SimAI's topology",
+    .match_start = [](const FileStart& start) { return start.match_number_row(6); },
+    .describe = describe_topology_file};
 
 }  // namespace pcclab

@@ -11,14 +11,14 @@
 namespace pcclab {
 namespace {
 
-using Entry = HpccConfig::Entry;
+using HpccEntry = HpccConfig::Entry;
 
-class Importer {
+class HpccImporter {
 public:
-    explicit Importer(const fs::path& path)
+    explicit HpccImporter(const fs::path& path)
         : path_(path), config_(path), result_{Value{Value::Table{}, {path}}} {}
 
-    Imported run(const Value* topology) {
+    HpccImport run(const Value* topology) {
         if (topology != nullptr) {
             result_.document.put("topology", *topology);
         } else {
@@ -36,7 +36,7 @@ public:
     }
 
 private:
-    void set(std::string_view key, Value::Content content, const Entry& from) {
+    void set(std::string_view key, Value::Content content, const HpccEntry& from) {
         result_.document.set_path(key, Value{std::move(content), from.origin});
     }
     void set(std::string_view key, Value::Content content) {
@@ -44,7 +44,7 @@ private:
     }
 
     double number(const std::string& key, double fallback, double least, double most) {
-        const Entry* entry = config_.take(key);
+        const HpccEntry* entry = config_.take(key);
         return entry != nullptr ? entry->number(least, most) : fallback;
     }
 
@@ -53,7 +53,7 @@ private:
     /// ns-3 runs from the folder above its configuration's, so a path is tried from there and from the
     /// working folder too.
     std::string named_file(const std::string& key) {
-        const Entry* entry = config_.take(key);
+        const HpccEntry* entry = config_.take(key);
         if (entry == nullptr) {
             throw InputError(
                 {path_}, key + " is missing",
@@ -63,7 +63,7 @@ private:
         for (const fs::path& base : {folder, folder.parent_path(), fs::current_path()}) {
             if (fs::is_regular_file(base / entry->text())) return base / entry->text();
         }
-        // The files were moved together, out of a folder such as mix/.
+        // The files may have been moved together, out of a folder such as mix/.
         if (const fs::path beside = folder / fs::path{entry->text()}.filename();
             fs::is_regular_file(beside)) {
             return beside;
@@ -79,7 +79,7 @@ private:
         origin_ = read_flow_file(file).origin;
         set("job.0.kind", "flows", *config_.take("FLOW_FILE"));
         set("job.0.file", file, *config_.take("FLOW_FILE"));
-        if (const Entry* stop = config_.take("SIMULATOR_STOP_TIME")) {
+        if (const HpccEntry* stop = config_.take("SIMULATOR_STOP_TIME")) {
             const double seconds = stop->number(0, 1e18) - to_seconds(origin_);
             if (seconds <= 0) stop->fail("is before the first flow", "make it later");
             if (seconds < to_seconds(latest_time)) {
@@ -107,8 +107,8 @@ private:
         }
     }
 
-    /// A count, then pairs of link rate and value.
-    std::optional<double> for_rate(const Entry* map, Rate rate, double most) const {
+    /// Looks a link rate up in a map, which is a count and then pairs of a rate and a value.
+    std::optional<double> for_rate(const HpccEntry* map, Rate rate, double most) const {
         if (map == nullptr) return std::nullopt;
         const auto pairs = static_cast<std::size_t>(map->number(0, 1000));
         for (std::size_t i = 0; i < pairs; ++i) {
@@ -122,12 +122,12 @@ private:
 
     void import_ecn(const std::string& table, Rate rate) {
         for (const auto& [key, name] : {std::pair{"KMIN_MAP", ".kmin"}, {"KMAX_MAP", ".kmax"}}) {
-            const Entry* map = config_.take(key);
+            const HpccEntry* map = config_.take(key);
             if (const auto kilobytes = for_rate(map, rate, 1e9)) {
                 set(table + name, std::int64_t{std::llround(*kilobytes * 1000)}, *map);
             }
         }
-        const Entry* map = config_.take("PMAX_MAP");
+        const HpccEntry* map = config_.take("PMAX_MAP");
         if (const auto probability = for_rate(map, rate, 1)) set(table + ".pmax", *probability, *map);
     }
 
@@ -135,7 +135,7 @@ private:
         set("switch.buffer", std::int64_t{std::llround(number("BUFFER_SIZE", 16, 0.01, 1e5) * (1 << 20))});
         set("switch.ecn.enabled", flag("ENABLE_QCN", true));
         set("switch.ecn.mark_on", "dequeue");
-        // ns-3's threshold is dynamic whatever this says.
+        // ns-3's threshold is dynamic whatever this key says, so it is only marked as used.
         flag("USE_DYNAMIC_PFC_THRESHOLD", true);
 
         const fabric::Wiring& wiring = *fabric_.wiring;
@@ -154,14 +154,14 @@ private:
     }
 
     void set_parameter(const std::string& name, const std::string& key, const std::string& fallback) {
-        const Entry* entry = config_.take(key);
+        const HpccEntry* entry = config_.take(key);
         result_.document.set_path("firmware.params." + name,
                                   Value{entry != nullptr ? entry->text() : fallback,
                                         entry != nullptr ? entry->origin : Origin{path_}});
     }
 
     void import_algorithm() {
-        const Entry* mode = config_.take("CC_MODE");
+        const HpccEntry* mode = config_.take("CC_MODE");
         const double chosen = mode != nullptr ? mode->number(0, 1000) : 1;
         if (chosen == 3) {
             import_hpcc_algorithm();
@@ -184,7 +184,7 @@ private:
 
     Rate nic_rate() const { return fabric_.wiring->ports() != 0 ? fabric_.wiring->link(0).rate : 100_Gbps; }
 
-    /// Of the longest path, when it is idle.
+    /// Returns the round-trip time of the longest path when it is idle.
     Time base_rtt() {
         const Bytes payload{std::llround(number("PACKET_PAYLOAD_SIZE", 1000, 64, 32768))};
         return std::clamp<Time>(
@@ -210,7 +210,7 @@ private:
 
     /// ns-3's DCTCP adds to a rate, and ours to a window.
     void import_dctcp() {
-        const Entry* step = config_.take("DCTCP_RATE_AI");
+        const HpccEntry* step = config_.take("DCTCP_RATE_AI");
         const std::optional<Rate> rate = parse_quantity<Rate>(step != nullptr ? step->text() : "1000Mb/s");
         if (!rate) step->fail("is not a rate", "write one such as 1000Mb/s");
         set("firmware.source", "dctcp");
@@ -221,8 +221,7 @@ private:
     }
 
     void import_dcqcn() {
-        // The defaults are ns-3's, whose DCQCN has no byte counter and
-        // no bound on a cut.
+        // The defaults are ns-3's, whose DCQCN has no byte counter and no bound on a cut.
         set("firmware.params.dce_tcp_g",
             std::int64_t{std::llround(1024 * (1 - number("EWMA_GAIN", 1.0 / 16, 1.0 / 1024, 1)))});
         set("firmware.params.initial_alpha_value", 1024);
@@ -240,16 +239,16 @@ private:
 
     void import_faults() {
         Value faults{Value::Array{}, {path_}};
-        const auto add = [&](const Entry& from, const char* kind) -> Value& {
+        const auto add = [&](const HpccEntry& from, const char* kind) -> Value& {
             Value& fault = faults.append(Value{Value::Table{}, from.origin});
             fault.put("kind", Value{kind, from.origin});
             return fault;
         };
-        if (const Entry* loss = config_.take("ERROR_RATE_PER_LINK");
+        if (const HpccEntry* loss = config_.take("ERROR_RATE_PER_LINK");
             loss != nullptr && loss->number(0, 1) > 0) {
             add(*loss, "link-loss").put("rate", Value{loss->number(0, 1), loss->origin});
         }
-        if (const Entry* down = config_.take("LINK_DOWN"); down != nullptr && down->number(0, 1e10) > 0) {
+        if (const HpccEntry* down = config_.take("LINK_DOWN"); down != nullptr && down->number(0, 1e10) > 0) {
             Value& fault = add(*down, "link-down");
             fault.put(
                 "at",
@@ -266,7 +265,7 @@ private:
 
     /// A path that would leave the result folder keeps only its last part.
     void set_output(const std::string& name, const std::string& key) {
-        const Entry* entry = config_.take(key);
+        const HpccEntry* entry = config_.take(key);
         if (entry == nullptr) return;
         const fs::path path = fs::path{entry->text()}.lexically_normal();
         set("hpcc." + name,
@@ -290,16 +289,16 @@ private:
 
     fs::path path_;
     HpccConfig config_;
-    Imported result_;
-    /// Only its topology and routes are filled in.
+    HpccImport result_;
+    /// Only the topology and the routes of this scenario are filled in.
     Scenario fabric_;
     Time origin_{};
 };
 
 }  // namespace
 
-Imported import_hpcc(const fs::path& path, const Value* topology) {
-    return Importer{path}.run(topology);
+HpccImport import_hpcc(const fs::path& path, const Value* topology) {
+    return HpccImporter{path}.run(topology);
 }
 
 }  // namespace pcclab

@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include "document/toml_text.hpp"
-#include "formats/detect.hpp"
-#include "scenario/fitting_fabric.hpp"
+#include "formats/busbw.hpp"
+#include "formats/format_table.hpp"
+#include "formats/hpcc_config.hpp"
+#include "formats/own_formats.hpp"
+#include "formats/topology_file.hpp"
+#include "scenario/default_fabric.hpp"
 #include "scenario/hpcc_import.hpp"
 #include "scenario/read.hpp"
 #include "scenario/ready.hpp"
@@ -17,15 +21,16 @@ namespace {
 
 constexpr Bytes largest_scenario = 16_MiB;
 
-/// Builds up the document, one source after another.
-class Loader {
+/// Builds a scenario's document from its sources: the file, the workload, the fabric, fragments and options.
+class ScenarioLoader {
 public:
-    explicit Loader(const ScenarioRequest& request) : request_(request) {}
+    explicit ScenarioLoader(const ScenarioRequest& request) : request_(request) {}
 
     Scenario load() {
         read_file_given();
         add_workload();
-        // A fabric that is made to fit must know the job as it will be, and can itself be changed afterwards.
+        // The job's settings come first, because a default fabric is sized for the job. The other settings
+        // come later, so that they can change that fabric.
         for (const std::string& setting : request_.settings) {
             if (setting.starts_with("job.")) apply(setting);
         }
@@ -45,12 +50,13 @@ public:
         const Value* named = firmware().find("source");
         if (const auto preset = firmware_preset(source(), named != nullptr ? named->base_folder() : "")) {
             Value fragment = parse_toml(*preset, "the preset " + source());
-            // Its parameters are taken with the firmware, which is also how an override gets them.
+            // The preset's parameters are read together with the firmware, so that an override gets them too.
             fragment.erase("firmware");
             if (!request_.firmware.empty()) note_overridden(fragment);
             document_.fill_from(fragment);
         }
-        Scenario scenario = read_scenario(document_, optional_, capture_ ? &*capture_ : nullptr);
+        Scenario scenario =
+            read_scenario(document_, optional_parameters_, first_trace_ ? &*first_trace_ : nullptr);
         scenario.notes.insert(scenario.notes.begin(), notes_.begin(), notes_.end());
         return scenario;
     }
@@ -86,7 +92,7 @@ private:
         document_.set_path(key, Value{text, {option}});
     }
 
-    Value take(Imported imported, const std::string& path) {
+    Value take_import(HpccImport imported, const std::string& path) {
         if (!imported.unused_keys.empty()) {
             notes_.push_back(
                 fmt::format("{}: these keys are not used: {}", path, join(imported.unused_keys, ", ")));
@@ -106,19 +112,18 @@ private:
             return;
         }
         const std::string file = scenario_file(request_.file);
-        const Format format = detect_format(file);
-        if (format == Format::hpcc_config) {
-            document_ = take(import_hpcc(file), file);
-        } else if (format == Format::scenario || format == Format::unknown || format == Format::result) {
+        const FileFormat& format = detect_format(file);
+        if (format == hpcc_config_format) {
+            document_ = take_import(import_hpcc(file), file);
+        } else if (format == scenario_file_format || format == unknown_format ||
+                   format == result_folder_format) {
             const fs::path path =
-                format == Format::result ? fs::path{file} / "scenario.toml" : fs::path{file};
+                format == result_folder_format ? fs::path{file} / "scenario.toml" : fs::path{file};
             document_ = parse_toml(read_text(path, largest_scenario), path);
         } else {
-            throw InputError(
-                {file}, "this is not a scenario or an HPCC configuration",
-                format == Format::simai_workload || format == Format::nccl_tests || is_trace(format)
-                    ? "give a workload or a trace as --workload FILE"
-                    : "`pcclab inspect` says what it is");
+            throw InputError({file}, "this is not a scenario or an HPCC configuration",
+                             format.is_workload() ? "give a workload or a trace as --workload FILE"
+                                                  : "`pcclab inspect` says what it is");
         }
         // A lone [job] is a list of one, also for --set.
         if (Value* job = document_.find("job"); job != nullptr && job->as<Value::Table>() != nullptr) {
@@ -131,12 +136,11 @@ private:
     void add_workload() {
         if (!request_.workload.empty()) {
             document_.erase("job");
-            // A pattern is no file.
-            workload_format_ =
-                fs::exists(request_.workload) ? detect_format(request_.workload) : Format::pcclab_trace;
-            const bool is_simai = workload_format_ == Format::simai_workload;
-            set("job.0.kind", is_simai ? "training" : "trace", "--workload");
-            set(is_simai ? "job.0.workload" : "job.0.file", request_.workload, "--workload");
+            // A name that does not exist may be a pattern of trace files, which is what an unknown file runs
+            // as.
+            if (fs::exists(request_.workload)) workload_format_ = &detect_format(request_.workload);
+            set("job.0.kind", std::string{workload_format_->job_kind}, "--workload");
+            set(fmt::format("job.0.{}", workload_format_->job_key), request_.workload, "--workload");
         }
         if (!request_.gpus.empty()) {
             if (request_.workload.empty()) {
@@ -152,12 +156,12 @@ private:
             document_.erase("topology");
             take_topology(scenario_file(request_.topology));
         }
-        if (document_.find("topology") == nullptr && !request_.workload.empty()) make_fitting_fabric();
-        if (!request_.config.empty() && detect_format(request_.config) == Format::bus_bandwidths) {
+        if (document_.find("topology") == nullptr && !request_.workload.empty()) add_default_fabric();
+        if (!request_.config.empty() && detect_format(request_.config) == busbw_format) {
             set("busbw", request_.config, "--config");
         } else if (!request_.config.empty() && document_.find("topology") != nullptr) {
             document_.fill_from(
-                take(import_hpcc(request_.config, document_.find("topology")), request_.config));
+                take_import(import_hpcc(request_.config, document_.find("topology")), request_.config));
         }
     }
 
@@ -173,7 +177,7 @@ private:
     }
 
     void take_topology(const std::string& file) {
-        if (!fs::is_regular_file(file) || detect_format(file) != Format::scenario) {
+        if (!fs::is_regular_file(file) || detect_format(file) != scenario_file_format) {
             set("topology.file", file, "--topology");
             return;
         }
@@ -183,15 +187,16 @@ private:
         document_.put("topology", *other.find("topology"));
     }
 
-    void make_fitting_fabric() {
-        FittingFabric fabric{document_.find("job")->children.front(), request_.workload, workload_format_};
+    void add_default_fabric() {
+        DefaultFabric fabric =
+            default_fabric_for(document_.find("job")->children.front(), request_.workload, *workload_format_);
         document_.put("topology", std::move(fabric.topology));
         notes_.push_back(std::move(fabric.note));
-        capture_ = std::move(fabric.capture);
+        first_trace_ = std::move(fabric.trace);
     }
 
-    /// A file that was written for other firmware, as a stored result is, may hide what this one's preset
-    /// needs.
+    /// Notes each key of the preset that the file overrides. A file that was written for other firmware, as a
+    /// stored result is, may hide a setting that this firmware needs.
     void note_overridden(const Value& preset) {
         for (const Value& table : preset.children) {
             for (const Value& wanted : table.children) {
@@ -212,7 +217,7 @@ private:
     void mark_parameters_optional() {
         const auto mark = [&](const Value& table) {
             if (const Value* params = table.find("params")) {
-                for (const Value& parameter : params->children) optional_.insert(parameter.key);
+                for (const Value& parameter : params->children) optional_parameters_.insert(parameter.key);
             }
         };
         mark(firmware());
@@ -221,12 +226,14 @@ private:
         }
     }
 
-    /// The scenario's firmware then only says what the card is running, and with which parameters.
+    /// Lets the real NIC's own algorithm run. The scenario's firmware then only names it, with its
+    /// parameters.
     void leave_control_to_card(const Origin& origin) {
         document_.set_path("testbed.control", Value{std::string{native_firmware}, origin});
     }
 
-    /// The file's parameters and name were written for the firmware that it names.
+    /// The file's parameters and name were written for its own firmware, so another firmware need not have
+    /// them.
     void replace_firmware(Value replacement) {
         if (replacement.as<std::string>() != nullptr && *replacement.as<std::string>() == native_firmware) {
             return leave_control_to_card(replacement.origin);
@@ -261,7 +268,7 @@ private:
         const Origin origin{"--set " + printable(setting)};
         const std::size_t equals = setting.find('=');
         if (equals == std::string::npos || equals == 0) {
-            throw InputError(origin, "this is not KEY=VALUE", "write, for one, --set nic.cores=2");
+            throw InputError(origin, "this is not KEY=VALUE", "write, for example, --set nic.cores=2");
         }
         const std::string_view key = trim(std::string_view{setting}.substr(0, equals));
         Value value = parse_option_value(trim(std::string_view{setting}.substr(equals + 1)), origin);
@@ -271,17 +278,18 @@ private:
         }
         if (constexpr std::string_view prefix = "firmware.params."; key.starts_with(prefix)) {
             const std::string name{key.substr(prefix.size())};
-            optional_.erase(name);
-            if (request_.shares_parameters) optional_.insert(name);
+            optional_parameters_.erase(name);
+            if (request_.shares_parameters) optional_parameters_.insert(name);
         }
         document_.set_path(key, std::move(value));
     }
 
     const ScenarioRequest& request_;
     Value document_;
-    Format workload_format_ = Format::unknown;
-    std::optional<TraceInput> capture_;
-    std::set<std::string> optional_;
+    const FileFormat* workload_format_ = &unknown_format;
+    std::optional<TraceInput> first_trace_;
+    /// It is no error if the firmware lacks one of these.
+    std::set<std::string> optional_parameters_;
     std::vector<std::string> notes_;
     std::optional<InputError> lacks_firmware_;
 };
@@ -289,16 +297,17 @@ private:
 }  // namespace
 
 Scenario load_scenario(const ScenarioRequest& request) {
-    Scenario scenario = Loader{request}.load();
+    Scenario scenario = ScenarioLoader{request}.load();
     scenario.threads = static_cast<std::uint32_t>(request.threads);
     return scenario;
 }
 
 LoadedTopology load_topology(const std::string& file, const std::vector<std::string>& settings) {
-    const Format format = detect_format(scenario_file(file));
+    const FileFormat& format = detect_format(scenario_file(file));
+    const bool is_topology_file = format == hpcc_topology_format || format == simai_topology_format;
     ScenarioRequest request{.settings = settings};
-    (format == Format::topology ? request.topology : request.file) = file;
-    return Loader{request}.load_wiring();
+    (is_topology_file ? request.topology : request.file) = file;
+    return ScenarioLoader{request}.load_wiring();
 }
 
 }  // namespace pcclab

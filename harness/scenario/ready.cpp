@@ -20,14 +20,14 @@ std::string name_for(std::string_view path) {
     return fs::path{path}.replace_extension();
 }
 
-/// Of the comment that opens the file.
+/// Returns the first sentence of the comment that opens a file.
 std::string first_sentence(std::string_view text) {
     std::string comment;
     for (const std::string& line : split(text, '\n')) {
         if (!line.starts_with("# ")) break;
         comment += line.substr(2) + ' ';
     }
-    // "et al." ends none.
+    // "et al." does not end a sentence.
     std::size_t end = comment.find(". ");
     while (end != std::string::npos && comment.substr(0, end).ends_with(" al"))
         end = comment.find(". ", end + 1);
@@ -62,7 +62,7 @@ const ReadyScenario* find_ready(std::string_view name) {
     return found == ready_scenarios().end() ? nullptr : &*found;
 }
 
-/// "did you mean ...?", or nothing.
+/// Returns "did you mean ...?" if a ready scenario has a similar name, and otherwise nothing.
 std::string near_miss(std::string_view word) {
     const std::string wanted = name_for(word);
     std::vector<std::string> names;
@@ -83,7 +83,7 @@ bool is_copy(const fs::path& path, std::string_view file) {
     return fs::is_regular_file(path) && read_file(path) == find_embedded(file).value();
 }
 
-/// Other processes may be reading the same files, so each appears whole.
+/// Other processes may be reading the same files, so each is written elsewhere and then renamed into place.
 fs::path unpack_under(const fs::path& root, const ReadyScenario& scenario) {
     std::string contents;
     for (const std::string_view file : scenario.files) contents += find_embedded(file).value();
@@ -98,7 +98,8 @@ fs::path unpack_under(const fs::path& root, const ReadyScenario& scenario) {
     return place_in(folder, scenario.files[0]);
 }
 
-/// A lasting place keeps the paths in messages and results the same from run to run.
+/// Unpacks into the user's cache if it can, which keeps the paths in messages and results the same from run
+/// to run.
 fs::path unpack_ready(const ReadyScenario& scenario) {
     for (const auto& [variable, below] : {std::pair{"XDG_CACHE_HOME", "pcclab"}, {"HOME", ".cache/pcclab"}}) {
         const fs::path folder = environment_value(variable);
@@ -134,7 +135,7 @@ bool names_ready_scenario(const std::string& word) {
 
 std::string scenario_file(const std::string& word) {
     if (names_ready_scenario(word)) return unpack_ready(ready_scenario(word));
-    // Whoever opens the file says best what else is wrong with it.
+    // Any other fault is left to the code that opens the file, which has the better message for it.
     if (std::error_code unreadable; fs::exists(word, unreadable) || unreadable) return word;
     std::string cure = near_miss(word);
     if (cure.empty() && fs::path{word}.has_extension()) return word;

@@ -10,26 +10,27 @@
 namespace pcclab {
 
 struct ReadyScenario {
-    /// Its path under traces/, less the extension: "barre/fig02".
+    /// The name is the path under traces/, without the extension: "barre/fig02".
     std::string name;
     std::string about;
-    /// Embedded files of one folder: its own, and then those that it names.
+    /// The embedded files, all of one folder: the scenario's own, and then those that it names.
     std::vector<std::string_view> files;
 };
 
-/// In the order of their names.
+/// Returns the scenarios in the order of their names.
 const std::vector<ReadyScenario>& ready_scenarios();
-/// Throws InputError, with the nearest name.
+/// Throws an InputError that suggests the nearest name if there is no such scenario.
 const ReadyScenario& ready_scenario(std::string_view name);
 
-/// False if a file has that name too, since the file wins.
+/// Returns false if a file has that name too, since the file takes precedence.
 bool names_ready_scenario(const std::string& word);
 
-/// The file that the user's word stands for: itself, or a ready scenario's copy in the user's cache.
-/// Throws InputError if it looks like a mistyped name.
+/// Returns the file that the user's word stands for: the word itself, or a ready scenario's copy in the
+/// user's cache. Throws InputError if it looks like a mistyped name.
 std::string scenario_file(const std::string& word);
 
-/// Writes its files into `folder`, and returns their paths. Throws InputError rather than change one.
+/// Writes the scenario's files into `folder`, and returns their paths. Throws InputError rather than replace
+/// a file that differs.
 std::vector<fs::path> copy_out(const ReadyScenario& scenario, const fs::path& folder);
 
 }  // namespace pcclab

@@ -12,7 +12,7 @@
 namespace pcclab {
 namespace {
 
-/// Removes what an ELF file may not keep, and returns its keys.
+/// Removes the keys that an ELF file may not keep, and returns their names.
 std::vector<std::string> strip_preset(Value& preset) {
     std::vector<std::string> removed;
     const auto keep_only = [&](Value& table, const std::string& prefix,
@@ -32,7 +32,7 @@ std::vector<std::string> strip_preset(Value& preset) {
 void add_section(std::string& elf, std::string_view name, const std::string& content) {
     Elf64_Ehdr header{};
     std::memcpy(&header, elf.data(), std::min(elf.size(), sizeof header));
-    // Whatever else a compiler wrote is refused when it is loaded.
+    // A file that is not 64-bit ELF is left as it is, and is refused when it is loaded.
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shoff > elf.size() ||
         header.e_shstrndx >= header.e_shnum)
         return;

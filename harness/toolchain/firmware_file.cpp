@@ -17,15 +17,20 @@ namespace {
 
 constexpr Bytes largest_elf = 64_MiB;
 
-/// A limit that is lower already cannot be raised.
+/// Returns the wanted limit, or this process's own if that is lower, since a child cannot raise it.
 rlim_t at_most(decltype(RLIMIT_DATA) resource, Bytes wanted) {
     rlimit own{RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(resource, &own);
     return std::min<rlim_t>(own.rlim_cur, wanted.count());
 }
 
-/// From what reaches the compiler to what came of it.
-std::optional<std::map<std::string, std::pair<std::string, std::vector<std::string>>>> compiled;
+struct CompiledFirmware {
+    std::string elf;
+    std::vector<std::string> notes;
+};
+
+/// The builds so far, by their sources and options. It exists once compile_each_firmware_once() is called.
+std::optional<std::map<std::string, CompiledFirmware>> compiled;
 
 std::optional<std::string_view> image_for(const EmbeddedFile& preset) {
     return find_embedded("images/" + fs::path{preset.name}.parent_path().filename().string() + ".elf");
@@ -48,8 +53,8 @@ std::string compiler_name() {
     return chosen != nullptr ? chosen : "riscv64-unknown-elf-gcc";
 }
 
-/// The compiler's helpers, such as soft floating point. For our extensions GCC would pick a build for another
-/// ABI.
+/// Finds libgcc, which has helpers such as soft floating point. For our extensions GCC itself would pick a
+/// build for another ABI.
 std::optional<std::string> support_library(const fs::path& folder) {
     const Finished asked =
         run_program({compiler_name(), "-march=rv64imac", "-mabi=lp64", "-print-libgcc-file-name"}, folder);
@@ -94,7 +99,7 @@ std::string compile(const fs::path& path, const FirmwareRequest& source, std::ve
     }
     if (compiler.status == status_timed_out) {
         throw InputError({path}, "the compiler did not finish in a minute",
-                         "look for an #include of something that is no ordinary file");
+                         "look for an #include of something that is not an ordinary file");
     }
     if (compiler.status != 0) {
         throw InputError({path}, "the firmware does not compile",

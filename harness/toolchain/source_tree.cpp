@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <set>
 
 #include "support/error.hpp"
@@ -19,7 +20,7 @@ const char* entry_point(Role role) {
     return role == Role::reaction_point ? "doca_pcc_dev_user_algo" : "doca_pcc_dev_np_user_packet_handler";
 }
 
-/// The folder and those below it that may hold device code, each followed by its own.
+/// Returns the folders at and below `root` that may hold device code, and adds their C files to `sources`.
 std::vector<fs::path> walk(const fs::path& root, std::vector<fs::path>& sources) {
     constexpr std::size_t most_entries = 10'000;
     const std::set<fs::path> elsewhere{"host", "build", "test", "tests", "results"};
@@ -63,8 +64,8 @@ std::string without_comments(const std::string& text) {
     return code;
 }
 
-/// The functions that a file defines for others to call. It knows only our own macro, so it is a guess, good
-/// enough to choose files.
+/// Returns the functions that a file defines for others to call. It expands no macro but CC_ENTRY_POINTS, so
+/// it is a guess, which is good enough to choose files.
 std::set<std::string> functions_in(const fs::path& file) {
     const std::string code = without_comments(read_file(file, largest_source));
     const auto is_letter = [](char c) {
@@ -88,9 +89,9 @@ std::set<std::string> functions_in(const fs::path& file) {
     return names;
 }
 
-using Definitions = std::map<fs::path, std::set<std::string>>;
+using FunctionsByFile = std::map<fs::path, std::set<std::string>>;
 
-std::vector<fs::path> files_with(const Definitions& files, Role role) {
+std::vector<fs::path> files_with(const FunctionsByFile& files, Role role) {
     std::vector<fs::path> found;
     for (const auto& [file, functions] : files) {
         if (functions.contains(entry_point(role))) found.push_back(file);
@@ -103,7 +104,7 @@ bool lies_in(const fs::path& file, const fs::path& folder) {
 }
 
 /// Leaves out the other role's folders, and files such as algo_old.c that define again what algo.c defines.
-void choose_sources(SourceTree& tree, const fs::path& path, const Definitions& files) {
+void choose_sources(SourceTree& tree, const fs::path& path, const FunctionsByFile& files) {
     const std::vector<fs::path> entries = files_with(files, tree.role);
     if (entries.empty()) {
         throw InputError({path}, fmt::format("no .c file here defines {}", entry_point(tree.role)),
@@ -155,7 +156,7 @@ std::vector<std::string> included_by(const fs::path& file) {
     return names;
 }
 
-/// Ours must win over a copy of the SDK's that a tree may carry, and the compiler's over anything.
+/// pcclab's and the compiler's headers must win over any copies of them that a tree carries.
 bool is_provided(const std::string& header) {
     return header.starts_with("std") || find_embedded("pcc-api/include/" + header);
 }
@@ -186,7 +187,7 @@ void find_includes(SourceTree& tree, const std::vector<fs::path>& candidates) {
             if (seen.insert(header).second) unread.push_back(header);
         }
     }
-    // A .c file that another includes is not a unit of its own.
+    // A .c file that another includes is not compiled by itself.
     std::erase_if(tree.sources, [&](const fs::path& source) { return tree.headers.contains(source); });
 }
 
@@ -219,11 +220,11 @@ SourceTree find_sources(const fs::path& path, std::span<const fs::path> includes
         tree.sources = {folder};
         folder = folder.parent_path();
     }
-    Definitions files;
+    FunctionsByFile files;
     for (const fs::path& source : tree.sources) files[source] = functions_in(source);
-    const bool only_answers = files_with(files, Role::reaction_point).empty() &&
-                              !files_with(files, Role::notification_point).empty();
-    tree.role = role.value_or(only_answers ? Role::notification_point : Role::reaction_point);
+    const bool has_only_notification_point = files_with(files, Role::reaction_point).empty() &&
+                                             !files_with(files, Role::notification_point).empty();
+    tree.role = role.value_or(has_only_notification_point ? Role::notification_point : Role::reaction_point);
     if (is_folder) choose_sources(tree, path, files);
 
     // NVIDIA's samples reach four levels up, for applications/common/device.

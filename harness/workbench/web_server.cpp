@@ -4,45 +4,37 @@
 #include <fmt/core.h>
 #include <httplib.h>
 #include <nettle/memops.h>
-#include <sys/random.h>
 
 #include <atomic>
 
 #include "results/report.hpp"
 #include "runtime/fault.hpp"
+#include "system/machine.hpp"
 
 namespace pcclab {
 namespace {
 
 constexpr std::size_t largest_request = 64 * std::size_t{1024};
-
-std::string new_token() {
-    std::array<std::uint64_t, 2> bits{};
-    if (getentropy(bits.data(), sizeof bits) != 0)
-        throw std::system_error(errno, std::generic_category(), "cannot make a token");
-    return fmt::format("{:016x}{:016x}", bits[0], bits[1]);
-}
+constexpr std::size_t token_bytes = 16;
 
 bool is_loopback(const std::string& address) {
     return address.starts_with("127.") || address == "::1";
 }
 
 /// Another site can point a name of its own at this machine, and its pages then count as ours. So the only
-/// names are localhost and the machine's own. The port is free, for tunnels.
+/// names are localhost and the machine's own. Any port is accepted, so that tunnels work.
 bool is_our_host(std::string host, const ListenAddress& address) {
     host = host.starts_with('[') ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
     in6_addr parsed{};
     if (inet_pton(AF_INET, host.c_str(), &parsed) == 1 || inet_pton(AF_INET6, host.c_str(), &parsed) == 1) {
         return is_loopback(host) || !is_loopback(address.host);
     }
-    std::array<char, HOST_NAME_MAX + 1> own{};
-    return host == "localhost" ||
-           (!is_loopback(address.host) && gethostname(own.data(), own.size()) == 0 && host == own.data());
+    return host == "localhost" || (!is_loopback(address.host) && host == machine_name());
 }
 
-/// Why the request is refused, or null.
-const char* objection_to(const httplib::Request& request, const std::string& prefix,
-                         const ListenAddress& address) {
+/// Returns why the request is refused, or null if it is allowed.
+const char* refusal_of(const httplib::Request& request, const std::string& prefix,
+                       const ListenAddress& address) {
     const std::string host = request.get_header_value("Host");
     if (!is_our_host(host, address)) return "This server does not go by that name.\n";
     if (request.has_header("Origin") && request.get_header_value("Origin") != "http://" + host)
@@ -57,7 +49,7 @@ const char* objection_to(const httplib::Request& request, const std::string& pre
     return nullptr;
 }
 
-/// As a stream of known length, which the library does not compress: that would take seconds.
+/// Sends the content as a stream of known length, so that the library does not spend seconds compressing it.
 void send(httplib::Response& response, std::string content, const char* type) {
     const auto held = std::make_shared<const std::string>(std::move(content));
     if (held->empty()) return;
@@ -129,7 +121,7 @@ void add_routes(httplib::Server& server, Workbench& workbench, const std::string
 void serve_workbench(Workbench& workbench, ListenAddress address,
                      const std::function<void(const std::string&)>& ready) {
     address.check();
-    const std::string prefix = '/' + new_token();
+    const std::string prefix = '/' + random_hex(token_bytes);
     httplib::Server server;
     // By default the library would share a busy port with whoever has it.
     server.set_socket_options([](int socket) {
@@ -145,10 +137,10 @@ void serve_workbench(Workbench& workbench, ListenAddress address,
                                 {"X-Content-Type-Options", "nosniff"},
                                 {"X-Frame-Options", "DENY"}});
     server.set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
-        const char* objection = objection_to(request, prefix, address);
-        if (objection == nullptr) return httplib::Server::HandlerResponse::Unhandled;
+        const char* refusal = refusal_of(request, prefix, address);
+        if (refusal == nullptr) return httplib::Server::HandlerResponse::Unhandled;
         response.status = 403;
-        response.set_content(objection, "text/plain");
+        response.set_content(refusal, "text/plain");
         return httplib::Server::HandlerResponse::Handled;
     });
     add_routes(server, workbench, prefix);
@@ -168,7 +160,7 @@ void serve_workbench(Workbench& workbench, ListenAddress address,
     const bool is_everywhere = address.host == "0.0.0.0" || address.host == "::";
     ready("http://" + ListenAddress{is_everywhere ? "localhost" : address.host, port}.text() + prefix + '/');
     while (!interrupted() && !has_ended) std::this_thread::sleep_for(20ms);
-    // The runs die with the threads that started them, so they go first.
+    // A run dies with the thread that started it, so the runs are closed before the server stops.
     workbench.close();
     server.stop();
     listener.join();

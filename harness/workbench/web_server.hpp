@@ -1,3 +1,4 @@
+// The workbench's HTTP server.
 #pragma once
 
 #include <functional>

@@ -26,7 +26,7 @@ std::string one_of(const Json& body, const char* what, const std::vector<std::st
                      "load the page again");
 }
 
-/// No key that names a file, and so none that reaches past the workbench's folders.
+/// Allows only keys that cannot name a file, so that no setting reaches past the workbench's folders.
 void check_setting(const std::string& setting) {
     const std::string key{trim(setting.substr(0, setting.find('=')))};
     const auto starts = [&](std::string_view prefix) { return key.starts_with(prefix); };
@@ -65,8 +65,8 @@ Json parameters_json(const Scenario& scenario) {
 Json Workbench::answer(std::string_view request, const Json& body) {
     const std::lock_guard lock{mutex_};
     if (request == "catalog") {
-        library_.refresh();
-        return {{"scenarios", library_.scenarios()}, {"firmware", library_.firmware()}};
+        catalog_.refresh();
+        return {{"scenarios", catalog_.scenarios()}, {"firmware", catalog_.firmware()}};
     }
     if (request == "results") return list();
     if (request == "describe") return describe(body);
@@ -74,56 +74,56 @@ Json Workbench::answer(std::string_view request, const Json& body) {
     if (request == "view") return view(body);
     if (request != "cancel")
         throw InputError({}, "there is no request " + in_quotes(request), "load the page again");
-    if (Job* job = find_job(body.value("name", ""))) job->child->interrupt();
+    if (StartedRun* run = find_run(body.value("name", ""))) run->child->interrupt();
     return Json::object();
 }
 
 std::string Workbench::result_file(const fs::path& name) {
     const std::lock_guard lock{mutex_};
     if (name.filename() == "report.html" || name.extension() == ".csv")
-        return read_file(library_.result_file(name));
+        return read_file(catalog_.result_file(name));
     throw InputError({}, "only reports and tables are served", "open the folder for the rest");
 }
 
 void Workbench::close() {
     const std::lock_guard lock{mutex_};
-    for (Job& job : jobs_) job.child->interrupt();
+    for (StartedRun& run : runs_) run.child->interrupt();
     const auto deadline = std::chrono::steady_clock::now() + 5s;
-    for (Job& job : jobs_) {
-        while (!job.child->status() && std::chrono::steady_clock::now() < deadline)
+    for (StartedRun& run : runs_) {
+        while (!run.child->status() && std::chrono::steady_clock::now() < deadline)
             std::this_thread::sleep_for(10ms);
     }
 }
 
 ScenarioRequest Workbench::request_from(const Json& body) const {
-    ScenarioRequest request{.file = one_of(body, "scenario", library_.scenarios())};
-    if (!body.value("firmware", "").empty()) request.firmware = one_of(body, "firmware", library_.firmware());
+    ScenarioRequest request{.file = one_of(body, "scenario", catalog_.scenarios())};
+    if (!body.value("firmware", "").empty()) request.firmware = one_of(body, "firmware", catalog_.firmware());
     request.settings = body.value("set", std::vector<std::string>{});
     std::ranges::for_each(request.settings, check_setting);
     return request;
 }
 
-Workbench::Job* Workbench::find_job(const std::string& name) {
-    const auto found = std::ranges::find(jobs_, name, &Job::name);
-    return found == jobs_.end() ? nullptr : &*found;
+Workbench::StartedRun* Workbench::find_run(const std::string& name) {
+    const auto found = std::ranges::find(runs_, name, &StartedRun::name);
+    return found == runs_.end() ? nullptr : &*found;
 }
 
-/// Jobs that have no result, yet or at all, come first.
+/// Lists the runs that are under way or have failed, and then the results.
 Json Workbench::list() {
     Json all = Json::array();
-    for (Job& job : jobs_) {
-        // In this order, so that a job which ends meanwhile is not taken for one that failed.
-        const bool has_ended = job.child->status().has_value();
-        if (fs::exists(library_.results_folder() / job.name)) continue;
-        Json entry{{"name", job.name}, {"kind", has_ended ? "failed" : "running"}};
+    for (StartedRun& run : runs_) {
+        // The status is read first, so that a run which ends meanwhile is not taken for one that failed.
+        const bool has_ended = run.child->status().has_value();
+        if (fs::exists(catalog_.results_folder() / run.name)) continue;
+        Json entry{{"name", run.name}, {"kind", has_ended ? "failed" : "running"}};
         if (has_ended)
-            entry["error"] = fmt::format("It ended with status {}. {}", *job.child->status(),
-                                         printable(read_file(job.scratch.path() / "log")));
+            entry["error"] = fmt::format("It ended with status {}. {}", *run.child->status(),
+                                         printable(read_file(run.scratch.path() / "log")));
         all.insert(all.begin(), entry);
     }
-    for (const Json& result : library_.results()) {
+    for (const Json& result : catalog_.results()) {
         if (std::none_of(all.begin(), all.end(),
-                         [&](const Json& job) { return job["name"] == result["name"]; }))
+                         [&](const Json& run) { return run["name"] == result["name"]; }))
             all.push_back(result);
     }
     return all;
@@ -143,8 +143,8 @@ Json Workbench::describe(const Json& body) const {
 
 Json Workbench::start(const Json& body) {
     const std::size_t most_running = std::max<std::size_t>(4, usable_cores());
-    if (static_cast<std::size_t>(
-            std::ranges::count_if(jobs_, [](Job& job) { return !job.child->status(); })) >= most_running) {
+    if (static_cast<std::size_t>(std::ranges::count_if(
+            runs_, [](StartedRun& run) { return !run.child->status(); })) >= most_running) {
         throw InputError({}, fmt::format("{} runs are under way", most_running),
                          "wait for one, or cancel it");
     }
@@ -153,24 +153,24 @@ Json Workbench::start(const Json& body) {
     check_expectations(scenario);
     const std::string stem = folder_name(scenario.name + '-' + scenario.firmware[0]->file().name);
     std::string name = stem;
-    for (int copy = 2; find_job(name) != nullptr || fs::exists(library_.results_folder() / name); ++copy)
+    for (int copy = 2; find_run(name) != nullptr || fs::exists(catalog_.results_folder() / name); ++copy)
         name = fmt::format("{}-{}", stem, copy);
 
-    // It joins the others only once it has its process.
-    std::list<Job> fresh(1);
-    Job& job = fresh.front();
+    // The run joins the list only once its process has started.
+    std::list<StartedRun> fresh(1);
+    StartedRun& run = fresh.front();
     std::vector<std::string> words = run_words(request);
-    job.name = name;
-    job.command = shell_line(words);
+    run.name = name;
+    run.command = shell_line(words);
     words[0] = own_program();
-    words.insert(words.end(), {"--out", fs::absolute(library_.results_folder() / name), "--live",
-                               job.scratch.path() / "live.json"});
-    job.child.emplace(words, job.scratch.path() / "log");
-    jobs_.splice(jobs_.end(), fresh);
-    return {{"name", name}, {"command", job.command}};
+    words.insert(words.end(), {"--out", fs::absolute(catalog_.results_folder() / name), "--live",
+                               run.scratch.path() / "live.json"});
+    run.child.emplace(words, run.scratch.path() / "log");
+    runs_.splice(runs_.end(), fresh);
+    return {{"name", name}, {"command", run.command}};
 }
 
-/// The report's data for the finished runs, and `live` for the others.
+/// Returns the report's data for the finished runs, and `live` for the others.
 Json Workbench::view(const Json& body) {
     const auto names = body.value("names", std::vector<std::string>{});
     if (names.size() > most_shown)
@@ -180,15 +180,15 @@ Json Workbench::view(const Json& body) {
     Json live = Json::array();
     Json commands = Json::object();
     for (const std::string& name : names) {
-        const Job* job = find_job(name);
+        const StartedRun* run = find_run(name);
         commands[name] =
-            job != nullptr
-                ? job->command
-                : shell_line(run_words({.file = (library_.results_folder() / name).lexically_normal()}));
-        if (job == nullptr || fs::exists(library_.results_folder() / name)) {
-            finished.push_back(library_.load_run(name));
-        } else if (fs::exists(job->scratch.path() / "live.json")) {
-            live.push_back({{"label", name}, {"series", read_json(job->scratch.path() / "live.json")}});
+            run != nullptr
+                ? run->command
+                : shell_line(run_words({.file = (catalog_.results_folder() / name).lexically_normal()}));
+        if (run == nullptr || fs::exists(catalog_.results_folder() / name)) {
+            finished.push_back(catalog_.load_run(name));
+        } else if (fs::exists(run->scratch.path() / "live.json")) {
+            live.push_back({{"label", name}, {"series", read_json(run->scratch.path() / "live.json")}});
         }
     }
     return {{"report", finished.empty() ? Json{} : report_data(finished)},

@@ -1,3 +1,4 @@
+// The requests that the workbench's page can make, without the HTTP that carries them.
 #pragma once
 
 #include <list>
@@ -5,26 +6,26 @@
 
 #include "scenario/load.hpp"
 #include "system/process.hpp"
-#include "workbench/library.hpp"
+#include "workbench/catalog.hpp"
 
 namespace pcclab {
 
-/// What the workbench's page can ask for, apart from how it asks. docs/workbench.md describes each request.
+/// docs/workbench.md describes each request. Any thread may call the public functions.
 class Workbench {
 public:
-    explicit Workbench(Library library) : library_(std::move(library)) {}
+    explicit Workbench(WorkbenchCatalog catalog) : catalog_(std::move(catalog)) {}
 
-    /// Any thread may call these. They throw InputError.
+    /// Throws InputError.
     Json answer(std::string_view request, const Json& body);
-    /// A report or a table of a result.
+    /// Returns a result's report, or one of its CSV files. Throws InputError.
     std::string result_file(const fs::path& name);
     /// Interrupts the runs, and gives them a few seconds to save what they have.
     void close();
 
 private:
     /// A `pcclab run` that was started here.
-    struct Job {
-        /// Of its result.
+    struct StartedRun {
+        /// The name of the run's result folder.
         std::string name;
         std::string command;
         TemporaryFolder scratch;
@@ -32,15 +33,15 @@ private:
     };
 
     ScenarioRequest request_from(const Json& body) const;
-    Job* find_job(const std::string& name);
+    StartedRun* find_run(const std::string& name);
     Json list();
     Json describe(const Json& body) const;
     Json start(const Json& body);
     Json view(const Json& body);
 
     std::mutex mutex_;
-    Library library_;
-    std::list<Job> jobs_;
+    WorkbenchCatalog catalog_;
+    std::list<StartedRun> runs_;
 };
 
 }  // namespace pcclab

@@ -1,12 +1,11 @@
-// Every reader of workloads and traces. The first byte picks one, and form feeds part the ranks' files.
+// Fuzzes every row of the table of formats. The first byte picks a row, or else the recognition of formats.
+// Three form feeds separate the ranks' files.
+#include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "formats/aiob.hpp"
-#include "formats/busbw.hpp"
-#include "formats/model_config.hpp"
-#include "formats/nccl_tests.hpp"
-#include "formats/simai_workload.hpp"
-#include "formats/traces/readers.hpp"
+#include "formats/format_table.hpp"
+#include "formats/traces/pcclab_trace.hpp"
+#include "formats/traces/trace_input.hpp"
 #include "topology/generators.hpp"
 #include "workload/trace/trace_program.hpp"
 
@@ -14,15 +13,15 @@ namespace pcclab {
 namespace {
 
 /// What a reader accepts must be safe to keep, to read back and to make a program of.
-void use(const TraceInput& capture, const fs::path& folder) {
+void use(const TraceInput& input, const fs::path& folder) {
     constexpr std::uint32_t hosts = 16;
-    if (capture.refusal || capture.trace.ranks.size() > hosts) return;
+    if (input.refusal || input.trace.ranks.size() > hosts) return;
     static const fabric::Wiring wiring{fabric::star({.hosts = hosts, .gpus_per_server = 2})};
     static const fabric::Routes routes{wiring};
     std::vector<HostId> all(hosts);
     std::iota(all.begin(), all.end(), 0);
-    program_of(capture.trace, Program{0, {}, routes, 1}, all);
-    write_file(folder / "kept", pcclab_trace_text(capture.trace));
+    program_of(input.trace, Program{0, {}, routes, 1}, all);
+    write_file(folder / "kept", pcclab_trace_text(input.trace));
     try {
         read_pcclab_trace(folder / "kept");
     } catch (const InputError& error) {
@@ -30,7 +29,7 @@ void use(const TraceInput& capture, const fs::path& folder) {
     }
 }
 
-void read(int reader, std::string_view data) {
+void read(std::size_t row, std::string_view data) {
     static const TemporaryFolder folder;
     std::vector<fs::path> files;
     constexpr std::string_view parting = "\f\f\f";
@@ -40,24 +39,13 @@ void read(int reader, std::string_view data) {
                    data.substr(start, end - start));
         start = end + parting.size();
     }
-    const fs::path& file = files[0];
-    // clang-format off
-    switch (reader) {
-    case 0: detect_format(file); break;
-    case 1: LayerLayout::cut(read_simai_workload(file)); break;
-    case 2: read_busbw(file); break;
-    case 3: read_aiob_profile(file); break;
-    case 4: read_model_config(file).parameters(); break;
-    case 5: read_nccl_tests(file); break;
-    case 6: use(read_aicb_csv(file, {}), folder.path()); break;
-    case 7: use(read_nccl_logs(files), folder.path()); break;
-    case 8: use(read_kineto(files), folder.path()); break;
-    case 9: use(read_flight_recorder(files), folder.path()); break;
-    case 10: use(read_chakra(files), folder.path()); break;
-    case 11: use(read_pcclab_trace(file), folder.path()); break;
-    default: break;
+    if (row >= file_formats().size()) {
+        detect_format(files[0]);
+        return;
     }
-    // clang-format on
+    const FileFormat& format = file_formats()[row];
+    if (format.describe != nullptr) format.describe(files[0]);
+    if (format.read_trace != nullptr) use(format.read_trace(files, {}), folder.path());
 }
 
 }  // namespace
@@ -66,7 +54,8 @@ void read(int reader, std::string_view data) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     if (size == 0) return 0;
     try {
-        pcclab::read(data[0] - 'a', {reinterpret_cast<const char*>(data) + 1, size - 1});
+        pcclab::read(static_cast<std::uint8_t>(data[0] - 'a'),
+                     {reinterpret_cast<const char*>(data) + 1, size - 1});
     } catch (const pcclab::InputError&) {
         return 0;
     }

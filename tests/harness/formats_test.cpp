@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 
-#include "formats/detect.hpp"
+#include "formats/busbw.hpp"
 #include "formats/flow_files.hpp"
+#include "formats/format_table.hpp"
 #include "formats/simai_workload.hpp"
 #include "formats/topology_file.hpp"
 #include "scenario/load.hpp"
+#include "support/named.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
 
@@ -43,11 +45,62 @@ std::vector<std::string> as_people_save(const std::string& text) {
             utf16};
 }
 
+TEST(TheTableOfFormats, FindsEachRowByItsOwnName) {
+    for (const FileFormat& format : file_formats()) {
+        EXPECT_EQ(row_named(file_formats(), format.name), &format) << format.name;
+        EXPECT_TRUE(format.match_start != nullptr || format.match_line != nullptr) << format.name;
+    }
+    EXPECT_EQ(row_named(file_formats(), unknown_format.name), nullptr);
+}
+
+TEST(TheTableOfFormats, TellsApartFilesThatStartAlike) {
+    const Workspace workspace;
+    const std::string log = "a:1:2 [0] NCCL INFO Channel 00\n";
+    const std::string heading = "# size count type redop root time algbw busbw\n";
+    const std::vector<std::pair<std::string, std::string>> texts_and_names{
+        {"2\n1 2 3 100 9 2\n2 1 3 100 9 2\n", "hpcc-flows"},
+        {"5\n1 2 3 4 5\n", "hpcc-trace-list"},
+        {"# sizes\n0 0\n10 100\n", "flow-size-cdf"},
+        {"# rank and step\n0 0\n" + log, "nccl-log"},
+        {log + "topology is a ring\n", "nccl-log"},
+        {"topology.kind = 'star'\n" + log, "scenario"},
+        {log + heading + log, "nccl-tests"},
+        {heading + "a:1:2 [0] NCCL INFO AllReduce: opCount 0\n", "nccl-log"},
+        {R"({"distributedInfo": {"pg_config": []}})", "kineto"},
+        {R"({"pg_config": {}})", "flight-recorder"},
+        {R"({"other": 1})", "unknown"},
+        {std::string{"a\0b", 3}, "unknown"}};
+    for (const auto& [text, name] : texts_and_names)
+        EXPECT_EQ(detect_format(workspace.write("f", text)).name, name) << text;
+}
+
+TEST(BusbwFiles, ReadTheSameFlatOrAsYaml) {
+    const Workspace workspace;
+    const std::string flat = "test\nTP:\nallreduce,: 300\nDP:\nallreduce,: null\nallgather,: 47.5\n";
+    std::vector<std::string> texts = as_people_save(flat);
+    texts.emplace_back("---\nTP:\n  allreduce: '300' # GB/s\nDP:\n\tallreduce: ~\n\t\"allgather\": 47.5\n");
+    texts.emplace_back("TP: {allreduce: 300}\nDP: {allreduce: null, allgather: 47.5}\n");
+    for (const std::string& text : texts) {
+        const fs::path path = workspace.write("b", text);
+        EXPECT_EQ(detect_format(path).name, "simai-busbw") << text;
+        const auto rates = read_busbw(path).rates;
+        EXPECT_EQ(rates.size(), 2) << text;
+        EXPECT_EQ(rates.at({Parallelism::tp, Operation::allreduce}), 2400_Gbps);
+        EXPECT_EQ(rates.at({Parallelism::dp, Operation::allgather}), 380_Gbps);
+    }
+    const auto after = [&](const std::string& to) {
+        return complaint([&] { read_busbw(workspace.write("b", replaced(flat, ": 300", to))); });
+    };
+    EXPECT_THAT(after(": fast"), HasSubstr("b:3: the bandwidth in GB/s is 'fast'"));
+    EXPECT_THAT(after(": [300"), HasSubstr("b:3: this is not YAML"));
+    EXPECT_THAT(after(":300"), HasSubstr("with a space after the colon"));
+}
+
 TEST(TopologyFiles, NumberHostsFirstHoweverTheyAreSaved) {
     const Workspace workspace;
     for (const std::string& text : as_people_save(hpcc_topology)) {
         const fs::path path = workspace.write("t", text);
-        EXPECT_EQ(detect_format(path), Format::topology);
+        EXPECT_EQ(detect_format(path).name, "hpcc-topology");
         const fabric::Topology topology = read_topology_file(path).topology;
         EXPECT_THAT(topology.file_ids, testing::ElementsAre(1, 2, 3, 0));
         const fabric::Link& last = topology.links.at(2);

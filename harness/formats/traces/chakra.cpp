@@ -16,15 +16,16 @@
 namespace pcclab {
 namespace {
 
-using Kind = TraceEvent::Kind;
+using EventKind = TraceEvent::Kind;
 using protozero::pbf_reader;
 using Wire = protozero::pbf_wire_type;
 
-class Messages {
+/// Reads the length-prefixed messages of a file.
+class MessageStream {
 public:
-    explicit Messages(const fs::path& path) : stream_(path) {}
+    explicit MessageStream(const fs::path& path) : stream_(path) {}
 
-    /// Valid until the next call. Nothing at the file's end.
+    /// Returns the next message, which is valid until the next call, or nothing at the end of the file.
     std::optional<pbf_reader> next() {
         if (!fill(1)) return std::nullopt;
         ++count_;
@@ -59,7 +60,7 @@ private:
     std::size_t count_ = 0;
 };
 
-struct Node {
+struct ChakraNode {
     enum Type : std::uint8_t { send = 5, receive = 6, collective = 7 };
 
     std::uint64_t id = 0;
@@ -78,7 +79,23 @@ struct Node {
     std::string group;
 };
 
-void read_attribute(pbf_reader message, Node& node) {
+/// Chakra's CollectiveCommType. A barrier runs as an AllReduce of one byte.
+constexpr std::int64_t chakra_barrier = 9;
+constexpr std::array<std::pair<std::int64_t, Operation>, 10> chakra_operations{
+    {{0, Operation::allreduce},
+     {1, Operation::reduce},
+     {2, Operation::allgather},
+     {3, Operation::gather},
+     {4, Operation::scatter},
+     {5, Operation::broadcast},
+     {6, Operation::alltoall},
+     {7, Operation::reducescatter},
+     {8, Operation::reducescatter},
+     {chakra_barrier, Operation::allreduce}}};
+
+/// Reads an AttributeProto. Field 1 is its name and 29 a string; 15 and 17 are zigzag integers, and 3 and 5
+/// are floating point.
+void read_attribute(pbf_reader message, ChakraNode& node) {
     std::string name;
     std::string text;
     std::int64_t number = 0;
@@ -105,8 +122,10 @@ void read_attribute(pbf_reader message, Node& node) {
     if (name == "pg_name") node.group = text.empty() && number != 0 ? std::to_string(number) : text;
 }
 
-Node read_node(pbf_reader message) {
-    Node node;
+/// Reads a Node. Its fields are 1 id, 3 type, 4 and 5 control and data dependencies, 7 duration, 8 inputs and
+/// 10 attributes.
+ChakraNode read_node(pbf_reader message) {
+    ChakraNode node;
     while (message.next()) {
         const std::uint32_t field = message.tag();
         const bool is_number = message.wire_type() == Wire::varint;
@@ -130,8 +149,7 @@ Node read_node(pbf_reader message) {
 
 class ChakraReader {
 public:
-    ChakraReader(const fs::path& path, TraceInput& capture, bool one_of_many)
-        : messages_(path), capture_(capture) {
+    ChakraReader(const fs::path& path, TraceInput& input, bool one_of_many) : messages_(path), input_(input) {
         file_.rank = rank_in_name(path, one_of_many);
         file_.script = {.file = path, .sequential = false};
     }
@@ -146,8 +164,8 @@ public:
         if (events_.empty())
             throw InputError({file_.script.file}, "the trace has no nodes", "copy the whole file");
         if (!communicates_)
-            capture_.refuse({file_.script.file}, "no node has a comm_size",
-                            "convert the trace with a Chakra that links the GPU's side to it");
+            input_.refuse({file_.script.file}, "no node has a comm_size",
+                          "convert the trace with a Chakra that links the GPU's side to it");
         sort_nodes();
         return std::move(file_);
     }
@@ -158,42 +176,41 @@ private:
                          "convert the trace again");
     }
 
-    TraceEvent event_of(const Node& node) {
+    TraceEvent event_of(const ChakraNode& node) {
         if (node.duration_us > static_cast<std::uint64_t>(to_microseconds(latest_time)))
             fail(node.id, "lasts over a day");
         // A call on the CPU has no size, and the kernel that it launches is a node of its own.
-        if (node.type < Node::send || node.type > Node::collective || (node.on_cpu && !node.size)) {
-            return {.kind = node.on_cpu ? Kind::cpu : Kind::compute,
+        if (node.type < ChakraNode::send || node.type > ChakraNode::collective ||
+            (node.on_cpu && !node.size)) {
+            return {.kind = node.on_cpu ? EventKind::cpu : EventKind::compute,
                     .duration = std::chrono::microseconds{node.duration_us}};
         }
-        using enum Operation;
-        constexpr std::array operations{allreduce, reduce,   allgather,     gather,        scatter,
-                                        broadcast, alltoall, reducescatter, reducescatter, allreduce};
-        const bool is_barrier = node.type == Node::collective && node.operation == 9;
+        const bool is_barrier = node.type == ChakraNode::collective && node.operation == chakra_barrier;
         if (!node.size && !is_barrier)
-            capture_.refuse({file_.script.file},
-                            fmt::format("node {} communicates, and has no comm_size", node.id),
-                            "convert the trace with a newer Chakra");
+            input_.refuse({file_.script.file},
+                          fmt::format("node {} communicates, and has no comm_size", node.id),
+                          "convert the trace with a newer Chakra");
         communicates_ = true;
-        TraceEvent event{.kind = Kind::collective,
+        TraceEvent event{.kind = EventKind::collective,
                          .size = is_barrier ? 1_B
                                             : checked_size(static_cast<double>(node.size.value_or(0)),
                                                            {file_.script.file})};
-        if (node.type == Node::collective) {
-            if (static_cast<std::size_t>(node.operation.value_or(0)) >= operations.size())
-                fail(node.id, "has an unknown comm_type");
-            event.operation = operations[static_cast<std::size_t>(node.operation.value_or(0))];
+        if (node.type == ChakraNode::collective) {
+            const auto* known = std::ranges::find(chakra_operations, node.operation.value_or(0),
+                                                  &std::pair<std::int64_t, Operation>::first);
+            if (known == chakra_operations.end()) fail(node.id, "has an unknown comm_type");
+            event.operation = known->second;
             event.slot = file_.slot_for(node.group.empty() ? "all" : node.group, {});
             // PyTorch's converter counts the input, which is one rank's share. A tag marks it until the
             // groups are known.
-            event.tag = std::uint32_t{event.operation == allgather && node.has_inputs};
+            event.tag = std::uint32_t{event.operation == Operation::allgather && node.has_inputs};
             return event;
         }
-        const std::int64_t peer = node.type == Node::send ? node.destination : node.source;
+        const std::int64_t peer = node.type == ChakraNode::send ? node.destination : node.source;
         if (peer < 0 || peer >= fabric::max_hosts) fail(node.id, fmt::format("names the rank {}", peer));
-        capture_.world = std::max(capture_.world, static_cast<std::uint32_t>(peer) + 1);
-        return {node.type == Node::send ? Kind::send : Kind::receive,
-                send,
+        input_.world_size = std::max(input_.world_size, static_cast<std::uint32_t>(peer) + 1);
+        return {node.type == ChakraNode::send ? EventKind::send : EventKind::receive,
+                Operation::send,
                 file_.slot_for("all", {}),
                 static_cast<std::uint32_t>(peer),
                 static_cast<std::uint32_t>(node.tag),
@@ -201,28 +218,28 @@ private:
                 event.size};
     }
 
-    void add(Node node) {
+    void add(ChakraNode node) {
         if (events_.size() == max_trace_events)
             messages_.fail("is past the limit of " + with_commas(max_trace_events));
-        if (!places_.try_emplace(node.id, events_.size()).second) fail(node.id, "comes twice");
+        if (!index_of_id_.try_emplace(node.id, events_.size()).second) fail(node.id, "comes twice");
         ids_.push_back(node.id);
         events_.push_back(event_of(node));
         has_data_dependencies_ |= !node.data_dependencies.empty();
         dependencies_.push_back({std::move(node.control_dependencies), std::move(node.data_dependencies)});
     }
 
-    /// Each after its dependencies, and otherwise in the file's order. Control dependencies only mirror the
-    /// call stack where there are data dependencies.
+    /// Puts each node after its dependencies, and otherwise keeps the file's order. In a file that has data
+    /// dependencies, the control dependencies only mirror the call stack, and are ignored.
     void sort_nodes() {
         std::vector<std::vector<std::uint32_t>> dependents(events_.size());
         std::vector<std::size_t> unmet(events_.size());
         std::priority_queue<std::uint32_t, std::vector<std::uint32_t>, std::greater<>> ready;
         for (std::uint32_t node = 0; node < events_.size(); ++node) {
             for (const std::uint64_t id : dependencies_[node][has_data_dependencies_ ? 1 : 0]) {
-                const auto found = places_.find(id);
-                if (found == places_.end() && has_data_dependencies_)
+                const auto found = index_of_id_.find(id);
+                if (found == index_of_id_.end() && has_data_dependencies_)
                     fail(ids_[node], fmt::format("depends on node {}, which is not in the file", id));
-                if (found == places_.end() || found->second == node) continue;
+                if (found == index_of_id_.end() || found->second == node) continue;
                 dependents[found->second].push_back(node);
                 ++unmet[node];
             }
@@ -242,10 +259,10 @@ private:
         }
     }
 
-    Messages messages_;
-    TraceInput& capture_;
+    MessageStream messages_;
+    TraceInput& input_;
     RankFile file_;
-    std::unordered_map<std::uint64_t, std::uint32_t> places_;
+    std::unordered_map<std::uint64_t, std::uint32_t> index_of_id_;
     std::vector<std::uint64_t> ids_;
     std::vector<TraceEvent> events_;
     std::vector<std::array<std::vector<std::uint64_t>, 2>> dependencies_;
@@ -253,12 +270,10 @@ private:
     bool communicates_ = false;
 };
 
-}  // namespace
-
-/// There is no magic number, but the first message is a version or attributes and nothing else.
+/// The format has no magic number, but its first message holds a version or attributes and nothing else.
 bool starts_like_chakra(const fs::path& path) {
     try {
-        Messages messages{path};
+        MessageStream messages{path};
         std::optional<pbf_reader> metadata = messages.next();
         bool has_fields = false;
         for (; metadata && metadata->next(); has_fields = true) {
@@ -276,26 +291,36 @@ bool starts_like_chakra(const fs::path& path) {
     }
 }
 
-TraceInput read_chakra(Files files) {
-    TraceInput capture;
+TraceInput read_chakra(FileList files, TraceHints /*hints*/) {
+    TraceInput input;
     std::vector<RankFile> ranks;
     for (const fs::path& file : files) {
         // Sends name their peers by their ranks in the whole job, so every rank is in that group.
-        ranks.emplace_back(ChakraReader{file, capture, files.size() > 1}.read()).slot_for("all", {});
+        ranks.emplace_back(ChakraReader{file, input, files.size() > 1}.read()).slot_for("all", {});
     }
-    join_rank_files(capture, std::move(ranks), false);
-    Trace& trace = capture.trace;
+    join_rank_files(input, std::move(ranks), false);
+    Trace& trace = input.trace;
     for (const Trace::Rank& rank : trace.ranks) {
         Script& script = trace.scripts[rank.script];
         for (TraceEvent& event : script.events) {
-            if (event.kind != Kind::collective || std::exchange(event.tag, 0) == 0) continue;
+            if (event.kind != EventKind::collective || std::exchange(event.tag, 0) == 0) continue;
             event.size =
                 checked_size(event.size.bits() / 8 *
                                  static_cast<double>(trace.groups[rank.groups[event.slot]].ranks.size()),
                              {script.file});
         }
     }
-    return capture;
+    return input;
 }
+
+FormatMatch match_chakra(const FileStart& start) {
+    return certain_if(!start.is_folder &&
+                      (start.path.extension() == ".et" || starts_like_chakra(start.path)));
+}
+
+}  // namespace
+
+extern const FileFormat chakra_format{
+    .name = "chakra", .title = "Chakra traces", .match_start = match_chakra, .read_trace = read_chakra};
 
 }  // namespace pcclab

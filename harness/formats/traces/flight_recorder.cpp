@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-#include "formats/json_stream.hpp"
+#include "formats/text/json_reader.hpp"
 #include "formats/traces/rank_files.hpp"
 #include "formats/traces/words.hpp"
 #include "support/text.hpp"
@@ -14,31 +14,31 @@
 namespace pcclab {
 namespace {
 
-using Kind = TraceEvent::Kind;
+using EventKind = TraceEvent::Kind;
 
-struct Entry {
+struct RecorderEntry {
     TraceEvent event;
-    /// Among the group's collectives, or among its sends and receives.
+    /// The entry's number among its group's collectives, or among the group's sends and receives.
     std::int64_t sequence = 0;
     double created_ns = 0;
     std::optional<double> duration_ms;
-    /// It receives another amount than it sends.
+    /// The rank receives a different amount from what it sends.
     bool is_uneven = false;
 };
 
-/// One rank's file.
-class Dump final : public JsonReader {
+/// Reads one rank's file.
+class RecorderDump final : public JsonReader {
 public:
-    Dump(const fs::path& path, bool one_of_many) {
+    RecorderDump(const fs::path& path, bool one_of_many) {
         file.rank = rank_in_name(path, one_of_many);
         file.script.file = path;
         read(path);
     }
 
-    /// Its groups have names, and so far no ranks.
+    /// The file's groups have only names, until the size of the job is known.
     RankFile file;
     std::map<std::string, std::vector<std::uint32_t>> ranks_by_group;
-    std::vector<Entry> entries;
+    std::vector<RecorderEntry> entries;
 
 private:
     /// An operation's inputs, or its outputs.
@@ -91,7 +91,7 @@ private:
                              "give the dump as PyTorch wrote it");
         }
         TraceEvent& event = entry_.event;
-        event.kind = Kind::collective;
+        event.kind = EventKind::collective;
         event.operation = *operation;
         event.slot = file.slot_for(*group_, {});
         event.size =
@@ -105,7 +105,8 @@ private:
             if (peer < 0 || peer >= fabric::max_hosts)
                 throw InputError(where, in_quotes(name_) + " does not name its peer",
                                  "dump with a newer PyTorch");
-            event.kind = upper_case(name_).find("SEND") != std::string::npos ? Kind::send : Kind::receive;
+            event.kind =
+                upper_case(name_).find("SEND") != std::string::npos ? EventKind::send : EventKind::receive;
             event.peer = static_cast<std::uint32_t>(peer);
             entry_.sequence = p2p_sequence_;
         }
@@ -115,7 +116,7 @@ private:
         entries.push_back(std::move(entry_));
     }
 
-    Entry entry_;
+    RecorderEntry entry_;
     std::string name_;
     std::optional<std::string> group_;
     std::int64_t p2p_sequence_ = 0;
@@ -126,14 +127,14 @@ private:
 
 using GroupKey = std::pair<std::string, std::vector<std::uint32_t>>;
 
-/// The recorder is a ring, so ranks start and stop at different operations. Returns how many not all of them
-/// have.
-std::size_t keep_common_collectives(std::vector<Dump>& dumps) {
+/// The recorder is a ring buffer, so ranks start and stop at different operations. This drops the collectives
+/// that some rank lacks, and returns how many entries it dropped.
+std::size_t keep_common_collectives(std::vector<RecorderDump>& dumps) {
     std::map<GroupKey, std::pair<std::int64_t, std::int64_t>> common;
-    for (const Dump& dump : dumps) {
-        std::map<std::uint32_t, std::pair<const Entry*, const Entry*>> spans;
-        for (const Entry& entry : dump.entries) {
-            if (entry.event.kind == Kind::collective)
+    for (const RecorderDump& dump : dumps) {
+        std::map<std::uint32_t, std::pair<const RecorderEntry*, const RecorderEntry*>> spans;
+        for (const RecorderEntry& entry : dump.entries) {
+            if (entry.event.kind == EventKind::collective)
                 spans.try_emplace(entry.event.slot, &entry, &entry).first->second.second = &entry;
         }
         for (const auto& [slot, span] : spans) {
@@ -144,27 +145,28 @@ std::size_t keep_common_collectives(std::vector<Dump>& dumps) {
         }
     }
     std::size_t dropped = 0;
-    for (Dump& dump : dumps) {
+    for (RecorderDump& dump : dumps) {
         std::vector<std::pair<std::int64_t, std::int64_t>> by_slot;
         for (const Trace::Group& group : dump.file.groups)
             by_slot.push_back(common[{group.name, group.ranks}]);
-        dropped += std::erase_if(dump.entries, [&](const Entry& entry) {
+        dropped += std::erase_if(dump.entries, [&](const RecorderEntry& entry) {
             const auto [first, last] = by_slot[entry.event.slot];
-            return entry.event.kind == Kind::collective && (entry.sequence < first || entry.sequence > last);
+            return entry.event.kind == EventKind::collective &&
+                   (entry.sequence < first || entry.sequence > last);
         });
     }
     return dropped;
 }
 
 /// The time from one operation's end to the next one's call is compute, where the dump has durations.
-void write_script(Dump& dump) {
+void write_script(RecorderDump& dump) {
     Script& script = dump.file.script;
     std::vector<std::uint32_t> receives;
-    const Entry* previous = nullptr;
-    for (const Entry& entry : dump.entries) {
+    const RecorderEntry* previous = nullptr;
+    for (const RecorderEntry& entry : dump.entries) {
         TraceEvent event = entry.event;
-        const bool together = previous != nullptr && event.kind != Kind::collective &&
-                              previous->event.kind != Kind::collective &&
+        const bool together = previous != nullptr && event.kind != EventKind::collective &&
+                              previous->event.kind != EventKind::collective &&
                               previous->event.slot == event.slot && previous->sequence == entry.sequence;
         if (!together) {
             for (const std::uint32_t receive : std::exchange(receives, {})) script.wait_for(receive);
@@ -178,7 +180,7 @@ void write_script(Dump& dump) {
         const auto ranks = std::ssize(dump.file.groups[event.slot].ranks);
         if (event.operation == Operation::alltoall && ranks != 0 && entry.is_uneven)
             event.splits.assign(static_cast<std::size_t>(ranks), event.size.share(ranks));
-        if (event.kind == Kind::receive) {
+        if (event.kind == EventKind::receive) {
             receives.push_back(script.issue(std::move(event)));
         } else {
             script.run(std::move(event));
@@ -187,42 +189,51 @@ void write_script(Dump& dump) {
     }
 }
 
-}  // namespace
-
-TraceInput read_flight_recorder(Files files) {
-    TraceInput capture{.world = static_cast<std::uint32_t>(files.size())};
-    std::vector<Dump> dumps;
+TraceInput read_flight_recorder(FileList files, TraceHints /*hints*/) {
+    TraceInput input{.world_size = static_cast<std::uint32_t>(files.size())};
+    std::vector<RecorderDump> dumps;
     for (const fs::path& file : files) {
         for (const auto& group : dumps.emplace_back(file, files.size() > 1).ranks_by_group) {
-            capture.world = std::max(capture.world, std::ranges::max(group.second) + 1);
+            input.world_size = std::max(input.world_size, std::ranges::max(group.second) + 1);
         }
         if (dumps.back().entries.empty())
-            capture.refuse({file}, "the dump has no entries", "run with TORCH_NCCL_TRACE_BUFFER_SIZE set");
+            input.refuse({file}, "the dump has no entries", "run with TORCH_NCCL_TRACE_BUFFER_SIZE set");
     }
-    std::vector<std::uint32_t> everyone(capture.world);
+    std::vector<std::uint32_t> everyone(input.world_size);
     std::iota(everyone.begin(), everyone.end(), 0);
     bool timed = false;
-    for (Dump& dump : dumps) {
+    for (RecorderDump& dump : dumps) {
         // The default group lists no ranks.
         for (Trace::Group& group : dump.file.groups)
             group.ranks =
                 dump.ranks_by_group.contains(group.name) ? dump.ranks_by_group[group.name] : everyone;
-        timed |= std::ranges::any_of(dump.entries,
-                                     [](const Entry& entry) { return entry.duration_ms.has_value(); });
+        timed |= std::ranges::any_of(
+            dump.entries, [](const RecorderEntry& entry) { return entry.duration_ms.has_value(); });
     }
-    capture.remark(keep_common_collectives(dumps), "record",
-                   "that some rank's ring buffer lacks will not run");
+    input.remark(keep_common_collectives(dumps), "record", "that some rank's ring buffer lacks will not run");
     if (!timed)
-        capture.trace.remarks.emplace_back(
+        input.trace.remarks.emplace_back(
             "it has no durations (TORCH_NCCL_ENABLE_TIMING), so each rank runs its operations back to back");
     std::vector<RankFile> ranks;
-    for (Dump& dump : dumps) {
+    for (RecorderDump& dump : dumps) {
         write_script(dump);
         ranks.push_back(std::move(dump.file));
         dump.entries = {};
     }
-    join_rank_files(capture, std::move(ranks), true);
-    return capture;
+    join_rank_files(input, std::move(ranks), true);
+    return input;
 }
+
+FormatMatch match_flight_recorder(const FileStart& start) {
+    return certain_if(start.has_json_key({"pg_config", "entries", "pg_status"}));
+}
+
+}  // namespace
+
+/// A PyTorch profile has a pg_config too, so this comes after that format in the table.
+extern const FileFormat flight_recorder_format{.name = "flight-recorder",
+                                               .title = "flight-recorder JSON",
+                                               .match_start = match_flight_recorder,
+                                               .read_trace = read_flight_recorder};
 
 }  // namespace pcclab

@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-#include "formats/json_stream.hpp"
+#include "formats/text/json_reader.hpp"
 #include "formats/traces/rank_files.hpp"
 #include "formats/traces/words.hpp"
 #include "support/text.hpp"
@@ -14,18 +14,18 @@
 namespace pcclab {
 namespace {
 
-using Kind = TraceEvent::Kind;
+using EventKind = TraceEvent::Kind;
 
-/// In microseconds, which may count from 1970.
-struct Interval {
-    auto operator<=>(const Interval&) const = default;
+/// When a kernel ran, in microseconds that may count from 1970.
+struct KernelInterval {
+    auto operator<=>(const KernelInterval&) const = default;
 
     double start = 0;
     double end = 0;
 };
 
 /// What an event's `args` say of a collective.
-struct Arguments {
+struct CollectiveArguments {
     std::string name;
     std::string type;
     std::string group;
@@ -37,27 +37,28 @@ struct Arguments {
     std::uint32_t group_size = 0;
 };
 
-struct Kernel {
-    Interval time;
+struct NcclKernel {
+    KernelInterval time;
     std::uint32_t line = 0;
+    /// The id of the call that launched the kernel.
     std::string call;
-    Arguments arguments;
+    CollectiveArguments arguments;
 };
 
 class KinetoReader final : public JsonReader {
 public:
-    explicit KinetoReader(TraceInput& capture) : capture_(capture) {}
+    explicit KinetoReader(TraceInput& input) : input_(input) {}
 
     RankFile rank_of(const fs::path& path, bool one_of_many) {
         file_.script.file = path;
         read(path);
         file_.rank = rank_ ? *rank_ : rank_in_name(path, one_of_many);
-        capture_.world = std::max(capture_.world, world_);
+        input_.world_size = std::max(input_.world_size, world_);
         if (kernels_.empty())
-            capture_.refuse({path}, "the trace has no NCCL kernels",
-                            "profile a distributed job with ProfilerActivity.CUDA");
-        std::ranges::stable_sort(kernels_, {}, &Kernel::time);
-        lay_out();
+            input_.refuse({path}, "the trace has no NCCL kernels",
+                          "profile a distributed job with ProfilerActivity.CUDA");
+        std::ranges::stable_sort(kernels_, {}, &NcclKernel::time);
+        write_script();
         return std::move(file_);
     }
 
@@ -81,7 +82,7 @@ private:
         const std::string_view name = last_key();
         if (name == "cat") is_kernel_ = equal_ignoring_case(text, "kernel");
         if (name == "name") is_nccl_ = equal_ignoring_case(text.substr(0, 4), "nccl");
-        // Only a kernel's are worth converting.
+        // Times stay text until the event turns out to be a kernel, since most events are not.
         if (name == "ts") start_ = text;
         if (name == "dur") duration_ = text;
         event_.line = event_.line == 0 ? line() : event_.line;
@@ -89,7 +90,7 @@ private:
 
     void on_argument(std::string_view text) {
         const std::string_view name = last_key();
-        Arguments& arguments = event_.arguments;
+        CollectiveArguments& arguments = event_.arguments;
         if (name == "External id") event_.call = text;
         if (name == "Collective name") arguments.name = text;
         if (name == "dtype") arguments.type = text;
@@ -136,7 +137,7 @@ private:
         duration_.clear();
     }
 
-    std::vector<std::uint32_t> ranks_of(const Arguments& arguments, const Origin& where) {
+    std::vector<std::uint32_t> ranks_of(const CollectiveArguments& arguments, const Origin& where) {
         std::vector<std::uint32_t> ranks = ranks_in(arguments.ranks, where);
         if (ranks.empty()) ranks = groups_[arguments.group];
         if (ranks.empty() && (arguments.group_size == world_ || arguments.group_size == 0)) {
@@ -146,19 +147,19 @@ private:
         return ranks;
     }
 
-    TraceEvent event_of(const Kernel& kernel) {
+    TraceEvent event_of(const NcclKernel& kernel) {
         const Origin where{file_.script.file, kernel.line};
-        const Arguments& arguments = kernel.arguments.in ? kernel.arguments : calls_[kernel.call];
+        const CollectiveArguments& arguments = kernel.arguments.in ? kernel.arguments : calls_[kernel.call];
         const std::optional<Operation> operation = operation_named(arguments.name);
-        TraceEvent event{.kind = Kind::collective,
+        TraceEvent event{.kind = EventKind::collective,
                          .operation = operation.value_or(Operation::sendrecv),
                          .line = kernel.line};
         if (!arguments.in || !operation) {
-            capture_.refuse(where,
-                            arguments.in ? "a kernel is an " + in_quotes(arguments.name) +
-                                               ", whose traffic the trace does not give"
-                                         : "its NCCL kernels carry no sizes",
-                            "profile with a newer PyTorch, or use the flight recorder or NCCL's log");
+            input_.refuse(where,
+                          arguments.in ? "a kernel is an " + in_quotes(arguments.name) +
+                                             ", whose traffic the trace does not give"
+                                       : "its NCCL kernels carry no sizes",
+                          "profile with a newer PyTorch, or use the flight recorder or NCCL's log");
             return {};
         }
         const std::vector<std::uint32_t> ranks = ranks_of(arguments, where);
@@ -169,11 +170,11 @@ private:
                     arguments.type, where);
         if (equal_ignoring_case(arguments.name, "barrier")) event.size = 1_B;
         if (operation == Operation::send) {
-            event.kind = equal_ignoring_case(arguments.name, "send") ? Kind::send : Kind::receive;
+            event.kind = equal_ignoring_case(arguments.name, "send") ? EventKind::send : EventKind::receive;
             const auto peer = std::ranges::find(ranks, arguments.peer);
             if (peer == ranks.end())
-                capture_.refuse(where, "a send or receive does not name a rank of its group",
-                                "profile with a newer PyTorch, or use the flight recorder or NCCL's log");
+                input_.refuse(where, "a send or receive does not name a rank of its group",
+                              "profile with a newer PyTorch, or use the flight recorder or NCCL's log");
             event.peer = static_cast<std::uint32_t>(peer - ranks.begin());
         }
         // Splits count rows, which may have many elements each.
@@ -190,7 +191,7 @@ private:
 
     /// If the GPU had nothing else to do when a kernel ended, it was waiting for that kernel, and the wait is
     /// not compute.
-    void lay_out() {
+    void write_script() {
         std::ranges::sort(busy_);
         for (std::size_t i = 1; i < busy_.size(); ++i)
             busy_[i].end = std::max(busy_[i].end, busy_[i - 1].end);
@@ -201,9 +202,9 @@ private:
         };
         std::vector<Point> points;
         for (std::size_t i = 0; i < kernels_.size(); ++i) {
-            const Interval time = kernels_[i].time;
+            const KernelInterval time = kernels_[i].time;
             points.push_back({time.start, Point::issue, i});
-            const auto next = std::ranges::lower_bound(busy_, time.end, {}, &Interval::start);
+            const auto next = std::ranges::lower_bound(busy_, time.end, {}, &KernelInterval::start);
             const double idle_from = next == busy_.begin() ? time.start : std::max(time.start, next[-1].end);
             if (idle_from <= time.end)
                 points.insert(points.end(), {{idle_from, Point::idle, i}, {time.end, Point::resume, i}});
@@ -231,38 +232,45 @@ private:
             waits += point.what == Point::idle ? 1 : (point.what == Point::resume ? -1 : 0);
         }
         if (!busy_.empty()) compute_until(busy_.back().end);
-        capture_.remark(
+        input_.remark(
             cut_splits_, "AlltoAll",
             fmt::format("of rank {} will be even, since the trace cuts their splits short", file_.rank));
     }
 
-    TraceInput& capture_;
+    TraceInput& input_;
     RankFile file_;
     std::optional<std::uint32_t> rank_;
     std::uint32_t world_ = 0;
     Trace::Group group_;
     std::map<std::string, std::vector<std::uint32_t>> groups_;
 
-    Kernel event_;
+    NcclKernel event_;
     bool is_kernel_ = false;
     bool is_nccl_ = false;
     std::string start_;
     std::string duration_;
 
-    std::vector<Kernel> kernels_;
-    std::map<std::string, Arguments> calls_;
-    std::vector<Interval> busy_;
+    std::vector<NcclKernel> kernels_;
+    std::map<std::string, CollectiveArguments> calls_;
+    std::vector<KernelInterval> busy_;
     std::size_t cut_splits_ = 0;
 };
 
+TraceInput read_kineto(FileList files, TraceHints /*hints*/) {
+    TraceInput input;
+    std::vector<RankFile> ranks;
+    for (const fs::path& file : files) ranks.push_back(KinetoReader{input}.rank_of(file, files.size() > 1));
+    join_rank_files(input, std::move(ranks), true);
+    return input;
+}
+
+FormatMatch match_kineto(const FileStart& start) {
+    return certain_if(start.has_json_key({"traceEvents", "distributedInfo", "deviceProperties"}));
+}
+
 }  // namespace
 
-TraceInput read_kineto(Files files) {
-    TraceInput capture;
-    std::vector<RankFile> ranks;
-    for (const fs::path& file : files) ranks.push_back(KinetoReader{capture}.rank_of(file, files.size() > 1));
-    join_rank_files(capture, std::move(ranks), true);
-    return capture;
-}
+extern const FileFormat kineto_format{
+    .name = "kineto", .title = "PyTorch profiles", .match_start = match_kineto, .read_trace = read_kineto};
 
 }  // namespace pcclab

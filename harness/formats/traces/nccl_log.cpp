@@ -5,25 +5,25 @@
 #include <deque>
 #include <map>
 
-#include "formats/line_reader.hpp"
-#include "formats/traces/readers.hpp"
+#include "formats/text/line_reader.hpp"
+#include "formats/traces/trace_input.hpp"
 #include "formats/traces/words.hpp"
 #include "workload/flow.hpp"
 
 namespace pcclab {
 namespace {
 
-using Kind = TraceEvent::Kind;
+using EventKind = TraceEvent::Kind;
 
 constexpr std::string_view how_to_capture =
     "run with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL NCCL_DEBUG_FILE=nccl.%h.%p.log, and give the "
     "folder of all the logs";
-constexpr std::uint32_t unknown = UINT32_MAX;
+constexpr std::uint32_t unknown_rank = UINT32_MAX;
 
 struct LoggedGpu {
     std::string host;
     Script script;
-    /// By slot.
+    /// The communicator in each of the script's slots.
     std::vector<std::size_t> communicators;
     /// The sends and receives of one group call share a communicator and an opCount.
     std::pair<std::size_t, std::string> call;
@@ -33,9 +33,9 @@ struct LoggedGpu {
 /// One rank's end of a communicator.
 struct LoggedCommunicator {
     std::string host;
-    /// The same on all its ranks. Empty without an INIT line.
+    /// The identity is the same on all of a communicator's ranks. It is empty if the log has no INIT line.
     std::string identity;
-    std::uint32_t rank = unknown;
+    std::uint32_t rank = unknown_rank;
     std::uint32_t size = 0;
     std::size_t gpu = 0;
     std::uint32_t slot = 0;
@@ -45,29 +45,29 @@ struct LoggedCommunicator {
 
 class NcclLogReader {
 public:
-    TraceInput read(Files files) {
+    TraceInput read(FileList files) {
         for (const fs::path& file : files) {
             LineReader lines{file, largest_stream};
             lines_ = &lines;
             // A log line may start in the middle of another program's comment.
             while (lines.next_line()) read_line(lines.line().substr(lines.line().rfind('#') + 1));
         }
-        capture_.remark(signals_, "signal operation", "will not run");
-        capture_.trace.remarks.emplace_back(
+        input_.remark(signals_, "signal operation", "will not run");
+        input_.trace.remarks.emplace_back(
             "a log has no times, so each rank runs its operations back to back");
         for (const LoggedCommunicator& one : communicators_)
-            capture_.world = std::max(capture_.world, one.size);
-        for (LoggedGpu& gpu : gpus_) capture_.trace.scripts.push_back(std::move(gpu.script));
+            input_.world_size = std::max(input_.world_size, one.size);
+        for (LoggedGpu& gpu : gpus_) input_.trace.scripts.push_back(std::move(gpu.script));
         if (operations_ == 0)
-            capture_.refuse({files[0]}, "the log has no operations between GPUs", how_to_capture);
-        if (gpus_.size() < capture_.world) {
-            capture_.refuse({files[0]},
-                            fmt::format("this is the log of {} of at least {}", counted(gpus_.size(), "rank"),
-                                        capture_.world),
-                            how_to_capture);
+            input_.refuse({files[0]}, "the log has no operations between GPUs", how_to_capture);
+        if (gpus_.size() < input_.world_size) {
+            input_.refuse({files[0]},
+                          fmt::format("this is the log of {} of at least {}", counted(gpus_.size(), "rank"),
+                                      input_.world_size),
+                          how_to_capture);
         }
-        if (!capture_.refusal) join_ranks();
-        return std::move(capture_);
+        if (!input_.refusal) join_ranks();
+        return std::move(input_);
     }
 
 private:
@@ -75,7 +75,8 @@ private:
         return field < lines_->fields().size() && equal_ignoring_case(lines_->fields()[field], word);
     }
 
-    /// The field after a word of the message.
+    /// Returns the index of the field after a word of the message, which is past the end if the word is
+    /// absent.
     std::size_t after(std::string_view word) const {
         std::size_t field = message_;
         while (field < lines_->fields().size() && !is_word(field, word)) ++field;
@@ -98,7 +99,7 @@ private:
         while (tag < fields.size() && !(is_word(tag, "NCCL") && is_word(tag + 1, "INFO"))) ++tag;
         if (tag == fields.size()) return;
         message_ = tag + 2;
-        // "host:pid:tid [device]"
+        // The tag follows "host:pid:tid [device]".
         const auto cut_last = [](std::string_view& text) {
             const std::size_t colon = text.rfind(':');
             const std::string_view last = text.substr(colon + 1);
@@ -115,11 +116,12 @@ private:
             field <= message_ + 3 && field >= message_ + 2 && field <= fields.size()) {
             read_operation(fields[field - 2]);
         } else if (is_word(fields.size() - 1, "START") || is_word(fields.size() - 1, "COMPLETE")) {
-            read_life_event();
+            read_init_line();
         }
     }
 
-    /// Another program's output may be stuck to the front of the host's name.
+    /// Finds the communicator that this process has at `pointer`, or returns null. Another program's output
+    /// may be stuck to the front of the host's name.
     std::size_t* find_live(std::string_view pointer) {
         key_.assign(pid_).append(pointer);
         std::size_t* best = nullptr;
@@ -156,7 +158,7 @@ private:
     }
 
     /// A pointer is used again after its communicator has gone, and each use has an Init line or two.
-    void read_life_event() {
+    void read_init_line() {
         const std::size_t last = lines_->fields().size() - 1;
         if (!is_word(last - 1, "Init") || text_after("nranks").empty() || text_after("comm").empty()) return;
         const bool complete = is_word(last, "COMPLETE");
@@ -221,11 +223,12 @@ private:
         const std::size_t index = communicator_of_operation();
         const LoggedCommunicator& communicator = communicators_[index];
         if (communicator.size == 1) return;
+        // The log gives an ncclDataType_t by its number, and these are the sizes of those types.
         constexpr std::array<double, 12> sizes{1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
         const double bytes = lines_->number(after("count"), "count", 0, 1e15) *
                              sizes[static_cast<std::size_t>(
                                  lines_->integer(after("datatype"), "datatype", 0, sizes.size() - 1))];
-        TraceEvent event{.kind = Kind::collective,
+        TraceEvent event{.kind = EventKind::collective,
                          .operation = *last_operation_,
                          .slot = communicator.slot,
                          .line = lines_->line_number()};
@@ -234,32 +237,33 @@ private:
         event.size = Bytes{static_cast<std::int64_t>(whole)};
         if (has_root(event.operation)) event.peer = count_after("root");
         if (event.operation == Operation::send)
-            event.kind = equal_ignoring_case(name.substr(0, 4), "Send") ? Kind::send : Kind::receive;
+            event.kind =
+                equal_ignoring_case(name.substr(0, 4), "Send") ? EventKind::send : EventKind::receive;
         if (++operations_ > max_trace_events)
             lines_->fail("there are over " + with_commas(max_trace_events) + " operations",
                          "capture fewer iterations");
 
         LoggedGpu& gpu = gpus_[communicator.gpu];
         const std::string_view count = text_after("opCount");
-        if (event.kind == Kind::collective || gpu.call.first != index || gpu.call.second != count) {
+        if (event.kind == EventKind::collective || gpu.call.first != index || gpu.call.second != count) {
             for (const std::uint32_t receive : gpu.receives) gpu.script.wait_for(receive);
             gpu.receives.clear();
             gpu.call = {index, std::string{count}};
         }
-        if (event.kind == Kind::receive) {
+        if (event.kind == EventKind::receive) {
             gpu.receives.push_back(gpu.script.issue(std::move(event)));
         } else {
             gpu.script.run(std::move(event));
         }
     }
 
-    /// A GPU's rank is that in a communicator of them all. Failing that, GPUs go by host.
+    /// A GPU takes its rank from a communicator that spans the job. Without one, GPUs are ordered by host.
     std::vector<std::uint32_t> number_gpus() const {
         std::vector<std::pair<std::pair<std::uint32_t, std::string>, std::uint32_t>> order;
         const auto whole = std::ranges::find_if(
             communicators_, [&](const LoggedCommunicator& one) { return one.size == gpus_.size(); });
         for (const auto& [name, index] : gpu_names_) {
-            std::uint32_t rank = unknown;
+            std::uint32_t rank = unknown_rank;
             for (const std::size_t own : gpus_[index].communicators) {
                 if (whole != communicators_.end() && communicators_[own].identity == whole->identity)
                     rank = communicators_[own].rank;
@@ -273,9 +277,9 @@ private:
     }
 
     void join_ranks() {
-        Trace& trace = capture_.trace;
+        Trace& trace = input_.trace;
         const std::vector<std::uint32_t> ranks = number_gpus();
-        capture_.world = static_cast<std::uint32_t>(gpus_.size());
+        input_.world_size = static_cast<std::uint32_t>(gpus_.size());
         trace.ranks.resize(gpus_.size());
         std::map<std::string, std::uint32_t> per_host;
         for (std::uint32_t gpu = 0; gpu < gpus_.size(); ++gpu) {
@@ -283,21 +287,21 @@ private:
             trace.gpus_per_server = std::max(trace.gpus_per_server, ++per_host[gpus_[gpu].host]);
         }
         std::map<std::string, std::uint32_t> groups;
-        std::size_t seats = 0;
+        std::size_t members_needed = 0;
         for (LoggedCommunicator& one : communicators_) {
             if (one.identity.empty() && one.size == gpus_.size()) one.rank = ranks[one.gpu];
             if (one.size == 1) one.rank = 0;
             const auto [entry, added] = groups.try_emplace(
                 one.size == 1 ? "alone " + std::to_string(groups.size()) : one.identity, trace.groups.size());
-            if (added && (seats += one.size) <= communicators_.size())
-                trace.groups.push_back({std::to_string(entry->second), std::vector(one.size, unknown)});
-            if (seats > communicators_.size()) {
-                capture_.refuse(one.origin, "the logs lack some ranks of a communicator", how_to_capture);
+            if (added && (members_needed += one.size) <= communicators_.size())
+                trace.groups.push_back({std::to_string(entry->second), std::vector(one.size, unknown_rank)});
+            if (members_needed > communicators_.size()) {
+                input_.refuse(one.origin, "the logs lack some ranks of a communicator", how_to_capture);
                 return;
             }
             std::vector<std::uint32_t>& members = trace.groups[entry->second].ranks;
-            if (one.rank >= members.size() || members[one.rank] != unknown) {
-                capture_.refuse(
+            if (one.rank >= members.size() || members[one.rank] != unknown_rank) {
+                input_.refuse(
                     one.origin,
                     fmt::format("nothing tells which ranks share this communicator of {}", one.size),
                     one.identity.empty()
@@ -310,9 +314,9 @@ private:
         }
     }
 
-    TraceInput capture_;
+    TraceInput input_;
     LineReader* lines_ = nullptr;
-    /// Of the current line.
+    /// These describe the current line. The message starts at field `message_`.
     std::size_t message_ = 0;
     std::string_view host_;
     std::string_view pid_;
@@ -324,17 +328,31 @@ private:
     std::deque<LoggedGpu> gpus_;
     std::map<std::string, std::size_t> gpu_names_;
     std::deque<LoggedCommunicator> communicators_;
-    /// By process id and pointer.
+    /// The communicators in use, by process id and pointer.
     std::multimap<std::string, std::size_t> live_;
     std::map<std::pair<std::string, std::string>, std::uint32_t> occurrences_;
     std::size_t operations_ = 0;
     std::size_t signals_ = 0;
 };
 
-}  // namespace
-
-TraceInput read_nccl_logs(Files files) {
+TraceInput read_nccl_logs(FileList files, TraceHints /*hints*/) {
     return NcclLogReader{}.read(files);
 }
+
+/// A log without operations matches only weakly, because other programs' output often holds one.
+FormatMatch match_nccl_log_line(const FileLine& line) {
+    const std::string_view text = line.upper_case_text;
+    const std::size_t tag = text.find("NCCL");
+    if (tag == std::string_view::npos || text.find("INFO", tag) != text.find_first_not_of(" \t", tag + 4))
+        return FormatMatch::none;
+    return text.find("OPCOUNT") != std::string_view::npos ? FormatMatch::certain : FormatMatch::weak;
+}
+
+}  // namespace
+
+extern const FileFormat nccl_log_format{.name = "nccl-log",
+                                        .title = "NCCL logs",
+                                        .match_line = match_nccl_log_line,
+                                        .read_trace = read_nccl_logs};
 
 }  // namespace pcclab

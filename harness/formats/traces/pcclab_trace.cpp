@@ -1,19 +1,32 @@
-// Our own trace format, which docs/traces.md describes.
+#include "formats/traces/pcclab_trace.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "formats/line_reader.hpp"
-#include "formats/traces/readers.hpp"
+#include "formats/text/line_reader.hpp"
+#include "formats/traces/trace_input.hpp"
+#include "support/named.hpp"
 #include "workload/flow.hpp"
 
 namespace pcclab {
 namespace {
 
-using Kind = TraceEvent::Kind;
+using EventKind = TraceEvent::Kind;
 
-constexpr std::int64_t trace_format = 1;
-constexpr std::array<std::string_view, 5> kind_names{"compute", "cpu", "", "send", "receive"};
+constexpr std::int64_t trace_version = 1;
+/// A collective is written as the name of its operation, and the other kinds of event as these.
+constexpr std::array<Named<EventKind>, 4> event_kind_names{{{EventKind::compute, "compute"},
+                                                            {EventKind::cpu, "cpu"},
+                                                            {EventKind::send, "send"},
+                                                            {EventKind::receive, "receive"}}};
+
+template <class Rows>
+auto value_ignoring_case(const Rows& table, std::string_view word) {
+    const auto found =
+        std::ranges::find_if(table, [&](const auto& row) { return equal_ignoring_case(row.name, word); });
+    return found == table.end() ? std::nullopt : std::optional{found->value};
+}
 
 template <class Names>
 std::optional<std::size_t> index_in(const Names& names, std::string_view word) {
@@ -29,8 +42,8 @@ public:
 
     Trace read() {
         lines_.next();
-        if (lines_.integer(1, "the format", 1, INT32_MAX) > trace_format) {
-            lines_.fail(fmt::format("this pcclab reads traces up to format {}", trace_format),
+        if (lines_.integer(1, "the format", 1, INT32_MAX) > trace_version) {
+            lines_.fail(fmt::format("this pcclab reads traces up to format {}", trace_version),
                         "use a newer pcclab");
         }
         for (;;) {
@@ -97,7 +110,7 @@ private:
 
     void read_event() {
         const auto& fields = lines_.fields();
-        const std::optional<std::size_t> kind = index_in(kind_names, fields[0]);
+        const std::optional<EventKind> kind = value_ignoring_case(event_kind_names, fields[0]);
         const std::optional<std::size_t> operation =
             kind ? static_cast<std::size_t>(Operation::send) : index_in(operation_names, fields[0]);
         if (!operation || trace_.scripts.empty() || !trace_.ranks.empty()) {
@@ -105,9 +118,9 @@ private:
                         "write groups, then each script with its operations, then ranks");
         }
         Script& script = trace_.scripts.back();
-        TraceEvent event{static_cast<Kind>(kind.value_or(2)), static_cast<Operation>(*operation)};
+        TraceEvent event{kind.value_or(EventKind::collective), static_cast<Operation>(*operation)};
         event.line = lines_.line_number();
-        if (event.kind < Kind::collective) {
+        if (is_computation(event.kind)) {
             event.duration = lines_.quantity(1, "a time", Time{}, latest_time);
         } else {
             event.size = size(1);
@@ -128,15 +141,14 @@ private:
                             "write slot, peer, tag, after or split, each with a number");
             }
         }
-        if (event.kind >= Kind::collective)
-            slots_.back() = std::max<std::size_t>(slots_.back(), event.slot + 1);
+        if (!is_computation(event.kind)) slots_.back() = std::max<std::size_t>(slots_.back(), event.slot + 1);
         script.add(std::move(event));
     }
 
     std::string path_;
     LineReader lines_;
     Trace trace_;
-    /// How many each script uses.
+    /// How many slots each script uses.
     std::vector<std::size_t> slots_;
 };
 
@@ -144,10 +156,10 @@ void write_event(std::string& text, const TraceEvent& event) {
     const auto add = [&](std::string_view word, std::int64_t value) {
         text.append(" ").append(word).append(" ") += std::to_string(value);
     };
-    text += event.kind == Kind::collective ? name_of(event.operation)
-                                           : kind_names[static_cast<std::size_t>(event.kind)];
+    text += event.kind == EventKind::collective ? name_of(event.operation)
+                                                : name_in(event_kind_names, event.kind);
     text.append(" ") +=
-        event.kind < Kind::collective ? exact_text(event.duration) : std::to_string(event.size.count());
+        is_computation(event.kind) ? exact_text(event.duration) : std::to_string(event.size.count());
     if (event.slot != 0) add("slot", event.slot);
     if (event.peer != 0) add("peer", event.peer);
     if (event.tag != 0) add("tag", event.tag);
@@ -162,16 +174,20 @@ std::string numbers_text(const std::vector<std::uint32_t>& numbers) {
     return text;
 }
 
+TraceInput read_pcclab_trace_input(FileList files, TraceHints /*hints*/) {
+    TraceInput input{.trace = read_pcclab_trace(only_file(files))};
+    input.world_size = static_cast<std::uint32_t>(input.trace.ranks.size());
+    return input;
+}
+
 }  // namespace
 
-TraceInput read_pcclab_trace(const fs::path& path) {
-    TraceInput capture{.trace = TraceFileReader{path}.read()};
-    capture.world = static_cast<std::uint32_t>(capture.trace.ranks.size());
-    return capture;
+Trace read_pcclab_trace(const fs::path& path) {
+    return TraceFileReader{path}.read();
 }
 
 std::string pcclab_trace_text(const Trace& trace) {
-    std::string text = fmt::format("pcclab-trace {}\ngpus_per_server {}\n", trace_format,
+    std::string text = fmt::format("pcclab-trace {}\ngpus_per_server {}\n", trace_version,
                                    std::min(trace.gpus_per_server, fabric::max_gpus_per_server));
     for (const Trace::Group& group : trace.groups) {
         std::string name = group.name.empty() ? "_" : group.name;
@@ -188,5 +204,12 @@ std::string pcclab_trace_text(const Trace& trace) {
         text += fmt::format("rank {}{}\n", rank.script, numbers_text(rank.groups));
     return text + "end\n";
 }
+
+extern const FileFormat pcclab_trace_format{
+    .name = "pcclab-trace",
+    .title = "a result's .trace file",
+    .match_start =
+        [](const FileStart& start) { return certain_if(start.heading.starts_with("PCCLAB-TRACE")); },
+    .read_trace = read_pcclab_trace_input};
 
 }  // namespace pcclab

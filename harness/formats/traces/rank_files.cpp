@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <map>
 
 #include "support/text.hpp"
@@ -45,8 +46,9 @@ std::uint32_t rank_in_name(const fs::path& file, bool required) {
     return 0;
 }
 
-void join_rank_files(TraceInput& capture, std::vector<RankFile> files, bool may_stand_for_all) {
-    Trace& trace = capture.trace;
+void join_rank_files(TraceInput& input, std::vector<RankFile> files, bool may_stand_for_all) {
+    assert(!files.empty() && "a trace has at least one file");
+    Trace& trace = input.trace;
     std::ranges::stable_sort(files, {}, &RankFile::rank);
     if (const auto twice = std::ranges::adjacent_find(files, {}, &RankFile::rank); twice != files.end()) {
         throw InputError(
@@ -54,24 +56,24 @@ void join_rank_files(TraceInput& capture, std::vector<RankFile> files, bool may_
             fmt::format("this is rank {}, and so is {}", twice->rank, in_quotes(twice->script.file)),
             "give one file for each rank, all of one run");
     }
-    capture.world = std::max(capture.world, files.back().rank + 1);
-    const bool stands_for_all = may_stand_for_all && files.size() == 1 && capture.world > 1 &&
-                                is_same_on_every_rank(files[0], capture.world);
+    input.world_size = std::max(input.world_size, files.back().rank + 1);
+    const bool stands_for_all = may_stand_for_all && files.size() == 1 && input.world_size > 1 &&
+                                is_same_on_every_rank(files[0], input.world_size);
     if (stands_for_all) {
-        if (!capture.refusal)
+        if (!input.refusal)
             trace.remarks.push_back(fmt::format(
                 "this is one rank of {}; its operations all span the job, so every rank does as it did",
-                capture.world));
-    } else if (files.size() < capture.world || capture.world == 1) {
-        capture.refuse({files[0].script.file},
-                       capture.world == 1 ? "this is the trace of one rank"
-                                          : fmt::format("these are the traces of {} of {}",
-                                                        counted(files.size(), "rank"), capture.world),
-                       "give the folder that has every rank's file, or a pattern such as 'trace.*.et'");
+                input.world_size));
+    } else if (files.size() < input.world_size || input.world_size == 1) {
+        input.refuse({files[0].script.file},
+                     input.world_size == 1 ? "this is the trace of one rank"
+                                           : fmt::format("these are the traces of {} of {}",
+                                                         counted(files.size(), "rank"), input.world_size),
+                     "give the folder that has every rank's file, or a pattern such as 'trace.*.et'");
     }
 
     std::map<std::pair<std::string, std::vector<std::uint32_t>>, std::uint32_t> known;
-    for (std::uint32_t rank = 0; rank < capture.world && !capture.refusal; ++rank) {
+    for (std::uint32_t rank = 0; rank < input.world_size && !input.refusal; ++rank) {
         Trace::Rank& own = trace.ranks.emplace_back(Trace::Rank{stands_for_all ? 0 : rank});
         if (stands_for_all && rank != 0) {
             own = trace.ranks[0];

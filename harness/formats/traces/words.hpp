@@ -1,4 +1,4 @@
-// The names that NCCL, PyTorch and AICB give to the same things.
+// Reads the names of operations and data types, and the lists of numbers, that NCCL, PyTorch and AICB write.
 #pragma once
 
 #include <optional>
@@ -10,19 +10,21 @@
 
 namespace pcclab {
 
-/// "AllReduce", "nccl:_all_gather_base", "reduce_scatter_tensor_coalesced", "alltoall_perf". A barrier is an
-/// AllReduce, and a receive a `send`.
+/// Recognises names such as "AllReduce", "nccl:_all_gather_base" and "alltoall_perf". A barrier counts as an
+/// AllReduce, and a receive as a `send`.
 std::optional<Operation> operation_named(std::string_view name);
-/// "Float", "c10::BFloat16", "half", "f8e4m3".
+/// Recognises types such as "Float", "c10::BFloat16", "half" and "f8e4m3".
 std::optional<Bytes> element_size(std::string_view type);
 
-/// `count` elements of a type. Throws InputError if the type is unknown, or the size is absurd.
+/// Returns the size of `count` elements. Throws InputError if the type is unknown or the size is out of
+/// range.
 Bytes size_of(double count, std::string_view type, const Origin& origin);
+/// Throws InputError if the size is negative, or larger than any transfer may be.
 Bytes checked_size(double bytes, const Origin& origin);
 
-/// The numbers of a list that is written as text: "[0, 1]". Nothing if it was cut short with "...".
+/// Reads a list that is written as text, such as "[0, 1]". Returns nothing if it was cut short with "...".
 std::optional<std::vector<double>> numbers_in(std::string_view text);
-/// The same as ranks. Throws InputError.
+/// Reads such a list as ranks, or as none if it was cut short. Throws InputError for a rank out of range.
 std::vector<std::uint32_t> ranks_in(std::string_view text, const Origin& origin);
 
 }  // namespace pcclab

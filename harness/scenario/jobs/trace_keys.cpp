@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
-#include "formats/traces/readers.hpp"
+#include "formats/format_table.hpp"
+#include "formats/nccl_tests.hpp"
+#include "formats/traces/pcclab_trace.hpp"
+#include "formats/traces/trace_input.hpp"
 #include "scenario/jobs/program_keys.hpp"
 #include "support/text.hpp"
 #include "workload/trace/trace_program.hpp"
@@ -12,28 +15,31 @@ std::unique_ptr<Job> read_trace(JobKeys& job) {
     if (!keys.has("file")) keys.fail_missing("file", R"(file = "a file, a folder or a pattern")");
     const fs::path name = path_named(keys, "file");
     if (fs::is_regular_file(name) && !job.capture) {
-        const Format format = detect_format(name);
-        if (format == Format::nccl_tests) return read_measured_collective(job);
-        if (format == Format::simai_workload)
-            keys.fail("file", "is a SimAI workload", R"(write kind = "training", and name it as workload)");
+        const FileFormat& format = detect_format(name);
+        if (format == nccl_tests_format) return read_measured_collective(job);
+        if (format.job_kind != "trace") {
+            keys.fail(
+                "file", fmt::format("is {}", format.title),
+                fmt::format(R"(write kind = "{}", and name it as {})", format.job_kind, format.job_key));
+        }
     }
     TraceHints hints{keys.get("gpus", 0U, {0, fabric::max_hosts}),
                      keys.get("ep", 0U, {0, fabric::max_hosts})};
-    TraceInput capture = job.capture ? std::move(*job.capture) : read_capture(name, hints);
-    if (capture.needs_gpus) {
+    TraceInput input = job.capture ? std::move(*job.capture) : read_trace_files(name, hints);
+    if (input.needs_gpus) {
         hints.gpus = static_cast<std::uint32_t>(job.hosts.size());
-        capture = read_capture(name, hints);
+        input = read_trace_files(name, hints);
     }
-    if (capture.refusal) throw InputError{*capture.refusal};
-    const Trace& trace = capture.trace;
-    if (hints.gpus != 0 && hints.gpus != capture.world) {
+    if (input.refusal) throw InputError{*input.refusal};
+    const Trace& trace = input.trace;
+    if (hints.gpus != 0 && hints.gpus != input.world_size) {
         keys.fail("gpus",
-                  fmt::format("is {}, and the trace has {}", hints.gpus, counted(capture.world, "rank")),
+                  fmt::format("is {}, and the trace has {}", hints.gpus, counted(input.world_size, "rank")),
                   "leave it out");
     }
-    take_hosts(job, capture.world, {name});
+    take_hosts(job, input.world_size, {name});
     add_warnings(job, name, trace.remarks);
-    const std::uint32_t per_server = std::min(capture.world, job.scenario.topology().gpus_per_server);
+    const std::uint32_t per_server = std::min(input.world_size, job.scenario.topology().gpus_per_server);
     if (trace.gpus_per_server != 0 && trace.gpus_per_server != per_server) {
         job.scenario.notes.push_back(fmt::format("{} was taken with {} to a server, and runs here with {}",
                                                  name.string(), counted(trace.gpus_per_server, "GPU"),

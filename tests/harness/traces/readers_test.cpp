@@ -1,7 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "formats/nccl_tests.hpp"
-#include "formats/traces/readers.hpp"
+#include "formats/traces/pcclab_trace.hpp"
+#include "formats/traces/trace_input.hpp"
 #include "harness/traces/captures.hpp"
 #include "support/simulation.hpp"
 #include "support/text.hpp"
@@ -61,11 +62,11 @@ TEST_P(EachTool, ReplaysTheSameJobOnBothBackEnds) {
 
 TEST_P(EachTool, ReadsTheSameGzippedAndFromWhatAResultKeeps) {
     const fs::path folder = write();
-    const std::string plain = pcclab_trace_text(read_capture(folder).trace);
+    const std::string plain = pcclab_trace_text(read_trace_files(folder).trace);
     ASSERT_EQ(workspace.shell("gzip ranks/*").status, 0);
-    EXPECT_EQ(pcclab_trace_text(read_capture(folder).trace), plain);
+    EXPECT_EQ(pcclab_trace_text(read_trace_files(folder).trace), plain);
     const fs::path kept = workspace.write("kept", plain);
-    EXPECT_EQ(pcclab_trace_text(read_capture(kept).trace), plain);
+    EXPECT_EQ(pcclab_trace_text(read_trace_files(kept).trace), plain);
     EXPECT_EQ(replay(kept).fingerprint(), replay(folder).fingerprint());
 }
 
@@ -82,7 +83,7 @@ TEST(NcclLogs, ReadTheSameAsPeopleSaveThem) {
     std::string clean;
     for (int rank = 0; rank < 4; ++rank) clean += nccl_log(rank);
     const auto understood = [&](const std::string& text) {
-        return pcclab_trace_text(read_capture(workspace.write("log", text)).trace);
+        return pcclab_trace_text(read_trace_files(workspace.write("log", text)).trace);
     };
     const std::string expected = understood(clean);
     EXPECT_THAT(expected, HasSubstr("gpus_per_server 2"));
@@ -103,11 +104,11 @@ TEST(NcclLogs, NameBothLinesWhereRanksDisagree) {
         workspace.write(fmt::format("{}.log", rank),
                         rank == 3 ? replaced(nccl_log(3), "2097152", "5") : nccl_log(rank));
     EXPECT_THAT(
-        complaint([&] { read_capture(workspace.path()); }),
+        complaint([&] { read_trace_files(workspace.path()); }),
         AllOf(HasSubstr("3.log:6: collective 1"), HasSubstr("20 bytes on rank 3"), HasSubstr("0.log:6")));
     workspace.write("3.log", nccl_log(3));
     workspace.write("2.log", replaced(nccl_log(2), "Recv:", "Send:"));
-    EXPECT_THAT(complaint([&] { read_capture(workspace.path()); }),
+    EXPECT_THAT(complaint([&] { read_trace_files(workspace.path()); }),
                 HasSubstr("0.log:8: rank 0 sends to rank 2, which has no receive"));
 }
 
@@ -162,7 +163,7 @@ TEST(AChakraTrace, RunsAsAGraphAndMatchesByTag) {
                                            {5, 4, {}, {{"is_cpu_op", 1}}, "", 3400}}));
     EXPECT_NEAR(replay(workspace.path(), 2)["jobs.0.time_s"], 3.5e-3, 1e-5);
     workspace.write("t.1.et", chakra_file({transfer(1, 6, {2}, 2), transfer(2, 6, {1}, 1)}));
-    EXPECT_THAT(complaint([&] { read_capture(workspace.path()); }),
+    EXPECT_THAT(complaint([&] { read_trace_files(workspace.path()); }),
                 HasSubstr("t.1.et: node 1 waits on a cycle"));
 }
 
@@ -190,6 +191,8 @@ TEST(AnAicbCsv, NeverTakesASizesThousandsForTheSize) {
         return complaint([&] { replay(workspace.write("w.csv", text)); });
     };
     EXPECT_EQ(read(R"("warm, then timed",4096)"), "no error");
+    EXPECT_EQ(read(R"("a ""warm"", then timed",4096)"), "no error");
+    EXPECT_THAT(read(R"("warm,4096)"), HasSubstr("w.csv:2: a quote in this row"));
     EXPECT_THAT(read(R"(warm,"4,096")"), HasSubstr("w.csv:2: msg_size is '4,096'"));
     EXPECT_THAT(read("warm,4,096"), HasSubstr("w.csv:2: this row has 6 cells, and the header 5"));
 }
@@ -199,8 +202,10 @@ TEST(AnAicbCsv, PostsAReceiveTogetherWithTheSendAfterIt) {
     const std::string first = aicb_stage({"recv_next", "send_next"});
     const std::string text = first + aicb_stage({"recv_prev", "", "send_prev"});
     EXPECT_NEAR(replay(workspace.write("w.csv", text))["jobs.0.time_s"], 200e-6, 10e-6);
-    for (const std::string& saved : {replaced(text, ",", ";"), upper_case(text), replaced(text, ",", "\",\""),
-                                     "[rank0 ~ rank3]\n\n" + text}) {
+    std::string all_quoted = '"' + replaced(replaced(text, ",", "\",\""), "\n", "\"\n\"");
+    all_quoted.pop_back();
+    for (const std::string& saved : {replaced(text, ",", ";"), replaced(text, ",", "\t"), upper_case(text),
+                                     all_quoted, "[rank0 ~ rank3]\n\n" + text}) {
         EXPECT_EQ(replay(workspace.write("saved.csv", saved)).fingerprint(),
                   replay(workspace.path("w.csv")).fingerprint())
             << saved;
@@ -233,7 +238,7 @@ TEST(NcclTestsOutput, IsReplayedBesideItsMeasurements) {
 TEST(HostileFiles, AreRefusedQuickly) {
     const Workspace workspace;
     const auto refusal = [&](const fs::path& name) {
-        return complaint([&] { read_capture(workspace.path(name)); });
+        return complaint([&] { read_trace_files(workspace.path(name)); });
     };
     workspace.write("dump_0",
                     "\x80\x04"
@@ -251,15 +256,6 @@ TEST(HostileFiles, AreRefusedQuickly) {
     EXPECT_THAT(refusal("cut.gz"), HasSubstr("cut short"));
     workspace.shell("sed -i '1s/.*/comm_type,comm_group,msg_size/' long.csv");
     EXPECT_THAT(refusal("long.csv"), HasSubstr("long.csv:2: this line is longer than 16MiB"));
-}
-
-TEST(TextAcrossBlocks, KeepsItsLineEndsAndSpaces) {
-    const Workspace workspace;
-    for (const std::size_t length : {65534, 65535, 65536}) {
-        const std::string filler(length, 'x');
-        EXPECT_EQ(read_text(workspace.write("t", filler + "\r\n\xc2\xa0\r")), filler + "\n \n");
-        EXPECT_EQ(read_text(workspace.write("t", filler + "\xc2\xa0\xc2")), filler + " \xc2");
-    }
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
-// JSON read as it comes, for files that are far larger than what is kept of them.
+// A streaming reader of JSON, for files that are far larger than what is kept of them.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,24 +9,25 @@
 
 namespace pcclab {
 
+/// The base of a reader, which overrides the two hooks and asks where in the document it is.
 class JsonReader {
 public:
     static constexpr std::size_t deepest = 64;
 
-    /// Calls the two hooks for all that is in the file. Throws InputError.
+    /// Reads the whole file, and calls the hooks as it goes. Throws InputError.
     void read(const fs::path& path);
 
 protected:
     ~JsonReader() = default;
 
-    /// A string, or a number, `true`, `false` or `null` as it is written.
+    /// Called with a string's content, or with a number, `true`, `false` or `null` as it is written.
     virtual void on_value(std::string_view text) = 0;
-    /// An object or array has ended.
+    /// Called when an object or an array has ended.
     virtual void on_close() {}
 
-    /// How many objects and arrays hold the value, or the one that has ended.
+    /// Counts the objects and arrays round the current value, or round the one that has just ended.
     std::size_t depth() const { return depth_; }
-    /// Of the member at that level, from 0. Empty in an array.
+    /// Returns the current member's key at a level of nesting, from 0. It is empty inside an array.
     std::string_view key(std::size_t level) const {
         return level < depth_ ? keys_[level] : std::string_view{};
     }
@@ -35,7 +35,7 @@ protected:
     Origin origin() const { return {path_, line_}; }
     std::uint32_t line() const { return line_; }
 
-    /// Each refuses what is not such a number, naming the member.
+    /// These throw an InputError that names the member unless `text` is a number in the range.
     double number(std::string_view text, double least, double most) const;
     std::int64_t integer(std::string_view text, std::int64_t least, std::int64_t most) const;
 

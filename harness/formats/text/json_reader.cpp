@@ -1,4 +1,4 @@
-#include "formats/json_stream.hpp"
+#include "formats/text/json_reader.hpp"
 
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>

@@ -1,4 +1,4 @@
-#include "formats/line_reader.hpp"
+#include "formats/text/line_reader.hpp"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,13 @@
 #include <utility>
 
 namespace pcclab {
+namespace {
+
+constexpr Bytes longest_line = 16_MiB;
+
+}  // namespace
 
 bool LineReader::next_line() {
-    constexpr Bytes longest_line = 16_MiB;
     fields_.clear();
     joined_.clear();
     std::size_t end = 0;
@@ -25,6 +29,7 @@ bool LineReader::next_line() {
     text_ = rest_.substr(0, end);
     if (!joined_.empty()) text_ = joined_.append(text_);
     if (!ended_) rest_.remove_prefix(end + 1);
+    if (text_.find(no_break_space) != std::string_view::npos) text_ = joined_ = with_plain_spaces(text_);
     ++line_;
     return true;
 }
@@ -42,21 +47,21 @@ void LineReader::split(std::string_view text) {
     }
 }
 
-void LineReader::split(std::string_view text, char separator) {
-    fields_.clear();
-    for (std::size_t start = 0; start <= text.size();) {
-        // A separator in quotes is part of its cell.
-        const std::size_t closing =
-            start < text.size() && text[start] == '"' ? text.find('"', start + 1) : std::string_view::npos;
-        const std::size_t end =
-            std::min(text.find(separator, closing == std::string_view::npos ? start : closing), text.size());
-        std::string_view cell = text.substr(start, end - start);
-        const auto is_padding = [](char c) { return c == ' ' || c == '\t' || c == '"'; };
-        while (!cell.empty() && is_padding(cell.front())) cell.remove_prefix(1);
-        while (!cell.empty() && is_padding(cell.back())) cell.remove_suffix(1);
-        fields_.push_back(cell);
-        start = end + 1;
+void LineReader::split_cells(char separator) {
+    const std::size_t first_line = line_;
+    std::int64_t length = 0;
+    CsvParser::Status status{};
+    while ((status = csv_.add_line(text_, separator)) == CsvParser::Status::inside_quotes) {
+        length += std::ssize(text_) + 1;
+        if (length > longest_line.count() || !next_line()) break;
     }
+    if (status != CsvParser::Status::row_ended) {
+        throw InputError({path_, first_line}, "a quote in this row is misplaced, or is not closed",
+                         R"(put quotes round a whole cell, and write "" for a quote inside it)");
+    }
+    fields_.clear();
+    csv_.get_cells(fields_);
+    if (fields_.empty()) fields_.emplace_back();
 }
 
 bool LineReader::next() {

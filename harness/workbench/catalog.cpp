@@ -1,22 +1,24 @@
-#include "workbench/library.hpp"
+#include "workbench/catalog.hpp"
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <map>
 
-#include "formats/detect.hpp"
+#include "formats/format_table.hpp"
+#include "formats/hpcc_config.hpp"
 #include "scenario/ready.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
 namespace {
 
-// A home folder may be huge.
+// The search is bounded, because the folder may be a whole home directory.
 constexpr int deepest = 3;
 constexpr std::size_t most_entries = 20'000, most_results = 500;
 constexpr Bytes largest_looked_into = 1_MB;
 
-/// Empty for a folder that is no result.
+/// Returns "run", "sweep" and so on, or nothing for a folder that is not a result.
 std::string result_kind(const fs::path& folder) {
     std::error_code unreadable;
     if (!fs::exists(folder / "report.html", unreadable)) return {};
@@ -43,14 +45,14 @@ bool holds(const fs::path& file, std::string_view word) {
     return read_text(file, largest_looked_into).find(word) != std::string::npos;
 }
 
-/// A firmware's preset is TOML too.
+/// The extension is not enough, because a firmware's preset is TOML too.
 bool is_scenario(const fs::path& file) {
     if (file.extension() == ".toml") return holds(file, "topology");
     return file.extension() == ".txt" && holds(file, "TOPOLOGY_FILE") &&
-           detect_format(file) == Format::hpcc_config;
+           detect_format(file) == hpcc_config_format;
 }
 
-/// So that it is taken for neither an option nor a built-in firmware.
+/// Spells a path so that it is taken for neither an option nor a built-in firmware.
 std::string as_argument(const fs::path& path) {
     const std::string text = path.lexically_normal();
     return text.starts_with('-') || builtin_preset(text) ? "./" + text : text;
@@ -58,7 +60,7 @@ std::string as_argument(const fs::path& path) {
 
 }  // namespace
 
-Library::Library(fs::path folder, fs::path results)
+WorkbenchCatalog::WorkbenchCatalog(fs::path folder, fs::path results)
     : folder_(std::move(folder)), results_(std::move(results)) {
     if (!fs::is_directory(folder_))
         throw InputError({folder_}, "this is not a folder",
@@ -67,7 +69,7 @@ Library::Library(fs::path folder, fs::path results)
     refresh();
 }
 
-void Library::refresh() {
+void WorkbenchCatalog::refresh() {
     scenarios_.clear();
     std::vector<std::string> found;
     std::map<fs::path, std::vector<fs::path>> handlers;
@@ -100,15 +102,15 @@ void Library::refresh() {
     firmware_.insert(firmware_.end(), found.begin(), found.end());
 }
 
-void Library::add_ready_scenarios() {
+void WorkbenchCatalog::add_ready_scenarios() {
     for (const ReadyScenario& ready : ready_scenarios()) {
-        // In pcclab's own tree they are listed already.
+        // When pcclab's own tree is served, the scenario's file is listed already.
         const bool is_listed = std::ranges::count(scenarios_, as_argument(folder_ / ready.files[0])) != 0;
         if (!is_listed && names_ready_scenario(ready.name)) scenarios_.push_back(ready.name);
     }
 }
 
-Json Library::results() const {
+Json WorkbenchCatalog::results() const {
     Json::array_t all;
     walk(results_, [&](const fs::directory_entry& entry) {
         if (!entry.is_directory()) return false;
@@ -127,7 +129,7 @@ Json Library::results() const {
     return all;
 }
 
-fs::path Library::result_file(const fs::path& name) const {
+fs::path WorkbenchCatalog::result_file(const fs::path& name) const {
     std::error_code missing;
     fs::path real = fs::canonical(results_ / name, missing);
     if (missing || *real.lexically_relative(fs::canonical(results_)).begin() == ".." ||
@@ -137,7 +139,7 @@ fs::path Library::result_file(const fs::path& name) const {
     return real;
 }
 
-StoredRun Library::load_run(const std::string& name) const {
+StoredRun WorkbenchCatalog::load_run(const std::string& name) const {
     for (const char* file : {"summary.json", "series.json", "scenario.toml"})
         result_file(fs::path{name} / file);
     StoredRun run = StoredRun::load(results_ / name);

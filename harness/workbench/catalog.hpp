@@ -1,3 +1,4 @@
+// The files that the workbench may offer and show.
 #pragma once
 
 #include <string>
@@ -8,24 +9,25 @@
 
 namespace pcclab {
 
-/// What the workbench may offer and show: the scenarios and firmware under one folder, and the results under
+/// Lists the scenarios and firmware under one folder, and the results under
 /// another. Nothing outside them is reached, by links or otherwise.
-class Library {
+class WorkbenchCatalog {
 public:
     /// Throws InputError.
-    Library(fs::path folder, fs::path results);
+    WorkbenchCatalog(fs::path folder, fs::path results);
 
     /// Looks through the folder again.
     void refresh();
-    /// As `pcclab run` takes them from the working folder. The ready scenarios come after the folder's own.
+    /// The names are as `pcclab run` takes them from the working folder. The ready scenarios come after the
+    /// folder's own.
     const std::vector<std::string>& scenarios() const { return scenarios_; }
     const std::vector<std::string>& firmware() const { return firmware_; }
 
     const fs::path& results_folder() const { return results_; }
-    /// Each with its `name` under that folder, its `kind` and the time that it was `written`; the newest
-    /// first.
+    /// Lists the results, newest first. Each has its `name` under that folder, its `kind` and the time that
+    /// it was `written`.
     Json results() const;
-    /// The real path of a file under the results' folder. Throws InputError if there is none such.
+    /// Returns the real path of a file under the results' folder. Throws InputError if there is no such file.
     fs::path result_file(const fs::path& name) const;
     StoredRun load_run(const std::string& name) const;
 

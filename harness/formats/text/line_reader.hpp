@@ -1,9 +1,11 @@
+// Reading a text file line by line, as words or as CSV cells.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "formats/text/csv.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "system/input_stream.hpp"
@@ -11,40 +13,44 @@
 
 namespace pcclab {
 
-/// Reads a file whose lines are fields with spaces or tabs between them. Skips blank lines and "#" comments.
-/// Every complaint is an InputError that names the file and the line.
+/// Reads lines and splits them into fields. A no-break space, as pasted from a web page, counts as a space.
+/// Every error is an InputError that names the file and the line.
 class LineReader {
 public:
     explicit LineReader(const fs::path& path, Bytes limit = largest_input)
         : path_(path), stream_(path, limit) {}
     LineReader(LineReader&&) = delete;
 
-    /// False at the end of the file.
+    /// Moves to the next line that is neither blank nor a "#" comment, and splits it into words. Returns
+    /// false at the end of the file.
     bool next();
-    /// The same for a format with other rules: any line, which is not split.
+    /// Moves to the very next line, and does not split it. Returns false at the end of the file.
     bool next_line();
-    /// Makes the fields those of a part of the line: its words, or with a `separator` its trimmed cells.
-    void split(std::string_view text);
-    void split(std::string_view text, char separator);
-    /// Moves to row `index` of the `count` that the header promised.
+    /// Does as next(), to reach row `index` of the `count` that the header promised. `rows` names them.
     void next_row(std::int64_t index, std::int64_t count, std::string_view rows);
-    /// Counts the lines that are left and start with a number.
+    /// Reads the rest of the file, and counts the lines that start with a number.
     std::size_t count_surplus_rows();
 
-    /// These are valid until the next line.
+    /// Makes the fields the words of `text`, which is a part of the line, up to any "#".
+    void split(std::string_view text);
+    /// Makes the fields the CSV cells of the line, of which there is at least one. Reads further lines if a
+    /// cell in quotes holds a line end.
+    void split_cells(char separator);
+
+    /// The line and its fields are valid until the next line is read.
     std::string_view line() const { return text_; }
     const std::vector<std::string_view>& fields() const { return fields_; }
     std::uint32_t line_number() const { return static_cast<std::uint32_t>(line_); }
-    /// The file stops in this line, with no line end.
+    /// Whether the file stops in this line, with no line end.
     bool is_unterminated() const { return ended_; }
     Origin origin() const { return {path_, line_}; }
     [[noreturn]] void fail(std::string_view problem, std::string_view cure) const {
         throw InputError(origin(), problem, cure);
     }
 
-    /// `layout` shows the line as it should be.
+    /// Fails unless the count of fields is in the range. `layout` shows the line as it should be.
     void expect_fields(std::size_t least, std::size_t most, std::string_view layout) const;
-    /// `what` names the field. A whole number may be written 8388608.0 or 1e6.
+    /// These read a field, which `what` names in messages. A whole number may be written 8388608.0 or 1e6.
     std::int64_t integer(std::size_t field, std::string_view what, std::int64_t least,
                          std::int64_t most) const;
     double number(std::size_t field, std::string_view what, double least, double most) const;
@@ -67,11 +73,12 @@ private:
     TextStream stream_;
     std::string_view rest_;
     std::string_view text_;
-    /// A line that spans blocks.
+    /// Holds the line if it spans blocks, or had to be changed.
     std::string joined_;
     bool ended_ = false;
     std::size_t line_ = 0;
     std::vector<std::string_view> fields_;
+    CsvParser csv_;
 };
 
 }  // namespace pcclab

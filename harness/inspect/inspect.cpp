@@ -1,0 +1,112 @@
+// A format describes its own files. The exceptions are here: the formats that take a scenario, firmware or a
+// result to understand, which formats/ may not use.
+#include "inspect/inspect.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "devtools/firmware_description.hpp"
+#include "formats/format_table.hpp"
+#include "formats/hpcc_config.hpp"
+#include "formats/own_formats.hpp"
+#include "formats/topology_file.hpp"
+#include "formats/traces/trace_input.hpp"
+#include "results/stored_run.hpp"
+#include "scenario/hpcc_import.hpp"
+#include "scenario/load.hpp"
+#include "scenario/ready.hpp"
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+Json describe_scenario(const fs::path& path) {
+    const Scenario scenario = load_scenario({.file = path});
+    Json json{{"name", scenario.name}};
+    json.update(describe_topology(scenario.topology()));
+    json["firmware"] = scenario.firmware[0]->file().name;
+    for (const auto& job : scenario.jobs) json["jobs"].push_back(job->header().kind);
+    json["faults"] = scenario.faults.size();
+    json["expectations"] = scenario.expectations.size();
+    json["warnings"] = scenario.warnings;
+    return json;
+}
+
+Json describe_hpcc_config(const fs::path& path) {
+    HpccConfig config{path};
+    const bool names_topology = config.take("TOPOLOGY_FILE") != nullptr;
+    Json json = Json::object();
+    if (!names_topology) json["format"] = "simai-config";
+    for (const HpccConfig::Entry& entry : config.entries()) json["keys"][entry.key] = join(entry.values, " ");
+    // Which keys are used does not depend on the fabric, so any fabric will do for SimAI's, which names none.
+    Value star;
+    star.set_path("kind", Value{"star"});
+    star.set_path("hosts", Value{2});
+    star.set_path("link_rate", Value{"100Gbps"});
+    try {
+        const HpccImport imported = import_hpcc(path, names_topology ? nullptr : &star);
+        json["unused_keys"] = imported.unused_keys;
+        json["firmware"] = imported.lacks_firmware ? "none built in: give --firmware" : "dcqcn";
+    } catch (const InputError& error) {
+        json["cannot_run"] = error.what();
+    }
+    return json;
+}
+
+Json describe_firmware_file(const fs::path& path) {
+    Json json = describe_firmware(obtain_firmware({fs::absolute(path)}));
+    for (Json& algorithm : json["algorithms"])
+        algorithm = fmt::format("{} in slot {}", algorithm.value("name", ""), algorithm.value("slot", 0));
+    return json;
+}
+
+Json describe_result(const fs::path& path) {
+    const StoredRun run = StoredRun::load(path);
+    Json json{{"firmware", run.label}};
+    for (const char* key : {"name", "backend", "completed", "sim_time_s"})
+        json[key] = run.summary.value(key, Json{});
+    return json;
+}
+
+Json describe_comparison(const fs::path& path) {
+    Json json = Json::object();
+    for (const std::string& label : comparison_labels(path)) json["runs"].push_back(label);
+    return json;
+}
+
+struct FormatDescriber {
+    const FileFormat* format;
+    Json (*describe)(const fs::path&);
+};
+
+constexpr std::array<FormatDescriber, 5> format_describers{
+    {{&scenario_file_format, describe_scenario},
+     {&hpcc_config_format, describe_hpcc_config},
+     {&firmware_format, describe_firmware_file},
+     {&result_folder_format, describe_result},
+     {&comparison_folder_format, describe_comparison}}};
+
+Json describe_as(const FileFormat& format, const fs::path& path) {
+    if (format.describe != nullptr) return format.describe(path);
+    if (format.read_trace != nullptr) return describe_trace(read_trace_files(path));
+    for (const FormatDescriber& row : format_describers) {
+        if (*row.format == format) return row.describe(path);
+    }
+    throw InputError({path}, "this is in no format that pcclab reads",
+                     "give " + format_titles([](const FileFormat& /*any*/) { return true; }));
+}
+
+}  // namespace
+
+Json inspect(const std::string& name) {
+    const fs::path path = scenario_file(name);
+    const bool is_pattern = !fs::exists(path) && path.string().find_first_of("*?{") != std::string::npos;
+    if (is_pattern) return describe_trace(read_trace_files(path));
+    const FileFormat& format = detect_format(path);
+    Json json{{"format", format.name}};
+    json.update(describe_as(format, path));
+    return json;
+}
+
+}  // namespace pcclab
