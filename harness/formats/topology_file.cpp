@@ -160,7 +160,7 @@ private:
 
 FileDescription describe_topology_file(const fs::path& path) {
     const TopologyFile file = read_topology_file(path);
-    FileDescription json = describe_topology(file.topology);
+    FileDescription json = describe_fabric_size(file.topology);
     if (file.is_simai) json["gpu_type"] = file.gpu_type;
     json["surplus_rows"] = file.surplus_rows;
     return json;
@@ -172,7 +172,7 @@ TopologyFile read_topology_file(const fs::path& path) {
     return TopologyReader{path}.read();
 }
 
-FileDescription describe_topology(const fabric::Topology& topology) {
+FileDescription describe_fabric_size(const fabric::Topology& topology) {
     std::set<Rate> rates;
     for (const fabric::Link& link : topology.links) rates.insert(link.rate);
     FileDescription json{{"gpus", topology.hosts},

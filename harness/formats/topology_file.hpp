@@ -22,7 +22,7 @@ struct TopologyFile {
 TopologyFile read_topology_file(const fs::path& path);
 
 /// Describes the size of a fabric and the rates of its links, wherever it came from.
-FileDescription describe_topology(const fabric::Topology& topology);
+FileDescription describe_fabric_size(const fabric::Topology& topology);
 
 extern const FileFormat hpcc_topology_format;
 extern const FileFormat simai_topology_format;

@@ -24,7 +24,7 @@ namespace {
 Json describe_scenario(const fs::path& path) {
     const Scenario scenario = load_scenario({.file = path});
     Json json{{"name", scenario.name}};
-    json.update(describe_topology(scenario.topology()));
+    json.update(describe_fabric_size(scenario.topology()));
     json["firmware"] = scenario.firmware[0]->file().name;
     for (const auto& job : scenario.jobs) json["jobs"].push_back(job->header().kind);
     json["faults"] = scenario.faults.size();
