@@ -16,14 +16,20 @@ FileDescription describe_end_to_end(const fs::path& path) {
     LineReader lines{path};
     FileDescription json{{"layers", 0}};
     std::vector<std::string> headings;
+    char separator = ',';
     while (lines.next_line()) {
-        lines.split_cells(',');
-        const auto& cells = lines.fields();
+        // A spreadsheet may have saved the file with another separator.
+        const std::size_t first_separator = lines.line().find_first_of(",;\t");
+        if (first_separator != std::string_view::npos) separator = lines.line()[first_separator];
+        lines.split_cells(separator);
+        std::vector<std::string_view> cells = lines.fields();
+        for (std::string_view& cell : cells) cell = trim(cell);
         if (equal_ignoring_case(cells[0], "File name")) {
             headings.assign(cells.begin(), cells.end());
         } else if (!headings.empty() && cells.size() > 1) {
             lines.expect_fields(headings.size(), headings.size(), "a cell under each heading");
             for (std::size_t i = 1; i < cells.size(); ++i) {
+                if (headings[i].empty()) continue;
                 // A time may be followed by its share, as in "576 (34.12%)".
                 const std::optional<double> time = parse_number(cells[i].substr(0, cells[i].find(' ')));
                 json["times_us"][printable(headings[i])] = time ? FileDescription(*time) : FileDescription{};

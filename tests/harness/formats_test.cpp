@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "formats/busbw.hpp"
 #include "formats/flow_files.hpp"
 #include "formats/format_table.hpp"
@@ -94,6 +96,21 @@ TEST(BusbwFiles, ReadTheSameFlatOrAsYaml) {
     EXPECT_THAT(after(": fast"), HasSubstr("b:3: the bandwidth in GB/s is 'fast'"));
     EXPECT_THAT(after(": [300"), HasSubstr("b:3: this is not YAML"));
     EXPECT_THAT(after(":300"), HasSubstr("with a space after the colon"));
+}
+
+TEST(EndToEndFiles, ReadTheSameFromASpreadsheet) {
+    const Workspace workspace;
+    const std::string text = "File name, Total time\ntest, 576 (34%)\nl,test,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1\n";
+    std::string all_quoted = '"' + replaced(replaced(text, ",", "\",\""), "\n", "\"\n\"");
+    all_quoted.pop_back();
+    for (const std::string& saved : {text, replaced(text, ",", ";"), replaced(text, ",", "\t"),
+                                     replaced(text, "\n", ",\n"), all_quoted}) {
+        const fs::path path = workspace.write("e", saved);
+        ASSERT_EQ(detect_format(path).name, "simai-endtoend") << saved;
+        EXPECT_EQ(detect_format(path).describe(path).dump(),
+                  R"({"layers":1,"times_us":{"Total time":576.0}})")
+            << saved;
+    }
 }
 
 TEST(TopologyFiles, NumberHostsFirstHoweverTheyAreSaved) {
