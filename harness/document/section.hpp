@@ -1,3 +1,4 @@
+// Checked reading of the keys of a scenario, or of any other TOML document.
 #pragma once
 
 #include <optional>
@@ -11,6 +12,7 @@
 
 namespace pcclab {
 
+/// Both ends are included.
 template <class T>
 struct Range {
     T least{};
@@ -41,12 +43,13 @@ public:
         return result;
     }
 
-    /// `setting` holds its default.
+    /// Reads the key into `setting`, which holds its default.
     template <class T>
     void update(std::string_view key, T& setting, std::type_identity_t<Range<T>> range = {}) {
         setting = get<T>(key, setting, range);
     }
 
+    /// Reads a key that has no default. `example` shows the user how to add it.
     template <class T>
     T need(std::string_view key, std::string_view example, Range<T> range = {}) {
         if (!has(key)) fail_missing(key, example);
@@ -72,18 +75,18 @@ public:
         setting = choose_row(key, table, name_in(table, setting)).value;
     }
 
-    /// A list of whole numbers, in which "0-7" stands for eight of them.
+    /// Reads a list of whole numbers, in which "0-7" stands for eight of them.
     std::optional<std::vector<std::uint32_t>> find_numbers(std::string_view key, Range<std::uint32_t> range);
-    /// One string or a list of them. Not recorded.
+    /// Reads one string or a list of them, and does not record it.
     std::vector<std::string> texts(std::string_view key);
     Section table(std::string_view key);
-    /// `[[key]]`, or a lone `[key]`.
+    /// Returns each `[[key]]`, or a lone `[key]`.
     std::vector<Section> tables(std::string_view key);
 
     bool has(std::string_view key) const { return given_ != nullptr && given_->find(key) != nullptr; }
-    /// As given, for a table whose keys are the user's own.
+    /// Returns the members as they were given, for a table whose keys the user chooses.
     const std::list<Value>& members() const;
-    /// The value as given, for the caller to read and record.
+    /// Marks the key as known, and returns its value or null. The caller reads and records it.
     const Value* take(std::string_view key);
 
     template <class T>
@@ -98,13 +101,13 @@ public:
     }
     Value& resolved() { return *resolved_; }
 
-    /// Of the key, or of the table if it lacks the key.
+    /// Returns where the key was given, or where the table was if it lacks the key.
     Origin origin(std::string_view key = {}) const;
-    /// "nic.cores", or with no key "nic".
+    /// Returns a full name such as "nic.cores", or "nic" for an empty key.
     std::string name_of(std::string_view key) const {
         return path_ + (path_.empty() || key.empty() ? "" : ".") + std::string{key};
     }
-    /// `problem` follows the key's name.
+    /// Throws an InputError in which `problem` follows the key's name.
     [[noreturn]] void fail(std::string_view key, std::string_view problem, std::string_view cure) const;
     [[noreturn]] void fail_missing(std::string_view key, std::string_view example) const;
     /// Throws InputError for a key that nobody asked for.

@@ -1,19 +1,20 @@
+// Converts between TOML text and a Value.
 #pragma once
 
 #include "document/value.hpp"
 
 namespace pcclab {
 
-/// Throws InputError. `source` names the text in messages.
+/// Parses a document, which `source` names in messages. Throws InputError.
 Value parse_toml(std::string_view text, const std::string& source);
 
-/// The right side of KEY=VALUE: a TOML value if it is one, and otherwise a string, so that 400Gbps needs no
-/// quotes.
+/// Parses the right side of KEY=VALUE. What is not a TOML value is taken as a string, so that 400Gbps needs
+/// no quotes.
 Value parse_option_value(std::string_view text, const Origin& origin);
 
-/// A whole document, in the order of its tables.
+/// Writes a whole document, and keeps the order of its tables.
 std::string to_toml(const Value& document);
-/// One value, on one line.
+/// Writes one value on one line.
 std::string to_inline_toml(const Value& value);
 
 }  // namespace pcclab

@@ -1,4 +1,4 @@
-// A scenario before it is understood: a tree like TOML's, in which each value remembers where it came from.
+// A parsed scenario before it is checked: a tree like TOML's, in which each value records where it came from.
 #pragma once
 
 #include <list>
@@ -31,26 +31,26 @@ public:
     const Value* find(std::string_view name) const;
     /// Adds a member to a table, or replaces it.
     Value& put(std::string_view name, Value value);
-    /// The member, which is added as `fresh` if it is missing.
+    /// Returns the member, after adding it as `fresh` if it is missing.
     Value& ensure(std::string_view name, Content fresh);
     Value& append(Value value) { return children.emplace_back(std::move(value)); }
     void erase(std::string_view name);
 
-    /// Sets "nic.cores" or "job.0.size", making what lies on the way. Throws InputError if something else is
-    /// there.
+    /// Sets a path such as "nic.cores" or "job.0.size", and adds the tables and lists that lead to it. Throws
+    /// InputError if the path goes through a plain value, or past the end of a list.
     void set_path(std::string_view path, Value value);
     /// Takes from `lower` what this table lacks, at any depth.
     void fill_from(const Value& lower);
 
-    /// What a relative path in this value counts from: its file's folder, or the working folder for an
-    /// option.
+    /// Returns the folder that a relative path in this value starts from. That is the folder of the value's
+    /// file, or the working folder if the value came from an option.
     fs::path base_folder() const;
 
     Content content;
     Origin origin;
-    /// Its name in the table above.
+    /// The value's key in the table that holds it.
     std::string key;
-    /// In order. A list, so that a reference to a child outlives the arrival of another.
+    /// The children are in a list, so that a reference to one stays valid when another is added.
     std::list<Value> children;
 };
 

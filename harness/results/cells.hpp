@@ -1,4 +1,4 @@
-// A summary's figures as the cells of a table. A stored summary may lack any of them.
+// Formats a summary's figures as the cells of a table. A stored summary may lack any of them.
 #pragma once
 
 #include <optional>
@@ -18,12 +18,12 @@ std::string gbps(double value);
 std::string ratio(double value);
 std::string two_places(double value);
 std::string percent(double value);
-/// Four significant digits, or all the whole ones, or "-".
+/// Keeps four significant digits, or all the digits before the point. Returns "-" if there is no value.
 std::string figure(std::optional<double> value);
 
-/// "-" if the path leads to no number.
+/// Formats the number at a path, or returns "-" if there is none.
 std::string cell(const Json& json, const std::string& path, Formatter format);
-/// Empty if the path leads to no text, or to no list.
+/// These return the text or the list at a path, or an empty one if there is none.
 std::string text_at(const Json& json, const std::string& path);
 const Json& list_at(const Json& json, const std::string& path);
 

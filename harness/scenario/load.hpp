@@ -1,3 +1,4 @@
+// Loads a scenario from a file, a workload and settings.
 #pragma once
 
 #include <optional>
@@ -11,9 +12,9 @@ namespace pcclab {
 
 /// A scenario as the command line gives it. What is empty was not given.
 struct ScenarioRequest {
-    /// TOML, an HPCC configuration, a result folder, or a ready scenario's name.
+    /// This names a TOML file, an HPCC configuration, a result folder, or a ready scenario.
     std::string file;
-    /// SimAI's files. The workload may be a trace, and the configuration a busbw.yaml.
+    /// These name SimAI's files. The workload may be a trace, and the configuration a busbw.yaml.
     std::string workload;
     std::string topology;
     std::string config;
@@ -24,17 +25,17 @@ struct ScenarioRequest {
     std::vector<std::string> defines;
     /// TOML files whose keys replace the scenario's, and yield to the settings below.
     std::vector<std::string> fragments;
-    /// KEY=VALUE
+    /// Each setting is KEY=VALUE.
     std::vector<std::string> settings;
-    /// The same, from options such as --backend.
+    /// Further settings, which options such as --backend stand for. They are applied last.
     std::vector<std::string> shorthands;
     std::string seed;
     int threads = 0;
-    /// Parameters in `settings` may be meant for another firmware of a comparison.
+    /// In a comparison, a parameter in `settings` may be meant for another firmware, so this one may lack it.
     bool shares_parameters = false;
 };
 
-/// Defaults yield to the firmware's preset, that to the file, and that to the command line.
+/// The firmware's preset overrides the defaults, the file overrides the preset, and settings override all.
 /// Throws InputError, and FirmwareFault if the firmware faults as it starts.
 Scenario load_scenario(const ScenarioRequest& request);
 

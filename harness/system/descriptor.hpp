@@ -1,3 +1,4 @@
+// Ownership of a file descriptor.
 #pragma once
 
 #include <unistd.h>
@@ -6,11 +7,11 @@
 
 namespace pcclab {
 
-/// An open file, which is closed with this.
+/// Closes its file when it is destroyed.
 class Descriptor {
 public:
     Descriptor() = default;
-    /// A negative number is no file.
+    /// A negative number, as a failed system call returns, means that there is no file.
     explicit Descriptor(int number) : number_(number) {}
     Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
     Descriptor& operator=(Descriptor other) noexcept {

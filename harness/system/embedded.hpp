@@ -10,14 +10,14 @@
 namespace pcclab {
 
 struct EmbeddedFile {
-    /// Its path in the source tree.
+    /// The name is the file's path in the source tree.
     std::string_view name;
     std::string_view content;
 };
 
 std::span<const EmbeddedFile> embedded_files();
 std::optional<std::string_view> find_embedded(std::string_view name);
-/// Writes the files whose names start with `prefix` under `folder`, by their whole names.
+/// Writes the files whose names start with `prefix` under `folder`. Each keeps its whole path.
 void unpack_embedded(std::string_view prefix, const std::filesystem::path& folder);
 
 }  // namespace pcclab

@@ -1,4 +1,4 @@
-// Each function throws InputError, naming the file, when the system refuses.
+// Reading and writing whole files. A failure is an InputError that names the file.
 #pragma once
 
 #include <filesystem>
@@ -14,17 +14,17 @@ namespace fs = std::filesystem;
 inline constexpr Bytes largest_input = 256_MiB;
 
 std::string read_file(const fs::path& path, Bytes limit = largest_input);
-/// As a TextStream gives it.
+/// Unzips and decodes the file, as TextStream does.
 std::string read_text(const fs::path& path, Bytes limit = largest_input);
-/// Makes the folders above it too.
+/// Makes the file's folder first, if that is missing.
 void write_file(const fs::path& path, std::string_view content);
 
 /// A new, empty folder, which is removed with all that is in it unless it has been moved away.
 class TemporaryFolder {
 public:
-    /// In the system's place for such things.
+    /// Makes the folder in the system's temporary directory.
     TemporaryFolder();
-    /// Named `prefix` and some random letters.
+    /// Makes a folder whose path is `prefix` and some random letters.
     explicit TemporaryFolder(const fs::path& prefix);
     TemporaryFolder(TemporaryFolder&&) = delete;
     ~TemporaryFolder();

@@ -7,7 +7,7 @@
 
 namespace pcclab {
 
-/// A clock that only goes forward, for all the machine's processes. It outlasts what a Time holds.
+/// This clock only goes forward, and all of the machine's processes share it. Its readings overflow a Time.
 using SteadyClock = std::chrono::steady_clock;
 
 inline SteadyClock::duration steady_span(Time time) {
@@ -16,13 +16,13 @@ inline SteadyClock::duration steady_span(Time time) {
 inline SteadyClock::time_point deadline_in(Time time) {
     return SteadyClock::now() + steady_span(time);
 }
-/// As poll() takes it: rounded up, and never negative.
+/// Returns a timeout for poll(), which is rounded up and never negative.
 int milliseconds_until(SteadyClock::time_point deadline);
 
 std::string machine_name();
-/// Empty if it is not set.
+/// Returns an empty string if the variable is not set.
 std::string environment_value(const char* name);
-/// From the kernel, and fit for secrets.
+/// Returns random bytes from the kernel in hexadecimal. They are fit for secrets.
 std::string random_hex(std::size_t bytes);
 
 }  // namespace pcclab

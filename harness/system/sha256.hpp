@@ -1,3 +1,4 @@
+// The SHA-256 hash.
 #pragma once
 
 #include <string>
@@ -5,7 +6,7 @@
 
 namespace pcclab {
 
-/// In hexadecimal.
+/// Returns the digest in hexadecimal.
 std::string sha256_of(std::string_view bytes);
 
 }  // namespace pcclab

@@ -1,4 +1,4 @@
-// Text for a POSIX shell, in which a user's words stay words.
+// Quoting for a POSIX shell, so that it never expands or runs a user's text.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace pcclab {
 
-/// In quotes, unless it needs none.
+/// Puts the text in quotes, unless it needs none.
 std::string shell_word(std::string_view text);
 std::string shell_line(const std::vector<std::string>& words);
 

@@ -1,3 +1,4 @@
+// A table of text for a terminal.
 #pragma once
 
 #include <string>
@@ -5,9 +6,9 @@
 
 namespace pcclab {
 
-/// Cells of text. The first row is the heading.
+/// The first row is the heading.
 struct Table {
-    /// In columns for a terminal: the first `left` of them flush left, the others flush right.
+    /// Lays the cells out in columns. The first `left` columns are aligned left, and the others right.
     std::string text(std::size_t left = 1) const;
 
     std::vector<std::vector<std::string>> rows;

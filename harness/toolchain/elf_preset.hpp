@@ -11,14 +11,14 @@
 
 namespace pcclab {
 
-/// `elf`, as the linker wrote it, with those tables of the preset. Throws InputError if the preset is not
-/// TOML.
+/// Adds those tables of the preset to `elf`, which is as the linker wrote it. Throws InputError if the preset
+/// is not TOML.
 std::string with_preset(std::string elf, const std::string& preset, const std::string& name);
 
-/// The keys of this firmware's preset that its ELF file does not keep.
+/// Returns the keys of this firmware's preset that its ELF file does not keep.
 std::vector<std::string> keys_left_out_of_elf(const std::string& source);
 
-/// The TOML that the file keeps. Throws InputError if it has any other table.
+/// Returns the TOML that the file keeps. Throws InputError if it has any other table.
 std::string preset_of(const cores::Image& image, const fs::path& path);
 
 }  // namespace pcclab

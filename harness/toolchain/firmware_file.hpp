@@ -1,4 +1,4 @@
-// From what a user names as firmware to an ELF file.
+// Finds or compiles the ELF file of the firmware that a user names.
 #pragma once
 
 #include <memory>
@@ -15,15 +15,15 @@ namespace pcclab {
 struct FirmwareRequest {
     /// A built-in firmware's name, a folder of sources, a .c file or an ELF file.
     std::string text;
-    /// What a relative path counts from.
+    /// The folder that a relative path starts from.
     fs::path base;
     Origin origin;
-    /// For sources only.
+    /// These three apply only to sources.
     std::vector<fs::path> includes;
     std::vector<std::string> defines;
-    /// Optimised less, so that a debugger sees every variable.
+    /// Optimises less, so that a debugger sees every variable.
     bool debug = false;
-    /// What it must be, if that matters.
+    /// If this is set, firmware for the other role is refused.
     std::optional<Role> role;
 };
 
@@ -31,23 +31,24 @@ struct FirmwareFile {
     std::string name;
     std::shared_ptr<const cores::Image> image;
     std::string sha256;
-    /// What was compiled, and the compiler's warnings.
+    /// The notes say what was compiled, and hold the compiler's warnings.
     std::vector<std::string> notes;
 };
 
 std::vector<std::string> builtin_firmware_names();
-/// The scenario fragment that a built-in name stands for.
+/// Returns the scenario fragment that a built-in name stands for.
 std::optional<std::string_view> builtin_preset(std::string_view name);
-/// That, the preset.toml of a folder of sources, or what an ELF file keeps of either. Throws InputError.
+/// Returns a built-in preset, a folder's preset.toml, or the preset that an ELF file keeps. Throws
+/// InputError.
 std::optional<std::string> firmware_preset(const std::string& text, const fs::path& base = {});
-/// The folder under firmware/ of a built-in name.
+/// Returns the folder under firmware/ that holds a built-in firmware's sources.
 std::optional<std::string> builtin_algorithm(std::string_view name);
 
-/// From now on, this process compiles the same sources and options only once, so that the runs of a sweep
+/// After this call, the process compiles the same sources and options only once, so that the runs of a sweep
 /// share one build, whatever is edited meanwhile.
 void compile_each_firmware_once();
 
-/// Sources are compiled afresh each time, so a stale binary cannot run. Throws InputError.
+/// By default, sources are compiled afresh each time, so a stale binary cannot run. Throws InputError.
 FirmwareFile obtain_firmware(const FirmwareRequest& source);
 
 }  // namespace pcclab

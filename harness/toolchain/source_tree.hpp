@@ -1,3 +1,4 @@
+// Finds the source files and include folders of a user's firmware.
 #pragma once
 
 #include <map>
@@ -10,7 +11,7 @@
 
 namespace pcclab {
 
-/// The sender's algorithm, or the program that answers its probes.
+/// A reaction point runs the sender's algorithm, and a notification point answers its probes.
 enum class Role : std::uint8_t { reaction_point, notification_point };
 
 /// What to give the compiler. The paths are absolute.
@@ -20,9 +21,9 @@ struct SourceTree {
     Role role = Role::reaction_point;
     std::vector<fs::path> sources;
     std::vector<fs::path> includes;
-    /// Each with the name that it was first included by.
+    /// Maps each header to the name by which it was first included.
     std::map<fs::path, std::string> headers;
-    /// Other versions of a file that is compiled.
+    /// These are not compiled, because each is another version of a file that is.
     std::vector<fs::path> left_out;
 };
 
