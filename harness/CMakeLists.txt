@@ -10,7 +10,7 @@ pcclab_precompile(pcclab_harness_headers nlohmann/json.hpp)
 
 # In the order of dependence. Each folder's CMakeLists.txt has its flags, and the folders that it uses.
 foreach(folder system document workload formats toolchain scenario results recording backend observe devtools experiment
-    workbench validation bench)
+    inspect workbench validation bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "document/section.hpp"
-#include "formats/line_reader.hpp"
+#include "formats/text/line_reader.hpp"
 #include "recording/recording.hpp"
 #include "scenario/keys.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/text/csv.hpp"
 #include "results/statistics.hpp"
 #include "results/summary.hpp"
 
@@ -87,9 +88,7 @@ Json link_map(const Scenario& scenario, const LinkMap& map) {
 std::string csv_text(const std::string& text) {
     const bool looks_like_formula = text.find_first_of("=+-@\t\r\n") == 0;
     if (!looks_like_formula && text.find_first_of(",;\"\r\n\t") == std::string::npos) return text;
-    std::string cell = looks_like_formula ? "\"'" : "\"";
-    for (const char c : text) cell += c == '"' ? std::string{"\"\""} : std::string{c};
-    return cell + '"';
+    return quoted_csv_cell(looks_like_formula ? "'" + text : text);
 }
 
 std::string flows_csv(const Scenario& scenario, const RunRecord& record) {

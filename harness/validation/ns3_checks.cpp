@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "formats/text/line_reader.hpp"
 #include "formats/topology_file.hpp"
 #include "support/text.hpp"
 #include "units/quantity_text.hpp"
@@ -17,14 +18,16 @@ constexpr Bytes frame = 1048_B;
 using ReferenceRow = std::map<std::string, std::string>;
 
 std::vector<ReferenceRow> read_reference(const fs::path& path) {
-    const std::vector<std::string> lines = split(trim(read_text(path)), '\n');
-    const std::vector<std::string> columns = split(lines[0], ',');
-    std::vector<ReferenceRow> rows(lines.size() - 1);
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-        const std::vector<std::string> cells = split(lines[i + 1], ',');
-        for (std::size_t column = 0; column < columns.size(); ++column) {
-            rows[i][columns[column]] = cells.at(column);
-        }
+    LineReader lines{path};
+    lines.next();
+    lines.split_cells(',');
+    const std::vector<std::string> columns{lines.fields().begin(), lines.fields().end()};
+    std::vector<ReferenceRow> rows;
+    while (lines.next()) {
+        lines.split_cells(',');
+        lines.expect_fields(columns.size(), columns.size(), "a cell under each heading");
+        ReferenceRow& row = rows.emplace_back();
+        for (std::size_t i = 0; i < columns.size(); ++i) row[columns[i]] = lines.fields()[i];
     }
     return rows;
 }
