@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "support/text.hpp"
+#include "system/input_stream.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): over a tree whose depth parse_toml limits
 namespace pcclab {
@@ -49,6 +50,31 @@ void refuse_deep_keys(std::string_view text, const std::string& source) {
                              "nest less deeply");
         }
     }
+}
+
+/// Returns the length of the comment or string at the start of `text`, or 0 if neither starts there.
+std::size_t comment_or_string_length(std::string_view text) {
+    if (text[0] == '#') return std::min(text.find('\n'), text.size());
+    if (text[0] != '"' && text[0] != '\'') return 0;
+    const std::string_view quote = text.substr(0, text.starts_with(std::string(3, text[0])) ? 3 : 1);
+    std::size_t at = quote.size();
+    while (at < text.size() && !text.substr(at).starts_with(quote))
+        at += text[0] == '"' && text[at] == '\\' ? 2 : 1;
+    // A long string may end in quotes of its own, just before the closing three.
+    return std::min(quote.size() == 3 ? text.find_first_not_of(text[0], at) : at + 1, text.size());
+}
+
+/// Text that was pasted from a web page has no-break spaces between its tokens. Those in strings are kept.
+std::string with_plain_spaces_between_tokens(std::string_view text) {
+    std::string plain;
+    while (!text.empty()) {
+        const bool is_space = text.starts_with(no_break_space);
+        const std::size_t length =
+            is_space ? no_break_space.size() : std::max<std::size_t>(1, comment_or_string_length(text));
+        plain += is_space ? " " : text.substr(0, length);
+        text.remove_prefix(length);
+    }
+    return plain;
 }
 
 std::string quoted(const std::string& text) {
@@ -114,7 +140,7 @@ void write_table(std::string& out, const Value& table, const std::string& path) 
 Value parse_toml(std::string_view text, const std::string& source) {
     refuse_deep_keys(text, source);
     try {
-        Value document = convert(toml::parse(text), {source}, false);
+        Value document = convert(toml::parse(with_plain_spaces_between_tokens(text)), {source}, false);
         document.origin.line = 0;
         return document;
     } catch (const toml::parse_error& error) {

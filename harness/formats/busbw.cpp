@@ -40,11 +40,14 @@ public:
     }
 
 private:
-    static constexpr std::string_view layout = "write `allreduce,: 300`, with a space after the colon";
+    static constexpr std::string_view layout = "write `allreduce,: 300`";
 
     YAML::Node parse_line() const {
+        // SimAI needs no space after a key's colon, and YAML does.
+        std::string line{trim(lines_.line())};
+        if (const std::size_t colon = line.find(':'); colon != std::string::npos) line.insert(colon + 1, " ");
         try {
-            return YAML::Load(std::string{trim(lines_.line())});
+            return YAML::Load(line);
         } catch (const YAML::Exception& error) {
             lines_.fail("this is not YAML: " + printable(error.msg), layout);
         }

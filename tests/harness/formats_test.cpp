@@ -95,7 +95,7 @@ TEST(BusbwFiles, ReadTheSameFlatOrAsYaml) {
     };
     EXPECT_THAT(after(": fast"), HasSubstr("b:3: the bandwidth in GB/s is 'fast'"));
     EXPECT_THAT(after(": [300"), HasSubstr("b:3: this is not YAML"));
-    EXPECT_THAT(after(":300"), HasSubstr("with a space after the colon"));
+    EXPECT_EQ(after(":300"), "no error");
 }
 
 TEST(EndToEndFiles, ReadTheSameFromASpreadsheet) {

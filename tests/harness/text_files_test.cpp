@@ -51,6 +51,14 @@ TEST(TextFiles, KeepEachCharacterOfATomlString) {
     }
 }
 
+TEST(TextFiles, MayHaveNoBreakSpacesBetweenTomlTokens) {
+    const Value document = parse_toml(
+        "a\u00a0=\u00a0\"\\\"\u00a0\" # it's\n\u00a0b = '''\u00a0''''\u00a0\nc\u00a0= ''\u00a0", "s");
+    EXPECT_EQ(*document.find("a")->as<std::string>(), "\"\u00a0");
+    EXPECT_EQ(*document.find("b")->as<std::string>(), "\u00a0'");
+    EXPECT_EQ(*document.find("c")->as<std::string>(), "");
+}
+
 TEST(TextFiles, MayHaveANoBreakSpaceBeforeAUnit) {
     EXPECT_EQ(Section::read<Rate>(Value{"400\u00a0Gbps"}, "rate", {}), 400_Gbps);
 }
