@@ -1,13 +1,15 @@
+// Union-find, for grouping things that are connected.
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstdint>
 #include <numeric>
 #include <vector>
 
 namespace pcclab {
 
-/// Union and find over 0..count-1. A set is known by its least member.
+/// Partitions the numbers 0..count-1 into sets. A set is identified by its least member.
 class DisjointSets {
 public:
     explicit DisjointSets(std::size_t count) : parents_(count) {
@@ -15,11 +17,12 @@ public:
     }
 
     std::uint32_t find(std::uint32_t member) {
+        assert(member < parents_.size() && "the member is below the count");
         while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
         return member;
     }
 
-    /// False if they were in one set already.
+    /// Merges the sets of `a` and `b`. Returns false if they were one set already.
     bool unite(std::uint32_t a, std::uint32_t b) {
         a = find(a);
         b = find(b);

@@ -1,3 +1,4 @@
+// A sum over distinct keys, estimated in bounded memory.
 #pragma once
 
 #include <cmath>
@@ -6,11 +7,12 @@
 
 namespace pcclab {
 
-/// Adds up weights, counting each key once, in bounded memory. It is exact up to 8192 keys. Past that it
-/// keeps a sample of them, and is good to about 2%.
+/// Adds up weights, counting each key once. The sum is exact up to 8192 keys. Past that, only a sample of the
+/// keys is kept, and the sum is good to about 2%.
 class DistinctSum {
 public:
-    /// `hash` must be well mixed.
+    /// `hash` identifies the key. It must be well mixed, because its value decides whether the key is
+    /// sampled.
     void add(std::uint64_t hash, double weight) {
         constexpr std::size_t most_kept = 8192;
         if (!is_sampled(hash)) return;

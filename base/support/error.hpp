@@ -1,3 +1,4 @@
+// The error that bad input raises, and the place in the input that it points to.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +16,7 @@ struct Origin {
     std::string text() const;
 };
 
-/// Something that the user can mend. Reads "file:line: problem; cure".
+/// A problem that the user can mend. Its message reads "file:line: problem; cure".
 class InputError : public std::runtime_error {
 public:
     InputError(const Origin& origin, std::string_view problem, std::string_view cure);

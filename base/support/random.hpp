@@ -1,4 +1,5 @@
-// The standard library's distributions differ between implementations, and results must not.
+// Seeded random numbers and hashing. The standard library's distributions differ between implementations, and
+// results must not.
 #pragma once
 
 #include <cmath>
@@ -26,11 +27,11 @@ constexpr std::uint32_t pick(std::uint64_t hash, std::uint32_t count) {
     return static_cast<std::uint32_t>((hash >> 32) * count >> 32);
 }
 
-/// Each user of chance has its own streams, so a change to one part of a scenario leaves the others' draws
-/// alone.
+/// Each part of the model draws from its own streams, so a change to one part of a scenario leaves the other
+/// parts' draws alone.
 enum class Stream : std::uint8_t { switches, servers, nics, jobs, routes };
 
-/// SplitMix64.
+/// A SplitMix64 generator. The same seed, stream and index always give the same numbers.
 class Random {
 public:
     Random(std::uint64_t seed, Stream stream, std::uint64_t index)
@@ -38,7 +39,7 @@ public:
 
     std::uint64_t next() { return mix(state_ += golden_ratio); }
     std::uint32_t below(std::uint32_t count) { return pick(next(), count); }
-    /// In [0, 1).
+    /// Returns a number in [0, 1).
     double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
     bool chance(double probability) { return probability > 0 && uniform() < probability; }
     double exponential(double mean) { return -mean * std::log1p(-uniform()); }

@@ -23,12 +23,13 @@ constexpr std::int64_t tera = kilo * giga;
 /// Leaves room to add several quantities without overflow.
 constexpr long double largest = 1e18L;
 
-// The first `decimal` units of each kind rise by thousands; the first `written` are used for output.
+// The units of one type of quantity. The first `decimal` units rise by thousands, and only the first
+// `written` are used for output.
 template <class Quantity>
-struct Kind;
+struct UnitTable;
 
 template <>
-struct Kind<Time> {
+struct UnitTable<Time> {
     static constexpr std::size_t decimal = 5, written = 5;
     static constexpr auto units = std::to_array<Unit>(
         {{"ps", 1}, {"ns", kilo}, {"us", mega}, {"ms", giga}, {"s", tera}, {"µs", mega}, {"μs", mega}});
@@ -37,7 +38,7 @@ struct Kind<Time> {
 };
 
 template <>
-struct Kind<Bytes> {
+struct UnitTable<Bytes> {
     static constexpr std::size_t decimal = 5, written = 9;
     static constexpr auto units = std::to_array<Unit>({{"B", 1},
                                                        {"KB", kilo},
@@ -54,7 +55,7 @@ struct Kind<Bytes> {
 };
 
 template <>
-struct Kind<Rate> {
+struct UnitTable<Rate> {
     static constexpr std::size_t decimal = 5, written = 5;
     static constexpr auto units = std::to_array<Unit>({{"bps", 1},
                                                        {"Kbps", kilo},
@@ -78,7 +79,7 @@ struct Kind<Rate> {
 };
 
 template <>
-struct Kind<Frequency> {
+struct UnitTable<Frequency> {
     static constexpr std::size_t decimal = 4, written = 4;
     static constexpr auto units =
         std::to_array<Unit>({{"Hz", 1}, {"kHz", kilo}, {"MHz", mega}, {"GHz", giga}});
@@ -86,10 +87,11 @@ struct Kind<Frequency> {
     static std::int64_t count(Frequency value) { return value.hertz(); }
 };
 
-/// The exact spelling wins, since "GB/s" and "Gb/s" differ; otherwise the first that differs only in case.
+/// Prefers the exact spelling, since "GB/s" and "Gb/s" differ. Failing that, takes the first unit that
+/// differs only in case.
 template <class Quantity>
 const Unit* find_unit(std::string_view name) {
-    const auto& units = Kind<Quantity>::units;
+    const auto& units = UnitTable<Quantity>::units;
     auto found = std::ranges::find(units, name, &Unit::name);
     if (found == units.end()) {
         found = std::ranges::find_if(units,
@@ -119,16 +121,16 @@ std::optional<Quantity> parse_quantity(std::string_view text) {
 
 template <class Quantity>
 std::string_view quantity_hint() {
-    return Kind<Quantity>::hint;
+    return UnitTable<Quantity>::hint;
 }
 
 template <class Quantity>
 std::string exact_text(Quantity value) {
-    const std::int64_t count = Kind<Quantity>::count(value);
+    const std::int64_t count = UnitTable<Quantity>::count(value);
     if (count == 0) return "0";
-    Unit best = Kind<Quantity>::units[0];
-    for (std::size_t i = 1; i < Kind<Quantity>::written; ++i) {
-        const Unit& unit = Kind<Quantity>::units[i];
+    Unit best = UnitTable<Quantity>::units[0];
+    for (std::size_t i = 1; i < UnitTable<Quantity>::written; ++i) {
+        const Unit& unit = UnitTable<Quantity>::units[i];
         if (count % unit.scale == 0 && unit.scale > best.scale) best = unit;
     }
     return fmt::format("{}{}", count / best.scale, best.name);
@@ -136,11 +138,11 @@ std::string exact_text(Quantity value) {
 
 template <class Quantity>
 std::string rounded_text(Quantity value) {
-    const std::int64_t count = Kind<Quantity>::count(value);
+    const std::int64_t count = UnitTable<Quantity>::count(value);
     if (count == 0) return "0";
-    Unit best = Kind<Quantity>::units[0];
-    for (std::size_t i = 1; i < Kind<Quantity>::decimal; ++i) {
-        if (count >= Kind<Quantity>::units[i].scale) best = Kind<Quantity>::units[i];
+    Unit best = UnitTable<Quantity>::units[0];
+    for (std::size_t i = 1; i < UnitTable<Quantity>::decimal; ++i) {
+        if (count >= UnitTable<Quantity>::units[i].scale) best = UnitTable<Quantity>::units[i];
     }
     return fmt::format("{:.4g} {}", static_cast<double>(count) / static_cast<double>(best.scale), best.name);
 }

@@ -9,20 +9,20 @@
 
 namespace pcclab {
 
-/// Reads a Time, Bytes, Rate or Frequency. Empty when the text is no such quantity, is negative or too large.
-/// Only a size, and zero, may go without a unit.
+/// Reads a Time, Bytes, Rate or Frequency. Returns nothing if the text is no such quantity, or is negative or
+/// too large. Only a size, and zero, may go without a unit.
 template <class Quantity>
 std::optional<Quantity> parse_quantity(std::string_view text);
 
-/// What to write instead, for an error message: "a time such as ...".
+/// Returns the advice for an error message, as in "a time such as ...".
 template <class Quantity>
 std::string_view quantity_hint();
 
-/// The shortest text that parse_quantity reads back to exactly this value.
+/// Returns the shortest text that parse_quantity reads back to exactly this value.
 template <class Quantity>
 std::string exact_text(Quantity value);
 
-/// Four significant digits and a space before the unit, for tables and messages.
+/// Returns four significant digits and a space before the unit, for tables and messages.
 template <class Quantity>
 std::string rounded_text(Quantity value);
 

@@ -41,7 +41,7 @@ public:
 
     constexpr std::int64_t count() const { return count_; }
     constexpr double bits() const { return 8.0 * static_cast<double>(count_); }
-    /// The size of each of `parts` equal parts that together cover this size.
+    /// Returns the size of each of `parts` equal parts that together cover this size.
     constexpr Bytes share(std::int64_t parts) const { return Bytes{divide_up(count_, parts)}; }
 
     constexpr Bytes& operator+=(Bytes other) { return *this = *this + other; }
@@ -87,7 +87,8 @@ private:
     std::int64_t hertz_ = 0;
 };
 
-/// The time that a count of bytes or cycles takes, with no division. Rounds up to a picosecond.
+/// The time that one byte or cycle takes. Multiplying it by a count needs no division, and rounds up to a
+/// picosecond.
 class Period {
 public:
     constexpr Period() = default;

@@ -39,7 +39,7 @@ void add_core_options(const Command& command, ScenarioRequest& request) {
     command
         .option("--core", set_core, "NAME",
                 "What runs the handlers: the fast engine, the SystemVerilog core, or both, compared")
-        .one_of(CoreChoice::names());
+        .one_of(names_in(CoreChoice::kinds));
     command.option("--core-hosts", set_hosts, "LIST",
                    "The hosts that --core is for, such as 0,4-7; by default all");
 }

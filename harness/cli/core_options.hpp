@@ -7,10 +7,10 @@
 
 namespace pcclab {
 
-/// --core and --core-hosts, which stand for scenario keys.
+/// Adds --core and --core-hosts, which stand for scenario keys.
 void add_core_options(const Command& command, ScenarioRequest& request);
 
-/// As typed. What is empty was not given.
+/// The --waves options as the user typed them. An empty one was not given.
 struct WaveOptions {
     /// Throws InputError.
     WaveRequest request() const;

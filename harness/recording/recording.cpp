@@ -13,7 +13,7 @@ namespace {
 
 using cores::EventType;
 
-/// Exact, and always in one unit, so that a column of them reads easily.
+/// Writes a time exactly and always in microseconds, so that a column of times reads easily.
 std::string microseconds_text(Time time) {
     std::string text = fmt::format("{}.{:06}", time / 1us, (time % 1us).count());
     text.erase(text.find_last_not_of('0') + 1);
@@ -21,9 +21,9 @@ std::string microseconds_text(Time time) {
     return text + "us";
 }
 
-/// Leaves out what the reader would assume.
+/// Writes a step as a line. It leaves out each key whose value is the reader's default.
 struct LineWriter {
-    std::string operator()(const step::Handle& handle) const {
+    std::string operator()(const step::HandleEvent& handle) const {
         const cores::Event& event = handle.event;
         std::string text = fmt::format("{:<4} at={} flow={:#x}", name_of(event.type),
                                        microseconds_text(handle.at), event.flow_tag);
@@ -53,21 +53,23 @@ struct LineWriter {
             text += fmt::format(" sent{0}={1} received{0}={2}", port, handle.traffic[port].sent.count(),
                                 handle.traffic[port].received.count());
         }
-        if (handle.verdict) {
-            text += fmt::format(" -> rate={}", handle.verdict->rate);
-            add("probe", std::uint32_t{handle.verdict->wants_probe});
+        if (handle.result) {
+            text += fmt::format(" -> rate={}", handle.result->rate);
+            add("probe", std::uint32_t{handle.result->wants_probe});
         }
         return text;
     }
 
-    std::string operator()(const step::Write& write) const {
+    std::string operator()(const step::WriteParameter& write) const {
         return fmt::format("param {} {}", write.name, write.value);
     }
     std::string operator()(const cores::MailboxCall& call) const {
         return "mailbox " + cores::to_hex(call.request);
     }
     std::string operator()(const step::Restart& /*restart*/) const { return "restart"; }
-    std::string operator()(const step::Calm& calm) const { return fmt::format("calm {:#x}", calm.flow); }
+    std::string operator()(const step::RunAlone& alone) const {
+        return fmt::format("calm {:#x}", alone.flow);
+    }
 
     std::string operator()(const step::SetContext& set) const {
         std::string text = fmt::format("context {:#x}", set.flow);
@@ -82,7 +84,7 @@ struct LineWriter {
     const NicSetup& setup;
 };
 
-/// The parts of a variable that are no longer as the firmware's start left them.
+/// Adds steps that set each part of a variable that has changed since the firmware started.
 void add_changes(std::vector<ReplayStep>& steps, const cores::Symbol& symbol, const cores::ByteString& start,
                  const cores::ByteString& now) {
     constexpr std::uint64_t piece = 32;
@@ -99,11 +101,12 @@ void add_changes(std::vector<ReplayStep>& steps, const cores::Symbol& symbol, co
 
 std::size_t count_events(const Recording& recording) {
     return static_cast<std::size_t>(std::ranges::count_if(recording.steps, [](const ReplayStep& step) {
-        return std::holds_alternative<step::Handle>(step.action);
+        return std::holds_alternative<step::HandleEvent>(step.action);
     }));
 }
 
-step::Handle step_of(const cores::Event& event, const cores::NicState& nic_state, std::size_t counted_ports) {
+step::HandleEvent step_of(const cores::Event& event, const cores::NicState& nic_state,
+                          std::size_t counted_ports) {
     const auto traffic = std::span{nic_state.traffic}.first(counted_ports);
     return {nic_state.now, event, nic_state.core, {traffic.begin(), traffic.end()}};
 }
@@ -112,7 +115,7 @@ ReplayStep step_of(const cores::HostCall& call, const cores::Firmware& firmware)
     const auto* write = std::get_if<cores::ParameterWrite>(&call);
     if (write == nullptr) return {std::get<cores::MailboxCall>(call)};
     const cores::Parameter& parameter = firmware.catalog().in_slot(write->slot)->parameters[write->id];
-    return {step::Write{parameter.description.name, parameter_text(parameter, write->value)}};
+    return {step::WriteParameter{parameter.description.name, parameter_text(parameter, write->value)}};
 }
 
 std::string line_of(const ReplayStep& step, const NicSetup& setup) {
@@ -125,7 +128,7 @@ Recording Recording::of(const cores::Snapshot& snapshot, fabric::ProbeKind probe
                                   snapshot.nic_state.clock_offset, probe}};
     std::vector<ReplayStep>& steps = recording.steps;
     for (const cores::HostCall& call : firmware.calls()) steps.push_back(step_of(call, firmware));
-    // Symbols may overlap in a damaged file, and each byte is to be looked at once.
+    // Symbols may overlap in a damaged file, so the bytes compared are limited to the size of RAM.
     std::uint64_t left = snapshot.ram.size();
     for (const cores::Symbol& symbol : firmware.image().symbols) {
         if (symbol.address < PCCLAB_RAM_BASE || symbol.size > left) continue;

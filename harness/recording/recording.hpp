@@ -19,18 +19,20 @@ inline constexpr int recording_format = 1;
 
 namespace step {
 
-struct Handle {
+/// Raises one event.
+struct HandleEvent {
     Time at{};
     cores::Event event;
     std::uint32_t core = 0;
-    /// By port; only for firmware that reads the port counters.
+    /// These are the port counters, by port. They are recorded only for firmware that reads them.
     std::vector<cores::PortTraffic> traffic;
-    /// What was answered when this was recorded.
-    std::optional<cores::CcResult> verdict;
+    /// This is what the firmware answered when the event was recorded.
+    std::optional<cores::CcResult> result;
 };
 
-/// By name, and in the parameter's unit, so that it outlives a change to the firmware.
-struct Write {
+/// Writes a parameter. It goes by name and in the parameter's unit, so that the step outlives a change to the
+/// firmware.
+struct WriteParameter {
     std::string name;
     std::string value;
 };
@@ -48,21 +50,23 @@ struct SetGlobal {
 
 struct Restart {};
 
-/// The flow goes on alone on an idle path, until it recovers or shows that it never will.
-struct Calm {
+/// Lets the flow send alone on an idle path, until its rate recovers or shows that it never will. The file's
+/// word for this step is `calm`.
+struct RunAlone {
     std::uint32_t flow;
 };
 
 }  // namespace step
 
 struct ReplayStep {
-    std::variant<step::Handle, step::Write, cores::MailboxCall, step::SetContext, step::SetGlobal,
-                 step::Restart, step::Calm>
+    std::variant<step::HandleEvent, step::WriteParameter, cores::MailboxCall, step::SetContext,
+                 step::SetGlobal, step::Restart, step::RunAlone>
         action;
-    /// 0 if it was not read from a file.
+    /// The line is 0 if the step was not read from a file.
     std::size_t line = 0;
 };
 
+/// The NIC that a recording was made on, as its heading describes it.
 struct NicSetup {
     cores::Timestamp timestamp_at(Time time) const {
         return static_cast<cores::Timestamp>(to_nanoseconds(time + clock)) & ~1U;
@@ -79,31 +83,32 @@ struct NicSetup {
 struct Recording {
     /// Throws InputError.
     static Recording read(const fs::path& path);
-    /// The one handler, with the context and the globals as it found them.
+    /// Records one handler, with the context and the globals as that handler found them.
     static Recording of(const cores::Snapshot& snapshot, fabric::ProbeKind probe);
 
-    /// The path of `firmware`, for a recording at `path`. Throws InputError if there is no such file.
+    /// Returns the path of `firmware`, for a recording at `path`. Throws InputError if there is no such file.
     std::string firmware_beside(const fs::path& path) const;
 
     std::string text() const { return heading() + steps_text() + "end\n"; }
-    /// All that comes before the steps.
+    /// Returns the lines that come before the steps.
     std::string heading() const;
     std::string steps_text() const;
 
     std::string comment;
-    /// The ELF file that made it, counted from the recording's folder.
+    /// The ELF file that was recorded, relative to the recording's folder.
     std::string firmware;
     NicSetup setup;
     std::vector<ReplayStep> steps;
 };
 
-/// Takes a recording a line at a time.
+/// Parses a recording a line at a time.
 class RecordingReader {
 public:
-    /// `words` are not empty. Adds to the setup, or returns a step. Throws InputError.
+    /// Takes the words of one line, which has at least one. It adds to the setup, or returns a step. Throws
+    /// InputError.
     std::optional<ReplayStep> take(const std::vector<std::string_view>& words, const Origin& origin);
 
-    /// With no steps.
+    /// This holds the heading that has been read. Its steps stay empty.
     Recording recording;
 
 private:
@@ -114,9 +119,10 @@ private:
 };
 
 std::size_t count_events(const Recording& recording);
-step::Handle step_of(const cores::Event& event, const cores::NicState& nic_state, std::size_t counted_ports);
+step::HandleEvent step_of(const cores::Event& event, const cores::NicState& nic_state,
+                          std::size_t counted_ports);
 ReplayStep step_of(const cores::HostCall& call, const cores::Firmware& firmware);
-/// With no line end.
+/// Returns a step's line, without the line end.
 std::string line_of(const ReplayStep& step, const NicSetup& setup);
 
 }  // namespace pcclab

@@ -1,6 +1,8 @@
+// Parses the text of a recording.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <charconv>
 #include <map>
 
@@ -16,7 +18,7 @@ using cores::EventType;
 using Words = std::vector<std::string_view>;
 
 /// Reads the words of one line.
-struct Line {
+struct LineParser {
     [[noreturn]] void fail(std::string_view problem, std::string_view cure) const {
         throw InputError(origin, problem, cure);
     }
@@ -61,16 +63,16 @@ struct Line {
 };
 
 /// An event's KEY=VALUE words.
-class Keys {
+class EventKeys {
 public:
-    explicit Keys(const Line& line) : line_(line) {
+    explicit EventKeys(const LineParser& line) : line_(line) {
         for (const std::string_view word : std::span{line.words}.subspan(1)) {
             const std::size_t equals = word.find('=');
             if (word == "->") continue;
             if (equals == std::string_view::npos ||
                 !given_.emplace(word.substr(0, equals), word.substr(equals + 1)).second) {
                 line.fail(in_quotes(word) + " is not KEY=VALUE, or its key comes twice",
-                          "write, for one, `CNP at=10us flow=1 count=2`");
+                          "write, for example, `CNP at=10us flow=1 count=2`");
             }
         }
     }
@@ -95,12 +97,12 @@ public:
     }
 
 private:
-    const Line& line_;
+    const LineParser& line_;
     std::map<std::string_view, std::string_view> given_;
     std::vector<std::string> known_;
 };
 
-void read_reply(const Line& line, Keys& keys, cores::Event& event) {
+void read_reply(const LineParser& line, EventKeys& keys, cores::Event& event) {
     if (const auto data = keys.take("data")) {
         cores::ProbeAnswer answer;
         std::memcpy(answer.data(), line.bytes(*data, sizeof answer, sizeof answer).data(), sizeof answer);
@@ -119,11 +121,11 @@ void read_reply(const Line& line, Keys& keys, cores::Event& event) {
     event.reply_timestamp = keys.get("replied", event.responder_timestamp);
 }
 
-step::Handle read_event(const Line& line, EventType type, const NicSetup& setup, Time now) {
+step::HandleEvent read_event(const LineParser& line, EventType type, const NicSetup& setup, Time now) {
     constexpr std::uint32_t most_merged = 1U << 30;
-    Keys keys{line};
+    EventKeys keys{line};
     const auto at = keys.take("at");
-    step::Handle handle{at ? line.quantity(*at, "at", any_time) : now, {.type = type}};
+    step::HandleEvent handle{at ? line.quantity(*at, "at", any_time) : now, {.type = type}};
     cores::Event& event = handle.event;
     event.flow_tag = keys.get("flow", 1);
     event.timestamp = keys.get("ts", setup.timestamp_at(handle.at));
@@ -149,7 +151,7 @@ step::Handle read_event(const Line& line, EventType type, const NicSetup& setup,
         handle.traffic.push_back(traffic);
     }
     if (const auto rate = keys.take("rate")) {
-        handle.verdict = {line.number(*rate, "rate", cores::line_rate_units), keys.get("probe", 0, 1) == 1};
+        handle.result = {line.number(*rate, "rate", cores::line_rate_units), keys.get("probe", 0, 1) == 1};
     }
     keys.finish();
     return handle;
@@ -159,12 +161,12 @@ std::string joined(std::span<const std::string_view> words) {
     return join({words.begin(), words.end()}, " ");
 }
 
-ReplayStep read_other(const Line& line) {
+ReplayStep read_other(const LineParser& line) {
     const Words& words = line.words;
     if (words[0] == "param") {
         line.expect(3, SIZE_MAX, "param NAME VALUE");
-        return {
-            step::Write{joined(std::span{words}.subspan(1, words.size() - 2)), std::string{words.back()}}};
+        return {step::WriteParameter{joined(std::span{words}.subspan(1, words.size() - 2)),
+                                     std::string{words.back()}}};
     }
     if (words[0] == "mailbox") {
         return {cores::MailboxCall{
@@ -184,7 +186,7 @@ ReplayStep read_other(const Line& line) {
     }
     if (words[0] == "calm") {
         line.expect(2, 2, "calm FLOW");
-        return {step::Calm{line.number(words[1], "the flow")}};
+        return {step::RunAlone{line.number(words[1], "the flow")}};
     }
     if (words[0] != "restart") {
         line.fail("no line of a recording starts with " + in_quotes(words[0]),
@@ -198,7 +200,7 @@ ReplayStep read_other(const Line& line) {
 }  // namespace
 
 bool RecordingReader::take_setup(const Words& words, const Origin& origin) {
-    const Line line{words, origin};
+    const LineParser line{words, origin};
     NicSetup& setup = recording.setup;
     const auto is = [&](std::string_view word, std::size_t most, std::string_view layout) {
         if (words[0] != word) return false;
@@ -233,11 +235,12 @@ bool RecordingReader::take_setup(const Words& words, const Origin& origin) {
 }
 
 std::optional<ReplayStep> RecordingReader::take(const Words& words, const Origin& origin) {
+    assert(!words.empty() && "blank lines are skipped by the caller");
     if (take_setup(words, origin)) return std::nullopt;
     has_steps_ = true;
     for (const EventType type : cores::event_types) {
         if (!equal_ignoring_case(words[0], name_of(type))) continue;
-        step::Handle handle = read_event({words, origin}, type, recording.setup, now_);
+        step::HandleEvent handle = read_event({words, origin}, type, recording.setup, now_);
         now_ = handle.at;
         return ReplayStep{std::move(handle), origin.line};
     }

@@ -1,9 +1,11 @@
+// The choice between the fast engine and the RTL core.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <string>
 #include <vector>
 
+#include "support/named.hpp"
 #include "topology/topology.hpp"
 
 namespace pcclab {
@@ -11,11 +13,11 @@ namespace pcclab {
 /// What executes the firmware's handlers. It changes no result.
 struct CoreChoice {
     enum class Kind : std::uint8_t { fast, rtl, lockstep };
-    /// In the order of Kind.
-    static std::vector<std::string> names() { return {"fast", "rtl", "lockstep"}; }
+    static constexpr auto kinds =
+        std::to_array<Named<Kind>>({{Kind::fast, "fast"}, {Kind::rtl, "rtl"}, {Kind::lockstep, "lockstep"}});
 
     Kind kind = Kind::fast;
-    /// Those that run `kind`, while the others run the fast engine. Empty for all.
+    /// These hosts run `kind`, and the others run the fast engine. An empty list means all hosts.
     std::vector<fabric::HostId> hosts;
 };
 

@@ -6,11 +6,11 @@ namespace pcclab {
 
 CoreChoice read_core_choice(Section& top, const fabric::Topology& topology) {
     CoreChoice choice;
-    top.choose("core", choice.kind, CoreChoice::names());
+    top.choice("core", choice.kind, CoreChoice::kinds);
     if (const auto hosts = find_hosts(top, "core_hosts", topology)) {
         if (hosts->empty()) top.fail("core_hosts", "is empty", "name a host, or leave the key out for all");
         if (choice.kind == CoreChoice::Kind::fast && !top.has("core")) {
-            top.fail("core_hosts", "has no core to give them", "add --core rtl or --core lockstep");
+            top.fail("core_hosts", "is given, but core is not", "add --core rtl or --core lockstep");
         }
         choice.hosts = *hosts;
     }

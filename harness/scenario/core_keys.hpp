@@ -1,3 +1,4 @@
+// The scenario keys that choose the cores' engine.
 #pragma once
 
 #include "document/section.hpp"
@@ -5,7 +6,7 @@
 
 namespace pcclab {
 
-/// Reads `core` and `core_hosts`, after the topology.
+/// Reads `core` and `core_hosts`. Throws InputError.
 CoreChoice read_core_choice(Section& top, const fabric::Topology& topology);
 
 }  // namespace pcclab

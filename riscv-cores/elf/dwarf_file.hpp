@@ -1,4 +1,4 @@
-// What the readers of debugging information share.
+// Thin wrappers of libdw, shared by the readers of debugging information.
 #pragma once
 
 #include <dwarf.h>
@@ -23,7 +23,7 @@ public:
         }
     }
 
-    /// None in a stripped file.
+    /// Returns the compilation units. A stripped file has none.
     const std::vector<Dwarf_Die>& units() const { return units_; }
 
 private:
@@ -40,7 +40,7 @@ inline std::string path_of(const char* path) {
     return std::filesystem::path{text_of(path)}.lexically_normal();
 }
 
-/// 0 if the entry lacks the attribute.
+/// Returns a numeric attribute, or 0 if the entry lacks it.
 inline Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
     Dwarf_Attribute attribute;
     Dwarf_Word value = 0;

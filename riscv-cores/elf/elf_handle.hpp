@@ -1,3 +1,4 @@
+// Ownership of a libelf descriptor.
 #pragma once
 
 #include <libelf.h>
@@ -16,7 +17,7 @@ public:
     }
     ElfHandle(ElfHandle&&) = delete;
 
-    /// Null if libelf refused the file.
+    /// Returns null if libelf refused the file.
     Elf* get() const { return elf_.get(); }
 
 private:

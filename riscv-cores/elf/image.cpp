@@ -87,7 +87,7 @@ void read_symbols(Image& image, Elf* elf, Elf_Data* table, std::size_t names) {
     }
 }
 
-/// None of this is needed to run, so what is damaged is passed over.
+/// Reads symbols, the preset and getter sites. A run needs none of them, so a damaged section is skipped.
 void read_sections(Image& image, Elf* elf) {
     std::size_t names = 0;
     if (elf_getshdrstrndx(elf, &names) != 0) return;

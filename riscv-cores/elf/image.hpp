@@ -1,3 +1,4 @@
+// Loading a firmware's ELF file into the NIC's memory layout.
 #pragma once
 
 #include <pcclab_abi.h>
@@ -11,6 +12,7 @@
 
 namespace pcclab::cores {
 
+/// A function or variable of the ELF file's symbol table.
 struct Symbol {
     bool holds(Address other) const { return other - address < size; }
 
@@ -33,21 +35,20 @@ struct Image {
     Address frame() const { return PCCLAB_RAM_BASE + ram.size() - sizeof(pcclab_frame); }
     Address context() const { return frame() + offsetof(pcclab_frame, context); }
     bool is_notification_point() const { return header.magic == PCCLAB_ABI_NP_MAGIC; }
-    /// Null if no function or variable lies there.
+    /// Returns the function or variable that holds `address`, or null.
     const Symbol* symbol_at(Address address) const;
 
     std::string file;
     pcclab_header header{};
     std::vector<std::uint8_t> rom;
-    /// Stack, data and call frame, before any code has run.
+    /// RAM holds the stack, data and call frame as they are before any code has run.
     std::vector<std::uint8_t> ram;
     Address code_base = PCCLAB_ROM_BASE;
     std::size_t code_size = 0;
     std::vector<GetterSite> getters;
-    /// Functions and variables.
     std::vector<Symbol> symbols;
     bool has_debug_information = false;
-    /// The text of `preset_section`, which means nothing to the cores.
+    /// The text of `preset_section`. Only the harness interprets it.
     std::string preset;
 };
 

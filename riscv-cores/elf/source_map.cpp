@@ -7,7 +7,8 @@
 namespace pcclab::cores {
 namespace {
 
-/// The functions around `pc`, outermost first. libdw's own search loses its way in link-time-optimised code.
+/// Returns the functions that contain `pc`, outermost first. libdw's own search fails on link-time-optimised
+/// code.
 std::vector<Dwarf_Die> functions_around(Dwarf_Die unit, Address pc) {
     std::vector<Dwarf_Die> functions;
     Dwarf_Die die;

@@ -1,3 +1,4 @@
+// From a firmware's instruction addresses to its source lines, through DWARF.
 #pragma once
 
 #include <memory>
@@ -10,9 +11,10 @@ namespace pcclab::cores {
 
 class DwarfFile;
 
-/// What is not known stays empty.
+/// A place in the firmware's source. A member that is not known stays empty.
 struct SourcePlace {
-    /// In pcclab's headers or runtime, or the compiler's library: nothing that an author would mend.
+    /// Whether the place is in pcclab's headers or runtime or the compiler's library, which an author would
+    /// not edit.
     bool is_runtime() const;
 
     std::string function;
@@ -29,9 +31,11 @@ public:
 
     explicit SourceMap(const std::string& elf_file);
 
-    /// The innermost function first, then each one that it was inlined into. Empty if nothing is known.
+    /// Returns the innermost function at `pc`, then each one that it was inlined into. The list is empty if
+    /// the file does not say.
     std::vector<SourcePlace> locate(Address pc) const;
-    /// Where each statement begins, with no function. Several may share an instruction.
+    /// Returns where each statement begins, without function names. Several statements may share an
+    /// instruction.
     std::vector<Statement> statements() const;
 
 private:

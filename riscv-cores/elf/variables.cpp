@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <optional>
 #include <tuple>
 
@@ -12,20 +13,20 @@
 namespace pcclab::cores {
 namespace {
 
-/// A damaged file's types may refer to themselves.
+/// These limits end the search in a damaged file, whose types may refer to themselves.
 constexpr int deepest = 16;
 constexpr std::size_t most_fields = 64;
 constexpr std::size_t most_parts = 10'000;
 
 /// A piece of memory with a type, free of typedefs and qualifiers.
-struct Object {
+struct TypedMemory {
     std::string name;
     Dwarf_Die type{};
     Address address = 0;
-    /// Of a bit-field.
+    /// These two are set only for a bit-field.
     std::uint32_t first_bit = 0;
     std::uint32_t bits = 0;
-    /// Of an array: how many of its dimensions have been indexed.
+    /// For an array, this counts the dimensions that have been indexed.
     std::size_t indexed = 0;
 };
 
@@ -45,10 +46,10 @@ bool is_record(Dwarf_Die type) {
     return dwarf_tag(&type) == DW_TAG_structure_type || dwarf_tag(&type) == DW_TAG_union_type;
 }
 
-/// The members of an anonymous member count as its owner's.
-std::vector<Object> members_of(const Object& object) {
-    std::vector<Object> members;
-    std::vector<Object> owners{object};
+/// Lists a structure's members. The members of an anonymous member count as its owner's.
+std::vector<TypedMemory> members_of(const TypedMemory& object) {
+    std::vector<TypedMemory> members;
+    std::vector<TypedMemory> owners{object};
     for (std::size_t i = 0; i < std::min(owners.size(), most_fields); ++i) {
         for (Dwarf_Die die :
              is_record(owners[i].type) ? children_of(owners[i].type) : std::vector<Dwarf_Die>{}) {
@@ -56,17 +57,17 @@ std::vector<Object> members_of(const Object& object) {
             if (dwarf_tag(&die) != DW_TAG_member || !type) continue;
             const Dwarf_Word bit =
                 8 * number_of(die, DW_AT_data_member_location) + number_of(die, DW_AT_data_bit_offset);
-            const Object member{text_of(dwarf_diename(&die)), *type, owners[i].address + bit / 8,
-                                static_cast<std::uint32_t>(bit % 8),
-                                static_cast<std::uint32_t>(number_of(die, DW_AT_bit_size))};
+            const TypedMemory member{text_of(dwarf_diename(&die)), *type, owners[i].address + bit / 8,
+                                     static_cast<std::uint32_t>(bit % 8),
+                                     static_cast<std::uint32_t>(number_of(die, DW_AT_bit_size))};
             (member.name.empty() ? owners : members).push_back(member);
         }
     }
     return members;
 }
 
-/// Nothing past the array's end, or if it is no array.
-std::optional<Object> element_of(Object array, std::uint64_t index) {
+/// Returns nothing if `index` is past the end, or if `array` is no array.
+std::optional<TypedMemory> element_of(TypedMemory array, std::uint64_t index) {
     std::optional<Dwarf_Die> type = type_of(array.type);
     Dwarf_Word stride = 0;
     if (dwarf_tag(&array.type) != DW_TAG_array_type || !type || dwarf_aggregate_size(&*type, &stride) != 0)
@@ -81,27 +82,27 @@ std::optional<Object> element_of(Object array, std::uint64_t index) {
     for (std::size_t inner = ++array.indexed; inner < lengths.size(); ++inner) stride *= lengths[inner];
     array.name += fmt::format("[{}]", index);
     array.address += index * stride;
-    return array.indexed < lengths.size() ? array : Object{array.name, *type, array.address};
+    return array.indexed < lengths.size() ? array : TypedMemory{array.name, *type, array.address};
 }
 
-Object inside(const Object& owner, Object member) {
+TypedMemory inside(const TypedMemory& owner, TypedMemory member) {
     if (!owner.name.empty()) member.name = owner.name + '.' + member.name;
     return member;
 }
 
 /// Follows ".member" and "[index]". The first member needs no dot.
-std::optional<Object> follow(Object object, std::string_view path) {
+std::optional<TypedMemory> follow(TypedMemory object, std::string_view path) {
     while (!path.empty()) {
         const bool indexes = path.front() == '[';
         if (indexes || path.front() == '.') path.remove_prefix(1);
         const std::string_view word = path.substr(0, path.find_first_of(indexes ? "]" : ".["));
         if (indexes && word.size() == path.size()) return std::nullopt;
         path.remove_prefix(word.size() + std::size_t{indexes});
-        std::optional<Object> next;
+        std::optional<TypedMemory> next;
         if (const std::optional<double> index = parse_number(word); indexes && index >= 0 && index < 1e9) {
             next = element_of(object, static_cast<std::uint64_t>(*index));
         }
-        for (const Object& member : members_of(object)) {
+        for (const TypedMemory& member : members_of(object)) {
             if (!indexes && member.name == word) next = inside(object, member);
         }
         if (!next) return std::nullopt;
@@ -110,7 +111,7 @@ std::optional<Object> follow(Object object, std::string_view path) {
     return object;
 }
 
-std::optional<Field> as_field(Object object) {
+std::optional<Field> as_field(TypedMemory object) {
     const int tag = dwarf_tag(&object.type);
     const int size = dwarf_bytesize(&object.type);
     const Dwarf_Word encoding = number_of(object.type, DW_AT_encoding);
@@ -123,16 +124,17 @@ std::optional<Field> as_field(Object object) {
                  object.first_bit, bits,  encoding == DW_ATE_signed || encoding == DW_ATE_signed_char};
 }
 
-/// In the order of declaration, and no more than one over the most.
-std::vector<Field> fields_in(const Object& whole) {
+/// Lists the integers in `whole` in the order of declaration. It stops one past `most_fields`, so that the
+/// caller can tell that there are too many.
+std::vector<Field> fields_in(const TypedMemory& whole) {
     std::vector<Field> fields;
-    std::vector<Object> left{whole};
+    std::vector<TypedMemory> left{whole};
     for (std::size_t seen = 0; !left.empty() && fields.size() <= most_fields && seen < most_parts; ++seen) {
-        const Object object = left.back();
+        const TypedMemory object = left.back();
         left.pop_back();
         if (const auto field = as_field(object)) fields.push_back(*field);
-        std::vector<Object> parts;
-        for (const Object& member : members_of(object)) parts.push_back(inside(object, member));
+        std::vector<TypedMemory> parts;
+        for (const TypedMemory& member : members_of(object)) parts.push_back(inside(object, member));
         while (const auto element =
                    parts.size() <= most_fields ? element_of(object, parts.size()) : std::nullopt) {
             parts.push_back(*element);
@@ -142,19 +144,19 @@ std::vector<Field> fields_in(const Object& whole) {
     return fields;
 }
 
-/// The structure that a variable points to, named as C writes its type.
-std::optional<Object> pointee_of(Dwarf_Die variable) {
+/// Returns the structure that a variable points to, named as C writes its type.
+std::optional<TypedMemory> pointee_of(Dwarf_Die variable) {
     std::optional<Dwarf_Die> pointer = type_of(variable);
     if (!pointer || dwarf_tag(&*pointer) != DW_TAG_pointer_type) return std::nullopt;
     std::optional<Dwarf_Die> record = type_of(*pointer);
     if (!record || !is_record(*record)) return std::nullopt;
     std::string name = text_of(dwarf_diename(&*record));
     if (!name.empty())
-        return Object{(dwarf_tag(&*record) == DW_TAG_union_type ? "union " : "struct ") + name, *record};
+        return TypedMemory{(dwarf_tag(&*record) == DW_TAG_union_type ? "union " : "struct ") + name, *record};
     std::optional<Dwarf_Die> alias = declared_type(*pointer);
     for (int depth = 0; alias && dwarf_tag(&*alias) != DW_TAG_typedef && depth < deepest; ++depth)
         alias = declared_type(*alias);
-    return alias ? std::optional{Object{text_of(dwarf_diename(&*alias)), *record}} : std::nullopt;
+    return alias ? std::optional{TypedMemory{text_of(dwarf_diename(&*alias)), *record}} : std::nullopt;
 }
 
 bool is_interface_type(const std::string& name) {
@@ -180,8 +182,8 @@ std::optional<Address> address_of(Dwarf_Die variable) {
 /// to is a candidate, and the likeliest is a local of a function that is handed the raw context.
 struct Variables::Index {
     struct Candidate {
-        std::tuple<bool, bool, bool, bool> doubts;
-        Object object;
+        std::tuple<bool, bool, bool, bool> drawbacks;
+        TypedMemory object;
     };
 
     Index(const Image& image, std::uint32_t slot) : file(image.file), context(image.context()) {
@@ -189,7 +191,7 @@ struct Variables::Index {
             const bool internal = text_of(dwarf_diename(&unit)).ends_with("internal_algo.c");
             walk(unit, internal != (slot == PCCLAB_INTERNAL_SLOT), false, 0);
         }
-        std::ranges::stable_sort(contexts, {}, &Candidate::doubts);
+        std::ranges::stable_sort(contexts, {}, &Candidate::drawbacks);
     }
 
     // NOLINTNEXTLINE(misc-no-recursion): no deeper than `deepest`
@@ -205,7 +207,7 @@ struct Variables::Index {
                 globals.push_back({text_of(dwarf_diename(&die)), *type, *address});
             }
             // What the link-time optimiser adds only repeats the declarations, and not by their source files.
-            std::optional<Object> target =
+            std::optional<TypedMemory> target =
                 dwarf_hasattr(&die, DW_AT_name) != 0 ? pointee_of(die) : std::nullopt;
             if (!target) continue;
             const bool is_raw = target->name == "struct mlnx_cc_algo_ctxt_t";
@@ -221,10 +223,11 @@ struct Variables::Index {
     DwarfFile file;
     Address context;
     std::vector<Candidate> contexts;
-    std::vector<Object> globals;
+    std::vector<TypedMemory> globals;
 };
 
 std::int64_t Field::read(Memory memory) const {
+    assert(bits >= 1 && bits <= 64 && "a field fits a 64-bit integer");
     unsigned __int128 bytes = 0;
     for (std::uint32_t bit = 0; bit < first_bit + bits; bit += 8) {
         std::uint8_t byte = 0;
@@ -250,27 +253,27 @@ std::vector<Field> Variables::context() const {
 std::vector<Field> Variables::find(const std::string& path) const {
     const std::string head = path.substr(0, path.find_first_of(".["));
     const std::string_view rest = std::string_view{path}.substr(head.size());
-    // Each start, with the path that remains from it.
-    std::vector<std::pair<Object, std::string_view>> starts;
+    // The path may start at any of these objects. Each comes with the rest of the path from there.
+    std::vector<std::pair<TypedMemory, std::string_view>> starts;
     std::vector<std::string> known;
     if (!index_->contexts.empty()) {
-        starts.emplace_back(Object{"", index_->contexts[0].object.type, index_->context},
+        starts.emplace_back(TypedMemory{"", index_->contexts[0].object.type, index_->context},
                             head == "context" ? rest : path);
     }
     for (const Field& field : context()) known.push_back(field.name);
-    for (const Object& global : index_->globals) {
+    for (const TypedMemory& global : index_->globals) {
         if (global.name == head) starts.emplace_back(global, rest);
         if (global.address >= PCCLAB_RAM_BASE && global.address != image_->header.device)
             known.push_back(global.name);
     }
     for (const Index::Candidate& candidate : index_->contexts) {
-        Object context = candidate.object;
+        TypedMemory context = candidate.object;
         context.name = context.name.substr(context.name.find(' ') + 1);
         if (context.name == head) starts.emplace_back(context, rest);
     }
 
     for (const auto& [start, steps] : starts) {
-        const std::optional<Object> object = path.empty() ? std::nullopt : follow(start, steps);
+        const std::optional<TypedMemory> object = path.empty() ? std::nullopt : follow(start, steps);
         std::vector<Field> fields = object ? fields_in(*object) : std::vector<Field>{};
         if (fields.size() > most_fields) {
             throw InputError({}, fmt::format("{} holds over {} numbers", in_quotes(path), most_fields),

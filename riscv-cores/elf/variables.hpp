@@ -16,7 +16,7 @@ struct Field {
     /// An unsigned value of 2^63 or more comes out negative.
     std::int64_t read(Memory memory) const;
 
-    /// As in "rtt.latest" or "table[3]".
+    /// The name is a C path, as in "rtt.latest" or "table[3]".
     std::string name;
     bool in_context = false;
     Address address = 0;
@@ -30,13 +30,15 @@ public:
     /// Events carry `slot`, which decides whether the context is the firmware's or the internal algorithm's.
     Variables(std::shared_ptr<const Image> image, std::uint32_t slot);
 
-    /// The type that the firmware casts its context to, as C writes it. Empty if none was found.
+    /// Returns the type that the firmware casts its context to, as C writes it, or an empty string if none
+    /// was found.
     std::string context_type() const;
-    /// Its integers, in order.
+    /// Returns the context's integers, in the order of declaration.
     std::vector<Field> context() const;
 
-    /// The integers in `path`: a field of the context or a global, with any ".member" and "[index]". It may
-    /// start with "context", or with the name of the structure to take the context for. Throws InputError.
+    /// Returns the integers in `path`: a field of the context or a global, with any ".member" and "[index]".
+    /// The path may start with "context", or with the name of the structure to read the context as. Throws
+    /// InputError.
     std::vector<Field> find(const std::string& path) const;
 
 private:

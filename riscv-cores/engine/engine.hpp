@@ -1,4 +1,4 @@
-// The seam between firmware and whatever executes its instructions.
+// The interface between firmware and whatever executes its instructions.
 #pragma once
 
 #include <array>
@@ -10,6 +10,7 @@
 
 namespace pcclab::cores {
 
+/// What a call has cost its core.
 struct Work {
     bool operator==(const Work&) const = default;
 
@@ -35,33 +36,37 @@ struct Call {
     /// The call traps at its first jump or taken branch after this many instructions.
     std::uint32_t budget = 0;
     Tracer* tracer = nullptr;
-    /// Stores to this many bytes above the stack must be noticed.
+    /// The engine must report each store to this many bytes above the stack.
     std::uint64_t watched_bytes = 0;
-    /// 1 << the event's type, if this call handles one. A getter that is not for that type must be noticed.
+    /// This is 1 << the event's type if the call handles an event. The engine must report each getter that is
+    /// not for that type.
     std::uint8_t event_bit = 0;
 };
 
-/// The load of one use of an event's getter.
+/// The address of the load instruction in one use of an event's getter.
 struct GetterSite {
     std::uint32_t pc;
-    /// A bit for each type of event that has this field.
+    /// This mask has a bit for each type of event that has the getter's field.
     std::uint32_t types;
 };
 
-/// What a NIC lets pass in silence. An engine may report more loads and stores than its Call asks for.
-enum class Notice : std::uint8_t { load, store, zero_divisor };
+/// The kinds of instruction that an engine reports, so that the runtime can warn of what a real NIC would let
+/// pass in silence. An engine may report more loads and stores than its Call asks for.
+enum class WatchKind : std::uint8_t { load, store, zero_divisor };
 
+/// One execution of an instruction that the engine watches for.
 struct Note {
     bool operator==(const Note&) const = default;
 
-    /// An atomic is a store.
-    Notice kind;
+    /// An atomic counts as a store.
+    WatchKind kind;
     std::uint32_t pc;
     Address address;
-    /// For a store, what the eight bytes there held, so that the handler can be undone.
+    /// For a store, this is what the eight bytes at `address` held, so that the handler can be undone.
     std::uint64_t before;
 };
 
+/// Why a call ended before it returned.
 enum class Trap : std::uint8_t {
     none,
     illegal_instruction,
@@ -74,38 +79,41 @@ enum class Trap : std::uint8_t {
     budget_spent,
 };
 
+/// How a call ended.
 struct Outcome {
     bool operator==(const Outcome&) const = default;
 
     Trap trap = Trap::none;
     Work work;
-    /// What the function returned, or the address that it failed to reach.
+    /// This is what the function returned or, after a trap, the address that it failed to reach.
     std::uint64_t value = 0;
-    /// The instruction that trapped.
+    /// The address of the instruction that trapped, if one did.
     Address pc = 0;
 };
 
-/// Serves `ecall`, and hears what the engine notices.
+/// The world outside a call. It serves `ecall`, and receives the watch hits.
 class Environment {
 public:
     /// `registers` are a0 to a7. Returns the new a0, or nothing to trap.
     virtual std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
                                                Work so_far) = 0;
-    /// In order, and before the next host call. Under a tracer, each comes before its instruction has run.
-    virtual void notice(std::span<const Note> /*notes*/) {}
+    /// Receives watch hits in order, and before the next host call. Under a tracer, each arrives before its
+    /// instruction has run.
+    virtual void on_watch_hits(std::span<const Note> /*notes*/) {}
 
-    /// The instruction at `pc` is about to reach `address`, or to divide by zero.
-    void notice_next(Notice kind, Address pc, Address address, const Memory& memory) {
+    /// Reports that the instruction at `pc` is about to access `address`, or to divide by zero.
+    void report_watch_hit(WatchKind kind, Address pc, Address address, const Memory& memory) {
         Note note{kind, static_cast<std::uint32_t>(pc), address, 0};
-        if (kind == Notice::store && !memory.load(address, note.before)) note.before = 0;
-        notice({&note, 1});
+        if (kind == WatchKind::store && !memory.load(address, note.before)) note.before = 0;
+        on_watch_hits({&note, 1});
     }
 
 protected:
     ~Environment() = default;
 };
 
-/// Keeps nothing between calls, so one engine serves every NIC that runs the same image.
+/// Executes calls. An engine keeps nothing between calls, so one can serve every NIC that runs the same
+/// image.
 class Engine {
 public:
     virtual ~Engine() = default;

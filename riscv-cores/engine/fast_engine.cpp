@@ -1,3 +1,9 @@
+// The fast engine's interpreter, which defines what each instruction does.
+//
+// Code is decoded once (program.hpp), and one switch runs the decoded instructions. Cycles are not added up
+// one by one: each instruction holds the cost of all those before it, and only a jump adjusts a running bias.
+// Where the code has been translated for this host (translation.hpp), the interpreter runs only the single
+// instructions that the translation leaves to it.
 #include "engine/fast_engine.hpp"
 
 #include <algorithm>
@@ -51,14 +57,14 @@ bool load(const Memory& memory, Address address, u64& rd) {
 }
 
 /// Takes its own copy of `memory`, so that the interpreter's can stay in registers.
-[[gnu::noinline, gnu::cold]] void report(Environment& environment, Notice kind, Address pc, Address address,
-                                         Memory memory) {
-    environment.notice_next(kind, pc, address, memory);
+[[gnu::noinline, gnu::cold]] void report(Environment& environment, WatchKind kind, Address pc,
+                                         Address address, Memory memory) {
+    environment.report_watch_hit(kind, pc, address, memory);
 }
 
 }  // namespace
 
-// The manual's names for the operands, so that each case can be checked against it by eye.
+// These are the ISA manual's names for the operands, so that each case can be checked against it by eye.
 #define RD x[op->rd]
 #define RS1 x[op->rs1]
 #define RS2 x[op->rs2]
@@ -69,12 +75,12 @@ bool load(const Memory& memory, Address address, u64& rd) {
 #define LOAD(Type)                                       \
     if (!load<Type>(memory, RS1 + IMM, RD)) [[unlikely]] \
     return stop(Trap::bad_load, RS1 + IMM)
-#define NOTICE(condition, kind, address) \
-    if (condition) [[unlikely]]          \
-    report(environment, Notice::kind, program_.pc_of(op), address, memory)
+#define REPORT_IF(condition, kind, address) \
+    if (condition) [[unlikely]]             \
+    report(environment, WatchKind::kind, program_.pc_of(op), address, memory)
 #define WATCH(address) \
-    NOTICE((address) - (PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES) < call.watched_bytes, store, address)
-#define DIVISOR(value) NOTICE((value) == 0, zero_divisor, 0)
+    REPORT_IF((address) - (PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES) < call.watched_bytes, store, address)
+#define DIVISOR(value) REPORT_IF((value) == 0, zero_divisor, 0)
 #define STORE(Type)                                                    \
     WATCH(RS1 + IMM);                                                  \
     if (!memory.store(RS1 + IMM, static_cast<Type>(RS2))) [[unlikely]] \
@@ -88,34 +94,34 @@ bool load(const Memory& memory, Address address, u64& rd) {
 #define BRANCH(condition) \
     if (condition) JUMP(op + op->imm)
 
-template <FastEngine::Pace pace>
+template <FastEngine::StepMode step_mode>
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one flat case for each instruction
 [[gnu::noinline]] std::optional<Outcome> FastEngine::interpret(Hart& hart, const Call& call, Memory memory,
                                                                Environment& environment) const {
     auto& x = hart.x;
     const Op* op = hart.op;
-    Tally bias = hart.bias;
+    PackedWork bias = hart.bias;
     const auto stop = [&](Trap trap, u64 value) {
-        return Outcome{trap, work_of(bias + op->before), value, program_.pc_of(op)};
+        return Outcome{trap, unpack_work(bias + op->before), value, program_.pc_of(op)};
     };
-    const auto after_jump = [&] { return bias + op[1].before + tally_of(0, timing::redirect); };
+    const auto after_jump = [&] { return bias + op[1].before + pack_work(0, timing::redirect); };
     const auto jump = [&, budget = call.budget](const Op* target) {
-        const Tally done = after_jump();
-        if (work_of(done).instructions > budget) return false;
+        const PackedWork done = after_jump();
+        if (unpack_work(done).instructions > budget) return false;
         bias = done - target->before;
         op = target;
         return true;
     };
 
     for (bool has_stepped = false;; has_stepped = true) {
-        if (pace == Pace::one_step && has_stepped) {
+        if (step_mode == StepMode::one_step && has_stepped) {
             hart.op = op;
             hart.bias = bias;
             return std::nullopt;
         }
-        if (pace == Pace::traced && op->opcode != Opcode::resume && op->opcode != Opcode::no_code) {
+        if (step_mode == StepMode::traced && op->opcode != Opcode::resume && op->opcode != Opcode::no_code) {
             call.tracer->before(program_.pc_of(op), std::span{x}.first<32>(), memory,
-                                work_of(bias + op->before));
+                                unpack_work(bias + op->before));
         }
         // clang-format off
         switch (op->opcode) {
@@ -124,7 +130,7 @@ template <FastEngine::Pace pace>
         case Opcode::jal:    RD = program_.pc_of(op) + op->rs2; JUMP(op + op->imm)
         case Opcode::jalr: {
             const Address address = (RS1 + IMM) & ~u64{1};
-            if (address == PCCLAB_RETURN_ADDRESS) return Outcome{Trap::none, work_of(after_jump()), x[reg::a0]};
+            if (address == PCCLAB_RETURN_ADDRESS) return Outcome{Trap::none, unpack_work(after_jump()), x[reg::a0]};
             const Op* target = program_.find(address);
             if (target == nullptr) return stop(Trap::bad_jump, address);
             RD = program_.pc_of(op) + op->rs2;
@@ -143,7 +149,7 @@ template <FastEngine::Pace pace>
         case Opcode::ld:     LOAD(u64); break;
         case Opcode::lbu:    LOAD(std::uint8_t); break;
         case Opcode::lhu:    LOAD(std::uint16_t); break;
-        case Opcode::lwu:    NOTICE((op->rs2 & call.event_bit) != 0, load, RS1 + IMM); LOAD(u32); break;
+        case Opcode::lwu:    REPORT_IF((op->rs2 & call.event_bit) != 0, load, RS1 + IMM); LOAD(u32); break;
         case Opcode::sb:     STORE(std::uint8_t); break;
         case Opcode::sh:     STORE(std::uint16_t); break;
         case Opcode::sw:     STORE(u32); break;
@@ -239,7 +245,7 @@ template <FastEngine::Pace pace>
 
         case Opcode::fence: break;
         case Opcode::ecall: {
-            const auto result = environment.serve(std::span{x}.subspan<reg::a0, 8>(), memory, work_of(bias + op->before));
+            const auto result = environment.serve(std::span{x}.subspan<reg::a0, 8>(), memory, unpack_work(bias + op->before));
             if (!result) return stop(Trap::bad_host_call, x[reg::a7]);
             x[reg::a0] = *result;
             break;
@@ -259,9 +265,9 @@ template <FastEngine::Pace pace>
 }
 
 FastEngine::FastEngine(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters,
-                       Manner manner)
+                       Manner mode)
     : program_(code, base, getters),
-      translation_(manner == Manner::fastest ? Translation::of(program_) : nullptr) {}
+      translation_(mode == Manner::fastest ? Translation::of(program_) : nullptr) {}
 
 FastEngine::~FastEngine() = default;
 
@@ -270,14 +276,15 @@ Outcome FastEngine::run(const Call& call, Memory memory, Environment& environmen
     if (entry == nullptr) return {Trap::bad_jump, {}, call.entry, call.entry};
     if (call.tracer != nullptr || !translation_) {
         Hart hart{call, entry};
-        return *(call.tracer != nullptr ? interpret<Pace::traced>(hart, call, memory, environment)
-                                        : interpret<Pace::free>(hart, call, memory, environment));
+        return *(call.tracer != nullptr ? interpret<StepMode::traced>(hart, call, memory, environment)
+                                        : interpret<StepMode::untraced>(hart, call, memory, environment));
     }
     for (Translation::Frame frame{call, entry, memory};;) {
         const bool has_returned = translation_->run(frame);
-        if (frame.next_note != frame.notes.data()) environment.notice({frame.notes.data(), frame.next_note});
-        if (has_returned) return {Trap::none, work_of(frame.hart.bias), frame.hart.x[reg::a0]};
-        if (const auto outcome = interpret<Pace::one_step>(frame.hart, call, memory, environment))
+        if (frame.next_hit != frame.notes.data())
+            environment.on_watch_hits({frame.notes.data(), frame.next_hit});
+        if (has_returned) return {Trap::none, unpack_work(frame.hart.bias), frame.hart.x[reg::a0]};
+        if (const auto outcome = interpret<StepMode::one_step>(frame.hart, call, memory, environment))
             return *outcome;
     }
 }

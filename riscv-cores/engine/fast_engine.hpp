@@ -1,3 +1,4 @@
+// The engine that runs firmware by default.
 #pragma once
 
 #include <memory>
@@ -17,21 +18,22 @@ public:
     enum class Manner : std::uint8_t { fastest, interpreted };
 
     FastEngine(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters = {},
-               Manner manner = Manner::fastest);
+               Manner mode = Manner::fastest);
     ~FastEngine() override;
 
     Outcome run(const Call& call, Memory memory, Environment& environment) const override;
     bool is_translated() const { return translation_ != nullptr; }
 
 private:
-    enum class Pace : std::uint8_t { free, traced, one_step };
+    enum class StepMode : std::uint8_t { untraced, traced, one_step };
 
-    /// Nothing if the call goes on after one step.
-    template <Pace pace>
+    /// Runs the call to its end. In StepMode::one_step, returns nothing if the call goes on after one
+    /// instruction.
+    template <StepMode step_mode>
     std::optional<Outcome> interpret(Hart& hart, const Call& call, Memory memory,
                                      Environment& environment) const;
 
-    Program program_;
+    DecodedProgram program_;
     std::unique_ptr<const Translation> translation_;
 };
 

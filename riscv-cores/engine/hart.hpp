@@ -1,3 +1,4 @@
+// The state of a hardware thread (a hart, in RISC-V's words) during one call.
 #pragma once
 
 #include <array>
@@ -13,8 +14,9 @@ struct Hart {
     static constexpr Address no_reservation = 1;
 
     Hart(const Call& call, const Op* entry)
-        : op(entry), bias(tally_of(0, timing::pipeline_fill) - entry->before) {
-        // Plain stores: `rep stos` and a call of memmove each cost as much as a dozen guest instructions.
+        : op(entry), bias(pack_work(0, timing::pipeline_fill) - entry->before) {
+        // The loop is unrolled to plain stores, because `rep stos` and a call of memmove each cost as much as
+        // a dozen guest instructions.
 #pragma GCC unroll 33
         for (std::uint64_t& value : x) value = 0;
         std::memcpy(&x[reg::a0], call.arguments.data(), sizeof call.arguments);
@@ -23,10 +25,10 @@ struct Hart {
     }
 
     std::array<std::uint64_t, discard_register + 1> x;
-    /// The next to run.
+    /// The instruction that runs next.
     const Op* op;
     /// The work done before `op` is always `bias + op->before`.
-    Tally bias;
+    PackedWork bias;
     Address reserved = no_reservation;
 };
 

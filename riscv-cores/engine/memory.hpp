@@ -1,8 +1,10 @@
+// The memory that firmware can reach.
 #pragma once
 
 #include <pcclab_abi.h>
 
 #include <bit>
+#include <cassert>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -16,16 +18,18 @@ using Address = std::uint64_t;
 /// One NIC's view of memory: the ROM that all NICs share, and its own RAM. Every access is checked.
 class Memory {
 public:
-    /// Each must hold at least 8 bytes.
+    /// ROM and RAM must each hold at least 8 bytes before anything is loaded or stored.
     Memory(std::span<const std::uint8_t> rom, std::span<std::uint8_t> ram) : rom_(rom), ram_(ram) {}
 
     template <class T>
     [[nodiscard]] bool load(Address address, T& value) const {
         static_assert(sizeof(T) <= 8);
+        assert(ram_.size() >= 8 && "the bounds check must not wrap");
         if (address - PCCLAB_RAM_BASE <= ram_.size() - sizeof(T)) [[likely]] {
             std::memcpy(&value, ram_.data() + (address - PCCLAB_RAM_BASE), sizeof(T));
             return true;
         }
+        assert(rom_.size() >= sizeof(T) && "the bounds check must not wrap");
         if (address - PCCLAB_ROM_BASE > rom_.size() - sizeof(T)) return false;
         std::memcpy(&value, rom_.data() + (address - PCCLAB_ROM_BASE), sizeof(T));
         return true;
@@ -34,6 +38,7 @@ public:
     template <class T>
     [[nodiscard]] bool store(Address address, T value) const {
         static_assert(sizeof(T) <= 8);
+        assert(ram_.size() >= 8 && "the bounds check must not wrap");
         if (address - PCCLAB_RAM_BASE > ram_.size() - sizeof(T)) [[unlikely]] {
             return false;
         }
@@ -41,9 +46,12 @@ public:
         return true;
     }
 
-    /// A structure of the ABI, in place. The caller knows that it lies within RAM and is aligned.
+    /// Returns a structure of the ABI in place. The address must not come from the firmware unchecked.
     template <class T>
     T& view(Address address) const {
+        assert(address >= PCCLAB_RAM_BASE && address - PCCLAB_RAM_BASE + sizeof(T) <= ram_.size() &&
+               "the structure lies within RAM");
+        assert(address % alignof(T) == 0 && "the structure is aligned");
         return *reinterpret_cast<T*>(ram_.data() + (address - PCCLAB_RAM_BASE));
     }
 

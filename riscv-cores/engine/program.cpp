@@ -20,7 +20,8 @@ Instruction decode_at(std::span<const std::uint8_t> code, std::size_t offset) {
 
 }  // namespace
 
-Program::Program(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters)
+DecodedProgram::DecodedProgram(std::span<const std::uint8_t> code, Address base,
+                               std::span<const GetterSite> getters)
     : base_(base), starts_(code.size() / 2, undecoded) {
     // The first run is the program as compiled. The others start inside its instructions, where a jump may
     // land too.
@@ -37,20 +38,20 @@ Program::Program(std::span<const std::uint8_t> code, Address base, std::span<con
     }
 }
 
-void Program::decode_run(std::span<const std::uint8_t> code, std::size_t offset) {
+void DecodedProgram::decode_run(std::span<const std::uint8_t> code, std::size_t offset) {
     Instruction instruction = decode_at(code, offset);
     while (offset / 2 < starts_.size() && starts_[offset / 2] == undecoded) {
         const Instruction next = decode_at(code, offset + instruction.length);
         starts_[offset / 2] = static_cast<std::uint32_t>(ops_.size());
         append(instruction, base_ + offset,
-               tally_of(1, timing::cycles(instruction.opcode) + timing::stall(instruction, next)));
+               pack_work(1, timing::cycles(instruction.opcode) + timing::stall(instruction, next)));
         offset += instruction.length;
         instruction = next;
     }
     append({.opcode = Opcode::resume}, base_ + offset, 0);
 }
 
-void Program::append(const Instruction& instruction, Address pc, Tally cost) {
+void DecodedProgram::append(const Instruction& instruction, Address pc, PackedWork cost) {
     Op op{instruction.opcode, instruction.rd, instruction.rs1, instruction.rs2, instruction.imm, total_};
     if (op.rd == reg::zero) op.rd = discard_register;
     if (op.opcode == Opcode::jal || op.opcode == Opcode::jalr) op.rs2 = instruction.length;
@@ -64,7 +65,7 @@ void Program::append(const Instruction& instruction, Address pc, Tally cost) {
     total_ += cost;
 }
 
-void Program::link_jumps() {
+void DecodedProgram::link_jumps() {
     const std::size_t count = ops_.size();
     for (std::size_t i = 0; i < count; ++i) {
         const Opcode opcode = ops_[i].opcode;
@@ -78,7 +79,7 @@ void Program::link_jumps() {
         }
         ops_[i].imm = static_cast<std::int32_t>(index) - static_cast<std::int32_t>(i);
     }
-    // Every Op has a successor whose tally can be read.
+    // This last entry gives every Op a successor whose `before` can be read.
     append({.opcode = Opcode::no_code}, 0, 0);
 }
 

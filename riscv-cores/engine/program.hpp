@@ -10,14 +10,14 @@
 
 namespace pcclab::cores {
 
-/// Cycles in the high half and instructions in the low, so that one addition counts both.
-using Tally = std::uint64_t;
+/// Work with its cycles in the high half and its instructions in the low, so that one addition counts both.
+using PackedWork = std::uint64_t;
 
-constexpr Tally tally_of(std::uint32_t instructions, std::uint32_t cycles) {
-    return Tally{cycles} << 32 | instructions;
+constexpr PackedWork pack_work(std::uint32_t instructions, std::uint32_t cycles) {
+    return PackedWork{cycles} << 32 | instructions;
 }
-constexpr Work work_of(Tally tally) {
-    return {static_cast<std::uint32_t>(tally), static_cast<std::uint32_t>(tally >> 32)};
+constexpr Work unpack_work(PackedWork packed) {
+    return {static_cast<std::uint32_t>(packed), static_cast<std::uint32_t>(packed >> 32)};
 }
 
 /// Writes to x0 go to this extra register, so no instruction tests for it.
@@ -28,21 +28,22 @@ struct Op {
     Opcode opcode;
     std::uint8_t rd;
     std::uint8_t rs1;
-    /// For jal and jalr, the instruction's length. For lwu, a bit for each type of event on which it is a
-    /// mistake.
+    /// For jal and jalr, this holds the instruction's length. For a getter's lwu, it has a bit for each type
+    /// of event that the getter is not for.
     std::uint8_t rs2;
-    /// For a branch, jal and resume, the distance to the target in Ops.
+    /// For a branch, jal and resume, this holds the distance to the target in Ops.
     std::int32_t imm;
     /// The cost of all Ops before this one. A straight run costs the difference between its ends,
     /// so the engine counts only when it jumps.
-    Tally before;
+    PackedWork before;
 };
 
-class Program {
+class DecodedProgram {
 public:
-    Program(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters = {});
+    DecodedProgram(std::span<const std::uint8_t> code, Address base,
+                   std::span<const GetterSite> getters = {});
 
-    /// Null if the address holds no code.
+    /// Returns the Op at `pc`, or null if the address holds no code.
     const Op* find(Address pc) const {
         const Address offset = pc - base_;
         return offset % 2 == 0 && offset / 2 < starts_.size() ? &ops_[starts_[offset / 2]] : nullptr;
@@ -53,21 +54,21 @@ public:
     std::size_t code_size() const { return 2 * starts_.size(); }
 
     std::span<const Op> ops() const { return ops_; }
-    /// The first of them: the program as it was compiled, and then a `resume`.
+    /// Returns the leading Ops: the instructions as the compiler laid them out, and then a `resume`.
     std::span<const Op> compiled_ops() const { return ops().first(compiled_); }
 
 private:
     void decode_run(std::span<const std::uint8_t> code, std::size_t offset);
-    void append(const Instruction& instruction, Address pc, Tally cost);
+    void append(const Instruction& instruction, Address pc, PackedWork cost);
     void link_jumps();
 
     Address base_;
     std::vector<Op> ops_;
     std::vector<std::uint32_t> pcs_;
-    /// For each halfword, the Op that starts there.
+    /// This gives, for each halfword of the code, the index of the Op that starts there.
     std::vector<std::uint32_t> starts_;
     std::size_t compiled_ = 0;
-    Tally total_ = 0;
+    PackedWork total_ = 0;
 };
 
 }  // namespace pcclab::cores

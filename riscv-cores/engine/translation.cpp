@@ -6,10 +6,11 @@
 
 namespace pcclab::cores {
 
-std::unique_ptr<const Translation> Translation::of(const Program& program) {
+std::unique_ptr<const Translation> Translation::of(const DecodedProgram& program) {
     const std::optional<HostCode> host = translate_to_x86(program);
     if (!host) return nullptr;
-    // Never writable and executable at once, and private, so that a forked run has its own.
+    // The pages are never writable and executable at once. They are private, so that a forked run has its
+    // own.
     const std::size_t size = host->bytes.size();
     void* const pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) return nullptr;

@@ -1,3 +1,4 @@
+// Firmware code translated to this host's machine code.
 #pragma once
 
 #include <algorithm>
@@ -7,10 +8,10 @@
 
 namespace pcclab::cores {
 
-/// A program as machine code of this host. It runs what is common, with every check and count, and stops
-/// before whatever needs the emulator: a trap, a host call, an atomic, a notice. The interpreter runs that
-/// one instruction, so there is one account of what goes wrong. It never calls out, so nothing throws through
-/// it.
+/// A program as machine code of this host. It runs the common instructions, with every check and count, and
+/// stops before any that needs the emulator: a trap, a host call, an atomic or most watch hits. The
+/// interpreter runs that one instruction, so faults are defined in one place. Translated code never calls
+/// out, so nothing throws through it.
 class Translation {
 public:
     /// All that the code reads and writes, apart from the guest's memory.
@@ -22,25 +23,26 @@ public:
         const std::uint8_t* rom;
         /// The last offset at which 1, 2, 4 and 8 bytes lie within RAM.
         std::array<std::uint64_t, 4> ram_end;
-        /// The same for 8 bytes, in the stack and in ROM.
+        /// The last offsets at which 8 bytes lie within the stack and within ROM.
         std::uint64_t stack_end;
         std::uint64_t rom_end;
         std::uint64_t watched_bytes;
         std::uint32_t budget;
         std::uint8_t event_bit;
-        /// The watched stores since the code was entered. It stops at one that finds no room.
-        Note* next_note;
+        /// The code lists its watched stores here, and stops at one for which there is no room.
+        Note* next_hit;
         std::array<Note, 16> notes;
     };
 
-    /// Null unless this is an x86-64 with BMI2 that lets a process make code. `program` must outlive it.
-    static std::unique_ptr<const Translation> of(const Program& program);
+    /// Returns null unless this host is an x86-64 with BMI2 that lets a process make code. `program` must
+    /// outlive the translation.
+    static std::unique_ptr<const Translation> of(const DecodedProgram& program);
     Translation(Translation&&) = delete;
     ~Translation();
 
-    /// Goes on from `hart.op`. True if the call has returned, and its work is then in `hart.bias`.
+    /// Runs from `hart.op`. Returns true if the call has returned, and its work is then in `hart.bias`.
     bool run(Frame& frame) const {
-        frame.next_note = frame.notes.data();
+        frame.next_hit = frame.notes.data();
         const auto index = static_cast<std::size_t>(frame.hart.op - first_);
         return index < entries_.size() && enter_(&frame, entries_[index]);
     }
@@ -51,7 +53,7 @@ private:
     std::span<std::uint8_t> code_;
     const Op* first_;
     bool (*enter_)(Frame*, const void* entry) = nullptr;
-    /// For each of the program's Ops as it was compiled.
+    /// These are the entry points of the program's compiled Ops.
     std::vector<const void*> entries_;
 };
 

@@ -1,3 +1,4 @@
+// Translation of the instructions that only compute a register from registers.
 #include "engine/x86_registers.hpp"
 
 namespace pcclab::cores::x86 {
@@ -6,13 +7,13 @@ namespace {
 using asmjit::Imm;
 using asmjit::InstId;
 
-/// One instruction, of 8 bytes or, as the W forms are, of 4.
-class Arithmetic {
+/// Emits one instruction, which works on 8 bytes or, in the W forms, on 4.
+class ArithmeticEmitter {
 public:
-    Arithmetic(Assembler& assembler, const Registers& registers, const Op& op)
+    ArithmeticEmitter(Assembler& assembler, const Registers& registers, const Op& op)
         : a_(assembler), registers_(registers), op_(op), rd_(registers.target(op.rd)) {}
 
-    Arithmetic& word() {
+    ArithmeticEmitter& word() {
         size_ = 4;
         return *this;
     }
@@ -72,7 +73,7 @@ public:
         return flag(condition);
     }
 
-    /// rs2 if rs1 stands to it as `condition` says, and otherwise rs1.
+    /// Gives rs2 if rs1 compares to it as `condition` says, and otherwise rs1.
     bool select(CondCode condition) {
         const Gpq result = first_operand();
         a_.emit(Inst::kIdCmp, result, registers_.operand(op_.rs2));
@@ -120,7 +121,7 @@ public:
 private:
     Gp sized(const Gpq& full) const { return size_ == 8 ? Gp{full} : Gp{full.r32()}; }
 
-    /// rs1, in a register that may be overwritten without harm to rs2.
+    /// Returns rs1 in a register that may be overwritten without harm to rs2.
     Gpq first_operand() {
         const Gpq result = op_.rd == op_.rs2 && op_.rd != op_.rs1 ? rax : rd_;
         registers_.copy(result, op_.rs1);
@@ -149,7 +150,7 @@ private:
 }  // namespace
 
 bool emit_arithmetic(Assembler& assembler, const Registers& registers, const Op& op) {
-    Arithmetic emit{assembler, registers, op};
+    ArithmeticEmitter emit{assembler, registers, op};
     // clang-format off
     switch (op.opcode) {
     case Opcode::fence:  return true;

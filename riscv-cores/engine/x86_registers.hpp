@@ -1,4 +1,4 @@
-// Where translated code keeps things. rax and rdx are scratch.
+// How translated code uses the host's registers. rax and rdx are scratch.
 #pragma once
 
 #include <asmjit/x86.h>
@@ -41,13 +41,13 @@ public:
         for (std::size_t i = 0; i < hosts.size(); ++i) hosts_[order[i]] = hosts[i];
     }
 
-    /// A host register or a place in the frame, of 8 bytes or the low 4.
+    /// Returns the host register or the place in the frame that holds `guest`: all 8 bytes, or the low 4.
     asmjit::Operand operand(std::uint8_t guest, std::uint32_t size = 8) const {
         if (!hosts_[guest]) return home(guest, size);
         return size == 8 ? Gp{*hosts_[guest]} : Gp{hosts_[guest]->r32()};
     }
 
-    /// In its own host register, or else fetched into `scratch`.
+    /// Returns the host register of `guest`, or else loads it into `scratch` and returns that.
     Gpq read(std::uint8_t guest, const Gpq& scratch) const {
         if (!hosts_[guest]) copy(scratch, guest);
         return hosts_[guest].value_or(scratch);
@@ -57,7 +57,7 @@ public:
         if (hosts_[guest] != to) assembler_.emit(Inst::kIdMov, to, operand(guest));
     }
 
-    /// Where to work out a value for `guest`, which write() then finishes.
+    /// Returns the register in which to compute a value for `guest`. write() then stores it.
     Gpq target(std::uint8_t guest) const { return hosts_[guest].value_or(rax); }
 
     void write(std::uint8_t guest, Gpq value) const {
@@ -86,7 +86,7 @@ private:
     std::array<std::optional<Gpq>, discard_register + 1> hosts_;
 };
 
-/// Emits an instruction that only turns registers into a register. False for any other.
+/// Emits an instruction that only computes a register from registers. Returns false for any other.
 bool emit_arithmetic(Assembler& assembler, const Registers& registers, const Op& op);
 
 }  // namespace pcclab::cores::x86

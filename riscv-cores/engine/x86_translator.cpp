@@ -1,3 +1,8 @@
+// Translation of a whole program to x86-64: jumps, memory, division, and the way in and out.
+//
+// Each guest instruction becomes a few host instructions, in the same order. Its likely path falls through to
+// the next instruction, and its unlikely paths lie out of line, after the program. An instruction that would
+// trap, or that has no translation, leaves the code before it changes anything, and the interpreter runs it.
 #include "engine/x86_translator.hpp"
 
 #include <functional>
@@ -11,21 +16,19 @@ namespace {
 using asmjit::Label;
 using Frame = Translation::Frame;
 
-/// The System V ABI has a function keep these.
+/// The System V ABI requires a function to preserve these registers.
 constexpr std::array kept_registers{rbx, rbp, r12, r13, r14, r15};
 
 /// What a jalr finds for each halfword of the code.
 struct JumpEntry {
-    /// From the table's start, or 0 where only the interpreter can go.
+    /// The code's offset from the table's start, or 0 where only the interpreter can go.
     std::int64_t code;
-    Tally before;
+    PackedWork before;
 };
 
-/// Jumps, memory, division, and the way in and out. The likely path of each instruction falls through to the
-/// next, and the others lie apart, after the program.
 class Translator {
 public:
-    Translator(asmjit::CodeHolder& code, const Program& program)
+    Translator(asmjit::CodeHolder& code, const DecodedProgram& program)
         : code_(code), a_(&code), program_(program), ops_(program.compiled_ops()), registers_(a_, ops_) {
         for (std::size_t i = 0; i < ops_.size(); ++i) starts_.push_back(a_.newLabel());
     }
@@ -36,9 +39,9 @@ public:
             a_.bind(start_of(&op));
             if (!emit_arithmetic(a_, registers_, op)) emit_other(op);
         }
-        // One of these may ask for another.
-        while (!apart_.empty()) {
-            for (const auto& [label, emit] : std::exchange(apart_, {})) {
+        // Emitting one out-of-line path may add another.
+        while (!out_of_line_.empty()) {
+            for (const auto& [label, emit] : std::exchange(out_of_line_, {})) {
                 a_.bind(label);
                 emit();
             }
@@ -55,17 +58,18 @@ private:
     bool is_translated(const Op* op) const { return op < ops_.data() + ops_.size(); }
     Label start_of(const Op* op) const { return starts_[static_cast<std::size_t>(op - ops_.data())]; }
 
-    Label apart(std::function<void()> emit) {
-        return apart_.emplace_back(a_.newLabel(), std::move(emit)).first;
+    Label out_of_line(std::function<void()> emit) {
+        return out_of_line_.emplace_back(a_.newLabel(), std::move(emit)).first;
     }
 
-    /// Leaves `op` to the interpreter. It must not have changed anything yet.
-    void give_up(const Op& op) {
+    /// Emits an exit that leaves `op` to the interpreter. The code for `op` must not have changed anything
+    /// yet.
+    void exit_to_interpreter(const Op& op) {
         a_.mov(rax, reinterpret_cast<std::uintptr_t>(&op));
         a_.jmp(stopped_);
     }
-    Label giving_up(const Op& op) {
-        return apart([this, &op] { give_up(op); });
+    Label interpreter_exit(const Op& op) {
+        return out_of_line([this, &op] { exit_to_interpreter(op); });
     }
 
     void emit_entry() {
@@ -135,21 +139,21 @@ private:
         case Opcode::divuw: return emit_division(op, 4, Inst::kIdDiv, rax);
         case Opcode::remw:  return emit_division(op, 4, Inst::kIdIdiv, rdx);
         case Opcode::remuw: return emit_division(op, 4, Inst::kIdDiv, rdx);
-        default:            return give_up(op);
+        default:            return exit_to_interpreter(op);
         }
         // clang-format on
     }
 
-    /// The work that is done once `op` has jumped, less the bias.
-    static Tally after_jump(const Op& op) { return (&op)[1].before + tally_of(0, timing::redirect); }
+    /// Returns the work that is done once `op` has jumped, less the bias.
+    static PackedWork after_jump(const Op& op) { return (&op)[1].before + pack_work(0, timing::redirect); }
 
     void check_budget(const Op& op) {
-        a_.lea(eax, ptr(bias_register, static_cast<std::int32_t>(work_of(after_jump(op)).instructions)));
+        a_.lea(eax, ptr(bias_register, static_cast<std::int32_t>(unpack_work(after_jump(op)).instructions)));
         a_.cmp(eax, in_frame(offsetof(Frame, budget), 4));
-        a_.ja(giving_up(op));
+        a_.ja(interpreter_exit(op));
     }
 
-    void add_to_bias(Tally amount) {
+    void add_to_bias(PackedWork amount) {
         a_.mov(rax, amount);
         a_.add(bias_register, rax);
     }
@@ -161,7 +165,7 @@ private:
 
     void emit_jump(const Op& op) {
         const Op* const target = &op + op.imm;
-        if (!is_translated(target)) return give_up(op);
+        if (!is_translated(target)) return exit_to_interpreter(op);
         check_budget(op);
         link(op);
         add_to_bias(after_jump(op) - target->before);
@@ -174,7 +178,7 @@ private:
         } else {
             a_.emit(Inst::kIdCmp, registers_.read(op.rs1, rax), registers_.operand(op.rs2));
         }
-        a_.j(condition, apart([this, &op] { emit_jump(op); }));
+        a_.j(condition, out_of_line([this, &op] { emit_jump(op); }));
     }
 
     void emit_indirect_jump(const Op& op) {
@@ -187,7 +191,7 @@ private:
         a_.jmp(returned_);
 
         a_.bind(stays);
-        const Label fails = giving_up(op);
+        const Label fails = interpreter_exit(op);
         a_.sub(rdx, program_.base());
         a_.cmp(rdx, program_.code_size());
         a_.jae(fails);
@@ -217,7 +221,7 @@ private:
     void emit_load(const Op& op, std::uint32_t size, asmjit::InstId instruction) {
         if (op.opcode == Opcode::lwu && op.rs2 != 0) {
             a_.test(in_frame(offsetof(Frame, event_bit), 1), op.rs2);
-            a_.jnz(giving_up(op));
+            a_.jnz(interpreter_exit(op));
         }
         const Gpq rd = registers_.target(op.rd);
         const auto load = [=, this, &op](Mem from) {
@@ -226,10 +230,10 @@ private:
         };
         find_offset(op);
         a_.cmp(rax, ram_end(size));
-        a_.ja(apart([=, this, &op] {
+        a_.ja(out_of_line([=, this, &op] {
             a_.add(rax, PCCLAB_RAM_BASE - PCCLAB_ROM_BASE);
             a_.cmp(rax, in_frame(offsetof(Frame, rom_end)));
-            a_.ja(giving_up(op));
+            a_.ja(interpreter_exit(op));
             a_.add(rax, in_frame(offsetof(Frame, rom)));
             load(ptr(rax, 0, size));
             a_.jmp(start_of(&op + 1));
@@ -242,16 +246,16 @@ private:
         find_offset(op);
         if (op.rs1 == reg::sp) {
             a_.cmp(rax, in_frame(offsetof(Frame, stack_end)));
-            a_.ja(giving_up(op));
+            a_.ja(interpreter_exit(op));
         } else {
             a_.lea(rdx, ptr(rax, -static_cast<std::int32_t>(PCCLAB_STACK_BYTES)));
             a_.cmp(rdx, in_frame(offsetof(Frame, watched_bytes)));
-            a_.jb(apart([=, this, &op] {
-                emit_note(op);
+            a_.jb(out_of_line([=, this, &op] {
+                emit_watch_hit(op);
                 a_.jmp(checked);
             }));
             a_.cmp(rax, ram_end(size));
-            a_.ja(giving_up(op));
+            a_.ja(interpreter_exit(op));
         }
         a_.bind(checked);
         const Gpq value = registers_.read(op.rs2, rdx);
@@ -259,18 +263,19 @@ private:
         a_.mov(ptr(ram_pointer, rax, 0, 0, size), parts[static_cast<std::size_t>(std::countr_zero(size))]);
     }
 
-    /// Of a store to the offset in rax. Every counter is such a store, so it is too common to stop for.
-    void emit_note(const Op& op) {
-        const Label fails = giving_up(op);
-        const Mem next_note = in_frame(offsetof(Frame, next_note));
+    /// Records a watch hit for a store to the offset in rax. Every counter update is such a store, so it is
+    /// too common to leave to the interpreter.
+    void emit_watch_hit(const Op& op) {
+        const Label fails = interpreter_exit(op);
+        const Mem next_hit = in_frame(offsetof(Frame, next_hit));
         a_.cmp(rax, ram_end(8));
         a_.ja(fails);
         a_.lea(rdx, in_frame(offsetof(Frame, notes) + sizeof Frame::notes));
-        a_.cmp(rdx, next_note);
+        a_.cmp(rdx, next_hit);
         a_.je(fails);
-        a_.mov(rdx, next_note);
-        a_.add(next_note, sizeof(Note));
-        a_.mov(byte_ptr(rdx, offsetof(Note, kind)), static_cast<int>(Notice::store));
+        a_.mov(rdx, next_hit);
+        a_.add(next_hit, sizeof(Note));
+        a_.mov(byte_ptr(rdx, offsetof(Note, kind)), static_cast<int>(WatchKind::store));
         a_.mov(dword_ptr(rdx, offsetof(Note, pc)), program_.pc_of(&op));
         a_.movq(xmm0, qword_ptr(ram_pointer, rax));
         a_.movq(qword_ptr(rdx, offsetof(Note, before)), xmm0);
@@ -279,12 +284,12 @@ private:
         a_.sub(rax, PCCLAB_RAM_BASE);
     }
 
-    /// x86 traps on a divisor of 0, and may on one of -1.
+    /// x86 traps on a divisor of 0, and may on one of -1, so both go to the interpreter.
     void emit_division(const Op& op, std::uint32_t size, asmjit::InstId instruction, const Gpq& result) {
         const asmjit::Operand divisor = registers_.operand(op.rs2, size);
         const Gp high = size == 8 ? Gp{rdx} : Gp{edx};
         const Gp low = size == 8 ? Gp{rax} : Gp{eax};
-        const Label fails = giving_up(op);
+        const Label fails = interpreter_exit(op);
         a_.emit(Inst::kIdCmp, divisor, asmjit::Imm{0});
         a_.je(fails);
         registers_.copy(rax, op.rs1);
@@ -302,18 +307,18 @@ private:
 
     asmjit::CodeHolder& code_;
     Assembler a_;
-    const Program& program_;
+    const DecodedProgram& program_;
     std::span<const Op> ops_;
     Registers registers_;
     std::vector<Label> starts_;
-    std::vector<std::pair<Label, std::function<void()>>> apart_;
+    std::vector<std::pair<Label, std::function<void()>>> out_of_line_;
     Label returned_ = a_.newLabel();
     Label stopped_ = a_.newLabel();
     Label jump_table_ = a_.newLabel();
 };
 
-/// AsmJit would otherwise leave out an instruction that it cannot encode, and go on.
-class Refusals final : public asmjit::ErrorHandler {
+/// Throws on an instruction that AsmJit cannot encode. AsmJit would otherwise leave it out and go on.
+class ThrowOnEncodingError final : public asmjit::ErrorHandler {
 public:
     void handleError(asmjit::Error /*error*/, const char* message, asmjit::BaseEmitter* /*origin*/) override {
         throw std::logic_error(std::string{"the translator made a wrong instruction: "} + message);
@@ -330,12 +335,12 @@ bool can_run_here() {
 }  // namespace
 }  // namespace x86
 
-std::optional<HostCode> translate_to_x86(const Program& program) {
+std::optional<HostCode> translate_to_x86(const DecodedProgram& program) {
     if (!x86::can_run_here()) return std::nullopt;
-    x86::Refusals refusals;
+    x86::ThrowOnEncodingError error_handler;
     asmjit::CodeHolder code;
     code.init(asmjit::Environment::host());
-    code.setErrorHandler(&refusals);
+    code.setErrorHandler(&error_handler);
     std::vector<std::uint32_t> entries = x86::Translator{code, program}.translate();
     const asmjit::CodeBuffer& bytes = code.textSection()->buffer();
     return HostCode{{bytes.begin(), bytes.end()}, std::move(entries)};

@@ -1,3 +1,4 @@
+// The translator from decoded RISC-V to x86-64.
 #pragma once
 
 #include <optional>
@@ -7,14 +8,14 @@
 
 namespace pcclab::cores {
 
-/// Machine code that may lie anywhere. It starts with the function that Translation enters by.
+/// Position-independent machine code. It starts with the function through which Translation enters it.
 struct HostCode {
     std::vector<std::uint8_t> bytes;
-    /// Where each of the program's compiled Ops starts.
+    /// The offset at which each of the program's compiled Ops starts.
     std::vector<std::uint32_t> entries;
 };
 
-/// Nothing if this host could not run it.
-std::optional<HostCode> translate_to_x86(const Program& program);
+/// Returns nothing if this host could not run the code.
+std::optional<HostCode> translate_to_x86(const DecodedProgram& program);
 
 }  // namespace pcclab::cores

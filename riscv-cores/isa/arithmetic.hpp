@@ -9,7 +9,7 @@
 
 namespace pcclab::cores {
 
-/// The result of a W instruction: the low 32 bits, sign-extended.
+/// Returns the result of a W instruction: the low 32 bits, sign-extended.
 template <class T>
 constexpr std::uint64_t word(T value) {
     return static_cast<std::uint64_t>(static_cast<std::int32_t>(value));
@@ -34,7 +34,7 @@ constexpr T remainder(std::uint64_t dividend, std::uint64_t divisor) {
     return a % b;
 }
 
-/// The upper half of the product. Each operand's type says whether it is signed.
+/// Returns the upper half of the product. Each operand's type says whether it is signed.
 template <class A, class B>
 constexpr std::uint64_t high_product(A a, B b) {
     using Wide = unsigned __int128;
@@ -49,7 +49,8 @@ constexpr std::uint64_t or_combine_bytes(std::uint64_t value) {
     return result;
 }
 
-/// What an AMO stores. Words arrive sign-extended, which keeps both their signed and their unsigned order.
+/// Returns what an AMO stores. Words arrive sign-extended, which keeps both their signed and their unsigned
+/// order.
 constexpr std::uint64_t atomic_result(Opcode opcode, std::uint64_t old, std::uint64_t operand) {
     const bool old_is_less = static_cast<std::int64_t>(old) < static_cast<std::int64_t>(operand);
     switch (opcode) {

@@ -1,3 +1,5 @@
+// Expands each 16-bit instruction of the C extension to the 32-bit one that it stands for. The functions
+// follow the ISA manual's quadrants, which the lowest two bits select.
 #include <array>
 
 #include "isa/instruction.hpp"

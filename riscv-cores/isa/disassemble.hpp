@@ -1,3 +1,4 @@
+// Instructions as text, for the messages of lockstep runs.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +9,11 @@
 
 namespace pcclab::cores {
 
-/// "zero", "ra", "sp" and so on.
+/// Returns the calling convention's name of a register: "zero", "ra", "sp" and so on.
 std::string_view register_name(std::size_t number);
 
-/// Such as "lw a0,4(sp)": as objdump has it with no aliases, but a compressed instruction appears as its
-/// expansion, and atomics and fences without their orderings.
+/// Returns text such as "lw a0,4(sp)", as objdump prints it with no aliases. A compressed instruction appears
+/// as its expansion, and atomics and fences appear without their orderings.
 std::string disassemble(const Instruction& instruction, std::uint64_t pc);
 
 }  // namespace pcclab::cores

@@ -19,7 +19,7 @@ constexpr std::uint64_t square_root(std::uint64_t x) {
     return root;
 }
 
-/// 2^(1/2), 2^(1/4), and so on.
+/// The roots are 2^(1/2), 2^(1/4), and so on.
 constexpr auto roots_of_two = [] {
     std::array<std::uint64_t, fraction_bits> roots{};
     std::uint64_t value = 2ULL << mantissa_bits;

@@ -6,12 +6,12 @@
 
 namespace pcclab::cores {
 
-/// 1/x, rounded towards zero. Unsigned for x >= 0, saturating at 0xffffffff; signed for x < 0, saturating at
-/// -2^31.
+/// Returns 1/x, rounded towards zero. For x >= 0 the result is unsigned and saturates at 0xffffffff. For x <
+/// 0 it is signed and saturates at -2^31.
 std::uint32_t fxp_reciprocal(std::int32_t x);
-/// log2(x), rounded down. -2^31 for 0.
+/// Returns log2(x) rounded down, or -2^31 for 0.
 std::int32_t fxp_logarithm(std::uint32_t x);
-/// 2^x, rounded down. Saturates at 0xffffffff.
+/// Returns 2^x rounded down. The result saturates at 0xffffffff.
 std::uint32_t fxp_power(std::int32_t x);
 
 }  // namespace pcclab::cores

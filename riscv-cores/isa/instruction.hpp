@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace pcclab::cores {
 
@@ -23,7 +24,8 @@ enum class Opcode : std::uint8_t {
     rol, rolw, ror, rorw, rori, roriw, orc_b, rev8,
     bclr, bclri, bext, bexti, binv, binvi, bset, bseti,
     fxp_rcp, fxp_log2, fxp_pow2,
-    // No instructions: the fast engine's marks for "go on elsewhere" and "this is not code".
+    // These two are not instructions. The fast engine uses them to mark "go on elsewhere" and "this is not
+    // code".
     resume, no_code,
 };
 // clang-format on
@@ -37,6 +39,9 @@ constexpr bool is_branch(Opcode opcode) {
 constexpr bool is_load(Opcode opcode) {
     return within(opcode, Opcode::lb, Opcode::lwu);
 }
+constexpr bool is_store(Opcode opcode) {
+    return within(opcode, Opcode::sb, Opcode::sd);
+}
 constexpr bool is_atomic(Opcode opcode) {
     return within(opcode, Opcode::lr, Opcode::amomaxu);
 }
@@ -46,7 +51,8 @@ namespace reg {
 inline constexpr std::uint8_t zero = 0, ra = 1, sp = 2, a0 = 10, a7 = 17;
 }  // namespace reg
 
-/// A register that the instruction does not use is x0. A compressed instruction appears as its expansion.
+/// A decoded instruction. A register that it does not use is x0. A compressed instruction appears as its
+/// expansion.
 struct Instruction {
     Opcode opcode = Opcode::illegal;
     std::uint8_t rd = 0;
@@ -58,8 +64,21 @@ struct Instruction {
     bool operator==(const Instruction&) const = default;
 };
 
+/// Returns how many bytes of memory an instruction reads or writes, which is 0 for most.
+constexpr std::uint64_t bytes_accessed(const Instruction& instruction) {
+    // clang-format off
+    switch (instruction.opcode) {
+    case Opcode::lb: case Opcode::lbu: case Opcode::sb: return 1;
+    case Opcode::lh: case Opcode::lhu: case Opcode::sh: return 2;
+    case Opcode::lw: case Opcode::lwu: case Opcode::sw: return 4;
+    case Opcode::ld: case Opcode::sd:                   return 8;
+    default: return is_atomic(instruction.opcode) ? static_cast<std::uint64_t>(instruction.imm) : 0;
+    }
+    // clang-format on
+}
+
 /// Which operands an instruction has, and so which of its bits are fixed.
-enum class Format : std::uint8_t {
+enum class InstructionFormat : std::uint8_t {
     r,
     i,
     s,
@@ -75,14 +94,16 @@ enum class Format : std::uint8_t {
     exact
 };
 
-/// `exact` for what is no instruction.
-Format format_of(Opcode opcode);
+/// Returns `exact` for an opcode that is no instruction.
+InstructionFormat format_of(Opcode opcode);
+/// Returns "illegal" for an opcode that is no instruction.
+std::string_view mnemonic_of(Opcode opcode);
 
 /// Decodes the instruction that starts in the low bits of `word`.
 Instruction decode(std::uint32_t word);
 Instruction decode_compressed(std::uint16_t half);
 
-/// Bits high..low of `word`, moved to start at bit `to`.
+/// Returns bits high..low of `word`, moved to start at bit `to`.
 constexpr std::uint32_t bits(std::uint32_t word, int high, int low, int to = 0) {
     return (word >> low & ((2U << (high - low)) - 1)) << to;
 }

@@ -26,7 +26,7 @@ constexpr std::uint32_t cycles(Opcode opcode) {
     return 1;
 }
 
-/// A value from memory comes a stage too late for the very next instruction.
+/// Returns the load-use stall: a value from memory comes a stage too late for the very next instruction.
 constexpr std::uint32_t stall(const Instruction& first, const Instruction& next) {
     const bool from_memory = is_load(first.opcode) || is_atomic(first.opcode);
     return from_memory && first.rd != reg::zero && (next.rs1 == first.rd || next.rs2 == first.rd) ? 1 : 0;

@@ -9,20 +9,20 @@
 namespace pcclab::cores {
 
 /// What the memories and the host answer in one cycle.
-struct Answers {
-    /// From data memory or the host, which are never asked together.
+struct CycleInputs {
+    /// The value comes from data memory or from the host, which are never asked in the same cycle.
     std::uint64_t value = 0;
     std::uint32_t fetched = 0;
-    /// A bit for each half of `fetched`.
+    /// This has a bit for each half of `fetched` that is not code.
     std::uint8_t missing = 0;
     bool error = false;
 };
 
-/// Keeps the inputs of the calls that it wants, from which another core can repeat them.
+/// Records the inputs of chosen calls, from which another core can repeat them.
 class PinLog {
 public:
-    /// Where to add the call's cycles, or null.
-    virtual std::vector<Answers>* begin(const Call& call) = 0;
+    /// Returns the list to which the call's cycles are to be added, or null to skip the call.
+    virtual std::vector<CycleInputs>* begin(const Call& call) = 0;
 
 protected:
     ~PinLog() = default;
@@ -37,12 +37,12 @@ void drive(Model& model, const Call& call) {
 }
 
 template <class Model>
-void drive(Model& model, const Answers& answers) {
+void drive(Model& model, const CycleInputs& inputs) {
     model.start_i = 0;
-    model.fetch_data_i = answers.fetched;
-    model.fetch_missing_i = answers.missing;
-    model.data_rdata_i = model.host_result_i = answers.value;
-    model.data_error_i = model.host_error_i = answers.error;
+    model.fetch_data_i = inputs.fetched;
+    model.fetch_missing_i = inputs.missing;
+    model.data_rdata_i = model.host_result_i = inputs.value;
+    model.data_error_i = model.host_error_i = inputs.error;
 }
 
 }  // namespace pcclab::cores

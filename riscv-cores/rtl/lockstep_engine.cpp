@@ -18,20 +18,20 @@ struct Ecall {
     std::array<std::uint64_t, 8> arguments{};
     Work so_far;
     std::optional<std::uint64_t> result;
-    /// Empty unless the host wrote to it.
+    /// All of RAM after the call, if the host wrote to it, and otherwise empty.
     std::vector<std::uint8_t> ram;
 };
 
 /// All that passed between the traced run of a call and the host.
-struct Transcript {
+struct HostTranscript {
     std::vector<Ecall> calls;
     std::vector<Note> notes;
 };
 
-/// Plays the host to a second run of the call, which has no tracer and so runs as translated.
-class Rerun final : public Environment {
+/// Stands in for the host during a second run of the call, which has no tracer and so runs as translated.
+class TranslatedRerun final : public Environment {
 public:
-    Rerun(const Transcript& first, Address entry) : first_(first), entry_(entry) {}
+    TranslatedRerun(const HostTranscript& first, Address entry) : first_(first), entry_(entry) {}
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
                                        Work so_far) override {
@@ -42,7 +42,7 @@ public:
         return call.result;
     }
 
-    void notice(std::span<const Note> notes) override {
+    void on_watch_hits(std::span<const Note> notes) override {
         notes_.insert(notes_.end(), notes.begin(), notes.end());
     }
 
@@ -50,7 +50,7 @@ public:
         expect(traced.work == translated.work, "its instructions or cycles");
         expect(traced == translated, "its result or fault");
         expect(calls_ == first_.calls.size(), "the number of host calls");
-        expect(notes_ == first_.notes, "what was noticed");
+        expect(notes_ == first_.notes, "its watch hits");
         expect(std::ranges::equal(traced_ram, translated_ram), "what was stored");
     }
 
@@ -62,17 +62,18 @@ private:
             entry_);
     }
 
-    const Transcript& first_;
+    const HostTranscript& first_;
     Address entry_;
     std::size_t calls_ = 0;
     std::vector<Note> notes_;
 };
 
-/// One call. The fast engine leads; before each of its instructions the core catches up.
-class Comparison final : public Tracer, public Environment {
+/// Compares the two engines over one call. The fast engine leads, and the core catches up before each of its
+/// instructions.
+class CallComparison final : public Tracer, public Environment {
 public:
-    Comparison(RtlCore& core, std::span<const std::uint8_t> rom, Ram fast_ram, Ram core_ram, Tracer* tracer,
-               Environment& host)
+    CallComparison(RtlCore& core, std::span<const std::uint8_t> rom, Ram fast_ram, Ram core_ram,
+                   Tracer* tracer, Environment& host)
         : core_(core),
           core_memory_(rom, core_ram),
           fast_ram_(fast_ram),
@@ -95,12 +96,12 @@ public:
 
         recent_[seen_++ % recent_.size()] = pc;
         expect_store(registers);
-        if (tracer_ != nullptr) show(core_, *tracer_, memory);
+        if (tracer_ != nullptr) show_to_tracer(core_, *tracer_, memory);
     }
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
                                        Work so_far) override {
-        Ecall& call = replay_.call.emplace(Ecall{.so_far = so_far});
+        Ecall& call = recorded_host_.call.emplace(Ecall{.so_far = so_far});
         std::ranges::copy(registers, call.arguments.begin());
         compare_ram();
         call.result = host_.serve(registers, memory, so_far);
@@ -112,12 +113,12 @@ public:
         return call.result;
     }
 
-    void notice(std::span<const Note> notes) override {
+    void on_watch_hits(std::span<const Note> notes) override {
         transcript_.notes.insert(transcript_.notes.end(), notes.begin(), notes.end());
-        host_.notice(notes);
+        host_.on_watch_hits(notes);
     }
 
-    const Transcript& transcript() const { return transcript_; }
+    const HostTranscript& transcript() const { return transcript_; }
 
     void finish(const Outcome& fast) {
         if (catch_up())
@@ -134,8 +135,8 @@ public:
 
 private:
     /// Gives the core the answer that the fast engine got.
-    struct Replay final : Environment {
-        explicit Replay(const Comparison& owner) : comparison(owner) {}
+    struct RecordedHost final : Environment {
+        explicit RecordedHost(const CallComparison& owner) : comparison(owner) {}
 
         std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory /*memory*/,
                                            Work so_far) override {
@@ -147,14 +148,15 @@ private:
             return std::exchange(call, std::nullopt)->result;
         }
 
-        const Comparison& comparison;
+        const CallComparison& comparison;
         std::optional<Ecall> call;
     };
 
-    /// Has the core run the instruction that the fast engine has just run. False if that ends the call.
+    /// Has the core run the instruction that the fast engine has just run. Returns false if that ends the
+    /// call.
     bool catch_up() {
-        const bool goes_on = core_.advance(core_memory_, replay_);
-        if (replay_.call) fail("only the fast engine called the host");
+        const bool goes_on = core_.advance(core_memory_, recorded_host_);
+        if (recorded_host_.call) fail("only the fast engine called the host");
         if (core_.store()) compare_around(*core_.store());
         if (fast_store_) compare_around(*fast_store_);
         return goes_on;
@@ -162,13 +164,12 @@ private:
 
     Instruction instruction_at(Address pc) const { return decode(core_.code().fetch(pc).first); }
 
-    /// Notes where the next instruction should store, in case the core stores nothing.
+    /// Remembers where the next instruction should store, in case the core stores nothing.
     void expect_store(std::span<const std::uint64_t, 32> registers) {
         const Instruction next = instruction_at(core_.pc());
         fast_store_.reset();
         if (is_atomic(next.opcode)) fast_store_ = registers[next.rs1];
-        if (within(next.opcode, Opcode::sb, Opcode::sd))
-            fast_store_ = registers[next.rs1] + static_cast<Address>(next.imm);
+        if (is_store(next.opcode)) fast_store_ = registers[next.rs1] + static_cast<Address>(next.imm);
     }
 
     void compare_around(Address address) const {
@@ -214,8 +215,8 @@ private:
     Ram core_ram_;
     Tracer* tracer_;
     Environment& host_;
-    Replay replay_{*this};
-    Transcript transcript_;
+    RecordedHost recorded_host_{*this};
+    HostTranscript transcript_;
     std::optional<Address> fast_store_;
     std::array<Address, 8> recent_{};
     std::size_t seen_ = 0;
@@ -226,7 +227,7 @@ private:
 Outcome LockstepEngine::run(const Call& call, Memory memory, Environment& environment) const {
     rerun_ram_.assign(memory.ram().begin(), memory.ram().end());
     ram_.resize(rerun_ram_.size());
-    Comparison comparison{core_, memory.rom(), memory.ram(), ram_, call.tracer, environment};
+    CallComparison comparison{core_, memory.rom(), memory.ram(), ram_, call.tracer, environment};
     core_.start(call);
     Call traced = call;
     traced.tracer = &comparison;
@@ -234,7 +235,7 @@ Outcome LockstepEngine::run(const Call& call, Memory memory, Environment& enviro
     comparison.finish(outcome);
     // A debugger may have changed registers or memory on the way.
     if (call.tracer != nullptr) return outcome;
-    Rerun rerun{comparison.transcript(), call.entry};
+    TranslatedRerun rerun{comparison.transcript(), call.entry};
     rerun.finish(outcome, fast_.run(call, {memory.rom(), rerun_ram_}, rerun), memory.ram(), rerun_ram_);
     return outcome;
 }

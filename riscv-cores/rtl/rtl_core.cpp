@@ -3,19 +3,32 @@
 #include <core/Vpcc_core.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "isa/instruction.hpp"
 #include "rtl/verilated_context.hpp"
+#include "support/named.hpp"
 
 namespace pcclab::cores {
 namespace {
 
-/// By exit_e.
-constexpr std::array traps{
-    Trap::none,     Trap::illegal_instruction, Trap::breakpoint,    Trap::bad_load,    Trap::bad_store,
-    Trap::bad_jump, Trap::misaligned_atomic,   Trap::bad_host_call, Trap::budget_spent};
+struct ExitCode {
+    /// The value of exit_e in pcc_core_pkg.sv.
+    std::uint8_t value;
+    Trap trap;
+};
 
-/// More than any instruction takes.
+constexpr auto exit_codes = std::to_array<ExitCode>({{0, Trap::none},
+                                                     {1, Trap::illegal_instruction},
+                                                     {2, Trap::breakpoint},
+                                                     {3, Trap::bad_load},
+                                                     {4, Trap::bad_store},
+                                                     {5, Trap::bad_jump},
+                                                     {6, Trap::misaligned_atomic},
+                                                     {7, Trap::bad_host_call},
+                                                     {8, Trap::budget_spent}});
+
+/// No instruction takes this long, so a core that does has hung.
 constexpr int most_cycles_an_instruction = 200;
 
 template <class T>
@@ -61,17 +74,20 @@ void RtlCore::start(const Call& call) {
 bool RtlCore::advance(Memory memory, Environment& environment) {
     Vpcc_core& model = *model_;
     store_.reset();
-    if (model.commit_load_o != 0) environment.notice_next(Notice::load, pc(), model.data_address_o, memory);
-    if (model.commit_store_o != 0) environment.notice_next(Notice::store, pc(), model.data_address_o, memory);
-    if (model.commit_zero_divisor_o != 0) environment.notice_next(Notice::zero_divisor, pc(), 0, memory);
+    if (model.commit_load_o != 0)
+        environment.report_watch_hit(WatchKind::load, pc(), model.data_address_o, memory);
+    if (model.commit_store_o != 0)
+        environment.report_watch_hit(WatchKind::store, pc(), model.data_address_o, memory);
+    if (model.commit_zero_divisor_o != 0)
+        environment.report_watch_hit(WatchKind::zero_divisor, pc(), 0, memory);
 
     for (int cycle = 0; cycle < most_cycles_an_instruction; ++cycle) {
-        Answers answers;
-        std::tie(answers.fetched, answers.missing) = code_.fetch(model.fetch_address_o);
-        if (model.data_request_o != 0) serve_data(memory, answers);
-        if (model.host_request_o != 0) serve_host(memory, environment, answers);
-        if (logged_ != nullptr) logged_->push_back(answers);
-        drive(model, answers);
+        CycleInputs inputs;
+        std::tie(inputs.fetched, inputs.missing) = code_.fetch(model.fetch_address_o);
+        if (model.data_request_o != 0) serve_data(memory, inputs);
+        if (model.host_request_o != 0) serve_host(memory, environment, inputs);
+        if (logged_ != nullptr) logged_->push_back(inputs);
+        drive(model, inputs);
         tick(model);
 
         if (model.retire_rd_o != reg::zero) registers_[model.retire_rd_o] = model.retire_value_o;
@@ -84,21 +100,21 @@ bool RtlCore::advance(Memory memory, Environment& environment) {
     throw std::logic_error("the RTL core has stopped retiring instructions");
 }
 
-void RtlCore::serve_data(Memory memory, Answers& answers) {
+void RtlCore::serve_data(Memory memory, CycleInputs& inputs) {
     static constexpr std::array by_size{access<std::uint8_t>, access<std::uint16_t>, access<std::uint32_t>,
                                         access<std::uint64_t>};
-    answers.error = !by_size[model_->data_size_o](*model_, memory, answers.value);
-    if (model_->data_write_o != 0 && !answers.error) store_ = model_->data_address_o;
+    inputs.error = !by_size[model_->data_size_o](*model_, memory, inputs.value);
+    if (model_->data_write_o != 0 && !inputs.error) store_ = model_->data_address_o;
 }
 
-void RtlCore::serve_host(Memory memory, Environment& environment, Answers& answers) {
+void RtlCore::serve_host(Memory memory, Environment& environment, CycleInputs& inputs) {
     const std::size_t even = std::size_t{2} * model_->host_pair_o;
     host_arguments_[even] = model_->host_even_o;
     host_arguments_[even + 1] = model_->host_odd_o;
     if (even + 2 != host_arguments_.size()) return;
     const std::optional<std::uint64_t> result = environment.serve(host_arguments_, memory, work());
-    answers.value = result.value_or(0);
-    answers.error = !result;
+    inputs.value = result.value_or(0);
+    inputs.error = !result;
 }
 
 Address RtlCore::pc() const {
@@ -110,7 +126,8 @@ Work RtlCore::work() const {
 }
 
 Outcome RtlCore::outcome() const {
-    const Trap trap = traps.at(model_->exit_o);
+    assert(model_->done_o != 0 && "the call has ended");
+    const Trap trap = row_of(exit_codes, model_->exit_o).trap;
     return {trap, work(), model_->exit_value_o, trap == Trap::none ? 0 : model_->exit_pc_o};
 }
 

@@ -1,3 +1,4 @@
+// The C++ wrapper of pcc_core.sv.
 #pragma once
 
 #include <memory>
@@ -9,9 +10,9 @@ class Vpcc_core;  // NOLINT(readability-identifier-naming): Verilator's name
 
 namespace pcclab::cores {
 
-/// Instructions, in memory that belongs to another.
+/// A view of a program's instructions, and the address at which they start.
 struct Code {
-    /// The 32 bits at `pc`, and a bit for each half that is not code.
+    /// Returns the 32 bits at `pc`, and a bit for each half of them that is not code.
     std::pair<std::uint32_t, std::uint8_t> fetch(Address pc) const;
 
     std::span<const std::uint8_t> bytes;
@@ -27,29 +28,29 @@ public:
     RtlCore(RtlCore&&) = delete;
     ~RtlCore();
 
-    /// Abandons any call that has not ended.
+    /// Starts a call, and abandons any that has not ended.
     void start(const Call& call);
-    /// Finishes the instruction at pc(), if any, and stops before the next has changed anything. False once
-    /// the call has ended.
+    /// Finishes the instruction at pc(), if any, and stops before the next has changed anything. Returns
+    /// false once the call has ended.
     bool advance(Memory memory, Environment& environment);
 
     Address pc() const;
     Work work() const;
-    /// As the retire port has reported them.
+    /// Returns the registers as the core's retire port has reported them.
     const std::array<std::uint64_t, 32>& registers() const { return registers_; }
-    /// Where the last advance() wrote to memory.
+    /// Returns where the last advance() wrote to memory, if it did.
     std::optional<Address> store() const { return store_; }
-    /// Of the call that has ended.
+    /// Returns how the call ended. It must have ended.
     Outcome outcome() const;
     const Code& code() const { return code_; }
 
 private:
-    void serve_data(Memory memory, Answers& answers);
-    void serve_host(Memory memory, Environment& environment, Answers& answers);
+    void serve_data(Memory memory, CycleInputs& inputs);
+    void serve_host(Memory memory, Environment& environment, CycleInputs& inputs);
 
     Code code_;
     PinLog* log_;
-    std::vector<Answers>* logged_ = nullptr;
+    std::vector<CycleInputs>* logged_ = nullptr;
     std::unique_ptr<Vpcc_core> model_;
     std::array<std::uint64_t, 32> registers_{};
     std::array<std::uint64_t, 8> host_arguments_{};

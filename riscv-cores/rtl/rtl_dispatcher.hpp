@@ -1,3 +1,4 @@
+// The C++ wrapper of pcc_dispatcher.sv.
 #pragma once
 
 #include <memory>
@@ -9,10 +10,11 @@ class Vpcc_dispatcher;  // NOLINT(readability-identifier-naming): Verilator's na
 
 namespace pcclab::cores {
 
-/// The Verilated dispatcher, a cycle at a time. Runs use Cluster; a bench holds that to this.
+/// The Verilated dispatcher, run a cycle at a time. Simulations use Cluster instead, and a test bench
+/// compares the two.
 class RtlDispatcher {
 public:
-    /// The parameters of pcc_dispatcher.sv.
+    /// These are the parameters of pcc_dispatcher.sv.
     static constexpr std::uint32_t most_cores = 16;
     static constexpr std::uint32_t most_events = 1024;
 
@@ -28,7 +30,7 @@ public:
 
     /// What the dispatcher did in a cycle.
     struct Cycle {
-        /// Nothing if there was no offer, or if it must be made again.
+        /// This is empty if there was no offer, or if the offer must be made again.
         std::optional<Dispatcher::Admission> admission;
         std::optional<Release> release;
         std::optional<Start> start;
@@ -38,8 +40,8 @@ public:
     RtlDispatcher(RtlDispatcher&&) = delete;
     ~RtlDispatcher();
 
-    /// `finished` has a bit for each core whose handler has ended and that has not been released. `offer` may
-    /// be null.
+    /// Runs one cycle. `finished` has a bit for each core whose handler has ended and that has not been
+    /// released. `offer` may be null.
     Cycle clock(std::uint32_t finished, const Dispatcher::Task* offer);
     /// Forgets the events that wait or run.
     void reset();

@@ -4,7 +4,7 @@
 
 namespace pcclab::cores {
 
-void show(const RtlCore& core, Tracer& tracer, Memory memory) {
+void show_to_tracer(const RtlCore& core, Tracer& tracer, Memory memory) {
     std::array<std::uint64_t, 32> registers = core.registers();
     tracer.before(core.pc(), registers, memory, core.work());
     if (registers != core.registers()) {
@@ -16,7 +16,7 @@ void show(const RtlCore& core, Tracer& tracer, Memory memory) {
 Outcome RtlEngine::run(const Call& call, Memory memory, Environment& environment) const {
     core_.start(call);
     while (core_.advance(memory, environment)) {
-        if (call.tracer != nullptr) show(core_, *call.tracer, memory);
+        if (call.tracer != nullptr) show_to_tracer(core_, *call.tracer, memory);
     }
     return core_.outcome();
 }

@@ -1,3 +1,4 @@
+// The engine of `--core rtl`.
 #pragma once
 
 #include "rtl/rtl_core.hpp"
@@ -18,6 +19,6 @@ private:
 };
 
 /// Shows the core's next instruction to a tracer. Throws InputError if that changes a register.
-void show(const RtlCore& core, Tracer& tracer, Memory memory);
+void show_to_tracer(const RtlCore& core, Tracer& tracer, Memory memory);
 
 }  // namespace pcclab::cores

@@ -5,13 +5,13 @@ class VerilatedContext;
 
 namespace pcclab::cores {
 
-/// The one context of all models. It starts no threads, so a process may fork.
+/// Returns the one context of all models. It starts no threads, so a process may fork.
 VerilatedContext& verilated_context();
 
 /// Throws std::logic_error if a model has broken one of its assertions since the last call.
 void check_assertions();
 
-/// One period of a model's clock, which ends with the rising edge.
+/// Runs one period of a model's clock, which ends with the rising edge.
 template <class Model>
 void tick(Model& model) {
     model.clk_i = 0;

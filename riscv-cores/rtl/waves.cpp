@@ -4,6 +4,7 @@
 #include <verilated_fst_c.h>
 
 #include <algorithm>
+#include <cassert>
 #include <deque>
 #include <fstream>
 
@@ -13,16 +14,16 @@
 namespace pcclab::cores {
 namespace {
 
-/// One core, and the calls that it has yet to draw.
-class Lane {
+/// A copy of one core, and the calls that it has yet to repeat into the file.
+class TracedCore {
 public:
-    Lane(std::uint32_t index, Frequency clock)
+    TracedCore(std::uint32_t index, Frequency clock)
         : model(&verilated_context(), ("core" + std::to_string(index)).c_str()),
           half_cycle_(Frequency{2 * clock.hertz()}) {
         reset(model);
     }
 
-    std::vector<Answers>& add(Time now, const Call& call) {
+    std::vector<CycleInputs>& add(Time now, const Call& call) {
         return calls_.emplace_back(Pending{now, call}).cycles;
     }
 
@@ -35,6 +36,7 @@ public:
     }
 
     void take_edge() {
+        assert(!calls_.empty() && "there is a call to repeat");
         last_edge_ = next_edge();
         const Pending& pending = calls_.front();
         model.clk_i = edges_ % 2;
@@ -56,7 +58,7 @@ private:
     struct Pending {
         Time start;
         Call call;
-        std::vector<Answers> cycles;
+        std::vector<CycleInputs> cycles;
     };
 
     Period half_cycle_;
@@ -71,16 +73,16 @@ private:
 struct Waves::State {
     void draw_until(Time end) {
         for (;;) {
-            const Time time = std::ranges::min_element(lanes, {}, &Lane::next_edge)->next_edge();
+            const Time time = std::ranges::min_element(cores, {}, &TracedCore::next_edge)->next_edge();
             if (time >= end) return;
-            for (Lane& lane : lanes) {
-                if (lane.next_edge() == time) lane.take_edge();
+            for (TracedCore& core : cores) {
+                if (core.next_edge() == time) core.take_edge();
             }
             file.dump(static_cast<std::uint64_t>(time.count()));
         }
     }
 
-    std::deque<Lane> lanes;
+    std::deque<TracedCore> cores;
     VerilatedFstC file;
 };
 
@@ -92,7 +94,7 @@ Waves::Waves(const std::string& path, std::uint32_t cores, Frequency clock)
     }
     constexpr int all_levels = 99;
     for (std::uint32_t core = 0; core < cores; ++core) {
-        state_->lanes.emplace_back(core, clock).model.trace(&state_->file, all_levels);
+        state_->cores.emplace_back(core, clock).model.trace(&state_->file, all_levels);
     }
     state_->file.set_time_resolution("1ps");
     state_->file.open(path.c_str());
@@ -103,9 +105,9 @@ Waves::~Waves() {
     state_->file.close();
 }
 
-std::vector<Answers>& Waves::add(Time now, std::uint32_t core, const Call& call) {
+std::vector<CycleInputs>& Waves::add(Time now, std::uint32_t core, const Call& call) {
     state_->draw_until(now);
-    return state_->lanes.at(core).add(now, call);
+    return state_->cores.at(core).add(now, call);
 }
 
 }  // namespace pcclab::cores

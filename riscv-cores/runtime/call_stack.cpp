@@ -10,7 +10,7 @@ Instruction instruction_at(Memory memory, Address pc) {
 }
 
 void CallStack::before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, Work so_far) {
-    if (within(instruction_.opcode, Opcode::jal, Opcode::jalr)) {
+    if (instruction_.opcode == Opcode::jal || instruction_.opcode == Opcode::jalr) {
         if (instruction_.rd == reg::ra) {
             calls_[depth_++ % calls_.size()] = pc_;
         } else if (instruction_.rs1 == reg::ra && depth_ != 0) {

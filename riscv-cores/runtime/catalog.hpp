@@ -11,7 +11,7 @@
 
 namespace pcclab::cores {
 
-/// DOCA's "name, text", with our optional "[unit]" at the end.
+/// A description in DOCA's form "name, text", with pcclab's optional "[unit]" at the end.
 struct Description {
     static Description parse(std::string_view description);
 
@@ -28,8 +28,8 @@ struct Parameter {
     bool writable = true;
 };
 
-/// DOCA's numbers.
-enum class CounterType : std::uint8_t { accumulate, min, max };
+/// How a counter's values combine over NICs. The enumerators have DOCA's numbers.
+enum class CounterType : std::uint8_t { accumulate = 0, min = 1, max = 2 };
 
 struct Algorithm {
     Description description;
@@ -38,19 +38,20 @@ struct Algorithm {
     std::uint32_t minor_version = 0;
     std::vector<Parameter> parameters;
     std::vector<Description> counters;
-    /// By id, for those that do not accumulate.
+    /// This gives the types of the counters that do not accumulate, by their ids.
     std::map<std::uint32_t, CounterType> counter_types;
 };
 
+/// The algorithms that a firmware has declared, and the slots that it has put them in.
 struct Catalog {
-    /// Null if the firmware never filled the slot.
+    /// Returns null if the firmware never filled the slot.
     const Algorithm* in_slot(std::uint32_t slot) const;
 
-    /// By index.
+    /// The key is the algorithm's index.
     std::map<std::uint32_t, Algorithm> algorithms;
-    /// From slot to index.
+    /// This maps each slot to the index of its algorithm.
     std::map<std::uint32_t, std::uint32_t> slots;
-    /// The slots that are enabled, and where the firmware did that.
+    /// This maps each enabled slot to the place where the firmware enabled it.
     std::map<std::uint32_t, Backtrace> enabled_slots;
 };
 

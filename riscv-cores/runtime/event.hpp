@@ -5,22 +5,34 @@
 #include <cstdint>
 #include <string_view>
 
+#include "support/named.hpp"
+
 namespace pcclab::cores {
 
-/// DOCA's numbers.
+/// The enumerators have DOCA's numbers.
 enum class EventType : std::uint8_t { cnp = 2, tx = 3, ack = 4, nack = 5, rtt = 6 };
 
-inline constexpr std::array event_types{EventType::cnp, EventType::tx, EventType::ack, EventType::nack,
-                                        EventType::rtt};
-
-constexpr std::size_t index_of(EventType type) {
-    return static_cast<std::size_t>(type) - 2;
-}
+inline constexpr auto event_type_names = std::to_array<Named<EventType>>({{EventType::cnp, "CNP"},
+                                                                          {EventType::tx, "TX"},
+                                                                          {EventType::ack, "ACK"},
+                                                                          {EventType::nack, "NACK"},
+                                                                          {EventType::rtt, "RTT"}});
 
 constexpr std::string_view name_of(EventType type) {
-    return std::array<std::string_view, event_types.size()>{"CNP", "TX", "ACK", "NACK",
-                                                            "RTT"}[index_of(type)];
+    return name_in(event_type_names, type);
 }
+
+/// Numbers the types from 0, for arrays that have an entry for each.
+constexpr std::size_t index_of(EventType type) {
+    return static_cast<std::size_t>(type) - static_cast<std::size_t>(EventType::cnp);
+}
+
+/// Every type, each at its index_of.
+inline constexpr auto event_types = [] {
+    std::array<EventType, event_type_names.size()> types{};
+    for (const auto& row : event_type_names) types.at(index_of(row.value)) = row.value;
+    return types;
+}();
 
 namespace tx_flag {
 inline constexpr std::uint8_t ack_expected = 1, overloaded = 2, probe_sent = 4, requestor = 32;
@@ -39,16 +51,17 @@ struct Event {
     std::uint8_t flags = 0;
     std::uint32_t flow_tag = 0;
     std::uint32_t qp_number = 0;
-    /// Of the last occurrence, and of the first. For RTT, `first_timestamp` is when the probe left.
+    /// These are the times of the last occurrence and of the first. For RTT, `first_timestamp` is when the
+    /// probe left.
     Timestamp timestamp = 0;
     Timestamp first_timestamp = 0;
     std::uint32_t psn = 0;
     std::uint32_t first_psn = 0;
-    /// Packets for TX; occurrences otherwise.
+    /// This counts packets for TX, and occurrences for the other types.
     std::uint32_t count = 1;
-    /// TX: bytes on the wire.
+    /// For TX, this counts bytes on the wire.
     std::uint32_t bytes = 0;
-    /// RTT: when the probe arrived, and when its reply left, on the responder's clock.
+    /// For RTT, these are when the probe arrived and when its reply left, on the responder's clock.
     Timestamp responder_timestamp = 0;
     Timestamp reply_timestamp = 0;
 };
@@ -56,7 +69,8 @@ struct Event {
 /// The 12 bytes that a reply to a probe brings, as little-endian words.
 using ProbeAnswer = std::array<std::uint32_t, 3>;
 
-/// They lie where an RTT event otherwise has its three big-endian timestamps.
+/// Makes the RTT event of a reply. Its 12 bytes lie where the event otherwise has its three big-endian
+/// timestamps.
 constexpr Event event_of(const ProbeAnswer& answer) {
     return {.type = EventType::rtt,
             .first_timestamp = __builtin_bswap32(answer[0]),
@@ -72,7 +86,7 @@ constexpr ProbeAnswer answer_in(const Event& event) {
 struct Telemetry {
     static constexpr std::uint32_t cell_bytes = 256;
 
-    /// As NVIDIA's switch_telemetry sample reads it.
+    /// Packs the report as NVIDIA's switch_telemetry sample reads it.
     constexpr ProbeAnswer answer(std::uint8_t hop) const {
         constexpr std::uint32_t valid = 1U << 29;
         constexpr std::uint32_t fast_port = 1U << 30;
@@ -80,7 +94,7 @@ struct Telemetry {
     }
 
     std::uint16_t queue_cells = 0;
-    /// 100 Gb/s or more.
+    /// Whether the port runs at 100 Gb/s or more.
     bool is_fast = true;
     std::uint32_t sent_bytes = 0;
     Timestamp time = 0;
@@ -90,6 +104,7 @@ struct Telemetry {
 using RateUnits = std::uint32_t;
 inline constexpr RateUnits line_rate_units = 1U << 20;
 
+/// What a handler answers: the flow's new rate, and whether the NIC is to send an RTT probe.
 struct CcResult {
     bool operator==(const CcResult&) const = default;
 

@@ -1,3 +1,4 @@
+// The error that ends a run when firmware crashes.
 #pragma once
 
 #include <stdexcept>
@@ -15,12 +16,12 @@ namespace pcclab::cores {
 class FirmwareFault : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
-    /// `occasion` completes "while ...". `calls` lead to the trap, if they are known.
+    /// `occasion` completes the sentence "while ...". `calls` is the backtrace of the trap, if it is known.
     FirmwareFault(const Image& image, const Outcome& outcome, std::string_view occasion,
                   const Backtrace& calls = {});
 };
 
-/// "handling the CNP event of flow ..."
+/// Returns an occasion such as "handling the CNP event of flow ...".
 std::string describe_handling(const Event& event);
 
 }  // namespace pcclab::cores

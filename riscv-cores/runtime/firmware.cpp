@@ -1,6 +1,7 @@
 #include "runtime/firmware.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 #include "engine/fast_engine.hpp"
@@ -14,6 +15,7 @@ Firmware::Firmware(std::shared_ptr<const Image> image, std::span<const Rate> por
       services_(*image_, &catalog_),
       ports_(ports.begin(), ports.end()),
       tracer_(tracer) {
+    assert(ports.size() <= PCCLAB_PORTS && "a NIC has no more ports than the ABI");
     const pcclab_header& header = image_->header;
     const Memory memory{image_->rom, ram_};
     auto& device = memory.view<pcclab_device>(header.device);

@@ -1,3 +1,4 @@
+// Starting a firmware: running its init, and writing its parameters.
 #pragma once
 
 #include <memory>
@@ -18,7 +19,7 @@ public:
     Firmware(std::shared_ptr<const Image> image, std::span<const Rate> ports, Tracer* tracer = nullptr);
     Firmware(Firmware&&) = delete;
 
-    /// False if the firmware refuses. Throws FirmwareFault.
+    /// Makes a call of the host. Returns false if the firmware refuses it. Throws FirmwareFault.
     [[nodiscard]] bool take(const HostCall& call);
     /// Writes a parameter on every port, through the firmware's own callback.
     [[nodiscard]] bool set_parameter(std::uint32_t slot, std::uint32_t id, std::uint32_t value) {
@@ -32,7 +33,7 @@ public:
     const ByteString& ram() const { return ram_; }
     const Log& log() const { return services_.log; }
     const std::vector<Histogram>& histograms() const { return services_.histograms; }
-    /// Those that it has taken, in order.
+    /// Returns the host's calls so far, in order.
     const std::vector<HostCall>& calls() const { return calls_; }
     const std::vector<Rate>& port_rates() const { return ports_; }
     std::uint32_t ports() const { return static_cast<std::uint32_t>(ports_.size()); }

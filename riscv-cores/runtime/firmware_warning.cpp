@@ -13,7 +13,8 @@ namespace {
 
 using Kind = FirmwareWarning::Kind;
 
-/// libgcc names them after the machine modes of their operands, as in __adddf3 and __floatsisf.
+/// libgcc names its floating-point routines after the machine modes of their operands, as in __adddf3 and
+/// __floatsisf.
 bool is_soft_float(const Symbol& symbol) {
     const std::string& name = symbol.name;
     return symbol.is_function && name.starts_with("__") && name.find('_', 2) == std::string::npos &&
@@ -21,7 +22,7 @@ bool is_soft_float(const Symbol& symbol) {
             name.find("tf") != std::string::npos);
 }
 
-/// The first call of a floating-point routine from outside those routines.
+/// Finds the first call of a floating-point routine from outside those routines.
 std::optional<Address> find_floating_point(const Image& image) {
     constexpr std::size_t most_routines = 200;
     std::vector<const Symbol*> routines;
@@ -44,28 +45,29 @@ std::optional<Address> find_floating_point(const Image& image) {
     return std::nullopt;
 }
 
-std::string variable_of(const FirmwareWarning& raised) {
-    const Symbol* symbol = raised.image->symbol_at(raised.value);
-    // The compiler adds a suffix to the name of a function's own.
+std::string variable_of(const FirmwareWarning& warning) {
+    const Symbol* symbol = warning.image->symbol_at(warning.value);
+    // The compiler adds a suffix to the name of a function's static variable.
     return symbol != nullptr ? symbol->name.substr(0, symbol->name.find('.'))
-                             : fmt::format("at {:#x}", raised.value);
+                             : fmt::format("at {:#x}", warning.value);
 }
 
-/// `callee` is the function of the interface that the author's line called, if any.
-std::pair<const char*, std::string> describe(const FirmwareWarning& raised, const std::string& callee) {
-    switch (raised.kind) {
+/// Returns the warning's kind and text. `callee` is the function of the interface that the author's line
+/// called, if any.
+std::pair<const char*, std::string> describe(const FirmwareWarning& warning, const std::string& callee) {
+    switch (warning.kind) {
     case Kind::race:
         return {"race",
                 fmt::format(
                     "the global {} is written while a handler on another core also writes it, so on a NIC "
                     "updates would be lost; keep it in the flow's context, or keep one for each "
                     "doca_pcc_dev_thread_rank()",
-                    variable_of(raised))};
+                    variable_of(warning))};
     case Kind::wrong_getter:
         return {"wrong-getter",
                 fmt::format("{}() is not for {} events, and returns whatever shares its bytes; test the "
                             "event's type first",
-                            callee.empty() ? "a getter" : callee, name_of(raised.event->type))};
+                            callee.empty() ? "a getter" : callee, name_of(warning.event->type))};
     case Kind::zero_rate:
         return {"bad-rate",
                 "the rate is 0, which stops the flow, and with it the events that could start it again; "
@@ -73,7 +75,7 @@ std::pair<const char*, std::string> describe(const FirmwareWarning& raised, cons
     case Kind::excess_rate:
         return {"bad-rate", fmt::format("the rate is {}, above DOCA_PCC_DEV_MAX_RATE ({}), and counts as "
                                         "that; clamp it, and look for a subtraction that went below 0",
-                                        raised.value, line_rate_units)};
+                                        warning.value, line_rate_units)};
     case Kind::zero_divisor:
         return {"zero-divisor",
                 "division by zero, which does not trap: the quotient is all ones and the remainder is the "
@@ -89,53 +91,59 @@ std::pair<const char*, std::string> describe(const FirmwareWarning& raised, cons
         "unreached-slot",
         fmt::format("no event reaches slot {0}, so its algorithm never runs; set nic.algo_slot = {0} (on a "
                     "NIC, connect with rdma_cm), and see that doca_pcc_dev_user_init leaves some events on",
-                    raised.value)};
+                    warning.value)};
 }
 
 }  // namespace
 
 std::vector<FirmwareWarning> find_static_warnings(const Firmware& firmware, std::uint32_t slot) {
-    std::vector<FirmwareWarning> raised_warnings;
+    std::vector<FirmwareWarning> warnings;
     if (const auto pc = find_floating_point(firmware.image())) {
-        raised_warnings.push_back({Kind::floating_point, firmware.shared_image(), {*pc}});
+        warnings.push_back({Kind::floating_point, firmware.shared_image(), {*pc}});
     }
     const bool takes_events =
         std::ranges::any_of(event_types, [&](EventType type) { return firmware.takes(type); });
     for (const auto& [number, calls] : firmware.catalog().enabled_slots) {
         if (number != PCCLAB_INTERNAL_SLOT && (number != slot || !takes_events)) {
-            raised_warnings.push_back({Kind::unreached_slot, firmware.shared_image(), calls, number});
+            warnings.push_back({Kind::unreached_slot, firmware.shared_image(), calls, number});
         }
     }
-    return raised_warnings;
+    return warnings;
 }
 
-std::vector<ExplainedWarning> explain(std::span<const FirmwareWarning> raised_warnings) {
-    std::vector<ExplainedWarning> warnings;
+std::vector<ExplainedWarning> explain(std::span<const FirmwareWarning> warnings) {
+    std::vector<ExplainedWarning> explained;
     std::map<const Image*, SourceMap> maps;
-    // Thousands of NICs make the same few, and looking one up is slow.
+    // Thousands of NICs raise the same few warnings, and finding a source line is slow.
     std::set<std::tuple<const Image*, Kind, Backtrace, std::uint64_t>> looked_up;
     std::set<std::pair<Kind, std::string>> said;
-    for (const FirmwareWarning& raised : raised_warnings) {
-        const std::uint64_t slot = raised.kind == Kind::unreached_slot ? raised.value : 0;
-        if (!looked_up.emplace(raised.image.get(), raised.kind, raised.calls, slot).second) continue;
-        const SourceMap& map = maps.try_emplace(raised.image.get(), raised.image->file).first->second;
+    for (const FirmwareWarning& warning : warnings) {
+        const std::uint64_t slot = warning.kind == Kind::unreached_slot ? warning.value : 0;
+        if (!looked_up.emplace(warning.image.get(), warning.kind, warning.calls, slot).second) continue;
+        const SourceMap& map = maps.try_emplace(warning.image.get(), warning.image->file).first->second;
         std::vector<SourcePlace> places;
-        for (const Address pc : raised.calls) std::ranges::copy(map.locate(pc), std::back_inserter(places));
+        for (const Address pc : warning.calls) std::ranges::copy(map.locate(pc), std::back_inserter(places));
         // The shared helpers only pass on what their caller decided.
         const auto own = std::ranges::find_if(places, [](const SourcePlace& place) {
             return !place.is_runtime() && !place.file.starts_with("firmware/common/");
         });
         const std::string where = own == places.end()
-                                      ? fmt::format("at pc {:#x}", raised.calls.at(0))
+                                      ? fmt::format("at pc {:#x}", warning.calls.at(0))
                                       : fmt::format("{}:{}: in {}()", own->file, own->line, own->function);
-        if (!said.emplace(raised.kind,
-                          raised.kind == Kind::race ? variable_of(raised) : where + std::to_string(slot))
+        if (!said.emplace(warning.kind,
+                          warning.kind == Kind::race ? variable_of(warning) : where + std::to_string(slot))
                  .second)
             continue;
-        const auto [kind, text] = describe(raised, own == places.begin() ? "" : (own - 1)->function);
-        warnings.push_back({kind, where + ": " + text, &raised});
+        const auto [kind, text] = describe(warning, own == places.begin() ? "" : (own - 1)->function);
+        explained.push_back({kind, where + ": " + text, &warning});
     }
-    return warnings;
+    return explained;
+}
+
+std::vector<std::string> warning_texts(std::span<const FirmwareWarning> warnings) {
+    std::vector<std::string> texts;
+    for (ExplainedWarning& warning : explain(warnings)) texts.push_back(std::move(warning.text));
+    return texts;
 }
 
 }  // namespace pcclab::cores

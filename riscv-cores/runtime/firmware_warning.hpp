@@ -1,4 +1,4 @@
-// What a NIC would let pass in silence, and an author wants to know.
+// Firmware bugs that a real NIC would let pass in silence, and their explanation for the author.
 #pragma once
 
 #include <optional>
@@ -23,27 +23,30 @@ struct FirmwareWarning {
     Kind kind;
     std::shared_ptr<const Image> image;
     Backtrace calls;
-    /// The global's address, the rate or the slot.
+    /// Depending on the kind, this is the global's address, the rate or the slot.
     std::uint64_t value = 0;
-    /// For those that a handler makes.
+    /// The event, time and host are set only if a handler raised the warning.
     std::optional<Event> event;
     Time time{};
     std::uint32_t host = 0;
 };
 
-/// Those that show before any event, when events are to carry `slot`.
+/// Returns the warnings that can be found before any event, given that events will carry `slot`.
 std::vector<FirmwareWarning> find_static_warnings(const Firmware& firmware, std::uint32_t slot);
 
 struct ExplainedWarning {
-    /// race, wrong-getter, bad-rate, zero-divisor, floating-point or unreached-slot.
+    /// The kind is race, wrong-getter, bad-rate, zero-divisor, floating-point or unreached-slot.
     std::string kind;
-    /// "FILE:LINE: in f(): what happened; the cure"
+    /// The text reads "FILE:LINE: in f(): what happened; the cure".
     std::string text;
-    /// The first time, for a mistake of a handler.
-    const FirmwareWarning* raised;
+    /// This points to the first occurrence, among the warnings that were explained.
+    const FirmwareWarning* first;
 };
 
-/// One for each kind and source line, however many NICs and events made it; and one for each raced global.
-std::vector<ExplainedWarning> explain(std::span<const FirmwareWarning> raised_warnings);
+/// Returns one explanation for each kind and source line, however many NICs and events raised it. Races get
+/// one for each global.
+std::vector<ExplainedWarning> explain(std::span<const FirmwareWarning> warnings);
+/// Returns only the texts of those explanations.
+std::vector<std::string> warning_texts(std::span<const FirmwareWarning> warnings);
 
 }  // namespace pcclab::cores

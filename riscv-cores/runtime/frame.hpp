@@ -1,4 +1,4 @@
-// An event, a context and a verdict, as a handler's arguments hold them.
+// The call frame: how an event, a context and a result lie in RAM for a handler's arguments.
 #pragma once
 
 #include <pcclab_abi.h>
@@ -11,7 +11,7 @@
 
 namespace pcclab::cores {
 
-/// The layout of doca_pcc_dev_event_t, with every word big-endian.
+/// Writes an event in the layout of doca_pcc_dev_event_t, with every word big-endian.
 inline void encode(const Event& event, std::span<std::uint32_t, 11> words) {
     const auto put = [&](std::size_t index, std::uint32_t value) { words[index] = __builtin_bswap32(value); };
     const auto clip_16 = [](std::uint32_t value) { return std::min<std::uint32_t>(value, UINT16_MAX); };
@@ -49,7 +49,7 @@ inline CcResult verdict_in(const pcclab_frame& frame) {
     return {frame.results[0], frame.results[1] != 0};
 }
 
-/// It is the last thing in RAM.
+/// The frame is the last thing in RAM.
 inline pcclab_frame& frame_in(std::span<std::uint8_t> ram) {
     return *reinterpret_cast<pcclab_frame*>(ram.data() + ram.size() - sizeof(pcclab_frame));
 }

@@ -12,9 +12,9 @@ namespace {
 
 /// Walks one format. Each conversion is rebuilt from checked parts, so the guest's text never reaches
 /// snprintf.
-class Formatter {
+class GuestFormatter {
 public:
-    Formatter(Memory memory, std::string_view format, Address values)
+    GuestFormatter(Memory memory, std::string_view format, Address values)
         : memory_(memory), rest_(format), values_(values) {}
 
     std::optional<std::string> run() {
@@ -42,7 +42,7 @@ private:
         return value;
     }
 
-    /// A width or a precision.
+    /// Reads a width or a precision.
     int amount() {
         const bool from_values = !take_all("*").empty();
         const double value = from_values ? static_cast<std::int32_t>(next_value())
@@ -117,7 +117,7 @@ std::optional<std::string> read_text(Memory memory, Address address, std::size_t
 
 std::optional<std::string> format_text(Memory memory, Address format, Address values) {
     const auto text = read_text(memory, format);
-    return text ? Formatter{memory, *text, values}.run() : std::nullopt;
+    return text ? GuestFormatter{memory, *text, values}.run() : std::nullopt;
 }
 
 }  // namespace pcclab::cores

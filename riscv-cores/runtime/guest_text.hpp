@@ -14,8 +14,8 @@ inline constexpr std::size_t longest_guest_text = 1024;
 /// Reads to the first NUL, or `limit` bytes.
 std::optional<std::string> read_text(Memory memory, Address address, std::size_t limit = longest_guest_text);
 
-/// printf for integers, characters, strings and pointers. `values` is the va_list. Other conversions stay as
-/// written.
+/// Formats integers, characters, strings and pointers as printf does. `values` is the va_list. Other
+/// conversions stay as written.
 std::optional<std::string> format_text(Memory memory, Address format, Address values);
 
 }  // namespace pcclab::cores

@@ -1,3 +1,4 @@
+// The histograms that firmware declares and fills.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +11,8 @@
 namespace pcclab::cores {
 
 struct Histogram {
-    /// The arguments of PCCLAB_CALL_HISTOGRAM_DECLARE. Nothing if they make no histogram.
+    /// Makes a histogram from the arguments of PCCLAB_CALL_HISTOGRAM_DECLARE. Returns nothing if they are
+    /// invalid.
     static std::optional<Histogram> declare(std::span<const std::uint64_t, 8> arguments, Memory memory);
 
     void add(std::uint32_t value) {
@@ -21,7 +23,7 @@ struct Histogram {
 
     std::string description;
     Address description_address = 0;
-    /// One more than there are bins. The end bins also take what lies outside.
+    /// There is one more edge than there are bins. The end bins also take the values that lie outside.
     std::vector<std::uint64_t> edges;
     std::vector<std::uint64_t> counts;
     bool enabled = false;

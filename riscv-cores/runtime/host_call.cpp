@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cassert>
 #include <charconv>
 
 #include "runtime/fault.hpp"
@@ -10,10 +11,11 @@
 namespace pcclab::cores {
 namespace {
 
-/// Enough to fill all of RAM with tables, and a second or so on the host.
+/// This many instructions can fill all of RAM with tables, and take a second or so to emulate.
 constexpr std::uint32_t call_budget = 50'000'000;
 
 bool write_parameter(const Caller& caller, const ParameterWrite& write) {
+    assert(write.id < PCCLAB_MAX_PARAMS && "the caller has checked the parameter's id");
     const Memory memory{caller.image.rom, caller.ram};
     const Address new_value = caller.image.frame() + offsetof(pcclab_frame, word);
     for (std::uint32_t port = 0; port < caller.ports; ++port) {
@@ -35,7 +37,8 @@ bool write_parameter(const Caller& caller, const ParameterWrite& write) {
     return true;
 }
 
-/// The buffers lie past the end of RAM, and last for the call.
+/// Returns the response, or nothing if the firmware refuses. The buffers lie past the end of RAM, and exist
+/// only during the call.
 std::optional<ByteString> call_mailbox(const Caller& caller, const ByteString& request) {
     if (caller.image.header.mailbox_handle == 0) return std::nullopt;
     const std::size_t size = caller.ram.size();

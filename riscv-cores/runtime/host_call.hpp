@@ -11,10 +11,10 @@ namespace pcclab::cores {
 
 using ByteString = std::vector<std::uint8_t>;
 
-/// For a request, and for its response.
+/// This limit holds for a request and for its response.
 inline constexpr std::uint32_t largest_mailbox_message = 4096;
 
-/// On every port, as PPCC does it for one.
+/// A write of one parameter on every port. The PPCC register does the same for one port.
 struct ParameterWrite {
     std::uint32_t slot;
     std::uint32_t id;
@@ -27,13 +27,15 @@ struct MailboxCall {
 
 using HostCall = std::variant<ParameterWrite, MailboxCall>;
 
-/// Enters one copy of a firmware. Each function throws FirmwareFault.
+/// Calls the entry points of one copy of a firmware, outside any event. Each function throws FirmwareFault.
 struct Caller {
-    /// `occasion` completes "while ...".
+    /// Returns the function's result. `occasion` completes the sentence "while ..." in the message of a
+    /// fault.
     std::uint64_t call(Address entry, const std::array<std::uint64_t, 6>& arguments,
                        std::string_view occasion) const;
 
-    /// Nothing if the firmware refuses; otherwise a mailbox's response, which is also logged.
+    /// Returns nothing if the firmware refuses. Otherwise returns the response, which is empty for a
+    /// parameter write. A mailbox's response is also logged.
     std::optional<ByteString> make(const HostCall& host_call) const;
 
     const Image& image;
@@ -44,9 +46,9 @@ struct Caller {
     Tracer* tracer = nullptr;
 };
 
-/// Two digits a byte.
+/// Writes two hexadecimal digits for each byte.
 std::string to_hex(std::span<const std::uint8_t> bytes);
-/// Spaces may stand between bytes.
+/// Reads what to_hex writes, with any spaces between bytes. Returns nothing for other text.
 std::optional<ByteString> from_hex(std::string_view text);
 
 }  // namespace pcclab::cores

@@ -1,3 +1,4 @@
+// The hooks through which the debugger, the profiler and the recorder observe firmware.
 #pragma once
 
 #include "runtime/event.hpp"
@@ -10,18 +11,18 @@ class Instance;
 /// A handler that has just ended, or trapped.
 struct Handling {
     const Event& event;
-    /// As the handler found it. What it left is in the NIC's memory.
+    /// The context as the handler found it. The one that it left is in the NIC's memory.
     const Context& context;
     const Outcome& outcome;
-    /// As the firmware wrote it, so the rate may be above the maximum.
-    CcResult verdict;
+    /// The result as the firmware wrote it, so the rate may be above the maximum.
+    CcResult result;
 };
 
 /// A tool that sees what one or more NICs' firmware is given, and what it does.
 class Monitor {
 public:
-    /// Returns what is to see each instruction of this handler, if anything. The handler then runs on the
-    /// fast engine.
+    /// This is called before a handler runs. If it returns a tracer, the handler runs on the fast engine and
+    /// the tracer sees each instruction.
     virtual Tracer* before(Instance& /*nic*/, const Event& /*event*/) { return nullptr; }
     virtual void after(Instance& /*nic*/, const Handling& /*handling*/) {}
     virtual void on_call(Instance& /*nic*/, const HostCall& /*call*/) {}

@@ -1,3 +1,4 @@
+// The receiver's half of a congestion-control algorithm, which DOCA calls the notification point.
 #pragma once
 
 #include "runtime/firmware.hpp"
@@ -10,8 +11,8 @@ public:
     NotificationPoint(std::shared_ptr<const Firmware> program, std::uint32_t budget)
         : program_(std::move(program)), budget_(budget), services_(program_->image()) {}
 
-    /// `packet` is laid out as pcclab_probe says. Nothing if the program sends no answer. Throws
-    /// FirmwareFault.
+    /// Runs the program on a probe, whose `packet` is laid out as pcclab_probe says. Returns nothing if the
+    /// program sends no answer. Throws FirmwareFault.
     std::optional<ProbeAnswer> answer(std::span<const std::uint8_t> packet, std::uint32_t port,
                                       Timestamp arrival, const NicState& nic_state);
 

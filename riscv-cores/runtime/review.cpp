@@ -1,6 +1,6 @@
-// The half of Instance that looks into a handler that did something out of the ordinary. A handler runs with
-// no record of its calls; to say where it went wrong, it is undone on a copy of the NIC and run again under a
-// tracer.
+// The half of Instance that examines a handler which trapped, returned a bad rate or made a suspect watch
+// hit. For speed, a handler runs with no record of its calls. To say where it went wrong, its stores are
+// undone on a copy of the NIC's memory, and it is run again under a tracer.
 #include "runtime/fault.hpp"
 #include "runtime/frame.hpp"
 #include "runtime/instance.hpp"
@@ -10,11 +10,12 @@ namespace {
 
 using Kind = FirmwareWarning::Kind;
 
-class Retrace final : public Environment {
+/// Runs a handler again from a snapshot, to find a backtrace.
+class HandlerRerun final : public Environment {
 public:
-    /// With a `wanted` pc, finds the first notice there; with only an address, the last store to it; and with
-    /// neither, the handler's end.
-    Retrace(Snapshot snapshot, Call call, Services services, const Note& wanted)
+    /// If `wanted` has a pc, finds the first watch hit there. If it has only an address, finds the last store
+    /// to it. If it has neither, finds the handler's end.
+    HandlerRerun(Snapshot snapshot, Call call, Services services, const Note& wanted)
         : services_(std::move(services)), wanted_(wanted) {
         fill(frame_in(snapshot.ram), snapshot.event, snapshot.context, snapshot.slot);
         call.tracer = &stack_;
@@ -30,7 +31,7 @@ public:
         return services_.serve(registers, memory, so_far);
     }
 
-    void notice(std::span<const Note> notes) override {
+    void on_watch_hits(std::span<const Note> notes) override {
         for (const Note& note : notes) {
             if (note.kind != wanted_.kind || note.address != wanted_.address) continue;
             if (wanted_.pc == 0 ? note.address != 0 : note.pc == wanted_.pc && found_.empty())
@@ -52,7 +53,7 @@ Snapshot Instance::snapshot(const Handling& handling) const {
                     handling.context, handling.event, services_.nic_state};
     for (std::size_t i = services_.notes.size(); i-- > 0;) {
         const Note& note = services_.notes[i];
-        if (note.kind == Notice::store)
+        if (note.kind == WatchKind::store)
             std::memcpy(&before.ram[note.address - PCCLAB_RAM_BASE], &note.before, sizeof note.before);
     }
     return before;
@@ -63,19 +64,19 @@ void Instance::review(const Handling& handling) {
     if (handling.outcome.trap != Trap::none) {
         fault_ = std::make_unique<const Snapshot>(snapshot(handling));
         throw FirmwareFault(firmware_->image(), handling.outcome, describe_handling(handling.event),
-                            Retrace{*fault_, call_, services_, {}}.found());
+                            HandlerRerun{*fault_, call_, services_, {}}.found());
     }
-    if (const RateUnits rate = handling.verdict.rate; rate == 0 || rate > line_rate_units) {
+    if (const RateUnits rate = handling.result.rate; rate == 0 || rate > line_rate_units) {
         const Address results = firmware_->image().frame() + offsetof(pcclab_frame, results);
         raise_warning(handling, rate == 0 ? Kind::zero_rate : Kind::excess_rate,
-                      {Notice::store, 0, results, 0}, rate);
+                      {WatchKind::store, 0, results, 0}, rate);
     }
 }
 
 void Instance::review(const Handling& handling, const Note& note) {
-    if (note.kind == Notice::zero_divisor) {
+    if (note.kind == WatchKind::zero_divisor) {
         raise_warning(handling, Kind::zero_divisor, note, 0);
-    } else if (note.kind == Notice::load) {
+    } else if (note.kind == WatchKind::load) {
         const std::vector<GetterSite>& getters = firmware_->image().getters;
         const auto site = std::ranges::lower_bound(getters, note.pc, {}, &GetterSite::pc);
         if (site != getters.end() && site->pc == note.pc && (site->types & call_.event_bit) == 0) {
@@ -91,7 +92,7 @@ void Instance::review(const Handling& handling, const Note& note) {
 
 bool Instance::is_racy(const Note& note) const {
     const Image& image = firmware_->image();
-    if (note.kind != Notice::store || services_.is_count(note)) return false;
+    if (note.kind != WatchKind::store || services_.is_counter_update(note)) return false;
     std::array<std::uint8_t, 8> no_ram{};
     return !is_atomic(instruction_at({image.rom, no_ram}, note.pc).opcode);
 }
@@ -109,7 +110,7 @@ void Instance::raise_warning(const Handling& handling, Kind kind, const Note& no
         return;
     known_.emplace_back(kind, note.pc);
     raised_warnings_.push_back({kind, firmware_->shared_image(),
-                                Retrace{snapshot(handling), call_, services_, note}.found(), value,
+                                HandlerRerun{snapshot(handling), call_, services_, note}.found(), value,
                                 handling.event, services_.nic_state.now, services_.nic_state.host});
 }
 

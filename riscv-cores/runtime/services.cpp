@@ -15,7 +15,7 @@ bool is_valid_index(std::uint64_t index) {
     return index < PCCLAB_USER_SLOTS || index == PCCLAB_INTERNAL_SLOT;
 }
 
-/// Replaces `description`, but keeps its stand-in name if the firmware gives none.
+/// Replaces `description`, but keeps its default name if the firmware gives none.
 std::optional<std::uint64_t> describe(Description& description, Memory memory, Address text,
                                       std::uint64_t size) {
     const auto chars = read_text(memory, text, size);
@@ -63,15 +63,15 @@ std::optional<std::uint64_t> Services::serve(Arguments registers, Memory memory,
     }
 }
 
-void Services::notice(std::span<const Note> seen) {
+void Services::on_watch_hits(std::span<const Note> seen) {
     constexpr std::size_t most_notes = 1 << 17;
     constexpr Address data = PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES;
     for (const Note& note : seen) {
-        if (note.kind == Notice::load && note.address - frame_ >= sizeof pcclab_frame::event) continue;
-        if (note.kind == Notice::store && (note.address < data || note.address >= frame_)) continue;
+        if (note.kind == WatchKind::load && note.address - frame_ >= sizeof pcclab_frame::event) continue;
+        if (note.kind == WatchKind::store && (note.address < data || note.address >= frame_)) continue;
         if (notes.size() == most_notes) return;
         notes.push_back(note);
-        has_suspects |= !is_count(note);
+        has_suspects |= !is_counter_update(note);
     }
 }
 

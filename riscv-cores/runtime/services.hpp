@@ -13,7 +13,7 @@
 
 namespace pcclab::cores {
 
-/// What one NIC's firmware printed. It keeps the start of a flood and counts the rest.
+/// What one NIC's firmware printed. The log keeps the first entries, and only counts the rest.
 struct Log {
     struct Entry {
         Time time;
@@ -44,15 +44,16 @@ struct NicState {
     Time now{};
     Time clock_offset{};
     std::uint32_t core = 0;
-    /// Firmware does not see these two, but tools do. A NIC numbers its flows from 0.
+    /// Only tools see the flow and the host, and firmware does not. A NIC numbers its flows from 0.
     std::uint32_t flow = 0;
     std::uint32_t host = 0;
-    /// Cycles and instructions of the handlers before this one.
+    /// These count the cycles and instructions of the handlers before this one.
     std::uint64_t cycles = 0;
     std::uint64_t instructions = 0;
     std::array<PortTraffic, PCCLAB_PORTS> traffic{};
 };
 
+/// Serves the `ecall`s of one copy of a firmware, and keeps what they produce.
 class Services final : public Environment {
 public:
     /// Declarations go to `catalog`. Once the firmware has started there is none, and they fail.
@@ -69,25 +70,27 @@ public:
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
                                        Work so_far) override;
-    void notice(std::span<const Note> seen) override;
+    void on_watch_hits(std::span<const Note> seen) override;
     void forget_notes() {
         notes.clear();
         has_suspects = false;
     }
 
-    /// Everyone counts without atomics, and means to.
-    bool is_count(const Note& note) const {
-        return note.kind == Notice::store && note.address - device_ < sizeof(pcclab_device);
+    /// Whether this is a store to the device's counters. All firmware updates those without atomics on
+    /// purpose, so it is no race.
+    bool is_counter_update(const Note& note) const {
+        return note.kind == WatchKind::store && note.address - device_ < sizeof(pcclab_device);
     }
 
-    /// Those that a handler's review needs, and whether any is more than a count.
+    /// These are the watch hits of the current handler. It needs a review if any of them is not a counter
+    /// update.
     std::vector<Note> notes;
     bool has_suspects = false;
     NicState nic_state;
     Log log;
     std::vector<Histogram> histograms;
     bool has_read_traffic = false;
-    /// Set during a call that may declare.
+    /// The call stack is set during a call that may make declarations.
     const CallStack* stack = nullptr;
 
 private:
@@ -111,7 +114,7 @@ private:
     Catalog* catalog_;
 };
 
-/// Where a slot's arrays are in pcclab_device.
+/// Returns the index of a slot's arrays in pcclab_device.
 constexpr std::uint32_t slot_position(std::uint32_t slot) {
     return std::min(slot, PCCLAB_USER_SLOTS);
 }

@@ -23,9 +23,9 @@ const std::string counting = R"(struct state* flow = (struct state*)context;
     seen[2][1] = flow->events * 2;
 )";
 
-class Tools : public testing::Test {
+class FirmwareTools : public testing::Test {
 protected:
-    Tools() { workspace.write("two.toml", "duration = '100us'\n" + star(3, "kind = 'incast'")); }
+    FirmwareTools() { workspace.write("two.toml", "duration = '100us'\n" + star(3, "kind = 'incast'")); }
 
     void write(const std::string& name, const std::string& handler, const std::string& init = {}) const {
         workspace.write(name, firmware_source(handler, state, init));
@@ -37,7 +37,7 @@ protected:
         return Json::parse(result.out);
     }
 
-    /// What gdb prints, then the status of pcclab.
+    /// Returns what gdb prints, and then pcclab's exit status.
     std::string debug(const std::string& arguments, const std::string& commands) const {
         workspace.write("commands.gdb", commands);
         return workspace
@@ -51,7 +51,7 @@ protected:
     Workspace workspace;
 };
 
-TEST_F(Tools, GdbBreaksStepsWatchesAndNamesTheContext) {
+TEST_F(FirmwareTools, GdbBreaksStepsWatchesAndNamesTheContext) {
     write("a.c", counting);
     const std::string session = debug(
         "run two.toml --firmware a.c --set firmware.debug=true --host 1 --flow 0 --from 20us --out debugged",
@@ -63,12 +63,12 @@ TEST_F(Tools, GdbBreaksStepsWatchesAndNamesTheContext) {
                       HasSubstr("$2 = {low = -7, flag = 0 '\\000', kind = 21"), HasSubstr("New value"),
                       ContainsRegex("at 20\\.?[0-9]* us on host 1"), HasSubstr("inner.kind = 21"),
                       HasSubstr("exited normally"), HasSubstr("status 0")));
-    // The fabric waited.
+    // Simulated time stood still while gdb had the firmware stopped, so the flows are the same.
     EXPECT_EQ(json("run two.toml --firmware a.c --set firmware.debug=true")["flows"],
               read_json(workspace.path("debugged/summary.json"))["flows"]);
 }
 
-TEST_F(Tools, AFaultSavesAReplayThatGdbStopsIn) {
+TEST_F(FirmwareTools, AFaultSavesAReplayThatGdbStopsIn) {
     write("bad.c", counting + "if (seen[2][1] + seen[0][0]++ == 299) flow->last[flow->events] = 1;");
     const std::string message = json("run two.toml --firmware bad.c --out r", 3)["message"];
     const auto again = workspace.pcclab({"firmware", "replay", "r/fault.replay"});
@@ -81,7 +81,7 @@ TEST_F(Tools, AFaultSavesAReplayThatGdbStopsIn) {
     EXPECT_EQ(workspace.pcclab({"firmware", "replay", "r/fault.replay", "--firmware", "good.c"}).status, 0);
 }
 
-TEST_F(Tools, WatchFindsFieldsAndGlobalsThroughDwarf) {
+TEST_F(FirmwareTools, WatchFindsFieldsAndGlobalsThroughDwarf) {
     write("a.c", counting);
     const Json summary =
         json("run two.toml --firmware a.c --watch inner --watch events --watch 'seen[2][1]' --out r");
@@ -96,7 +96,7 @@ TEST_F(Tools, WatchFindsFieldsAndGlobalsThroughDwarf) {
     EXPECT_THAT(json("run two.toml --watch rtt.latst", 2)["error"], HasSubstr("did you mean 'rtt.latest'"));
 }
 
-TEST_F(Tools, ARecordingReplaysExactlyAndShowsWhereBuildsPart) {
+TEST_F(FirmwareTools, ARecordingReplaysExactlyAndShowsWhereBuildsDiffer) {
     for (const std::string& name : builtin_firmware_names()) {
         json("run two.toml --record --host 1 --from 10us --out r --firmware " + name);
         const Json replay = json("firmware replay r/host-1.replay");
@@ -112,7 +112,7 @@ TEST_F(Tools, ARecordingReplaysExactlyAndShowsWhereBuildsPart) {
               5);
 }
 
-TEST_F(Tools, BadInputGetsStatusTwoAndACure) {
+TEST_F(FirmwareTools, BadInputGetsStatusTwoAndACure) {
     const auto refusal = [&](const std::string& text) {
         workspace.write("x.replay", text);
         return json("firmware replay x.replay --firmware barre", 2).value("error", "");
@@ -134,7 +134,7 @@ TEST_F(Tools, BadInputGetsStatusTwoAndACure) {
               nullptr);
 }
 
-TEST_F(Tools, TheProfileAccountsForEveryCycle) {
+TEST_F(FirmwareTools, TheProfileAccountsForEveryCycle) {
     write("a.c", counting +
                      "if (flow->events == 300)\n for (volatile int i = 0; i < 1000; i++) {}\nif "
                      "(flow->events == 99999999)\n doca_pcc_dev_printf(\"never\");");
@@ -163,7 +163,7 @@ TEST_F(Tools, TheProfileAccountsForEveryCycle) {
     EXPECT_GT(busy["demand"]["mean_events_per_s"], busy["capacity"][0]["events_per_s"]);
 }
 
-TEST_F(Tools, StressFindsAndShrinksEachKindOfBug) {
+TEST_F(FirmwareTools, StressFindsAndShrinksEachKindOfBug) {
     const std::string prelude =
         "uint32_t* s = context->data; const uint32_t now = doca_pcc_dev_get_timestamp(event), type = "
         "doca_pcc_dev_get_ev_attr(event).ev_type;\n";
@@ -191,7 +191,7 @@ TEST_F(Tools, StressFindsAndShrinksEachKindOfBug) {
               Found("zero-divisor", 1));
 }
 
-TEST_F(Tools, StressFindsNothingInWhatIsBuiltIn) {
+TEST_F(FirmwareTools, StressFindsNothingInWhatIsBuiltIn) {
     for (const std::string& name : builtin_firmware_names()) {
         EXPECT_EQ(json("firmware stress --trials 300 " + name)["findings"], Json::array()) << name;
     }

@@ -13,7 +13,7 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
-using CcResult = MetricVerdict::CcResult;
+using Verdict = MetricVerdict::Verdict;
 
 TEST(NewFirmware, NeverOverwritesAFolder) {
     const Workspace workspace;
@@ -64,19 +64,19 @@ TEST(Verdicts, RaiseAFalseAlarmOnceInTwentyComparisons) {
     };
     int alarms = 0;
     for (int i = 0; i < 1000; ++i) {
-        alarms += int{std::ranges::count(judge(runs(0), runs(0), criteria, 0), CcResult::within_noise,
+        alarms += int{std::ranges::count(judge(runs(0), runs(0), criteria, 0), Verdict::within_noise,
                                          &MetricVerdict::verdict) != 3};
     }
     EXPECT_NEAR(alarms, 50, 20);
     const std::vector<MetricVerdict> higher = judge(runs(0), runs(5), criteria, 0.01);
-    EXPECT_EQ(std::pair(higher[0].verdict, higher[2].verdict), std::pair(CcResult::worse, CcResult::better));
-    EXPECT_EQ(judge(runs(0), runs(5), criteria, 0.1)[0].verdict, CcResult::within_noise);
+    EXPECT_EQ(std::pair(higher[0].verdict, higher[2].verdict), std::pair(Verdict::worse, Verdict::better));
+    EXPECT_EQ(judge(runs(0), runs(5), criteria, 0.1)[0].verdict, Verdict::within_noise);
     std::vector<Json> unfinished = runs(-50);
     unfinished[3]["a"] = nullptr;
-    EXPECT_EQ(judge(runs(0), unfinished, criteria, 0)[0].verdict, CcResult::worse);
+    EXPECT_EQ(judge(runs(0), unfinished, criteria, 0)[0].verdict, Verdict::worse);
 }
 
-TEST(TheGate, PassesAHarmlessRewriteAndFailsARegression) {
+TEST(FailIfWorse, PassesAHarmlessRewriteAndFailsARegression) {
     const Workspace workspace;
     workspace.write("a<b.toml", star(5, "kind = 'incast'\nsize = '8MB'"));
     workspace.shell(R"($PCCLAB firmware new old; cp -r old same; cp -r old slow
@@ -98,7 +98,7 @@ TEST(TheGate, PassesAHarmlessRewriteAndFailsARegression) {
         "1\n");
 }
 
-TEST(TheGate, NamesAGuessThatReversesItsVerdict) {
+TEST(FailIfWorse, NamesAnAssumptionThatReversesItsVerdict) {
     const Workspace workspace;
     workspace.write("one.toml", "duration = '200us'\n" + star(2, "kind = 'incast'"));
     workspace.write("old.c", firmware_source("results->rate = 500000;"));
@@ -116,7 +116,7 @@ TEST(TheGate, NamesAGuessThatReversesItsVerdict) {
     EXPECT_EQ(reversals[0]["setting"], "nic.burst=64KiB");
 }
 
-TEST(TheSuite, RanksFirmwareInOneTableAndOnePage) {
+TEST(CompareSuite, RanksFirmwareInOneTableAndOnePage) {
     const Workspace workspace;
     workspace.write("<b>third.c", firmware_source("results->rate /= 3;"));
     const auto result = workspace.pcclab({"compare", "--suite", "--firmware", "<b>third.c", "--firmware",
@@ -130,7 +130,7 @@ TEST(TheSuite, RanksFirmwareInOneTableAndOnePage) {
                 AllOf(HasSubstr("href=\"faults/report.html\""), testing::Not(HasSubstr("<b>"))));
 }
 
-TEST(TheSuite, PutsBarreAheadOfNoControl) {
+TEST(CompareSuite, PutsBarreAheadOfNoControl) {
     const auto result = Workspace{}.pcclab(
         {"compare", "--suite", "--firmware", "line-rate", "--firmware", "barre", "--seeds", "2", "--json"});
     const Json ranking = Json::parse(result.out)["ranking"];

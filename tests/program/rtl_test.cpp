@@ -15,7 +15,7 @@ namespace {
 using test::Simulation;
 using testing::HasSubstr;
 
-/// Congested and lossy, so that every type of event occurs.
+/// This incast is congested and lossy, so that every type of event occurs.
 const std::string lossy_incast = "duration = '150us'\n" +
                                  test::star(5, "kind = 'incast'\nsenders = 4\nflows = 8") +
                                  "[[fault]]\nkind = 'link-loss'\nrate = 0.002\n";
@@ -26,7 +26,7 @@ Json rtl_work(const Simulation& run) {
     return Json::parse(run.record.files.at(std::string{rtl_work_file}));
 }
 
-/// Returns that result.
+/// Returns the fingerprint that all of the cores gave.
 std::string expect_the_same_on_every_core(const std::string& toml, const std::string& setting) {
     const Simulation fast{toml, {setting}};
     EXPECT_GT(fast["firmware.events"], 20);
@@ -135,7 +135,8 @@ TEST(Sizing, ShowsEventsAndThroughputLostToSlowCores) {
     }
 }
 
-/// For each core, the picoseconds at which a one-bit port of it rises, as GTKWave's reader has them.
+/// Returns, for each core, the picoseconds at which one of its one-bit ports rises, as GTKWave's reader sees
+/// them.
 std::map<std::string, std::vector<std::int64_t>> rises(const std::string& vcd, const std::string& port) {
     std::map<std::string, std::string> core_of_code;
     std::map<std::string, std::vector<std::int64_t>> times;

@@ -15,26 +15,26 @@ namespace {
 
 using Cycle = std::int64_t;
 
-struct Load {
+struct EventLoad {
     const char* name;
     std::uint32_t cores;
     std::uint32_t capacity;
     std::uint32_t flows;
     std::uint32_t events;
-    /// Both in cycles, and drawn evenly from up to these.
+    /// The gap between events and a handler's duration are drawn evenly from up to these many cycles.
     std::uint32_t gap;
     std::uint32_t duration;
-    /// No two events or ends of handlers fall in one cycle.
+    /// If this is set, no two events or ends of handlers fall in one cycle.
     bool spaced = false;
 };
 
 struct Arrival {
     Cycle at;
-    /// Nothing for a restart of the firmware.
+    /// An arrival with no task is a restart of the firmware.
     std::optional<Dispatcher::Task> task;
 };
 
-std::vector<Arrival> arrivals_of(const Load& load, Random& random) {
+std::vector<Arrival> arrivals_of(const EventLoad& load, Random& random) {
     std::vector<Arrival> arrivals;
     Cycle at = 0;
     const auto any = [&] { return static_cast<std::uint32_t>(random.next()); };
@@ -58,9 +58,8 @@ std::vector<Arrival> arrivals_of(const Load& load, Random& random) {
     return arrivals;
 }
 
-/// In place of firmware: it writes down each event as a handler sees it, and takes the time that it is told
-/// to.
-struct Recorder final : Engine {
+/// Stands in for firmware. It logs each event as a handler sees it, and takes as long as it is told to.
+struct LoggingEngine final : Engine {
     Outcome run(const Call& call, Memory memory, Environment& /*environment*/) const override {
         const auto& words = memory.view<std::uint32_t[11]>(call.arguments[1]);
         log.push_back(fmt::format("{}: core {} starts on {:08x}, attr {:x}", now, nic->core,
@@ -68,7 +67,7 @@ struct Recorder final : Engine {
         return {.work = {1, duration()}};
     }
 
-    void attach(const std::shared_ptr<Recorder>& self, Instance& instance) {
+    void attach(const std::shared_ptr<LoggingEngine>& self, Instance& instance) {
         nic = &instance.nic_state();
         instance.use_engine([self](const Firmware& /*firmware*/) { return self; });
     }
@@ -79,14 +78,14 @@ struct Recorder final : Engine {
     mutable std::vector<std::string> log;
 };
 
-class DispatcherBench : public testing::TestWithParam<Load> {
+class DispatcherBench : public testing::TestWithParam<EventLoad> {
 protected:
     std::vector<std::string> run_cluster() {
         Cluster cluster{
             {.cores = load.cores, .clock = 1000_MHz, .event_cycles = 0, .event_queue = load.capacity},
             firmware};
         for (std::uint32_t flow = 0; flow < load.flows; ++flow) cluster.add_flow();
-        const auto recorder = std::make_shared<Recorder>();
+        const auto recorder = std::make_shared<LoggingEngine>();
         recorder->attach(recorder, cluster.instance());
         std::set<Cycle> taken;
         for (const Arrival& arrival : arrivals) taken.insert(arrival.at);
@@ -124,7 +123,7 @@ protected:
     std::vector<std::string> run_rtl() {
         RtlDispatcher dispatcher{load.cores, load.capacity};
         Instance instance{firmware, 0, 1};
-        const auto recorder = std::make_shared<Recorder>();
+        const auto recorder = std::make_shared<LoggingEngine>();
         recorder->attach(recorder, instance);
         std::size_t started = 0;
         recorder->duration = [&] { return durations.at(started++); };
@@ -166,14 +165,14 @@ protected:
         return recorder->log;
     }
 
-    const Load load = GetParam();
+    const EventLoad load = GetParam();
     const std::shared_ptr<const Firmware> firmware = test::start_builtin("line-rate");
     Random random{load.events, Stream::jobs, load.cores};
     const std::vector<Arrival> arrivals = arrivals_of(load, random);
-    /// In the order in which the handlers start.
+    /// The handlers' durations, in the order in which they start.
     std::vector<std::uint32_t> durations;
     ClusterStats stats;
-    /// Of the dispatcher, and of the cores.
+    /// These count the dispatcher's clocks and the cores' cycles.
     Cycle clocks = 0;
     Cycle cycles = 0;
 };
@@ -190,12 +189,12 @@ TEST_P(DispatcherBench, GivesTheClustersOrderMergesDropsAndTimes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Loads, DispatcherBench,
-                         testing::Values(Load{"OneCoreAndOnePlace", 1, 1, 2, 2000, 3, 6},
-                                         Load{"MoreCoresThanFlows", 8, 9, 3, 3000, 3, 16},
-                                         Load{"ManyEndTogether", 16, 33, 40, 4000, 1, 24},
-                                         Load{"TheDefaultsOverloaded", 4, 1024, 900, 6000, 1, 16},
-                                         Load{"CycleForCycle", 4, 16, 10, 3000, 6, 48, true},
-                                         Load{"CycleForCycleOnThreeCores", 3, 7, 30, 3000, 8, 30, true}),
+                         testing::Values(EventLoad{"OneCoreAndOnePlace", 1, 1, 2, 2000, 3, 6},
+                                         EventLoad{"MoreCoresThanFlows", 8, 9, 3, 3000, 3, 16},
+                                         EventLoad{"ManyEndTogether", 16, 33, 40, 4000, 1, 24},
+                                         EventLoad{"TheDefaultsOverloaded", 4, 1024, 900, 6000, 1, 16},
+                                         EventLoad{"CycleForCycle", 4, 16, 10, 3000, 6, 48, true},
+                                         EventLoad{"CycleForCycleOnThreeCores", 3, 7, 30, 3000, 8, 30, true}),
                          [](const auto& load) { return load.param.name; });
 
 TEST(RtlDispatcher, StopsMergedCountsAtTheSameCeiling) {

@@ -1,3 +1,4 @@
+// The meaning and timing of instructions, on each engine.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -11,18 +12,20 @@ namespace {
 
 using Kind = CoreChoice::Kind;
 
-/// Each test holds each engine by itself to the same figures, and then the two to each other.
+/// Each test checks the fast engine and the RTL core against the same figures, and then the two in lockstep.
 class EachEngine : public testing::TestWithParam<Kind> {
 protected:
     static Outcome run(const std::string& assembly) {
         return test::Machine{GetParam(), test::function_of(assembly)}.run();
     }
-    /// Beyond the four that fill the pipeline and the three of the return.
+    /// Returns the cycles beyond the four that fill the pipeline and the three of the return.
     static std::uint32_t cycles(const std::string& assembly) { return run(assembly).work.cycles - 7; }
 };
 
 INSTANTIATE_TEST_SUITE_P(Cores, EachEngine, testing::Values(Kind::fast, Kind::rtl, Kind::lockstep),
-                         [](const auto& engine) { return CoreChoice::names()[engine.index]; });
+                         [](const auto& engine) {
+                             return std::string{name_in(CoreChoice::kinds, engine.param)};
+                         });
 
 TEST_P(EachEngine, FollowsThePublishedTimingTable) {
     EXPECT_EQ(cycles(""), 0);
@@ -124,15 +127,15 @@ TEST_P(EachEngine, ShowsATracerEachInstructionBeforeItActs) {
 }
 
 TEST(RtlEngine, RefusesATracerThatChangesARegister) {
-    struct Meddler final : Tracer {
+    struct RegisterChanger final : Tracer {
         void before(Address /*pc*/, std::span<std::uint64_t, 32> registers, Memory /*memory*/,
                     Work /*so_far*/) override {
             ++registers[reg::a0];
         }
-    } meddler;
+    } changer;
     test::Machine machine{Kind::rtl, test::function_of("addi a0, a0, 1")};
     EXPECT_THAT(test::complaint([&] {
-                    machine.run({PCCLAB_ROM_BASE, {}, 100, &meddler});
+                    machine.run({PCCLAB_ROM_BASE, {}, 100, &changer});
                 }),
                 testing::HasSubstr("--core fast"));
     EXPECT_EQ(machine.run().value, 1);
@@ -148,7 +151,7 @@ auto fixed_point(Kind engine, int funct3) {
     };
 }
 
-/// Each power of two and its neighbours, and then numbers of every magnitude.
+/// Returns each power of two with its neighbours, and then numbers of every magnitude.
 std::vector<std::uint32_t> fixed_point_operands() {
     std::vector<std::uint32_t> operands;
     for (std::uint32_t power = 1; power != 0; power <<= 1)

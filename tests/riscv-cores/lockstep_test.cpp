@@ -1,3 +1,4 @@
+// Lockstep must notice each way in which the engines could differ.
 #include <gmock/gmock.h>
 
 #include "support/machine.hpp"
@@ -8,7 +9,8 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-/// What lockstep says when the engines take one instruction for different things, as a bug would make them.
+/// Returns lockstep's message when the engines run different instructions in one place, as a bug would make
+/// them.
 std::string difference(const std::string& on_fast, const std::string& on_rtl) {
     const auto around = [](const std::string& instruction) {
         return test::function_of(".option norvc; li a0, -5; li a1, 3; li a7, 2000\n" + instruction +

@@ -1,3 +1,4 @@
+// Random programs and every encoding, on both engines and against QEMU and objdump.
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -17,7 +18,7 @@ using test::Machine;
 using test::RandomProgram;
 using Kind = CoreChoice::Kind;
 
-/// The seeds of an ordinary run of the tests.
+/// An ordinary run of the tests takes this many seeds.
 constexpr std::uint64_t seeds = 4;
 
 Call call_for(std::uint32_t passes, Tracer* tracer = nullptr) {
@@ -69,14 +70,14 @@ std::string unit_of(Opcode opcode) {
     if (is_load(opcode)) return "load";
     if (is_atomic(opcode)) return "atomic";
     if (is_branch(opcode)) return "branch";
-    if (within(opcode, sb, sd)) return "store";
+    if (is_store(opcode)) return "store";
     if (within(opcode, mul, mulw)) return "multiply";
     if (within(opcode, Opcode::div, remuw)) return "divide";
     if (opcode == jal || opcode == jalr) return "jump";
     return opcode == ecall ? "ecall" : "alu";
 }
 
-/// Which instructions ran, and which results were used how soon.
+/// Records which instructions ran, and which results were used how soon.
 struct Coverage final : Tracer {
     void before(Address pc, std::span<std::uint64_t, 32> /*registers*/, Memory /*memory*/,
                 Work /*so_far*/) override {
@@ -123,9 +124,10 @@ TEST(RandomPrograms, CoverEveryInstructionAndHazard) {
         }
     }
 
-    for (auto opcode = Opcode::ecall; opcode < Opcode::fxp_rcp; opcode = Opcode(int(opcode) + 1)) {
-        EXPECT_TRUE(opcode == Opcode::ebreak || coverage.opcodes.contains(opcode))
-            << disassemble({opcode}, 0);
+    for (int number = 0; number <= UINT8_MAX; ++number) {
+        const std::string_view name = mnemonic_of(Opcode(number));
+        if (name == "illegal" || name == "ebreak" || name.starts_with("fxp.")) continue;
+        EXPECT_TRUE(coverage.opcodes.contains(Opcode(number))) << name;
     }
     EXPECT_THAT(compressed_names,
                 testing::IsSupersetOf(split(

@@ -1,4 +1,5 @@
-// Translated code against the interpreter, where they part ways. Lockstep compares the two on every call.
+// The cases in which translated code works differently from the interpreter. Lockstep compares the two on
+// every call.
 #include <gmock/gmock.h>
 
 #include "support/machine.hpp"
@@ -6,12 +7,14 @@
 namespace pcclab::cores {
 namespace {
 
-struct Notebook final : Environment {
+struct HitLog final : Environment {
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> /*registers*/, Memory /*memory*/,
                                        Work /*so_far*/) override {
         return notes.size();
     }
-    void notice(std::span<const Note> seen) override { notes.insert(notes.end(), seen.begin(), seen.end()); }
+    void on_watch_hits(std::span<const Note> seen) override {
+        notes.insert(notes.end(), seen.begin(), seen.end());
+    }
 
     std::vector<Note> notes;
 };
@@ -27,19 +30,19 @@ TEST(Translation, IsUsedWhereTheHostAllowsIt) {
     EXPECT_FALSE(FastEngine(rom, PCCLAB_ROM_BASE, {}, FastEngine::Manner::interpreted).is_translated());
 }
 
-TEST(Translation, NoticesMoreStoresThanItsFrameHoldsBeforeTheNextHostCall) {
+TEST(Translation, ReportsMoreStoresThanItsFrameHoldsBeforeTheNextHostCall) {
     const test::Rom rom = test::function_of(
         "li a1, 0x10002000; li a2, 40; 1: sd a2, 8(a1); sb a2, 64(a1); addi a2, a2, -1; bnez a2, 1b; ecall");
-    for (const auto manner : {FastEngine::Manner::fastest, FastEngine::Manner::interpreted}) {
+    for (const auto mode : {FastEngine::Manner::fastest, FastEngine::Manner::interpreted}) {
         std::vector<std::uint8_t> ram(0x4000);
-        Notebook notebook;
-        const Outcome outcome = FastEngine{rom, PCCLAB_ROM_BASE, {}, manner}.run(
-            {.entry = PCCLAB_ROM_BASE, .budget = 1000, .watched_bytes = 64}, {rom, ram}, notebook);
+        HitLog log;
+        const Outcome outcome = FastEngine{rom, PCCLAB_ROM_BASE, {}, mode}.run(
+            {.entry = PCCLAB_ROM_BASE, .budget = 1000, .watched_bytes = 64}, {rom, ram}, log);
         EXPECT_EQ(outcome.value, 40);
-        ASSERT_EQ(notebook.notes.size(), 40);
+        ASSERT_EQ(log.notes.size(), 40);
         for (std::uint64_t i = 0; i < 40; ++i) {
-            EXPECT_EQ(notebook.notes[i].address, 0x10002008);
-            EXPECT_EQ(notebook.notes[i].before, i == 0 ? 0 : 41 - i);
+            EXPECT_EQ(log.notes[i].address, 0x10002008);
+            EXPECT_EQ(log.notes[i].before, i == 0 ? 0 : 41 - i);
         }
     }
 }

@@ -34,7 +34,7 @@ private:
         return all[random_.below(static_cast<std::uint32_t>(all.size()))];
     }
 
-    /// Often what has just been written.
+    /// Picks a source register, which is often one that has just been written.
     std::string source() {
         if (!written_.empty() && random_.chance(0.6)) return written_[random_.below(written_.size())];
         return random_.chance(0.08) ? "zero" : one_of(working_registers);
@@ -171,7 +171,7 @@ private:
         }
     }
 
-    /// Either may be fresh from a unit, but not both, since one could replace the other.
+    /// Either operand may be the fresh result of a unit, but not both, since one could replace the other.
     std::pair<std::string, std::string> value_and_pointer() {
         if (random_.chance(0.5)) return {operand(), one_of("sp s0")};
         return {source(), pointer()};
@@ -203,7 +203,7 @@ private:
         const std::string rs1 = operand();
         const std::string rs2 = random_.chance(0.3) ? "zero" : operand();
         const std::string name = one_of("beq bne blt bge bltu bgeu");
-        // Forwards, or backwards.
+        // The jump goes forwards or backwards.
         put(random_.chance(0.7) ? fmt::format("{} {}, {}, 1f; {}; 1:", name, rs1, rs2, shadow())
                                 : fmt::format("j 2f; 3: addi s1, s1, 5; j 1f; 2: {} {}, {}, 3b; {}; 1:", name,
                                               rs1, rs2, shadow()));

@@ -1,3 +1,4 @@
+// Random RISC-V programs, for comparing the engines with each other and with QEMU.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@ namespace pcclab::test {
 /// program it does the same, and writes its RAM to standard output.
 struct RandomProgram {
     static constexpr std::size_t step_count = 2000;
-    /// Offsets in RAM.
+    /// These are the log's offset in RAM, and the size of RAM.
     static constexpr std::size_t log = 0x2200;
     static constexpr std::size_t ram_size = log + 8 * step_count;
 

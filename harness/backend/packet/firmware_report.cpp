@@ -51,7 +51,8 @@ std::string gather_log(const Deployment& deployment) {
     return text;
 }
 
-/// A counter that is a least or a greatest value does not add up. One that is still 0 has seen nothing.
+/// Combines the NICs' counters. Those that hold a minimum or a maximum are not added up, and one that is
+/// still 0 has seen no value.
 std::map<std::string, std::uint64_t> gather_counters(const Deployment& deployment) {
     std::map<std::string, std::uint64_t> counters;
     for (const Nic* nic : deployment.nics()) {
@@ -69,7 +70,7 @@ std::map<std::string, std::uint64_t> gather_counters(const Deployment& deploymen
     return counters;
 }
 
-/// Those with one description and the same edges add up, over ports and NICs.
+/// Histograms with the same description and edges are added up, over ports and NICs.
 std::string histograms_csv(const Deployment& deployment) {
     std::map<std::pair<std::string, std::vector<std::uint64_t>>, std::vector<std::uint64_t>> totals;
     for (const Nic* nic : deployment.nics()) {
@@ -94,22 +95,22 @@ std::string histograms_csv(const Deployment& deployment) {
 
 void gather_warnings(const Deployment& deployment, RunRecord& record) {
     const Scenario& scenario = deployment.scenario();
-    std::vector<cores::FirmwareWarning> raised_warnings;
+    std::vector<cores::FirmwareWarning> warnings;
     std::set<const cores::Image*> seen;
     for (const Nic* nic : deployment.nics()) {
         const cores::Instance& instance = instance_of(nic);
         if (seen.insert(&instance.firmware().image()).second) {
             std::ranges::copy(find_static_warnings(instance.firmware(), instance.slot()),
-                              std::back_inserter(raised_warnings));
+                              std::back_inserter(warnings));
         }
-        std::ranges::copy(instance.raised_warnings(), std::back_inserter(raised_warnings));
+        std::ranges::copy(instance.raised_warnings(), std::back_inserter(warnings));
     }
-    std::ranges::stable_sort(raised_warnings, {}, &cores::FirmwareWarning::time);
-    for (auto [kind, text, raised] : cores::explain(raised_warnings)) {
-        if (raised->event) {
+    std::ranges::stable_sort(warnings, {}, &cores::FirmwareWarning::time);
+    for (auto [kind, text, first] : cores::explain(warnings)) {
+        if (first->event) {
             text += fmt::format(" (first on {} at {}, in a {} event of flow {:#010x})",
-                                scenario.topology().name_of(raised->host), rounded_text(raised->time),
-                                name_of(raised->event->type), raised->event->flow_tag);
+                                scenario.topology().name_of(first->host), rounded_text(first->time),
+                                name_of(first->event->type), first->event->flow_tag);
         }
         record.firmware_warnings.emplace_back(kind, text);
     }

@@ -1,3 +1,4 @@
+// The firmware's part of a packet run's record.
 #pragma once
 
 #include "backend/packet/deployment.hpp"
@@ -5,21 +6,21 @@
 
 namespace pcclab {
 
-/// Adds what the firmware itself has to say: its log, counters, histograms and warnings, and a replay of its
-/// fault.
+/// Adds the firmware's log, counters, histograms and warnings to `record`, and a replay of its fault if it
+/// had one.
 void report_firmware(const Deployment& deployment, RunRecord& record);
 
-/// Ends the message of a run whose result has a fault.replay.
+/// This hint ends the message of a run whose result has a fault.replay.
 inline constexpr std::string_view fault_replay_hint =
     "\n  `pcclab firmware replay RESULT/fault.replay` runs that handler again";
 
-/// As firmware.log has them. `who` printed them.
+/// Formats an entry as lines of firmware.log. `who` names the NIC that printed it.
 std::string log_lines(const cores::Log::Entry& entry, const std::string& who);
 
-/// The message of a run's ending, for a command that keeps no result folder.
+/// Removes that hint from a run's message, for a command that keeps no result folder.
 std::string without_replay_hint(const std::string& message);
 
-/// What the result folder calls this firmware's ELF file.
+/// Returns the name of this firmware's ELF file in the result folder.
 std::string stored_name(const Scenario& scenario, const cores::Image& image);
 
 }  // namespace pcclab

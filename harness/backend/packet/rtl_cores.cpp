@@ -18,7 +18,7 @@ namespace {
 
 using Kind = CoreChoice::Kind;
 
-/// Passes one NIC's handlers to the waves, while they fall in the span.
+/// Passes one NIC's handlers to the waveform file, if they start within the requested span.
 class WaveLog final : public cores::PinLog {
 public:
     WaveLog(const WaveRequest& request, const cores::ClusterSettings& cluster, const cores::NicState& nic)
@@ -26,7 +26,7 @@ public:
           nic_(nic),
           waves_(request.file, cluster.ideal ? 1 : cluster.cores, cluster.clock) {}
 
-    std::vector<cores::Answers>* begin(const cores::Call& call) override {
+    std::vector<cores::CycleInputs>* begin(const cores::Call& call) override {
         if (nic_.now < request_.from || nic_.now - request_.from >= request_.span) return nullptr;
         ++handlers_;
         return &waves_.add(nic_.now, nic_.core, call);
@@ -42,24 +42,26 @@ private:
 };
 
 /// A NIC whose firmware runs on the RTL core, and what has run there.
-struct Site {
+struct RtlNic {
     Kind kind;
     std::string name;
-    const cores::NicState& nic;
+    const cores::NicState& state;
     cores::PinLog* log = nullptr;
     std::uint64_t handlers = 0;
     std::uint64_t instructions = 0;
     std::uint64_t cycles = 0;
 };
 
-class SiteEngine final : public cores::Engine {
+/// Runs one NIC's handlers on the RTL core and counts them. It adds the source line, host and time to a
+/// lockstep mismatch.
+class RtlNicEngine final : public cores::Engine {
 public:
-    SiteEngine(Site& site, const cores::Firmware& firmware) : site_(site), image_(firmware.image()) {
+    RtlNicEngine(RtlNic& rtl_nic, const cores::Firmware& firmware) : nic_(rtl_nic), image_(firmware.image()) {
         const cores::Code code{image_.code(), image_.code_base};
-        if (site.kind == Kind::lockstep) {
-            engine_ = std::make_unique<cores::LockstepEngine>(firmware.engine(), code, site.log);
+        if (rtl_nic.kind == Kind::lockstep) {
+            engine_ = std::make_unique<cores::LockstepEngine>(firmware.engine(), code, rtl_nic.log);
         } else {
-            engine_ = std::make_unique<cores::RtlEngine>(code, site.log);
+            engine_ = std::make_unique<cores::RtlEngine>(code, rtl_nic.log);
         }
     }
 
@@ -67,9 +69,9 @@ public:
                        cores::Environment& environment) const override {
         try {
             const cores::Outcome outcome = engine_->run(call, memory, environment);
-            ++site_.handlers;
-            site_.instructions += outcome.work.instructions;
-            site_.cycles += outcome.work.cycles;
+            ++nic_.handlers;
+            nic_.instructions += outcome.work.instructions;
+            nic_.cycles += outcome.work.cycles;
             return outcome;
         } catch (const cores::EngineMismatch& mismatch) {
             std::string text = mismatch.what();
@@ -78,12 +80,12 @@ public:
                     fmt::format("\n  in {}() at {}:{}", places[0].function, places[0].file, places[0].line);
             }
             throw cores::EngineMismatch(
-                fmt::format("{}\n  on {} at {}", text, site_.name, exact_text(site_.nic.now)), mismatch.pc);
+                fmt::format("{}\n  on {} at {}", text, nic_.name, exact_text(nic_.state.now)), mismatch.pc);
         }
     }
 
 private:
-    Site& site_;
+    RtlNic& nic_;
     const cores::Image& image_;
     std::unique_ptr<cores::Engine> engine_;
 };
@@ -108,27 +110,28 @@ public:
                 const bool drawn = !waves.file.empty() && host == wave_host_ && !waves_;
                 if (!chosen[host] && !drawn) continue;
                 cores::Instance& instance = nic->cluster().instance();
-                Site& site = sites_.emplace_back(Site{kind_, topology.name_of(host), instance.nic_state()});
-                if (drawn) site.log = &waves_.emplace(waves, scenario.fabric.nic.cluster, site.nic);
-                instance.use_engine([&site](const cores::Firmware& firmware) {
-                    return std::make_shared<SiteEngine>(site, firmware);
+                RtlNic& rtl_nic =
+                    nics_.emplace_back(RtlNic{kind_, topology.name_of(host), instance.nic_state()});
+                if (drawn) rtl_nic.log = &waves_.emplace(waves, scenario.fabric.nic.cluster, rtl_nic.state);
+                instance.use_engine([&rtl_nic](const cores::Firmware& firmware) {
+                    return std::make_shared<RtlNicEngine>(rtl_nic, firmware);
                 });
             }
         }
     }
 
     void finish(RunRecord& record) override {
-        const auto total = [&](std::uint64_t Site::*count) {
+        const auto total = [&](std::uint64_t RtlNic::*count) {
             std::uint64_t sum = 0;
-            for (const Site& site : sites_) sum += site.*count;
+            for (const RtlNic& rtl_nic : nics_) sum += rtl_nic.*count;
             return sum;
         };
         Json work{{"format", 1},
-                  {"core", CoreChoice::names()[static_cast<std::size_t>(kind_)]},
-                  {"nics", sites_.size()},
-                  {"handlers", total(&Site::handlers)},
-                  {"instructions", total(&Site::instructions)},
-                  {"cycles", total(&Site::cycles)}};
+                  {"core", name_in(CoreChoice::kinds, kind_)},
+                  {"nics", nics_.size()},
+                  {"handlers", total(&RtlNic::handlers)},
+                  {"instructions", total(&RtlNic::instructions)},
+                  {"cycles", total(&RtlNic::cycles)}};
         if (waves_) work["waves"] = {{"host", wave_host_}, {"handlers", waves_->handlers()}};
         record.files[std::string{rtl_work_file}] = to_text(work);
     }
@@ -136,7 +139,7 @@ public:
 private:
     Kind kind_;
     HostId wave_host_;
-    std::deque<Site> sites_;
+    std::deque<RtlNic> nics_;
     std::optional<WaveLog> waves_;
 };
 

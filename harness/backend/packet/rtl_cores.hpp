@@ -1,3 +1,4 @@
+// Running chosen NICs of a packet run on the RTL core, and recording their waveforms.
 #pragma once
 
 #include <optional>
@@ -9,22 +10,23 @@
 
 namespace pcclab {
 
-/// Waveforms of one NIC's cores.
+/// A request for the waveforms of one NIC's cores.
 struct WaveRequest {
-    /// Empty for none.
+    /// No waveforms are written if the file name is empty.
     std::string file;
-    /// By default the first of the chosen hosts.
+    /// The default is the first of the hosts that run on the RTL core.
     std::optional<fabric::HostId> host;
-    /// The handlers that start in this span of the scenario's clock are drawn whole.
+    /// Each handler that starts in this span of the scenario's clock is recorded whole.
     Time from{};
     Time span = 100us;
 };
 
-/// In a result, what the RTL cores ran. The summary cannot say, since it is the same for every engine.
+/// This file of a result says what the RTL cores ran. The summary cannot, since it is the same for every
+/// engine.
 inline constexpr std::string_view rtl_work_file = "rtl.json";
 
 /// Puts the chosen hosts' firmware on the RTL core. A host whose waves are asked for runs on it in any case.
-/// Null if no host does. Throws InputError.
+/// Returns null if no host does. Throws InputError.
 std::unique_ptr<Instrument> attach_rtl_cores(Deployment& deployment, const CoreChoice& choice,
                                              const WaveRequest& waves);
 

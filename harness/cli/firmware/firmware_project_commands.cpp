@@ -4,7 +4,7 @@
 
 #include "cli/console.hpp"
 #include "cli/firmware/firmware_tools.hpp"
-#include "devtools/project.hpp"
+#include "devtools/project_files.hpp"
 #include "support/text.hpp"
 #include "system/shell.hpp"
 
@@ -35,9 +35,8 @@ int export_command(const ScenarioOptions& options) {
     const Scenario scenario = load_with_default_scenario(request);
     const FirmwareChoice& choice = *scenario.firmware[0];
     const fs::path folder = options.out.empty() ? choice.file().name + "-doca" : options.out;
-    const FirmwareRequest source{
-        request.firmware, {}, {}, {request.includes.begin(), request.includes.end()}, request.defines};
-    return list_files(options, folder, write_export(folder, source, choice),
+    return list_files(options, folder,
+                      write_export(folder, firmware_request(request.firmware, request), choice),
                       "Its README.md says how to carry it to a BlueField-3, where it has never been tried.");
 }
 

@@ -13,7 +13,7 @@
 module pcc_core
   import pcc_core_pkg::*;
 #(
-    // As pcclab_abi.h has them.
+    // These addresses are those of pcclab_abi.h.
     parameter xlen_t ReturnAddress = 64'h0000_fff0,
     parameter xlen_t StackTop      = 64'h1000_2000
 ) (

@@ -71,7 +71,7 @@ package pcc_core_pkg;
     AluBclr, AluBext, AluBinv, AluBset
   } alu_op_e;
 
-  // The manual's funct5.
+  // The values are the ISA manual's funct5.
   typedef enum logic [4:0] {
     AmoAdd  = 5'h00,
     AmoSwap = 5'h01,
@@ -146,7 +146,7 @@ package pcc_core_pkg;
     return {{32{value[31]}}, value};
   endfunction
 
-  // Its value is known only at the end of the memory stage.
+  // Whether the result is known only at the end of the memory stage.
   function automatic logic comes_from_memory(kind_e kind);
     return kind == KindLoad || kind == KindAtomic;
   endfunction

@@ -1,4 +1,4 @@
-// From a 32-bit instruction to the pipeline's controls.
+// Decodes a 32-bit instruction into the pipeline's controls.
 module pcc_decoder
   import pcc_core_pkg::*;
 (

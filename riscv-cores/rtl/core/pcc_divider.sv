@@ -8,7 +8,7 @@ module pcc_divider
     input logic clk_i,
     input logic rst_ni,
 
-    // Stays high, with the controls steady, until `done_o`. The operands count only in the first cycle.
+    // This stays high, with the controls steady, until `done_o`. The operands count only in the first cycle.
     input logic  enable_i,
     input logic  reciprocal_i,  // of a_i; the next two are then low
     input logic  unsigned_i,

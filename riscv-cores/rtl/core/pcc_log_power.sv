@@ -9,7 +9,7 @@ module pcc_log_power (
     input logic clk_i,
     input logic rst_ni,
 
-    // Stays high, with `power_i` steady, until `done_o`. The operand counts only in the first cycle.
+    // This stays high, with `power_i` steady, until `done_o`. The operand counts only in the first cycle.
     input logic        enable_i,
     input logic        power_i,
     input logic [31:0] x_i,

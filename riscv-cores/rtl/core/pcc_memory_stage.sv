@@ -167,7 +167,7 @@ module pcc_memory_stage
 
     if (exits_o) begin
       exit_o    <= cause;
-      // Where there is no code, the jump that led there says more.
+      // Where there is no code, the pc of the jump that led there is the more useful one.
       exit_pc_o <= kind == KindNoCode && jumped_q ? last_pc_q : mem_i.pc;
       case (cause)
         ExitReturn:                                              exit_value_o <= mem_i.value;

@@ -4,7 +4,7 @@ module pcc_multiplier
 (
     input logic clk_i,
 
-    // Stays high, with the controls steady, until `done_o`. The operands count only in the first cycle.
+    // This stays high, with the controls steady, until `done_o`. The operands count only in the first cycle.
     input logic       enable_i,
     input logic [1:0] funct_i,  // mul, mulh, mulhsu, mulhu
     input logic       word_i,

@@ -97,7 +97,7 @@ module pcc_dispatcher
   assign start_core_o = lowest(idle);
   assign start_flow_o = pop ? pop_flow : offer_flow_i;
 
-  // From half full, counting the event itself, firmware is told.
+  // Firmware is told of overload when the queue is half full, counting the event itself.
   always_comb begin
     start_event_o = pop ? pop_event : offer_event_i;
     if (2 * (32'(count) + 32'(bypass)) >= 32'(capacity_i)) start_event_o.flags |= FlagOverloaded;

@@ -1,7 +1,7 @@
 // What the NIC tells firmware.
 package pcc_event_pkg;
 
-  // DOCA's numbers.
+  // The types have DOCA's numbers.
   typedef enum logic [7:0] {
     EventCnp  = 8'd2,
     EventTx   = 8'd3,

@@ -16,7 +16,7 @@ module pcc_event_queue
     input flow_t flow_i,
 
     input  event_t event_i,
-    output logic   can_merge_o,  // one of its flow and type waits
+    output logic   can_merge_o,  // an event of its flow and type waits
     input  logic   merge_i,
     input  logic   push_i,
     input  logic   push_blocked_i,  // its flow is running
@@ -48,7 +48,7 @@ module pcc_event_queue
   tag_t tag;
   event_t stored, merged;
 
-  // A release lets the flow's events go. An offer looks for its like.
+  // A release lets the flow's events go. An offer looks for an event of its flow and type.
   function automatic logic is_wanted(logic blocked, flow_t flow, event_type_e event_type);
     return release_i ? !blocked || flow == flow_i : flow == flow_i && event_type == event_i.event_type;
   endfunction

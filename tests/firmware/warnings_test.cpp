@@ -1,3 +1,4 @@
+// Each kind of firmware warning, raised in a real run and traced to its source line.
 #include <gmock/gmock.h>
 
 #include "support/simulation.hpp"
@@ -32,7 +33,7 @@ auto one_warning(const std::string& kind, const std::string& text, int line = 10
         Pair(kind, AllOf(HasSubstr(text), HasSubstr("probe.c:" + std::to_string(line) + ':'))));
 }
 
-TEST(Mistakes, AGlobalThatTwoCoresWriteAtOnce) {
+TEST(FirmwareWarnings, ReportAGlobalThatTwoCoresWriteAtOnce) {
     EXPECT_THAT(warnings_of("total += 1;", "static uint32_t total;"),
                 one_warning("race", "the global total"));
     EXPECT_THAT(
@@ -40,7 +41,7 @@ TEST(Mistakes, AGlobalThatTwoCoresWriteAtOnce) {
         IsEmpty());
 }
 
-TEST(Mistakes, AreNotSeenInCountersAtomicsOrAGlobalForEachCore) {
+TEST(FirmwareWarnings, AreNotRaisedByCountersAtomicsOrAGlobalForEachCore) {
     EXPECT_THAT(warnings_of(R"(doca_pcc_dev_get_counters(0, 0)[0]++;
         __atomic_fetch_add(&total, 1, __ATOMIC_RELAXED);
         each[doca_pcc_dev_thread_rank()]++;)",
@@ -48,7 +49,7 @@ TEST(Mistakes, AreNotSeenInCountersAtomicsOrAGlobalForEachCore) {
                 IsEmpty());
 }
 
-TEST(Mistakes, AGetterOnTheWrongEvent) {
+TEST(FirmwareWarnings, ReportAGetterOnTheWrongEvent) {
     const std::string read = "context->data[0] = doca_pcc_dev_get_rtt_req_send_timestamp(event);";
     EXPECT_THAT(
         warnings_of(read),
@@ -62,7 +63,7 @@ TEST(Mistakes, AGetterOnTheWrongEvent) {
         IsEmpty());
 }
 
-TEST(Mistakes, ARateOfZeroOrAboveTheMaximum) {
+TEST(FirmwareWarnings, ReportARateOfZeroOrAboveTheMaximum) {
     // The count is a global, so finding the line needs the handler undone exactly.
     EXPECT_THAT(
         warnings_of(
@@ -72,17 +73,17 @@ TEST(Mistakes, ARateOfZeroOrAboveTheMaximum) {
                 one_warning("bad-rate", "the rate is 4294967295"));
 }
 
-TEST(Mistakes, FloatingPoint) {
+TEST(FirmwareWarnings, ReportFloatingPoint) {
     EXPECT_THAT(warnings_of("results->rate = (context->data[0] + 1000000) * 0.5;"),
                 one_warning("floating-point", "fixed point"));
 }
 
-TEST(Mistakes, DivisionByZero) {
+TEST(FirmwareWarnings, ReportDivisionByZero) {
     EXPECT_THAT(warnings_of("context->data[1] = 77 / context->data[0];"),
                 one_warning("zero-divisor", "division by zero"));
 }
 
-TEST(Mistakes, ASlotThatNoEventReaches) {
+TEST(FirmwareWarnings, ReportASlotThatNoEventReaches) {
     const std::string source = firmware_source("", "", R"(struct doca_pcc_dev_algo_meta_data meta = {0};
         doca_pcc_dev_algo_init_metadata(0, &meta, 0, 0);
 #line 50
@@ -91,7 +92,7 @@ TEST(Mistakes, ASlotThatNoEventReaches) {
     EXPECT_THAT(run_of(source, {"nic.algo_slot=2"}).firmware_warnings, IsEmpty());
 }
 
-TEST(Mistakes, ThatCorruptMemoryEndTheRunAndNameTheCaller) {
+TEST(FirmwareFaults, ThatCorruptMemoryEndTheRunAndNameTheCaller) {
     const RunRecord overrun = run_of(
         firmware_source("clear(context->data + 1); results->rate = 9;",
                         "__attribute__((noinline)) static void clear(uint32_t* words) { words[11] = 0; }"));
@@ -105,7 +106,7 @@ TEST(Mistakes, ThatCorruptMemoryEndTheRunAndNameTheCaller) {
     EXPECT_THAT(deep.ending.message, AllOf(HasSubstr("stack overflow"), HasSubstr("probe.c:7")));
 }
 
-TEST(Mistakes, AreNotMadeByTheBuiltInFirmware) {
+TEST(FirmwareWarnings, AreNotRaisedByTheBuiltInFirmware) {
     for (const std::string& name : builtin_firmware_names()) {
         const Simulation run{star(5, "kind = 'incast'\nflows = 16\nsize = '1MB'") +
                                  "[[fault]]\nkind = 'link-loss'\nrate = 0.001",

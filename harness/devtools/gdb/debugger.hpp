@@ -1,31 +1,38 @@
+// Source-level debugging of firmware with GDB, in a run or a replay.
 #pragma once
 
 #include <functional>
 #include <set>
 #include <tuple>
 
-#include "devtools/focus.hpp"
-#include "devtools/gdb_link.hpp"
+#include "devtools/gdb/gdb_link.hpp"
+#include "devtools/handler_filter.hpp"
 #include "system/files.hpp"
 
 namespace pcclab {
 
-/// Shows GDB the handlers in focus as one program that is entered again and again. Whoever raised the event
-/// waits while it is stopped, so simulated time stands still.
+/// Shows GDB the handlers that match a filter, as one program that is entered again and again. The caller
+/// that raised the event waits while the program is stopped, so simulated time stands still.
 class Debugger final : public cores::Monitor, cores::Tracer {
 public:
-    /// `announce` tells the user how to connect, when the first handler in focus is about to run.
-    Debugger(int port, const Focus& focus, std::function<void(const std::string&)> announce)
-        : link_(port), focus_(focus), announce_(std::move(announce)) {}
+    /// `announce` tells the user how to connect, when the first matching handler is about to run.
+    Debugger(int port, const HandlerFilter& filter, std::function<void(const std::string&)> announce)
+        : link_(port), filter_(filter), announce_(std::move(announce)) {}
 
     Tracer* before(cores::Instance& nic, const cores::Event& event) override;
     void after(cores::Instance& nic, const cores::Handling& handling) override;
-    /// Tells GDB that the program has ended. False if no handler was in focus.
-    bool finish(int status);
+    /// Tells GDB that the program has ended. Returns false if no handler matched the filter.
+    bool finish(bool firmware_faulted);
 
 private:
-    /// GDB's numbers.
-    enum class Point : std::uint8_t { breakpoint, hardware_breakpoint, write, read, access };
+    /// The types of GDB's `Z` packet, with GDB's numbers.
+    enum class PointType : std::uint8_t {
+        breakpoint = 0,
+        hardware_breakpoint = 1,
+        write = 2,
+        read = 3,
+        access = 4
+    };
 
     void before(cores::Address pc, std::span<std::uint64_t, 32> registers, cores::Memory memory,
                 cores::Work so_far) override;
@@ -39,28 +46,28 @@ private:
     std::string read_memory(cores::Address address, std::uint64_t size) const;
     std::string write_memory(cores::Address address, std::string_view hex) const;
     std::string monitor(const std::string& command);
-    std::string whereabouts() const;
+    std::string location_text() const;
     fs::path elf_path() const { return folder_.path() / "firmware.elf"; }
 
     GdbLink link_;
-    Focus focus_;
+    HandlerFilter filter_;
     std::function<void(const std::string&)> announce_;
     TemporaryFolder folder_;
     std::shared_ptr<const cores::Image> image_;
     bool attached_ = false;
-    /// GDB has let the program go, and waits to hear why it stopped.
+    /// Whether GDB has resumed the program, and waits to hear why it stopped.
     bool running_ = false;
     bool stepping_ = true;
     bool interrupted_ = false;
     bool has_said_where_ = false;
     std::uint64_t handlers_ = 0;
     std::set<cores::Address> breakpoints_;
-    std::set<std::tuple<Point, cores::Address, std::uint64_t>> watchpoints_;
+    std::set<std::tuple<PointType, cores::Address, std::uint64_t>> watchpoints_;
 
-    /// The handler in focus, if one runs.
+    /// These are the NIC and event of the matching handler, while one runs.
     cores::Instance* nic_ = nullptr;
     cores::Event event_;
-    /// x0 to x31, and the pc. A copy, so that it is still there after a trap.
+    /// This is a copy of x0 to x31 and the pc, so that GDB can still read them after a trap.
     std::array<std::uint64_t, 33> registers_{};
 };
 

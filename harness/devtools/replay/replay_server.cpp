@@ -1,4 +1,4 @@
-#include "devtools/session.hpp"
+#include "devtools/replay/replay_server.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <iterator>
 #include <sstream>
 
-#include "devtools/player.hpp"
+#include "devtools/replay/replay_nic.hpp"
 #include "elf/variables.hpp"
 #include "runtime/fault.hpp"
 #include "support/text.hpp"
@@ -14,34 +14,34 @@
 namespace pcclab {
 namespace {
 
-class Session {
+class ReplayServer {
 public:
-    explicit Session(std::shared_ptr<const cores::Image> image) : image_(std::move(image)) {}
+    explicit ReplayServer(std::shared_ptr<const cores::Image> image) : image_(std::move(image)) {}
 
-    /// What follows "ok".
+    /// Returns the text that follows "ok" in the answer.
     std::string answer(const std::vector<std::string>& words, const Origin& origin) {
         if (words[0] == "get" && words.size() == 3) return field(words[1], words[2], origin);
         if (words[0] == "counter" && words.size() == 2) return counter(words[1], origin);
         if (words[0] == "warnings") {
-            const std::vector<cores::FirmwareWarning> raised_warnings = player().raised_warnings();
             std::string text;
-            for (const cores::ExplainedWarning& warning : cores::explain(raised_warnings))
-                text += warning.text + '\n';
+            for (const std::string& warning : cores::warning_texts(replay_nic().warnings()))
+                text += warning + '\n';
             return text;
         }
         const std::optional<ReplayStep> step = reader_.take({words.begin(), words.end()}, origin);
         if (!step) return "";
-        const Player::Played played = player().play(*step);
-        if (played.refused) return "refused";
-        if (!played.verdict) return cores::to_hex(played.response);
-        return fmt::format("{} {:d} {} {:d}", played.verdict->rate, played.verdict->wants_probe,
-                           played.work.cycles, played.starved);
+        const ReplayNic::StepResult step_result = replay_nic().play(*step);
+        if (step_result.refused) return "refused";
+        if (!step_result.result) return cores::to_hex(step_result.response);
+        return fmt::format("{} {:d} {} {:d}", step_result.result->rate, step_result.result->wants_probe,
+                           step_result.work.cycles, step_result.starved);
     }
 
 private:
-    /// It starts when the NIC has been described.
-    Player& player() {
-        return player_ ? *player_ : player_.emplace(image_, reader_.recording.setup, "the session");
+    /// The NIC is made at its first use, when the lines that describe it have been read.
+    ReplayNic& replay_nic() {
+        return replay_nic_ ? *replay_nic_
+                           : replay_nic_.emplace(image_, reader_.recording.setup, "the session");
     }
 
     std::string field(const std::string& name, const std::string& flow, const Origin& origin) {
@@ -50,33 +50,35 @@ private:
         const std::optional<double> tag = parse_number(flow);
         if (fields.size() != 1 || !(tag >= 0 && tag <= UINT32_MAX)) {
             throw InputError(origin, "this does not name one number of one flow",
-                             "write, for one, `get " + fields[0].name + " 1`");
+                             "write, for example, `get " + fields[0].name + " 1`");
         }
-        return std::to_string(fields[0].read(player().memory_of(static_cast<std::uint32_t>(*tag))));
+        return std::to_string(fields[0].read(replay_nic().memory_of(static_cast<std::uint32_t>(*tag))));
     }
 
     std::string counter(const std::string& name, const Origin& origin) {
         std::vector<std::string> names;
-        for (const cores::Description& known : player().algorithm().counters) names.push_back(known.name);
+        for (const cores::Description& known : replay_nic().algorithm().counters) names.push_back(known.name);
         const auto id = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
         if (id == names.size())
             throw InputError(origin, "there is no counter " + in_quotes(name), suggest(name, names));
         std::uint64_t total = 0;
-        player().nic().visit_counters([&](const cores::Algorithm& /*algorithm*/,
-                                          std::span<const std::uint32_t> values) { total += values[id]; });
+        replay_nic().nic().visit_counters(
+            [&](const cores::Algorithm& /*algorithm*/, std::span<const std::uint32_t> values) {
+                total += values[id];
+            });
         return std::to_string(total);
     }
 
     std::shared_ptr<const cores::Image> image_;
     RecordingReader reader_;
-    std::optional<Player> player_;
+    std::optional<ReplayNic> replay_nic_;
     std::optional<cores::Variables> variables_;
 };
 
 }  // namespace
 
 void serve_replay(const FirmwareFile& file, std::istream& in, std::ostream& out) {
-    Session session{file.image};
+    ReplayServer server{file.image};
     Origin origin{"the session"};
     for (std::string line; std::getline(in, line);) {
         ++origin.line;
@@ -85,7 +87,7 @@ void serve_replay(const FirmwareFile& file, std::istream& in, std::ostream& out)
         std::string answer = "ok ";
         try {
             if (!words.empty() && words[0] != recording_magic && words[0] != "end")
-                answer += session.answer(words, origin);
+                answer += server.answer(words, origin);
         } catch (const InputError& error) {
             answer = std::string{"error "} + error.what();
         } catch (const cores::FirmwareFault& fault) {

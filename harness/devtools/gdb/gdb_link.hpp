@@ -1,3 +1,4 @@
+// The transport of GDB's remote protocol.
 #pragma once
 
 #include <optional>
@@ -5,23 +6,23 @@
 
 namespace pcclab {
 
-/// The packets of GDB's remote protocol, over one connection on the loopback address.
+/// Sends and receives GDB's packets, over one connection on the loopback address.
 class GdbLink {
 public:
-    /// Takes the port, or with 0 any that is free. Throws InputError.
+    /// Binds the port, or any free port if it is 0. Throws InputError.
     explicit GdbLink(int port);
     GdbLink(GdbLink&&) = delete;
     ~GdbLink();
 
     int port() const { return port_; }
-    /// Until then a debugger is refused, and tries again by itself.
+    /// Starts to listen. Before this, GDB's connection is refused, and GDB tries again by itself.
     void listen() const;
-    /// False if the program is interrupted first.
+    /// Waits for GDB to connect. Returns false if pcclab is interrupted first.
     bool accept();
-    /// Nothing once the debugger has gone, or the program is interrupted.
+    /// Waits for a packet. Returns nothing once GDB has gone, or pcclab is interrupted.
     std::optional<std::string> receive();
     void send(const std::string& packet) const;
-    /// Whether the debugger has sent Ctrl-C, or gone. It does not wait.
+    /// Returns at once whether GDB has sent Ctrl-C, or has gone.
     bool wants_attention() const;
     void close();
 

@@ -1,4 +1,4 @@
-#include "devtools/project.hpp"
+#include "devtools/project_files.hpp"
 
 #include <fmt/format.h>
 
@@ -28,14 +28,15 @@ std::string replaced(std::string text, std::string_view old, const std::string& 
     return text;
 }
 
-/// Safe in C and in a file's name.
+/// Makes text safe as a C identifier and as a file's name.
 std::string identifier(std::string text) {
     std::ranges::replace_if(
         text, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0; }, '_');
     return text.empty() ? "firmware" : text;
 }
 
-/// Inside the folder a file keeps its place. A header from outside goes where its #include will find it.
+/// Collects the files to export. One inside the source folder keeps its place, and a header from outside goes
+/// where its #include will find it.
 Files gather_sources(const fs::path& path, const SourceTree& tree, const std::string& name) {
     const fs::path root = fs::is_directory(path) ? fs::canonical(path) : fs::canonical(path).parent_path();
     Files files;
@@ -120,6 +121,14 @@ std::vector<std::string> write_export(const fs::path& folder, const FirmwareRequ
                                      fmt::arg("name", name), fmt::arg("sources", join(sources, ", ")),
                                      fmt::arg("settings", settings_text(source, choice, has_preset)));
     return write_all(folder, files);
+}
+
+void write_elf(const fs::path& target, const FirmwareFile& file) {
+    if (fs::exists(target) && !fs::is_character_file(target) && !fs::is_empty(target) &&
+        !read_file(target).starts_with("\177ELF")) {
+        throw InputError({target}, "this file exists and is not an ELF file", "give -o another name");
+    }
+    write_file(target, file.image->file);
 }
 
 }  // namespace pcclab

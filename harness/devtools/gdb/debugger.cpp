@@ -1,4 +1,10 @@
-#include "devtools/debugger.hpp"
+// A GDB remote stub for firmware.
+//
+// GDB sends a packet and the stub answers it: `g` and `P` for registers, `m` and `M` for memory, `Z` and `z`
+// for breakpoints and watchpoints, and `q` for queries. After `c` (continue) or `s` (step) the stub answers
+// only when the program stops, with the signal that stopped it. The stub is the engine's tracer, so it checks
+// for a stop before each instruction, and never changes the code.
+#include "devtools/gdb/debugger.hpp"
 
 #include <fmt/core.h>
 
@@ -17,7 +23,6 @@ namespace pcclab {
 namespace {
 
 using cores::Address;
-using cores::Opcode;
 
 constexpr std::size_t pc_number = 32;
 
@@ -25,7 +30,7 @@ std::string hex_of(const void* bytes, std::size_t size) {
     return cores::to_hex({static_cast<const std::uint8_t*>(bytes), size});
 }
 
-/// The hexadecimal number at the start, which goes with the one separator after it.
+/// Removes the hexadecimal number at the start of `text`, with the one separator after it, and returns it.
 std::uint64_t take_number(std::string_view& text) {
     std::uint64_t value = 0;
     const char* end = std::from_chars(text.data(), text.data() + text.size(), value, 16).ptr;
@@ -33,7 +38,8 @@ std::uint64_t take_number(std::string_view& text) {
     return value;
 }
 
-/// With no operating system named, GDB would take it for Linux and step by planting breakpoints.
+/// Describes the registers to GDB. With no operating system named, GDB would assume Linux and step by
+/// planting breakpoints.
 std::string target_description() {
     std::string text =
         R"(<target version="1.0"><architecture>riscv:rv64</architecture><osabi>none</osabi><feature name="org.gnu.gdb.riscv.cpu">)";
@@ -41,7 +47,7 @@ std::string target_description() {
     return text + R"(<reg name="pc" bitsize="64" type="code_ptr"/></feature></target>)";
 }
 
-/// The piece that "...:OFFSET,LENGTH" asks for.
+/// Returns the piece of `whole` that a request "...:OFFSET,LENGTH" asks for.
 std::string piece_of(const std::string& whole, std::string_view request) {
     request.remove_prefix(request.rfind(':') + 1);
     const std::uint64_t offset = std::min<std::uint64_t>(take_number(request), whole.size());
@@ -49,23 +55,14 @@ std::string piece_of(const std::string& whole, std::string_view request) {
     return (offset + piece.size() < whole.size() ? 'm' : 'l') + piece;
 }
 
-/// How many bytes it reaches; 0 if it leaves memory alone.
-std::uint64_t width_of(const cores::Instruction& instruction) {
-    constexpr std::array<std::uint8_t, 11> widths{1, 2, 4, 8, 1, 2, 4, 1, 2, 4, 8};
-    if (is_atomic(instruction.opcode)) return static_cast<std::uint64_t>(instruction.imm);
-    return within(instruction.opcode, Opcode::lb, Opcode::sd)
-               ? widths[static_cast<std::size_t>(instruction.opcode) - static_cast<std::size_t>(Opcode::lb)]
-               : 0;
-}
-
 }  // namespace
 
 cores::Tracer* Debugger::before(cores::Instance& nic, const cores::Event& event) {
-    constexpr std::uint64_t handlers_between_looks = 4096;
+    constexpr std::uint64_t handlers_between_polls = 4096;
     nic_ = nullptr;
-    if (attached_ && ++handlers_ % handlers_between_looks == 0 && link_.wants_attention())
+    if (attached_ && ++handlers_ % handlers_between_polls == 0 && link_.wants_attention())
         interrupted_ = true;
-    if (!focus_.has(nic, event) || (image_ && (!attached_ || image_ != nic.firmware().shared_image())))
+    if (!filter_.matches(nic, event) || (image_ && (!attached_ || image_ != nic.firmware().shared_image())))
         return nullptr;
     nic_ = &nic;
     event_ = event;
@@ -80,7 +77,7 @@ void Debugger::connect() {
     unpack_embedded("pcc-api/", folder_.path());
     unpack_embedded("firmware/", folder_.path());
     std::string type = cores::Variables{image_, nic_->slot()}.context_type();
-    // It goes into a script, and comes from a file that anyone may have made.
+    // The type's name goes into a script, and comes from a file that anyone may have made.
     if (type.empty() || !std::ranges::all_of(type, [](char c) {
             return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == ' ';
         }))
@@ -93,7 +90,7 @@ void Debugger::connect() {
     link_.listen();
     announce_(fmt::format(
         "stopped {}, and waiting on 127.0.0.1:{}. In another terminal, run\n  gdb-multiarch -x {}",
-        whereabouts(), link_.port(), shell_word(script.string())));
+        location_text(), link_.port(), shell_word(script.string())));
     attached_ = link_.accept();
 }
 
@@ -124,8 +121,9 @@ void Debugger::after(cores::Instance& /*nic*/, const cores::Handling& handling) 
     detach();
 }
 
-bool Debugger::finish(int status) {
-    if (attached_) link_.send(fmt::format("W{:02x}", status));
+bool Debugger::finish(bool firmware_faulted) {
+    // GDB reports these as the program's exit status, so they are the ones that pcclab exits with.
+    if (attached_) link_.send(firmware_faulted ? "W03" : "W00");
     detach();
     return image_ != nullptr;
 }
@@ -133,14 +131,14 @@ bool Debugger::finish(int status) {
 std::optional<std::string> Debugger::watchpoint_hit(cores::Memory memory) const {
     if (watchpoints_.empty()) return std::nullopt;
     const cores::Instruction instruction = cores::instruction_at(memory, registers_[pc_number]);
-    const std::uint64_t width = width_of(instruction);
+    const std::uint64_t width = bytes_accessed(instruction);
     const bool atomic = is_atomic(instruction.opcode);
     const Address address = registers_[instruction.rs1] + static_cast<Address>(atomic ? 0 : instruction.imm);
     for (const auto& [kind, start, size] : watchpoints_) {
         const bool fits =
-            atomic || kind == Point::access || (kind == Point::read) == is_load(instruction.opcode);
+            atomic || kind == PointType::access || (kind == PointType::read) == is_load(instruction.opcode);
         if (width == 0 || !fits || address >= start + size || start >= address + width) continue;
-        const char* prefix = kind == Point::read ? "r" : (kind == Point::access ? "a" : "");
+        const char* prefix = kind == PointType::read ? "r" : (kind == PointType::access ? "a" : "");
         return fmt::format("T05{}watch:{:x};", prefix, std::max(start, address));
     }
     return std::nullopt;
@@ -148,7 +146,7 @@ std::optional<std::string> Debugger::watchpoint_hit(cores::Memory memory) const 
 
 void Debugger::stop(const std::string& reason) {
     if (running_ && !std::exchange(has_said_where_, true)) {
-        const std::string text = '[' + whereabouts() + "]\n";
+        const std::string text = '[' + location_text() + "]\n";
         link_.send('O' + hex_of(text.data(), text.size()));
     }
     if (std::exchange(running_, false)) link_.send(reason);
@@ -191,7 +189,8 @@ std::string Debugger::answer(std::string_view packet) {
             points.erase(point);
             if (packet.front() == 'Z') points.insert(point);
         };
-        if (const auto kind = static_cast<Point>(first); kind <= Point::hardware_breakpoint) {
+        if (const auto kind = static_cast<PointType>(first);
+            kind == PointType::breakpoint || kind == PointType::hardware_breakpoint) {
             update(breakpoints_, address);
         } else {
             update(watchpoints_, std::tuple{kind, address, take_number(rest)});
@@ -210,7 +209,7 @@ std::string Debugger::query(std::string_view packet) {
     if (packet.starts_with("qSupported")) return "PacketSize=4000;qXfer:features:read+;qXfer:exec-file:read+";
     if (packet.starts_with("qXfer:features:read:")) return piece_of(target_description(), packet);
     if (packet.starts_with("qXfer:exec-file:read:")) return piece_of(elf_path(), packet);
-    // So that quitting GDB lets the run go on.
+    // If GDB thinks that it attached to the program, quitting it lets the run go on.
     if (packet.starts_with("qAttached")) return "1";
     if (!packet.starts_with("qRcmd,")) return "";
     const cores::ByteString command =
@@ -236,13 +235,13 @@ std::string Debugger::write_memory(Address address, std::string_view hex) const 
 }
 
 std::string Debugger::monitor(const std::string& command) {
-    if (command == "where") return whereabouts();
+    if (command == "where") return location_text();
     if (command == "flow") {
-        focus_ = {nic_->nic_state().host, event_.flow_tag};
+        filter_ = {nic_->nic_state().host, event_.flow_tag};
         return "following this flow alone";
     }
     if (command == "all") {
-        focus_ = {};
+        filter_ = {};
         return "following every flow of every host";
     }
     if (command != "context") {
@@ -258,7 +257,7 @@ std::string Debugger::monitor(const std::string& command) {
     return join(lines, "\n");
 }
 
-std::string Debugger::whereabouts() const {
+std::string Debugger::location_text() const {
     const cores::NicState& at = nic_->nic_state();
     return fmt::format("at {} on host {}, in the {} event of flow {:#010x}", rounded_text(at.now), at.host,
                        name_of(event_.type), event_.flow_tag);

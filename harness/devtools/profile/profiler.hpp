@@ -1,3 +1,4 @@
+// Counting the cycles and the coverage of firmware, instruction by instruction.
 #pragma once
 
 #include <optional>
@@ -10,17 +11,18 @@ namespace pcclab {
 /// Counts each instruction of one firmware's handlers, on any number of NICs.
 class Profiler final : public cores::Monitor, cores::Tracer {
 public:
-    /// It starts `firmware` once more, so that the coverage has its init and its parameter writes.
+    /// Starts `firmware` once more, so that the coverage includes its init and its parameter writes.
     Profiler(const cores::Firmware& firmware, std::uint32_t slot);
 
     Tracer* before(cores::Instance& nic, const cores::Event& event) override;
     void after(cores::Instance& nic, const cores::Handling& handling) override;
 
-    /// events, cycles, by_event, by_function, by_line, worst and coverage. docs/debugging.md describes them.
+    /// Returns the keys events, cycles, by_event, by_function, by_line, worst and coverage, which
+    /// docs/debugging.md describes.
     Json json() const;
-    /// In lcov's format, for the firmware's own files.
+    /// Returns the line coverage of the firmware's own files, in lcov's format.
     std::string coverage() const;
-    /// Nothing if no handler ran.
+    /// Returns the NIC as its slowest handler found it, or nothing if no handler ran.
     const std::optional<cores::Snapshot>& worst() const { return worst_; }
 
 private:
@@ -33,14 +35,14 @@ private:
 
     void before(cores::Address pc, std::span<std::uint64_t, 32> registers, cores::Memory memory,
                 cores::Work so_far) override;
-    /// The instruction that ran last takes the cycles up to here.
+    /// Charges the cycles up to this count to the instruction that ran last.
     void charge(std::uint32_t cycles);
-    /// How often each line ran, by file.
+    /// Returns how often each line ran, by file.
     std::map<std::string, std::map<int, std::uint64_t>> line_counts() const;
 
     std::shared_ptr<const cores::Image> image_;
     std::uint32_t slot_;
-    /// By halfword of the code.
+    /// There is an entry for each halfword of the code.
     std::vector<Cost> by_pc_;
     std::array<Cost, cores::event_types.size()> by_event_{};
     Cost* last_ = nullptr;

@@ -1,4 +1,4 @@
-#include "devtools/trial.hpp"
+#include "devtools/stress/stress_trial.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,15 +11,15 @@ namespace {
 
 using cores::EventType;
 
-/// When the microsecond timer wraps, and for the thousandth time the timestamps.
+/// At this time the microsecond timer wraps, and the timestamps wrap for the thousandth time.
 constexpr Time both_wrap = 1us * (std::int64_t{1} << 32);
-/// A whole number of microseconds that leaves a timestamp's low 16 bits alone, since firmware may look at
-/// those.
+/// Clocks are shifted by multiples of this. It is a whole number of microseconds, and leaves a timestamp's
+/// low 16 bits alone, since firmware may look at those.
 constexpr Time shift_unit = 1ns * (125 << 16);
 
-class Generator {
+class TrialGenerator {
 public:
-    Generator(const Recording& base, const cores::Algorithm& algorithm, Random random)
+    TrialGenerator(const Recording& base, const cores::Algorithm& algorithm, Random random)
         : algorithm_(algorithm), random_(random), trial_{base} {}
 
     StressTrial run() {
@@ -39,13 +39,13 @@ public:
                       2ns * one_of({0, 0, -1, 1, -500})
                 : 2ns * random_.below(1U << 31);
         for (ReplayStep& step : steps) shift(step, setup.timestamp_at(Time{}), setup.probe);
-        if (!trial_.wraps) steps.push_back({step::Calm{1}});
+        if (!trial_.wraps) steps.push_back({step::RunAlone{1}});
         return std::move(trial_);
     }
 
     /// Moves every clock that an event shows.
     static void shift(ReplayStep& step, cores::Timestamp by, fabric::ProbeKind probe) {
-        auto* handle = std::get_if<step::Handle>(&step.action);
+        auto* handle = std::get_if<step::HandleEvent>(&step.action);
         if (handle == nullptr) return;
         cores::Event& event = handle->event;
         event.timestamp += by;
@@ -63,7 +63,7 @@ private:
         return choices.begin()[random_.below(static_cast<std::uint32_t>(choices.size()))];
     }
 
-    /// From 0 to `most`, with each order of magnitude as likely as the next.
+    /// Draws a number from 0 to `most`, with each order of magnitude as likely as the next.
     std::uint32_t up_to(std::uint32_t most) {
         return static_cast<std::uint32_t>(
             std::min<double>(most, std::pow(most + 2.0, random_.uniform()) - 1));
@@ -80,10 +80,10 @@ private:
         const std::uint32_t word =
             parameter.min +
             one_of({0U, span, up_to(span), static_cast<std::uint32_t>(random_.uniform() * span)});
-        trial_.recording.steps.push_back({step::Write{name, parameter_text(parameter, word)}});
+        trial_.recording.steps.push_back({step::WriteParameter{name, parameter_text(parameter, word)}});
     }
 
-    /// A stretch with one mix of events, one pace and one round trip.
+    /// Adds a stretch of events with one mix of types, one pace and one round trip.
     void add_phase() {
         std::vector<EventType> mix;
         for (std::uint32_t kinds = 1 + random_.below(4); kinds > 0; --kinds) {
@@ -120,7 +120,7 @@ private:
         if (type == EventType::nack) event.subtype = static_cast<std::uint8_t>(1 + random_.below(3));
         if (merges_ && random_.chance(0.1)) event.flags |= cores::tx_flag::overloaded;
         times_.push_back(now_);
-        trial_.recording.steps.push_back({step::Handle{now_, event}});
+        trial_.recording.steps.push_back({step::HandleEvent{now_, event}});
     }
 
     cores::Event reply(cores::Timestamp now) {
@@ -151,19 +151,20 @@ private:
 
 StressTrial StressTrial::draw(const Recording& base, const cores::Algorithm& algorithm, std::uint64_t seed,
                               std::uint64_t number) {
-    return Generator{base, algorithm, Random{seed, Stream::jobs, number}}.run();
+    return TrialGenerator{base, algorithm, Random{seed, Stream::jobs, number}}.run();
 }
 
 Recording StressTrial::without_wrap() const {
     Time last{};
     for (const ReplayStep& step : recording.steps) {
-        if (const auto* handle = std::get_if<step::Handle>(&step.action)) last = std::max(last, handle->at);
+        if (const auto* handle = std::get_if<step::HandleEvent>(&step.action))
+            last = std::max(last, handle->at);
     }
     const Time by = round_up(std::max(recording.setup.clock + last - both_wrap, Time{}) + 1ms, shift_unit);
     Recording earlier = recording;
     earlier.setup.clock -= by;
     for (ReplayStep& step : earlier.steps)
-        Generator::shift(step, static_cast<cores::Timestamp>(-to_nanoseconds(by)), earlier.setup.probe);
+        TrialGenerator::shift(step, static_cast<cores::Timestamp>(-to_nanoseconds(by)), earlier.setup.probe);
     return earlier;
 }
 

@@ -1,28 +1,30 @@
+// The tool of `run --record`.
 #pragma once
 
 #include <map>
 #include <set>
 
-#include "devtools/focus.hpp"
+#include "devtools/handler_filter.hpp"
 #include "recording/recording.hpp"
 #include "scenario/scenario.hpp"
 
 namespace pcclab {
 
-/// Writes a recording for each NIC in focus.
+/// Writes a recording for each NIC whose handlers match a filter.
 class EventRecorder final : public cores::Monitor {
 public:
-    EventRecorder(const Scenario& scenario, const Focus& focus) : scenario_(scenario), focus_(focus) {}
+    EventRecorder(const Scenario& scenario, const HandlerFilter& filter)
+        : scenario_(scenario), filter_(filter) {}
 
     void after(cores::Instance& nic, const cores::Handling& handling) override;
     void on_call(cores::Instance& nic, const cores::HostCall& call) override;
     void on_restart(cores::Instance& nic) override;
 
-    /// By their names in the result folder.
+    /// Returns the recordings' texts, by their names in the result folder.
     std::map<std::string, std::string> files() const;
 
 private:
-    struct Tape {
+    struct NicRecording {
         std::string name;
         const cores::Image* image;
         NicSetup setup;
@@ -31,13 +33,13 @@ private:
         bool ended = false;
     };
 
-    /// Null unless this NIC is being recorded.
-    Tape* running_tape(const cores::Instance& nic);
-    void add(Tape& tape, const ReplayStep& step);
+    /// Returns null unless this NIC is being recorded.
+    NicRecording* active_recording(const cores::Instance& nic);
+    void add(NicRecording& recording, const ReplayStep& step);
 
     const Scenario& scenario_;
-    Focus focus_;
-    std::map<const cores::Instance*, Tape> tapes_;
+    HandlerFilter filter_;
+    std::map<const cores::Instance*, NicRecording> recordings_;
     std::size_t bytes_ = 0;
 };
 

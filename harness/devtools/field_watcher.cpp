@@ -1,4 +1,4 @@
-#include "devtools/watcher.hpp"
+#include "devtools/field_watcher.hpp"
 
 #include <fmt/core.h>
 
@@ -18,13 +18,13 @@ std::vector<cores::Field> find_fields(const std::shared_ptr<const cores::Image>&
     return fields;
 }
 
-Watcher::Watcher(std::shared_ptr<const cores::Image> image, const std::vector<cores::Field>& fields,
-                 const Focus& focus)
-    : image_(std::move(image)), focus_(focus) {
+FieldWatcher::FieldWatcher(std::shared_ptr<const cores::Image> image, const std::vector<cores::Field>& fields,
+                           const HandlerFilter& filter)
+    : image_(std::move(image)), filter_(filter) {
     for (const cores::Field& field : fields) watched_.push_back({field});
 }
 
-void Watcher::Line::add(Time now, std::int64_t value) {
+void FieldWatcher::FieldHistory::add(Time now, std::int64_t value) {
     constexpr std::size_t most_changes = 8192;
     least = std::min(least, value);
     greatest = std::max(greatest, value);
@@ -40,24 +40,24 @@ void Watcher::Line::add(Time now, std::int64_t value) {
     }
 }
 
-void Watcher::after(cores::Instance& nic, const cores::Handling& handling) {
-    constexpr std::size_t most_lines = 8;
+void FieldWatcher::after(cores::Instance& nic, const cores::Handling& handling) {
+    constexpr std::size_t most_histories = 8;
     constexpr std::size_t longest_csv = 32 << 20;
-    if (nic.firmware().shared_image() != image_ || !focus_.has(nic, handling.event)) return;
+    if (nic.firmware().shared_image() != image_ || !filter_.matches(nic, handling.event)) return;
     const cores::NicState& at = nic.nic_state();
     const std::uint32_t tag = handling.event.flow_tag;
-    for (auto& [field, index, lines] : watched_) {
+    for (auto& [field, index, histories] : watched_) {
         const std::pair owner{&nic, field.in_context ? tag : 0};
         if (!index.contains(owner)) {
-            if (lines.size() == most_lines) continue;
-            index[owner] = lines.size();
-            lines.push_back({fmt::format("host {}", at.host) +
-                             (field.in_context ? fmt::format(" flow {:#010x}", tag) : "")});
+            if (histories.size() == most_histories) continue;
+            index[owner] = histories.size();
+            histories.push_back({fmt::format("host {}", at.host) +
+                                 (field.in_context ? fmt::format(" flow {:#010x}", tag) : "")});
         }
-        Line& line = lines[index[owner]];
+        FieldHistory& history = histories[index[owner]];
         const std::int64_t value = field.read(nic.memory());
-        if (!line.changes.empty() && line.changes.back().second == value) continue;
-        line.add(at.now, value);
+        if (!history.changes.empty() && history.changes.back().second == value) continue;
+        history.add(at.now, value);
         if (csv_.size() >= longest_csv) {
             ++rows_cut_;
             continue;
@@ -67,29 +67,31 @@ void Watcher::after(cores::Instance& nic, const cores::Handling& handling) {
     }
 }
 
-void Watcher::add_to(RunRecord& record) const {
+void FieldWatcher::add_to(RunRecord& record) const {
     record.files["watch.csv"] = csv_;
     for (const Watched& watched : watched_) {
         Panel& panel = record.series.panels.emplace_back(
             Panel{"watch:" + watched.field.name, watched.field.name,
                   watched.field.in_context ? "in the context" : "a global"});
-        for (const Line& line : watched.lines) {
-            std::vector<float>& values = panel.lines.emplace_back(Panel::Line{line.name}).values;
+        for (const FieldHistory& history : watched.histories) {
+            std::vector<float>& values = panel.lines.emplace_back(Panel::Line{history.name}).values;
             for (const Time time : record.series.times) {
-                const auto next = std::ranges::upper_bound(line.changes, time, {},
+                const auto next = std::ranges::upper_bound(history.changes, time, {},
                                                            [](const auto& change) { return change.first; });
-                values.push_back(next == line.changes.begin() ? NAN : static_cast<float>((next - 1)->second));
+                values.push_back(next == history.changes.begin() ? NAN
+                                                                 : static_cast<float>((next - 1)->second));
             }
         }
     }
 }
 
-Table Watcher::table() const {
+Table FieldWatcher::table() const {
     Table table{{{"field", "of", "least", "greatest", "last"}}};
     for (const Watched& watched : watched_) {
-        for (const Line& line : watched.lines) {
-            table.rows.push_back({watched.field.name, line.name, std::to_string(line.least),
-                                  std::to_string(line.greatest), std::to_string(line.changes.back().second)});
+        for (const FieldHistory& history : watched.histories) {
+            table.rows.push_back({watched.field.name, history.name, std::to_string(history.least),
+                                  std::to_string(history.greatest),
+                                  std::to_string(history.changes.back().second)});
         }
     }
     if (rows_cut_ != 0)

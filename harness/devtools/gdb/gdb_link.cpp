@@ -1,4 +1,4 @@
-#include "devtools/gdb_link.hpp"
+#include "devtools/gdb/gdb_link.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -79,7 +79,8 @@ std::optional<char> GdbLink::next_byte() {
     return byte;
 }
 
-/// "$PACKET#CHECKSUM". TCP has made sure of the bytes, so the checksum and the acknowledgements go unread.
+/// A packet arrives as "$PACKET#CHECKSUM". TCP delivers the bytes intact, so the checksum and the
+/// acknowledgements are not checked.
 std::optional<std::string> GdbLink::receive() {
     constexpr std::size_t longest = 1 << 16;
     std::optional<char> byte;

@@ -1,4 +1,4 @@
-#include "devtools/player.hpp"
+#include "devtools/replay/replay_nic.hpp"
 
 #include <fmt/core.h>
 
@@ -13,7 +13,7 @@ namespace pcclab {
 
 using cores::EventType;
 
-Player::Player(std::shared_ptr<const cores::Firmware> firmware, NicSetup setup, std::string source)
+ReplayNic::ReplayNic(std::shared_ptr<const cores::Firmware> firmware, NicSetup setup, std::string source)
     : firmware_(std::move(firmware)),
       setup_(std::move(setup)),
       source_(std::move(source)),
@@ -23,35 +23,35 @@ Player::Player(std::shared_ptr<const cores::Firmware> firmware, NicSetup setup, 
     nic_.nic_state().clock_offset = setup_.clock;
 }
 
-Player::Played Player::play(const ReplayStep& step) {
+ReplayNic::StepResult ReplayNic::play(const ReplayStep& step) {
     const Origin origin{source_, step.line};
     return std::visit([&](const auto& action) { return act(action, origin); }, step.action);
 }
 
-bool Player::knows(const ReplayStep& step) const {
-    if (const auto* write = std::get_if<step::Write>(&step.action))
+bool ReplayNic::knows(const ReplayStep& step) const {
+    if (const auto* write = std::get_if<step::WriteParameter>(&step.action))
         return find_parameter(algorithm_, write->name).has_value();
     const auto* set = std::get_if<step::SetGlobal>(&step.action);
     return set == nullptr || find_global(*set) != nullptr;
 }
 
-Player::Flow& Player::flow(std::uint32_t tag) {
+ReplayNic::Flow& ReplayNic::flow(std::uint32_t tag) {
     return flows_.try_emplace(tag, Flow{static_cast<std::uint32_t>(flows_.size())}).first->second;
 }
 
-cores::Memory Player::memory_of(std::uint32_t tag) {
+cores::Memory ReplayNic::memory_of(std::uint32_t tag) {
     const cores::Memory memory = nic_.memory();
     memory.view<cores::Context>(firmware_->image().context()) = flow(tag).context;
     return memory;
 }
 
-std::vector<cores::FirmwareWarning> Player::raised_warnings() const {
+std::vector<cores::FirmwareWarning> ReplayNic::warnings() const {
     std::vector<cores::FirmwareWarning> all = find_static_warnings(*firmware_, setup_.slot);
     all.insert(all.end(), nic_.raised_warnings().begin(), nic_.raised_warnings().end());
     return all;
 }
 
-const cores::Symbol* Player::find_global(const step::SetGlobal& set) const {
+const cores::Symbol* ReplayNic::find_global(const step::SetGlobal& set) const {
     const cores::Image& image = firmware_->image();
     const std::uint64_t end = set.offset + set.bytes.size();
     const auto found = std::ranges::find_if(image.symbols, [&](const cores::Symbol& symbol) {
@@ -61,7 +61,7 @@ const cores::Symbol* Player::find_global(const step::SetGlobal& set) const {
     return found == image.symbols.end() ? nullptr : &*found;
 }
 
-Player::Played Player::act(const step::Handle& handle, const Origin& /*origin*/) {
+ReplayNic::StepResult ReplayNic::act(const step::HandleEvent& handle, const Origin& /*origin*/) {
     cores::NicState& nic_state = nic_.nic_state();
     nic_state.now = handle.at;
     if (!firmware_->takes(handle.event.type)) return {};
@@ -69,14 +69,14 @@ Player::Played Player::act(const step::Handle& handle, const Origin& /*origin*/)
     nic_state.core = handle.core;
     nic_state.flow = own.number;
     std::ranges::copy(handle.traffic, nic_state.traffic.begin());
-    const auto [verdict, work] = nic_.handle(handle.event, own.context);
+    const auto [result, work] = nic_.handle(handle.event, own.context);
     const bool probe_left =
         handle.event.type == EventType::tx && (handle.event.flags & cores::tx_flag::probe_sent) != 0;
-    own.verdict = {verdict.rate, verdict.wants_probe || (own.verdict.wants_probe && !probe_left)};
-    return {verdict, work};
+    own.result = {result.rate, result.wants_probe || (own.result.wants_probe && !probe_left)};
+    return {result, work};
 }
 
-Player::Played Player::act(const step::Write& write, const Origin& origin) {
+ReplayNic::StepResult ReplayNic::act(const step::WriteParameter& write, const Origin& origin) {
     Value value = parse_option_value(write.value, origin);
     value.key = write.name;
     const std::uint32_t id = need_parameter(algorithm_, value, "this firmware");
@@ -84,17 +84,17 @@ Player::Played Player::act(const step::Write& write, const Origin& origin) {
                 setup_.slot, id, parameter_word(algorithm_.parameters[id], value, printable(write.name))})};
 }
 
-Player::Played Player::act(const cores::MailboxCall& call, const Origin& /*origin*/) {
+ReplayNic::StepResult ReplayNic::act(const cores::MailboxCall& call, const Origin& /*origin*/) {
     const std::optional<cores::ByteString> response = nic_.take(call);
     return {.refused = !response, .response = response.value_or(cores::ByteString{})};
 }
 
-Player::Played Player::act(const step::SetContext& set, const Origin& /*origin*/) {
+ReplayNic::StepResult ReplayNic::act(const step::SetContext& set, const Origin& /*origin*/) {
     flow(set.flow).context = set.context;
     return {};
 }
 
-Player::Played Player::act(const step::SetGlobal& set, const Origin& origin) {
+ReplayNic::StepResult ReplayNic::act(const step::SetGlobal& set, const Origin& origin) {
     const cores::Symbol* symbol = find_global(set);
     if (symbol == nullptr) {
         throw InputError(
@@ -106,32 +106,33 @@ Player::Played Player::act(const step::SetGlobal& set, const Origin& origin) {
     return {};
 }
 
-Player::Played Player::act(const step::Restart& /*restart*/, const Origin& /*origin*/) {
+ReplayNic::StepResult ReplayNic::act(const step::Restart& /*restart*/, const Origin& /*origin*/) {
     nic_.restart(firmware_);
     for (auto& entry : flows_) entry.second.context = {};
     return {};
 }
 
-/// A rate that the parameters hold every flow to is no starvation, so a new flow sets the standard.
-Player::Played Player::act(const step::Calm& calm, const Origin& /*origin*/) {
+/// A flow is starved if it stays far below what a new flow gets. The new flow sets the standard, because the
+/// parameters may hold every flow to a low rate.
+ReplayNic::StepResult ReplayNic::act(const step::RunAlone& alone, const Origin& /*origin*/) {
     constexpr cores::RateUnits far_below = 16;
-    // The first spares most flows the second, which is 400 MB, and at a rate below the healthy one two
-    // seconds or more.
+    // Most flows recover within the short span, which spares them the long one. That sends 400 MB, and lasts
+    // two seconds or more at a rate below the healthy one.
     constexpr std::array spans{200, 50'000};
-    std::uint32_t fresh = calm.flow;
-    const cores::CcResult& verdict = flow(calm.flow).verdict;
+    std::uint32_t fresh = alone.flow;
+    const cores::CcResult& result = flow(alone.flow).result;
     while (flows_.contains(fresh)) ++fresh;
     for (const int events : spans) {
-        const Recovery recovery = run_alone(calm.flow, events);
+        const Recovery recovery = run_alone(alone.flow, events);
         if (recovery == Recovery::done || (recovery == Recovery::under_way && events == spans.back()))
-            return {verdict};
+            return {result};
         run_alone(fresh, events);
-        if (verdict.rate != 0 && verdict.rate * far_below >= flow(fresh).verdict.rate) return {verdict};
+        if (result.rate != 0 && result.rate * far_below >= flow(fresh).result.rate) return {result};
     }
-    return {.verdict = verdict, .starved = true};
+    return {.result = result, .starved = true};
 }
 
-Player::Recovery Player::run_alone(std::uint32_t tag, int most_events) {
+ReplayNic::Recovery ReplayNic::run_alone(std::uint32_t tag, int most_events) {
     constexpr cores::RateUnits healthy = cores::line_rate_units / 256;
     constexpr int enough_rises = 32;
     constexpr Time round_trip = 5us;
@@ -139,7 +140,7 @@ Player::Recovery Player::run_alone(std::uint32_t tag, int most_events) {
     const auto packets = static_cast<std::uint32_t>(usual.burst.count() / usual.mtu.count());
     const Bytes burst = usual.burst + usual.header * packets;
 
-    cores::CcResult& verdict = flow(tag).verdict;
+    cores::CcResult& result = flow(tag).result;
     Time now = nic_.nic_state().now;
     Time burst_start = now;
     Time reply_due = never;
@@ -149,7 +150,7 @@ Player::Recovery Player::run_alone(std::uint32_t tag, int most_events) {
         event.timestamp = setup_.timestamp_at(now);
         event.psn = event.first_psn = psn;
         if (event.type != EventType::rtt) event.first_timestamp = event.timestamp;
-        act(step::Handle{now, event}, {});
+        act(step::HandleEvent{now, event}, {});
     };
 
     // What is in flight is still acknowledged, even at a rate of 0.
@@ -158,10 +159,10 @@ Player::Recovery Player::run_alone(std::uint32_t tag, int most_events) {
     int rises = 0;
     int last_rise = 0;
     for (int events = 0; events < most_events && rises < enough_rises && now < 24h * 50; ++events) {
-        const Time next_burst = verdict.rate == 0
+        const Time next_burst = result.rate == 0
                                     ? never
                                     : burst_start + std::min<Time>(setup_.ports[0].time_for(burst), 10us) *
-                                                        cores::line_rate_units / verdict.rate;
+                                                        cores::line_rate_units / result.rate;
         if (reply_due != never && reply_due <= next_burst) {
             now = std::max(now, reply_due);
             const cores::Timestamp halfway = setup_.timestamp_at(reply_due - round_trip / 2);
@@ -177,7 +178,7 @@ Player::Recovery Player::run_alone(std::uint32_t tag, int most_events) {
             return Recovery::stuck;
         } else {
             burst_start = now = std::max(now, next_burst);
-            const bool probes = verdict.wants_probe && reply_due == never;
+            const bool probes = result.wants_probe && reply_due == never;
             if (probes) reply_due = now + round_trip;
             psn += packets;
             raise(
@@ -187,9 +188,9 @@ Player::Recovery Player::run_alone(std::uint32_t tag, int most_events) {
                  .bytes = static_cast<std::uint32_t>(burst.count())});
             raise({.type = EventType::ack});
         }
-        if (verdict.rate >= healthy) return Recovery::done;
-        if (verdict.rate <= highest) continue;
-        highest = verdict.rate;
+        if (result.rate >= healthy) return Recovery::done;
+        if (result.rate <= highest) continue;
+        highest = result.rate;
         last_rise = events;
         ++rises;
     }
@@ -197,11 +198,11 @@ Player::Recovery Player::run_alone(std::uint32_t tag, int most_events) {
     return last_rise > most_events / 4 ? Recovery::under_way : Recovery::stuck;
 }
 
-std::string verdict_text(const std::optional<cores::CcResult>& verdict, Rate port) {
-    if (!verdict) return "nothing, since it does not take this type of event";
-    const Rate rate{std::llround(static_cast<double>(port.bps()) * verdict->rate / cores::line_rate_units)};
-    return fmt::format("rate {} ({}){}", verdict->rate, rounded_text(rate),
-                       verdict->wants_probe ? " and a probe" : "");
+std::string result_text(const std::optional<cores::CcResult>& result, Rate port) {
+    if (!result) return "nothing, since it does not take this type of event";
+    const Rate rate{std::llround(static_cast<double>(port.bps()) * result->rate / cores::line_rate_units)};
+    return fmt::format("rate {} ({}){}", result->rate, rounded_text(rate),
+                       result->wants_probe ? " and a probe" : "");
 }
 
 }  // namespace pcclab

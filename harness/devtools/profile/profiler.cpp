@@ -1,4 +1,4 @@
-#include "devtools/profiler.hpp"
+#include "devtools/profile/profiler.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 namespace pcclab {
 namespace {
 
-/// From the most cycles to the fewest.
+/// Lists the entries from the most cycles to the fewest.
 template <class Key, class Describe>
 Json ranked(const std::map<Key, std::uint64_t>& cycles, std::uint64_t total, Describe describe) {
     std::vector<std::pair<Key, std::uint64_t>> entries{cycles.begin(), cycles.end()};

@@ -1,0 +1,16 @@
+// How the firmware tools find the firmware and the scenario that they work on.
+#pragma once
+
+#include "scenario/load.hpp"
+
+namespace pcclab {
+
+/// Returns a request for `source`, with the include folders and definitions of `request`.
+FirmwareRequest firmware_request(const std::string& source, const ScenarioRequest& request,
+                                 std::optional<Role> role = {});
+
+/// Loads the request. If it names no file or workload, the scenario is the scenario.toml in the firmware's
+/// folder, or else an 8:1 incast.
+Scenario load_with_default_scenario(ScenarioRequest request);
+
+}  // namespace pcclab
