@@ -8,14 +8,14 @@
 #define CC_TEXT(literal) \
     { literal, sizeof(literal) }
 
-/* The table of an algorithm whose arrays are PREFIX_params and PREFIX_counters. */
+/* Initialises the cc_algorithm of an algorithm whose arrays are PREFIX_params and PREFIX_counters. */
 #define CC_ALGORITHM(number, text, prefix)                                                    \
     {                                                                                         \
         number, CC_TEXT(text), prefix##_params, CC_COUNT(prefix##_params), prefix##_counters, \
             CC_COUNT(prefix##_counters)                                                       \
     }
 
-/* Bounds for parameters in Mb/s and in ns. */
+/* These are the usual maxima for parameters in Mb/s and in ns. */
 #define CC_MOST_MBPS 3200000
 #define CC_MOST_NS 10000000
 
@@ -40,7 +40,7 @@ struct cc_algorithm {
     uint32_t counter_count;
 };
 
-/* Makes `algorithm` the one of `slot` on every port. The slot's number serves as the algorithm's index. */
+/* Puts `algorithm` in `slot` on every port. The slot's number serves as the algorithm's index. */
 static inline void cc_declare(const struct cc_algorithm* algorithm, uint32_t slot) {
     enum { WRITABLE = 1, CLEARABLE = 2, ENABLED = 1 };
     const struct doca_pcc_dev_algo_meta_data metadata = {

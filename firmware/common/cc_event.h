@@ -31,27 +31,27 @@ FORCE_INLINE struct cc_event cc_read_event(doca_pcc_dev_event_t* event, uint32_t
     };
 }
 
-/* A parameter that is in Mb/s. */
+/* Returns a parameter that is in Mb/s as a rate. */
 FORCE_INLINE uint32_t cc_rate_param(const struct cc_event* event, uint32_t id) {
     return cc_rate_from_mbps(event->params[id], event->port_gbps);
 }
 
-/* `rate`, held between the line rate and the parameter `floor`, which is in Mb/s. */
+/* Clamps `rate` between the parameter with the id `floor`, which is in Mb/s, and the line rate. */
 FORCE_INLINE uint32_t cc_bounded_rate(const struct cc_event* event, uint64_t rate, uint32_t floor) {
     return (uint32_t)cc_min(cc_max(rate, cc_max(cc_rate_param(event, floor), CC_LEAST_RATE)), CC_LINE_RATE);
 }
 
-/* For a TX event. */
+/* Returns the bytes that a TX event covers. */
 FORCE_INLINE uint32_t cc_sent_bytes(const struct cc_event* event) {
     return doca_pcc_dev_get_roce_tx_cntrs(event->raw).sent_32bytes * 32U;
 }
 
-/* For a CNP event. Whether the device counts a lone CNP as 0 or 1 is not published. */
+/* Returns how many CNPs an event covers. Whether the device counts a lone CNP as 0 or 1 is not published. */
 FORCE_INLINE uint32_t cc_cnp_count(const struct cc_event* event) {
     return (uint32_t)cc_max(doca_pcc_dev_get_ack_nack_cnp_extra(event->raw).num_coalesced, 1);
 }
 
-/* The entry point for parameter writes, for an algorithm whose declared ranges are the only rule. */
+/* Defines the entry point for parameter writes. It accepts every value within the declared ranges. */
 #define CC_ACCEPT_DECLARED_RANGES()                                                               \
     doca_pcc_dev_error_t doca_pcc_dev_user_set_algo_params(                                       \
         uint32_t port_num, uint32_t algo_slot, uint32_t param_id_base, uint32_t param_num,        \
@@ -62,8 +62,8 @@ FORCE_INLINE uint32_t cc_cnp_count(const struct cc_event* event) {
     }
 
 /*
- * The three entry points, for an algorithm in slot 0 that does without ACKs. `handle` takes the context, the
- * gathered event and the results.
+ * Defines the three entry points, for an algorithm in slot 0 that needs no ACK events. `handle` takes the
+ * context, the gathered event and the results.
  */
 #define CC_ENTRY_POINTS(algorithm, handle)                                                            \
     void doca_pcc_dev_user_init(uint32_t* disable_event_bitmask) {                                    \

@@ -1,4 +1,4 @@
-/* One probe at a time, for algorithms that act on each reply. */
+/* Keeps one probe in flight at a time, for algorithms that act on each reply. */
 #ifndef CC_PROBE_H
 #define CC_PROBE_H
 
@@ -8,19 +8,19 @@
 #define CC_PROBE_PATIENCE 1000000U
 
 struct cc_probe {
-    uint32_t since; /* when the latest was asked for, or left */
+    uint32_t since; /* when the latest probe was asked for, or left */
     uint32_t asked;
 };
 
-/* For a reply, which makes room for the next. Returns 1, for `rtt_req`. */
+/* Call this on a reply, to ask for the next probe. It returns 1, the value for `rtt_req`. */
 FORCE_INLINE uint32_t cc_probe_ask(struct cc_probe* probe, const struct cc_event* event) {
     probe->since = event->now;
     return probe->asked = 1;
 }
 
 /*
- * For a TX event. Returns whether to ask for a probe. Asking until one is seen to leave would send two, since
- * events lag behind the wire, and a flow with more probes would take more steps.
+ * Call this on a TX event. It returns whether to ask for a probe. Asking until one is seen to leave would
+ * send two, since events lag behind the wire, and a flow with more probes would take more steps.
  */
 FORCE_INLINE uint32_t cc_probe_on_tx(struct cc_probe* probe, const struct cc_event* event) {
     if (event->flags & DOCA_PCC_DEV_TX_FLAG_RTT_REQ_SENT) probe->since = event->now;
@@ -28,7 +28,7 @@ FORCE_INLINE uint32_t cc_probe_on_tx(struct cc_probe* probe, const struct cc_eve
     return cc_probe_ask(probe, event);
 }
 
-/* For an RTT event: the round trip in ns, at least 1. */
+/* Returns an RTT event's round trip in ns, which is at least 1. */
 FORCE_INLINE uint32_t cc_round_trip(const struct cc_event* event) {
     return (uint32_t)cc_max(cc_elapsed(event->now, doca_pcc_dev_get_rtt_req_send_timestamp(event->raw)), 1);
 }

@@ -10,8 +10,8 @@ struct cc_window {
     uint32_t rate;
 };
 
-/* No more than the line rate fills, or a cut would not slow the flow. `floor` is the parameter that bounds
- * the rate. */
+/* Sets the window and its rate. The window is capped at what the line rate fills, or a cut would not slow
+ * the flow. `floor` is the id of the parameter that holds the least rate. */
 FORCE_INLINE void cc_window_set(struct cc_window* window, const struct cc_event* event, uint64_t bytes,
                                 uint32_t floor) {
     const uint64_t most = cc_min(cc_bytes_in(CC_LINE_RATE, window->rtt, event->port_gbps), UINT32_MAX);
@@ -20,7 +20,7 @@ FORCE_INLINE void cc_window_set(struct cc_window* window, const struct cc_event*
         cc_bounded_rate(event, cc_rate_of_window(window->bytes, window->rtt, event->port_gbps), floor);
 }
 
-/* At line rate, on a path that is taken to have this round trip. */
+/* Starts at line rate, on a path that is taken to have this round trip. */
 FORCE_INLINE void cc_window_start(struct cc_window* window, const struct cc_event* event, uint32_t rtt,
                                   uint32_t floor) {
     window->rtt = rtt;

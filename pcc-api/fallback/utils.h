@@ -1,5 +1,5 @@
-/* For a tree that was copied out of a DOCA installation without the applications' shared helpers. Its own
- * wins. */
+/* Stands in for the DOCA applications' shared helpers, in a tree that was copied without them. A tree's own
+ * utils.h takes precedence. */
 #ifndef PCCLAB_FALLBACK_UTILS_H
 #define PCCLAB_FALLBACK_UTILS_H
 

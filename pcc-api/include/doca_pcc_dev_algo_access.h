@@ -26,16 +26,16 @@ doca_pcc_dev_error_t doca_pcc_dev_algo_init_counter(uint32_t algo_idx, uint32_t 
 doca_pcc_dev_error_t doca_pcc_dev_init_algo_slot(uint32_t portid, uint32_t algo_slot, uint32_t algo_idx,
                                                  uint32_t algo_en);
 
-/* The live arrays. Counters are always on, so neither is ever NULL. */
+/* These return the live arrays. Counters are always on, so neither is ever NULL. */
 uint32_t* doca_pcc_dev_get_algo_params(uint32_t port_num, uint32_t algo_slot);
 uint32_t* doca_pcc_dev_get_counters(uint32_t port_num, uint32_t algo_slot);
 
 uint32_t doca_pcc_dev_get_algo_params_num(uint32_t port_num, uint32_t algo_slot);
 uint32_t doca_pcc_dev_get_counters_num(uint32_t port_num, uint32_t algo_slot);
-/* DOCA_PCC_DEV_SLOT_UNASSIGNED for a slot that was never initialised. */
+/* Returns DOCA_PCC_DEV_SLOT_UNASSIGNED for a slot that was never initialised. */
 uint32_t doca_pcc_dev_get_algo_index(uint32_t port_num, uint32_t algo_slot);
 
-/* For doca_pcc_dev_user_declare_memory. They check their ranges; the most is always reserved. */
+/* Call these from doca_pcc_dev_user_declare_memory. They check ranges; the maximum is always reserved. */
 doca_pcc_dev_error_t doca_pcc_dev_declare_slot_algo(uint32_t port, uint32_t slot, uint8_t algo_idx);
 doca_pcc_dev_error_t doca_pcc_dev_declare_algo(uint32_t algo_idx, uint32_t params, uint32_t counters);
 doca_pcc_dev_error_t doca_pcc_dev_declare_num_counter_groups(uint32_t groups);
@@ -43,7 +43,7 @@ doca_pcc_dev_error_t doca_pcc_dev_declare_threads_per_counter_set(uint32_t threa
 doca_pcc_dev_error_t doca_pcc_dev_declare_num_of_histograms(uint32_t histograms);
 uint32_t doca_pcc_dev_get_max_threads_per_counter_set(void);
 
-/* Whether a result gives the sum, the least or the greatest of the NICs' counters. */
+/* Sets whether a result gives the sum, the least or the greatest of the NICs' counters. */
 doca_pcc_dev_error_t doca_pcc_dev_set_counter_type(uint32_t algo_idx, uint32_t counter_id, uint32_t type);
 /* Each port and slot keeps counters of its own, whatever its group. */
 doca_pcc_dev_error_t doca_pcc_dev_set_slot_counter_group(uint32_t port, uint32_t slot, uint32_t group);
@@ -55,8 +55,8 @@ typedef enum {
     DOCA_PCC_DEV_HISTOGRAM_MODE_FREE = 2,        /* one more edge than there are bins, rising */
 } doca_pcc_dev_histogram_mode_t;
 
-/* Only while the firmware starts. A histogram counts once it is enabled; its end bins take what lies outside.
- */
+/* Declare histograms only while the firmware starts. A histogram counts once it is enabled, and its end bins
+ * take the values that lie outside. */
 doca_pcc_dev_error_t doca_pcc_dev_histogram_init(uint32_t port, uint32_t app, uint32_t group, uint32_t id,
                                                  const uint32_t* edges, uint32_t bins,
                                                  doca_pcc_dev_histogram_mode_t mode, const char* description,

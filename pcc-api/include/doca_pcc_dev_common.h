@@ -33,9 +33,9 @@ typedef enum {
 #define DOCA_PCC_DEV_GET_PORT_COUNTER_ID(port, type, plane) \
     (1U << 24 | (0xfU & (plane)) << 8 | (0xfU & (type)) << 4 | (0xfU & (port)))
 
-/* A bit for each port that exists. */
+/* Returns a bit for each port that exists. */
 uint32_t doca_pcc_dev_get_logical_ports(void);
-/* Gb/s. */
+/* Returns the port's rate in Gb/s. */
 uint32_t doca_pcc_dev_get_port_speed(uint32_t portid);
 uint32_t doca_pcc_dev_get_port_planes(uint32_t portid);
 

@@ -25,7 +25,7 @@ typedef struct mlnx_cc_event_general_attr_t {
     uint32_t flags : 8;
 } doca_pcc_dev_event_general_attr_t;
 
-/* What this event covers, framing included. Not running totals. */
+/* These count what this event covers, framing included. They are not running totals. */
 typedef struct mlnx_cc_roce_tx_cntrs_t {
     uint32_t sent_32bytes : 16;
     uint32_t sent_pkts : 16;

@@ -32,13 +32,13 @@
                                      : "=r"(raw)             \
                                      : [word] "m"(*word), [types] "i"(on)))
 
-/* Every event. Timestamps are nanoseconds on the NIC's own clock, and wrap every 4.3 s. */
+/* Every event has these fields. Timestamps are nanoseconds on the NIC's own clock, and wrap every 4.3 s. */
 PCCLAB_COMMON_GETTER(doca_pcc_dev_get_ev_attr, ev_attr)
 PCCLAB_COMMON_GETTER(doca_pcc_dev_get_flowtag, flow_tag)
 PCCLAB_COMMON_GETTER(doca_pcc_dev_get_sn, sn)
 PCCLAB_COMMON_GETTER(doca_pcc_dev_get_timestamp, timestamp)
 
-/* When the first of the occurrences merged into this event happened. */
+/* Returns when the first of the occurrences merged into this event happened. */
 PCCLAB_TYPED_GETTER(doca_pcc_dev_get_roce_first_timestamp, roce_tx.first_timestamp,
                     PCCLAB_ON(ROCE_TX) | PCCLAB_ON_FEEDBACK)
 
@@ -52,13 +52,13 @@ FORCE_INLINE uint32_t doca_pcc_dev_get_flow_qpn(doca_pcc_dev_event_t* event) {
 PCCLAB_TYPED_GETTER(doca_pcc_dev_get_roce_ack_first_sn, ack_nack_cnp.first_sn, PCCLAB_ON_FEEDBACK)
 PCCLAB_TYPED_GETTER(doca_pcc_dev_get_ack_nack_cnp_extra, ack_nack_cnp.extra, PCCLAB_ON_FEEDBACK)
 
-/* The first is on this NIC's clock and the other two on the responder's. */
+/* The first timestamp is on this NIC's clock and the other two on the responder's. */
 PCCLAB_TYPED_GETTER(doca_pcc_dev_get_rtt_req_send_timestamp, rtt_tstamp.req_send_timestamp, PCCLAB_ON(RTT))
 PCCLAB_TYPED_GETTER(doca_pcc_dev_get_rtt_req_recv_timestamp, rtt_tstamp.req_recv_timestamp, PCCLAB_ON(RTT))
 PCCLAB_TYPED_GETTER(doca_pcc_dev_get_rtt_resp_send_timestamp, rtt_tstamp.resp_send_timestamp, PCCLAB_ON(RTT))
 
-/* The same three words, not swapped; or in their place a switch's telemetry or a notification point's answer.
- */
+/* Gives the same three words, not swapped. A switch's telemetry or a notification point's answer may take
+ * their place. */
 FORCE_INLINE unsigned char* doca_pcc_dev_get_rtt_raw_data(doca_pcc_dev_event_t* event) {
     __asm__ __volatile__ __inline__(
         PCCLAB_NOTED_LOAD("zero")
@@ -70,7 +70,7 @@ FORCE_INLINE size_t doca_pcc_dev_get_rtt_raw_data_size(doca_pcc_dev_event_t* eve
     return 3 * sizeof event->timestamp;
 }
 
-/* FW, a retired type of event. */
+/* This is for FW, a retired type of event. */
 FORCE_INLINE uint32_t doca_pcc_dev_get_fw_settings(doca_pcc_dev_event_t* event, int n) {
     return __builtin_bswap32(event->ev_spec_attr.fw_data.data[n]);
 }

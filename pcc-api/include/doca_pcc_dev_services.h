@@ -4,7 +4,7 @@
 
 #include <doca_pcc_dev_common.h>
 
-/* Which core is running this handler, from 0. */
+/* Returns which core is running this handler, from 0. */
 unsigned int doca_pcc_dev_thread_rank(void);
 
 void doca_pcc_dev_printf(const char* format, ...) __attribute__((format(printf, 1, 2)));

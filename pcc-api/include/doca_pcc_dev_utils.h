@@ -8,7 +8,7 @@
 #define doca_pcc_dev_mult(a, b) ((uint64_t)(a) * (uint64_t)(b))
 /* Truncates and wraps. The product keeps the scale of the operand that is not the 16.16 factor. */
 #define doca_pcc_dev_fxp_mult(a, b) ((uint32_t)(doca_pcc_dev_mult(a, b) >> 16))
-/* The position of the highest set bit, from 1. Undefined for 0. */
+/* Returns the position of the highest set bit, from 1. It is undefined for 0. */
 #define doca_pcc_dev_fls(a) (32 - __builtin_clz(a))
 #define doca_pcc_dev_fxp_recip(x) __dpa_fxp_rcp(x)
 #define doca_pcc_dev_fxp_log2(x) __dpa_fxp_log2(x)

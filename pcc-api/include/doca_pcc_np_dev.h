@@ -22,7 +22,7 @@ doca_pcc_dev_error_t doca_pcc_dev_np_user_packet_handler(struct doca_pcc_np_dev_
 /* Optional. Runs for each live port at the start. */
 void doca_pcc_dev_user_port_info_changed(uint32_t portid);
 
-/* The probe from its Ethernet header on, from its UDP header on, and after that. */
+/* These return the probe from its Ethernet header on, from its UDP header on, and after that. */
 uint8_t* doca_pcc_np_dev_get_raw_packet(const struct doca_pcc_np_dev_request_packet* in);
 uint8_t* doca_pcc_np_dev_get_l4_header(const struct doca_pcc_np_dev_request_packet* in);
 uint8_t* doca_pcc_np_dev_get_payload(const struct doca_pcc_np_dev_request_packet* in);
@@ -32,7 +32,7 @@ size_t doca_pcc_np_dev_get_payload_size(const struct doca_pcc_np_dev_request_pac
 
 uint8_t doca_pcc_np_dev_get_l3_ttl(const struct doca_pcc_np_dev_request_packet* in);
 uint8_t doca_pcc_np_dev_get_port_num(const struct doca_pcc_np_dev_request_packet* in);
-/* When it arrived: the low 30 bits of this NIC's clock. */
+/* Returns when the probe arrived: the low 30 bits of this NIC's clock. */
 uint32_t doca_pcc_np_dev_get_t2_ns(const struct doca_pcc_np_dev_request_packet* in);
 size_t doca_pcc_np_dev_get_max_response_size(struct doca_pcc_np_dev_response_packet* out);
 

@@ -36,7 +36,7 @@ static inline uint32_t __dpa_fxp_pow2(int x) {
 
 uint64_t __dpa_thread_cycles(void);
 uint64_t __dpa_thread_inst_ret(void);
-/* Microseconds. */
+/* Returns the time in microseconds. */
 uint64_t __dpa_thread_time(void);
 
 #endif

@@ -63,7 +63,7 @@ static doca_pcc_dev_error_t pcclab_answer(struct pcclab_probe* probe) {
     return status;
 }
 
-/* It has no init and no parameters. */
+/* A notification point has no init and no parameters. */
 static void pcclab_nothing(void) {}
 
 __attribute__((used, section(".pcclab.header"))) const struct pcclab_header pcclab_header = {
