@@ -76,7 +76,7 @@ TEST(Verdicts, RaiseAFalseAlarmOnceInTwentyComparisons) {
     EXPECT_EQ(judge(runs(0), unfinished, criteria, 0)[0].verdict, Verdict::worse);
 }
 
-TEST(TheGate, PassesAHarmlessRewriteAndFailsARegression) {
+TEST(FailIfWorse, PassesAHarmlessRewriteAndFailsARegression) {
     const Workspace workspace;
     workspace.write("a<b.toml", star(5, "kind = 'incast'\nsize = '8MB'"));
     workspace.shell(R"($PCCLAB firmware new old; cp -r old same; cp -r old slow
@@ -98,7 +98,7 @@ TEST(TheGate, PassesAHarmlessRewriteAndFailsARegression) {
         "1\n");
 }
 
-TEST(TheGate, NamesAGuessThatReversesItsVerdict) {
+TEST(FailIfWorse, NamesAnAssumptionThatReversesItsVerdict) {
     const Workspace workspace;
     workspace.write("one.toml", "duration = '200us'\n" + star(2, "kind = 'incast'"));
     workspace.write("old.c", firmware_source("results->rate = 500000;"));
@@ -116,7 +116,7 @@ TEST(TheGate, NamesAGuessThatReversesItsVerdict) {
     EXPECT_EQ(reversals[0]["setting"], "nic.burst=64KiB");
 }
 
-TEST(TheSuite, RanksFirmwareInOneTableAndOnePage) {
+TEST(CompareSuite, RanksFirmwareInOneTableAndOnePage) {
     const Workspace workspace;
     workspace.write("<b>third.c", firmware_source("results->rate /= 3;"));
     const auto result = workspace.pcclab({"compare", "--suite", "--firmware", "<b>third.c", "--firmware",
@@ -130,7 +130,7 @@ TEST(TheSuite, RanksFirmwareInOneTableAndOnePage) {
                 AllOf(HasSubstr("href=\"faults/report.html\""), testing::Not(HasSubstr("<b>"))));
 }
 
-TEST(TheSuite, PutsBarreAheadOfNoControl) {
+TEST(CompareSuite, PutsBarreAheadOfNoControl) {
     const auto result = Workspace{}.pcclab(
         {"compare", "--suite", "--firmware", "line-rate", "--firmware", "barre", "--seeds", "2", "--json"});
     const Json ranking = Json::parse(result.out)["ranking"];
