@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "backend/testbed/control/calibration.hpp"
-#include "backend/testbed/control/sample_curves.hpp"
+#include "backend/testbed/control/sample_series.hpp"
 #include "document/toml_text.hpp"
 #include "results/testbed_record.hpp"
 #include "support/simulation.hpp"
@@ -80,7 +80,7 @@ TEST(TheQpLayout, IsTheSameFromBothEnds) {
                                        {"testbed.flow_qps=3"});
     const auto between = [&](HostId rank, HostId peer) {
         std::vector<std::tuple<std::uint32_t, std::uint32_t, HostId, std::uint32_t, bool>> qps;
-        for (const LaidQp& qp : lay_out_qps(scenario, rank)) {
+        for (const PlannedQp& qp : plan_qps(scenario, rank)) {
             const Connection& connection = qp.connection;
             if (qp.peer() == peer)
                 qps.emplace_back(connection.job, connection.id, connection.from, qp.index,
@@ -96,21 +96,21 @@ TEST(TheQpLayout, IsTheSameFromBothEnds) {
 
 TEST(VerifiedMemory, KnowsAnEarlierLapAndAnotherQp) {
     const Scenario scenario = on_verbs(2, "kind = 'incast'\nflows = 2\nsize = 1");
-    const PayloadMemory sender{lay_out_qps(scenario, 0), 1_MiB, true};
-    const PayloadMemory receiver{lay_out_qps(scenario, 1), 1_MiB, true};
+    const PayloadMemory sender{plan_qps(scenario, 0), 1_MiB, true};
+    const PayloadMemory receiver{plan_qps(scenario, 1), 1_MiB, true};
     const Bytes position = PayloadMemory::ring_size * 3 - 100_B;
     ASSERT_EQ(sender.longest_write(position), 100_B);
-    const auto arrives_whole = [&](std::uint32_t qp, Bytes sent_from) {
+    const auto arrives_intact = [&](std::uint32_t qp, Bytes sent_from) {
         std::copy_n(&sender.all()[sender.source(qp, sent_from)], 100,
-                    &receiver.all()[receiver.landing(0) + sender.target(position)]);
+                    &receiver.all()[receiver.receive_buffer(0) + sender.target(position)]);
         return !receiver.find_wrong_byte(0, position, 100_B);
     };
-    EXPECT_TRUE(arrives_whole(0, position));
-    EXPECT_FALSE(arrives_whole(0, position - PayloadMemory::ring_size));
-    EXPECT_FALSE(arrives_whole(1, position));
+    EXPECT_TRUE(arrives_intact(0, position));
+    EXPECT_FALSE(arrives_intact(0, position - PayloadMemory::ring_size));
+    EXPECT_FALSE(arrives_intact(1, position));
 }
 
-/// Payload that one QP sends in a second, if software looks at it every `period`.
+/// Returns the payload that one QP sends in a second, if the pacer runs every `period`.
 Bytes paced_for_a_second(Time period, const std::string& catch_up) {
     const Workspace here;
     const Scenario scenario = on_verbs(
@@ -150,23 +150,23 @@ TEST(TheSoftwarePacer, SharesCnpsByWhatEachQpSent) {
     loop.on_counters(11us, 11, 0);
     EXPECT_EQ(loop.cluster().stats().handled[index_of(cores::EventType::cnp)], 2);
     EXPECT_EQ(loop.rate_gbps(0), 400);
-    // Each CNP multiplies the rate by the same factor, and they get 2 and 8.
+    // Each CNP multiplies the rate by the same factor, and the two QPs get 2 and 8 of them.
     EXPECT_NEAR(std::log(loop.rate_gbps(2) / 400) / std::log(loop.rate_gbps(1) / 400), 4, 0.1);
 }
 
 TEST(TheNicsCounters, AreSummedByMeaningOnOneTimeAxis) {
-    SampleCurves curves{0s, 2};
-    const auto counter = [](const char* name) { return talk::SampleRows::Column{"nic_counters", name}; };
-    curves.add(0, {.port = {{counter("rx_prio3_pause"), counter("rx_prio3_pause_duration"),
-                             counter("rx_prio3_pause_transition")},
-                            {1s, 2s},
-                            {10, 500, 3, 30, 900, 4}}});
-    curves.add(1, {.port = {{counter("tx_prio3_pause"), counter("np_cnp_sent")}, {2s}, {4, 2e6}}});
-    EXPECT_EQ(curves.counted(CounterMeaning::pause, 0s), 34);
-    EXPECT_EQ(curves.counted(CounterMeaning::pause, 1500ms), 10 + 1);
-    EXPECT_EQ(curves.counted(CounterMeaning::paused_microseconds, 0s), 900);
-    EXPECT_EQ(curves.counted(CounterMeaning::mark, 0s), std::nullopt);
-    const Panel signals = curves.series(2s).panels.at(0);
+    SampleSeries samples{0s, 2};
+    const auto counter = [](const char* name) { return protocol::SampleRows::Column{"nic_counters", name}; };
+    samples.add(0, {.port = {{counter("rx_prio3_pause"), counter("rx_prio3_pause_duration"),
+                              counter("rx_prio3_pause_transition")},
+                             {1s, 2s},
+                             {10, 500, 3, 30, 900, 4}}});
+    samples.add(1, {.port = {{counter("tx_prio3_pause"), counter("np_cnp_sent")}, {2s}, {4, 2e6}}});
+    EXPECT_EQ(samples.counted(CounterMeaning::pause, 0s), 34);
+    EXPECT_EQ(samples.counted(CounterMeaning::pause, 1500ms), 10 + 1);
+    EXPECT_EQ(samples.counted(CounterMeaning::paused_microseconds, 0s), 900);
+    EXPECT_EQ(samples.counted(CounterMeaning::mark, 0s), std::nullopt);
+    const Panel signals = samples.series(2s).panels.at(0);
     EXPECT_THAT(signals.lines.at(1).values, testing::Each(testing::FloatNear(1, 1e-4)));
     EXPECT_EQ(signals.lines.at(1).name, "CNPs");
 }
@@ -175,7 +175,7 @@ TEST(AMessagesCost, IsPaidOneMessageAtATime) {
     const std::string scenario = star(2, "kind = 'incast'\nflows = 100\nsize = 1");
     EXPECT_NEAR(Simulation(scenario, {"nic.message_cost=10us"})["jobs.0.time_s"],
                 Simulation(scenario)["jobs.0.time_s"] + 1e-3, 1e-6);
-    // A clear-to-send and then its message.
+    // The cost is paid twice: for a clear-to-send, and then for its message.
     const std::string send = star(2, "kind = 'broadcast'\nsize = 2\nprotocol = 'simple'");
     EXPECT_GE(Simulation(send, {"nic.message_cost=10us"})["jobs.0.time_s"],
               Simulation(send)["jobs.0.time_s"] + 19e-6);
@@ -219,14 +219,15 @@ protected:
 
 TEST_F(AFrameChannel, CarriesMessagesPastAGreetingAndUpToItsEnd) {
     send_raw("Welcome!\n");
-    const talk::ScenarioMessage briefing{7, {{"a", std::string(3'000'000, '\x7f')}}};
+    const protocol::ScenarioMessage sent{7, {{"a", std::string(3'000'000, '\x7f')}}};
     const std::jthread sender{[&] {
-        far->send(talk::encode(briefing), 60s);
+        far->send(protocol::encode(sent), 60s);
         far->send("last", 60s);
         far.reset();
     }};
-    EXPECT_TRUE(std::get<talk::ScenarioMessage>(talk::decode(near->await(deadline_in(60s)).value())).files ==
-                briefing.files);
+    EXPECT_TRUE(
+        std::get<protocol::ScenarioMessage>(protocol::decode(near->await(deadline_in(60s)).value())).files ==
+        sent.files);
     EXPECT_EQ(loss(), "last");
     EXPECT_EQ(loss(), "has gone");
 }
@@ -243,11 +244,11 @@ TEST_F(AFrameChannel, GivesUpOnEndlessNoise) {
 }
 
 TEST(ARanksMessage, IsRefusedIfCutShortOrOfAnotherVersion) {
-    std::string frame = talk::encode(talk::Hello{1, "node", {{"seed", "1"}}});
+    std::string frame = protocol::encode(protocol::Hello{1, "node", {{"seed", "1"}}});
     for (std::size_t length = 0; length < frame.size(); ++length)
-        EXPECT_THROW(talk::decode(frame.substr(0, length)), ChannelLost);
+        EXPECT_THROW(protocol::decode(frame.substr(0, length)), ChannelLost);
     ++frame[1];
-    EXPECT_THAT([&] { talk::decode(frame); },
+    EXPECT_THAT([&] { protocol::decode(frame); },
                 testing::ThrowsMessage<ChannelLost>(HasSubstr("another version")));
 }
 

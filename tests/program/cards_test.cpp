@@ -33,7 +33,7 @@ protected:
         return Json::parse(output.out);
     }
 
-    /// Its message. Nothing may have changed.
+    /// Runs a command that must be refused and change nothing, and returns its message.
     std::string refusal(const std::string& arguments) const {
         const auto before = here.state();
         std::string message = json(arguments, 2).value("error", "");
@@ -41,7 +41,7 @@ protected:
         return message;
     }
 
-    /// A card that runs the starter firmware, with its parameters in another order.
+    /// Adds a card that runs the starter firmware, with its parameters in another order.
     void add_starter() const {
         here.add_pcc("0000:00:00.0",
                      {"period 10000 1000 1000000 1 10000", "min_rate 500 1 100000 1 500",

@@ -1,4 +1,4 @@
-// Launching ranks, as far as it goes on a machine with no RDMA device, and judging a prediction.
+// Tests of launching ranks, as far as that goes without an RDMA device, and of judging a prediction.
 #include <gmock/gmock.h>
 #include <netinet/in.h>
 
@@ -26,14 +26,14 @@ protected:
         here.write("s.toml", star(3, "kind = 'allreduce'\nsize = '1MB'") + "\n[testbed]\ntimeout = '100s'");
     }
 
-    /// A shell command for one rank of three, as Slurm would start it.
+    /// Returns a shell command for one rank of three, as Slurm would start it.
     std::string rank(int n, const std::string& options = "", const std::string& variables = "") const {
         return "env SLURM_JOB_ID=5 SLURM_STEP_ID=0 SLURM_STEP_NUM_NODES=1 SLURM_STEP_NUM_TASKS=3 "
                "SLURM_PROCID=" +
                std::to_string(n) + ' ' + variables + R"( "$PCCLAB" run s.toml --backend verbs )" + options;
     }
 
-    /// What each prints, followed by its status.
+    /// Runs the commands side by side, and returns what each printed, followed by its status.
     std::vector<std::string> together(const std::vector<std::string>& commands) const {
         std::string script = here.environment();
         for (std::size_t i = 0; i < commands.size(); ++i)
@@ -100,7 +100,8 @@ TEST_F(WithoutDevices, StrayCallersChangeNothing) {
     const std::vector<std::string> lines = split(read_file(file), '\n');
     ASSERT_EQ(lines[1], "127.0.0.1");
 
-    // Silent ones, more than it has room for; one that speaks HTTP; and one that promises 4 GB.
+    // There are more silent connections than rank 0 has room for, one that speaks HTTP, and one that
+    // announces 4 GB.
     std::vector<Descriptor> strays;
     const sockaddr_in address{AF_INET, htons(std::stoi(lines[2])), {htonl(INADDR_LOOPBACK)}};
     for (int i = 0; i < 100; ++i) {
@@ -123,7 +124,7 @@ TEST_F(WithoutDevices, StrayCallersChangeNothing) {
 }
 
 TEST_F(WithoutDevices, SshGetsHostsAsArgumentsAndItsFailuresAreNamed) {
-    // The far shell must take this path as one word.
+    // The remote shell must take this path as one word.
     const fs::path program = here.path("a b;$(touch pwned)/pcclab");
     fs::create_directories(program.parent_path());
     fs::create_symlink(PCCLAB_PROGRAM, program);
@@ -133,7 +134,7 @@ TEST_F(WithoutDevices, SshGetsHostsAsArgumentsAndItsFailuresAreNamed) {
     EXPECT_EQ(output.status, 2);
     EXPECT_THAT(output.err, got_to_the_device);
     EXPECT_EQ(here.shell("sort ssh.log").out, "a\na\nb\n");
-    // Calibration crosses the network.
+    // Calibration uses two different hosts, however many slots the first has.
     EXPECT_EQ(here.shell(here.environment() +
                          R"(rm ssh.log; "$PCCLAB" testbed calibrate --hosts a:8,b:8; sort ssh.log)")
                   .out,

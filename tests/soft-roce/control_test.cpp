@@ -8,8 +8,8 @@ namespace {
 
 using testing::HasSubstr;
 
-/// Holds every flow to a sixteenth of the link. It asks for one probe after another, and counts their least
-/// round trip and the CNPs. With `crash`, a TX event faults.
+/// This firmware holds every flow to a sixteenth of the link. It asks for one probe after another, and counts
+/// the CNPs, the probes, and the probes that came back too soon. With `crash`, a TX event faults.
 constexpr std::string_view steady_firmware = R"(
 #include "cc_event.h"
 enum { CNPS, PROBES, SHORT_PROBES };
@@ -37,7 +37,7 @@ CC_ACCEPT_DECLARED_RANGES()
 
 class RealControl : public OnSoftRoce {
 protected:
-    /// The compiler is slow here, so it runs once.
+    /// Returns the options that run that firmware. The compiler is slow here, so it runs once.
     static std::string steady() {
         static const Workspace shelf;
         static const std::string elf = [] {
@@ -77,7 +77,7 @@ TEST_F(RealControl, ACardsCountersBecomeEventsAndFigures) {
     const auto child =
         start("run s.toml --backend verbs --out result --live live.json --set duration=1000s" + steady());
     await_traffic();
-    // In place, since the files are held open.
+    // The files are overwritten in place, since the ranks hold them open.
     must(R"(cd sys/class/infiniband; echo 1040 1<>rxe0/ports/1/hw_counters/rp_cnp_handled
             cd rxe1/ports/1/hw_counters; echo 1041 1<>np_cnp_sent; echo 1500 1<>np_ecn_marked_roce_packets)");
     wait_until([&] { return here.read("live.json").find("rp_cnp_handled") != std::string::npos; },
@@ -138,7 +138,7 @@ TEST_F(RealControl, CalibrationFindsAShapedLinkAndPredictsAnotherJob) {
 
     measure(4, "kind = 'incast'\nsize = '1MB'", "--set testbed.ack_timeout=20");
     json("run s.toml --with link.toml --firmware line-rate --out simulated");
-    // Uncalibrated, it is off by a factor of 50,000.
+    // Without calibration, the simulator is off by a factor of 50,000.
     const Json comparison = json("compare simulated result --fail-above 90");
     std::printf("the simulator is off by %+.1f%%\n", 100 * at(comparison, "prediction.jobs.0.error"));
     EXPECT_GT(at(comparison, "prediction.jobs.0.measured"), 3);

@@ -1,4 +1,4 @@
-// Two ranks in this process, so that the test sees their memory and their allocations.
+// These tests run two ranks in this process, so that they can see the ranks' memory and allocations.
 #include <net/if.h>
 
 #include <cstdlib>
@@ -30,14 +30,14 @@ namespace {
 
 struct LoneRank final : Waiter {
     LoneRank(const Scenario& scenario, HostId rank)
-        : qps(lay_out_qps(scenario, rank)),
+        : qps(plan_qps(scenario, rank)),
           memory(qps, scenario.testbed->write_size, scenario.testbed->verify),
           pairs(choose_rdma_port(*scenario.testbed, rank), *scenario.testbed),
           addresses(pairs.create(qps, memory)) {}
 
     void resume(std::uint32_t /*token*/) override { ++done; }
 
-    std::vector<LaidQp> qps;
+    std::vector<PlannedQp> qps;
     PayloadMemory memory;
     QueuePairs pairs;
     PeerAddresses addresses;
@@ -57,7 +57,7 @@ protected:
         receiver.handle = receiver.transport->open_receive(sender.qps[0].connection, {&receiver});
     }
 
-    /// Posts them all at once, and returns when both ends have heard of each.
+    /// Posts `count` messages at once, and returns when both ends have completed them all.
     void exchange(int count, Bytes size) {
         const std::uint64_t wanted = sender.done + count;
         for (int i = 0; i < count; ++i) {
@@ -65,8 +65,8 @@ protected:
             receiver.transport->post_receive(receiver.handle, size);
         }
         for (const auto deadline = deadline_in(100s); sender.done < wanted || receiver.done < wanted;) {
-            receiver.transport->turn(clock_);
-            sender.transport->turn(clock_);
+            receiver.transport->step(clock_);
+            sender.transport->step(clock_);
             if (SteadyClock::now() > deadline) throw std::runtime_error("the messages did not arrive");
         }
     }
@@ -81,7 +81,7 @@ private:
 };
 
 TEST_F(DataPath, BatchesSignalsSeldomAndAllocatesNothing) {
-    // Until every queue has grown to its depth.
+    // These rounds let every queue grow to its depth.
     for (int round = 0; round < 70; ++round) exchange(round == 0 ? 200 : 1, 0_B);
     const VerbsWork warm = sender.transport->work();
     const std::uint64_t before = allocations;

@@ -16,7 +16,7 @@ using testing::HasSubstr;
 
 class RealJobs : public OnSoftRoce {
 protected:
-    /// On four ranks, where it must deliver and check exactly `payload`.
+    /// Runs the job on four ranks, where it must deliver and verify exactly `payload`.
     Json verified(const std::string& job, Bytes payload, const std::string& options = "") {
         // On a busy host an ACK can take over a second, and needless retries make Soft-RoCE fail the QP.
         Json summary = measure(4, job, "--verify --set testbed.ack_timeout=20 " + options);
@@ -24,7 +24,7 @@ protected:
         EXPECT_EQ(at(summary, "testbed.verified_bytes"), payload.count());
         EXPECT_EQ(at(summary, "testbed.payload_errors"), 0);
         EXPECT_EQ(at(summary, "flows.finished"), at(summary, "flows.count"));
-        // The kernel's own count.
+        // The kernel's own count of packets must agree.
         EXPECT_GE(at(summary, "testbed.counters.rcvd_pkts"), payload.count() / 4096);
         return summary;
     }
@@ -45,7 +45,7 @@ TEST_F(RealJobs, AllReduceRunsOnFourDevicesAndFillsAResultFolder) {
                 at(summary, "jobs.0.time_s") / 2);
     EXPECT_TRUE(summary["packets"]["cnp"].is_null());
 
-    // The series come to the totals.
+    // The series must add up to the totals.
     const Json series = read_json(here.path("result/series.json"));
     ASSERT_EQ(series["panels"][0]["id"], "goodput");
     double gigabits = 0;
@@ -104,7 +104,7 @@ TEST_F(RealJobs, ATraceRunsBesideALaterFlow) {
 TEST_F(RealJobs, OnePercentLossCostsNoByte) {
     shape("v{0..3}", "loss 1%");
     const Json summary = verified("kind = 'allreduce'\nsize = '2MiB'", 12_MiB);
-    // Of over 3000 packets, none is lost once in 10^13 runs.
+    // With over 3000 packets, only one run in 10^13 loses none.
     EXPECT_GT(at(summary, "testbed.sequence_errors"), 0);
     EXPECT_THAT(here.shell("tc -s qdisc show | grep -c 'dropped [1-9]'").out,
                 testing::MatchesRegex("[1-4]\n"));

@@ -99,7 +99,7 @@ TEST_F(RealLaunch, AFrozenRankIsGivenUpOn) {
 }
 
 TEST_F(RealLaunch, ACompletionErrorNamesBothEnds) {
-    // To Soft-RoCE, 7 retries are for ever.
+    // To Soft-RoCE, 7 retries mean for ever.
     start_endless(
         "--set testbed.timeout=100s --set nic.retries=3 --firmware line-rate --set "
         "topology.link_rate=20Mbps");
@@ -112,7 +112,7 @@ TEST_F(RealLaunch, ACompletionErrorNamesBothEnds) {
 }
 
 TEST_F(RealLaunch, ADeadLinkIsAStallThatSaysWhoWaits) {
-    // Only once the QPs are connected, which needs ARP.
+    // The link dies only after the QPs are connected, since connecting needs ARP.
     start_endless("--set testbed.timeout=15s --firmware line-rate --set topology.link_rate=20Mbps");
     shape("v2", "loss 100%");
     EXPECT_THAT(end(4).value("message", ""), AllOf(HasSubstr("nothing was delivered for 15 s"),

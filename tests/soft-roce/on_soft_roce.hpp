@@ -1,5 +1,6 @@
-// These tests run in tools/with-soft-roce's machine, which is slow and may be stopped at any moment for
-// others. So they bound times only from the side that no delay can cross, or with room to spare.
+// The fixture of the tests that run in the virtual machine of tools/with-soft-roce. That machine is slow and
+// may be paused at any moment, so the tests bound a time only from the side that no delay can cross, or with
+// room to spare.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -18,16 +19,16 @@ protected:
     void SetUp() override;
     void TearDown() override;
 
-    /// pcclab's command line in a fork of this process, since the program takes seconds to load here. What it
-    /// prints goes to the files `out` and `err`.
+    /// Runs pcclab's command line in a fork of this process, since the program takes seconds to load here.
+    /// What it prints goes to the files `out` and `err`.
     std::unique_ptr<Child> start(const std::string& words) const;
-    /// Its --json document, once it has ended with `status`.
+    /// Waits for the command, which must end with `status`, and returns its --json document.
     Json finish(Child& child, int status) const;
     Json json(const std::string& words, int status = 0) const { return finish(*start(words), status); }
     /// Runs `hosts` ranks on verbs, with `job` as the job's keys.
     Json measure(int hosts, const std::string& job, const std::string& options = "", int status = 0) const;
 
-    /// NaN, which fails every comparison, if the summary lacks it.
+    /// If the summary lacks the metric, returns NaN, which fails every comparison.
     static double at(const Json& summary, const std::string& metric) {
         return number_at(summary, metric).value_or(NAN);
     }
@@ -37,7 +38,7 @@ protected:
     /// From here on, commands see rxe0 to rxe3 as cards with DCQCN settings and counters that the test can
     /// change.
     void disguise_as_cards();
-    /// Of the real device.
+    /// Reads the real device's counter, even when the devices are disguised.
     static std::uint64_t packets_sent(int device);
     /// Returns once rxe0 has sent well over what setting up takes.
     static void await_traffic();

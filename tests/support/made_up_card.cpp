@@ -16,7 +16,7 @@ struct DocumentedKnob {
     int value;
 };
 
-/// Written apart from the product's table, so that a slip in either shows.
+/// This table is written apart from the product's, so that a slip in either shows.
 constexpr auto documented_knobs = std::to_array<DocumentedKnob>({
     {"roce_rp/clamp_tgt_rate", "rp_clamp_tgt_rate", 0},
     {"roce_rp/clamp_tgt_rate_after_time_inc", "rp_clamp_tgt_rate_ati", 1},

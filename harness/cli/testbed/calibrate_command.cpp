@@ -2,14 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "backend/testbed/card/fragment_file.hpp"
 #include "backend/testbed/control/calibration.hpp"
-#include "backend/testbed/control/testbed_backend.hpp"
 #include "cli/console.hpp"
 #include "cli/scenario_options.hpp"
-#include "cli/testbed/testbed_tools.hpp"
-#include "results/testbed_record.hpp"
-#include "scenario/testbed_choice.hpp"
-#include "support/text.hpp"
+#include "cli/testbed/testbed_commands.hpp"
 #include "system/process.hpp"
 #include "units/quantity_text.hpp"
 
@@ -24,25 +21,10 @@ struct CalibrateOptions {
     int links = 2;
 };
 
-/// Of a list of hosts it takes the first two, however many slots the first has.
-Scenario load_calibration(ScenarioRequest request, const std::string& text) {
-    const TemporaryFolder folder;
-    request.file = folder.path() / "calibration.toml";
-    write_file(request.file, text);
-    Scenario scenario = load_scenario(request);
-    const std::vector<ListedHost>& hosts = scenario.testbed->hosts;
-    if (hosts.size() < 2 || hosts[0].slots == 1) return scenario;
-    request.shorthands.push_back(fmt::format("testbed.hosts=['{}', '{}']",
-                                             ListedHost{hosts[0].name, 1, hosts[0].devices}.text(),
-                                             hosts[1].text()));
-    return load_scenario(request);
-}
-
-int report_calibration(const Calibration& calibration, const TestbedRecord& testbed,
-                       const CalibrateOptions& options) {
+int print_calibration(const Calibration& calibration, const CalibrateOptions& options) {
     const auto links = static_cast<std::uint32_t>(options.links);
-    const RankPlace& from = testbed.ranks[0].place;
-    const RankPlace& to = testbed.ranks[1].place;
+    const RankPlace& from = calibration.sender;
+    const RankPlace& to = calibration.receiver;
     write_fragment(
         calibration.fragment(links),
         {fmt::format("Measured from {} on {} to {} on {}, taken to be {} links apart:", from.device,
@@ -62,35 +44,19 @@ int report_calibration(const Calibration& calibration, const TestbedRecord& test
 int calibrate_command(const CalibrateOptions& options) {
     const std::optional<Time> length = parse_quantity<Time>(options.time);
     if (!length || *length < 10ms || *length > 1h)
-        throw InputError({"--time"}, "this is not a time from 10ms to 3600s", "write, for one, --time 2s");
-    for (const std::string& setting : options.request.settings) {
-        if (setting.starts_with("testbed.") || setting.starts_with("nic.")) continue;
-        throw InputError({"--set " + printable(setting)}, "calibration has jobs of its own",
-                         "set only keys of testbed and nic");
-    }
-    Calibration calibration;
-    std::shared_ptr<const TestbedRecord> testbed;
-    for (const CalibrationRun run : calibration_runs) {
-        const Scenario scenario = load_calibration(options.request, calibration_scenario(run, *length));
-        if (const std::optional<int> status = serve_launched_rank(scenario)) {
-            if (*status != exit_status::done) return *status;
-            continue;
-        }
-        check_fragment_place(options.out);
+        throw InputError({"--time"}, "this is not a time from 10ms to 3600s",
+                         "write, for example, --time 2s");
+    const CalibrationResult result = calibrate(options.request, *length, [&] {
+        if (!options.out.empty()) check_fragment_file(options.out);
         catch_interrupts();
-        const RunRecord record = run_on_testbed(scenario);
-        if (record.ending.kind == fabric::Ending::Kind::interrupted) return exit_status::interrupted;
-        if (record.ending.kind > fabric::Ending::Kind::duration) {
-            say("error", "the run stalled: " + record.ending.message);
-            if (options.json)
-                fmt::print("{}",
-                           to_text({{"error", record.ending.message}, {"status", exit_status::stalled}}));
-            return exit_status::stalled;
-        }
-        calibration.learn(run, scenario, record);
-        testbed = record.testbed;
-    }
-    return testbed ? report_calibration(calibration, *testbed, options) : exit_status::done;
+    });
+    if (result.rank_status) return *result.rank_status;
+    if (!result.failure) return print_calibration(result.calibration, options);
+    if (result.failure->kind == fabric::Ending::Kind::interrupted) return exit_status::interrupted;
+    say("error", "the run stalled: " + result.failure->message);
+    if (options.json)
+        fmt::print("{}", to_text({{"error", result.failure->message}, {"status", exit_status::stalled}}));
+    return exit_status::stalled;
 }
 
 }  // namespace

@@ -1,18 +1,14 @@
-// `testbed check` and `testbed restore`, which work on this host or on a list of them.
+// `testbed check` and `testbed restore`, which work on this host or on a list of hosts.
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
-#include <set>
 
-#include "backend/testbed/card/held_settings.hpp"
 #include "backend/testbed/card/host_check.hpp"
-#include "backend/testbed/launch/remote_shell.hpp"
+#include "backend/testbed/control/host_maintenance.hpp"
 #include "cli/console.hpp"
-#include "cli/testbed/testbed_tools.hpp"
+#include "cli/testbed/testbed_commands.hpp"
 #include "results/cells.hpp"
 #include "support/text.hpp"
-#include "system/machine.hpp"
-#include "system/process.hpp"
 
 namespace pcclab {
 namespace {
@@ -25,45 +21,17 @@ struct HostOptions {
     int priority = fabric::default_priority;
 };
 
-/// Each once. Empty for this host.
 std::vector<ListedHost> listed_hosts(const HostOptions& options) {
     std::vector<ListedHost> hosts;
     if (!options.hostfile.empty()) hosts = read_host_list(options.hostfile);
-    if (!options.hosts.empty()) {
-        for (const std::string& text : split(options.hosts, ','))
-            hosts.push_back(parse_listed_host(text, {"--hosts"}));
-    }
-    std::set<std::pair<std::string, std::vector<std::string>>> seen;
-    std::erase_if(hosts,
-                  [&](const ListedHost& host) { return !seen.emplace(host.name, host.devices).second; });
+    if (options.hosts.empty()) return hosts;
+    for (const std::string& text : split(options.hosts, ','))
+        hosts.push_back(parse_listed_host(text, {"--hosts"}));
     return hosts;
 }
 
-/// Its entry of `hosts[]`. If it gives none, the entry has an `error`.
-Json ask_host(const ListedHost& host, std::vector<std::string> arguments) {
-    arguments.emplace_back("--json");
-    const Finished finished = run_program(remote_command(host, std::move(arguments)), ".");
-    // ssh, a login script and the command itself may have printed around the document.
-    const std::string output = '\n' + finished.output;
-    const std::size_t start = output.find("\n{\n");
-    const std::size_t end = output.rfind("\n}\n");
-    const Json answer = start < end && end != std::string::npos
-                            ? Json::parse(output.substr(start, end + 2 - start), nullptr, false)
-                            : Json{};
-    if (const Json* own = find_path(answer, "hosts.0"); own != nullptr && own->is_object()) return *own;
-    std::string error = cells::text_at(answer, "error");
-    if (error.empty()) {
-        const std::string_view lines = trim(output);
-        error = fmt::format(
-            "ssh ended with status {} ({}); check that it needs no password, and that pcclab has the same "
-            "path there",
-            finished.status, lines.substr(lines.rfind('\n') + 1, 300));
-    }
-    return {{"host", host.name}, {"error", printable(error)}};
-}
-
-/// Prints the hosts, and returns the status that their errors and problems come to.
-int conclude_hosts(const Json& hosts, bool json, std::string (*text_of)(const Json&)) {
+/// Prints the hosts' reports, and returns the exit status that their errors and problems call for.
+int print_hosts(const Json& hosts, bool json, std::string (*text_of)(const Json&)) {
     int status = exit_status::done;
     if (json) fmt::print("{}", to_text({{"format", 1}, {"hosts", hosts}}));
     for (const Json& host : hosts) {
@@ -83,17 +51,9 @@ int check_hosts_command(const HostOptions& options) {
     const std::vector<std::string> devices =
         options.devices.empty() ? std::vector<std::string>{} : split(options.devices, ',');
     for (const std::string& device : devices) check_device_name(device, {"--device"});
-    Json hosts = Json::array();
-    for (const ListedHost& host : listed_hosts(options)) {
-        std::vector<std::string> arguments{"testbed", "check", "--priority",
-                                           std::to_string(options.priority)};
-        const std::vector<std::string>& own = host.devices.empty() ? devices : host.devices;
-        if (!own.empty()) arguments.insert(arguments.end(), {"--device", join(own, ",")});
-        hosts.push_back(ask_host(host, std::move(arguments)));
-    }
-    if (hosts.empty())
-        hosts.push_back(check_this_host(devices, static_cast<std::uint32_t>(options.priority)));
-    return conclude_hosts(hosts, options.json, host_check_text);
+    const Json hosts =
+        check_hosts(listed_hosts(options), devices, static_cast<std::uint32_t>(options.priority));
+    return print_hosts(hosts, options.json, host_check_text);
 }
 
 std::string restored_text(const Json& host) {
@@ -105,16 +65,7 @@ std::string restored_text(const Json& host) {
 }
 
 int restore_hosts_command(const HostOptions& options) {
-    Json hosts = Json::array();
-    for (const ListedHost& host : listed_hosts(options))
-        hosts.push_back(ask_host(host, {"testbed", "restore"}));
-    if (hosts.empty()) {
-        Json restored = Json::array();
-        for (const auto& [setting, old, wanted] : restore_saved_settings())
-            restored.push_back(CardChange{setting, wanted, old}.text());
-        hosts.push_back({{"host", machine_name()}, {"restored", restored}});
-    }
-    return conclude_hosts(hosts, options.json, restored_text);
+    return print_hosts(restore_hosts(listed_hosts(options)), options.json, restored_text);
 }
 
 void add_host_list_options(const Command& command, HostOptions& options) {

@@ -4,10 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "backend/testbed/card/held_settings.hpp"
+#include "backend/testbed/card/fragment_file.hpp"
+#include "backend/testbed/card/settings_override.hpp"
 #include "cli/console.hpp"
 #include "cli/scenario_options.hpp"
-#include "cli/testbed/testbed_tools.hpp"
+#include "cli/testbed/testbed_commands.hpp"
 #include "support/text.hpp"
 #include "system/machine.hpp"
 #include "system/process.hpp"
@@ -16,9 +17,13 @@ namespace pcclab {
 namespace {
 
 struct CardOptions {
+    std::optional<std::uint32_t> given_pcc_port() const {
+        return pcc_port != 0 ? std::optional{static_cast<std::uint32_t>(pcc_port)} : std::nullopt;
+    }
+
     bool json = false;
     std::string device;
-    /// 0 if it is not given.
+    /// These are 0 if they are not given.
     int port = 0;
     int pcc_port = 0;
 };
@@ -51,23 +56,12 @@ RdmaPort port_for(const CardOptions& options, TestbedChoice choice = {}) {
 }
 
 int snapshot_command(const SnapshotOptions& options) {
-    check_fragment_place(options.out);
+    if (!options.out.empty()) check_fragment_file(options.out);
     const RdmaPort port = port_for(options);
-    std::optional<PccSlot> slot;
-    std::optional<FirmwareChoice> firmware;
-    if (!options.firmware.empty()) {
-        slot = PccSlot::of(port, static_cast<std::uint32_t>(std::max(1, options.pcc_port)),
-                           static_cast<std::uint32_t>(options.slot));
-        firmware.emplace(obtain_firmware({options.firmware, {}, {"--firmware"}}), slot->slot,
-                         std::array{std::max(port.rate, 1_Gbps)});
-    }
-    std::vector<std::string> notes;
-    Value fragment = snapshot_card(port, slot, firmware ? &firmware->algorithm() : nullptr, notes);
-    if (firmware) {
-        const bool is_builtin = builtin_preset(options.firmware).has_value();
-        fragment.set_path("firmware.source",
-                          Value{is_builtin ? options.firmware : fs::absolute(options.firmware).string()});
-    }
+    const PccSlot slot =
+        PccSlot::of(port, options.given_pcc_port().value_or(1), static_cast<std::uint32_t>(options.slot));
+    const auto [fragment, notes] =
+        options.firmware.empty() ? snapshot_dcqcn(port) : snapshot_pcc(port, slot, options.firmware);
     for (const std::string& note : notes) say("note", note);
     write_fragment(
         fragment, {fmt::format("The settings of {} on {}.", port.name(), machine_name())}, options.out,
@@ -76,17 +70,7 @@ int snapshot_command(const SnapshotOptions& options) {
     return exit_status::done;
 }
 
-Scenario scenario_to_apply(const ApplyOptions& options) {
-    ScenarioRequest request = options.request;
-    request.shorthands = {"backend=verbs", "testbed.apply=true"};
-    const bool names_pcc = options.pcc || request.firmware == native_firmware;
-    request.shorthands.emplace_back(names_pcc ? "testbed.control=native" : "testbed.control=plain");
-    if (options.pcc_port != 0)
-        request.shorthands.push_back(fmt::format("testbed.pcc_port={}", options.pcc_port));
-    return load_scenario(request);
-}
-
-/// Runs the command, or with none waits for an interrupt.
+/// Runs the command and returns its status or, if there is none, waits for an interrupt.
 int hold_for(const std::vector<std::string>& command, bool json) {
     if (command.empty()) {
         say("note", "the card has these settings until Ctrl-C");
@@ -107,10 +91,10 @@ int apply_command(const ApplyOptions& options) {
     if (int{options.dry_run} + int{options.keep} + int{!options.command.empty()} > 1) {
         throw InputError({}, "--dry-run, --keep and a command exclude each other", "give one of them");
     }
-    const Scenario scenario = scenario_to_apply(options);
+    const Scenario scenario = load_scenario_to_apply(options.request, options.pcc, options.given_pcc_port());
     const RdmaPort port = port_for(options, *scenario.testbed);
-    std::optional<HeldSettings> held;
-    if (!options.dry_run) held.emplace(port, 2s);
+    std::optional<SettingsOverride> settings;
+    if (!options.dry_run) settings.emplace(port, 2s);
     const CardPlan plan = plan_card_changes(scenario, 0, port);
     for (const std::string& caveat : plan.caveats) say("warning", caveat);
     fmt::print(
@@ -119,15 +103,15 @@ int apply_command(const ApplyOptions& options) {
     std::fflush(stdout);
 
     int status = exit_status::done;
-    if (held) {
+    if (settings) {
         catch_interrupts();
-        held->apply(plan.changes);
+        settings->apply(plan.changes);
         if (options.keep) {
-            held->keep();
+            settings->keep();
             if (!plan.changes.empty()) say("note", "`pcclab testbed restore` puts the old values back");
         } else {
             status = hold_for(options.command, options.json);
-            held->restore();
+            settings->restore();
             say("restored", counted(plan.changes.size(), "setting"));
         }
     }

@@ -27,15 +27,15 @@ CardSetting knob_setting(const DriverKnob& knob, const DcqcnFolder& folder) {
     return {fs::path{knob.sysfs}.filename(), folder.path / (folder.is_debugfs ? knob.debugfs : knob.sysfs)};
 }
 
-struct WantedWord {
+struct ParameterWord {
     std::uint32_t value;
-    /// The scenario has moved it from the firmware's default.
-    bool is_moved;
+    /// The scenario sets a value other than the firmware's default.
+    bool is_set;
 };
 
-WantedWord wanted_word(const FirmwareChoice& firmware, std::uint32_t id) {
-    const auto moved = std::ranges::find(firmware.settings(), id, &FirmwareChoice::Setting::id);
-    if (moved != firmware.settings().end()) return {moved->value, true};
+ParameterWord word_of_parameter(const FirmwareChoice& firmware, std::uint32_t id) {
+    const auto given = std::ranges::find(firmware.settings(), id, &FirmwareChoice::Setting::id);
+    if (given != firmware.settings().end()) return {given->value, true};
     return {firmware.algorithm().parameters[id].initial, false};
 }
 
@@ -54,11 +54,11 @@ CardPlan plan_dcqcn(const Scenario& scenario, const FirmwareChoice& firmware, co
     for (const DriverKnob& knob : driver_knobs()) {
         const std::optional<std::uint32_t> id = find_parameter(firmware.algorithm(), knob_name(knob));
         if (is_parameter(knob) && !id) continue;
-        const double amount = is_parameter(knob) ? wanted_word(firmware, *id).value
+        const double amount = is_parameter(knob) ? word_of_parameter(firmware, *id).value
                                                  : to_microseconds(scenario.fabric.nic.cnp_interval);
         CardSetting setting = knob_setting(knob, *folder);
         if (!fs::exists(setting.file)) {
-            if (!is_parameter(knob) || wanted_word(firmware, *id).is_moved) {
+            if (!is_parameter(knob) || word_of_parameter(firmware, *id).is_set) {
                 throw InputError(
                     {setting.file},
                     fmt::format("the driver lacks this setting, and the scenario sets {}", knob.key),
@@ -77,7 +77,7 @@ CardPlan plan_dcqcn(const Scenario& scenario, const FirmwareChoice& firmware, co
     return plan;
 }
 
-/// By name, so that another build's order of parameters does no harm.
+/// Matches parameters by name, since the card's build of the firmware may have them in another order.
 CardPlan plan_pcc(const FirmwareChoice& firmware, const PccSlot& slot) {
     slot.check_running();
     const std::vector<PccParameter> on_card = slot.parameters();
@@ -92,8 +92,8 @@ CardPlan plan_pcc(const FirmwareChoice& firmware, const PccSlot& slot) {
                                          in_quotes(slot.algorithm()), in_quotes(name), firmware.file().name),
                              "name the firmware that the card runs in the scenario");
         }
-        const auto [wanted, is_moved] = wanted_word(firmware, id);
-        if (!found->writable && !is_moved) continue;
+        const auto [wanted, is_set] = word_of_parameter(firmware, id);
+        if (!found->writable && !is_set) continue;
         if (!found->writable || wanted < found->min || wanted > found->max) {
             throw InputError({slot.name()}, fmt::format("it would ignore {} = {}", found->name, wanted),
                              found->writable
@@ -106,7 +106,15 @@ CardPlan plan_pcc(const FirmwareChoice& firmware, const PccSlot& slot) {
     return plan;
 }
 
-void snapshot_dcqcn(const DcqcnFolder& folder, Value& fragment, std::vector<std::string>& notes) {
+CardSnapshot snapshot_link(const RdmaPort& port) {
+    Value fragment;
+    fragment.set_path("format", Value{scenario_format});
+    if (port.rate != Rate{}) fragment.set_path("topology.link_rate", Value{exact_text(port.rate)});
+    if (port.roce_mtu() != Bytes{}) fragment.set_path("nic.mtu", Value{port.roce_mtu().count()});
+    return {std::move(fragment)};
+}
+
+void add_dcqcn_settings(const DcqcnFolder& folder, Value& fragment, std::vector<std::string>& notes) {
     fragment.set_path("firmware.source", Value{std::string{"dcqcn"}});
     const FirmwareChoice dcqcn{obtain_firmware({"dcqcn"}), 0, std::array{400_Gbps}};
     for (const DriverKnob& knob : driver_knobs()) {
@@ -121,8 +129,8 @@ void snapshot_dcqcn(const DcqcnFolder& folder, Value& fragment, std::vector<std:
     }
 }
 
-void snapshot_pcc(const PccSlot& slot, const cores::Algorithm& firmware, Value& fragment,
-                  std::vector<std::string>& notes) {
+void add_pcc_parameters(const PccSlot& slot, const cores::Algorithm& firmware, Value& fragment,
+                        std::vector<std::string>& notes) {
     slot.check_running();
     fragment.set_path("nic.algo_slot", Value{std::int64_t{slot.slot}});
     Value& values = fragment.ensure("firmware", Value::Table{}).ensure("params", Value::Table{});
@@ -202,20 +210,36 @@ CardPlan plan_card_changes(const Scenario& scenario, HostId host, const RdmaPort
                     PccSlot::of(port, scenario.testbed->pcc_port, scenario.fabric.nic.cluster.algo_slot));
 }
 
-Value snapshot_card(const RdmaPort& port, const std::optional<PccSlot>& slot,
-                    const cores::Algorithm* firmware, std::vector<std::string>& notes) {
-    Value fragment;
-    fragment.set_path("format", Value{scenario_format});
-    if (port.rate != Rate{}) fragment.set_path("topology.link_rate", Value{exact_text(port.rate)});
-    if (port.roce_mtu() != Bytes{}) fragment.set_path("nic.mtu", Value{port.roce_mtu().count()});
-    if (slot) {
-        snapshot_pcc(*slot, *firmware, fragment, notes);
-    } else if (const std::optional<DcqcnFolder> folder = DcqcnFolder::of(port)) {
-        snapshot_dcqcn(*folder, fragment, notes);
+Scenario load_scenario_to_apply(ScenarioRequest request, bool to_pcc_slot,
+                                std::optional<std::uint32_t> pcc_port) {
+    const bool is_native = to_pcc_slot || request.firmware == native_firmware;
+    request.shorthands.insert(request.shorthands.end(),
+                              {"backend=verbs", "testbed.apply=true",
+                               is_native ? "testbed.control=native" : "testbed.control=plain"});
+    if (pcc_port) request.shorthands.push_back(fmt::format("testbed.pcc_port={}", *pcc_port));
+    return load_scenario(request);
+}
+
+CardSnapshot snapshot_dcqcn(const RdmaPort& port) {
+    CardSnapshot snapshot = snapshot_link(port);
+    if (const std::optional<DcqcnFolder> folder = DcqcnFolder::of(port)) {
+        add_dcqcn_settings(*folder, snapshot.fragment, snapshot.notes);
     } else {
-        notes.push_back(port.name() + " shows no DCQCN settings; on an mlx5 card they need root and debugfs");
+        snapshot.notes.push_back(port.name() +
+                                 " shows no DCQCN settings; on an mlx5 card they need root and debugfs");
     }
-    return fragment;
+    return snapshot;
+}
+
+CardSnapshot snapshot_pcc(const RdmaPort& port, const PccSlot& slot, const std::string& firmware_source) {
+    const FirmwareChoice firmware{obtain_firmware({firmware_source, {}, {"--firmware"}}), slot.slot,
+                                  std::array{std::max(port.rate, 1_Gbps)}};
+    CardSnapshot snapshot = snapshot_link(port);
+    add_pcc_parameters(slot, firmware.algorithm(), snapshot.fragment, snapshot.notes);
+    const bool is_builtin = builtin_preset(firmware_source).has_value();
+    snapshot.fragment.set_path("firmware.source",
+                               Value{is_builtin ? firmware_source : fs::absolute(firmware_source).string()});
+    return snapshot;
 }
 
 }  // namespace pcclab

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "backend/testbed/card/held_settings.hpp"
+#include "backend/testbed/card/settings_override.hpp"
 #include "results/cells.hpp"
 #include "results/figures.hpp"
 #include "support/text.hpp"
@@ -16,7 +16,7 @@
 namespace pcclab {
 namespace {
 
-/// Nothing if the driver does not tell.
+/// Returns nothing if the driver does not show whether ECN is on.
 std::optional<bool> has_ecn(const RdmaPort& port, std::uint32_t priority) {
     const std::optional<DcqcnFolder> folder = DcqcnFolder::of(port);
     if (!folder || folder->is_debugfs) return std::nullopt;
@@ -25,7 +25,7 @@ std::optional<bool> has_ecn(const RdmaPort& port, std::uint32_t priority) {
     });
 }
 
-/// iproute2's dcb prints "prio-pfc 0:off 1:off 2:off 3:on ...".
+/// Asks iproute2's dcb, which prints "prio-pfc 0:off 1:off 2:off 3:on ...". Returns nothing if that fails.
 std::optional<bool> has_pfc(const RdmaPort& port, std::uint32_t priority) {
     for (const char* program : {"dcb", "/usr/sbin/dcb"}) {
         const Finished finished =
@@ -42,7 +42,7 @@ public:
     explicit HostChecker(std::uint32_t priority) : priority_(priority) {}
 
     void check_limits() {
-        // Enough for a few hundred QPs with --verify.
+        // This is enough for a few hundred QPs with --verify.
         constexpr Bytes ample = 256_MiB;
         rlimit limit{};
         getrlimit(RLIMIT_MEMLOCK, &limit);
@@ -61,7 +61,7 @@ public:
         }
     }
 
-    /// A port that is down or not Ethernet is only a problem if there is no other.
+    /// `if_unusable` names the list that reports a port which is down or not Ethernet.
     void check_port(const RdmaPort& port, const char* if_unusable) {
         Json& json = host["ports"].emplace_back(port_json(port));
         if (!port.is_ethernet)
@@ -106,8 +106,8 @@ public:
               {"notes", Json::array()}};
 
 private:
-    void add(const char* list, const std::string& problem, const std::string& cure) {
-        host[list].push_back(problem + "; " + cure);
+    void add(const char* list, const std::string& problem, const std::string& hint) {
+        host[list].push_back(problem + "; " + hint);
     }
 
     static Json port_json(const RdmaPort& port) {

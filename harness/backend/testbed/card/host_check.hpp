@@ -1,4 +1,4 @@
-// Whether a host is fit for a run, and what to fix.
+// Checks whether a host is fit for a run, and says what to fix.
 #pragma once
 
 #include "results/json.hpp"
@@ -6,11 +6,11 @@
 
 namespace pcclab {
 
-/// This host, for traffic of one priority: `host`, `locked_memory_bytes`, `ports[]`, `problems[]` and
-/// `notes[]`. With `devices`, it looks at those only. Throws InputError if there is no device.
+/// Checks this host for traffic of one priority. The result has `host`, `locked_memory_bytes`, `ports[]`,
+/// `problems[]` and `notes[]`. An empty `devices` means all of them. Throws InputError if there is no device.
 Json check_this_host(const std::vector<std::string>& devices, std::uint32_t priority);
 
-/// One of those, for a terminal.
+/// Formats a result of check_this_host() for a terminal.
 std::string host_check_text(const Json& host);
 
 }  // namespace pcclab

@@ -9,7 +9,7 @@
 namespace pcclab {
 namespace {
 
-/// PPCC's cmd_type.
+/// The values of the PPCC register's cmd_type field.
 enum class PpccCommand : std::uint8_t {
     algorithm_info = 0x0,
     is_enabled = 0x3,
@@ -22,11 +22,11 @@ enum class PpccCommand : std::uint8_t {
     counter_info = 0xf,
 };
 
-/// The register's `text` has this many words, so no more counters can be read at once.
+/// The register's `text` field has this many words, so no more counters than that can be read at once.
 constexpr std::uint32_t ppcc_text_words = 55;
 constexpr std::uint32_t most_pcc_parameters = 256;
 
-/// mlxreg's table.
+/// The fields of the register, parsed from the table that mlxreg prints.
 class PpccReply {
 public:
     PpccReply(const PccSlot& slot, const std::string& output) : origin_{slot.name()} {
@@ -45,7 +45,7 @@ public:
     }
     std::uint32_t word(std::uint32_t index) const { return (*this)[fmt::format("text[{}]", index)]; }
 
-    /// The name that begins the text. Each word has its first character in the top byte.
+    /// Returns the name at the start of the `text` field. Each word has its first character in the top byte.
     std::string name() const {
         std::string text;
         for (std::uint32_t at = 0; at < 4 * ppcc_text_words; ++at) {

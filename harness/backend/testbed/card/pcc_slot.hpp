@@ -1,4 +1,5 @@
-// One algorithm slot of a card's PCC, through the PPCC register and mlxreg. It has not been tried on a card.
+// Reads and writes one algorithm slot of a card's PCC, through mlxreg and the PPCC register. This has not
+// been tried on a card.
 #pragma once
 
 #include <map>
@@ -16,27 +17,27 @@ struct PccParameter {
     bool writable = false;
 };
 
-/// Each function throws InputError if mlxreg is missing or refuses.
+/// Each function that asks the card throws InputError if mlxreg is missing or fails.
 struct PccSlot {
     static PccSlot of(const RdmaPort& port, std::uint32_t local_port, std::uint32_t slot);
 
     std::string name() const;
-    /// Empty if the slot holds none.
+    /// Returns the name of the slot's algorithm, or an empty string if it has none.
     std::string algorithm() const;
-    /// Throws InputError unless it holds an algorithm and is enabled.
+    /// Throws InputError unless the slot holds an algorithm and is enabled.
     void check_running() const;
 
-    /// By index.
+    /// A parameter's position in this list is the index that read() and write() take.
     std::vector<PccParameter> parameters() const;
     std::uint32_t read(std::uint32_t index) const;
-    /// The card ignores in silence a value that it does not like.
+    /// The card silently ignores a value that it does not accept, so the caller should read it back.
     void write(std::uint32_t index, std::uint32_t value) const;
 
     std::vector<std::string> counter_names() const;
-    /// The first `count`.
+    /// Reads the first `count` counters.
     std::vector<std::uint32_t> counters(std::size_t count) const;
 
-    /// As mlxreg's -d takes it.
+    /// The device's name or PCI address, for mlxreg's -d option.
     std::string device;
     std::uint32_t local_port = 1;
     std::uint32_t slot = 0;

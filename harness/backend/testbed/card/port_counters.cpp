@@ -10,10 +10,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "support/named.hpp"
+
 namespace pcclab {
 namespace {
 
-/// `request` has the command and, after it, room for the answer.
+/// `request` holds the ethtool command, followed by room for the answer.
 bool ask_ethtool(const Descriptor& socket, const std::string& interface, void* request) {
     ifreq call{};
     interface.copy(call.ifr_name, IFNAMSIZ - 1);
@@ -30,19 +32,17 @@ bool is_of_pauses_or_discards(std::string_view name) {
 
 CounterMeaning counter_meaning(std::string_view name) {
     using enum CounterMeaning;
-    // mlx5's, then Soft-RoCE's.
-    constexpr auto known = std::to_array<std::pair<std::string_view, CounterMeaning>>({
-        {"np_ecn_marked_roce_packets", mark},
-        {"np_cnp_sent", cnp_sent},
-        {"rp_cnp_handled", cnp_received},
-        {"rp_cnp_ignored", cnp_received},
-        {"packet_seq_err", nack},
-        {"local_ack_timeout_err", timeout},
-        {"rcvd_seq_err", nack},
+    // The last name is Soft-RoCE's, and the others are mlx5's.
+    static constexpr auto known = std::to_array<Named<CounterMeaning>>({
+        {mark, "np_ecn_marked_roce_packets"},
+        {cnp_sent, "np_cnp_sent"},
+        {cnp_received, "rp_cnp_handled"},
+        {cnp_received, "rp_cnp_ignored"},
+        {nack, "packet_seq_err"},
+        {timeout, "local_ack_timeout_err"},
+        {nack, "rcvd_seq_err"},
     });
-    for (const auto& [own, meaning] : known) {
-        if (own == name) return meaning;
-    }
+    if (const std::optional<CounterMeaning> meaning = value_in(known, name)) return *meaning;
     if (!name.starts_with("rx_prio") && !name.starts_with("tx_prio")) return other;
     if (name.ends_with("_pause")) return pause;
     return name.ends_with("_pause_duration") ? paused_microseconds : other;
@@ -52,7 +52,7 @@ std::map<std::string, std::uint64_t> interface_statistics(const std::string& int
     const Descriptor socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
     ethtool_drvinfo driver{.cmd = ETHTOOL_GDRVINFO};
     if (!ask_ethtool(socket, interface, &driver) || driver.n_stats == 0) return {};
-    // The kernel writes as many as there are by then, so there is room for more.
+    // The kernel writes as many statistics as it has by the time of the next call, so spare room is left.
     const std::size_t room = 2 * std::size_t{driver.n_stats} + 1024;
     std::vector<std::uint64_t> name_words(2 + room * ETH_GSTRING_LEN / 8);
     std::vector<std::uint64_t> value_words(1 + room);

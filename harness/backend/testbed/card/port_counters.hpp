@@ -1,4 +1,4 @@
-// A NIC's own counters. mlx5's names are from its documents, and have not been tried on a card.
+// Reads a NIC's own counters. The mlx5 names come from its documents, and have not been tried on a card.
 #pragma once
 
 #include <map>
@@ -14,35 +14,35 @@ enum class CounterMeaning : std::uint8_t {
     mark,
     cnp_sent,
     cnp_received,
-    /// A NAK for a gap in the sequence came back.
+    /// A NAK arrived for a gap in the sequence.
     nack,
     timeout,
-    /// Pause frames, either way.
+    /// A pause frame was sent or received.
     pause,
     paused_microseconds,
 };
 
 CounterMeaning counter_meaning(std::string_view name);
 
-/// What `ethtool -S` prints. Empty if the interface has no statistics.
+/// Returns what `ethtool -S` prints, which is nothing if the interface has no statistics.
 std::map<std::string, std::uint64_t> interface_statistics(const std::string& interface);
 
 /// A port's hw_counters, and its interface's counters of pauses and discards.
 class PortCounters {
 public:
-    /// With `only`, just the hw_counters that mean one of those.
+    /// If `only` is not empty, reads just the hw_counters that have one of those meanings.
     explicit PortCounters(const RdmaPort& port, std::span<const CounterMeaning> only = {});
 
     const std::vector<std::string>& names() const { return names_; }
-    /// For how long the kernel answers with the values that it has already.
+    /// The kernel caches the values for this long.
     Time lifespan() const { return lifespan_; }
-    /// In the order of the names. One that cannot be read keeps its last value.
+    /// Returns the values in the order of names(). A counter that cannot be read keeps its last value.
     const std::vector<std::uint64_t>& read();
 
 private:
     std::string interface_;
     Time lifespan_{};
-    /// Those that have files come first.
+    /// The hw_counters come first, in the order of `files_`, and then the interface's statistics.
     std::vector<std::string> names_;
     std::vector<Descriptor> files_;
     std::vector<std::uint64_t> values_;

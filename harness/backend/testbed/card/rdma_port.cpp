@@ -14,13 +14,13 @@
 namespace pcclab {
 namespace {
 
-std::vector<std::string> names_in(const fs::path& folder) {
+std::vector<std::string> entries_of(const fs::path& folder) {
     std::vector<std::string> names;
     std::error_code absent;
     for (const fs::directory_entry& entry : fs::directory_iterator{folder, absent}) {
         names.push_back(entry.path().filename());
     }
-    // So that mlx5_2 comes before mlx5_10.
+    // Shorter names go first, so that mlx5_2 comes before mlx5_10.
     std::ranges::sort(names, {}, [](const std::string& name) { return std::pair{name.size(), name}; });
     return names;
 }
@@ -43,8 +43,8 @@ std::optional<PortGid> read_gid(const fs::path& port, std::uint32_t index) {
     return gid;
 }
 
-/// A table has hundreds of entries, nearly all unused, and a container's own may lie far down. So a long gap
-/// ends the search, but only once the best kind is found.
+/// A GID table has hundreds of entries, nearly all unused, and a container's own may lie far down. So a long
+/// gap ends the search, but only once an IPv4 RoCEv2 GID has been found.
 std::vector<PortGid> read_gids(const fs::path& port) {
     constexpr std::uint32_t most_gids = 256;
     constexpr std::uint32_t long_gap = 16;
@@ -65,7 +65,7 @@ RdmaPort read_rdma_port(const fs::path& device, std::uint32_t number) {
     const fs::path folder = port.folder();
     port.is_active = read_attribute(folder / "state").ends_with(" ACTIVE");
     port.is_ethernet = read_attribute(folder / "link_layer") == "Ethernet";
-    // "400 Gb/sec (4X NDR)"
+    // The file reads, for example, "400 Gb/sec (4X NDR)".
     port.rate =
         Rate{std::llround(1e9 * parse_number(split(read_attribute(folder / "rate"), ' ')[0]).value_or(0))};
     port.gids = read_gids(folder);
@@ -84,7 +84,7 @@ RdmaPort read_rdma_port(const fs::path& device, std::uint32_t number) {
     return port;
 }
 
-/// Empty if it can carry RoCEv2.
+/// Returns an empty string if the port can carry RoCEv2.
 std::string why_unfit(const RdmaPort& port) {
     if (!port.is_ethernet) return "is InfiniBand, which has no RoCE";
     if (!port.is_active) return "is down";
@@ -158,7 +158,7 @@ const PortGid* RdmaPort::best_gid() const {
 }
 
 Bytes RdmaPort::roce_mtu() const {
-    // What Linux sets aside for the longest headers and the ICRC.
+    // Linux sets this much aside for the longest headers and the ICRC.
     constexpr Bytes headers = 96_B;
     Bytes mtu = 4_KiB;
     while (mtu >= 256_B && mtu + headers > interface_mtu) mtu = mtu / 2;
@@ -168,8 +168,8 @@ Bytes RdmaPort::roce_mtu() const {
 std::vector<RdmaPort> find_rdma_ports() {
     std::vector<RdmaPort> ports;
     const fs::path devices = sysfs_root() / "class/infiniband";
-    for (const std::string& device : names_in(devices)) {
-        for (const std::string& number : names_in(devices / device / "ports")) {
+    for (const std::string& device : entries_of(devices)) {
+        for (const std::string& number : entries_of(devices / device / "ports")) {
             ports.push_back(read_rdma_port(
                 devices / device, static_cast<std::uint32_t>(parse_attribute_number(number).value_or(1))));
         }
@@ -185,11 +185,11 @@ void fail_without_rdma() {
         "neither, tools/with-soft-roce runs a command in a virtual machine that has");
 }
 
-ChosenPort choose_rdma_port(const TestbedChoice& choice, std::uint32_t turn) {
+ChosenPort choose_rdma_port(const TestbedChoice& choice, std::uint32_t local_index) {
     std::vector<RdmaPort> ports = find_rdma_ports();
     if (ports.empty()) fail_without_rdma();
     if (!choice.devices.empty())
-        ports = ports_of_device(std::move(ports), choice.devices[turn % choice.devices.size()]);
+        ports = ports_of_device(std::move(ports), choice.devices[local_index % choice.devices.size()]);
 
     std::vector<std::string> reasons;
     std::erase_if(ports, [&](const RdmaPort& port) {
@@ -207,7 +207,7 @@ ChosenPort choose_rdma_port(const TestbedChoice& choice, std::uint32_t turn) {
     const auto merit = [](const RdmaPort& port) { return std::pair{port.best_gid()->is_ipv4(), port.rate}; };
     const auto best = merit(std::ranges::max(ports, {}, merit));
     std::erase_if(ports, [&](const RdmaPort& port) { return merit(port) != best; });
-    const RdmaPort& port = ports[choice.devices.empty() ? turn % ports.size() : 0];
+    const RdmaPort& port = ports[choice.devices.empty() ? local_index % ports.size() : 0];
     return {port, choose_gid(port, choice.gid_index)};
 }
 

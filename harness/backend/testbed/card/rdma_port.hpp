@@ -11,16 +11,17 @@
 
 namespace pcclab {
 
-/// /sys, or what PCCLAB_SYSFS names.
+/// Returns /sys, or the folder that PCCLAB_SYSFS names.
 fs::path sysfs_root();
-/// Without its line end. Empty if it cannot be read, as many of sysfs's files cannot.
+/// Returns a sysfs file's text without its line end. Many such files cannot be read, and give an empty
+/// string.
 std::string read_attribute(const fs::path& path);
 std::optional<std::uint64_t> parse_attribute_number(std::string_view text);
 
 struct PortGid {
     bool is_ipv4() const;
     bool is_link_local() const { return bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80; }
-    /// The IP address that it stands for.
+    /// Returns the IP address that the GID stands for.
     std::string text() const;
 
     std::uint32_t index = 0;
@@ -30,12 +31,12 @@ struct PortGid {
 };
 
 struct RdmaPort {
-    /// "mlx5_0 port 1"
+    /// Returns, for example, "mlx5_0 port 1".
     std::string name() const;
     fs::path folder() const;
-    /// The best for RoCEv2: IPv4, then routable IPv6, then link-local. Null if there is none.
+    /// Returns the best RoCEv2 GID, or null. IPv4 is preferred, then routable IPv6, then link-local.
     const PortGid* best_gid() const;
-    /// The path MTU that fits in the interface's. 0 if none does, or the interface is unknown.
+    /// Returns the largest path MTU that fits in the interface's MTU, or 0 if none fits or that is unknown.
     Bytes roce_mtu() const;
 
     std::string device;
@@ -43,17 +44,17 @@ struct RdmaPort {
     bool is_active = false;
     bool is_ethernet = false;
     Rate rate;
-    /// "mlx5_core" or "rxe", for example.
+    /// The kernel driver, such as "mlx5_core" or "rxe".
     std::string driver;
-    /// Empty for a software device.
+    /// A software device has no PCI address.
     std::string pci_address;
-    /// Under any VLAN.
+    /// The network interface itself, and not a VLAN on it.
     std::string interface;
     Bytes interface_mtu;
     std::vector<PortGid> gids;
 };
 
-/// By device and number.
+/// Returns this host's ports, sorted by device and number.
 std::vector<RdmaPort> find_rdma_ports();
 
 /// Throws the InputError that says how to get a device.
@@ -64,7 +65,8 @@ struct ChosenPort {
     PortGid gid;
 };
 
-/// For the rank that is `turn`-th on this host. Throws InputError if there is nothing that fits.
-ChosenPort choose_rdma_port(const TestbedChoice& choice, std::uint32_t turn = 0);
+/// Chooses a port and GID for the rank with this index among its host's ranks. Ranks take the devices in
+/// turn. Throws InputError if no port fits.
+ChosenPort choose_rdma_port(const TestbedChoice& choice, std::uint32_t local_index = 0);
 
 }  // namespace pcclab

@@ -41,7 +41,7 @@ constexpr auto knobs = std::to_array<DriverKnob>({
     {cnp_key, "roce_np/min_time_between_cnps", "np_min_time_between_cnps", 0, 4095},
 });
 
-/// A firmware's names are its author's, and must not end the comment that holds them.
+/// A parameter's name comes from untrusted firmware, and must not break out of the script's comment.
 std::string one_line(std::string text) {
     std::ranges::replace(text, '\n', ' ');
     return printable(text);
@@ -71,15 +71,23 @@ struct DriverScripts {
     std::string debugfs;
 };
 
-/// By tier and rate, the settings of the first such port.
-std::map<std::pair<std::uint32_t, Rate>, Settings> switch_settings(const Scenario& scenario) {
+struct SwitchSetting {
+    bool operator==(const SwitchSetting&) const = default;
+
+    std::string key;
+    std::string value;
+};
+using SwitchSettings = std::vector<SwitchSetting>;
+
+/// Returns the settings of the first switch port of each tier and rate.
+std::map<std::pair<std::uint32_t, Rate>, SwitchSettings> switch_settings(const Scenario& scenario) {
     const fabric::Wiring& wiring = *scenario.wiring;
-    std::map<std::pair<std::uint32_t, Rate>, Settings> groups;
+    std::map<std::pair<std::uint32_t, Rate>, SwitchSettings> groups;
     for (fabric::NodeId node = scenario.topology().hosts; node < scenario.topology().nodes(); ++node) {
         const fabric::SwitchPlan plan =
             plan_switch(wiring, node, scenario.fabric.switches, scenario.fabric.traffic());
         for (std::uint32_t local = 0; local < plan.ports.size(); ++local) {
-            Settings& settings =
+            SwitchSettings& settings =
                 groups[{wiring.tier(node), wiring.link(wiring.first_port(node) + local).rate}];
             if (!settings.empty()) continue;
             const fabric::PortPlan& port = plan.ports[local];
@@ -117,9 +125,9 @@ NicScripts nic_scripts(const Scenario& scenario, std::span<const std::string> ke
     for (std::uint32_t id = 0; id < firmware.algorithm().parameters.size(); ++id) {
         const cores::Parameter& parameter = firmware.algorithm().parameters[id];
         const std::string key = std::string{parameter_prefix} + parameter.description.name;
-        const auto moved = std::ranges::find(firmware.settings(), id, &FirmwareChoice::Setting::id);
-        if (moved == firmware.settings().end() && !is_named(key)) continue;
-        const std::uint32_t word = moved != firmware.settings().end() ? moved->value : parameter.initial;
+        const auto given = std::ranges::find(firmware.settings(), id, &FirmwareChoice::Setting::id);
+        if (given == firmware.settings().end() && !is_named(key)) continue;
+        const std::uint32_t word = given != firmware.settings().end() ? given->value : parameter.initial;
         mlxreg += fmt::format(
             "# {} = {}\nmlxreg -d \"$target\" -y --reg_name PPCC --indexes "
             "\"local_port=${{2:-1}},pnat=0,lp_msb=0,algo_slot={},algo_param_index={}\""

@@ -4,13 +4,18 @@
 
 #include <algorithm>
 
-#include "results/testbed_record.hpp"
+#include "backend/testbed/control/testbed_backend.hpp"
+#include "scenario/testbed_choice.hpp"
+#include "support/text.hpp"
 #include "units/quantity_text.hpp"
 
 namespace pcclab {
 namespace {
 
-/// The first tenth is left out, while caches and neighbour tables fill.
+enum class CalibrationRun : std::uint8_t { round_trips, small_messages, stream };
+
+/// Returns the flows' finishing times, sorted. The first tenth is left out, as caches and neighbour tables
+/// were still filling.
 std::vector<Time> warm_finishes(const RunRecord& record) {
     std::vector<Time> finishes;
     for (const FlowRecord& flow : record.flows) finishes.push_back(flow.finish);
@@ -19,15 +24,14 @@ std::vector<Time> warm_finishes(const RunRecord& record) {
     return finishes;
 }
 
-/// A measurement is no better than this.
+/// Rounds to three significant digits, which is as good as a measurement gets.
 std::int64_t three_digits(std::int64_t number) {
     std::int64_t step = 1;
     while (number / step >= 1000) step *= 10;
     return (number + step / 2) / step * step;
 }
 
-}  // namespace
-
+/// Returns the run's scenario as TOML. The stream runs for `length`.
 std::string calibration_scenario(CalibrationRun run, Time length) {
     std::string text = "name = 'calibration'\nbackend = 'verbs'\ntopology = { kind = 'star', hosts = 2 }\n";
     if (run == CalibrationRun::stream) {
@@ -40,31 +44,54 @@ std::string calibration_scenario(CalibrationRun run, Time length) {
                        is_serial ? 200 : 2000, is_serial ? 1 : 64);
 }
 
-void Calibration::learn(CalibrationRun run, const Scenario& scenario, const RunRecord& record) {
-    nic = scenario.fabric.nic;
-    nic.mtu = record.testbed->ranks[0].place.mtu;
+/// Of a list of hosts it takes the first two, however many slots the first has, so that the runs cross the
+/// network.
+Scenario load_calibration(ScenarioRequest request, const std::string& text) {
+    const TemporaryFolder folder;
+    request.file = folder.path() / "calibration.toml";
+    write_file(request.file, text);
+    Scenario scenario = load_scenario(request);
+    const std::vector<ListedHost>& hosts = scenario.testbed->hosts;
+    if (hosts.size() < 2 || hosts[0].slots == 1) return scenario;
+    request.shorthands.push_back(fmt::format("testbed.hosts=['{}', '{}']",
+                                             ListedHost{hosts[0].name, 1, hosts[0].devices}.text(),
+                                             hosts[1].text()));
+    return load_scenario(request);
+}
+
+/// The other two runs need the base RTT, so the round trips must come first.
+void take_figures(Calibration& calibration, CalibrationRun run, const Scenario& scenario,
+                  const RunRecord& record) {
+    calibration.nic = scenario.fabric.nic;
+    calibration.nic.mtu = record.testbed->ranks[0].place.mtu;
+    calibration.sender = record.testbed->ranks[0].place;
+    calibration.receiver = record.testbed->ranks[1].place;
     if (run == CalibrationRun::stream) {
         const FlowRecord& flow = record.flows[0];
         // Bytes are counted a message at a time, so the clock stops at the last one.
-        const Time sending = record.testbed->ranks[0].work.last_delivery - flow.start - base_rtt;
+        const Time sending = record.testbed->ranks[0].work.last_delivery - flow.start - calibration.base_rtt;
         if (flow.delivered == Bytes{} || sending <= Time{}) {
             throw InputError({}, "no message of the stream was delivered in time",
                              "measure for longer, with --time");
         }
-        goodput = Rate{std::llround(1e9 * gigabits_per_second(flow.delivered, sending))};
+        calibration.goodput = Rate{std::llround(1e9 * gigabits_per_second(flow.delivered, sending))};
         return;
     }
     std::vector<Time> times = warm_finishes(record);
     if (run == CalibrationRun::small_messages) {
-        // A round trip includes one message's cost, so whatever is above that comes of having many QPs.
-        message_cost = std::min(base_rtt, (times.back() - times.front()) / (std::ssize(times) - 1));
+        // A round trip includes one message's cost, so any spacing above a round trip is the overhead of
+        // having many QPs.
+        calibration.message_cost =
+            std::min(calibration.base_rtt, (times.back() - times.front()) / (std::ssize(times) - 1));
         return;
     }
     for (std::size_t i = 0; i + 1 < times.size(); ++i) times[i] = times[i + 1] - times[i];
     times.pop_back();
     std::ranges::sort(times);
-    base_rtt = times[times.size() / 2];
+    calibration.base_rtt = times[times.size() / 2];
 }
+
+}  // namespace
 
 Rate Calibration::link_rate() const {
     const double on_wire =
@@ -88,6 +115,32 @@ Value Calibration::fragment(std::uint32_t links) const {
     fragment.set_path("nic.mtu", Value{nic.mtu.count()});
     fragment.set_path("nic.message_cost", Value{exact_text(Time{three_digits(message_cost.count())})});
     return fragment;
+}
+
+CalibrationResult calibrate(const ScenarioRequest& request, Time length,
+                            const std::function<void()>& before_run) {
+    for (const std::string& setting : request.settings) {
+        if (setting.starts_with("testbed.") || setting.starts_with("nic.")) continue;
+        throw InputError({"--set " + printable(setting)}, "calibration has jobs of its own",
+                         "set only keys of testbed and nic");
+    }
+    CalibrationResult result;
+    for (const CalibrationRun run :
+         {CalibrationRun::round_trips, CalibrationRun::small_messages, CalibrationRun::stream}) {
+        const Scenario scenario = load_calibration(request, calibration_scenario(run, length));
+        result.rank_status = serve_launched_rank(scenario);
+        if (result.rank_status == 0) continue;
+        if (result.rank_status) break;
+        if (before_run) before_run();
+        const RunRecord record = run_on_testbed(scenario);
+        if (record.ending.kind != fabric::Ending::Kind::finished &&
+            record.ending.kind != fabric::Ending::Kind::duration) {
+            result.failure = record.ending;
+            break;
+        }
+        take_figures(result.calibration, run, scenario, record);
+    }
+    return result;
 }
 
 }  // namespace pcclab

@@ -1,35 +1,46 @@
-// Three small runs between two ranks, and the settings under which the simulator gives the same.
+// Measures a link between two ranks with three small runs, and finds the settings under which the simulator
+// gives the same figures.
 #pragma once
 
-#include <array>
+#include <functional>
+#include <optional>
 
 #include "results/run_record.hpp"
-#include "scenario/scenario.hpp"
+#include "results/testbed_record.hpp"
+#include "scenario/load.hpp"
 
 namespace pcclab {
 
-enum class CalibrationRun : std::uint8_t { round_trips, small_messages, stream };
-inline constexpr std::array calibration_runs{CalibrationRun::round_trips, CalibrationRun::small_messages,
-                                             CalibrationRun::stream};
-
-/// As TOML. The stream runs for `length`.
-std::string calibration_scenario(CalibrationRun run, Time length);
-
 struct Calibration {
-    /// From the completed record of each run, in their order.
-    void learn(CalibrationRun run, const Scenario& scenario, const RunRecord& record);
-
     Rate link_rate() const;
-    /// For a path of `links` links.
+    /// Returns the delay of each link, if the path has `links` of them.
     Time link_delay(std::uint32_t links) const;
+    /// Returns the scenario keys that make the simulator give these figures.
     Value fragment(std::uint32_t links) const;
 
-    /// From the post of a one-byte write to its completion, with nothing else under way: the median.
+    /// The median time from posting a one-byte write to its completion, with nothing else under way.
     Time base_rtt{};
-    /// Between such writes, with many under way.
+    /// The time between the completions of one-byte writes, with many under way.
     Time message_cost{};
     Rate goodput;
     fabric::NicSettings nic;
+    RankPlace sender;
+    RankPlace receiver;
 };
+
+struct CalibrationResult {
+    /// This is complete only if neither of the other members is set.
+    Calibration calibration;
+    /// The ending of a run that stalled or was interrupted.
+    std::optional<fabric::Ending> failure;
+    /// The exit status, if a launcher started this process as a rank other than 0. Such a rank measures
+    /// nothing.
+    std::optional<int> rank_status;
+};
+
+/// `request` chooses the hosts and devices, and may set keys of [testbed] and [nic]. The rate is measured for
+/// `length`. `before_run` is called before each run, in the coordinator only. Throws InputError.
+CalibrationResult calibrate(const ScenarioRequest& request, Time length,
+                            const std::function<void()>& before_run = {});
 
 }  // namespace pcclab

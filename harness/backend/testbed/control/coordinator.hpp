@@ -1,15 +1,15 @@
+// The coordinator leads the ranks through one run. It moves no data itself.
 #pragma once
 
-#include "backend/testbed/control/collation.hpp"
 #include "backend/testbed/control/rank_connections.hpp"
+#include "backend/testbed/control/record_builder.hpp"
 
 namespace pcclab {
 
-/// Leads the ranks through one run. It moves no data itself.
 class Coordinator {
 public:
-    Coordinator(const Scenario& scenario, RankConnections& crew)
-        : scenario_(scenario), timeout_(scenario.testbed->timeout), crew_(crew) {}
+    Coordinator(const Scenario& scenario, RankConnections& ranks)
+        : scenario_(scenario), timeout_(scenario.testbed->timeout), ranks_(ranks) {}
 
     /// Connects the ranks and gives them a common start. Throws InputError.
     void start();
@@ -20,21 +20,21 @@ private:
     void exchange_addresses();
     void set_clocks();
     void watch(const std::function<bool(Time, double)>& progress, const SeriesWatcher& watcher);
-    void look_for_silence();
+    void check_timeouts();
     void collect_reports();
-    void take(RankConnections::Heard heard);
+    void handle(RankConnections::RankEvent event);
     /// The first cause decides the ending, unless it was an interrupt.
     void end_for(fabric::Ending::Kind kind, const std::string& message);
 
     const Scenario& scenario_;
     Time timeout_;
-    RankConnections& crew_;
+    RankConnections& ranks_;
     TestbedRecord testbed_;
     RunClock clock_;
-    std::optional<Collation> collation_;
+    std::optional<RecordBuilder> record_builder_;
     std::optional<fabric::Ending> ending_;
     std::vector<SteadyClock::time_point> last_heard_;
-    SteadyClock::time_point last_move_;
+    SteadyClock::time_point last_progress_;
     std::vector<bool> has_reported_;
 };
 

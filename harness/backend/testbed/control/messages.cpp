@@ -11,7 +11,7 @@
 #include <cereal/types/vector.hpp>
 #include <sstream>
 
-// Binding every member by name means that one that is added to a struct and not here fails to compile.
+// Every member is bound by name, so adding one to a struct and not here fails to compile.
 #define PCCLAB_SEND_AS(Type, ...)                \
     template <class Archive>                     \
     void serialize(Archive& archive, Type& it) { \
@@ -40,9 +40,9 @@ void load_minimal(const Archive& /*archive*/, Rate& rate, const std::int64_t& bp
 
 PCCLAB_SEND_AS(HostPair, from, to)
 PCCLAB_SEND_AS(Connection, job, id, from, to, via, turn, qps, priority, one_sided)
-PCCLAB_SEND_AS(QpAddress, number, landing)
-PCCLAB_SEND_AS(PeerAddress, gid, key, cm_port, qps)
-PCCLAB_SEND_AS(QpTerms, mtu, token)
+PCCLAB_SEND_AS(QpAddress, number, receive_buffer)
+PCCLAB_SEND_AS(PeerAddress, gid, rkey, cm_port, qps)
+PCCLAB_SEND_AS(QpParameters, mtu, token)
 PCCLAB_SEND_AS(SendQpCounts, index, connection, qp, posted, delivered, measured, first_post, last_completion,
                messages_posted, messages_completed, closed)
 PCCLAB_SEND_AS(ProgramLog::Part, member, arrived, finished, exposed_from, exposed, last_transfer)
@@ -57,32 +57,32 @@ PCCLAB_SEND_AS(TestbedRank, place, clock_error, polled_busily, lost, work, loop,
 PCCLAB_SEND_AS(FirmwareCounts, events, merged, dropped, instructions, cycles, rate_changes, counters, busiest,
                saturated)
 
-namespace talk {
+namespace protocol {
 
 template <class Archive, class Empty>
 requires std::is_same_v<Empty, Connected> || std::is_same_v<Empty, Heartbeat> || std::is_same_v<Empty, Stop>
 void serialize(Archive& /*archive*/, Empty& /*message*/) {}
 
 PCCLAB_SEND_AS(ScenarioMessage, rank, files)
-PCCLAB_SEND_AS(Hello, rank, host, outline)
-PCCLAB_SEND_AS(LocalRank, turn, neighbours)
+PCCLAB_SEND_AS(Hello, rank, host, digest)
+PCCLAB_SEND_AS(LocalRank, index, count)
 PCCLAB_SEND_AS(PortFound, place, sends)
-PCCLAB_SEND_AS(RankConfig, terms, keeps_port, senders)
+PCCLAB_SEND_AS(RankConfig, parameters, owns_port, senders)
 PCCLAB_SEND_AS(Addresses, peers)
 PCCLAB_SEND_AS(ClockReading, nanoseconds)
 PCCLAB_SEND_AS(StartTime, nanoseconds)
 PCCLAB_SEND_AS(SampleRows::Column, panel, name)
 PCCLAB_SEND_AS(SampleRows, columns, times, values)
 PCCLAB_SEND_AS(CollectivePart, job, collective, run, part)
-PCCLAB_SEND_AS(Progress, finishes, is_moving, has_reached_duration, tallies, parts, own, port)
+PCCLAB_SEND_AS(Progress, finishes, has_progressed, has_reached_duration, qp_counts, parts, own, port)
 PCCLAB_SEND_AS(ErrorMessage, kind, message, peer)
 PCCLAB_SEND_AS(LoggedSpan, stream, start, end, task, collective)
 PCCLAB_SEND_AS(LoggedCell, compute, exposed, communication, bytes, collective)
-PCCLAB_SEND_AS(JobShare, waiting, member, split, tasks, steps, cells, cut)
+PCCLAB_SEND_AS(JobReport, waiting, member, split, tasks, steps, cells, cut)
 PCCLAB_SEND_AS(FinalReport, rank, jobs, firmware, warnings, log, fault)
 PCCLAB_SEND_AS(Shutdown, status, message)
 
-/// Raise it with any change to a message.
+/// Raise this with any change to a message.
 constexpr std::uint32_t protocol_version = 1;
 
 std::string encode(const Message& message) {
@@ -106,5 +106,5 @@ Message decode(const std::string& frame) {
     return message;
 }
 
-}  // namespace talk
+}  // namespace protocol
 }  // namespace pcclab

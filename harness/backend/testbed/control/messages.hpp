@@ -1,4 +1,5 @@
-// What the coordinator and the ranks tell each other, in the order in which they do.
+// The messages between the coordinator and the ranks, in the order of a run. coordinator.cpp gives an account
+// of the protocol.
 #pragma once
 
 #include <variant>
@@ -8,26 +9,26 @@
 #include "results/run_record.hpp"
 #include "workload/program/program_log.hpp"
 
-namespace pcclab::talk {
+namespace pcclab::protocol {
 
-/// To a rank that ssh started, which may share no files with the coordinator.
+/// The coordinator sends this to a rank that ssh started, since the two may share no files.
 struct ScenarioMessage {
     HostId rank = 0;
-    /// scenario.toml, and those that it names.
+    /// The content of scenario.toml and of each file that it names.
     std::map<std::string, std::string> files;
 };
 
 struct Hello {
     HostId rank = 0;
     std::string host;
-    /// Its scenario's settings and files, by name.
-    std::map<std::string, std::string> outline;
+    /// The digest of the rank's scenario, which must equal the coordinator's.
+    std::map<std::string, std::string> digest;
 };
 
-/// Among the ranks of its host.
+/// Tells a rank its index among the ranks of its host, and how many those are.
 struct LocalRank {
-    std::uint32_t turn = 0;
-    std::uint32_t neighbours = 1;
+    std::uint32_t index = 0;
+    std::uint32_t count = 1;
 };
 
 struct PortFound {
@@ -36,31 +37,31 @@ struct PortFound {
 };
 
 struct RankConfig {
-    QpTerms terms;
-    /// It is the one that reads its port's counters and holds its settings.
-    bool keeps_port = false;
-    /// How many ranks send through that port.
+    QpParameters parameters;
+    /// Of the ranks that share a port, this one reads its counters and applies its settings.
+    bool owns_port = false;
+    /// The number of ranks that send through the port.
     std::uint32_t senders = 1;
 };
 
-/// From a rank, by the peer that each is for. To a rank, by the peer that each is from.
+/// A rank sends its own addresses, keyed by the peer that needs each. It gets back its peers' addresses.
 struct Addresses {
     PeerAddresses peers;
 };
 
 struct Connected {};
 
-/// A rank answers with its steady clock, in nanoseconds.
+/// The coordinator sends an empty one, and the rank answers with its steady clock.
 struct ClockReading {
     std::int64_t nanoseconds = 0;
 };
 
-/// On the rank's steady clock.
+/// The time at which the run starts, on the rank's own steady clock.
 struct StartTime {
     std::int64_t nanoseconds = 0;
 };
 
-/// Running totals, or levels, at some times.
+/// A table of samples. Each column is a running total or a level.
 struct SampleRows {
     struct Column {
         std::string panel;
@@ -69,7 +70,7 @@ struct SampleRows {
 
     std::vector<Column> columns;
     std::vector<Time> times;
-    /// Row after row.
+    /// The values lie row after row, with a row for each of `times`.
     std::vector<double> values;
 };
 
@@ -80,14 +81,16 @@ struct CollectivePart {
     ProgramLog::Part part;
 };
 
-/// What is new since the last. They come a few times a second, so that little is lost with a rank.
+/// What has changed on a rank since its last report. A rank sends a few a second, so that little is lost if
+/// it dies.
 struct Progress {
-    /// By job: when this rank's part ended. 0 if it has none, and `never` if it goes on.
+    /// For each job, the time at which this rank's part ended: 0 if it has no part, and `never` if that goes
+    /// on.
     std::vector<Time> finishes;
-    /// Something was completed since the last, or a timer is running.
-    bool is_moving = false;
+    /// A request has completed since the last report, or a timer is running.
+    bool has_progressed = false;
     bool has_reached_duration = false;
-    std::vector<SendQpCounts> tallies;
+    std::vector<SendQpCounts> qp_counts;
     std::vector<CollectivePart> parts;
     SampleRows own;
     SampleRows port;
@@ -97,7 +100,7 @@ struct Heartbeat {};
 
 /// A rank cannot go on, or its run was interrupted.
 struct ErrorMessage {
-    /// Only counts once the run has started. Until then, all trouble is the user's to mend.
+    /// The ending that the error gives the run. Before the start, every error is reported as bad input.
     fabric::Ending::Kind kind = fabric::Ending::Kind::stalled;
     std::string message;
     std::optional<HostId> peer;
@@ -105,7 +108,7 @@ struct ErrorMessage {
 
 struct Stop {};
 
-/// A ProgramLog's span or cell, with indices for its pointers.
+/// This and LoggedCell are a ProgramLog's span and cell, with indices in place of pointers.
 struct LoggedSpan {
     std::uint32_t stream;
     Time start;
@@ -122,9 +125,9 @@ struct LoggedCell {
     std::uint32_t collective;
 };
 
-struct JobShare {
+struct JobReport {
     std::vector<std::string> waiting;
-    /// no_index unless the rank ran a program.
+    /// The rank's index among the program's members, or no_index if it ran no program.
     std::uint32_t member = no_index;
     ProgramLog::Split split;
     std::vector<LoggedSpan> tasks;
@@ -135,31 +138,32 @@ struct JobShare {
 
 struct FinalReport {
     TestbedRank rank;
-    std::vector<JobShare> jobs;
+    std::vector<JobReport> jobs;
     FirmwareCounts firmware;
     std::vector<std::pair<std::string, std::string>> warnings;
     std::string log;
-    /// A recording of the handler that faulted.
+    /// A recording of the handler call that faulted, if any did.
     std::string fault;
 };
 
 struct Shutdown {
-    /// The exit status, and why it is not 0.
+    /// The rank's exit status. `message` gives the reason if it is not 0.
     int status = 0;
     std::string message;
 };
 
+/// A message's index in this list is its type on the wire.
 using Message =
     std::variant<ScenarioMessage, Hello, LocalRank, PortFound, RankConfig, Addresses, Connected, ClockReading,
                  StartTime, Progress, Heartbeat, ErrorMessage, Stop, FinalReport, Shutdown>;
 
 std::string encode(const Message& message);
-/// Throws ChannelLost.
+/// Throws ChannelLost if the frame is damaged or of another version.
 Message decode(const std::string& frame);
 
-/// The statuses that a Shutdown may carry, which are the command line's.
+/// The statuses that a Shutdown may carry. They are the command line's exit statuses.
 inline constexpr int status_refused = 2, status_fault = 3, status_stalled = 4, status_interrupted = 130;
-/// Between two Progress reports, and between two Heartbeats.
+/// The time between two Progress reports of a rank.
 inline constexpr Time report_period = 200ms;
 
-}  // namespace pcclab::talk
+}  // namespace pcclab::protocol

@@ -10,8 +10,8 @@
 #include <numeric>
 #include <thread>
 
-#include "backend/testbed/control/outline.hpp"
 #include "backend/testbed/control/rank_process.hpp"
+#include "backend/testbed/control/scenario_digest.hpp"
 #include "backend/testbed/launch/remote_shell.hpp"
 #include "backend/testbed/launch/rendezvous.hpp"
 #include "document/toml_text.hpp"
@@ -21,7 +21,7 @@
 namespace pcclab {
 namespace {
 
-/// There is one for each rank, and the usual soft limit is 1024.
+/// Each rank takes a socket, and the usual soft limit is 1024 open files.
 void allow_many_files() {
     rlimit files{};
     getrlimit(RLIMIT_NOFILE, &files);
@@ -42,36 +42,36 @@ std::string some_of(std::vector<std::string> names) {
 RankConnections::RankConnections(const Scenario& scenario)
     : scenario_(scenario),
       timeout_(scenario.testbed->timeout),
-      outline_(outline_of(scenario)),
-      lines_(scenario.topology().hosts) {}
+      digest_(digest_of(scenario)),
+      links_(scenario.topology().hosts) {}
 
 RankConnections::~RankConnections() {
-    if (!is_dismissed_) dismiss({talk::status_stalled, "the coordinator failed"});
+    if (!is_shut_down_) shut_down({protocol::status_stalled, "the coordinator failed"});
 }
 
 std::string RankConnections::name(HostId rank) const {
     return fmt::format("rank {}{}", rank, host(rank).empty() ? "" : " on " + host(rank));
 }
 
-void RankConnections::assemble() {
+void RankConnections::connect_all() {
     allow_many_files();
     std::vector<HostId> own(size());
     std::iota(own.begin(), own.end(), 0);
     if (const std::optional<LauncherWorld> world = LauncherWorld::of_this_process()) {
         own = {0};
-        meet_launched(*world);
+        accept_launched(*world);
     } else if (!scenario_.testbed->hosts.empty()) {
         start_over_ssh();
     } else {
-        // So that a machine without a device starts no process.
+        // This throws on a machine without a device, before any process is started.
         choose_rdma_port(*scenario_.testbed);
         for (const HostId rank : own) start_here(rank);
     }
-    const std::vector<talk::Hello> hellos = gather<talk::Hello>("arrive", own);
+    const std::vector<protocol::Hello> hellos = gather<protocol::Hello>("arrive", own);
     for (const HostId rank : own) check_hello(rank, hellos[rank]);
 }
 
-/// The child leaves Ctrl-C to the coordinator, which then asks it for what it has recorded.
+/// The child ignores Ctrl-C. The coordinator handles it, and then asks the child for what it has recorded.
 void RankConnections::start_child(HostId rank, const std::function<int(Descriptor)>& task) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -79,8 +79,8 @@ void RankConnections::start_child(HostId rank, const std::function<int(Descripto
                          "raise `ulimit -n`");
     }
     Descriptor far{ends[1]};
-    lines_[rank].channel.emplace(Descriptor{ends[0]});
-    lines_[rank].child = std::make_unique<Child>([&] {
+    links_[rank].channel.emplace(Descriptor{ends[0]});
+    links_[rank].child = std::make_unique<Child>([&] {
         close_files_except({far.get()});
         std::signal(SIGINT, SIG_IGN);
         return task(std::move(far));
@@ -88,10 +88,10 @@ void RankConnections::start_child(HostId rank, const std::function<int(Descripto
 }
 
 void RankConnections::start_here(HostId rank) {
-    lines_[rank].host = machine_name();
+    links_[rank].host = machine_name();
     start_child(rank, [&](Descriptor socket) {
         FrameChannel channel{std::move(socket)};
-        return play_rank(scenario_, rank, channel).farewell.status;
+        return run_rank(scenario_, rank, channel).shutdown.status;
     });
 }
 
@@ -100,25 +100,24 @@ void RankConnections::start_over_ssh() {
     HostId rank = 0;
     for (const ListedHost& listed : scenario_.testbed->hosts) {
         for (std::uint32_t slot = 0; slot < listed.slots && rank < size(); ++slot, ++rank) {
-            lines_[rank].host = listed.name;
+            links_[rank].host = listed.name;
             start_child(rank, [&](Descriptor socket) -> int {
                 dup2(socket.get(), STDIN_FILENO);
                 dup2(socket.get(), STDOUT_FILENO);
                 become_program(remote_command(listed, {"testbed", "rank"}));
             });
-            // By default sshd turns callers away once ten are logging in.
+            // By default sshd refuses connections once ten are logging in.
             if (slot % 8 == 7 && slot + 1 < listed.slots) std::this_thread::sleep_for(500ms);
         }
     }
-    talk::ScenarioMessage briefing{0, scenario_.files};
-    briefing.files["scenario.toml"] = to_toml(scenario_.resolved);
-    for (; briefing.rank < size() && (briefing.rank == 0 || lines_[briefing.rank - 1].refusal.empty());
-         ++briefing.rank) {
-        tell(briefing.rank, briefing);
+    protocol::ScenarioMessage sent{0, scenario_.files};
+    sent.files["scenario.toml"] = to_toml(scenario_.resolved);
+    for (; sent.rank < size() && (sent.rank == 0 || links_[sent.rank - 1].send_error.empty()); ++sent.rank) {
+        send(sent.rank, sent);
     }
 }
 
-void RankConnections::meet_launched(const LauncherWorld& world) {
+void RankConnections::accept_launched(const LauncherWorld& world) {
     launch_ = world.launcher;
     if (world.rank != 0) {
         throw InputError({}, fmt::format("this command was started {} times by {}", world.size, launch_),
@@ -127,30 +126,30 @@ void RankConnections::meet_launched(const LauncherWorld& world) {
     start_here(0);
     RendezvousPoint point{world};
     const SteadyClock::time_point deadline = deadline_in(timeout_);
-    std::vector<std::pair<HostId, talk::Hello>> hellos;
+    std::vector<std::pair<HostId, protocol::Hello>> hellos;
     while (hellos.size() + 1 < size() && SteadyClock::now() < deadline && !interrupted()) {
-        std::optional<FrameChannel> channel = point.admit(std::min(deadline, deadline_in(100ms)));
+        std::optional<FrameChannel> channel = point.accept_rank(std::min(deadline, deadline_in(100ms)));
         if (!channel) continue;
-        talk::Message message;
+        protocol::Message message;
         try {
-            message = talk::decode(channel->await(deadline).value_or(""));
+            message = protocol::decode(channel->await(deadline).value_or(""));
         } catch (const ChannelLost& loss) {
             throw InputError({}, fmt::format("a rank {}", loss.what()),
                              "see what the launcher printed, and run the same pcclab on every host");
         }
-        const auto* hello = std::get_if<talk::Hello>(&message);
-        if (hello == nullptr || hello->rank >= size() || lines_[hello->rank].channel) {
-            throw InputError({}, "a rank came twice, or is of another launch",
+        const auto* hello = std::get_if<protocol::Hello>(&message);
+        if (hello == nullptr || hello->rank >= size() || links_[hello->rank].channel) {
+            throw InputError({}, "a rank connected twice, or belongs to another launch",
                              "give each launch its own folder, or its own PCCLAB_SECRET");
         }
-        lines_[hello->rank] = {printable(hello->host), std::move(channel)};
+        links_[hello->rank] = {printable(hello->host), std::move(channel)};
         hellos.emplace_back(hello->rank, *hello);
     }
-    // Only now, so that every rank is there to hear the cause.
+    // The scenarios are compared only after all have arrived, so that every rank is told of a mismatch.
     for (const auto& [rank, hello] : hellos) check_hello(rank, hello);
     std::vector<std::string> missing;
     for (HostId rank = 0; rank < size(); ++rank) {
-        if (!lines_[rank].channel) missing.push_back(name(rank));
+        if (!links_[rank].channel) missing.push_back(name(rank));
     }
     if (missing.empty()) return;
     throw InputError({},
@@ -159,34 +158,34 @@ void RankConnections::meet_launched(const LauncherWorld& world) {
                      point.hint());
 }
 
-void RankConnections::check_hello(HostId rank, const talk::Hello& hello) {
-    lines_[rank].host = printable(hello.host);
-    if (const std::string difference = outline_difference(hello.outline, outline_); !difference.empty()) {
+void RankConnections::check_hello(HostId rank, const protocol::Hello& hello) {
+    links_[rank].host = printable(hello.host);
+    if (const std::string difference = digest_difference(hello.digest, digest_); !difference.empty()) {
         throw InputError({name(rank)}, "it has another scenario: " + printable(difference),
                          "give every rank the same files, options and pcclab");
     }
 }
 
-void RankConnections::tell(HostId rank, const talk::Message& message) {
-    Line& line = lines_[rank];
-    if (!line.channel || line.is_lost || !line.refusal.empty()) return;
+void RankConnections::send(HostId rank, const protocol::Message& message) {
+    RankLink& link = links_[rank];
+    if (!link.channel || link.is_lost || !link.send_error.empty()) return;
     try {
-        line.channel->send(talk::encode(message), timeout_);
+        link.channel->send(protocol::encode(message), timeout_);
     } catch (const ChannelLost& loss) {
-        line.refusal = loss.what();
-        line.may_have_more = true;
+        link.send_error = loss.what();
+        link.may_have_more = true;
     }
 }
 
-void RankConnections::tell_all(const talk::Message& message) {
-    for (HostId rank = 0; rank < size(); ++rank) tell(rank, message);
+void RankConnections::broadcast(const protocol::Message& message) {
+    for (HostId rank = 0; rank < size(); ++rank) send(rank, message);
 }
 
-std::string RankConnections::describe_loss(Line& line, const std::string& loss) const {
-    // Its files close a moment before its status can be had.
-    for (int tries = 0; line.child && !line.child->status() && tries < 50; ++tries)
+std::string RankConnections::describe_loss(RankLink& link, const std::string& loss) const {
+    // A child's files close a moment before its exit status is available.
+    for (int tries = 0; link.child && !link.child->status() && tries < 50; ++tries)
         std::this_thread::sleep_for(10ms);
-    const std::optional<int> status = line.child ? line.child->status() : std::nullopt;
+    const std::optional<int> status = link.child ? link.child->status() : std::nullopt;
     if (!status) return loss;
     if (launch_ == "ssh") return fmt::format("{} (ssh ended with status {})", loss, *status);
     return *status > 128
@@ -194,69 +193,70 @@ std::string RankConnections::describe_loss(Line& line, const std::string& loss) 
                : fmt::format("ended with status {}", *status);
 }
 
-std::optional<RankConnections::Heard> RankConnections::take(HostId rank) {
-    Line& line = lines_[rank];
-    if (line.is_lost || !line.may_have_more) return std::nullopt;
+std::optional<RankConnections::RankEvent> RankConnections::try_receive(HostId rank) {
+    RankLink& link = links_[rank];
+    if (link.is_lost || !link.may_have_more) return std::nullopt;
     try {
-        if (const std::optional<std::string> frame = line.channel->take())
-            return Heard{rank, talk::decode(*frame)};
-        if (!line.refusal.empty()) throw ChannelLost{line.refusal};
+        if (const std::optional<std::string> frame = link.channel->take())
+            return RankEvent{rank, protocol::decode(*frame)};
+        if (!link.send_error.empty()) throw ChannelLost{link.send_error};
     } catch (const ChannelLost& loss) {
-        line.is_lost = true;
-        return Heard{rank, std::nullopt, describe_loss(line, loss.what())};
+        link.is_lost = true;
+        return RankEvent{rank, std::nullopt, describe_loss(link, loss.what())};
     }
-    line.may_have_more = false;
+    link.may_have_more = false;
     return std::nullopt;
 }
 
-std::optional<RankConnections::Heard> RankConnections::next(SteadyClock::time_point deadline) {
+std::optional<RankConnections::RankEvent> RankConnections::receive(SteadyClock::time_point deadline) {
     while (true) {
         if (SteadyClock::now() >= next_heartbeat_) {
-            tell_all(talk::Heartbeat{});
+            broadcast(protocol::Heartbeat{});
             next_heartbeat_ = deadline_in(timeout_ / 4);
         }
         for (HostId turn = 0; turn < size(); ++turn) {
-            if (std::optional<Heard> heard = take(next_to_hear_++ % size())) return heard;
+            if (std::optional<RankEvent> event = try_receive(next_to_read_++ % size())) return event;
         }
         std::vector<pollfd> waits;
-        for (const Line& line : lines_)
-            waits.push_back({line.is_lost ? -1 : line.channel->readable_file(), POLLIN});
+        for (const RankLink& link : links_)
+            waits.push_back({link.is_lost ? -1 : link.channel->readable_file(), POLLIN});
         const int ready =
             poll(waits.data(), waits.size(), milliseconds_until(std::min(deadline, next_heartbeat_)));
         if (ready < 0 || (ready == 0 && SteadyClock::now() >= deadline)) return std::nullopt;
-        for (HostId rank = 0; rank < size(); ++rank) lines_[rank].may_have_more |= waits[rank].revents != 0;
+        for (HostId rank = 0; rank < size(); ++rank) links_[rank].may_have_more |= waits[rank].revents != 0;
     }
 }
 
-void RankConnections::fail_for(const Heard& heard) const {
-    const auto* trouble = heard.message ? std::get_if<talk::ErrorMessage>(&*heard.message) : nullptr;
-    if (trouble == nullptr) {
+void RankConnections::fail_for(const RankEvent& event) const {
+    const auto* error = event.message ? std::get_if<protocol::ErrorMessage>(&*event.message) : nullptr;
+    if (error == nullptr) {
         throw InputError(
-            {}, fmt::format("{} {}", name(heard.rank), heard.message ? "spoke out of turn" : heard.loss),
+            {},
+            fmt::format("{} {}", name(event.rank), event.message ? "sent an unexpected message" : event.loss),
             launch_ == "ssh" ? "check that `ssh HOST` needs no password, and that pcclab has the same path "
                                "there, or set PCCLAB_REMOTE_PROGRAM"
                              : "see what it printed");
     }
-    const std::string text = printable(trouble->message);
-    const std::size_t cure = text.find("; ");
-    throw InputError({name(heard.rank)}, text.substr(0, cure),
-                     cure == std::string::npos ? "see what it printed" : text.substr(cure + 2));
+    const std::string text = printable(error->message);
+    const std::size_t hint = text.find("; ");
+    throw InputError({name(event.rank)}, text.substr(0, hint),
+                     hint == std::string::npos ? "see what it printed" : text.substr(hint + 2));
 }
 
-std::vector<talk::Message> RankConnections::gather_any(std::size_t kind, std::string_view task,
-                                                       std::vector<HostId> ranks) {
+std::vector<protocol::Message> RankConnections::gather_any(std::size_t type, std::string_view task,
+                                                           std::vector<HostId> ranks) {
     if (ranks.empty()) {
         ranks.resize(size());
         std::iota(ranks.begin(), ranks.end(), 0);
     }
-    std::map<HostId, talk::Message> answers;
+    std::map<HostId, protocol::Message> answers;
     const SteadyClock::time_point deadline = deadline_in(timeout_);
     while (answers.size() < ranks.size()) {
-        if (std::optional<Heard> heard = next(deadline)) {
-            if (!heard->message || heard->message->index() != kind ||
-                !std::ranges::binary_search(ranks, heard->rank))
-                fail_for(*heard);
-            answers[heard->rank] = std::move(*heard->message);
+        if (std::optional<RankEvent> event = receive(deadline)) {
+            if (!event->message || event->message->index() != type ||
+                !std::ranges::binary_search(ranks, event->rank))
+                fail_for(*event);
+            answers[event->rank] = std::move(*event->message);
         } else if (interrupted() || SteadyClock::now() >= deadline) {
             std::vector<std::string> late;
             for (const HostId rank : ranks) {
@@ -267,24 +267,26 @@ std::vector<talk::Message> RankConnections::gather_any(std::size_t kind, std::st
                 "check that host, or raise testbed.timeout");
         }
     }
-    std::vector<talk::Message> all;
+    std::vector<protocol::Message> all;
     for (auto& answer : answers) all.push_back(std::move(answer.second));
     return all;
 }
 
-void RankConnections::dismiss(const talk::Shutdown& farewell) {
-    is_dismissed_ = true;
-    tell_all(farewell);
+void RankConnections::shut_down(const protocol::Shutdown& shutdown) {
+    is_shut_down_ = true;
+    broadcast(shutdown);
     const SteadyClock::time_point deadline = deadline_in(std::min<Time>(timeout_, 10s));
-    for (Line& line : lines_) {
-        if (!line.child) {
-            // A launcher kills all ranks when one fails, so they hold on until the result is written.
-            if (line.channel && farewell.status != 0) line.channel->close_at_exit();
+    for (RankLink& link : links_) {
+        if (!link.child) {
+            // A launcher kills all ranks when one fails, so they wait for this channel to close, which is
+            // after the result is written.
+            if (link.channel && shutdown.status != 0) link.channel->close_at_exit();
             continue;
         }
-        while (!line.is_lost && !line.child->status() && SteadyClock::now() < deadline) {
-            // A rank that is busy sending would never read its farewell.
-            pollfd wait{line.channel->readable_file(), POLLIN};
+        while (!link.is_lost && !link.child->status() && SteadyClock::now() < deadline) {
+            // The rank's messages are drained, since one that is blocked in sending would never read the
+            // Shutdown.
+            pollfd wait{link.channel->readable_file(), POLLIN};
             if (std::array<char, 1 << 14> unwanted;
                 poll(&wait, 1, 10) == 1 && read(wait.fd, unwanted.data(), unwanted.size()) <= 0) {
                 std::this_thread::sleep_for(1ms);

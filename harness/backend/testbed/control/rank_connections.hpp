@@ -1,3 +1,4 @@
+// The coordinator's connections to its ranks, however those were launched.
 #pragma once
 
 #include "backend/testbed/control/messages.hpp"
@@ -6,14 +7,13 @@
 
 namespace pcclab {
 
-/// The coordinator's lines to its ranks, however they were launched.
 class RankConnections {
 public:
-    /// A message, or else the news that the rank is lost.
-    struct Heard {
+    /// A message from a rank or, without one, the news that the rank is lost.
+    struct RankEvent {
         HostId rank;
-        std::optional<talk::Message> message;
-        /// Follows the rank's name.
+        std::optional<protocol::Message> message;
+        /// Why it is lost, worded to follow the rank's name.
         std::string loss;
     };
 
@@ -21,70 +21,74 @@ public:
     RankConnections(RankConnections&&) = delete;
     ~RankConnections();
 
-    /// Starts or meets the ranks, and returns once each has shown that it has this scenario. Throws
-    /// InputError.
-    void assemble();
+    /// Starts the ranks or accepts their connections, and returns once each has shown that it has this
+    /// scenario. Throws InputError.
+    void connect_all();
 
-    HostId size() const { return static_cast<HostId>(lines_.size()); }
+    HostId size() const { return static_cast<HostId>(links_.size()); }
     const std::string& launch() const { return launch_; }
-    const std::string& host(HostId rank) const { return lines_[rank].host; }
-    /// "rank 2 on node7"
+    const std::string& host(HostId rank) const { return links_[rank].host; }
+    /// Returns, for example, "rank 2 on node7".
     std::string name(HostId rank) const;
-    bool is_lost(HostId rank) const { return lines_[rank].is_lost; }
+    bool is_lost(HostId rank) const { return links_[rank].is_lost; }
 
-    /// If the rank is lost, `next` says so.
-    void tell(HostId rank, const talk::Message& message);
-    void tell_all(const talk::Message& message);
-    /// Nothing by the deadline, or after a signal. It keeps the ranks told that the coordinator is there.
-    std::optional<Heard> next(SteadyClock::time_point deadline);
-    /// Stops listening to it.
-    void give_up_on(HostId rank) { lines_[rank].is_lost = true; }
+    /// A failure to send does not throw. receive() reports the rank as lost.
+    void send(HostId rank, const protocol::Message& message);
+    void broadcast(const protocol::Message& message);
+    /// Returns the next event of any rank, or nothing at the deadline or after a signal. It also sends the
+    /// heartbeats.
+    std::optional<RankEvent> receive(SteadyClock::time_point deadline);
+    /// Treats the rank as lost from here on.
+    void mark_lost(HostId rank) { links_[rank].is_lost = true; }
 
-    /// Before the start: the next message of each of `ranks`, or of all. `task` follows "did not". Throws
-    /// InputError if any rank has trouble, is lost, or takes too long.
-    template <class Wanted>
-    std::vector<Wanted> gather(std::string_view task, std::vector<HostId> ranks = {}) {
-        std::vector<Wanted> all;
-        for (talk::Message& message : gather_any(talk::Message{Wanted{}}.index(), task, std::move(ranks))) {
-            all.push_back(std::get<Wanted>(std::move(message)));
+    /// Waits for a message of this type from each of `ranks`, or from all if that is empty. It is for the
+    /// steps before the start, and throws InputError if a rank reports an error, is lost, or takes too long.
+    /// `task` is worded to follow "did not".
+    template <class Expected>
+    std::vector<Expected> gather(std::string_view task, std::vector<HostId> ranks = {}) {
+        std::vector<Expected> all;
+        for (protocol::Message& message :
+             gather_any(protocol::Message{Expected{}}.index(), task, std::move(ranks))) {
+            all.push_back(std::get<Expected>(std::move(message)));
         }
         return all;
     }
 
-    /// Ends the ranks, and waits a while for those that it started.
-    void dismiss(const talk::Shutdown& farewell);
+    /// Tells the ranks to exit, and waits a while for those that this process started.
+    void shut_down(const protocol::Shutdown& shutdown);
 
 private:
-    struct Line {
+    struct RankLink {
         std::string host;
         std::optional<FrameChannel> channel;
-        /// Null if a launcher started it.
+        /// The process, or null if a launcher started the rank.
         std::unique_ptr<Child> child;
         bool is_lost = false;
-        /// It may have a whole message that no poll would show.
+        /// The channel's buffer may hold a whole message, which poll() would not show.
         bool may_have_more = true;
-        /// Why a message could not be sent to it.
-        std::string refusal;
+        /// Why a message could not be sent to the rank. It is empty until that happens.
+        std::string send_error;
     };
 
     void start_child(HostId rank, const std::function<int(Descriptor)>& task);
     void start_here(HostId rank);
     void start_over_ssh();
-    void meet_launched(const LauncherWorld& world);
-    void check_hello(HostId rank, const talk::Hello& hello);
-    std::optional<Heard> take(HostId rank);
-    std::string describe_loss(Line& line, const std::string& loss) const;
-    std::vector<talk::Message> gather_any(std::size_t kind, std::string_view task, std::vector<HostId> ranks);
-    [[noreturn]] void fail_for(const Heard& heard) const;
+    void accept_launched(const LauncherWorld& world);
+    void check_hello(HostId rank, const protocol::Hello& hello);
+    std::optional<RankEvent> try_receive(HostId rank);
+    std::string describe_loss(RankLink& link, const std::string& loss) const;
+    std::vector<protocol::Message> gather_any(std::size_t type, std::string_view task,
+                                              std::vector<HostId> ranks);
+    [[noreturn]] void fail_for(const RankEvent& event) const;
 
     const Scenario& scenario_;
     Time timeout_;
-    std::map<std::string, std::string> outline_;
+    std::map<std::string, std::string> digest_;
     std::string launch_ = "local";
-    std::vector<Line> lines_;
-    HostId next_to_hear_ = 0;
+    std::vector<RankLink> links_;
+    HostId next_to_read_ = 0;
     SteadyClock::time_point next_heartbeat_;
-    bool is_dismissed_ = false;
+    bool is_shut_down_ = false;
 };
 
 }  // namespace pcclab

@@ -6,7 +6,7 @@
 
 #include "backend/packet/firmware_report.hpp"
 #include "backend/testbed/control/counter_sampler.hpp"
-#include "backend/testbed/control/log_share.hpp"
+#include "backend/testbed/control/rank_log.hpp"
 #include "recording/recording.hpp"
 #include "support/text.hpp"
 #include "workload/program/program_job.hpp"
@@ -14,7 +14,7 @@
 namespace pcclab {
 namespace {
 
-/// Of jobs, and of flows over all ranks.
+/// The most jobs that get a line in the charts, and the most flows over all ranks.
 constexpr std::uint32_t most_lines = 24;
 
 std::optional<FirmwareLoop> firmware_for(const Scenario& scenario, HostId rank, std::size_t qps, Bytes mtu) {
@@ -24,7 +24,7 @@ std::optional<FirmwareLoop> firmware_for(const Scenario& scenario, HostId rank, 
 
 }  // namespace
 
-RankJobs::RankJobs(const Scenario& scenario, HostId rank, std::span<const LaidQp> qps, QueuePairs& pairs,
+RankJobs::RankJobs(const Scenario& scenario, HostId rank, std::span<const PlannedQp> qps, QueuePairs& pairs,
                    const PayloadMemory& memory, Bytes mtu)
     : scenario_(scenario),
       rank_(rank),
@@ -50,7 +50,7 @@ RankJobs::RankJobs(const Scenario& scenario, HostId rank, std::span<const LaidQp
     choose_columns(qps);
 }
 
-void RankJobs::choose_columns(std::span<const LaidQp> qps) {
+void RankJobs::choose_columns(std::span<const PlannedQp> qps) {
     for (std::size_t job = 0; job < std::min<std::size_t>(jobs_.size(), most_lines); ++job) {
         rows_.columns.push_back({"goodput", scenario_.jobs[job]->header().name});
     }
@@ -68,7 +68,7 @@ void RankJobs::choose_columns(std::span<const LaidQp> qps) {
         rows_.columns.push_back({"events", name});
 }
 
-/// In the order of the columns.
+/// Adds a row of values, in the order in which choose_columns() made the columns.
 void RankJobs::sample() {
     const auto add = [&](auto value) { rows_.values.push_back(static_cast<double>(value)); };
     rows_.times.push_back(std::min(now(), scenario_.duration));
@@ -87,44 +87,44 @@ void RankJobs::sample() {
     next_sample_ = now() + sample_interval(now() - scenario_.origin());
 }
 
-Time RankJobs::turn(const RunClock& clock) {
-    const Time next = transport_.turn(clock);
+Time RankJobs::step(const RunClock& clock) {
+    const Time next = transport_.step(clock);
     if (now() >= next_sample_) sample();
     return next;
 }
 
 void RankJobs::resume(std::uint32_t token) {
     finishes_[token] = now();
-    has_news_ = std::ranges::count(finishes_, never) == 0;
+    has_just_finished_ = std::ranges::count(finishes_, never) == 0;
 }
 
-talk::Progress RankJobs::take_progress() {
+protocol::Progress RankJobs::take_progress() {
     if (now() > scenario_.origin()) sample();
-    has_news_ = false;
+    has_just_finished_ = false;
     const bool has_completed =
         std::exchange(reported_completions_, transport_.completions()) != transport_.completions();
     return {finishes_,
-            has_completed || transport_.has_wakes(),
+            has_completed || transport_.has_timers(),
             now() >= scenario_.duration,
-            transport_.take_tallies(),
+            transport_.take_qp_counts(),
             std::exchange(parts_, {}),
             std::exchange(rows_, {})};
 }
 
-void RankJobs::report(talk::FinalReport& report) const {
+void RankJobs::report(protocol::FinalReport& report) const {
     report.rank.work = transport_.work();
     for (const OwnJob& job : jobs_) {
-        talk::JobShare& share = report.jobs.emplace_back();
+        protocol::JobReport& job_report = report.jobs.emplace_back();
         if (!job.agent) continue;
         JobOutcome outcome;
         job.agent->report(outcome);
-        share.waiting = std::move(outcome.waiting);
-        if (job.log) take_log_share(*job.program, *job.log, rank_, share);
+        job_report.waiting = std::move(outcome.waiting);
+        if (job.log) export_rank_log(*job.program, *job.log, rank_, job_report);
     }
     if (firmware_) report_firmware(report);
 }
 
-void RankJobs::report_firmware(talk::FinalReport& report) const {
+void RankJobs::report_firmware(protocol::FinalReport& report) const {
     const cores::Cluster& cluster = firmware_->cluster();
     const cores::Instance& instance = cluster.instance();
     report.rank.loop = firmware_->timing();

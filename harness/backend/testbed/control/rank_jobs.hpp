@@ -1,39 +1,39 @@
+// Runs one rank's part of the jobs on QPs that are connected, and reports on it.
 #pragma once
 
 #include "backend/testbed/control/messages.hpp"
 
 namespace pcclab {
 
-/// One rank's part in the jobs, on QPs that are connected, and what it has to report of them.
 class RankJobs final : Waiter {
 public:
-    RankJobs(const Scenario& scenario, HostId rank, std::span<const LaidQp> qps, QueuePairs& pairs,
+    RankJobs(const Scenario& scenario, HostId rank, std::span<const PlannedQp> qps, QueuePairs& pairs,
              const PayloadMemory& memory, Bytes mtu);
     RankJobs(RankJobs&&) = delete;
 
-    /// As VerbsTransport's.
-    Time turn(const RunClock& clock);
+    /// Calls VerbsTransport::step(), and takes a sample if one is due.
+    Time step(const RunClock& clock);
     Time now() const { return transport_.now(); }
-    /// Null unless firmware is in the loop.
+    /// Returns null unless emulated firmware controls the rates.
     FirmwareLoop* firmware() { return firmware_ ? &*firmware_ : nullptr; }
 
-    /// The last of its jobs has ended since the last take_progress.
-    bool has_news() const { return has_news_; }
-    talk::Progress take_progress();
-    void report(talk::FinalReport& report) const;
+    /// The rank's last job has ended since the last take_progress(), or there has been no such call.
+    bool has_just_finished() const { return has_just_finished_; }
+    protocol::Progress take_progress();
+    void report(protocol::FinalReport& report) const;
 
 private:
     struct OwnJob {
         std::unique_ptr<Agent> agent;
-        /// Null for a flow job.
+        /// The program and its log are null for a job of plain flows.
         const Program* program = nullptr;
         std::shared_ptr<ProgramLog> log;
     };
 
     void resume(std::uint32_t token) override;
-    void choose_columns(std::span<const LaidQp> qps);
+    void choose_columns(std::span<const PlannedQp> qps);
     void sample();
-    void report_firmware(talk::FinalReport& report) const;
+    void report_firmware(protocol::FinalReport& report) const;
 
     const Scenario& scenario_;
     HostId rank_;
@@ -41,12 +41,12 @@ private:
     VerbsTransport transport_;
     std::vector<OwnJob> jobs_;
     std::vector<Time> finishes_;
-    std::vector<talk::CollectivePart> parts_;
+    std::vector<protocol::CollectivePart> parts_;
     std::vector<std::uint32_t> followed_;
-    talk::SampleRows rows_;
+    protocol::SampleRows rows_;
     Time next_sample_;
     std::uint64_t reported_completions_ = 0;
-    bool has_news_ = true;
+    bool has_just_finished_ = true;
 };
 
 }  // namespace pcclab

@@ -1,17 +1,18 @@
+// A rank: the process that drives one NIC on behalf of one of the scenario's hosts.
 #pragma once
 
 #include "backend/testbed/control/messages.hpp"
 
 namespace pcclab {
 
-struct RankEnd {
-    talk::Shutdown farewell;
-    /// The coordinator knows why, and tells the user.
+struct RankExit {
+    protocol::Shutdown shutdown;
+    /// The coordinator knows the reason for the exit, and tells the user.
     bool is_reported = true;
 };
 
-/// All that one rank does, from its Hello until it is dismissed or has lost the coordinator. The card has its
-/// old settings again by then.
-RankEnd play_rank(const Scenario& scenario, HostId rank, FrameChannel& channel);
+/// Runs one rank, from its Hello until the coordinator sends Shutdown or is lost. The card has its old
+/// settings again when this returns.
+RankExit run_rank(const Scenario& scenario, HostId rank, FrameChannel& channel);
 
 }  // namespace pcclab

@@ -14,22 +14,23 @@
 namespace pcclab {
 namespace {
 
-talk::Shutdown farewell_for(const fabric::Ending& ending) {
+protocol::Shutdown shutdown_for(const fabric::Ending& ending) {
     using enum fabric::Ending::Kind;
-    if (ending.kind == firmware_fault) return {talk::status_fault, ending.message};
-    if (ending.kind == stalled) return {talk::status_stalled, ending.message};
-    return ending.kind == interrupted ? talk::Shutdown{talk::status_interrupted, "the run was interrupted"}
-                                      : talk::Shutdown{};
+    if (ending.kind == firmware_fault) return {protocol::status_fault, ending.message};
+    if (ending.kind == stalled) return {protocol::status_stalled, ending.message};
+    return ending.kind == interrupted
+               ? protocol::Shutdown{protocol::status_interrupted, "the run was interrupted"}
+               : protocol::Shutdown{};
 }
 
-void say_why_rank_ends(HostId rank, const std::string& message) {
+void print_exit_reason(HostId rank, const std::string& message) {
     fmt::print(stderr, "rank {} on {} ends: {}\n", rank, machine_name(),
                printable(message.substr(0, message.find('\n'))));
 }
 
-Scenario load_briefing(const talk::ScenarioMessage& briefing) {
+Scenario load_sent_scenario(const protocol::ScenarioMessage& sent) {
     const TemporaryFolder folder;
-    for (const auto& [name, content] : briefing.files) {
+    for (const auto& [name, content] : sent.files) {
         const fs::path path = fs::path{name}.lexically_normal();
         if (path.is_absolute() || path.string().starts_with("..")) {
             throw InputError({}, "the coordinator sent a file called " + in_quotes(name),
@@ -38,7 +39,7 @@ Scenario load_briefing(const talk::ScenarioMessage& briefing) {
         write_file(folder.path() / path, content);
     }
     Scenario scenario = load_scenario({.file = folder.path() / "scenario.toml"});
-    if (!scenario.testbed || briefing.rank >= scenario.topology().hosts) {
+    if (!scenario.testbed || sent.rank >= scenario.topology().hosts) {
         throw InputError({}, "the coordinator's scenario has no such rank",
                          "run the same pcclab on every host");
     }
@@ -49,21 +50,22 @@ Scenario load_briefing(const talk::ScenarioMessage& briefing) {
 
 RunRecord run_on_testbed(const Scenario& scenario, const std::function<bool(Time, double)>& progress,
                          const SeriesWatcher& watcher) {
-    RankConnections crew{scenario};
-    Coordinator coordinator{scenario, crew};
+    RankConnections ranks{scenario};
+    Coordinator coordinator{scenario, ranks};
     try {
         coordinator.start();
     } catch (const InputError& error) {
         if (!interrupted()) {
-            crew.dismiss({talk::status_refused, error.what()});
+            ranks.shut_down({protocol::status_refused, error.what()});
             throw;
         }
         const fabric::Ending ending{fabric::Ending::Kind::interrupted, scenario.origin()};
-        crew.dismiss(farewell_for(ending));
-        return Collation{scenario, {crew.launch(), std::vector<TestbedRank>(crew.size())}}.finish(ending);
+        ranks.shut_down(shutdown_for(ending));
+        return RecordBuilder{scenario, {ranks.launch(), std::vector<TestbedRank>(ranks.size())}}.finish(
+            ending);
     }
     RunRecord record = coordinator.run(progress, watcher);
-    crew.dismiss(farewell_for(record.ending));
+    ranks.shut_down(shutdown_for(record.ending));
     return record;
 }
 
@@ -82,17 +84,17 @@ std::optional<int> serve_launched_rank(const Scenario& scenario) {
 
     catch_interrupts();
     FrameChannel channel = join_rendezvous(*world, scenario.testbed->timeout);
-    const auto [farewell, is_reported] = play_rank(scenario, world->rank, channel);
-    if (farewell.status == 0) return 0;
-    say_why_rank_ends(world->rank, farewell.message);
+    const auto [shutdown, is_reported] = run_rank(scenario, world->rank, channel);
+    if (shutdown.status == 0) return 0;
+    print_exit_reason(world->rank, shutdown.message);
     try {
         // The channel closes once rank 0 has written what there is of a result.
         const SteadyClock::time_point deadline = deadline_in(scenario.testbed->timeout);
         while (is_reported && channel.await(deadline)) continue;
     } catch (const ChannelLost&) {
-        return farewell.status;
+        return shutdown.status;
     }
-    return farewell.status;
+    return shutdown.status;
 }
 
 int serve_remote_rank() {
@@ -107,19 +109,19 @@ int serve_remote_rank() {
     dup2(Descriptor{open("/dev/null", O_RDONLY)}.get(), STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     try {
-        const talk::Message message = talk::decode(channel.await(deadline_in(1h)).value_or(""));
-        const auto* briefing = std::get_if<talk::ScenarioMessage>(&message);
-        if (briefing == nullptr) throw ChannelLost{"sent no scenario"};
+        const protocol::Message message = protocol::decode(channel.await(deadline_in(1h)).value_or(""));
+        const auto* sent = std::get_if<protocol::ScenarioMessage>(&message);
+        if (sent == nullptr) throw ChannelLost{"sent no scenario"};
         std::optional<Scenario> scenario;
         try {
-            scenario.emplace(load_briefing(*briefing));
+            scenario.emplace(load_sent_scenario(*sent));
         } catch (const InputError& error) {
-            channel.send(talk::encode(talk::ErrorMessage{.message = error.what()}), 10s);
-            return talk::status_refused;
+            channel.send(protocol::encode(protocol::ErrorMessage{.message = error.what()}), 10s);
+            return protocol::status_refused;
         }
-        const RankEnd end = play_rank(*scenario, briefing->rank, channel);
-        if (!end.is_reported) say_why_rank_ends(briefing->rank, end.farewell.message);
-        return end.farewell.status;
+        const RankExit end = run_rank(*scenario, sent->rank, channel);
+        if (!end.is_reported) print_exit_reason(sent->rank, end.shutdown.message);
+        return end.shutdown.status;
     } catch (const ChannelLost& loss) {
         throw InputError({machine_name()}, fmt::format("the coordinator {}", loss.what()),
                          "start ranks with `pcclab run --backend verbs --hosts A,B` of the same pcclab");

@@ -14,11 +14,12 @@ namespace pcclab {
 RunRecord run_on_testbed(const Scenario& scenario, const std::function<bool(Time, double)>& progress = {},
                          const SeriesWatcher& watcher = {});
 
-/// Where mpirun or srun started this process as a rank other than the first, plays that rank and returns its
-/// exit status. Nothing if it is for this process to call run_on_testbed, or to simulate.
+/// If mpirun or srun started this process as a rank other than 0, runs that rank and returns its exit status.
+/// Otherwise returns nothing, and the caller is to run the scenario itself.
 std::optional<int> serve_launched_rank(const Scenario& scenario);
 
-/// The far end of ssh: plays the rank that standard input describes, and returns its exit status.
+/// Runs the rank that the coordinator describes on standard input, at the far end of ssh, and returns its
+/// exit status.
 int serve_remote_rank();
 
 }  // namespace pcclab

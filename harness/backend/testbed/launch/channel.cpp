@@ -12,8 +12,8 @@
 namespace pcclab {
 namespace {
 
-/// A frame is this, its length in four bytes with the lowest first, and its content. What comes before one is
-/// skipped, since a login script may print.
+/// A frame is this mark, a four-byte little-endian length, and the content. Bytes before a mark are skipped,
+/// since a login script may print.
 constexpr std::string_view frame_mark = "\x7fpcclab\x01";
 constexpr std::size_t frame_header = frame_mark.size() + 4;
 constexpr std::size_t most_skipped = 1 << 16;
@@ -29,7 +29,7 @@ FrameChannel::FrameChannel(Descriptor in, Descriptor out) : in_(std::move(in)), 
     stop_blocking(out_);
 }
 
-void FrameChannel::send(std::string_view frame, Time patience) {
+void FrameChannel::send(std::string_view frame, Time timeout) {
     std::string bytes{frame_mark};
     for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(frame.size() >> shift);
     bytes += frame;
@@ -42,8 +42,8 @@ void FrameChannel::send(std::string_view frame, Time patience) {
         }
         if (errno != EAGAIN && errno != EINTR) throw ChannelLost{"has gone"};
         pollfd wait{out_ ? out_.get() : in_.get(), POLLOUT};
-        if (poll(&wait, 1, milliseconds_until(deadline_in(patience))) == 0) {
-            throw ChannelLost{"has taken no message for " + rounded_text(patience)};
+        if (poll(&wait, 1, milliseconds_until(deadline_in(timeout))) == 0) {
+            throw ChannelLost{"has read no message for " + rounded_text(timeout)};
         }
     }
 }

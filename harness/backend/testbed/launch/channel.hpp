@@ -1,4 +1,4 @@
-// Whole messages over a stream, such as a socket or ssh's standard input and output.
+// Carries whole messages over a stream, such as a socket or ssh's standard input and output.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace pcclab {
 
-/// The other end has gone, is silent, or talks nonsense. The text follows that end's name.
+/// The other end has gone, is silent, or breaks the protocol. The text is worded to follow that end's name.
 class ChannelLost : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
@@ -20,25 +20,26 @@ class FrameChannel {
 public:
     static constexpr Bytes largest_frame = 1_GB;
 
-    /// Without an `out`, `in` is a socket and goes both ways.
+    /// Without an `out`, `in` must be a socket, and is used both ways.
     explicit FrameChannel(Descriptor in, Descriptor out = {});
 
     int readable_file() const { return in_.get(); }
-    /// No longer frame is taken, or even stored.
+    /// A frame that announces a greater length is refused before it is stored.
     void limit_frames(Bytes largest) { largest_ = largest; }
 
-    /// Throws ChannelLost.
-    void send(std::string_view frame, Time patience);
-    /// The next frame, if it is all here. Throws ChannelLost, once the frames before the loss are taken.
+    /// Throws ChannelLost if the other end has gone, or reads nothing for `timeout`.
+    void send(std::string_view frame, Time timeout);
+    /// Returns the next frame if all of it has arrived. Throws ChannelLost, but only once the frames before
+    /// the loss are taken.
     std::optional<std::string> take();
-    /// Nothing if the deadline comes first. Throws ChannelLost.
+    /// Waits for the next frame, and returns nothing if the deadline comes first. Throws ChannelLost.
     std::optional<std::string> await(SteadyClock::time_point deadline);
 
-    /// The other end sees this close only when this process has ended.
+    /// Keeps the channel open until this process exits.
     void close_at_exit() { in_.release(); }
 
 private:
-    /// Nothing until a frame's header is at the start of the buffer.
+    /// Skips to the next frame and returns its length, or nothing until its header has arrived.
     std::optional<std::size_t> frame_length();
 
     Descriptor in_;

@@ -22,7 +22,7 @@ struct LauncherVariables {
     std::array<const char*, 2> job;
 };
 
-/// Open MPI's, MPICH's and Slurm's, which come last since mpirun may itself run under Slurm. A batch
+/// The rows are for Open MPI, MPICH and Slurm. Slurm is last, since mpirun may itself run under it. A batch
 /// script has SLURM_PROCID too, but only srun's tasks have a step.
 constexpr auto launcher_variables = std::to_array<LauncherVariables>({
     {"mpirun",

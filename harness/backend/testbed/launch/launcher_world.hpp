@@ -8,15 +8,15 @@
 namespace pcclab {
 
 struct LauncherWorld {
-    /// Nothing unless a launcher started two processes or more. Throws InputError if its variables are
-    /// nonsense.
+    /// Returns nothing unless a launcher started two processes or more. Throws InputError if its variables
+    /// are invalid.
     static std::optional<LauncherWorld> of_this_process();
 
-    /// "mpirun" or "srun".
+    /// The launcher is "mpirun" or "srun".
     std::string launcher;
     std::uint32_t rank = 0;
     std::uint32_t size = 0;
-    /// Tells this launch from others. Empty if the launcher gives nothing for that.
+    /// An id that tells this launch from others. It is empty if the launcher gives none.
     std::string job;
     bool is_on_one_host = false;
 };

@@ -13,7 +13,8 @@ std::vector<std::string> remote_command(const ListedHost& host, std::vector<std:
     if (words.empty()) words = {"ssh", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20"};
     const std::string program = environment_value("PCCLAB_REMOTE_PROGRAM");
     arguments.insert(arguments.begin(), program.empty() ? own_program().string() : program);
-    // ssh hands its command to the far shell as text. The host's name is no part of that.
+    // ssh hands its command to the remote shell as text, so that is quoted. The host's name never reaches a
+    // shell.
     words.insert(words.end(), {"--", host.name, shell_line(arguments)});
     return words;
 }

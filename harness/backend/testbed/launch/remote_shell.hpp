@@ -1,3 +1,4 @@
+// Starts pcclab on another host, over ssh.
 #pragma once
 
 #include <string>
@@ -7,9 +8,9 @@
 
 namespace pcclab {
 
-/// The command that runs pcclab with these arguments on a host. PCCLAB_SSH replaces `ssh -o BatchMode=yes`,
-/// and PCCLAB_REMOTE_PROGRAM this program's path. They are not scenario keys, so that no file can name a
-/// command.
+/// Returns the command that runs pcclab with these arguments on a host. PCCLAB_SSH replaces `ssh -o
+/// BatchMode=yes`, and PCCLAB_REMOTE_PROGRAM replaces this program's path. They are not scenario keys, so
+/// that no file can name a command.
 std::vector<std::string> remote_command(const ListedHost& host, std::vector<std::string> arguments);
 
 }  // namespace pcclab

@@ -1,3 +1,17 @@
+// How the ranks that mpirun or srun started find rank 0, which is the coordinator.
+//
+// Rank 0 listens on a TCP port. It writes its address and a new secret to a file in the working folder that
+// only the user can read, and the other ranks poll for that file. Without a shared folder,
+// PCCLAB_RENDEZVOUS=HOST:PORT and PCCLAB_SECRET give the same.
+//
+// Anyone may connect to the port, so each end proves that it has the secret, which never crosses the network:
+//
+//   rank 0 -> rank    C, a random challenge
+//   rank -> rank 0    N, a random challenge of its own, and HMAC-SHA256(secret, "rank" + C + N)
+//   rank 0 -> rank    HMAC-SHA256(secret, "first" + C + N)
+//
+// Until a peer has given its proof, its frames are limited in size, and so is the number of such peers. The
+// messages that follow are neither encrypted nor signed.
 #include "backend/testbed/launch/rendezvous.hpp"
 
 #include <fcntl.h>
@@ -24,7 +38,7 @@ namespace {
 
 constexpr std::string_view rendezvous_format = "pcclab-rendezvous-1";
 constexpr std::size_t challenge_digits = 32;
-/// Until a caller has proved itself.
+/// No longer frame is accepted from a peer that has not proved that it has the secret.
 constexpr Bytes largest_proof = 256_B;
 constexpr std::string_view without_shared_folder =
     "start every rank in one shared folder, or give each PCCLAB_RENDEZVOUS=HOST:PORT of the first and the "
@@ -61,7 +75,7 @@ fs::path rendezvous_file(const LauncherWorld& world) {
     return fs::absolute(".pcclab-" + folder_name("rendezvous" + world.job));
 }
 
-/// Nothing unless the file is whole, and this user's alone.
+/// Returns nothing unless the file is complete, and only this user can read or write it.
 std::optional<RendezvousAddress> address_in_file(const fs::path& path) {
     const Descriptor file{open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
     struct stat status {};
@@ -145,8 +159,8 @@ std::string port_of(const Descriptor& socket) {
     return port.data();
 }
 
-/// Throws ChannelLost.
-FrameChannel call_address(const RendezvousAddress& address, SteadyClock::time_point deadline) {
+/// Connects to the first of the host's addresses that answers. Throws ChannelLost.
+FrameChannel connect_to(const RendezvousAddress& address, SteadyClock::time_point deadline) {
     const AddressList all = look_up(address.host.c_str(), address.port);
     int error = errno;
     for (const addrinfo* one = all.get(); one != nullptr; one = one->ai_next) {
@@ -155,7 +169,7 @@ FrameChannel call_address(const RendezvousAddress& address, SteadyClock::time_po
         if (pollfd wait{socket.get(), POLLOUT}; error == EINPROGRESS) {
             socklen_t size = sizeof error;
             error = ETIMEDOUT;
-            // One address that swallows calls must leave time for the next.
+            // An address that silently drops the connection must leave time for the next.
             if (poll(&wait, 1, milliseconds_until(std::min(deadline, deadline_in(3s)))) == 1) {
                 getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
             }
@@ -165,8 +179,9 @@ FrameChannel call_address(const RendezvousAddress& address, SteadyClock::time_po
     throw ChannelLost{fmt::format("cannot be reached ({})", std::strerror(error))};
 }
 
-/// Throws ChannelLost.
-void prove_to_first(FrameChannel& channel, const std::string& secret, SteadyClock::time_point deadline) {
+/// Runs the joining rank's side of the handshake. Throws ChannelLost.
+void authenticate_with_rank_0(FrameChannel& channel, const std::string& secret,
+                              SteadyClock::time_point deadline) {
     channel.limit_frames(largest_proof);
     const std::optional<std::string> challenge = channel.await(deadline);
     if (!challenge) throw ChannelLost{"does not answer"};
@@ -186,11 +201,11 @@ void prove_to_first(FrameChannel& channel, const std::string& secret, SteadyCloc
 
 }  // namespace
 
-RendezvousPoint::RendezvousPoint(const LauncherWorld& world) : most_callers_(world.size + 64) {
+RendezvousPoint::RendezvousPoint(const LauncherWorld& world) : most_pending_(world.size + 64) {
     const std::optional<RendezvousAddress> given = address_in_environment();
     RendezvousAddress address = given.value_or(
         RendezvousAddress{world.is_on_one_host ? "127.0.0.1" : machine_name(), "0", random_hex(32)});
-    // A host's own name often resolves to loopback there, and to something else for the others.
+    // Any other name means all interfaces, since a host's own name often resolves to loopback on that host.
     const bool is_private =
         address.host.starts_with("127.") || address.host == "::1" || address.host == "localhost";
     listener_ = listen_at(is_private ? std::vector{address.host} : std::vector<std::string>{"::", "0.0.0.0"},
@@ -208,54 +223,54 @@ RendezvousPoint::~RendezvousPoint() {
 
 std::string RendezvousPoint::hint() const {
     if (refused_ != 0 && file_.empty())
-        return "something called with another secret, so give every rank the same PCCLAB_SECRET";
+        return "something connected with another secret, so give every rank the same PCCLAB_SECRET";
     return "see what the launcher printed, raise testbed.timeout, or " + std::string{without_shared_folder};
 }
 
-void RendezvousPoint::accept_callers() {
-    for (std::size_t count = 0; count < most_callers_ / 2; ++count) {
+void RendezvousPoint::accept_pending() {
+    for (std::size_t count = 0; count < most_pending_ / 2; ++count) {
         Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
         if (!socket) return;
-        // The one that has been silent longest makes room. If it was a rank, it calls again.
-        if (callers_.size() == most_callers_) callers_.pop_front();
-        Caller caller{FrameChannel{std::move(socket)}, random_hex(challenge_digits / 2)};
-        caller.channel.limit_frames(largest_proof);
+        // The oldest pending connection makes room. If it was a rank, that connects again.
+        if (pending_.size() == most_pending_) pending_.pop_front();
+        PendingPeer peer{FrameChannel{std::move(socket)}, random_hex(challenge_digits / 2)};
+        peer.channel.limit_frames(largest_proof);
         try {
-            caller.channel.send(caller.challenge, Time{});
-            callers_.push_back(std::move(caller));
+            peer.channel.send(peer.challenge, Time{});
+            pending_.push_back(std::move(peer));
         } catch (const ChannelLost&) {
-            // It has hung up already.
+            // The peer has closed the connection already.
         }
     }
 }
 
-bool RendezvousPoint::has_proved(Caller& caller) {
-    const std::optional<std::string> answer = caller.channel.take();
+bool RendezvousPoint::has_proved(PendingPeer& peer) {
+    const std::optional<std::string> answer = peer.channel.take();
     if (!answer) return false;
     const std::string own = answer->substr(0, challenge_digits);
-    if (!is_same_proof(answer->substr(own.size()), proof_of(secret_, "rank", caller.challenge + own))) {
+    if (!is_same_proof(answer->substr(own.size()), proof_of(secret_, "rank", peer.challenge + own))) {
         ++refused_;
         throw ChannelLost{"lacks the secret"};
     }
-    caller.channel.send(proof_of(secret_, "first", caller.challenge + own), Time{});
-    caller.channel.limit_frames(FrameChannel::largest_frame);
+    peer.channel.send(proof_of(secret_, "first", peer.challenge + own), Time{});
+    peer.channel.limit_frames(FrameChannel::largest_frame);
     return true;
 }
 
-std::optional<FrameChannel> RendezvousPoint::admit(SteadyClock::time_point deadline) {
+std::optional<FrameChannel> RendezvousPoint::accept_rank(SteadyClock::time_point deadline) {
     do {
-        accept_callers();
+        accept_pending();
         std::vector<pollfd> waits{{listener_.get(), POLLIN}};
-        for (auto caller = callers_.begin(); caller != callers_.end();) {
+        for (auto peer = pending_.begin(); peer != pending_.end();) {
             try {
-                if (has_proved(*caller)) {
-                    FrameChannel channel = std::move(caller->channel);
-                    callers_.erase(caller);
+                if (has_proved(*peer)) {
+                    FrameChannel channel = std::move(peer->channel);
+                    pending_.erase(peer);
                     return channel;
                 }
-                waits.push_back({caller++->channel.readable_file(), POLLIN});
+                waits.push_back({peer++->channel.readable_file(), POLLIN});
             } catch (const ChannelLost&) {
-                caller = callers_.erase(caller);
+                peer = pending_.erase(peer);
             }
         }
         poll(waits.data(), waits.size(), milliseconds_until(deadline));
@@ -263,27 +278,27 @@ std::optional<FrameChannel> RendezvousPoint::admit(SteadyClock::time_point deadl
     return std::nullopt;
 }
 
-FrameChannel join_rendezvous(const LauncherWorld& world, Time patience) {
-    const SteadyClock::time_point deadline = deadline_in(patience);
+FrameChannel join_rendezvous(const LauncherWorld& world, Time timeout) {
+    const SteadyClock::time_point deadline = deadline_in(timeout);
     const std::optional<RendezvousAddress> given = address_in_environment();
-    std::string trouble = "never wrote " + rendezvous_file(world).string();
+    std::string failure = "never wrote " + rendezvous_file(world).string();
     for (; SteadyClock::now() < deadline && !interrupted(); std::this_thread::sleep_for(50ms)) {
-        // A file that an earlier launch left is replaced sooner or later.
+        // The file is read each time, since rank 0 will replace one that an earlier launch left.
         const std::optional<RendezvousAddress> address =
             given ? given : address_in_file(rendezvous_file(world));
         if (!address) continue;
         try {
-            FrameChannel channel = call_address(*address, deadline);
-            prove_to_first(channel, address->secret, deadline);
+            FrameChannel channel = connect_to(*address, deadline);
+            authenticate_with_rank_0(channel, address->secret, deadline);
             return channel;
         } catch (const ChannelLost& loss) {
-            if (trouble.ends_with("secret")) continue;
-            trouble = fmt::format("at {} port {} {}", printable(address->host), printable(address->port),
+            if (failure.ends_with("secret")) continue;
+            failure = fmt::format("at {} port {} {}", printable(address->host), printable(address->port),
                                   loss.what());
         }
     }
     throw InputError({fmt::format("rank {} on {}", world.rank, machine_name())},
-                     fmt::format("in {}, rank 0 {}", rounded_text(patience), trouble), without_shared_folder);
+                     fmt::format("in {}, rank 0 {}", rounded_text(timeout), failure), without_shared_folder);
 }
 
 }  // namespace pcclab

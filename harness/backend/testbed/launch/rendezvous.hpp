@@ -1,8 +1,5 @@
-// How processes that a launcher started find the first of them, over TCP.
-//
-// The first writes its address and a new secret to a file in the working folder that only the user can read.
-// Without a shared folder, PCCLAB_RENDEZVOUS=HOST:PORT and PCCLAB_SECRET give the same. Each end proves that
-// it has the secret, which never crosses the network.
+// Connects the processes that a launcher started to rank 0, over TCP. rendezvous.cpp gives an account of the
+// handshake.
 #pragma once
 
 #include <list>
@@ -21,29 +18,31 @@ public:
     RendezvousPoint(RendezvousPoint&&) = delete;
     ~RendezvousPoint();
 
-    /// The next to prove that it has the secret, or nothing by the deadline. Others are dropped.
-    std::optional<FrameChannel> admit(SteadyClock::time_point deadline);
-    /// What to check when a rank does not come.
+    /// Returns the next connection that proves that it has the secret, or nothing at the deadline. One that
+    /// gives a wrong proof is closed.
+    std::optional<FrameChannel> accept_rank(SteadyClock::time_point deadline);
+    /// Returns advice for the user when a rank does not arrive.
     std::string hint() const;
 
 private:
-    struct Caller {
+    /// A connection that has been sent a challenge, and has not yet answered it.
+    struct PendingPeer {
         FrameChannel channel;
         std::string challenge;
     };
 
-    void accept_callers();
-    bool has_proved(Caller& caller);
+    void accept_pending();
+    bool has_proved(PendingPeer& peer);
 
     std::string secret_;
     fs::path file_;
     Descriptor listener_;
-    std::size_t most_callers_;
-    std::list<Caller> callers_;
+    std::size_t most_pending_;
+    std::list<PendingPeer> pending_;
     std::size_t refused_ = 0;
 };
 
-/// Throws InputError if the first rank cannot be reached in time, or does not have the secret.
-FrameChannel join_rendezvous(const LauncherWorld& world, Time patience);
+/// Connects to rank 0. Throws InputError if that cannot be reached in time, or does not have the secret.
+FrameChannel join_rendezvous(const LauncherWorld& world, Time timeout);
 
 }  // namespace pcclab

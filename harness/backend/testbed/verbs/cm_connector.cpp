@@ -1,3 +1,15 @@
+// Connects QPs through rdma_cm. Every rank listens on its GID's address, and has learnt its peers' addresses
+// and ports from the coordinator. The end of a QP that sends the data is the active one:
+//
+//   active end                             passive end
+//   rdma_resolve_addr, ADDR_RESOLVED
+//   rdma_resolve_route, ROUTE_RESOLVED
+//   creates its QP, rdma_connect      ->   CONNECT_REQUEST
+//   ESTABLISHED                       <-   creates its QP, rdma_accept
+//                                     ->   ESTABLISHED
+//
+// A request's private data has the run's token, the active rank, and the QP's ordinal among those of the two
+// ranks. The passive end finds the QP by these, and rejects any request that it does not expect.
 #include "backend/testbed/verbs/cm_connector.hpp"
 
 #include <fmt/core.h>
@@ -10,10 +22,10 @@
 namespace pcclab {
 namespace {
 
-constexpr std::string_view cm_cure =
+constexpr std::string_view cm_hint =
     "load rdma_ucm, and check that the ranks' RoCE addresses reach each other";
 
-/// What a call carries.
+/// The private data of a connection request, which tells the listener which QP it is for.
 struct CmPrivateData {
     std::uint64_t token;
     HostId rank;
@@ -41,36 +53,38 @@ union CmAddress {
 
 }  // namespace
 
-/// One round of connecting. Calls and answers are interleaved, since every rank does both.
-class CmConnector::Calls {
+/// The handshakes of one connect(). Outgoing and incoming ones are interleaved, since every rank has both.
+class CmConnector::Handshakes {
 public:
-    Calls(CmConnector& owner, HostId rank, std::span<const Wanted> wanted, const PeerAddresses& peers,
-          std::uint64_t token, const QpMaker& make)
-        : owner_(owner), rank_(rank), wanted_(wanted), peers_(peers), token_(token), make_(make) {
-        owner.ids_.resize(wanted.size());
-        for (std::uint32_t index = 0; index < wanted.size(); ++index) {
-            if (!wanted[index].calls) expected_[{wanted[index].peer, wanted[index].ordinal}] = index;
+    Handshakes(CmConnector& owner, HostId rank, std::span<const QpRequest> requests,
+               const PeerAddresses& peers, std::uint64_t token, const QpMaker& make)
+        : owner_(owner), rank_(rank), requests_(requests), peers_(peers), token_(token), make_(make) {
+        owner.ids_.resize(requests.size());
+        for (std::uint32_t index = 0; index < requests.size(); ++index) {
+            if (!requests[index].is_active)
+                expected_[{requests[index].peer, requests[index].ordinal}] = index;
         }
     }
 
-    std::size_t left() const { return wanted_.size() - established_; }
+    std::size_t left() const { return requests_.size() - established_; }
 
-    void call_more() {
+    void start_more() {
         // More at once would overrun the peers' queues of management packets.
         constexpr std::size_t most_at_once = 16;
-        for (; next_ < wanted_.size() && calling_ < most_at_once; ++next_) {
-            if (wanted_[next_].calls) call(next_);
+        for (; next_ < requests_.size() && under_way_ < most_at_once; ++next_) {
+            if (requests_[next_].is_active) start(next_);
         }
     }
 
     void take_event() {
         rdma_cm_event* event = nullptr;
-        if (rdma_get_cm_event(owner_.events_.get(), &event) != 0) fail_verb("hear from rdma_cm", cm_cure);
+        if (rdma_get_cm_event(owner_.events_.get(), &event) != 0)
+            fail_verb("get an event from rdma_cm", cm_hint);
         // An id cannot be destroyed until its event is acknowledged.
-        Id stranger;
-        const VerbsHandle<rdma_cm_event, rdma_ack_cm_event> held{event};
+        Id rejected;
+        const VerbsHandle<rdma_cm_event, rdma_ack_cm_event> to_acknowledge{event};
         if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
-            stranger = answer(Id{event->id}, event->param.conn);
+            rejected = accept_request(Id{event->id}, event->param.conn);
         } else if (event->id->context != nullptr) {
             advance(static_cast<std::uint32_t>(static_cast<Id*>(event->id->context) - owner_.ids_.data()),
                     *event);
@@ -78,11 +92,11 @@ public:
     }
 
 private:
-    int patience_ms() const { return milliseconds_until(deadline_in(owner_.timeout_)); }
+    int timeout_ms() const { return milliseconds_until(deadline_in(owner_.timeout_)); }
 
     void check(int status, std::uint32_t index) const {
         if (status != 0)
-            fail_verb(fmt::format("connect to rank {} through rdma_cm", wanted_[index].peer), cm_cure);
+            fail_verb(fmt::format("connect to rank {} through rdma_cm", requests_[index].peer), cm_hint);
     }
 
     void adopt(std::uint32_t index, rdma_cm_id* id) {
@@ -92,67 +106,67 @@ private:
               index);
     }
 
-    void call(std::uint32_t index) {
-        const PeerAddress& peer = peers_.at(wanted_[index].peer);
+    void start(std::uint32_t index) {
+        const PeerAddress& peer = peers_.at(requests_[index].peer);
         CmAddress from{owner_.gid_, 0};
         CmAddress to{{.bytes = peer.gid, .interface = owner_.gid_.interface}, peer.cm_port};
-        std::uint8_t traffic_class = wanted_[index].traffic_class;
+        std::uint8_t traffic_class = requests_[index].traffic_class;
         rdma_cm_id* id = nullptr;
         check(rdma_create_id(owner_.events_.get(), &id, nullptr, RDMA_PS_TCP), index);
         adopt(index, id);
         check(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &traffic_class, 1), index);
-        check(rdma_resolve_addr(id, &from.any, &to.any, patience_ms()), index);
-        ++calling_;
+        check(rdma_resolve_addr(id, &from.any, &to.any, timeout_ms()), index);
+        ++under_way_;
     }
 
-    /// Returns the id if the caller is none of ours.
-    Id answer(Id id, const rdma_conn_param& request) {
-        CmPrivateData card{};
-        if (request.private_data_len >= sizeof card) std::memcpy(&card, request.private_data, sizeof card);
-        const auto found = expected_.find({card.rank, card.ordinal});
-        if (card.token != token_ || found == expected_.end()) {
+    /// Accepts a connection request, or rejects it and returns its id if it is not one of this run's.
+    Id accept_request(Id id, const rdma_conn_param& request) {
+        CmPrivateData data{};
+        if (request.private_data_len >= sizeof data) std::memcpy(&data, request.private_data, sizeof data);
+        const auto found = expected_.find({data.rank, data.ordinal});
+        if (data.token != token_ || found == expected_.end()) {
             rdma_reject(id.get(), nullptr, 0);
             return id;
         }
         const std::uint32_t index = expected_.extract(found).mapped();
         adopt(index, id.release());
         make_(index, owner_.ids_[index].get());
-        rdma_conn_param terms{.rnr_retry_count = endless_rnr_retries};
-        check(rdma_accept(owner_.ids_[index].get(), &terms), index);
+        rdma_conn_param parameters{.rnr_retry_count = endless_rnr_retries};
+        check(rdma_accept(owner_.ids_[index].get(), &parameters), index);
         return nullptr;
     }
 
     void advance(std::uint32_t index, const rdma_cm_event& event) {
         if (event.event == RDMA_CM_EVENT_ADDR_RESOLVED) {
-            check(rdma_resolve_route(event.id, patience_ms()), index);
+            check(rdma_resolve_route(event.id, timeout_ms()), index);
         } else if (event.event == RDMA_CM_EVENT_ROUTE_RESOLVED) {
             make_(index, event.id);
-            const CmPrivateData card{token_, rank_, wanted_[index].ordinal};
-            rdma_conn_param terms{.private_data = &card,
-                                  .private_data_len = sizeof card,
-                                  .retry_count = owner_.retries_,
-                                  .rnr_retry_count = endless_rnr_retries};
-            check(rdma_connect(event.id, &terms), index);
+            const CmPrivateData data{token_, rank_, requests_[index].ordinal};
+            rdma_conn_param parameters{.private_data = &data,
+                                       .private_data_len = sizeof data,
+                                       .retry_count = owner_.retries_,
+                                       .rnr_retry_count = endless_rnr_retries};
+            check(rdma_connect(event.id, &parameters), index);
         } else if (event.event == RDMA_CM_EVENT_ESTABLISHED) {
             ++established_;
-            calling_ -= std::size_t{wanted_[index].calls};
+            under_way_ -= std::size_t{requests_[index].is_active};
         } else {
             throw InputError({},
-                             fmt::format("connecting to rank {} ended in {} (status {})", wanted_[index].peer,
-                                         rdma_event_str(event.event), event.status),
-                             cm_cure);
+                             fmt::format("connecting to rank {} ended in {} (status {})",
+                                         requests_[index].peer, rdma_event_str(event.event), event.status),
+                             cm_hint);
         }
     }
 
     CmConnector& owner_;
     HostId rank_;
-    std::span<const Wanted> wanted_;
+    std::span<const QpRequest> requests_;
     const PeerAddresses& peers_;
     std::uint64_t token_;
     const QpMaker& make_;
     std::map<std::pair<HostId, std::uint32_t>, std::uint32_t> expected_;
     std::uint32_t next_ = 0;
-    std::size_t calling_ = 0;
+    std::size_t under_way_ = 0;
     std::size_t established_ = 0;
 };
 
@@ -164,11 +178,11 @@ CmConnector::CmConnector(const ChosenPort& port, const TestbedChoice& choice)
       events_(rdma_create_event_channel()) {
     rdma_cm_id* id = nullptr;
     if (!events_ || rdma_create_id(events_.get(), &id, nullptr, RDMA_PS_TCP) != 0)
-        fail_verb("open rdma_cm", cm_cure);
+        fail_verb("open rdma_cm", cm_hint);
     listener_.reset(id);
     constexpr int backlog = 1024;
     if (CmAddress own{gid_, 0}; rdma_bind_addr(id, &own.any) != 0 || rdma_listen(id, backlog) != 0) {
-        fail_verb("listen with rdma_cm on " + gid_.text(), cm_cure);
+        fail_verb("listen with rdma_cm on " + gid_.text(), cm_hint);
     }
     if (id->verbs == nullptr || port.port.device != ibv_get_device_name(id->verbs->device)) {
         throw InputError(
@@ -178,18 +192,19 @@ CmConnector::CmConnector(const ChosenPort& port, const TestbedChoice& choice)
     }
 }
 
-void CmConnector::connect(HostId rank, std::span<const Wanted> wanted, const PeerAddresses& peers,
-                          std::uint64_t token, const QpMaker& make, const std::function<bool()>& go_on) {
-    Calls calls{*this, rank, wanted, peers, token, make};
+void CmConnector::connect(HostId rank, std::span<const QpRequest> requests, const PeerAddresses& peers,
+                          std::uint64_t token, const QpMaker& make,
+                          const std::function<bool()>& should_continue) {
+    Handshakes handshakes{*this, rank, requests, peers, token, make};
     const SteadyClock::time_point deadline = deadline_in(timeout_);
-    while (calls.left() != 0) {
-        calls.call_more();
-        if (pollfd wait{events_->fd, POLLIN}; poll(&wait, 1, 100) == 1) calls.take_event();
-        if (SteadyClock::now() < deadline && go_on()) continue;
-        throw InputError(
-            {},
-            fmt::format("{} QPs did not connect through rdma_cm in {}", calls.left(), rounded_text(timeout_)),
-            cm_cure);
+    while (handshakes.left() != 0) {
+        handshakes.start_more();
+        if (pollfd wait{events_->fd, POLLIN}; poll(&wait, 1, 100) == 1) handshakes.take_event();
+        if (SteadyClock::now() < deadline && should_continue()) continue;
+        throw InputError({},
+                         fmt::format("{} QPs did not connect through rdma_cm in {}", handshakes.left(),
+                                     rounded_text(timeout_)),
+                         cm_hint);
     }
 }
 

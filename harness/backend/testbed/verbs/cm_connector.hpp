@@ -1,4 +1,4 @@
-// Connecting QPs through rdma_cm, which is where two cards agree on a PCC slot.
+// Connects QPs through rdma_cm, which is where two cards agree on a PCC slot.
 #pragma once
 
 #include <rdma/rdma_cma.h>
@@ -10,29 +10,29 @@ namespace pcclab {
 
 class CmConnector {
 public:
-    struct Wanted {
+    struct QpRequest {
         HostId peer;
-        /// Among the QPs with that peer.
+        /// The QP's index among those shared with that peer.
         std::uint32_t ordinal;
-        /// This end calls.
-        bool calls;
+        /// This end sends the connection request, and the other accepts it.
+        bool is_active;
         std::uint8_t traffic_class;
     };
-    /// Gives `id` its QP, for the entry of that index.
+    /// Creates the QP of the request with this index, on `id`.
     using QpMaker = std::function<void(std::uint32_t index, rdma_cm_id* id)>;
 
-    /// Listens on the GID's address. Throws InputError, as connect does.
+    /// Listens on the GID's address. Throws InputError, as connect() does.
     CmConnector(const ChosenPort& port, const TestbedChoice& choice);
 
     ibv_context* context() const { return listener_->verbs; }
     std::uint16_t port() const { return rdma_get_src_port(listener_.get()); }
 
-    void connect(HostId rank, std::span<const Wanted> wanted, const PeerAddresses& peers, std::uint64_t token,
-                 const QpMaker& make, const std::function<bool()>& go_on);
+    void connect(HostId rank, std::span<const QpRequest> requests, const PeerAddresses& peers,
+                 std::uint64_t token, const QpMaker& make, const std::function<bool()>& should_continue);
 
 private:
     using Id = VerbsHandle<rdma_cm_id, rdma_destroy_id>;
-    class Calls;
+    class Handshakes;
 
     PortGid gid_;
     Time timeout_;

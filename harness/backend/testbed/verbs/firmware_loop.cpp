@@ -1,6 +1,7 @@
 #include "backend/testbed/verbs/firmware_loop.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "scenario/testbed_choice.hpp"
 #include "support/random.hpp"
@@ -53,8 +54,9 @@ Time FirmwareLoop::time_at_rate(Bytes size, cores::RateUnits rate) const {
     return Time{static_cast<std::int64_t>(std::min(1e18, at_line_rate * line_rate_units / rate))};
 }
 
-/// As on the simulated NIC, the last burst is paid for at the present rate.
+/// As on the simulated NIC, the gap after the last burst is worked out at the present rate.
 Time FirmwareLoop::release(std::uint32_t qp) const {
+    assert(qps_[qp].flow != no_flow && "the QP has begun a flow");
     const PacedQp& paced = qps_[qp];
     if (!nic_.pacing) return paced.backlog_since;
     const cores::RateUnits rate = flows_[paced.flow].rate;
@@ -120,12 +122,13 @@ void FirmwareLoop::on_counters(Time now, double cnps, double nacks) {
             paced.owed[kind] -= event.count;
             if (event.count != 0) raise(qp, now, event);
         }
-        // A counter is late, so what was sent before the last reading still has a claim.
+        // Counters lag, so bytes sent before the last reading still earn a part of the next.
         paced.recent_bytes /= 2;
     }
 }
 
 void FirmwareLoop::raise(std::uint32_t qp, Time now, cores::Event event) {
+    assert(qps_[qp].flow != no_flow && "the QP has begun a flow");
     if (!cluster_.takes(event.type)) return;
     advance(now);
     const PacedQp& paced = qps_[qp];
@@ -137,21 +140,21 @@ void FirmwareLoop::raise(std::uint32_t qp, Time now, cores::Event event) {
     if (event.type != EventType::rtt) event.first_timestamp = event.timestamp;
     flow.oldest_event = std::min(flow.oldest_event, now);
     flow.newest_event = now;
-    if (const auto verdict = cluster_.raise(now, paced.flow, event)) obey(paced.flow, now, *verdict);
+    if (const auto result = cluster_.raise(now, paced.flow, event)) apply_result(paced.flow, now, *result);
 }
 
-void FirmwareLoop::obey(cores::FlowId id, Time now, cores::CcResult verdict) {
+void FirmwareLoop::apply_result(cores::FlowId id, Time now, cores::CcResult result) {
     PacedFlow& flow = flows_[id];
     if (flow.oldest_event != never) control_delay_.add(now - flow.oldest_event);
     flow.oldest_event = flow.newest_event > flow.oldest_event ? flow.newest_event : never;
-    flow.wants_probe |= verdict.wants_probe;
-    rate_changes_ += std::uint64_t{std::exchange(flow.rate, verdict.rate) != verdict.rate};
+    flow.wants_probe |= result.wants_probe;
+    rate_changes_ += std::uint64_t{std::exchange(flow.rate, result.rate) != result.rate};
 }
 
 void FirmwareLoop::advance(Time now) {
     while (cluster_.next_completion() <= now) {
-        const auto [flow, verdict] = cluster_.complete();
-        obey(flow, now, verdict);
+        const auto [flow, result] = cluster_.complete();
+        apply_result(flow, now, result);
     }
     for (; next_call_ < nic_.calls.size() && nic_.calls[next_call_].at <= now; ++next_call_) {
         const fabric::TimedCall& timed = nic_.calls[next_call_];

@@ -1,4 +1,4 @@
-// Firmware on emulated cores, in real time, pacing real QPs.
+// Runs firmware on emulated cores, in real time, to pace real QPs.
 #pragma once
 
 #include <map>
@@ -11,11 +11,11 @@
 
 namespace pcclab {
 
-/// It is told what happens on a rank's QPs, and says when each may send. It calls no verb. Whatever raises an
-/// event throws FirmwareFault.
+/// Turns what happens on a rank's QPs into firmware events, and says when each QP may send. It calls no verb.
+/// Any function that raises an event may throw FirmwareFault.
 class FirmwareLoop {
 public:
-    /// `mtu` is the path's.
+    /// `mtu` is the path MTU.
     FirmwareLoop(const Scenario& scenario, HostId rank, std::size_t qps, Bytes mtu);
 
     /// The QP carries a new flow from here on, with a fresh context.
@@ -24,30 +24,32 @@ public:
     void on_backlog(std::uint32_t qp, Time now) { qps_[qp].backlog_since = now; }
 
     Bytes burst() const { return burst_; }
-    /// When its next burst may leave.
+    /// Returns the time at which the QP's next burst may leave.
     Time release(std::uint32_t qp) const;
-    /// The most that it may have unacknowledged.
+    /// Returns the most bytes that the QP may have unacknowledged.
     Bytes window(std::uint32_t qp) const;
     bool has_moving_window() const { return nic_.window_follows_rate; }
-    /// Whether a probe is to go ahead of its next burst.
+    /// Returns whether an RTT probe must go ahead of the QP's next burst, and clears that request.
     bool take_probe(std::uint32_t qp);
     void on_burst(std::uint32_t qp, Time now, Bytes payload);
-    /// The bursts since the last post make one TX event.
+    /// Raises one TX event for the bursts since the last post.
     void on_post(std::uint32_t qp, Time now, bool is_signaled);
     void on_acknowledged(std::uint32_t qp, Time now);
     void on_probe_reply(std::uint32_t qp, Time now, Time sent);
-    /// A NIC counts these for the whole port, so each QP gets a share by what it has sent of late.
+    /// A NIC counts CNPs and NACKs for the whole port, so each QP gets a share in proportion to what it has
+    /// sent lately.
     void on_counters(Time now, double cnps, double nacks);
 
-    /// Puts in force the verdicts that are due.
+    /// Applies the results of the handlers that have finished by `now`, and makes the timed calls that are
+    /// due.
     void advance(Time now);
     Time next_due() const;
 
-    /// NaN before its first flow.
+    /// Returns NaN before the QP's first flow.
     double rate_gbps(std::uint32_t qp) const;
     const cores::Cluster& cluster() const { return cluster_; }
     std::uint64_t rate_changes() const { return rate_changes_; }
-    /// All but what concerns the counters.
+    /// Leaves the fields about the NIC's counters for CounterSampler to fill.
     LoopTiming timing() const;
 
 private:
@@ -57,7 +59,7 @@ private:
         cores::RateUnits rate;
         std::uint32_t tag;
         bool wants_probe = false;
-        /// Of the events that have had no verdict.
+        /// The times of the oldest and newest events that have had no result yet.
         Time oldest_event = never;
         Time newest_event{};
     };
@@ -72,13 +74,13 @@ private:
         std::uint32_t psn = 0;
         cores::Event unposted{.count = 0};
         double recent_bytes = 0;
-        /// Fractions of a CNP and of a NACK.
+        /// The fractions of a CNP and of a NACK that are carried over to the next reading.
         std::array<double, 2> owed{};
     };
 
     Time time_at_rate(Bytes size, cores::RateUnits rate) const;
     void raise(std::uint32_t qp, Time now, cores::Event event);
-    void obey(cores::FlowId id, Time now, cores::CcResult verdict);
+    void apply_result(cores::FlowId id, Time now, cores::CcResult result);
 
     const fabric::NicSettings& nic_;
     const TestbedChoice& testbed_;

@@ -9,7 +9,7 @@
 namespace pcclab {
 namespace {
 
-/// A prime, so that no lap of a ring is like the one before.
+/// The period is a prime, so that no lap of a ring is like the one before.
 constexpr std::size_t pattern_period = 262'139;
 constexpr Bytes page_size = 4_KiB;
 
@@ -19,13 +19,13 @@ std::size_t whole_pages(Bytes size) {
 
 }  // namespace
 
-PayloadMemory::PayloadMemory(std::span<const LaidQp> qps, Bytes write_size, bool verifies)
+PayloadMemory::PayloadMemory(std::span<const PlannedQp> qps, Bytes write_size, bool verifies)
     : write_size_(verifies ? std::min(write_size, ring_size / 4) : write_size),
       verifies_(verifies),
       bytes_(nullptr, std::free) {
     const std::size_t sink = whole_pages((verifies ? Bytes{pattern_period} : Bytes{}) + write_size_);
     size_ = sink + whole_pages(write_size_);
-    for (const LaidQp& qp : qps) {
+    for (const PlannedQp& qp : qps) {
         const Connection& connection = qp.connection;
         const std::uint64_t ends =
             mix(mix(connection.from, connection.to), mix(connection.job, connection.id));
@@ -56,7 +56,7 @@ Bytes PayloadMemory::longest_write(Bytes position) const {
 
 std::optional<Bytes> PayloadMemory::find_wrong_byte(std::uint32_t qp, Bytes position, Bytes length) const {
     if (length > longest_write(position)) return position + longest_write(position);
-    const std::byte* const arrived = bytes_.get() + landing(qp) + target(position);
+    const std::byte* const arrived = bytes_.get() + receive_buffer(qp) + target(position);
     const std::byte* const right = bytes_.get() + source(qp, position);
     if (std::memcmp(arrived, right, static_cast<std::size_t>(length.count())) == 0) return std::nullopt;
     return position + Bytes{std::mismatch(arrived, arrived + length.count(), right).first - arrived};

@@ -7,8 +7,8 @@
 
 namespace pcclab {
 
-std::vector<LaidQp> lay_out_qps(const Scenario& scenario, HostId rank) {
-    std::vector<LaidQp> qps;
+std::vector<PlannedQp> plan_qps(const Scenario& scenario, HostId rank) {
+    std::vector<PlannedQp> qps;
     std::set<std::tuple<std::uint32_t, HostId, HostId, std::uint32_t>> known;
     std::map<std::tuple<HostId, HostId, fabric::Priority>, std::uint32_t> pools;
     for (const auto& job : scenario.jobs) {

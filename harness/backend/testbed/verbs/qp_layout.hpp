@@ -1,4 +1,4 @@
-// The QPs of a run, which are all made before it starts.
+// Plans the QPs of a run, which are all created before it starts.
 #pragma once
 
 #include <array>
@@ -10,30 +10,31 @@
 namespace pcclab {
 
 /// One end of a QP. Data goes one way, and clear-to-sends the other.
-struct LaidQp {
+struct PlannedQp {
     HostId peer() const { return sends ? connection.to : connection.from; }
 
-    /// The flows between two ranks at one priority share a pool of QPs, so only those three count of theirs.
+    /// The flows between two ranks at one priority share a pool of QPs. For a QP of a pool, only the
+    /// connection's `from`, `to`, `priority` and `one_sided` apply.
     Connection connection;
-    /// Among the connection's, which lie side by side.
+    /// The QP's index within its connection or pool. A connection's QPs are adjacent in the plan.
     std::uint32_t index = 0;
     bool sends = false;
 };
 
-/// Those with an end at `rank`. Two ranks have the QPs between them in the same order.
-std::vector<LaidQp> lay_out_qps(const Scenario& scenario, HostId rank);
+/// Returns the QPs that have an end at `rank`. Any two ranks list the QPs between them in the same order.
+std::vector<PlannedQp> plan_qps(const Scenario& scenario, HostId rank);
 
 struct QpAddress {
-    /// 0 if rdma_cm will tell.
+    /// The QP number, or 0 if rdma_cm exchanges it.
     std::uint32_t number = 0;
-    /// Where the other end is to write.
-    std::uint64_t landing = 0;
+    /// The address to which the other end writes.
+    std::uint64_t receive_buffer = 0;
 };
 
 /// What one rank must know of another to connect their QPs.
 struct PeerAddress {
     std::array<std::uint8_t, 16> gid{};
-    std::uint32_t key = 0;
+    std::uint32_t rkey = 0;
     std::uint16_t cm_port = 0;
     std::vector<QpAddress> qps;
 };

@@ -1,5 +1,5 @@
-// Messages on QPs: cut into writes, paced, gathered into posts, and signaled only where a completion is
-// needed.
+// Sends messages on QPs. They are cut into RDMA writes, paced, batched into posts, and signaled only where a
+// completion is needed.
 #pragma once
 
 #include "backend/testbed/verbs/firmware_loop.hpp"
@@ -9,15 +9,16 @@
 
 namespace pcclab {
 
-/// Once its queues have grown it allocates nothing. Whatever sends or polls throws VerbsFailure and
+/// This allocates nothing once its queues have grown. send() and take() may throw VerbsFailure and
 /// FirmwareFault.
 class QpStreams {
 public:
     class Listener {
     public:
-        /// A write of a message that was queued with this `tag` is acknowledged.
+        /// A write of the message that was queued with this `tag` has been acknowledged.
         virtual void on_delivered(std::uint32_t tag, Bytes size, bool ends_message) = 0;
-        /// Only for two-sided connections.
+        /// These two are called for two-sided connections only: a message has arrived, or `count`
+        /// clear-to-sends have.
         virtual void on_received(std::uint32_t qp) = 0;
         virtual void on_cleared(std::uint32_t qp, std::uint32_t count) = 0;
 
@@ -26,25 +27,25 @@ public:
     };
 
     /// Without `firmware`, nothing is paced.
-    QpStreams(std::span<const LaidQp> qps, QueuePairs& pairs, const PayloadMemory& memory, Bytes mtu,
+    QpStreams(std::span<const PlannedQp> qps, QueuePairs& pairs, const PayloadMemory& memory, Bytes mtu,
               FirmwareLoop* firmware, Listener& listener);
 
-    /// What follows on this QP is a new flow to the firmware.
+    /// The firmware sees what follows on this QP as a new flow.
     void begin_flow(std::uint32_t qp, Time now);
     void queue_message(std::uint32_t qp, std::uint32_t tag, Bytes size);
-    /// Forgets what has not been posted.
+    /// Discards the QP's messages that have not been posted.
     void drop_messages(std::uint32_t qp);
-    /// On the receiving end: one more message may come.
+    /// Tells the sender, from the receiving end, that one more message may come.
     void queue_clear_to_send(std::uint32_t qp);
 
-    void take(const WorkDone& done, Time now);
-    /// Posts all that may leave, and returns when more may. Under firmware it keeps `now` current, since
-    /// events carry it and a post takes time.
+    void take(const WorkCompletion& done, Time now);
+    /// Posts all that may leave, and returns the time at which more may. Under firmware it keeps `now`
+    /// current, since events carry that time and a post is slow.
     Time send(const RunClock& clock, Time& now);
 
     const VerbsWork& work() const { return work_; }
-    Bytes delivered(std::uint32_t qp) const { return ends_[qp].delivered; }
-    bool has_messages(std::uint32_t qp) const { return !ends_[qp].messages.empty(); }
+    Bytes delivered(std::uint32_t qp) const { return states_[qp].delivered; }
+    bool has_messages(std::uint32_t qp) const { return !states_[qp].messages.empty(); }
 
 private:
     struct QueuedMessage {
@@ -53,7 +54,7 @@ private:
     };
 
     /// A request that no completion has covered yet.
-    struct Posted {
+    struct PostedRequest {
         enum class Kind : std::uint8_t { part, last_part, probe, notice };
 
         Kind kind;
@@ -62,46 +63,48 @@ private:
         Time time{};
     };
 
-    struct End {
+    struct QpState {
         RingQueue<QueuedMessage> messages;
-        RingQueue<Posted> posted;
-        bool is_listed = false;
-        /// Since the last signaled request.
+        RingQueue<PostedRequest> posted;
+        bool is_active = false;
+        /// The requests and bytes since the last signaled request, and whether a message ended among them.
         std::uint32_t unsignaled = 0;
         Bytes unsignaled_bytes;
         bool has_unsignaled_end = false;
         Time last_signal{};
-        /// In the stream: how far it is posted, or has arrived; acknowledged; and known by the sender to be
-        /// checked.
+        /// Positions in the QP's byte stream: how far it has been posted or has arrived, how far it is
+        /// acknowledged, and how far the sender knows it to be verified.
         Bytes position;
         Bytes delivered;
         Bytes checked;
+        /// The clear-to-sends that the receiving end has still to send.
         std::uint32_t clears_owed = 0;
     };
 
-    void list(std::uint32_t qp);
-    /// Nothing if the QP must wait for a completion or a notice.
+    void activate(std::uint32_t qp);
+    /// Returns the size of the next write, or nothing if the QP must wait for a message, a completion or a
+    /// notice.
     std::optional<Bytes> next_write(std::uint32_t qp) const;
-    bool has_notice(const End& end) const;
-    /// When the QP may send again, or nothing if it must first hear something.
+    bool has_notice(const QpState& state) const;
+    /// Returns when the pacer lets the QP send again, or nothing if the QP waits for something else.
     std::optional<Time> send_data(std::uint32_t qp, Time now);
     void send_notices(std::uint32_t qp, Time now);
     void add_write(std::uint32_t qp, Bytes size, Time now);
-    void add(std::uint32_t qp, const WriteRequest& request, const Posted& posted);
+    void add(std::uint32_t qp, const WriteRequest& request, const PostedRequest& posted);
     void signal(std::uint32_t qp, Time now);
     void on_completed(std::uint32_t qp, std::uint32_t count, Time now);
     void on_data(std::uint32_t qp, std::uint32_t immediate);
 
-    std::span<const LaidQp> laid_;
+    std::span<const PlannedQp> planned_;
     QueuePairs& pairs_;
     const PayloadMemory& memory_;
     Bytes mtu_;
     std::uint32_t depth_;
     FirmwareLoop* firmware_;
     Listener& listener_;
-    std::vector<End> ends_;
-    /// The QPs that may have something to send, and those of them that are new since the last send.
-    std::vector<std::uint32_t> listed_;
+    std::vector<QpState> states_;
+    /// The QPs that may have something to send. Those from `first_new_` on were added since the last send().
+    std::vector<std::uint32_t> active_;
     std::size_t first_new_ = 0;
     VerbsWork work_;
 };

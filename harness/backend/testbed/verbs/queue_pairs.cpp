@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 
 #include "backend/testbed/verbs/cm_connector.hpp"
 #include "support/random.hpp"
@@ -17,17 +18,18 @@ namespace {
 
 constexpr std::uint32_t shallowest_queue = 4;
 constexpr std::uint32_t deepest_queue = 128;
-/// 0.64 ms, before a sender tries again a peer that had no receive posted.
+/// This code means that a sender waits 0.64 ms before it retries a peer that had no receive posted.
 constexpr std::uint8_t rnr_timer_code = 12;
 constexpr std::string_view fewer_qps = "use fewer QPs: lower testbed.flow_qps, or the job's channels and qps";
 constexpr std::string_view check_the_host = "`pcclab testbed check` says what to fix";
 
-/// DSCP 8 x priority + 2, which a port that trusts DSCP maps back to the priority, and ECT(0).
+/// The DSCP is 8 x priority + 2, which a port that trusts DSCP maps back to the priority. The ECN field is
+/// ECT(0).
 std::uint8_t traffic_class_of(fabric::Priority priority) {
     return static_cast<std::uint8_t>((8 * priority + 2) << 2 | 2);
 }
 
-/// Both ends work it out from the sender's QP number.
+/// Both ends derive the first PSN from the sender's QP number, so it need not be exchanged.
 std::uint32_t first_psn(std::uint32_t number, std::uint64_t token) {
     return mix(token, number) & 0xffffff;
 }
@@ -58,15 +60,15 @@ VerbsHandle<ibv_context, ibv_close_device> open_verbs_device(const std::string& 
 struct QueuePairs::State {
     struct Pair {
         VerbsHandle<ibv_qp, ibv_destroy_qp> qp;
-        std::uint64_t landing = 0;
-        std::uint32_t key = 0;
-        /// Receives that are used up.
+        std::uint64_t remote_buffer = 0;
+        std::uint32_t rkey = 0;
+        /// The receives that have been used and not yet posted again.
         std::uint32_t consumed = 0;
     };
 
     std::uint8_t traffic_class(std::uint32_t qp) const {
         return static_cast<std::uint8_t>(
-            choice.traffic_class.value_or(traffic_class_of(laid[qp].connection.priority)));
+            choice.traffic_class.value_or(traffic_class_of(planned[qp].connection.priority)));
     }
 
     ibv_qp_init_attr qp_shape() const {
@@ -78,20 +80,21 @@ struct QueuePairs::State {
 
     void size_queues();
     void make_qp(std::uint32_t qp);
-    void bring_up(std::uint32_t qp, const PeerAddress& peer, std::uint32_t number, const QpTerms& terms);
-    void connect_through_cm(std::span<const CmConnector::Wanted> wanted, const PeerAddresses& peers,
-                            const QpTerms& terms, const std::function<bool()>& go_on);
+    void bring_up(std::uint32_t qp, const PeerAddress& peer, std::uint32_t number,
+                  const QpParameters& parameters);
+    void connect_through_cm(std::span<const CmConnector::QpRequest> requests, const PeerAddresses& peers,
+                            const QpParameters& parameters, const std::function<bool()>& should_continue);
     void post_receives(std::uint32_t qp, std::uint32_t count);
 
     ChosenPort port;
     TestbedChoice choice;
-    std::span<const LaidQp> laid;
+    std::span<const PlannedQp> planned;
     std::byte* memory = nullptr;
     bool verifies = false;
     std::uint32_t depth = 0;
     bool is_armed = false;
 
-    // In the order of making.
+    // These are in the order of creation, so that they are destroyed in reverse.
     std::optional<CmConnector> cm;
     VerbsHandle<ibv_context, ibv_close_device> own_context;
     ibv_context* context = nullptr;
@@ -106,7 +109,7 @@ struct QueuePairs::State {
     std::uint32_t gathered = 0;
     std::array<ibv_recv_wr, deepest_queue> receives{};
     std::array<ibv_wc, 64> completions{};
-    std::array<WorkDone, 64> done{};
+    std::array<WorkCompletion, 64> done{};
 };
 
 /// The completion queue has room for every request of every QP, so it cannot overrun.
@@ -114,16 +117,16 @@ void QueuePairs::State::size_queues() {
     constexpr std::size_t roomy = 1 << 20;
     ibv_device_attr limits{};
     if (ibv_query_device(context, &limits) != 0) fail_verb("query " + port.port.device, check_the_host);
-    const std::size_t queues = 2 * std::max<std::size_t>(1, laid.size());
+    const std::size_t queues = 2 * std::max<std::size_t>(1, planned.size());
     const std::size_t entries = std::min(roomy, static_cast<std::size_t>(limits.max_cqe));
     depth = static_cast<std::uint32_t>(std::min<std::size_t>(entries / queues, deepest_queue));
-    if (depth < shallowest_queue || std::ssize(laid) > limits.max_qp) {
-        throw InputError(
-            {},
-            fmt::format("this needs {}, and {} has room for {}", counted(laid.size(), "QP"), port.port.device,
-                        with_commas(std::min(entries / 2 / shallowest_queue,
-                                             static_cast<std::size_t>(limits.max_qp)))),
-            fewer_qps);
+    if (depth < shallowest_queue || std::ssize(planned) > limits.max_qp) {
+        throw InputError({},
+                         fmt::format("this needs {}, and {} has room for {}", counted(planned.size(), "QP"),
+                                     port.port.device,
+                                     with_commas(std::min(entries / 2 / shallowest_queue,
+                                                          static_cast<std::size_t>(limits.max_qp)))),
+                         fewer_qps);
     }
     channel.reset(ibv_create_comp_channel(context));
     queue.reset(ibv_create_cq(context, static_cast<int>(queues * depth), nullptr, channel.get(), 0));
@@ -146,24 +149,24 @@ void QueuePairs::State::make_qp(std::uint32_t qp) {
 }
 
 void QueuePairs::State::bring_up(std::uint32_t qp, const PeerAddress& peer, std::uint32_t number,
-                                 const QpTerms& terms) {
+                                 const QpParameters& parameters) {
     constexpr std::uint8_t hop_limit = 255;
     ibv_qp* const own = pairs[qp].qp.get();
-    ibv_qp_attr receiving{
-        .qp_state = IBV_QPS_RTR,
-        .path_mtu = static_cast<ibv_mtu>(std::bit_width(static_cast<std::uint64_t>(terms.mtu.count() / 256))),
-        .rq_psn = first_psn(number, terms.token),
-        .dest_qp_num = number,
-        .ah_attr = {.grh = {.sgid_index = static_cast<std::uint8_t>(port.gid.index),
-                            .hop_limit = hop_limit,
-                            .traffic_class = traffic_class(qp)},
-                    .is_global = 1,
-                    .port_num = static_cast<std::uint8_t>(port.port.number)},
-        .max_dest_rd_atomic = 1,
-        .min_rnr_timer = rnr_timer_code};
+    ibv_qp_attr receiving{.qp_state = IBV_QPS_RTR,
+                          .path_mtu = static_cast<ibv_mtu>(
+                              std::bit_width(static_cast<std::uint64_t>(parameters.mtu.count() / 256))),
+                          .rq_psn = first_psn(number, parameters.token),
+                          .dest_qp_num = number,
+                          .ah_attr = {.grh = {.sgid_index = static_cast<std::uint8_t>(port.gid.index),
+                                              .hop_limit = hop_limit,
+                                              .traffic_class = traffic_class(qp)},
+                                      .is_global = 1,
+                                      .port_num = static_cast<std::uint8_t>(port.port.number)},
+                          .max_dest_rd_atomic = 1,
+                          .min_rnr_timer = rnr_timer_code};
     std::ranges::copy(peer.gid, receiving.ah_attr.grh.dgid.raw);
     ibv_qp_attr sending{.qp_state = IBV_QPS_RTS,
-                        .sq_psn = first_psn(own->qp_num, terms.token),
+                        .sq_psn = first_psn(own->qp_num, parameters.token),
                         .max_rd_atomic = 1,
                         .timeout = static_cast<std::uint8_t>(choice.ack_timeout),
                         .retry_cnt = static_cast<std::uint8_t>(choice.retries),
@@ -178,38 +181,38 @@ void QueuePairs::State::bring_up(std::uint32_t qp, const PeerAddress& peer, std:
     }
     if (errno == 0) return;
     fail_verb(
-        fmt::format("connect {} ({}) to rank {} at {}", port.port.name(), port.gid.text(), laid[qp].peer(),
+        fmt::format("connect {} ({}) to rank {} at {}", port.port.name(), port.gid.text(), planned[qp].peer(),
                     PortGid{.bytes = peer.gid}.text()),
         "check that the two addresses reach each other, or choose others with --device and --gid-index");
 }
 
-void QueuePairs::State::connect_through_cm(std::span<const CmConnector::Wanted> wanted,
-                                           const PeerAddresses& peers, const QpTerms& terms,
-                                           const std::function<bool()>& go_on) {
+void QueuePairs::State::connect_through_cm(std::span<const CmConnector::QpRequest> requests,
+                                           const PeerAddresses& peers, const QpParameters& parameters,
+                                           const std::function<bool()>& should_continue) {
     const auto make = [&](std::uint32_t qp, rdma_cm_id* id) {
-        // librdmacm exchanges the cards' options only for a QP that it has made itself.
+        // librdmacm exchanges the cards' options only for a QP that it has created itself.
         if (ibv_qp_init_attr shape = qp_shape(); rdma_create_qp(id, domain.get(), &shape) != 0)
             fail_verb("make a QP", fewer_qps);
         pairs[qp].qp.reset(id->qp);
         post_receives(qp, depth);
     };
-    cm->connect(laid[0].sends ? laid[0].connection.from : laid[0].connection.to, wanted, peers, terms.token,
-                make, go_on);
-    // rdma_cm leaves this at 655 ms.
+    cm->connect(planned[0].sends ? planned[0].connection.from : planned[0].connection.to, requests, peers,
+                parameters.token, make, should_continue);
+    // rdma_cm leaves the RNR timer at 655 ms.
     ibv_qp_attr timer{.min_rnr_timer = rnr_timer_code};
     for (const Pair& pair : pairs) ibv_modify_qp(pair.qp.get(), &timer, IBV_QP_MIN_RNR_TIMER);
 }
 
-/// They take only immediate data, so they need no memory.
+/// The receives take only immediate data, so they need no memory.
 void QueuePairs::State::post_receives(std::uint32_t qp, std::uint32_t count) {
-    if (laid[qp].connection.one_sided && !verifies) return;
+    if (planned[qp].connection.one_sided && !verifies) return;
     for (std::uint32_t i = 0; i < count; ++i) {
         receives[i] = {.wr_id = std::uint64_t{qp} << 32, .next = i + 1 < count ? &receives[i + 1] : nullptr};
     }
     ibv_recv_wr* refused = nullptr;
     if (const int error = ibv_post_recv(pairs[qp].qp.get(), receives.data(), &refused); error != 0) {
         throw VerbsFailure{fmt::format("it cannot post a receive ({})", std::strerror(error)),
-                           laid[qp].peer()};
+                           planned[qp].peer()};
     }
 }
 
@@ -233,9 +236,9 @@ Bytes QueuePairs::active_mtu() const {
     return Bytes{128 << port.active_mtu};
 }
 
-PeerAddresses QueuePairs::create(std::span<const LaidQp> qps, const PayloadMemory& memory) {
+PeerAddresses QueuePairs::create(std::span<const PlannedQp> qps, const PayloadMemory& memory) {
     State& state = *state_;
-    state.laid = qps;
+    state.planned = qps;
     state.memory = memory.all().data();
     state.verifies = memory.verifies();
     state.domain.reset(ibv_alloc_pd(state.context));
@@ -256,34 +259,35 @@ PeerAddresses QueuePairs::create(std::span<const LaidQp> qps, const PayloadMemor
     for (std::uint32_t qp = 0; qp < qps.size(); ++qp) {
         if (!state.cm) state.make_qp(qp);
         own.try_emplace(qps[qp].peer(), blank)
-            .first->second.qps.push_back({state.cm ? 0 : number(qp), reinterpret_cast<std::uintptr_t>(
-                                                                         state.memory + memory.landing(qp))});
+            .first->second.qps.push_back(
+                {state.cm ? 0 : number(qp),
+                 reinterpret_cast<std::uintptr_t>(state.memory + memory.receive_buffer(qp))});
     }
     return own;
 }
 
-void QueuePairs::connect(const PeerAddresses& peers, const QpTerms& terms,
-                         const std::function<bool()>& go_on) {
+void QueuePairs::connect(const PeerAddresses& peers, const QpParameters& parameters,
+                         const std::function<bool()>& should_continue) {
     State& state = *state_;
     std::map<HostId, std::uint32_t> ordinals;
-    std::vector<CmConnector::Wanted> wanted;
-    for (std::uint32_t qp = 0; qp < state.laid.size(); ++qp) {
-        const HostId rank = state.laid[qp].peer();
+    std::vector<CmConnector::QpRequest> requests;
+    for (std::uint32_t qp = 0; qp < state.planned.size(); ++qp) {
+        const HostId rank = state.planned[qp].peer();
         const std::uint32_t ordinal = ordinals[rank]++;
         if (!peers.contains(rank) || ordinal >= peers.at(rank).qps.size()) {
             throw InputError({}, fmt::format("rank {} made other QPs of the same scenario", rank),
                              "run the same pcclab on every host");
         }
         const PeerAddress& peer = peers.at(rank);
-        state.pairs[qp].landing = peer.qps[ordinal].landing;
-        state.pairs[qp].key = peer.key;
+        state.pairs[qp].remote_buffer = peer.qps[ordinal].receive_buffer;
+        state.pairs[qp].rkey = peer.rkey;
         if (state.cm) {
-            wanted.push_back({rank, ordinal, state.laid[qp].sends, state.traffic_class(qp)});
+            requests.push_back({rank, ordinal, state.planned[qp].sends, state.traffic_class(qp)});
         } else {
-            state.bring_up(qp, peer, peer.qps[ordinal].number, terms);
+            state.bring_up(qp, peer, peer.qps[ordinal].number, parameters);
         }
     }
-    if (!wanted.empty()) state.connect_through_cm(wanted, peers, terms, go_on);
+    if (!requests.empty()) state.connect_through_cm(requests, peers, parameters, should_continue);
 }
 
 std::uint32_t QueuePairs::depth() const {
@@ -295,6 +299,8 @@ std::uint32_t QueuePairs::number(std::uint32_t qp) const {
 }
 
 void QueuePairs::add(std::uint32_t qp, const WriteRequest& request) {
+    assert(state_->gathered < state_->depth && "a batch fits in the send queue");
+    assert((state_->gathered == 0 || state_->writes[0].wr_id >> 32 == qp) && "a batch is for one QP");
     State& state = *state_;
     const std::uint32_t slot = state.gathered++;
     state.sources[slot] = {reinterpret_cast<std::uintptr_t>(state.memory + request.source),
@@ -308,32 +314,34 @@ void QueuePairs::add(std::uint32_t qp, const WriteRequest& request) {
     write.opcode = request.immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
     write.send_flags = 0;
     write.imm_data = htonl(request.immediate.value_or(0));
-    write.wr.rdma = {state.pairs[qp].landing + request.target, state.pairs[qp].key};
+    write.wr.rdma = {state.pairs[qp].remote_buffer + request.target, state.pairs[qp].rkey};
     if (slot != 0) state.writes[slot - 1].next = &write;
 }
 
 void QueuePairs::signal_last(std::uint32_t qp, std::uint32_t value) {
+    assert(state_->gathered != 0 && "the request to signal has not been posted");
     ibv_send_wr& write = state_->writes[state_->gathered - 1];
     write.wr_id = std::uint64_t{qp} << 32 | value;
     write.send_flags = IBV_SEND_SIGNALED;
 }
 
 void QueuePairs::post(std::uint32_t qp) {
+    assert(state_->gathered != 0 && "a batch has a request");
     state_->gathered = 0;
     ibv_send_wr* refused = nullptr;
     if (const int error = ibv_post_send(state_->pairs[qp].qp.get(), state_->writes.data(), &refused);
         error != 0) {
         throw VerbsFailure{fmt::format("it cannot post a write ({})", std::strerror(error)),
-                           state_->laid[qp].peer()};
+                           state_->planned[qp].peer()};
     }
 }
 
-std::span<const WorkDone> QueuePairs::poll() {
+std::span<const WorkCompletion> QueuePairs::poll() {
     State& state = *state_;
     const int count =
         ibv_poll_cq(state.queue.get(), static_cast<int>(state.completions.size()), state.completions.data());
     if (count < 0) throw VerbsFailure{"it cannot poll its completion queue", std::nullopt};
-    const std::span<WorkDone> done{state.done.data(), static_cast<std::size_t>(count)};
+    const std::span<WorkCompletion> done{state.done.data(), static_cast<std::size_t>(count)};
     for (std::size_t i = 0; i < done.size(); ++i) {
         const ibv_wc& completion = state.completions[i];
         const auto qp = static_cast<std::uint32_t>(completion.wr_id >> 32);
@@ -341,7 +349,7 @@ std::span<const WorkDone> QueuePairs::poll() {
             throw VerbsFailure{
                 fmt::format("a request on {} completed with \"{}\"{}", state.port.port.name(),
                             ibv_wc_status_str(completion.status), likely_cause(completion.status)),
-                state.laid[qp].peer()};
+                state.planned[qp].peer()};
         }
         const bool is_arrival = (completion.opcode & IBV_WC_RECV) != 0;
         done[i] = {qp, is_arrival,
@@ -360,9 +368,9 @@ bool QueuePairs::sleep(Time longest, int also) {
         return false;
     }
     const std::int64_t nanoseconds = std::max<std::int64_t>(0, to_nanoseconds(longest));
-    const timespec patience{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+    const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
     std::array<pollfd, 2> waits{{{state.channel->fd, POLLIN}, {also, POLLIN}}};
-    ppoll(waits.data(), waits.size(), &patience, nullptr);
+    ppoll(waits.data(), waits.size(), &timeout, nullptr);
     ibv_cq* queue = nullptr;
     void* unused = nullptr;
     if (waits[0].revents != 0 && ibv_get_cq_event(state.channel.get(), &queue, &unused) == 0) {

@@ -1,5 +1,5 @@
-// A rank's reliable QPs on one port, with one completion queue and one memory region. This is all that the
-// rest knows of libibverbs.
+// A rank's reliable QPs on one port, with one completion queue and one memory region. This hides libibverbs
+// from the rest of the back end.
 #pragma once
 
 #include <functional>
@@ -22,55 +22,59 @@ public:
 };
 
 struct WriteRequest {
-    /// In this rank's memory, and from the peer's landing.
+    /// Offsets in this rank's memory, and in the peer's receive buffer.
     std::size_t source = 0;
     std::size_t target = 0;
     Bytes length;
-    /// With one, the peer hears of the write.
+    /// The peer gets a completion only for a write that has immediate data.
     std::optional<std::uint32_t> immediate;
 };
 
-struct WorkDone {
+struct WorkCompletion {
     std::uint32_t qp;
-    /// A write with immediate data has arrived, and that is `value`. Otherwise it is what signal_last was
-    /// given.
+    /// If true, a write has arrived and `value` is its immediate data. Otherwise a signaled request has
+    /// completed, and `value` is what signal_last() was given.
     bool is_arrival;
     std::uint32_t value;
 };
 
-/// What the ranks of a run agree on.
-struct QpTerms {
+/// The QP settings that all ranks of a run share.
+struct QpParameters {
     Bytes mtu;
-    /// rdma_cm turns away a caller without it.
+    /// A random number of this run. It seeds the first PSNs, and an rdma_cm request without it is rejected.
     std::uint64_t token = 0;
 };
 
 class QueuePairs {
 public:
-    /// Opens the port. Under native control it will connect through rdma_cm. Throws InputError, as do create
-    /// and connect.
+    /// Opens the port. Under native control the QPs connect through rdma_cm. Throws InputError, as create()
+    /// and connect() do.
     QueuePairs(const ChosenPort& port, const TestbedChoice& choice);
     ~QueuePairs();
 
     Bytes active_mtu() const;
-    /// Both must outlive this. Returns what to tell each peer.
-    PeerAddresses create(std::span<const LaidQp> qps, const PayloadMemory& memory);
-    /// `go_on` is asked while it waits for the peers.
-    void connect(const PeerAddresses& peers, const QpTerms& terms, const std::function<bool()>& go_on);
+    /// Creates the QPs, and returns the addresses to send to each peer. Both arguments must outlive this
+    /// object.
+    PeerAddresses create(std::span<const PlannedQp> qps, const PayloadMemory& memory);
+    /// While it waits for the peers, it gives up as soon as `should_continue` returns false.
+    void connect(const PeerAddresses& peers, const QpParameters& parameters,
+                 const std::function<bool()>& should_continue);
 
-    /// How many requests a QP may have that no completion has covered yet.
+    /// Returns how many requests a QP may have that no completion has covered yet.
     std::uint32_t depth() const;
     std::uint32_t number(std::uint32_t qp) const;
 
-    /// One QP's requests are gathered, and then posted in one call. None is signaled unless it is asked for.
+    /// Requests for one QP are batched by add(), and then go out in one post(). A request is unsignaled
+    /// unless signal_last() follows it.
     void add(std::uint32_t qp, const WriteRequest& request);
     void signal_last(std::uint32_t qp, std::uint32_t value);
-    /// Both throw VerbsFailure.
+    /// post() and poll() throw VerbsFailure.
     void post(std::uint32_t qp);
-    std::span<const WorkDone> poll();
+    std::span<const WorkCompletion> poll();
 
-    /// Sleeps until there may be a completion, `also` is readable, or the time is up. The first call after a
-    /// completion returns at once, so that the caller polls again. True if `also` is readable.
+    /// Sleeps until there may be a completion, the file `also` is readable, or the time is up. Returns true
+    /// if `also` is readable. The first call after a completion only arms the queue and returns at once, so
+    /// that the caller polls again.
     bool sleep(Time longest, int also);
 
 private:

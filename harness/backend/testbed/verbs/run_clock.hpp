@@ -1,14 +1,14 @@
+// Maps real time to the scenario's time.
 #pragma once
 
 #include "system/machine.hpp"
 
 namespace pcclab {
 
-/// Real time, as the scenario counts it.
 struct RunClock {
     Time now() const { return origin + (SteadyClock::now() - start); }
 
-    /// When the scenario's clock reads `origin`.
+    /// The moment at which the scenario's clock reads `origin`.
     SteadyClock::time_point start;
     Time origin{};
 };

@@ -1,4 +1,4 @@
-// For the two files that call libibverbs.
+// Owning handles and error reporting for the files that call libibverbs and librdmacm.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -21,12 +21,12 @@ struct DestroyedBy {
 template <class T, auto Destroy>
 using VerbsHandle = std::unique_ptr<T, DestroyedBy<Destroy>>;
 
-/// Throws the InputError for errno. `action` follows "cannot".
-[[noreturn]] inline void fail_verb(const std::string& action, std::string_view cure) {
-    throw InputError({}, "cannot " + action + ": " + std::strerror(errno), cure);
+/// Throws an InputError for errno. `action` is worded to follow "cannot".
+[[noreturn]] inline void fail_verb(const std::string& action, std::string_view hint) {
+    throw InputError({}, "cannot " + action + ": " + std::strerror(errno), hint);
 }
 
-/// A sender waits for ever for a receive to be posted, since a peer that has gone is noticed otherwise.
+/// This RNR retry count means for ever. That is safe, since the coordinator notices a peer that has gone.
 inline constexpr std::uint8_t endless_rnr_retries = 7;
 
 }  // namespace pcclab

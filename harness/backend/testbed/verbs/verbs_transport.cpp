@@ -1,8 +1,10 @@
 #include "backend/testbed/verbs/verbs_transport.hpp"
 
+#include <cassert>
+
 namespace pcclab {
 
-VerbsTransport::VerbsTransport(const Scenario& scenario, std::span<const LaidQp> qps, QueuePairs& pairs,
+VerbsTransport::VerbsTransport(const Scenario& scenario, std::span<const PlannedQp> qps, QueuePairs& pairs,
                                const PayloadMemory& memory, Bytes mtu, FirmwareLoop* firmware)
     : scenario_(scenario),
       pairs_(pairs),
@@ -12,8 +14,8 @@ VerbsTransport::VerbsTransport(const Scenario& scenario, std::span<const LaidQp>
       owners_(qps.size()),
       arrived_(qps.size()),
       by_job_(scenario.jobs.size()) {
-    // A clear-to-send may come before its connection is opened here, so the two-sided ones are there from the
-    // start.
+    // A clear-to-send may arrive before its connection is opened here, so two-sided connections are set up at
+    // the start.
     for (std::uint32_t qp = 0; qp < qps.size(); ++qp) {
         const auto& [connection, index, sends] = qps[qp];
         if (connection.one_sided) {
@@ -32,14 +34,14 @@ VerbsTransport::VerbsTransport(const Scenario& scenario, std::span<const LaidQp>
 }
 
 void VerbsTransport::wake_at(Time time, Callback callback) {
-    wakes_.push({time, wakes_asked_++, callback});
+    timers_.push({time, timers_set_++, callback});
 }
 
 Transport::Handle VerbsTransport::add_sender(const Connection& connection) {
     const auto handle = static_cast<Handle>(senders_.size());
-    senders_.push_back({static_cast<std::uint32_t>(strands_.size()), connection.qps});
+    senders_.push_back({static_cast<std::uint32_t>(send_qps_.size()), connection.qps});
     for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
-        strands_.push_back({{static_cast<std::uint32_t>(strands_.size()), connection, qp}, handle});
+        send_qps_.push_back({{static_cast<std::uint32_t>(send_qps_.size()), connection, qp}, handle});
     }
     return handle;
 }
@@ -52,7 +54,7 @@ Transport::Handle VerbsTransport::open_send(const Connection& connection, Callba
     sender.pool = &pools_.at({connection.to, connection.priority});
     flows_held_ += std::uint64_t{sender.pool->free.empty()};
     sender.pool->waiting.push(handle);
-    deal_qps(*sender.pool);
+    assign_qps(*sender.pool);
     return handle;
 }
 
@@ -66,45 +68,46 @@ Bytes VerbsTransport::largest_message(Handle /*handle*/) const {
     return std::max(1_MiB, scenario_.testbed->write_size);
 }
 
-void VerbsTransport::deal_qps(Pool& pool) {
+void VerbsTransport::assign_qps(QpPool& pool) {
     while (!pool.free.empty() && !pool.waiting.empty()) {
         Sender& sender = senders_[pool.waiting.pop()];
-        if (strands_[sender.first_strand].tally.closed) continue;
+        if (send_qps_[sender.first_send_qp].counts.closed) continue;
         sender.first_qp = pool.free.pop();
         sender.cleared = INT64_MAX;
         streams_.begin_flow(sender.first_qp, now_);
-        launch(sender);
+        start_sends(sender);
     }
 }
 
-void VerbsTransport::give_back_qp(Sender& sender) {
+void VerbsTransport::release_qp(Sender& sender) {
+    assert(sender.pool != nullptr && "only a flow borrows its QP");
     sender.waiting = {};
     if (sender.first_qp == no_qp) return;
     streams_.drop_messages(sender.first_qp);
     sender.pool->free.push(std::exchange(sender.first_qp, no_qp));
-    deal_qps(*sender.pool);
+    assign_qps(*sender.pool);
 }
 
-SendQpCounts& VerbsTransport::change(std::uint32_t strand) {
-    if (!std::exchange(strands_[strand].has_changed, true)) changed_.push_back(strand);
-    return strands_[strand].tally;
+SendQpCounts& VerbsTransport::update_counts(std::uint32_t send_qp) {
+    if (!std::exchange(send_qps_[send_qp].has_changed, true)) changed_.push_back(send_qp);
+    return send_qps_[send_qp].counts;
 }
 
 void VerbsTransport::post_send(Handle handle, Bytes size) {
     Sender& sender = senders_[handle];
-    SendQpCounts& tally =
-        change(sender.first_strand + static_cast<std::uint32_t>(sender.posted++ % sender.qps));
-    tally.first_post = std::min(tally.first_post, now_);
-    tally.posted += size;
-    ++tally.messages_posted;
+    SendQpCounts& counts =
+        update_counts(sender.first_send_qp + static_cast<std::uint32_t>(sender.posted++ % sender.qps));
+    counts.first_post = std::min(counts.first_post, now_);
+    counts.posted += size;
+    ++counts.messages_posted;
     sender.waiting.push(size);
-    launch(sender);
+    start_sends(sender);
 }
 
-void VerbsTransport::launch(Sender& sender) {
+void VerbsTransport::start_sends(Sender& sender) {
     for (; sender.cleared > 0 && !sender.waiting.empty(); --sender.cleared) {
-        const auto turn = static_cast<std::uint32_t>(sender.launched++ % sender.qps);
-        streams_.queue_message(sender.first_qp + turn, sender.first_strand + turn, sender.waiting.pop());
+        const auto turn = static_cast<std::uint32_t>(sender.started++ % sender.qps);
+        streams_.queue_message(sender.first_qp + turn, sender.first_send_qp + turn, sender.waiting.pop());
     }
 }
 
@@ -115,34 +118,34 @@ void VerbsTransport::post_receive(Handle handle, Bytes /*size*/) {
 void VerbsTransport::on_cleared(std::uint32_t qp, std::uint32_t count) {
     Sender& sender = senders_[owners_[qp]];
     sender.cleared += count;
-    launch(sender);
+    start_sends(sender);
 }
 
 void VerbsTransport::close(Handle handle) {
-    SendQpCounts& tally = change(senders_[handle].first_strand);
-    tally.closed = true;
-    tally.last_completion = now_;
-    give_back_qp(senders_[handle]);
+    SendQpCounts& counts = update_counts(senders_[handle].first_send_qp);
+    counts.closed = true;
+    counts.last_completion = now_;
+    release_qp(senders_[handle]);
 }
 
 void VerbsTransport::on_delivered(std::uint32_t tag, Bytes size, bool ends_message) {
-    if (strands_[tag].tally.closed) return;
-    SendQpCounts& tally = change(tag);
-    const Connection& connection = tally.connection;
-    tally.delivered += size;
-    if (now_ >= scenario_.measure_from) tally.measured += size;
+    if (send_qps_[tag].counts.closed) return;
+    SendQpCounts& counts = update_counts(tag);
+    const Connection& connection = counts.connection;
+    counts.delivered += size;
+    if (now_ >= scenario_.measure_from) counts.measured += size;
     by_job_[connection.job] += size;
     if (!ends_message) return;
-    ++tally.messages_completed;
-    tally.last_completion = now_;
+    ++counts.messages_completed;
+    counts.last_completion = now_;
 
-    Sender& sender = senders_[strands_[tag].sender];
+    Sender& sender = senders_[send_qps_[tag].sender];
     if (connection.one_sided &&
-        tally.delivered == scenario_.jobs[connection.job]->flows()[connection.id].size) {
-        give_back_qp(sender);
+        counts.delivered == scenario_.jobs[connection.job]->flows()[connection.id].size) {
+        release_qp(sender);
     }
     // Messages take the QPs in turn, and are reported in the order of sending.
-    while (strands_[sender.first_strand + sender.completed % sender.qps].tally.messages_completed >
+    while (send_qps_[sender.first_send_qp + sender.completed % sender.qps].counts.messages_completed >
            sender.completed / sender.qps) {
         ++sender.completed;
         Callback{sender.done}();
@@ -159,18 +162,18 @@ void VerbsTransport::on_received(std::uint32_t qp) {
     }
 }
 
-Time VerbsTransport::turn(const RunClock& clock) {
-    const std::span<const WorkDone> done = pairs_.poll();
+Time VerbsTransport::step(const RunClock& clock) {
+    const std::span<const WorkCompletion> done = pairs_.poll();
     now_ = clock.now();
     if (now_ >= scenario_.duration) return never;
     completions_ += done.size();
-    for (const WorkDone& one : done) streams_.take(one, now_);
-    while (!wakes_.empty() && wakes_.top().time <= now_) {
-        const Callback callback = wakes_.top().callback;
-        wakes_.pop();
+    for (const WorkCompletion& one : done) streams_.take(one, now_);
+    while (!timers_.empty() && timers_.top().time <= now_) {
+        const Callback callback = timers_.top().callback;
+        timers_.pop();
         callback();
     }
-    Time next = wakes_.empty() ? never : wakes_.top().time;
+    Time next = timers_.empty() ? never : timers_.top().time;
     if (firmware_ != nullptr) firmware_->advance(now_ = clock.now());
     next = std::min(next, streams_.send(clock, now_));
     if (firmware_ != nullptr) next = std::min(next, firmware_->next_due());
@@ -183,15 +186,15 @@ VerbsWork VerbsTransport::work() const {
     return work;
 }
 
-std::vector<SendQpCounts> VerbsTransport::take_tallies() {
-    std::vector<SendQpCounts> tallies;
-    tallies.reserve(changed_.size());
-    for (const std::uint32_t strand : changed_) {
-        strands_[strand].has_changed = false;
-        tallies.push_back(strands_[strand].tally);
+std::vector<SendQpCounts> VerbsTransport::take_qp_counts() {
+    std::vector<SendQpCounts> qp_counts;
+    qp_counts.reserve(changed_.size());
+    for (const std::uint32_t send_qp : changed_) {
+        send_qps_[send_qp].has_changed = false;
+        qp_counts.push_back(send_qps_[send_qp].counts);
     }
     changed_.clear();
-    return tallies;
+    return qp_counts;
 }
 
 }  // namespace pcclab

@@ -1,4 +1,4 @@
-#include "backend/testbed/card/held_settings.hpp"
+#include "backend/testbed/card/settings_override.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <cassert>
 #include <csignal>
 #include <thread>
 
@@ -91,7 +92,7 @@ std::vector<CardChange> restore_from(const fs::path& file) {
     return changes;
 }
 
-void restore_or_complain(const fs::path& file) {
+void restore_or_print_error(const fs::path& file) {
     try {
         if (fs::exists(file)) restore_from(file);
     } catch (const std::exception& error) {
@@ -99,14 +100,14 @@ void restore_or_complain(const fs::path& file) {
     }
 }
 
-Descriptor lock_saved(fs::path file, Time patience) {
+Descriptor lock_saved(fs::path file, Time timeout) {
     file.replace_extension(".lock");
     fs::create_directories(file.parent_path());
     Descriptor lock{open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
     if (!lock)
         throw InputError({file}, "cannot write here", "set XDG_STATE_HOME to a folder that you can write to");
-    const SteadyClock::time_point deadline = deadline_in(patience);
-    // Some cluster file systems have no locks, which is no reason to refuse them.
+    const SteadyClock::time_point deadline = deadline_in(timeout);
+    // Some cluster file systems have no locks, so only a lock that another process holds is an obstacle.
     while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         if (SteadyClock::now() > deadline) {
             throw InputError({}, "another pcclab is holding the settings of " + file.stem().string(),
@@ -121,7 +122,7 @@ Descriptor lock_saved(fs::path file, Time patience) {
 
 fs::path saved_settings_folder() {
     const std::string state = environment_value("XDG_STATE_HOME");
-    // Hosts often share their home folders.
+    // The path has the machine's name, because hosts often share their home folders.
     return fs::absolute(
         (state.empty() ? fs::path{environment_value("HOME")} / ".local/state" : fs::path{state}) / "pcclab" /
         folder_name(machine_name()));
@@ -152,21 +153,22 @@ std::vector<CardChange> restore_saved_settings() {
     return restored;
 }
 
-HeldSettings::HeldSettings(const RdmaPort& port, Time patience)
+SettingsOverride::SettingsOverride(const RdmaPort& port, Time timeout)
     : saved_(saved_settings_folder() / (folder_name(port.name()) + ".toml")),
-      lock_(lock_saved(saved_, patience)) {
+      lock_(lock_saved(saved_, timeout)) {
     if (!fs::exists(saved_)) return;
     throw InputError({saved_}, port.name() + " still has the settings of an earlier run",
                      "run `pcclab testbed restore` first");
 }
 
-HeldSettings::~HeldSettings() {
+SettingsOverride::~SettingsOverride() {
     if (guard_ == 0) return;
-    restore_or_complain(saved_);
+    restore_or_print_error(saved_);
     dismiss_guard();
 }
 
-void HeldSettings::apply(const std::vector<CardChange>& changes) {
+void SettingsOverride::apply(const std::vector<CardChange>& changes) {
+    assert(guard_ == 0 && "settings are applied only once");
     if (changes.empty()) return;
     post_guard();
     replace_file(saved_, saved_text(changes));
@@ -174,17 +176,18 @@ void HeldSettings::apply(const std::vector<CardChange>& changes) {
     for (const CardChange& change : changes) change.setting.write(change.wanted);
 }
 
-void HeldSettings::restore() {
+void SettingsOverride::restore() {
     if (guard_ != 0 && fs::exists(saved_)) restore_from(saved_);
     dismiss_guard();
 }
 
-void HeldSettings::keep() {
+void SettingsOverride::keep() {
     dismiss_guard();
 }
 
-/// The guard shares the lock, and has a session of its own, so that a signal to our group spares it.
-void HeldSettings::post_guard() {
+/// Forks the guard process, which restores the settings if this process dies. The guard shares the lock, and
+/// has a session of its own, so that a signal to our process group spares it.
+void SettingsOverride::post_guard() {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot make a socket");
@@ -203,11 +206,11 @@ void HeldSettings::post_guard() {
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);
     close_files_except({from_owner.get(), lock_.get()});
-    if (char dismissal = 0; read(from_owner.get(), &dismissal, 1) != 1) restore_or_complain(saved_);
+    if (char dismissal = 0; read(from_owner.get(), &dismissal, 1) != 1) restore_or_print_error(saved_);
     _exit(0);
 }
 
-void HeldSettings::dismiss_guard() {
+void SettingsOverride::dismiss_guard() {
     if (guard_ == 0) return;
     send(to_guard_.get(), "", 1, MSG_NOSIGNAL);
     waitpid(std::exchange(guard_, 0), nullptr, 0);

@@ -1,4 +1,4 @@
-#include "backend/testbed/control/sample_curves.hpp"
+#include "backend/testbed/control/sample_series.hpp"
 
 #include <algorithm>
 
@@ -9,12 +9,12 @@ struct PanelPlan {
     const char* id;
     const char* title;
     const char* unit;
-    /// For a total, after it is divided by seconds.
+    /// Converts a level, or a total's increase a second, to `unit`.
     double scale;
     bool is_level = false;
 };
 
-/// Those that the simulator has too keep its ids and units, so that a comparison sets them side by side.
+/// Panels that the simulator has too keep its ids and units, so that a comparison sets them side by side.
 constexpr auto panel_plans = std::to_array<PanelPlan>({
     {"goodput", "Goodput of each job", "Gb/s", 8e-9},
     {"flow_rate", "Rate that the firmware sets, for the first flows", "Gb/s", 1, true},
@@ -24,8 +24,8 @@ constexpr auto panel_plans = std::to_array<PanelPlan>({
     {"nic_counters", "The NICs' own counters that moved, summed", "per second", 1},
 });
 
-/// The name of the column's line in this panel. Empty if it has none there.
-std::string line_in(std::string_view panel, const talk::SampleRows::Column& column) {
+/// Returns the name of the column's line in this panel, or an empty string if it has none there.
+std::string line_in(std::string_view panel, const protocol::SampleRows::Column& column) {
     if (panel == column.panel) return column.name;
     if (panel != "signals" || column.panel != "nic_counters") return {};
     const CounterMeaning meaning = counter_meaning(column.name);
@@ -34,7 +34,7 @@ std::string line_in(std::string_view panel, const talk::SampleRows::Column& colu
     return meaning == CounterMeaning::pause ? "pause frames" : "";
 }
 
-void append_rows(talk::SampleRows& rows, const talk::SampleRows& more) {
+void append_rows(protocol::SampleRows& rows, const protocol::SampleRows& more) {
     if (rows.columns.empty()) rows.columns = more.columns;
     if (more.values.size() != more.times.size() * rows.columns.size())
         throw ChannelLost{"sent damaged samples"};
@@ -52,12 +52,12 @@ std::vector<float>& values_of_line(Panel& panel, const std::string& name, std::s
 
 }  // namespace
 
-void SampleCurves::add(HostId rank, const talk::Progress& progress) {
+void SampleSeries::add(HostId rank, const protocol::Progress& progress) {
     append_rows(own_[rank], progress.own);
     append_rows(ports_[rank], progress.port);
 }
 
-double SampleCurves::value_at(const talk::SampleRows& rows, std::size_t column, Time time,
+double SampleSeries::value_at(const protocol::SampleRows& rows, std::size_t column, Time time,
                               bool is_level) const {
     const auto next =
         static_cast<std::size_t>(std::ranges::upper_bound(rows.times, time) - rows.times.begin());
@@ -69,9 +69,9 @@ double SampleCurves::value_at(const talk::SampleRows& rows, std::size_t column, 
     return std::lerp(before, value(next), to_seconds(time - since) / to_seconds(rows.times[next] - since));
 }
 
-std::optional<double> SampleCurves::counted(CounterMeaning meaning, Time from) const {
+std::optional<double> SampleSeries::counted(CounterMeaning meaning, Time from) const {
     std::optional<double> total;
-    for (const talk::SampleRows& rows : ports_) {
+    for (const protocol::SampleRows& rows : ports_) {
         for (std::size_t column = 0; column < rows.columns.size(); ++column) {
             if (counter_meaning(rows.columns[column].name) != meaning) continue;
             total = total.value_or(0) + value_at(rows, column, never, false) -
@@ -81,7 +81,7 @@ std::optional<double> SampleCurves::counted(CounterMeaning meaning, Time from) c
     return total;
 }
 
-Series SampleCurves::series(Time end) const {
+Series SampleSeries::series(Time end) const {
     constexpr std::int64_t most_intervals = 200;
     Series series;
     const std::int64_t intervals =
@@ -89,7 +89,7 @@ Series SampleCurves::series(Time end) const {
     for (std::int64_t i = 1; i <= intervals; ++i)
         series.times.push_back(end - (end - origin_) / intervals * (intervals - i));
 
-    const auto add_rows = [&](const PanelPlan& plan, const talk::SampleRows& rows, Panel& panel) {
+    const auto add_rows = [&](const PanelPlan& plan, const protocol::SampleRows& rows, Panel& panel) {
         for (std::size_t column = 0; column < rows.columns.size(); ++column) {
             const std::string name = line_in(plan.id, rows.columns[column]);
             if (name.empty() || (panel.id == "nic_counters" && value_at(rows, column, never, false) == 0))
@@ -107,8 +107,8 @@ Series SampleCurves::series(Time end) const {
     };
     for (const PanelPlan& plan : panel_plans) {
         Panel panel{plan.id, plan.title, plan.unit};
-        for (const std::vector<talk::SampleRows>* sources : {&own_, &ports_}) {
-            for (const talk::SampleRows& rows : *sources) add_rows(plan, rows, panel);
+        for (const std::vector<protocol::SampleRows>* sources : {&own_, &ports_}) {
+            for (const protocol::SampleRows& rows : *sources) add_rows(plan, rows, panel);
         }
         if (!panel.lines.empty()) series.panels.push_back(std::move(panel));
     }

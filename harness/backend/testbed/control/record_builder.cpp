@@ -1,18 +1,18 @@
-#include "backend/testbed/control/collation.hpp"
+#include "backend/testbed/control/record_builder.hpp"
 
 #include "backend/common/outcomes.hpp"
 #include "backend/packet/firmware_report.hpp"
-#include "backend/testbed/control/log_share.hpp"
+#include "backend/testbed/control/rank_log.hpp"
 #include "scenario/qp_planner.hpp"
 #include "workload/program/program_job.hpp"
 
 namespace pcclab {
 
-Collation::Collation(const Scenario& scenario, TestbedRecord testbed)
+RecordBuilder::RecordBuilder(const Scenario& scenario, TestbedRecord testbed)
     : scenario_(scenario),
       testbed_(std::move(testbed)),
       record_{.backend = "verbs", .measure_from = std::max(scenario.measure_from, scenario.origin())},
-      curves_(scenario.origin(), testbed_.ranks.size()),
+      samples_(scenario.origin(), testbed_.ranks.size()),
       ranks_(testbed_.ranks.size(), {std::vector<Time>(scenario.jobs.size(), never)}),
       unfinished_(ranks_.size()),
       running_(ranks_.size()) {
@@ -25,26 +25,26 @@ Collation::Collation(const Scenario& scenario, TestbedRecord testbed)
     }
 }
 
-void Collation::add(HostId rank, const talk::Progress& progress) {
+void RecordBuilder::add(HostId rank, const protocol::Progress& progress) {
     RankState& state = ranks_[rank];
     state.finishes = progress.finishes;
     const bool has_finished = std::ranges::count(state.finishes, never) == 0;
     if (has_finished && !std::exchange(state.has_finished, true)) --unfinished_;
     if ((has_finished || progress.has_reached_duration) && !std::exchange(state.is_over, true)) --running_;
-    for (const SendQpCounts& tally : progress.tallies) {
-        delivered_ += tally.delivered - std::exchange(state.tallies[tally.index], tally).delivered;
+    for (const SendQpCounts& counts : progress.qp_counts) {
+        delivered_ += counts.delivered - std::exchange(state.qp_counts[counts.index], counts).delivered;
     }
     for (const auto& [job, collective, run, part] : progress.parts) {
         logs_.at(job)->add(programs_[job]->collectives().at(collective), run, part);
     }
-    curves_.add(rank, progress);
+    samples_.add(rank, progress);
 }
 
-void Collation::add(HostId rank, talk::FinalReport report) {
+void RecordBuilder::add(HostId rank, protocol::FinalReport report) {
     for (std::size_t job = 0; job < logs_.size(); ++job) {
-        const talk::JobShare& share = report.jobs.at(job);
-        std::ranges::copy(share.waiting, std::back_inserter(record_.jobs[job].waiting));
-        if (logs_[job]) merge_log_share(*programs_[job], share, *logs_[job]);
+        const protocol::JobReport& job_report = report.jobs.at(job);
+        std::ranges::copy(job_report.waiting, std::back_inserter(record_.jobs[job].waiting));
+        if (logs_[job]) merge_rank_log(*programs_[job], job_report, *logs_[job]);
     }
     add_firmware(rank, report);
     TestbedRank& known = testbed_.ranks[rank];
@@ -54,7 +54,7 @@ void Collation::add(HostId rank, talk::FinalReport report) {
     known = std::move(report.rank);
 }
 
-void Collation::add_firmware(HostId rank, const talk::FinalReport& report) {
+void RecordBuilder::add_firmware(HostId rank, const protocol::FinalReport& report) {
     FirmwareCounts& all = record_.firmware;
     const FirmwareCounts& own = report.firmware;
     std::ranges::transform(all.events, own.events, all.events.begin(), std::plus{});
@@ -86,39 +86,39 @@ void Collation::add_firmware(HostId rank, const talk::FinalReport& report) {
     if (!report.fault.empty()) record_.files.try_emplace("fault.replay", report.fault);
 }
 
-/// A flow's ideal time, and so its slowdown, is that of the scenario's topology.
-void Collation::gather_flows() {
+/// A flow's ideal time, and so its slowdown, comes from the scenario's topology and not from the real one.
+void RecordBuilder::gather_flows() {
     const std::vector<std::size_t> first_of_job = list_flow_entries(scenario_, record_);
     const QpPlanner planner{scenario_};
     for (const RankState& rank : ranks_) {
-        for (const auto& [index, tally] : rank.tallies) {
-            const Connection& connection = tally.connection;
+        for (const auto& [index, counts] : rank.qp_counts) {
+            const Connection& connection = counts.connection;
             FlowRecord& flow =
                 connection.one_sided
                     ? record_.flows.at(first_of_job.at(connection.job) + connection.id)
-                    : record_.flows.emplace_back(FlowRecord{connection.job, connection.id, tally.qp,
-                                                            connection.from, connection.to, tally.posted});
-            flow.start = tally.first_post;
-            flow.delivered = tally.delivered;
-            flow.measured = tally.measured;
-            const bool has_all = connection.one_sided ? tally.posted == flow.size
+                    : record_.flows.emplace_back(FlowRecord{connection.job, connection.id, counts.qp,
+                                                            connection.from, connection.to, counts.posted});
+            flow.start = counts.first_post;
+            flow.delivered = counts.delivered;
+            flow.measured = counts.measured;
+            const bool has_all = connection.one_sided ? counts.posted == flow.size
                                                       : record_.jobs.at(connection.job).finish != never;
-            if (tally.closed ? tally.delivered != Bytes{}
-                             : has_all && tally.messages_completed == tally.messages_posted) {
-                flow.finish = tally.last_completion;
+            if (counts.closed ? counts.delivered != Bytes{}
+                              : has_all && counts.messages_completed == counts.messages_posted) {
+                flow.finish = counts.last_completion;
             }
             std::optional<fabric::Path> path;
             if (!stays_in_server(scenario_.topology(), connection))
-                path = planner.path(planner.data_qp(connection, tally.qp, *scenario_.routes));
+                path = planner.path(planner.data_qp(connection, counts.qp, *scenario_.routes));
             set_ideal_time(scenario_, flow, path);
         }
     }
     std::ranges::stable_sort(record_.flows, {}, &FlowRecord::job);
 }
 
-void Collation::gather_signals() {
+void RecordBuilder::gather_signals() {
     const auto count = [&](CounterMeaning meaning, Time from) -> std::optional<std::uint64_t> {
-        const std::optional<double> total = curves_.counted(meaning, from);
+        const std::optional<double> total = samples_.counted(meaning, from);
         return total ? std::optional<std::uint64_t>{std::llround(*total)} : std::nullopt;
     };
     using enum CounterMeaning;
@@ -132,7 +132,7 @@ void Collation::gather_signals() {
         signals.paused = 1us * *microseconds;
 }
 
-RunRecord Collation::finish(fabric::Ending ending) {
+RunRecord RecordBuilder::finish(fabric::Ending ending) {
     for (const RankState& rank : ranks_) {
         for (std::size_t job = 0; job < logs_.size(); ++job) {
             record_.jobs[job].finish = std::max(record_.jobs[job].finish, rank.finishes.at(job));
@@ -145,7 +145,7 @@ RunRecord Collation::finish(fabric::Ending ending) {
     gather_flows();
     gather_signals();
     for (const auto& lines : printed_) record_.log += lines.second;
-    record_.series = curves_.series(record_.end);
+    record_.series = samples_.series(record_.end);
     record_.testbed = std::make_shared<TestbedRecord>(std::move(testbed_));
     return std::move(record_);
 }
