@@ -1,6 +1,7 @@
 // What the cases of `pcclab bench` share.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "system/process.hpp"
 
 namespace pcclab {
+
+/// Is told what is about to be measured.
+using BenchProgress = std::function<void(const std::string& step)>;
 
 /// One measurement of a case.
 struct BenchFigure {
@@ -20,11 +24,11 @@ inline double megabytes(Bytes size) {
     return static_cast<double>(size.count()) / 1e6;
 }
 
-/// The least time of several tries is the one that the machine's noise touched least. Throws InputError
-/// if `program` failed.
+/// Keeps the quickest of several tries, which is the one that the machine's noise touched least. Throws
+/// InputError if `program` failed.
 void keep_best(std::optional<Usage>& best, const Finished& finished, const std::string& program);
 
-/// The best of `repeat` runs of pcclab itself, in `folder`.
+/// Returns the best of `repeat` runs of pcclab itself, in `folder`.
 Usage time_pcclab(std::vector<std::string> arguments, const std::filesystem::path& folder, int repeat);
 
 }  // namespace pcclab

@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::uint32_t events = 1'000'000;
 
-/// What one of 64 congested flows sees: bursts, with now and then a CNP, and a reply to each probe that it
-/// asks for.
+/// Returns the CPU time for the events of 64 congested flows. Each sees bursts, an occasional CNP, and a
+/// reply to each probe that it asks for.
 double time_events(cores::Instance& instance) {
     constexpr std::uint32_t flows = 64;
     std::vector<cores::Context> contexts(flows);

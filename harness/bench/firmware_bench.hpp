@@ -1,3 +1,4 @@
+// The benchmark of firmware handlers.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@
 
 namespace pcclab {
 
-/// The cost of one event to a built-in firmware, as it is run and when it is interpreted.
+/// Measures the cost of one event to a built-in firmware, on the default engine and on the interpreter.
 Json bench_firmware(const std::string& name, int repeat);
 
 }  // namespace pcclab

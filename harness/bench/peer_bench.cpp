@@ -28,7 +28,8 @@ std::vector<std::string> htsim_command(const std::string& program, const std::st
 
 }  // namespace
 
-Json bench_against_peers(const std::string& name, const Peers& peers, int repeat) {
+Json bench_against_peers(const std::string& name, const PeerSimulators& peers, int repeat,
+                         const BenchProgress& progress) {
     const TemporaryFolder scratch;
     unpack_embedded("traces/ns3/" + name + '/', scratch.path());
     const fs::path folder = scratch.path() / "traces/ns3" / name;
@@ -41,7 +42,7 @@ Json bench_against_peers(const std::string& name, const Peers& peers, int repeat
     std::optional<Usage> htsim;
     std::optional<Usage> ns3;
     for (int round = 0; round < repeat; ++round) {
-        fmt::print(stderr, "bench: {}, round {} of {}\n", name, round + 1, repeat);
+        progress(fmt::format("{}, round {} of {}", name, round + 1, repeat));
         keep_best(one, run_ours("1"), "pcclab run");
         keep_best(two, run_ours("2"), "pcclab run");
         if (!peers.htsim.empty()) {

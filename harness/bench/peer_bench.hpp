@@ -1,20 +1,23 @@
+// The benchmarks against other simulators.
 #pragma once
 
 #include <string>
 
+#include "bench/figures.hpp"
 #include "results/json.hpp"
 
 namespace pcclab {
 
-/// Other simulators to time beside us. Empty for none.
-struct Peers {
+/// The paths of other simulators to time beside pcclab. An empty path leaves that one out.
+struct PeerSimulators {
     std::string htsim;
     /// HPCC's ns-3 program.
     std::string ns3;
 };
 
-/// One of the permutations of traces/ns3. Whole processes, ours and the peers' in turn, so that all meet the
-/// same load on the machine.
-Json bench_against_peers(const std::string& name, const Peers& peers, int repeat);
+/// Times one of the permutations of traces/ns3. It runs whole processes, pcclab's and the peers' in turn, so
+/// that all meet the same load on the machine.
+Json bench_against_peers(const std::string& name, const PeerSimulators& peers, int repeat,
+                         const BenchProgress& progress);
 
 }  // namespace pcclab

@@ -24,7 +24,7 @@ std::vector<BenchFigure> bench_rtl(int repeat) {
 
     std::vector<BenchFigure> figures;
     for (const std::string name : {"barre", "dcqcn"}) {
-        // The whole process counts against the core, the fabric and the result too.
+        // The whole process is charged to the core, including the fabric and the writing of the result.
         const double on_rtl = cpu_s("rtl", "firmware.source=" + name);
         figures.push_back({"1 ms of an 8:1 incast, " + name + ", rtl", on_rtl, "CPU s"});
         figures.push_back({"the core's speed in that run, " + name, cycles() / on_rtl / 1e6, "M cycles/s"});

@@ -37,7 +37,7 @@ std::vector<BenchFigure> bench_scale(int repeat) {
         for (const std::string& setting : settings) arguments.insert(arguments.end(), {"--set", setting});
         return time_packet_run(arguments, repeat);
     };
-    // Both have three tiers.
+    // Both fabrics have three tiers.
     const PacketRun few_hosts =
         on_one_thread("scale/permutation", {"topology.hosts=1024", "topology.radix=16"});
     const PacketRun many_hosts = on_one_thread("scale/permutation", {});

@@ -5,14 +5,14 @@
 
 namespace pcclab {
 
-std::vector<BenchFigure> sweep_figures(int repeat) {
+std::vector<BenchFigure> bench_sweep(int repeat) {
     constexpr int runs = 12;
     const TemporaryFolder folder;
-    // Without its limits, which the settings that a tuning starts from break on some seeds.
+    // The scenario's expectations are cut off, since its untuned settings break them on some seeds.
     const std::string_view scenario = find_embedded("traces/tune/mixed.toml").value();
     write_file(folder.path() / "s.toml", scenario.substr(0, scenario.find("[expect]")));
     const auto wall_s = [&](std::vector<std::string> arguments) {
-        // A sweep that found its runs would make none.
+        // A sweep would reuse the runs that it found in the folder.
         fs::remove_all(folder.path() / "out");
         arguments.insert(arguments.end(), {"s.toml", "--out", "out"});
         return time_pcclab(arguments, folder.path(), 1).wall_s;

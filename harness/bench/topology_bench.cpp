@@ -9,7 +9,7 @@
 namespace pcclab {
 namespace {
 
-/// A ring, so that it is connected, with a share of the other pairs linked at unequal rates.
+/// Returns the keys of a connected graph: a ring, with a share of the other pairs linked at unequal rates.
 std::string random_graph(double density, bool directed) {
     constexpr std::uint32_t nodes = 32;
     Random random{1, Stream::routes, 0};

@@ -10,7 +10,7 @@
 namespace pcclab {
 namespace {
 
-/// The shape of SimAI's largest example: 96 layers of experts on 9216 GPUs.
+/// This is the shape of SimAI's largest example: 96 layers of experts on 9216 GPUs.
 constexpr std::string_view moe_config =
     R"({"hidden_size": 6144, "num_hidden_layers": 96, "num_attention_heads": 48,
     "vocab_size": 32000, "num_local_experts": 64, "num_experts_per_tok": 4, "intermediate_size": 16384})";

@@ -3,14 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "bench/figures.hpp"
-#include "bench/firmware_bench.hpp"
-#include "bench/peer_bench.hpp"
-#include "bench/rtl_bench.hpp"
-#include "bench/scale_bench.hpp"
-#include "bench/sweep_bench.hpp"
-#include "bench/topology_bench.hpp"
-#include "bench/workload_bench.hpp"
+#include "bench/bench.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "results/cells.hpp"
@@ -23,22 +16,10 @@ namespace {
 
 struct BenchOptions {
     bool json = false;
-    std::vector<std::string> cases;
-    Peers peers;
-    int repeat = 3;
+    BenchRequest request;
 };
 
-/// The cases that have no peer.
-struct Suite {
-    std::string name;
-    std::vector<BenchFigure> (*measure)(int repeat);
-};
-
-const std::vector<Suite> suites{
-    {"rtl", bench_rtl},           {"sweep", sweep_figures}, {"flow", bench_flow}, {"readers", bench_readers},
-    {"topology", bench_topology}, {"scale", bench_scale},   {"gpt3", bench_gpt3}};
-
-void print(const Json& results) {
+void print_bench(const Json& results) {
     const auto figure = [](const Json& json, const char* path, double unit, int places) {
         const std::optional<double> value = number_at(json, path);
         return value ? fmt::format("{:.{}f}", *value / unit, places) : "-";
@@ -77,27 +58,11 @@ void print(const Json& results) {
 }
 
 int bench_command(const BenchOptions& options) {
-    Json results{{"cases", Json::array()}, {"firmware", Json::array()}, {"figures", Json::array()}};
-    for (const std::string& name : options.cases) {
-        if (const auto suite = std::ranges::find(suites, name, &Suite::name); suite != suites.end()) {
-            say("bench", name);
-            for (const BenchFigure& figure : suite->measure(options.repeat)) {
-                results["figures"].push_back(
-                    {{"case", name}, {"name", figure.name}, {"value", figure.value}, {"unit", figure.unit}});
-            }
-        } else if (name != "firmware") {
-            results["cases"].push_back(bench_against_peers(name, options.peers, options.repeat));
-        }
-    }
-    if (!results["cases"].empty() || std::ranges::count(options.cases, "firmware") != 0) {
-        for (const char* name : {"barre", "dcqcn", "line-rate"}) {
-            results["firmware"].push_back(bench_firmware(name, options.repeat));
-        }
-    }
+    const Json results = run_bench(options.request, [](const std::string& step) { say("bench", step); });
     if (options.json) {
         fmt::print("{}", to_text(results));
     } else {
-        print(results);
+        print_bench(results);
     }
     return exit_status::done;
 }
@@ -105,27 +70,25 @@ int bench_command(const BenchOptions& options) {
 }  // namespace
 
 void add_bench_command(const Command& program) {
-    program.add("bench", "Measure speed and memory on this machine", bench_command,
-                [](const Command& command, BenchOptions& options) {
-                    options.cases = {"perm128", "perm1024", "firmware"};
-                    for (const Suite& suite : suites) options.cases.push_back(suite.name);
-                    command
-                        .option("--case", options.cases, "NAME",
-                                "Only this case; gpt3 takes many minutes, and runs only when it is named")
-                        .one_of(options.cases);
-                    std::erase(options.cases, "gpt3");
-                    command
-                        .option("--peer,--htsim,PEER", options.peers.htsim, "PROGRAM",
-                                "The path of htsim_roce, to time on the same cases")
-                        .existing_file();
-                    command
-                        .option("--ns3", options.peers.ns3, "PROGRAM",
-                                "The same for the ns-3 program of HPCC's authors")
-                        .existing_file();
-                    command.option("--repeat", options.repeat, "N", "Tries of each, of which the best counts")
-                        .within(1, 100)
-                        .show_default();
-                });
+    program.add(
+        "bench", "Measure speed and memory on this machine", bench_command,
+        [](const Command& command, BenchOptions& options) {
+            command
+                .option("--case", options.request.cases, "NAME",
+                        "Only this case; gpt3 takes many minutes, and runs only when it is named")
+                .one_of(bench_case_names());
+            command
+                .option("--peer,--htsim,PEER", options.request.peers.htsim, "PROGRAM",
+                        "The path of htsim_roce, to time on the same cases")
+                .existing_file();
+            command
+                .option("--ns3", options.request.peers.ns3, "PROGRAM",
+                        "The same for the ns-3 program of HPCC's authors")
+                .existing_file();
+            command.option("--repeat", options.request.repeat, "N", "Tries of each, of which the best counts")
+                .within(1, 100)
+                .show_default();
+        });
 }
 
 }  // namespace pcclab
