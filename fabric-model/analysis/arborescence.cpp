@@ -1,5 +1,7 @@
 #include "analysis/arborescence.hpp"
 
+#include <cassert>
+
 namespace pcclab::fabric {
 namespace {
 
@@ -33,6 +35,9 @@ std::vector<std::size_t> cheapest_arborescence(std::uint32_t nodes, std::uint32_
         entries[to] = index;
         parents[to] = from;
     }
+
+    for (std::uint32_t node = 0; node < nodes; ++node)
+        assert((node == root || entries[node] != arcs.size()) && "the root reaches every node");
 
     std::vector<std::uint32_t> merged(nodes, unnumbered);
     if (std::uint32_t count = number_cycles(parents, root, merged); count != 0) {

@@ -1,3 +1,4 @@
+// The cheapest spanning tree of a directed graph.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +12,8 @@ struct PricedArc {
     double price;
 };
 
-/// Chu, Liu and Edmonds: the indexes of the cheapest arcs that lead from `root` to every other node. Some
-/// arcs must.
+/// Returns the indexes of the cheapest set of arcs that leads from `root` to every other node, by the
+/// algorithm of Chu, Liu and Edmonds.
 std::vector<std::size_t> cheapest_arborescence(std::uint32_t nodes, std::uint32_t root,
                                                const std::vector<PricedArc>& arcs);
 

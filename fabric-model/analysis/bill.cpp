@@ -1,5 +1,6 @@
 #include "analysis/bill.hpp"
 
+#include <cassert>
 #include <set>
 #include <tuple>
 
@@ -10,13 +11,14 @@ constexpr std::uint32_t in_rack_metres = 3, rail_metres = 15, next_tier_metres =
 
 double price_of(const PriceTable& table, Rate rate) {
     if (table.empty()) return 0;
-    const auto& [fastest, dearest] = *table.rbegin();
-    if (rate > fastest) return dearest * rate.gbps() / fastest.gbps();
+    const auto& [fastest, top_price] = *table.rbegin();
+    if (rate > fastest) return top_price * rate.gbps() / fastest.gbps();
     return std::ranges::min_element(table.lower_bound(rate), table.end(), {}, &PriceTable::value_type::second)
         ->second;
 }
 
-/// A switch is at the top of a server's rack if all the server's NICs link to it. A lone NIC's is its first.
+/// A switch is at the top of a server's rack if all the server's NICs link to it. For a server with one NIC,
+/// only that NIC's first switch is.
 std::set<NodeId> tops_of_rack(const Wiring& wiring, std::uint32_t server) {
     std::map<NodeId, std::set<HostId>> linked;
     std::set<HostId> nics;
@@ -35,22 +37,23 @@ std::set<NodeId> tops_of_rack(const Wiring& wiring, std::uint32_t server) {
 
 }  // namespace
 
-std::uint64_t Bill::count(Part part) const {
+std::uint64_t BillOfMaterials::count(Part part) const {
     std::uint64_t total = 0;
-    for (const Line& line : lines) total += line.part == part ? line.count : 0;
+    for (const Item& item : items) total += item.part == part ? item.count : 0;
     return total;
 }
 
-double Bill::cost_usd() const {
+double BillOfMaterials::cost_usd() const {
     double total = 0;
-    for (const Line& line : lines) total += static_cast<double>(line.count) * line.each_usd;
+    for (const Item& item : items) total += static_cast<double>(item.count) * item.each_usd;
     return total;
 }
 
-Bill bill_of(const Wiring& wiring, const PriceList& prices) {
-    using enum Bill::Part;
+BillOfMaterials bill_of(const Wiring& wiring, const PriceList& prices) {
+    assert(wiring.topology().relaying.empty() && "the topology has no relays");
+    using enum BillOfMaterials::Part;
     const Topology& topology = wiring.topology();
-    std::map<std::tuple<Bill::Part, Rate, std::uint32_t>, std::uint64_t> counts;
+    std::map<std::tuple<BillOfMaterials::Part, Rate, std::uint32_t>, std::uint64_t> counts;
     for (NodeId node = 0; node < topology.nodes(); ++node) {
         if (wiring.degree(node) != 0)
             ++counts[{topology.is_switch(node) ? network_switch : nic, wiring.node_rate(node), 0}];
@@ -70,24 +73,24 @@ Bill bill_of(const Wiring& wiring, const PriceList& prices) {
         counts[{transceiver, link.rate, 0}] += 2;
     }
 
-    const std::map<Bill::Part, const PriceTable*> tables{{network_switch, &prices.switches},
-                                                         {nic, &prices.nics},
-                                                         {copper, &prices.copper},
-                                                         {transceiver, &prices.transceivers}};
-    Bill bill;
+    const std::map<BillOfMaterials::Part, const PriceTable*> tables{{network_switch, &prices.switches},
+                                                                    {nic, &prices.nics},
+                                                                    {copper, &prices.copper},
+                                                                    {transceiver, &prices.transceivers}};
+    BillOfMaterials bill;
     for (const auto& [kind, count] : counts) {
         const auto [part, rate, metres] = kind;
-        bill.lines.push_back(
+        bill.items.push_back(
             {part, rate, metres, count,
              part == fibre ? metres * prices.fibre_per_metre : price_of(*tables.at(part), rate)});
     }
     return bill;
 }
 
-Radix radix_of(const Wiring& wiring) {
-    Radix largest;
+SwitchRadix radix_of(const Wiring& wiring) {
+    SwitchRadix largest;
     for (NodeId node = wiring.topology().hosts; node < wiring.topology().first_relay(); ++node) {
-        Radix own{0, fastest_link, wiring.node_rate(node)};
+        SwitchRadix own{0, fastest_link, wiring.node_rate(node)};
         for (PortId port = wiring.first_port(node); port < wiring.first_port(node + 1); ++port)
             own.port_rate = std::min(own.port_rate, wiring.link(port).rate);
         own.ports = static_cast<std::uint32_t>(divide_up(own.capacity.bps(), own.port_rate.bps()));

@@ -7,12 +7,12 @@
 
 namespace pcclab::fabric {
 
-/// In US dollars, by the rate that a part can take. A part costs what the cheapest that is fast enough does,
-/// and past the fastest that one's price in proportion.
+/// Prices in US dollars, by the rate that a part supports. A part costs as much as the cheapest entry that is
+/// fast enough. Beyond the fastest entry, that entry's price is scaled by the rate.
 using PriceTable = std::map<Rate, double>;
 
 struct PriceList {
-    /// By the sum of their ports' rates, as are NICs.
+    /// Switches and NICs are priced by the sum of their ports' rates.
     PriceTable switches;
     PriceTable nics;
     PriceTable copper;
@@ -20,13 +20,13 @@ struct PriceList {
     double fibre_per_metre = 0;
 };
 
-struct Bill {
+struct BillOfMaterials {
     enum class Part : std::uint8_t { network_switch, nic, copper, fibre, transceiver };
 
-    struct Line {
+    struct Item {
         Part part;
         Rate rate;
-        /// Of a cable.
+        /// A cable's length. It is 0 for other parts.
         std::uint32_t metres = 0;
         std::uint64_t count = 0;
         double each_usd = 0;
@@ -35,18 +35,18 @@ struct Bill {
     std::uint64_t count(Part part) const;
     double cost_usd() const;
 
-    std::vector<Line> lines;
+    std::vector<Item> items;
 };
 
-/// The topology has no relays yet: a host forwards with its NIC.
-Bill bill_of(const Wiring& wiring, const PriceList& prices);
+/// Takes the topology as it is bought, without relays: a host forwards with its NIC.
+BillOfMaterials bill_of(const Wiring& wiring, const PriceList& prices);
 
-/// The largest switch, as so many ports of its slowest link's rate.
-struct Radix {
+/// The size of the largest switch, counted in ports of its slowest link's rate.
+struct SwitchRadix {
     std::uint32_t ports = 0;
     Rate port_rate;
     Rate capacity;
 };
-Radix radix_of(const Wiring& wiring);
+SwitchRadix radix_of(const Wiring& wiring);
 
 }  // namespace pcclab::fabric

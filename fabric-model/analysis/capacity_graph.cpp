@@ -14,7 +14,7 @@ CapacityGraph::CapacityGraph(const Wiring& wiring, Parts parts, std::vector<Host
     for (NodeId node = 0; node < topology.nodes(); ++node)
         levels_.push_back(is_gpu(node) ? 0 : wiring.tier(node) + 1);
 
-    // Where each node's links end here.
+    // For each node of the topology, this has the node of this graph at which its links end.
     constexpr NodeId nowhere = UINT32_MAX;
     std::vector<NodeId> ends(topology.nodes(), nowhere);
     std::iota(ends.begin() + hosts_, ends.end(), hosts_);

@@ -1,5 +1,7 @@
 #include "analysis/cuts.hpp"
 
+#include <cassert>
+
 #include "analysis/max_flow.hpp"
 #include "support/disjoint_sets.hpp"
 
@@ -8,11 +10,11 @@ namespace {
 
 constexpr double cut_tolerance = 1e-9;
 
-bool may_go_on(const GoOn& go_on) {
-    return !go_on || go_on();
+bool may_continue(const ShouldContinue& should_continue) {
+    return !should_continue || should_continue();
 }
 
-/// Part 0 is the side that sends.
+/// Returns the minimum cut that the last flow found. Part 0 is the side that sends.
 Partition sides_of(const CapacityGraph& graph, const MaxFlow& flow, bool reversed = false) {
     std::vector<std::uint32_t> parts(graph.nodes());
     for (NodeId node = 0; node < graph.nodes(); ++node)
@@ -20,22 +22,22 @@ Partition sides_of(const CapacityGraph& graph, const MaxFlow& flow, bool reverse
     return {graph, std::move(parts)};
 }
 
-/// The least that can leave the GPUs whose places in the graph's list are chosen.
+/// Returns the minimum cut from the chosen GPUs to the others. `chosen` takes an index into graph.gpus().
 Partition cut_around(const CapacityGraph& graph, const std::function<bool(std::size_t)>& chosen) {
     MaxFlow flow{graph};
     std::vector<NodeId> sinks;
-    for (std::size_t place = 0; place < graph.gpus().size(); ++place) {
-        if (chosen(place)) {
-            flow.set_supply(graph.gpus()[place], INFINITY);
+    for (std::size_t index = 0; index < graph.gpus().size(); ++index) {
+        if (chosen(index)) {
+            flow.set_supply(graph.gpus()[index], INFINITY);
         } else {
-            sinks.push_back(graph.gpus()[place]);
+            sinks.push_back(graph.gpus()[index]);
         }
     }
     flow.flow_into(sinks);
     return sides_of(graph, flow);
 }
 
-/// What hangs together at this level and below.
+/// Splits the graph into the groups of nodes that are connected at this level and below.
 Partition cut_above(const CapacityGraph& graph, std::uint32_t level) {
     DisjointSets sets{graph.nodes()};
     for (CapacityGraph::ArcId arc = 0; arc < graph.arcs().size(); ++arc) {
@@ -48,17 +50,20 @@ Partition cut_above(const CapacityGraph& graph, std::uint32_t level) {
     return {graph, std::move(parts)};
 }
 
-/// A GPU that has been the sink is a source from then on: any cut that parts it from the first has been seen.
-Partition narrowest_cut(const CapacityGraph& graph, const GoOn& go_on, bool& is_whole) {
+/// Finds the smallest cut between any GPUs. Each GPU is the sink once and a source from then on, since every
+/// cut that separates it from the first GPU has then been tried.
+Partition narrowest_cut(const CapacityGraph& graph, const ShouldContinue& should_continue,
+                        bool& is_complete) {
     const std::span<const HostId> gpus = graph.gpus();
     std::vector<std::uint32_t> first_alone(graph.nodes(), 1);
     first_alone[gpus[0]] = 0;
     Partition least{graph, std::move(first_alone)};
     for (const bool reversed : {false, true}) {
         MaxFlow flow{graph, reversed};
-        for (std::size_t place = 1; place < gpus.size() && (is_whole = may_go_on(go_on)); ++place) {
-            flow.set_supply(gpus[place - 1], INFINITY);
-            if (flow.flow_into(gpus.subspan(place, 1), least.out_gbps[0]) <
+        for (std::size_t index = 1; index < gpus.size() && (is_complete = may_continue(should_continue));
+             ++index) {
+            flow.set_supply(gpus[index - 1], INFINITY);
+            if (flow.flow_into(gpus.subspan(index, 1), least.out_gbps[0]) <
                 least.out_gbps[0] * (1 - cut_tolerance) - cut_tolerance)
                 least = sides_of(graph, flow, reversed);
         }
@@ -98,7 +103,7 @@ std::vector<HostId> Partition::gpus_in(const CapacityGraph& graph, std::uint32_t
 }
 
 Partition cut_in_halves(const CapacityGraph& graph) {
-    return cut_around(graph, [&](std::size_t place) { return 2 * place < graph.gpus().size(); });
+    return cut_around(graph, [&](std::size_t index) { return 2 * index < graph.gpus().size(); });
 }
 
 std::vector<Partition> quick_cuts(const CapacityGraph& graph) {
@@ -113,45 +118,47 @@ std::vector<Partition> quick_cuts(const CapacityGraph& graph) {
     }
     if (graph.gpus().size() < 2) return cuts;
     cuts.push_back(cut_in_halves(graph));
-    if (bool is_whole = true; graph.gpus().size() <= small_fabric)
-        cuts.push_back(narrowest_cut(graph, {}, is_whole));
+    if (bool is_complete = true; graph.gpus().size() <= small_fabric)
+        cuts.push_back(narrowest_cut(graph, {}, is_complete));
     return cuts;
 }
 
-CutBound allreduce_cut(const CapacityGraph& graph, const GoOn& go_on) {
-    bool is_whole = true;
-    const Partition cut = narrowest_cut(graph, go_on, is_whole);
-    return {cut.out_gbps[0], cut.out_gbps[0], cut.gpus_in(graph, 0), is_whole};
+CutBound allreduce_cut(const CapacityGraph& graph, const ShouldContinue& should_continue) {
+    bool is_complete = true;
+    const Partition cut = narrowest_cut(graph, should_continue, is_complete);
+    return {cut.out_gbps[0], cut.out_gbps[0], cut.gpus_in(graph, 0), is_complete};
 }
 
 /// Every GPU can give all the others x a second if, with a supply of x at each of the n, n x can flow into
 /// any one. A flow that falls short shows a cut with a lower x, which is tried next (Dinkelbach's method).
-CutBound allgather_cut(const CapacityGraph& graph, const GoOn& go_on) {
+CutBound allgather_cut(const CapacityGraph& graph, const ShouldContinue& should_continue) {
+    assert(graph.gpus().size() >= 2 && "a collective has two GPUs or more");
     const std::span<const HostId> gpus = graph.gpus();
     const auto all = static_cast<double>(gpus.size());
     MaxFlow flow{graph};
     CutBound bound;
-    std::size_t place = 0;
+    std::size_t index = 0;
     const auto take = [&](const Partition& cut) {
         std::vector<HostId> side = cut.gpus_in(graph, 0);
         const double rate = all * cut.out_gbps[0] / static_cast<double>(side.size());
         if (!(rate < bound.gbps * (1 - cut_tolerance))) return false;
         bound = {rate, cut.out_gbps[0], std::move(side)};
-        for (const HostId gpu : gpus.subspan(place)) flow.set_supply(gpu, rate / all);
+        for (const HostId gpu : gpus.subspan(index)) flow.set_supply(gpu, rate / all);
         return true;
     };
     std::vector<std::uint32_t> first_alone(graph.nodes());
     first_alone[gpus[0]] = 1;
     take({graph, std::move(first_alone)});
-    while (place < gpus.size() && (bound.is_tightest = may_go_on(go_on))) {
-        const bool falls_short = flow.flow_into(gpus.subspan(place, 1), bound.gbps) <
+    while (index < gpus.size() && (bound.is_tightest = may_continue(should_continue))) {
+        const bool falls_short = flow.flow_into(gpus.subspan(index, 1), bound.gbps) <
                                  bound.gbps * (1 - cut_tolerance) - cut_tolerance;
-        if (!falls_short || !take(sides_of(graph, flow))) flow.set_supply(gpus[place++], INFINITY);
+        if (!falls_short || !take(sides_of(graph, flow))) flow.set_supply(gpus[index++], INFINITY);
     }
     return bound;
 }
 
-CutBound alltoall_cut(const CapacityGraph& graph, const GoOn& go_on) {
+CutBound alltoall_cut(const CapacityGraph& graph, const ShouldContinue& should_continue) {
+    assert(graph.gpus().size() >= 2 && "a collective has two GPUs or more");
     constexpr std::size_t tiny_fabric = 12;
     const std::size_t all = graph.gpus().size();
     CutBound bound;
@@ -159,14 +166,14 @@ CutBound alltoall_cut(const CapacityGraph& graph, const GoOn& go_on) {
     if (all <= tiny_fabric) {
         for (std::size_t set = 1; set + 1 < std::size_t{1} << all; ++set)
             tighten_alltoall(bound, graph,
-                             cut_around(graph, [&](std::size_t place) { return (set >> place & 1) != 0; }));
+                             cut_around(graph, [&](std::size_t index) { return (set >> index & 1) != 0; }));
         return bound;
     }
     // Cubes, tori and rails are cut in two by one digit of the hosts' numbers.
-    for (std::size_t period = 2; period < all && may_go_on(go_on); ++period) {
+    for (std::size_t period = 2; period < all && may_continue(should_continue); ++period) {
         if (all % period == 0)
-            tighten_alltoall(bound, graph, cut_around(graph, [&](std::size_t place) {
-                                 return place % period < period / 2;
+            tighten_alltoall(bound, graph, cut_around(graph, [&](std::size_t index) {
+                                 return index % period < period / 2;
                              }));
     }
     bound.is_tightest = false;

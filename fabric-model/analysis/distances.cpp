@@ -2,25 +2,26 @@
 
 #include <array>
 #include <bit>
+#include <cassert>
 #include <map>
 #include <utility>
 
-#include "analysis/likeness.hpp"
+#include "analysis/node_colours.hpp"
 
 namespace pcclab::fabric {
 namespace {
 
-/// A bit for each of the GPUs from which one pass searches.
-struct Sources {
+/// A set with one bit for each of the GPUs from which one pass searches.
+struct SourceSet {
     static constexpr std::uint32_t words = 8;
     static constexpr std::uint32_t size = 64 * words;
 
-    Sources& operator|=(const Sources& other) {
+    SourceSet& operator|=(const SourceSet& other) {
         for (std::size_t i = 0; i < words; ++i) bits[i] |= other.bits[i];
         return *this;
     }
-    Sources without(const Sources& other) const {
-        Sources rest;
+    SourceSet without(const SourceSet& other) const {
+        SourceSet rest;
         for (std::size_t i = 0; i < words; ++i) rest.bits[i] = bits[i] & ~other.bits[i];
         return rest;
     }
@@ -38,7 +39,7 @@ struct Sources {
     std::array<std::uint64_t, words> bits{};
 };
 
-/// Breadth-first searches from hundreds of GPUs at once.
+/// Runs breadth-first searches from hundreds of GPUs at once.
 class DistanceMeter {
 public:
     static constexpr NodeId none_failed = UINT32_MAX;
@@ -67,8 +68,8 @@ public:
         failed_ = failed;
         pairs_ = links_ = longest_ = 0;
         const std::uint64_t others = topology_.hosts - 1;
-        for (HostId first = 0; first < topology_.hosts; first += Sources::size) {
-            const HostId end = std::min(first + Sources::size, topology_.hosts);
+        for (HostId first = 0; first < topology_.hosts; first += SourceSet::size) {
+            const HostId end = std::min(first + SourceSet::size, topology_.hosts);
             counted_.assign(topology_.hosts, {});
             const std::uint64_t if_all_reached = pairs_ + (end - first) * others;
             search(first, end, false);
@@ -87,7 +88,7 @@ private:
         seen_.assign(next_.size(), {});
         front_.clear();
         for (HostId host = first; host < end; ++host) {
-            Sources own;
+            SourceSet own;
             own.bits[(host - first) / 64] = std::uint64_t{1} << (host - first) % 64;
             seen_[host] = own;
             counted_[host] |= own;
@@ -97,30 +98,31 @@ private:
             for (const auto& [node, sources] : front_) {
                 const bool is_host = !topology_.is_switch(node);
                 if (is_host && with_nvlink) cross_nvlink(node, sources, distance);
-                // A GPU sends on what is its own, or what came over NVLink from the GPU whose own it is.
+                // Unless hosts relay, a GPU sends only its own data, or data that came over NVLink straight
+                // from its source.
                 if (is_host && distance > 1 && !topology_.hosts_relay && !(with_nvlink && distance == 2))
                     continue;
-                const Sources sent = is_host && distance == 2 && !topology_.hosts_relay
-                                         ? of_its_server(node, first, sources)
-                                         : sources;
+                const SourceSet sent = is_host && distance == 2 && !topology_.hosts_relay
+                                           ? of_its_server(node, first, sources)
+                                           : sources;
                 for (const NodeId other : next_[node]) deliver(other, sent);
-                work_ += static_cast<double>(next_[node].size() * Sources::words);
+                work_ += static_cast<double>(next_[node].size() * SourceSet::words);
             }
             advance(distance);
         }
     }
 
-    Sources of_its_server(HostId host, HostId first, const Sources& sources) const {
-        Sources others = sources;
+    SourceSet of_its_server(HostId host, HostId first, const SourceSet& sources) const {
+        SourceSet others = sources;
         const HostId head = host - host % topology_.gpus_per_server;
         for (HostId mate = std::max(head, first);
-             mate < std::min(head + topology_.gpus_per_server, first + Sources::size); ++mate)
+             mate < std::min(head + topology_.gpus_per_server, first + SourceSet::size); ++mate)
             others.bits[(mate - first) / 64] &= ~(std::uint64_t{1} << (mate - first) % 64);
         return sources.without(others);
     }
 
     /// After the first hop NVLink ends a path, unless hosts relay.
-    void cross_nvlink(HostId host, const Sources& sources, std::uint32_t distance) {
+    void cross_nvlink(HostId host, const SourceSet& sources, std::uint32_t distance) {
         const HostId head = host - host % topology_.gpus_per_server;
         for (HostId mate = head; mate < std::min(head + topology_.gpus_per_server, topology_.hosts); ++mate) {
             if (distance == 1 || topology_.hosts_relay) {
@@ -129,10 +131,10 @@ private:
                 count(mate, sources, distance);
             }
         }
-        work_ += topology_.gpus_per_server * Sources::words;
+        work_ += topology_.gpus_per_server * SourceSet::words;
     }
 
-    void deliver(NodeId node, const Sources& sources) {
+    void deliver(NodeId node, const SourceSet& sources) {
         arriving_[node] |= sources;
         if (is_due_[node] == 0) due_.push_back(node);
         is_due_[node] = 1;
@@ -141,19 +143,19 @@ private:
     void advance(std::uint32_t distance) {
         front_.clear();
         for (const NodeId node : due_) {
-            const Sources fresh = std::exchange(arriving_[node], {}).without(seen_[node]);
+            const SourceSet fresh = std::exchange(arriving_[node], {}).without(seen_[node]);
             is_due_[node] = 0;
             if (node == failed_ || !fresh.any()) continue;
             seen_[node] |= fresh;
             front_.emplace_back(node, fresh);
             if (!topology_.is_switch(node)) count(node, fresh, distance);
         }
-        work_ += static_cast<double>(4 * due_.size() * Sources::words);
+        work_ += static_cast<double>(4 * due_.size() * SourceSet::words);
         due_.clear();
     }
 
-    void count(HostId host, const Sources& sources, std::uint32_t distance) {
-        const Sources fresh = sources.without(counted_[host]);
+    void count(HostId host, const SourceSet& sources, std::uint32_t distance) {
+        const SourceSet fresh = sources.without(counted_[host]);
         if (!fresh.any()) return;
         counted_[host] |= fresh;
         const std::uint64_t pairs = fresh.count();
@@ -165,19 +167,19 @@ private:
     const Topology& topology_;
     std::vector<std::vector<NodeId>> next_;
     NodeId failed_ = none_failed;
-    std::vector<Sources> seen_;
-    std::vector<Sources> counted_;
-    std::vector<Sources> arriving_;
+    std::vector<SourceSet> seen_;
+    std::vector<SourceSet> counted_;
+    std::vector<SourceSet> arriving_;
     std::vector<std::uint8_t> is_due_;
     std::vector<NodeId> due_;
-    std::vector<std::pair<NodeId, Sources>> front_;
+    std::vector<std::pair<NodeId, SourceSet>> front_;
     std::uint64_t pairs_ = 0;
     std::uint64_t links_ = 0;
     std::uint32_t longest_ = 0;
     double work_ = 0;
 };
 
-/// About `tries` of the switches, each with the number that it stands for.
+/// Picks about `tries` switches, each with the number of switches that it stands for.
 std::vector<std::pair<NodeId, double>> sample_switches(const Wiring& wiring, double tries) {
     const Topology& topology = wiring.topology();
     const std::vector<std::uint64_t> colours = colour_nodes(wiring);
@@ -203,14 +205,16 @@ std::vector<std::pair<NodeId, double>> sample_switches(const Wiring& wiring, dou
 }  // namespace
 
 Distances measure_distances(const Wiring& wiring) {
+    assert(wiring.topology().relaying.empty() && "the topology has no relays");
     return DistanceMeter{wiring}.measure(DistanceMeter::none_failed);
 }
 
 FailureDistances measure_failures(const Wiring& wiring, double effort) {
+    assert(wiring.topology().relaying.empty() && "the topology has no relays");
     const Topology& topology = wiring.topology();
     if (topology.switches == 0) return {};
     DistanceMeter meter{wiring};
-    // A leaf's loss is the dearest to measure.
+    // This trial run finds the cost of one measurement. It fails a leaf, which costs the most.
     meter.measure(topology.hosts);
     const auto sample = sample_switches(wiring, effort / std::max(1.0, meter.work()));
     FailureDistances result{{.mean = 0}, static_cast<std::uint32_t>(sample.size())};

@@ -7,25 +7,26 @@
 namespace pcclab::fabric {
 
 struct Distances {
-    /// Over the ordered pairs that have a path. NaN if none has.
+    /// The mean over the ordered pairs that have a path, or NaN if none has.
     double mean = NAN;
     std::uint32_t longest = 0;
-    /// The share of the pairs that have none.
+    /// The share of the pairs that have no path.
     double cut_off = 0;
 };
 
 struct FailureDistances {
-    /// Means over the failures, and the longest of any.
+    /// `mean` and `cut_off` are averaged over the failures, and `longest` is the longest under any.
     Distances distances;
     std::uint32_t switches_tried = 0;
 };
 
-// The topology has no relays yet.
+// Both functions take the topology as it is bought, without relays.
 
 Distances measure_distances(const Wiring& wiring);
 
-/// With each switch failed in turn. Where that would take more than `effort` steps of about a nanosecond,
-/// some switches of each kind stand for the others, which is exact if those of a kind are alike.
+/// Measures with each switch failed in turn. If that would take more than `effort` steps of about a
+/// nanosecond, a few switches of each colour (see colour_nodes) stand for the others, which is exact if they
+/// are symmetric.
 FailureDistances measure_failures(const Wiring& wiring, double effort);
 
 }  // namespace pcclab::fabric

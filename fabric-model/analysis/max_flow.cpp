@@ -3,20 +3,20 @@
 namespace pcclab::fabric {
 namespace {
 
-/// A bit a second is rounding, not room.
-constexpr double no_room = 1e-9;
+/// A residual capacity below one bit a second is only rounding error.
+constexpr double no_residual = 1e-9;
 
 }  // namespace
 
 MaxFlow::MaxFlow(const CapacityGraph& graph, bool reversed)
     : graph_(graph), supplies_(graph.nodes()), marks_(graph.nodes()) {
     for (ArcId arc = 0; arc < graph.arcs().size(); ++arc)
-        room_.push_back(graph.arcs()[reversed ? arc : arc ^ 1].gbps);
+        residual_.push_back(graph.arcs()[reversed ? arc : arc ^ 1].gbps);
 }
 
 double MaxFlow::flow_into(std::span<const NodeId> sinks, double enough) {
     double flow = 0;
-    while (flow + no_room < enough && find_supplies(sinks)) {
+    while (flow + no_residual < enough && find_supplies(sinks)) {
         for (const NodeId sink : sinks) flow += pull(sink, enough - flow);
     }
     for (; !undo_.empty(); undo_.pop_back()) *undo_.back().first = undo_.back().second;
@@ -28,7 +28,8 @@ void MaxFlow::lower(double& amount, double by) {
     amount -= by;
 }
 
-/// Marks the nodes by their distance from the sinks, as far as the nearest source.
+/// Marks the nodes with their distance from the sinks, as far as the nearest source. Returns whether any
+/// supply can reach the sinks.
 bool MaxFlow::find_supplies(std::span<const NodeId> sinks) {
     ++search_;
     reached_.assign(sinks.begin(), sinks.end());
@@ -37,10 +38,10 @@ bool MaxFlow::find_supplies(std::span<const NodeId> sinks) {
     for (std::size_t i = 0; i < reached_.size(); ++i) {
         const NodeId node = reached_[i];
         if (std::isinf(supplies_[node])) return true;
-        found |= supplies_[node] > no_room;
+        found |= supplies_[node] > no_residual;
         for (const ArcId arc : graph_.leaving(node)) {
             const NodeId other = graph_.arcs()[arc].to;
-            if (marks_[other].search == search_ || room_[arc] <= no_room) continue;
+            if (marks_[other].search == search_ || residual_[arc] <= no_residual) continue;
             marks_[other] = {search_, marks_[node].depth + 1};
             reached_.push_back(other);
         }
@@ -51,18 +52,18 @@ bool MaxFlow::find_supplies(std::span<const NodeId> sinks) {
 double MaxFlow::pull(NodeId sink, double wanted) {
     double pulled = 0;
     path_.clear();
-    while (pulled + no_room < wanted) {
+    while (pulled + no_residual < wanted) {
         const NodeId node = path_.empty() ? sink : graph_.arcs()[path_.back()].to;
-        if (supplies_[node] > no_room) {
+        if (supplies_[node] > no_residual) {
             double amount = std::min(supplies_[node], wanted - pulled);
-            for (const ArcId arc : path_) amount = std::min(amount, room_[arc]);
+            for (const ArcId arc : path_) amount = std::min(amount, residual_[arc]);
             lower(supplies_[node], amount);
             for (const ArcId arc : path_) {
-                lower(room_[arc], amount);
-                lower(room_[arc ^ 1], -amount);
+                lower(residual_[arc], amount);
+                lower(residual_[arc ^ 1], -amount);
             }
             pulled += amount;
-            path_.erase(std::ranges::find_if(path_, [&](ArcId arc) { return room_[arc] <= no_room; }),
+            path_.erase(std::ranges::find_if(path_, [&](ArcId arc) { return residual_[arc] <= no_residual; }),
                         path_.end());
             continue;
         }
@@ -70,7 +71,7 @@ double MaxFlow::pull(NodeId sink, double wanted) {
         Mark& mark = marks_[node];
         const auto leads_on = [&](ArcId arc) {
             const Mark& other = marks_[graph_.arcs()[arc].to];
-            return room_[arc] > no_room && other.search == search_ && other.depth == mark.depth + 1;
+            return residual_[arc] > no_residual && other.search == search_ && other.depth == mark.depth + 1;
         };
         while (mark.next < arcs.size() && !leads_on(arcs[mark.next])) ++mark.next;
         if (mark.next < arcs.size()) {

@@ -1,22 +1,25 @@
+// Maximum flows and minimum cuts of a CapacityGraph.
 #pragma once
 
 #include "analysis/capacity_graph.hpp"
 
 namespace pcclab::fabric {
 
-/// Dinic's algorithm, searching from the sinks. The bounds ask it thousands of questions with many sources,
-/// and so each costs only what lies between the sinks and the nearest of those.
+/// Dinic's algorithm, searching from the sinks. The bounds make thousands of queries with many sources, and
+/// this way each visits only the nodes between the sinks and the nearest source.
 class MaxFlow {
 public:
     /// With `reversed`, every arc points the other way.
     explicit MaxFlow(const CapacityGraph& graph, bool reversed = false);
 
-    /// What a node can give: 0 at first, and INFINITY for a source.
+    /// Sets what a node can supply, which is 0 at first. INFINITY makes it a source.
     void set_supply(NodeId node, double gbps) { supplies_[node] = gbps; }
 
-    /// The most that can reach `sinks`, but it may stop at `enough`. It leaves no flow behind.
+    /// Returns the most that can flow into `sinks`, but may stop once that is `enough`. The flow is undone
+    /// afterwards.
     double flow_into(std::span<const NodeId> sinks, double enough = INFINITY);
-    /// After less than `enough`: whether the node is with the sinks in a minimum cut.
+    /// Returns whether the node is on the sinks' side of a minimum cut. This holds only after flow_into() has
+    /// returned less than `enough`.
     bool is_with_sinks(NodeId node) const { return marks_[node].search == search_; }
 
 private:
@@ -25,7 +28,7 @@ private:
     struct Mark {
         std::uint64_t search = 0;
         std::uint32_t depth = 0;
-        /// Its arcs before this one lead to no more supply in this search.
+        /// The node's arcs before this index lead to no more supply in this search.
         std::uint32_t next = 0;
     };
 
@@ -34,8 +37,8 @@ private:
     void lower(double& amount, double by);
 
     const CapacityGraph& graph_;
-    /// For each arc, what can still come the other way along it.
-    std::vector<double> room_;
+    /// For each arc, the residual capacity in the opposite direction.
+    std::vector<double> residual_;
     std::vector<double> supplies_;
     std::vector<std::pair<double*, double>> undo_;
     std::vector<Mark> marks_;

@@ -1,5 +1,6 @@
 #include "analysis/tree_finder.hpp"
 
+#include <cassert>
 #include <queue>
 
 #include "analysis/arborescence.hpp"
@@ -14,18 +15,18 @@ double TreeScheme::price(std::span<const double> prices) const {
 }
 
 TreeFinder::TreeFinder(const CapacityGraph& graph)
-    : graph_(graph), duplex_(graph.is_duplex()), places_(graph.nodes()), labels_(graph.nodes()) {
+    : graph_(graph), duplex_(graph.is_duplex()), gpu_indexes_(graph.nodes()), labels_(graph.nodes()) {
     for (ArcId arc = 0; arc < graph.arcs().size(); arc += duplex_ ? 2 : 1)
         capacities_.push_back(graph.arcs()[arc].gbps);
     std::map<NodeId, std::size_t> server_of;
-    for (std::uint32_t place = 0; place < graph.gpus().size(); ++place) {
-        const HostId gpu = graph.gpus()[place];
-        places_[gpu] = place;
+    for (std::uint32_t index = 0; index < graph.gpus().size(); ++index) {
+        const HostId gpu = graph.gpus()[index];
+        gpu_indexes_[gpu] = index;
         NodeId hub = gpu;
         for (const ArcId arc : graph.leaving(gpu))
             hub = graph.level(graph.arcs()[arc].to) == 1 ? graph.arcs()[arc].to : hub;
         const auto [entry, added] = server_of.try_emplace(hub, servers_.size());
-        (added ? servers_.emplace_back() : servers_[entry->second]).push_back(place);
+        (added ? servers_.emplace_back() : servers_[entry->second]).push_back(index);
     }
 }
 
@@ -34,8 +35,9 @@ std::uint32_t TreeFinder::rails() const {
         std::ranges::max(servers_, {}, &std::vector<std::uint32_t>::size).size());
 }
 
-/// Dijkstra's search.
-void TreeFinder::spread(std::span<const NodeId> starts, std::span<const double> prices, Spread how) {
+/// Labels the nodes with their cheapest paths from `starts`, by Dijkstra's algorithm.
+void TreeFinder::search_paths(std::span<const NodeId> starts, std::span<const double> prices,
+                              SearchOptions how) {
     using Entry = std::pair<double, NodeId>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> open;
     ++search_;
@@ -60,27 +62,27 @@ void TreeFinder::spread(std::span<const NodeId> starts, std::span<const double> 
 }
 
 std::uint32_t TreeFinder::take_path(TreeScheme& scheme, NodeId node, bool backwards) const {
-    if (labels_[node].start == node) return places_[node];
+    if (labels_[node].start == node) return gpu_indexes_[node];
     do {
         const ArcId arc = labels_[node].via;
         ++scheme.uses[resource(backwards ? arc ^ 1 : arc)];
         node = graph_.tail(arc);
     } while (!graph_.is_gpu(node));
-    return places_[node];
+    return gpu_indexes_[node];
 }
 
 TreeScheme TreeFinder::around(std::uint32_t root, std::span<const double> prices) {
     const std::span<const HostId> gpus = graph_.gpus();
     TreeScheme scheme{.root = root};
     for (const bool backwards : {false, true}) {
-        spread(gpus.subspan(root, 1), prices, {backwards, true});
-        for (std::uint32_t place = 0; place < gpus.size(); ++place) {
-            if (place == root) continue;
-            const std::uint32_t parent = take_path(scheme, gpus[place], backwards);
+        search_paths(gpus.subspan(root, 1), prices, {backwards, true});
+        for (std::uint32_t index = 0; index < gpus.size(); ++index) {
+            if (index == root) continue;
+            const std::uint32_t parent = take_path(scheme, gpus[index], backwards);
             if (backwards) {
-                scheme.reduce.emplace_back(place, parent);
+                scheme.reduce.emplace_back(index, parent);
             } else {
-                scheme.broadcast.emplace_back(parent, place);
+                scheme.broadcast.emplace_back(parent, index);
             }
         }
         if (duplex_) break;
@@ -89,7 +91,8 @@ TreeScheme TreeFinder::around(std::uint32_t root, std::span<const double> prices
 }
 
 std::optional<TreeScheme> TreeFinder::chain(std::uint32_t rail, std::vector<double>& prices,
-                                            const GoOn& go_on) {
+                                            const ShouldContinue& should_continue) {
+    assert(duplex_ && "chains are for a duplex graph");
     const std::span<const HostId> gpus = graph_.gpus();
     std::vector<std::uint32_t> row;
     for (const std::vector<std::uint32_t>& server : servers_) {
@@ -99,8 +102,8 @@ std::optional<TreeScheme> TreeFinder::chain(std::uint32_t rail, std::vector<doub
     }
     TreeScheme scheme;
     for (std::size_t i = 1; i < row.size(); ++i) {
-        spread(gpus.subspan(row[i - 1], 1), prices, {.until = gpus[row[i]]});
-        if (!is_reached(gpus[row[i]]) || (go_on && !go_on())) return std::nullopt;
+        search_paths(gpus.subspan(row[i - 1], 1), prices, {.until = gpus[row[i]]});
+        if (!is_reached(gpus[row[i]]) || (should_continue && !should_continue())) return std::nullopt;
         TreeScheme hop;
         scheme.broadcast.emplace_back(take_path(hop, gpus[row[i]]), row[i]);
         for (const auto& use : hop.uses) {
@@ -111,10 +114,10 @@ std::optional<TreeScheme> TreeFinder::chain(std::uint32_t rail, std::vector<doub
     return scheme;
 }
 
-/// Mehlhorn's way: every switch belongs to its nearest GPU, and Kruskal's algorithm runs on the edges between
-/// regions.
+/// This is Mehlhorn's method: every switch belongs to its nearest GPU, and Kruskal's algorithm runs on the
+/// edges between those regions.
 TreeScheme TreeFinder::spanning_tree(std::span<const double> prices) {
-    spread(graph_.gpus(), prices, {});
+    search_paths(graph_.gpus(), prices, {});
     std::vector<std::pair<double, ArcId>> borders;
     for (ArcId arc = 0; arc < graph_.arcs().size(); arc += 2) {
         const Label& a = labels_[graph_.tail(arc)];
@@ -135,14 +138,15 @@ TreeScheme TreeFinder::spanning_tree(std::span<const double> prices) {
     return scheme;
 }
 
-std::vector<TreeScheme> TreeFinder::arborescences(std::span<const double> prices, const GoOn& go_on) {
+std::vector<TreeScheme> TreeFinder::arborescences(std::span<const double> prices,
+                                                  const ShouldContinue& should_continue) {
     const std::span<const HostId> gpus = graph_.gpus();
     const auto count = static_cast<std::uint32_t>(gpus.size());
     std::vector<PricedArc> forwards;
     std::vector<PricedArc> backwards;
     std::vector<TreeScheme> paths;
     for (std::uint32_t from = 0; from < count; ++from) {
-        spread(gpus.subspan(from, 1), prices, {});
+        search_paths(gpus.subspan(from, 1), prices, {});
         for (std::uint32_t to = 0; to < count; ++to) {
             if (to == from || !is_reached(gpus[to])) continue;
             forwards.push_back({from, to, labels_[gpus[to]].price});
@@ -152,7 +156,7 @@ std::vector<TreeScheme> TreeFinder::arborescences(std::span<const double> prices
     }
     std::vector<TreeScheme> schemes;
     for (std::uint32_t root = 0; root < count; ++root) {
-        if (go_on && !go_on()) return {};
+        if (should_continue && !should_continue()) return {};
         TreeScheme& scheme = schemes.emplace_back(TreeScheme{.root = root});
         for (const auto& [arcs, hops] :
              {std::pair{&forwards, &scheme.broadcast}, {&backwards, &scheme.reduce}}) {
@@ -167,8 +171,9 @@ std::vector<TreeScheme> TreeFinder::arborescences(std::span<const double> prices
     return schemes;
 }
 
-std::vector<TreeScheme> TreeFinder::cheapest(std::span<const double> prices, const GoOn& go_on) {
-    if (!duplex_) return arborescences(prices, go_on);
+std::vector<TreeScheme> TreeFinder::cheapest(std::span<const double> prices,
+                                             const ShouldContinue& should_continue) {
+    if (!duplex_) return arborescences(prices, should_continue);
     return {spanning_tree(prices)};
 }
 

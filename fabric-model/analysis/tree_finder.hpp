@@ -1,3 +1,4 @@
+// Finds cheap reduce and broadcast trees, for tree_packing.cpp.
 #pragma once
 
 #include <map>
@@ -9,16 +10,17 @@ namespace pcclab::fabric {
 
 /// One way to make an AllReduce: sums go up one tree of the GPUs, and the result comes down another.
 struct TreeScheme {
-    /// By the GPUs' places in the graph's list.
+    /// A hop's two ends are indexes into graph.gpus().
     using Hop = std::pair<std::uint32_t, std::uint32_t>;
 
     double price(std::span<const double> prices) const;
 
-    /// In a duplex graph these alone are set, in either direction, and serve both ways from any root.
+    /// In a duplex graph only `broadcast` is set. Its hops have no direction, and serve both trees from any
+    /// root.
     std::vector<Hop> broadcast;
     std::vector<Hop> reduce;
     std::uint32_t root = 0;
-    /// How often a byte of it takes each resource.
+    /// How many times each byte of the AllReduce crosses each resource.
     std::map<std::uint32_t, double> uses;
 };
 
@@ -30,29 +32,30 @@ struct TreeScheme {
 /// from and to every root.
 class TreeFinder {
 public:
-    /// The GPUs can all reach each other.
+    /// The GPUs must all be able to reach each other.
     explicit TreeFinder(const CapacityGraph& graph);
 
     bool is_duplex() const { return duplex_; }
-    /// By resource. The missing way of a one-way link has 0.
+    /// Each resource's capacity. The missing direction of a one-way link has 0.
     const std::vector<double>& capacities() const { return capacities_; }
 
-    /// A cheapest scheme of all comes first. Empty if it was stopped.
-    std::vector<TreeScheme> cheapest(std::span<const double> prices, const GoOn& go_on);
-    /// The cheapest paths from and to one GPU, which make shallow trees.
+    /// Returns cheap schemes, of which the first is the cheapest of all. Returns none if it was stopped.
+    std::vector<TreeScheme> cheapest(std::span<const double> prices, const ShouldContinue& should_continue);
+    /// Returns the scheme of the cheapest paths from and to one GPU, which has shallow trees.
     TreeScheme around(std::uint32_t root, std::span<const double> prices);
-    /// For a duplex graph: the GPUs in a row, entering each server on the rail by which the last was left, as
-    /// NCCL's rings do. Each hop raises the prices of what it takes. Nothing if two neighbours have no path,
-    /// or it was stopped.
-    std::optional<TreeScheme> chain(std::uint32_t rail, std::vector<double>& prices, const GoOn& go_on);
-    /// The most GPUs that one NVSwitch joins, or 1.
+    /// Returns the GPUs of a duplex graph as a chain, which enters each server on the rail by which it left
+    /// the last, as NCCL's rings do. Each hop raises the prices of what it uses. Returns nothing if two
+    /// neighbours have no path, or if it was stopped.
+    std::optional<TreeScheme> chain(std::uint32_t rail, std::vector<double>& prices,
+                                    const ShouldContinue& should_continue);
+    /// Returns the most GPUs that one NVSwitch joins, or 1.
     std::uint32_t rails() const;
 
 private:
     using ArcId = CapacityGraph::ArcId;
     static constexpr NodeId no_node = UINT32_MAX;
 
-    struct Spread {
+    struct SearchOptions {
         bool backwards = false;
         bool through_gpus = false;
         NodeId until = no_node;
@@ -60,24 +63,26 @@ private:
     struct Label {
         std::uint64_t search = 0;
         double price = 0;
-        /// Points away from the start, also in a search that goes backwards.
+        /// The arc by which the node was reached. It points away from the start, also in a backward search.
         ArcId via = 0;
         NodeId start = 0;
     };
 
     std::uint32_t resource(ArcId arc) const { return duplex_ ? arc / 2 : arc; }
-    void spread(std::span<const NodeId> starts, std::span<const double> prices, Spread how);
+    void search_paths(std::span<const NodeId> starts, std::span<const double> prices, SearchOptions how);
     bool is_reached(NodeId node) const { return labels_[node].search == search_; }
-    /// Adds the last search's path to a node, from the last GPU on it, and returns that GPU's place.
+    /// Adds to `scheme` the last search's path to `node`, from the last GPU on that path, and returns that
+    /// GPU's index.
     std::uint32_t take_path(TreeScheme& scheme, NodeId node, bool backwards = false) const;
     TreeScheme spanning_tree(std::span<const double> prices);
-    std::vector<TreeScheme> arborescences(std::span<const double> prices, const GoOn& go_on);
+    std::vector<TreeScheme> arborescences(std::span<const double> prices,
+                                          const ShouldContinue& should_continue);
 
     const CapacityGraph& graph_;
     bool duplex_;
     std::vector<double> capacities_;
-    std::vector<std::uint32_t> places_;
-    /// The GPUs' places, server by server.
+    std::vector<std::uint32_t> gpu_indexes_;
+    /// The GPUs' indexes, server by server.
     std::vector<std::vector<std::uint32_t>> servers_;
     std::vector<Label> labels_;
     std::uint64_t search_ = 0;

@@ -1,7 +1,14 @@
+// Packing trees is a linear program. It has a column for each scheme (a reduce tree with a broadcast tree)
+// and a row for each link's capacity, and it maximises the sum of the schemes' rates.
+//
+// There are too many schemes to list, so it is solved by column generation. Clp solves the program over the
+// schemes known so far, and its dual solution prices the links. TreeFinder then looks for schemes that cost
+// less than 1 at those prices, which are added. When there is none, the packing is optimal.
 #include "analysis/tree_packing.hpp"
 
 #include <ClpEventHandler.hpp>
 #include <ClpSimplex.hpp>
+#include <cassert>
 #include <numeric>
 #include <set>
 
@@ -14,21 +21,21 @@ namespace {
 constexpr std::size_t most_roots = 256;
 constexpr double worth_adding = 1e-7;
 
-class Stopper final : public ClpEventHandler {
+class SolverInterrupter final : public ClpEventHandler {
 public:
-    explicit Stopper(const GoOn& go_on) : go_on_(&go_on) {}
+    explicit SolverInterrupter(const ShouldContinue& should_continue) : should_continue_(&should_continue) {}
 
     int event(Event which) override {
-        return which == endOfFactorization && *go_on_ && !(*go_on_)() ? 0 : -1;
+        return which == endOfFactorization && *should_continue_ && !(*should_continue_)() ? 0 : -1;
     }
-    ClpEventHandler* clone() const override { return new Stopper(*this); }
+    ClpEventHandler* clone() const override { return new SolverInterrupter(*this); }
 
 private:
-    const GoOn* go_on_;
+    const ShouldContinue* should_continue_;
 };
 
-/// Each node's parent, and the nodes in the order of their distance from `root`.
-std::pair<std::vector<std::uint32_t>, std::vector<std::uint32_t>> hang_from(
+/// Returns each node's parent, and the nodes in the order of their distance from `root`.
+std::pair<std::vector<std::uint32_t>, std::vector<std::uint32_t>> root_tree_at(
     const std::vector<TreeScheme::Hop>& hops, std::uint32_t root) {
     std::vector<std::vector<std::uint32_t>> neighbours(hops.size() + 1);
     for (const auto& [a, b] : hops) {
@@ -47,19 +54,19 @@ std::pair<std::vector<std::uint32_t>, std::vector<std::uint32_t>> hang_from(
     return {parents, order};
 }
 
-/// The middle of a longest path.
+/// Returns the node in the middle of the tree's longest path.
 std::uint32_t centre_of(const std::vector<TreeScheme::Hop>& hops) {
-    const auto [parents, order] = hang_from(hops, hang_from(hops, 0).second.back());
+    const auto [parents, order] = root_tree_at(hops, root_tree_at(hops, 0).second.back());
     std::vector path{order.back()};
     while (path.back() != order.front()) path.push_back(parents[path.back()]);
     return path[path.size() / 2];
 }
 
-class Packer {
+class TreePacker {
 public:
-    Packer(const CapacityGraph& graph, GoOn go_on)
+    TreePacker(const CapacityGraph& graph, ShouldContinue should_continue)
         : finder_(graph),
-          go_on_(std::move(go_on)),
+          should_continue_(std::move(should_continue)),
           gpus_(graph.gpus().size()),
           capacities_(finder_.capacities()),
           unit_(std::ranges::max(capacities_)),
@@ -73,8 +80,8 @@ public:
         program_.resize(rows_, 0);
         for (int row = 0; row < rows_; ++row)
             program_.setRowBounds(row, -COIN_DBL_MAX, capacities_[static_cast<std::size_t>(row)] / unit_);
-        const Stopper stopper{go_on_};
-        program_.passInEventHandler(&stopper);
+        const SolverInterrupter interrupter{should_continue_};
+        program_.passInEventHandler(&interrupter);
     }
 
     TreePacking pack(std::size_t most_trees) {
@@ -82,17 +89,18 @@ public:
         solve();
         const bool can_price = finder_.is_duplex() || gpus_ <= most_roots;
         if (can_price && !finder_.is_duplex()) price(std::vector(capacities_.size(), 1.0));
-        while (can_price && !packing_.is_best() && may_go_on() && add_cheap_schemes()) solve();
-        go_on_ = {};
+        while (can_price && !packing_.is_best() && may_continue() && add_cheap_schemes()) solve();
+        should_continue_ = {};
         keep_to(most_trees);
         for (const std::size_t column : columns_in_use()) packing_.trees.push_back(tree_of(column));
         return std::move(packing_);
     }
 
 private:
-    bool may_go_on() const { return !go_on_ || go_on_(); }
+    bool may_continue() const { return !should_continue_ || should_continue_(); }
 
-    /// Shallow trees and NCCL's chains. Often they are the best already, and then they run well too.
+    /// Starts with shallow trees and NCCL's chains. They are often optimal already, and they run well in
+    /// practice.
     void add_plain_schemes() {
         std::vector<double> prices;
         for (const double capacity : capacities_) prices.push_back(capacity == 0 ? 0 : 1 / capacity);
@@ -104,13 +112,14 @@ private:
         price(nic_links_);
         for (double& one : prices) one *= one / 4;
         for (std::uint32_t rail = 0; rail < 2 * finder_.rails() && !packing_.is_best(); ++rail) {
-            if (auto chain = finder_.chain(rail, prices, go_on_)) add(std::move(*chain));
+            if (auto chain = finder_.chain(rail, prices, should_continue_)) add(std::move(*chain));
         }
     }
 
-    /// Any prices give a ceiling: all the links' worth, over the cheapest scheme's price.
+    /// Returns the cheapest schemes at these prices. Any prices also give a ceiling on the rate: the worth of
+    /// all links, divided by the cheapest scheme's price.
     std::vector<TreeScheme> price(std::vector<double> prices) {
-        std::vector<TreeScheme> schemes = finder_.cheapest(prices, go_on_);
+        std::vector<TreeScheme> schemes = finder_.cheapest(prices, should_continue_);
         const double least = schemes.empty() ? 0 : schemes[0].price(prices);
         const double worth = std::inner_product(prices.begin(), prices.end(), capacities_.begin(), 0.0);
         if (least > 0 && worth / least < packing_.ceiling_gbps) {
@@ -138,7 +147,7 @@ private:
         std::vector<double> prices = duals_;
         for (std::size_t i = 0; i < best_prices_.size(); ++i)
             prices[i] = std::lerp(prices[i], best_prices_[i], smoothing);
-        for (std::size_t tried = 0; tried < wanted && may_go_on();) {
+        for (std::size_t tried = 0; tried < wanted && may_continue();) {
             std::vector<TreeScheme> found = price(prices);
             if (found.empty()) break;
             const double rate = rate_alone(found[0]);
@@ -182,7 +191,8 @@ private:
         take_rates();
     }
 
-    /// Scaled so that the fullest link is just full, whatever state the solver was stopped in.
+    /// Scales the solver's rates so that the fullest link is exactly full, in whatever state the solver was
+    /// stopped.
     void take_rates() {
         std::vector<double> rates(program_.primalColumnSolution(),
                                   program_.primalColumnSolution() + schemes_.size());
@@ -229,24 +239,24 @@ private:
         const TreeScheme& scheme = schemes_[column];
         const std::uint32_t root = finder_.is_duplex() ? centre_of(scheme.broadcast) : scheme.root;
         return {rates_[column], root,
-                hang_from(finder_.is_duplex() ? scheme.broadcast : scheme.reduce, root).first,
-                hang_from(scheme.broadcast, root).first};
+                root_tree_at(finder_.is_duplex() ? scheme.broadcast : scheme.reduce, root).first,
+                root_tree_at(scheme.broadcast, root).first};
     }
 
     TreeFinder finder_;
-    GoOn go_on_;
+    ShouldContinue should_continue_;
     std::size_t gpus_;
     const std::vector<double>& capacities_;
-    /// The solver's tolerances suit numbers near 1.
+    /// Capacities are divided by this, since the solver's tolerances suit numbers near 1.
     double unit_;
     int rows_;
-    /// By edge, 1 for those that leave a server: as prices, they give the ceiling of any fabric that does not
-    /// block.
+    /// This has 1 for each edge that leaves a server, and 0 for the others. As prices, those give the ceiling
+    /// of any non-blocking fabric.
     std::vector<double> nic_links_;
     ClpSimplex program_;
     std::vector<TreeScheme> schemes_;
     std::set<std::map<std::uint32_t, double>> known_;
-    /// Of the best solution so far, for each scheme that the program has.
+    /// Each scheme's rate in the best solution so far.
     std::vector<double> rates_;
     std::vector<double> duals_;
     std::vector<double> best_prices_;
@@ -255,8 +265,10 @@ private:
 
 }  // namespace
 
-TreePacking pack_trees(const CapacityGraph& graph, const GoOn& go_on, std::size_t most_trees) {
-    return Packer{graph, go_on}.pack(most_trees);
+TreePacking pack_trees(const CapacityGraph& graph, const ShouldContinue& should_continue,
+                       std::size_t most_trees) {
+    assert(graph.gpus().size() >= 2 && "a collective has two GPUs or more");
+    return TreePacker{graph, should_continue}.pack(most_trees);
 }
 
 }  // namespace pcclab::fabric

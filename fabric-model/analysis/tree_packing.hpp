@@ -5,7 +5,7 @@
 
 namespace pcclab::fabric {
 
-/// GPUs are known by their places in the graph's list. The root is its own parent.
+/// GPUs are given as indexes into graph.gpus(). The root is its own parent.
 struct PackedTree {
     double gbps = 0;
     std::uint32_t root = 0;
@@ -16,15 +16,16 @@ struct PackedTree {
 struct TreePacking {
     bool is_best() const { return gbps >= ceiling_gbps * (1 - 1e-6); }
 
-    /// The fastest first.
+    /// The trees are sorted with the fastest first.
     std::vector<PackedTree> trees;
     double gbps = 0;
-    /// No packing passes this.
+    /// No packing can be faster than this.
     double ceiling_gbps = INFINITY;
 };
 
-/// By column generation, on two GPUs or more that can all reach each other. If it is stopped, or the best
-/// needs more than `most_trees`, the packing is a lesser one.
-TreePacking pack_trees(const CapacityGraph& graph, const GoOn& go_on = {}, std::size_t most_trees = SIZE_MAX);
+/// Packs trees on GPUs that can all reach each other. If it is stopped, or the optimum needs more than
+/// `most_trees`, the packing is valid but slower than the optimum.
+TreePacking pack_trees(const CapacityGraph& graph, const ShouldContinue& should_continue = {},
+                       std::size_t most_trees = SIZE_MAX);
 
 }  // namespace pcclab::fabric

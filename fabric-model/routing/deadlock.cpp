@@ -5,7 +5,7 @@
 
 namespace pcclab::fabric {
 
-/// A depth-first search, with the ports still to try at each step of the path.
+/// This is a depth-first search. `untried` has the ports that are still to try at each step of the path.
 std::vector<PortId> find_cycle(const Wiring& wiring, std::vector<PortId> starts,
                                const std::function<std::vector<PortId>(PortId)>& waits_for) {
     enum class State : std::uint8_t { unseen, on_path, done };

@@ -7,19 +7,19 @@
 
 namespace pcclab::fabric {
 
-/// Ports of which each waits for the next, and the last for the first, that can be reached from `starts`.
-/// Empty if there are none.
+/// Returns a cycle of ports, reachable from `starts`, in which each waits for the next. Returns none if there
+/// is no such cycle.
 std::vector<PortId> find_cycle(const Wiring& wiring, std::vector<PortId> starts,
                                const std::function<std::vector<PortId>(PortId)>& waits_for);
 
-/// Which switch ports may have to wait for which, because packets go from the one to the other.
+/// The graph of which switch ports may wait for which, because packets go from the one to the other.
 class ChannelDependencies {
 public:
     explicit ChannelDependencies(const Routes& routes) : routes_(routes), next_(routes.wiring().ports()) {}
 
-    /// Its egress ports, from the host's on.
+    /// `path` lists the egress ports, starting with the host's.
     void add_path(std::span<const PortId> path);
-    /// For packets that may take any of the equal next hops.
+    /// Adds the paths of packets that may take any of the equal next hops.
     void add_every_path(EndpointPair ends);
 
     std::vector<PortId> cycle() const;
@@ -28,9 +28,9 @@ private:
     void add(PortId from, PortId to);
 
     const Routes& routes_;
-    /// Sorted.
+    /// For each port, the ports that it may wait for, sorted.
     std::vector<std::vector<PortId>> next_;
-    /// The switches from which every path to a leaf has been added, with that leaf.
+    /// The pairs of switch and leaf between which every path has been added.
     std::set<std::pair<NodeId, NodeId>> explored_;
 };
 

@@ -7,7 +7,8 @@
 namespace pcclab::fabric {
 namespace {
 
-/// Ports with like links to one switch are alike, so the first and the last of each kind stand for all.
+/// Host ports with equal links to one switch are interchangeable, so the first and the last of each such
+/// group stand for all.
 std::vector<EndpointPair> kinds_of_port(const Wiring& wiring) {
     std::map<std::tuple<NodeId, Rate, Time>, EndpointPair> kinds;
     for (Endpoint port = 0; port < wiring.endpoints(); ++port) {
@@ -64,8 +65,8 @@ Time longest_round_trip(const Routes& routes, Bytes frame) {
             if (time > longest) std::tie(longest, farthest) = std::pair{time, to.destination};
         }
     };
-    // Every pair would take seconds on the largest fabrics. A longest path ends at a port that is far from
-    // others.
+    // Trying every pair would take seconds on the largest fabrics. So this searches from a sample, and then
+    // from the farthest port that was found, where a longest path is likely to end.
     constexpr std::size_t most_sources = 32;
     for (std::size_t i = 0; i < kinds.size(); i += kinds.size() / most_sources + 1)
         search_from(kinds[i].source);

@@ -1,3 +1,4 @@
+// One path through a fabric, and the fabric's longest round trip.
 #pragma once
 
 #include <vector>
@@ -6,14 +7,14 @@
 
 namespace pcclab::fabric {
 
-/// The egress ports that a packet passes, and what they come to when nothing else is on them.
+/// The egress ports that a packet passes, and their rate and delay when idle.
 struct Path {
-    /// Along the first of the equal next hops. Empty if there is no way.
+    /// Follows the first of the equal next hops. The path has no ports if there is no route.
     static Path any(const Routes& routes, EndpointPair ends);
 
     Rate bottleneck() const;
-    /// Twice the delays, and one `frame` serialised on each link. With a payload for the frame, this is
-    /// HPCC's base RTT.
+    /// Returns twice the delays, plus one `frame` serialised on each link. With a payload for the frame, this
+    /// is HPCC's base RTT.
     Time round_trip(Bytes frame) const;
     Bytes bandwidth_delay(Bytes frame) const { return bottleneck().bytes_in(round_trip(frame)); }
 
@@ -21,10 +22,10 @@ struct Path {
     std::vector<PortId> ports;
 };
 
-/// The greatest bandwidth-delay product between any two hosts.
+/// Returns the greatest bandwidth-delay product between any two hosts.
 Bytes largest_bandwidth_delay(const Routes& routes, Bytes frame);
-/// The longest idle round trip between two hosts. With 32 leaves or more, it is the longest from a sample of
-/// them.
+/// Returns the longest idle round trip between two hosts. With 32 leaves or more, it searches from a sample
+/// of them.
 Time longest_round_trip(const Routes& routes, Bytes frame);
 
 }  // namespace pcclab::fabric

@@ -1,3 +1,10 @@
+// The balancer minimises the sum, over links, of rate times the eighth power of load over rate. That high
+// power makes the fullest links dominate.
+//
+// It places the largest demands first, each on its cheapest shortest path, and then moves one demand at a
+// time. When no such move helps, the hottest of the links that are still shared get a toll that grows round
+// by round, as in PathFinder's negotiated routing, until one of their users gives way. The best round is
+// kept.
 #include "routing/route_balancer.hpp"
 
 #include <algorithm>
@@ -8,24 +15,22 @@
 namespace pcclab::fabric {
 namespace {
 
-/// (x + step)^8 - x^8, without losing a small step to rounding.
+/// Returns (x + step)^8 - x^8, without losing a small step to rounding.
 constexpr double eighth_power_rise(double x, double step) {
     const double y = x + step;
     return step * (x + y) * (x * x + y * y) * (x * x * x * x + y * y * y * y);
 }
 
-/// Some demands' load on each port. Its unit is what the busiest host sends of them, over a gigabit a second.
-struct LoadTally {
+/// The load that a set of demands puts on each port. `unit` is the bytes that the busiest host sends in that
+/// set.
+struct PortLoads {
     std::vector<double> loads;
     double unit = 0;
 };
 
-/// Moves one demand at a time to its cheapest path. When no such move helps, the hottest of the links that
-/// stay shared grow dearer round by round, as in PathFinder's negotiated routing, until one of their users
-/// gives way. The best round is kept.
-class Balancer {
+class RouteBalancer {
 public:
-    Balancer(const Routes& routes, std::span<const Demand> demands, std::uint64_t seed)
+    RouteBalancer(const Routes& routes, std::span<const Demand> demands, std::uint64_t seed)
         : routes_(routes),
           wiring_(routes.wiring()),
           demands_(demands),
@@ -39,11 +44,11 @@ public:
             weights_.push_back(std::pow(wiring_.link(port).rate.gbps(), -7));
         std::map<std::pair<std::size_t, HostId>, double> sent;
         for (std::size_t demand = 0; demand < demands.size(); ++demand) {
-            for (const std::size_t index : tallies_of(demand)) {
-                tallies_.resize(std::max(tallies_.size(), index + 1));
-                tallies_[index].loads.resize(wiring_.ports());
+            for (const std::size_t index : load_sets_of(demand)) {
+                load_sets_.resize(std::max(load_sets_.size(), index + 1));
+                load_sets_[index].loads.resize(wiring_.ports());
                 double& own = sent[{index, wiring_.node_of(demands[demand].ends.source)}];
-                tallies_[index].unit = std::max({tallies_[index].unit, own += size_of(demand), 1.0});
+                load_sets_[index].unit = std::max({load_sets_[index].unit, own += size_of(demand), 1.0});
             }
         }
     }
@@ -54,12 +59,12 @@ public:
         std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return demands_[i].size; });
         for (const std::size_t i : order) place(i);
 
-        // Bounds on effort, not on time, so that the routes are the same on every machine.
+        // These bound effort and not time, so that the routes are the same on every machine.
         constexpr std::uint64_t most_work = 100'000'000;
-        constexpr int patience = 500;
+        constexpr int most_idle_rounds = 500;
         std::vector<StaticRoute> best = chosen_;
         double least = total_cost();
-        for (int idle_rounds = 0; idle_rounds < patience && work_ < most_work; ++idle_rounds) {
+        for (int idle_rounds = 0; idle_rounds < most_idle_rounds && work_ < most_work; ++idle_rounds) {
             bool any_shared = false;
             for (const std::size_t i : order) {
                 if (!shares_a_link(i)) continue;
@@ -82,24 +87,25 @@ public:
 private:
     static constexpr double tolerance = 1e-9;
 
-    struct Best {
+    struct CheapestHop {
         std::uint64_t search = 0;
         double cost = 0;
         std::uint32_t choice = 0;
     };
 
     double size_of(std::size_t demand) const { return static_cast<double>(demands_[demand].size.count()); }
-    /// That of all traffic, and that of its phase.
-    std::array<std::size_t, 2> tallies_of(std::size_t demand) const {
+    /// A demand counts in two sets of loads: that of all traffic, and that of its phase.
+    std::array<std::size_t, 2> load_sets_of(std::size_t demand) const {
         constexpr std::uint32_t most_phases = 32;
         return {0, 1 + demands_[demand].phase % most_phases};
     }
 
-    /// What adding the demand to a port does to the total cost.
+    /// Returns how much the total cost rises if the demand is added to the port.
     double cost_of(PortId port, std::size_t demand) const {
         double rise = 0;
-        for (const std::size_t index : tallies_of(demand)) {
-            rise += eighth_power_rise(tallies_[index].loads[port], size_of(demand) / tallies_[index].unit);
+        for (const std::size_t index : load_sets_of(demand)) {
+            rise +=
+                eighth_power_rise(load_sets_[index].loads[port], size_of(demand) / load_sets_[index].unit);
         }
         return rise * (1 + toll_[port]) * weights_[port];
     }
@@ -107,20 +113,21 @@ private:
     void change_load(std::size_t demand, int by) {
         for (const PortId port : paths_[demand]) {
             users_[port] += by;
-            for (const std::size_t index : tallies_of(demand)) {
-                double& load = tallies_[index].loads[port];
-                load =
-                    users_[port] == 0 ? 0 : std::max(0.0, load + by * size_of(demand) / tallies_[index].unit);
+            for (const std::size_t index : load_sets_of(demand)) {
+                double& load = load_sets_[index].loads[port];
+                load = users_[port] == 0
+                           ? 0
+                           : std::max(0.0, load + by * size_of(demand) / load_sets_[index].unit);
             }
         }
     }
 
     double total_cost() {
         double total = 0;
-        for (const LoadTally& tally : tallies_) {
-            for (PortId port = 0; port < tally.loads.size(); ++port)
-                total += eighth_power_rise(0, tally.loads[port]) * weights_[port];
-            work_ += tally.loads.size();
+        for (const PortLoads& set : load_sets_) {
+            for (PortId port = 0; port < set.loads.size(); ++port)
+                total += eighth_power_rise(0, set.loads[port]) * weights_[port];
+            work_ += set.loads.size();
         }
         return total;
     }
@@ -129,13 +136,13 @@ private:
     void raise_tolls() {
         constexpr double hot = 0.99, fading = 0.9;
         for (double& toll : toll_) toll *= fading;
-        for (const LoadTally& tally : tallies_) {
+        for (const PortLoads& set : load_sets_) {
             const auto heat = [&](PortId port) {
-                return users_[port] > 1 ? tally.loads[port] / wiring_.link(port).rate.gbps() : 0;
+                return users_[port] > 1 ? set.loads[port] / wiring_.link(port).rate.gbps() : 0;
             };
             double hottest = 0;
-            for (PortId port = 0; port < tally.loads.size(); ++port) hottest = std::max(hottest, heat(port));
-            for (PortId port = 0; port < tally.loads.size(); ++port)
+            for (PortId port = 0; port < set.loads.size(); ++port) hottest = std::max(hottest, heat(port));
+            for (PortId port = 0; port < set.loads.size(); ++port)
                 toll_[port] += heat(port) > hot * hottest ? 1.0 / users_[port] : 0;
         }
     }
@@ -145,7 +152,8 @@ private:
         return std::ranges::any_of(paths_[demand], [&](PortId port) { return users_[port] > 1; });
     }
 
-    /// Each of the cheapest is as likely to be the last that is chosen. `ties` counts them, from 0.
+    /// Breaks ties at random, so that each of the cheapest candidates is equally likely to be the last one
+    /// chosen. `ties` counts them, and starts at 0.
     bool is_chosen(double cost, double least, std::uint32_t& ties) {
         if (cost < least * (1 - tolerance)) ties = 0;
         return (ties == 0 || cost <= least * (1 + tolerance)) && random_.below(++ties) == 0;
@@ -155,7 +163,7 @@ private:
     double search_from(NodeId node, Endpoint destination, std::size_t demand) {
         if (node == wiring_.peer_node(destination)) return 0;
         if (best_[node].search == search_) return best_[node].cost;
-        Best best{search_};
+        CheapestHop best{search_};
         const std::span<const LocalPort> ports = routes_.next_hops(node, destination);
         std::uint32_t ties = 0;
         for (std::uint32_t choice = 0; choice < ports.size(); ++choice) {
@@ -221,12 +229,12 @@ private:
     const Wiring& wiring_;
     std::span<const Demand> demands_;
     Random random_;
-    std::vector<LoadTally> tallies_;
+    std::vector<PortLoads> load_sets_;
     std::vector<double> weights_;
     std::vector<double> toll_;
     std::vector<int> users_;
-    std::vector<Best> best_;
-    /// Without the link of a host that has no other, which leaves no choice.
+    std::vector<CheapestHop> best_;
+    /// Each demand's egress ports, without the link of a host that has only one and so no choice.
     std::vector<std::vector<PortId>> paths_;
     std::vector<StaticRoute> chosen_;
     std::uint64_t search_ = 0;
@@ -237,7 +245,7 @@ private:
 
 std::vector<StaticRoute> balance_routes(const Routes& routes, std::span<const Demand> demands,
                                         std::uint64_t seed) {
-    return Balancer{routes, demands, seed}.run();
+    return RouteBalancer{routes, demands, seed}.run();
 }
 
 }  // namespace pcclab::fabric

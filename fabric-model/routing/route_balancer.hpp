@@ -1,23 +1,22 @@
+// Chooses static routes that spread known traffic.
 #pragma once
 
 #include "routing/static_routes.hpp"
 
 namespace pcclab::fabric {
 
-/// Between the hosts of two ports that have a path.
+/// Traffic between two hosts, given by a pair of their ports that has a path.
 struct Demand {
     EndpointPair ends;
     Bytes size;
     std::uint32_t phase = 0;
 };
 
-/// A route for each demand, such that the fullest links are as light as may be: it makes small the sum over
-/// links of rate times the eighth power of load over rate. Demands of one phase are under way together and
-/// the others may be, so each phase is balanced, and all together too.
+/// Returns a route for each demand, chosen to keep the fullest links as light as it can. Demands of one phase
+/// are under way together and the others may be, so it balances each phase, and also all of them together.
 ///
-/// Where a host has several ports, any pair that has a path may be taken, and so a longer way if the shortest
-/// is busy. Equal demands that can go without sharing a link, such as a permutation on a non-blocking Clos,
-/// end up so.
+/// Where a host has several ports, it may take any pair that has a path, and so a longer way if the shortest
+/// is busy. Equal demands that need not share a link, such as a permutation on a non-blocking Clos, do not.
 std::vector<StaticRoute> balance_routes(const Routes& routes, std::span<const Demand> demands,
                                         std::uint64_t seed);
 

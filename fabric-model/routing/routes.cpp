@@ -1,6 +1,16 @@
+// How the routing tables are built. A leaf is any switch with a host port on it. Routes lead to leaves and
+// not to hosts, which keeps the tables small, and the leaf knows the last hop.
+//
+// A breadth-first search from each leaf gives every switch its distance from that leaf. A switch's next hops
+// are then its neighbours that are one link nearer. Leaves with the same next hops share one ECMP group.
+//
+// Shortest paths can deadlock under PFC where the fabric has rings. Up*/down* routing avoids that. It orders
+// the switches from a root, and allows only paths that climb that order and then descend it. The search from
+// a leaf then finds the switches that can descend to it, and every other switch climbs towards those.
 #include "routing/routes.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <map>
 #include <numeric>
 #include <set>
@@ -20,6 +30,8 @@ Routes::Routes(const Wiring& wiring, std::vector<bool> down)
       down_(std::move(down)),
       hosts_(wiring.topology().hosts),
       switches_(wiring.topology().switches) {
+    assert((down_.empty() || down_.size() == wiring.topology().links.size()) &&
+           "there is a flag for each link");
     std::vector<std::uint16_t> leaf_of(wiring.topology().nodes());
     for (Endpoint endpoint = 0; endpoint < wiring.endpoints(); ++endpoint) {
         const NodeId node = wiring.peer_node(endpoint);
@@ -70,8 +82,8 @@ void Routes::measure_from(std::uint32_t leaf, NodeId node,
     measure_climbs(leaf);
 }
 
-/// Each switch but a first has a neighbour above it, so any two can meet. Taking the highest tier first keeps
-/// a Clos's own paths.
+/// Orders the switches from the top, so that each but a root has a neighbour above it, and any two connected
+/// ones have a legal path. Taking the highest tier first keeps a Clos's own paths.
 void Routes::order_switches() {
     const auto before = [&](NodeId a, NodeId b) {
         return std::pair{wiring_->tier(b), a} < std::pair{wiring_->tier(a), b};
@@ -114,8 +126,8 @@ bool Routes::may_step(std::uint32_t leaf, NodeId from, NodeId to) const {
 }
 
 bool Routes::is_valley_free() const {
-    enum class Slope : std::uint8_t { unknown, up, down, other };
-    std::vector<Slope> slopes(ports_.size(), Slope::unknown);
+    enum class TierStep : std::uint8_t { unknown, up, down, other };
+    std::vector<TierStep> steps(ports_.size(), TierStep::unknown);
     const auto ports_of = [&](NodeId node, std::size_t leaf) {
         const Group group = groups_[(node - hosts_) * leaves_ + leaf];
         return std::span{ports_}.subspan(group.first, group.count);
@@ -123,25 +135,25 @@ bool Routes::is_valley_free() const {
     const auto behind = [&](NodeId node, LocalPort port) {
         return wiring_->peer_node(wiring_->first_port(node) + port);
     };
-    const auto slope_of = [&](NodeId node, std::size_t leaf) {
+    const auto step_of = [&](NodeId node, std::size_t leaf) {
         const Group group = groups_[(node - hosts_) * leaves_ + leaf];
-        if (group.count == 0) return Slope::down;
-        Slope& slope = slopes[group.first];
-        if (slope != Slope::unknown) return slope;
+        if (group.count == 0) return TierStep::down;
+        TierStep& step = steps[group.first];
+        if (step != TierStep::unknown) return step;
         for (const LocalPort port : ports_of(node, leaf)) {
             const auto rise = wiring_->tier(behind(node, port)) <=> wiring_->tier(node);
-            const Slope own = rise > 0 ? Slope::up : (rise < 0 ? Slope::down : Slope::other);
-            slope = slope == Slope::unknown || slope == own ? own : Slope::other;
+            const TierStep own = rise > 0 ? TierStep::up : (rise < 0 ? TierStep::down : TierStep::other);
+            step = step == TierStep::unknown || step == own ? own : TierStep::other;
         }
-        return slope;
+        return step;
     };
     for (auto node = static_cast<NodeId>(hosts_); node < hosts_ + switches_; ++node) {
         for (std::size_t leaf = 1; leaf < leaves_; ++leaf) {
-            const Slope slope = slope_of(node, leaf);
-            if (slope == Slope::other) return false;
-            if (slope == Slope::up) continue;
+            const TierStep step = step_of(node, leaf);
+            if (step == TierStep::other) return false;
+            if (step == TierStep::up) continue;
             const auto turns_up = [&](LocalPort port) {
-                return slope_of(behind(node, port), leaf) != Slope::down;
+                return step_of(behind(node, port), leaf) != TierStep::down;
             };
             if (std::ranges::any_of(ports_of(node, leaf), turns_up)) return false;
         }

@@ -1,3 +1,4 @@
+// A fabric's routing tables, and the ECMP hash.
 #pragma once
 
 #include <functional>
@@ -19,11 +20,11 @@ struct EndpointPair {
     Endpoint destination;
 };
 
-/// All shortest paths through the switches, or all of the shortest that up*/down* allows, stored for each
-/// switch and leaf. Only a relay forwards for a host.
+/// The routing tables: for each switch and leaf, the next hops of all shortest paths, or of the shortest that
+/// up*/down* allows. Hosts do not forward, except through a relay.
 class Routes {
 public:
-    /// The ports of one switch that lead equally well to some leaves.
+    /// An ECMP group: a range of `ports_` whose ports lead equally well to some leaves.
     struct Group {
         std::uint32_t first = 0;
         std::uint32_t count = 0;
@@ -34,7 +35,7 @@ public:
 
     const Wiring& wiring() const { return *wiring_; }
 
-    /// Empty if there is no way.
+    /// Returns the equal next hops, or none if there is no route.
     std::span<const LocalPort> next_hops(NodeId at, Endpoint destination) const {
         const Attachment& attachment = attachments_[destination];
         if (attachment.node == at) return {&attachment.port, 1};
@@ -44,7 +45,8 @@ public:
 
     static constexpr LocalPort no_port = UINT16_MAX;
 
-    /// The one of those that `hash` picks, or no_port. It takes no branch.
+    /// Returns the next hop that `hash` picks, or no_port. It is free of branches, since it runs for every
+    /// packet.
     LocalPort next_hop(NodeId at, Endpoint destination, std::uint64_t hash) const {
         const Attachment attachment = attachments_[destination];
         const Group group = groups_[(at - hosts_) * leaves_ + attachment.leaf];
@@ -53,19 +55,19 @@ public:
                                       ((onward ^ attachment.port) & -unsigned{attachment.node == at}));
     }
 
-    /// In links. Empty if there is no way.
+    /// Returns the path's length in links, or nothing if there is no route.
     std::optional<std::uint32_t> distance(EndpointPair ends) const;
 
-    /// The pairs of ports that join two hosts most directly.
+    /// Returns the pairs of ports that join two hosts most directly.
     std::vector<EndpointPair> nearest_ports(HostId from, HostId to) const;
 
-    /// The egress ports along a path. `choose(switch, count)` picks among equal next hops. Empty if there is
-    /// no way.
+    /// Returns the egress ports along a path, or none if there is no route. `choose(switch, count)` picks
+    /// among equal next hops.
     std::vector<PortId> trace(EndpointPair ends,
                               const std::function<std::uint32_t(NodeId, std::uint32_t)>& choose) const;
 
-    /// Every path climbs the tiers and then comes down them, as in a sound Clos, so that no traffic can
-    /// deadlock.
+    /// Returns whether every path climbs the tiers and then only descends, as in an intact Clos. If so, no
+    /// traffic can deadlock.
     bool is_valley_free() const;
 
 private:
@@ -100,16 +102,16 @@ private:
     std::vector<Attachment> attachments_;
     std::vector<std::uint16_t> hops_;
     std::vector<Group> groups_;
-    /// An empty group starts at the first.
+    /// The first entry is what an empty group yields.
     std::vector<LocalPort> ports_{no_port};
-    /// Empty but under up*/down*: the switches from the top, each one's place among those, and for each leaf
-    /// and switch whether there is a way that only descends.
+    /// These are empty except under up*/down*. They hold the switches from the top down, each switch's index
+    /// in that order, and for each leaf and switch whether some path only descends.
     std::vector<NodeId> order_;
     std::vector<std::uint32_t> ranks_;
     std::vector<bool> descends_;
 };
 
-/// Each switch hashes in its own way, or those of one tier would all make the same choice.
+/// Each switch hashes with its own salt, or all those of one tier would make the same choice.
 constexpr std::uint64_t ecmp_salt(std::uint64_t seed, NodeId node) {
     return mix(mix(seed), node);
 }

@@ -36,10 +36,10 @@ std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs_within(const AtopPlan
 
 }  // namespace
 
-Topology atop(const LinkParameters& link_parameters, const AtopPlan& plan) {
+Topology atop(const LinkParameters& params, const AtopPlan& plan) {
     std::vector<NodeId> first(plan.layers.size() + 1);
     std::partial_sum(plan.layers.begin(), plan.layers.end(), first.begin() + 1);
-    Topology topology = link_parameters.unwired(first.back() - link_parameters.hosts);
+    Topology topology = params.unwired(first.back() - params.hosts);
     for (const AtopPlan::Between& join : plan.between) {
         const std::uint32_t lower_size = plan.layers[join.lower] / join.lower_blocks;
         const std::uint32_t upper_size = plan.layers[join.upper] / join.upper_blocks;
@@ -48,14 +48,14 @@ Topology atop(const LinkParameters& link_parameters, const AtopPlan& plan) {
             for (std::uint32_t m = 0; m < join.fanout; ++m) {
                 topology.links.push_back({first[join.lower] + node,
                                           block + (node % lower_size * join.fanout + m) % upper_size,
-                                          join.rate, link_parameters.link_delay});
+                                          join.rate, params.link_delay});
             }
         }
     }
     for (const AtopPlan::Within& grid : plan.within) {
         for (const auto& [a, b] : pairs_within(grid, plan.layers[grid.layer]))
             topology.links.push_back(
-                {first[grid.layer] + a, first[grid.layer] + b, grid.rate, link_parameters.link_delay});
+                {first[grid.layer] + a, first[grid.layer] + b, grid.rate, params.link_delay});
     }
     return topology;
 }

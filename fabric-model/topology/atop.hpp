@@ -27,8 +27,8 @@ struct AtopPlan {
         std::vector<std::int64_t> offset;
     };
 
-    /// The layer as a grid, the first dimension counting fastest. Links that come twice merge, and a node has
-    /// none to itself.
+    /// Treats a layer as a grid, with the first dimension counting fastest. Duplicate links merge, and no
+    /// node links to itself.
     struct Within {
         std::uint32_t layer = 0;
         std::vector<std::uint32_t> sizes;
@@ -36,12 +36,12 @@ struct AtopPlan {
         Rate rate;
     };
 
-    /// The nodes of each, the hosts first.
+    /// The number of nodes in each layer, with the hosts first.
     std::vector<std::uint32_t> layers;
     std::vector<Between> between;
     std::vector<Within> within;
 };
 
-Topology atop(const LinkParameters& link_parameters, const AtopPlan& plan);
+Topology atop(const LinkParameters& params, const AtopPlan& plan);
 
 }  // namespace pcclab::fabric

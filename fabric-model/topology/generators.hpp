@@ -1,14 +1,15 @@
+// What all topology generators share, and the generators of plain Clos fabrics.
 #pragma once
 
 #include "topology/topology.hpp"
 
 namespace pcclab::fabric {
 
-/// What every generated fabric needs.
+/// The sizes, rates and delays that every generator takes.
 struct LinkParameters {
     std::uint32_t nics() const { return (hosts + gpus_per_nic - 1) / gpus_per_nic; }
 
-    /// The hosts and this many switches, with no links yet.
+    /// Returns the hosts and this many switches, with no links yet.
     Topology unwired(std::uint32_t switches) const {
         return {hosts, switches, gpus_per_server, gpus_per_nic, {}, nvlink};
     }
@@ -21,7 +22,7 @@ struct LinkParameters {
     std::uint32_t gpus_per_server = 1;
     std::uint32_t gpus_per_nic = 1;
     std::uint32_t ports_per_nic = 1;
-    /// Parallel links between each pair of switches that is joined.
+    /// The number of parallel links between each pair of switches that is joined.
     std::uint32_t uplinks = 1;
     Rate link_rate = 400_Gbps;
     Rate uplink_rate = 400_Gbps;
@@ -29,21 +30,20 @@ struct LinkParameters {
     NvLink nvlink;
 };
 
-/// Returns the first of them.
+/// Adds switches, and returns the id of the first.
 inline NodeId add_switches(Topology& topology, std::uint32_t count) {
     topology.switches += count;
     return topology.nodes() - count;
 }
 
-/// One switch.
-Topology star(const LinkParameters& link_parameters);
+/// Joins all hosts to one switch.
+Topology star(const LinkParameters& params);
 
-/// Leaves first, then spines; every leaf meets every spine. A single leaf needs no spines and gets none.
-Topology leaf_spine(const LinkParameters& link_parameters, std::uint32_t hosts_per_leaf,
-                    std::uint32_t spines);
+/// Joins every leaf to every spine. Leaves are numbered before spines. A single leaf gets no spines.
+Topology leaf_spine(const LinkParameters& params, std::uint32_t hosts_per_leaf, std::uint32_t spines);
 
-/// Al-Fares' three tiers, with as many pods as the hosts need: leaves, then aggregation, then core switches.
-/// `radix` is even, and holds radix^3 / 4 NICs. A single pod gets no core.
-Topology fat_tree(const LinkParameters& link_parameters, std::uint32_t radix);
+/// Builds Al-Fares' three tiers, with as many pods as the hosts need. Leaves are numbered first, then
+/// aggregation switches, then cores. The fabric holds up to radix^3 / 4 NICs. A single pod gets no core.
+Topology fat_tree(const LinkParameters& params, std::uint32_t radix);
 
 }  // namespace pcclab::fabric

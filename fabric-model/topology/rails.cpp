@@ -3,19 +3,17 @@
 namespace pcclab::fabric {
 namespace {
 
-std::uint32_t rail_count(const LinkParameters& link_parameters, const RailPlan& plan) {
-    return plan.rails ? std::min(link_parameters.gpus_per_server / link_parameters.gpus_per_nic,
-                                 link_parameters.nics())
-                      : 1;
+std::uint32_t rail_count(const LinkParameters& params, const RailPlan& plan) {
+    return plan.rails ? std::min(params.gpus_per_server / params.gpus_per_nic, params.nics()) : 1;
 }
 
-std::uint32_t leaves_in_a_set(const LinkParameters& link_parameters, const RailPlan& plan) {
-    const std::uint32_t rails = rail_count(link_parameters, plan);
-    return rails * static_cast<std::uint32_t>(
-                       divide_up(link_parameters.nics(), std::int64_t{rails} * plan.hosts_per_leaf));
+std::uint32_t leaves_in_a_set(const LinkParameters& params, const RailPlan& plan) {
+    const std::uint32_t rails = rail_count(params, plan);
+    return rails *
+           static_cast<std::uint32_t>(divide_up(params.nics(), std::int64_t{rails} * plan.hosts_per_leaf));
 }
 
-/// The fewest switches of `ports` ports that can share equally the `links` of each of `senders`.
+/// Returns the fewest switches of `ports` ports that can share equally the `links` of each of `senders`.
 std::uint32_t fewest_above(std::uint32_t senders, std::uint32_t links, std::uint32_t ports) {
     std::uint32_t count = 1;
     while (links % count != 0 || std::int64_t{senders} * (links / count) > ports) ++count;
@@ -24,22 +22,22 @@ std::uint32_t fewest_above(std::uint32_t senders, std::uint32_t links, std::uint
 
 }  // namespace
 
-std::uint32_t separate_networks(const LinkParameters& link_parameters, const RailPlan& plan) {
-    return (plan.dual_plane ? 2 : 1) * (plan.rail_only ? rail_count(link_parameters, plan) : 1);
+std::uint32_t separate_networks(const LinkParameters& params, const RailPlan& plan) {
+    return (plan.dual_plane ? 2 : 1) * (plan.rail_only ? rail_count(params, plan) : 1);
 }
 
-std::optional<RailShape> shape_rails(const LinkParameters& link_parameters, const RailPlan& plan) {
-    RailShape shape{separate_networks(link_parameters, plan)};
+std::optional<RailShape> shape_rails(const LinkParameters& params, const RailPlan& plan) {
+    RailShape shape{separate_networks(params, plan)};
     shape.leaves = shape.pod_leaves =
-        leaves_in_a_set(link_parameters, plan) * (plan.dual_tor ? 2 : 1) / shape.networks;
-    // Ports, counted in what joins two switches.
+        leaves_in_a_set(params, plan) * (plan.dual_tor ? 2 : 1) / shape.networks;
+    // This converts a number of host-rate ports to the number of uplink bundles with the same bandwidth.
     const auto as_uplinks = [&](double host_ports) {
-        return std::min<double>(host_ports * link_parameters.link_rate.gbps() /
-                                    (link_parameters.uplink_rate.gbps() * link_parameters.uplinks),
-                                max_ports_per_switch);
+        return std::min<double>(
+            host_ports * params.link_rate.gbps() / (params.uplink_rate.gbps() * params.uplinks),
+            max_ports_per_switch);
     };
     constexpr double rounding = 1e-9;
-    const double down = plan.hosts_per_leaf * link_parameters.ports_per_nic;
+    const double down = plan.hosts_per_leaf * params.ports_per_nic;
     const double radix = plan.radix == 0 ? INFINITY : plan.radix;
     if (down > radix) return std::nullopt;
     const auto ports = static_cast<std::uint32_t>(as_uplinks(radix) + rounding);
@@ -64,39 +62,38 @@ std::optional<RailShape> shape_rails(const LinkParameters& link_parameters, cons
     return shape;
 }
 
-Topology rail_fabric(const LinkParameters& link_parameters, const RailPlan& plan, const RailShape& shape) {
-    const std::uint32_t rails = rail_count(link_parameters, plan);
-    const std::uint32_t per_set = leaves_in_a_set(link_parameters, plan);
+Topology rail_fabric(const LinkParameters& params, const RailPlan& plan, const RailShape& shape) {
+    const std::uint32_t rails = rail_count(params, plan);
+    const std::uint32_t per_set = leaves_in_a_set(params, plan);
     const std::uint32_t sets = plan.dual_tor ? 2 : 1;
-    Topology topology = link_parameters.unwired(sets * per_set);
-    for (std::uint32_t nic = 0; nic < link_parameters.nics(); ++nic) {
+    Topology topology = params.unwired(sets * per_set);
+    for (std::uint32_t nic = 0; nic < params.nics(); ++nic) {
         const std::uint32_t leaf = nic / (rails * plan.hosts_per_leaf) * rails + nic % rails;
         for (std::uint32_t set = 0; set < sets; ++set) {
-            topology.links.insert(topology.links.end(), link_parameters.ports_per_nic,
-                                  link_parameters.host_link(nic * link_parameters.gpus_per_nic,
-                                                            link_parameters.hosts + set * per_set + leaf));
+            topology.links.insert(
+                topology.links.end(), params.ports_per_nic,
+                params.host_link(nic * params.gpus_per_nic, params.hosts + set * per_set + leaf));
         }
     }
 
     const std::uint32_t apart = plan.rail_only ? rails : 1;
     std::vector<std::vector<NodeId>> networks(shape.networks);
     for (std::uint32_t leaf = 0; leaf < sets * per_set; ++leaf) {
-        networks[(plan.dual_plane ? leaf / per_set : 0) * apart + leaf % apart].push_back(
-            link_parameters.hosts + leaf);
+        networks[(plan.dual_plane ? leaf / per_set : 0) * apart + leaf % apart].push_back(params.hosts +
+                                                                                          leaf);
     }
     for (const std::vector<NodeId>& leaves : networks) {
         const NodeId first_spine = add_switches(topology, shape.pods * shape.spines);
         const NodeId first_core = add_switches(topology, shape.cores);
         for (std::uint32_t leaf = 0; leaf < leaves.size(); ++leaf) {
             for (std::uint32_t up = 0; up < shape.leaf_uplinks; ++up)
-                link_parameters.join(
-                    topology, leaves[leaf],
-                    first_spine + leaf / shape.pod_leaves * shape.spines + up % shape.spines);
+                params.join(topology, leaves[leaf],
+                            first_spine + leaf / shape.pod_leaves * shape.spines + up % shape.spines);
         }
         for (std::uint32_t spine = 0; shape.cores != 0 && spine < shape.pods * shape.spines; ++spine) {
             for (std::uint32_t up = 0; up < shape.pod_leaves; ++up)
-                link_parameters.join(topology, first_spine + spine,
-                                     first_core + (spine * shape.pod_leaves + up) % shape.cores);
+                params.join(topology, first_spine + spine,
+                            first_core + (spine * shape.pod_leaves + up) % shape.cores);
         }
     }
     return topology;

@@ -1,5 +1,6 @@
 #include "topology/relays.hpp"
 
+#include <cassert>
 #include <set>
 
 #include "support/disjoint_sets.hpp"
@@ -7,7 +8,7 @@
 namespace pcclab::fabric {
 namespace {
 
-/// The first host that host 0 does not reach, or with `backwards` that does not reach it.
+/// Returns the first host that host 0 cannot reach or, with `backwards`, that cannot reach host 0.
 std::optional<HostId> first_unreached(const Topology& topology, bool backwards) {
     std::vector<std::vector<NodeId>> next(topology.nodes());
     const auto join = [&](NodeId a, NodeId b, bool one_way) {
@@ -49,7 +50,7 @@ bool needs_relays(const Topology& topology) {
         if (link.one_way && !between_switches) return true;
         if (between_switches) networks.unite(link.a, link.b);
     }
-    // The networks that each server is on. A link between two hosts is a network of its own.
+    // This collects the networks that each server is on. A link between two hosts is a network of its own.
     std::vector<std::set<std::uint32_t>> reach(topology.servers());
     std::uint32_t direct = topology.nodes();
     for (const Link& link : topology.links) {
@@ -72,6 +73,7 @@ bool needs_relays(const Topology& topology) {
 }
 
 Topology with_relays(Topology topology, Time delay) {
+    assert(topology.relaying.empty() && "relays are added only once");
     std::vector<std::vector<Rate>> ports(topology.hosts);
     std::vector<bool> has_one_way(topology.hosts);
     for (const Link& link : topology.links) {

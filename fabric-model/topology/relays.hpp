@@ -1,4 +1,4 @@
-// Who can reach whom, and hosts that forward for others.
+// Checks which hosts can reach which, and adds relays to hosts that must forward for others.
 #pragma once
 
 #include <optional>
@@ -7,15 +7,16 @@
 
 namespace pcclab::fabric {
 
-/// Two hosts such that the first cannot reach the second, even if every host and NVLink passed packets on.
+/// Returns two hosts of which the first cannot reach the second, even if every host and NVLink forwards.
 std::optional<std::pair<HostId, HostId>> find_separated(const Topology& topology);
 
-/// Some two servers have neither a link nor a way through switches between them, or a host has a one-way
-/// link.
+/// Returns whether some two servers have neither a link nor a path through switches between them, or a host
+/// has a one-way link.
 bool needs_relays(const Topology& topology);
 
-/// The same fabric, with an ordinary switch inside each host that has several links or a one-way one. The
-/// cables end at that switch, and the host has a link to it for each, as fast as the cable and `delay` long.
+/// Returns the fabric with a relay, which is an ordinary switch, inside each host that has several links or a
+/// one-way one. The cables end at the relay. For each cable, the host has a link to the relay with that
+/// cable's rate and with `delay`.
 Topology with_relays(Topology topology, Time delay);
 
 }  // namespace pcclab::fabric

@@ -46,7 +46,7 @@ std::string Wiring::name_of(PortId port) const {
 }
 
 Time Wiring::lookahead() const {
-    // Any shorter time is safe too. The cap keeps samples fine.
+    // Any shorter time is safe too. The cap keeps the windows short enough for fine sampling.
     Time least = 10us;
     for (const Link& link : topology_.links) least = std::min(least, link.delay);
     return least;

@@ -1,3 +1,4 @@
+// A topology seen from its ports.
 #pragma once
 
 #include <span>
@@ -16,7 +17,6 @@ using Endpoint = PortId;
 /// A host's ports pair up into NICs.
 inline constexpr std::uint32_t ports_per_nic = 2;
 
-/// A topology seen from its ports.
 class Wiring {
 public:
     explicit Wiring(Topology topology);
@@ -24,7 +24,7 @@ public:
     const Topology& topology() const { return topology_; }
     std::uint32_t ports() const { return first_port_.back(); }
     std::uint32_t endpoints() const { return first_port_[topology_.hosts]; }
-    /// Also for one past the last node.
+    /// `node` may also be one past the last node.
     PortId first_port(NodeId node) const { return first_port_[node]; }
     std::uint32_t degree(NodeId node) const { return first_port_[node + 1] - first_port_[node]; }
 
@@ -33,20 +33,20 @@ public:
     NodeId peer_node(PortId port) const { return node_of(peer(port)); }
     std::uint32_t link_index(PortId port) const { return ends_[port].link; }
     const Link& link(PortId port) const { return topology_.links[link_index(port)]; }
-    /// False at the far end of a one-way link.
+    /// Returns false at the receiving end of a one-way link.
     bool sends(PortId port) const { return !link(port).one_way || link(port).a == node_of(port); }
-    /// "switch 9 port 2 (to host 1)"
+    /// Returns, for example, "switch 9 port 2 (to host 1)".
     std::string name_of(PortId port) const;
 
-    /// Links to the nearest host: 1 for a leaf.
+    /// Returns the number of links to the nearest host, which is 1 for a leaf.
     std::uint32_t tier(NodeId node) const { return tiers_[node]; }
-    /// The least time in which one device can affect another.
+    /// Returns the least time in which one device can affect another.
     Time lookahead() const;
-    /// The rates of the NIC whose first port this is.
+    /// Returns the port rates of the NIC whose first port is `first`.
     std::vector<Rate> nic_rates(Endpoint first) const;
-    /// The summed rate of a node's ports.
+    /// Returns the sum of the rates of a node's ports.
     Rate node_rate(NodeId node) const;
-    /// A server's ports are first_port_of_server(n) up to that of n + 1.
+    /// Server n has the ports from first_port_of_server(n) up to that of n + 1.
     PortId first_port_of_server(std::uint32_t server) const;
 
 private:

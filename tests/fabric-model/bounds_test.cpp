@@ -84,7 +84,7 @@ TEST(CutBounds, AreTheLeastOverEverySetOfNodes) {
     }
 }
 
-/// The whole linear program, with every scheme written out, and the textbook's simplex method.
+/// Solves the whole linear program, with every scheme written out, by the textbook simplex method.
 class EveryScheme {
 public:
     explicit EveryScheme(const Topology& topology) : gpus_(topology.hosts), gbps_(capacities_of(topology)) {
@@ -100,7 +100,7 @@ public:
             for (std::size_t column = 0; column < columns_.size(); ++column)
                 table[row][column] = columns_[column][row];
             table[row][columns_.size() + row] = 1;
-            // Unequal in the last places, so that it cannot cycle.
+            // The capacities are perturbed slightly, so that the simplex method cannot cycle.
             table[row][last] =
                 gbps_[row / gbps_.size()][row % gbps_.size()] + 1e-10 * static_cast<double>(row * row + 1);
         }
@@ -120,7 +120,7 @@ public:
     }
 
 private:
-    /// For each ordered pair of nodes.
+    /// How often a scheme uses the link of each ordered pair of nodes.
     using Uses = std::vector<double>;
 
     static std::vector<Uses> sums(const std::vector<Uses>& these, const std::vector<Uses>& those) {
@@ -132,7 +132,7 @@ private:
         return all;
     }
 
-    /// Direct, or through the one switch.
+    /// A path is direct, or goes through the one switch.
     std::vector<Uses> paths(NodeId from, NodeId to) const {
         std::vector<Uses> found;
         const std::size_t nodes = gbps_.size();

@@ -124,7 +124,7 @@ TEST(ABound, IsTheTightestCutAndNamesIt) {
         return std::pair{std::lround(load.bound_s * 1e6), load.bound_by};
     };
     using Found = std::pair<long, std::string>;
-    // 1 MB to each of 15 others, at 50 GB/s a link.
+    // Each host sends 1 MB to each of 15 others, at 50 GB/s a link.
     const std::string alltoall = "kind = 'alltoall', size = '16MB'";
     EXPECT_EQ(bound("kind = 'leaf-spine', hosts = 16", alltoall), Found(15 * 20, "the links out of host 0"));
     EXPECT_EQ(bound("kind = 'leaf-spine', hosts = 16, hosts_per_leaf = 4, spines = 1", alltoall),

@@ -68,11 +68,12 @@ TEST(Bills, AreThoseOfThePapersTable) {
              {"kind = 'hpn', hosts = 16384, radix = 256", 384, 256, 200, 0, 49152},
              {"kind = 'zcube', n = 128", 256, 256, 200, 16384, 32768}}) {
         const LoadedTopology loaded = topology_from(keys + ", gpus_per_server = 8");
-        const Bill bill = bill_of(*loaded.wiring, {});
-        const Radix largest = radix_of(*loaded.wiring);
-        EXPECT_EQ(std::tuple(bill.count(Bill::Part::network_switch), largest.ports, largest.port_rate.gbps(),
-                             bill.count(Bill::Part::copper), bill.count(Bill::Part::fibre),
-                             bill.count(Bill::Part::transceiver)),
+        const BillOfMaterials bill = bill_of(*loaded.wiring, {});
+        const SwitchRadix largest = radix_of(*loaded.wiring);
+        EXPECT_EQ(std::tuple(bill.count(BillOfMaterials::Part::network_switch), largest.ports,
+                             largest.port_rate.gbps(), bill.count(BillOfMaterials::Part::copper),
+                             bill.count(BillOfMaterials::Part::fibre),
+                             bill.count(BillOfMaterials::Part::transceiver)),
                   std::tuple(switches, radix, gbps, copper, fibre, 2 * fibre))
             << keys;
     }
@@ -85,7 +86,7 @@ TEST(Bills, TakeThePricesOfAnEditedList) {
                        read_prices(workspace.write("p", list)))
             .cost_usd();
     };
-    // 8 switches of 1.6 Tb/s, 16 NICs, 16 copper cables, and fibres of 15 m and of 50 m, 16 of each.
+    // The bill has 8 switches of 1.6 Tb/s, 16 NICs, 16 copper cables, and 16 fibres each of 15 m and of 50 m.
     EXPECT_EQ(cost("\xef\xbb\xbf"
                    "fibre_per_metre = 1\r\nswitch = { 800Gbps = 1000 }\r\nnic = { 200Gbps = 1, 800Gbps = 20, "
                    "1Tbps = 10 }\r\n"
@@ -156,7 +157,7 @@ TEST(Exports, ReadBackAsTheSameFabric) {
     }
 }
 
-/// Floyd and Warshall's, with the documented rule for NVLink.
+/// Uses Floyd and Warshall's algorithm, with the documented rule for NVLink.
 Distances plain_distances(const Topology& topology, NodeId failed) {
     using Matrix = std::vector<std::vector<double>>;
     const auto close = [&](Matrix between) {
@@ -217,8 +218,8 @@ TEST(PathLengths, AreThoseOfAPlainSearchOnRandomGraphs) {
 }
 
 TEST(PathLengths, OfRailsCountNvlinkOnlyBetweenRails) {
-    // More GPUs than one pass takes. A rail is one switch: 79 are two links away, 7 one, and the others
-    // three.
+    // There are more GPUs than one pass takes. A rail is one switch, so 79 GPUs are two links away, 7 are
+    // one, and the others three.
     const LoadedTopology rails = topology_from("kind = 'rail-only', hosts = 640, radix = 80");
     EXPECT_DOUBLE_EQ(measure_distances(*rails.wiring).mean, (79 * 2 + 7 + 553 * 3) / 639.0);
     EXPECT_EQ(measure_failures(*rails.wiring, INFINITY).distances.cut_off, 0);

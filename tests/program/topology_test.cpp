@@ -17,7 +17,7 @@ protected:
 
 TEST_F(TopologyCommands, ShowAScenarioOrItsExportAlike) {
     Json shown = json("topology show cube.toml --draw cube.svg");
-    // Of 15 others, 6 share a switch.
+    // Each GPU shares a switch with 6 of the 15 others.
     EXPECT_EQ(Json({shown["gpus"], shown["switches"], shown["links"], shown["diameter"], shown["apl"]}),
               Json({16, 8, 48, 3, (6 * 2 + 9 * 3) / 15.0}));
     EXPECT_EQ(here.shell(R"x(xmllint --xpath 'count(//*[local-name() = "rect"])' cube.svg)x").out, "24\n");
@@ -62,7 +62,7 @@ TEST_F(TopologyCommands, PackTreesThatBeatARingAndComeNearTheirBound) {
 }
 
 TEST_F(TopologyCommands, ScoreTrafficAsTheFlowBackEndTimesIt) {
-    // One path between any two GPUs, so that the hashes do not matter.
+    // This fabric has one path between any two GPUs, so that the hashes do not matter.
     here.write("thin.toml",
                "backend = 'flow'\ntopology = { kind = 'rail-optimized', hosts = 32, gpus_per_server = 2, "
                "hosts_per_leaf = 4, spines = 1, radix = 8 }\n"

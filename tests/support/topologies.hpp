@@ -1,3 +1,4 @@
+// Makes topologies for tests.
 #pragma once
 
 #include <fmt/core.h>
@@ -8,13 +9,13 @@
 
 namespace pcclab::test {
 
-/// From the keys of a [topology], with commas between them.
+/// `keys` are those of a [topology], with commas between them.
 inline LoadedTopology topology_from(const std::string& keys) {
     return LoadedTopology{*parse_toml("topology = {" + keys + "}", "test.toml").find("topology")};
 }
 
-/// The keys of a connected graph: a ring through all nodes in a random order, and each other pair with this
-/// chance.
+/// Returns the keys of a connected graph: a ring through all nodes in a random order, with each other pair
+/// linked at this chance.
 inline std::string random_graph_keys(std::uint64_t seed, std::uint32_t hosts, std::uint32_t switches,
                                      double chance, bool directed) {
     Random random{seed, Stream::routes, 0};

@@ -3,17 +3,15 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/topology/topology_search_command.hpp"
-#include "experiment/runner/trial.hpp"
 #include "experiment/topology-search/score.hpp"
 #include "formats/price_list.hpp"
-#include "formats/topology_export.hpp"
 #include "observe/topology/description.hpp"
 #include "observe/topology/drawing.hpp"
+#include "observe/topology/export.hpp"
 #include "results/cells.hpp"
 #include "results/staged_folder.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
-#include "system/process.hpp"
 #include "system/table.hpp"
 
 namespace pcclab {
@@ -31,16 +29,17 @@ struct TopologyOptions {
     double seconds = 30;
 };
 
-LoadedTopology load_and_remark(const std::string& file, const TopologyOptions& options,
-                               std::uint32_t least_gpus = 1) {
-    LoadedTopology loaded = load_topology(file, options.settings);
-    for (const std::string& note : loaded.notes) say("note", note);
-    if (loaded.topology().hosts < least_gpus)
-        throw InputError({file}, "one GPU has nobody to talk to", "give the topology two or more");
+void say_note(const std::string& note) {
+    say("note", note);
+}
+
+LoadedTopology load_input(const TopologyOptions& options) {
+    LoadedTopology loaded = load_topology(options.file, options.settings);
+    for (const std::string& note : loaded.notes) say_note(note);
     return loaded;
 }
 
-void write_beside_input(const TopologyOptions& options, std::string_view text) {
+void write_output(const TopologyOptions& options, std::string_view text) {
     std::error_code is_new;
     if (fs::equivalent(options.out, options.file, is_new))
         throw InputError({options.out}, "this is the input", "name another file");
@@ -48,16 +47,11 @@ void write_beside_input(const TopologyOptions& options, std::string_view text) {
 }
 
 int show_topology(const TopologyOptions& options) {
-    // Every failure of 4096 GPUs takes a few seconds. Above that, a sample keeps the command quick.
-    constexpr std::uint32_t most_for_all = 4096;
-    constexpr double whole_effort = 1.5e10, sample_effort = 1e9;
     const fabric::PriceList prices = read_prices(options.prices);
-    const LoadedTopology loaded = load_and_remark(options.file, options);
-    double effort = loaded.topology().hosts <= most_for_all ? whole_effort : sample_effort;
-    if (options.failures != "auto") effort = options.failures == "all" ? INFINITY : 0;
-    Json json = describe_topology(*loaded.wiring, prices, effort);
+    const LoadedTopology loaded = load_input(options);
+    Json json = describe_topology(*loaded.wiring, prices, value_in(failure_scopes, options.failures).value());
     json["prices"] = options.prices.empty() ? "estimates" : options.prices;
-    if (!options.out.empty()) write_beside_input(options, draw_topology(*loaded.wiring));
+    if (!options.out.empty()) write_output(options, draw_topology(*loaded.wiring));
     if (options.json) {
         fmt::print("{}", to_text(json));
         return exit_status::done;
@@ -73,32 +67,16 @@ int show_topology(const TopologyOptions& options) {
 }
 
 int export_topology(const TopologyOptions& options) {
-    const LoadedTopology loaded = load_and_remark(options.file, options);
-    const fabric::Topology& topology = loaded.topology();
-    const fs::path extension = fs::path{options.out}.extension();
-    const std::string format = !options.format.empty()
-                                   ? options.format
-                                   : (extension == ".dot" || extension == ".gv" ? "dot" : "simai");
-    std::string text;
-    if (format == "simai") {
-        text =
-            simai_topology_text(topology, loaded.gpu != nullptr ? loaded.gpu->name : "h100", {options.file});
-    } else if (format == "hpcc") {
-        text = hpcc_topology_text(topology, {options.file});
-        if (topology.gpus_per_server > 1)
-            say("warning", "HPCC's format has no NVLink, so each GPU becomes a server of its own");
-    } else {
-        text = graphviz_text(topology);
-    }
-    if (topology.hosts_relay && (format == "simai" || format == "hpcc"))
-        say("warning",
-            "this design needs hosts that relay. pcclab sees that when it reads the file, and ns-3's hosts "
-            "do not forward");
-    if (!options.out.empty()) write_beside_input(options, text);
+    const TopologyExporter& exporter = options.format.empty()
+                                           ? topology_exporter_for(options.out)
+                                           : *row_named(topology_exporters(), options.format);
+    const auto [text, warnings] = exporter.write(load_input(options), {options.file});
+    for (const std::string& warning : warnings) say("warning", warning);
+    if (!options.out.empty()) write_output(options, text);
     if (options.json) {
         fmt::print(
             "{}",
-            to_text({{"format", format},
+            to_text({{"format", exporter.name},
                      {options.out.empty() ? "text" : "file", options.out.empty() ? text : options.out}}));
     } else {
         fmt::print("{}", options.out.empty() ? text : "Wrote " + printable(options.out) + '\n');
@@ -108,8 +86,9 @@ int export_topology(const TopologyOptions& options) {
 
 int bound_topology(const TopologyOptions& options) {
     if (!(options.seconds > 0 && options.seconds <= 1e6))
-        throw InputError({"--seconds"}, "this is no time to work in", "write more than 0, up to a million");
-    const LoadedTopology loaded = load_and_remark(options.file, options, 2);
+        throw InputError({"--seconds"}, "this time is out of range", "write more than 0, up to a million");
+    const LoadedTopology loaded = load_input(options);
+    require_two_gpus(loaded.topology(), {options.file});
     const Json bounds = describe_bounds(*loaded.wiring, options.seconds);
     fmt::print("{}", options.json ? to_text(bounds) : loaded.name + "\n\n" + bounds_text(bounds));
     std::fflush(stdout);
@@ -118,19 +97,15 @@ int bound_topology(const TopologyOptions& options) {
 }
 
 int score_topologies(const TopologyOptions& options) {
-    DesignScorer scorer{read_prices(options.prices)};
-    Json json{{"format", experiment_format}, {"scores", Json::array()}};
+    const Json json =
+        score_topology_files(options.files, options.settings, read_prices(options.prices), say_note);
     Table table{{{"topology"}}};
     table.rows[0].insert(table.rows[0].end(), design_objectives.begin(), design_objectives.end());
-    for (const std::string& file : options.files) {
-        const LoadedTopology loaded = load_and_remark(file, options, 2);
-        Json& score = json["scores"].emplace_back(Json{{"name", loaded.name}});
-        score.update(scorer.score(*loaded.wiring, file));
-        std::vector<std::string>& row = table.rows.emplace_back(1, loaded.name);
+    for (const Json& score : json["scores"]) {
+        std::vector<std::string>& row = table.rows.emplace_back(1, score.value("name", ""));
         for (const char* objective : design_objectives)
             row.push_back(cells::figure(number_at(score, objective)));
     }
-    json["host"] = {{"cpu_s", own_usage().cpu_s}};
     if (!options.out.empty()) replace_file(options.out, to_compact_text(json));
     fmt::print("{}", options.json ? to_text(json) : table.text());
     return exit_status::done;
@@ -162,7 +137,7 @@ void add_topology_commands(const Command& program) {
                      command
                          .option("--failures", options.failures, "WHICH",
                                  "The switches to fail in turn; auto takes a sample of a large fabric's")
-                         .one_of({"auto", "all", "none"})
+                         .one_of(names_in(failure_scopes))
                          .show_default();
                      command.option("--draw", options.out, "FILE.svg", "Write a drawing");
                  });
@@ -172,7 +147,7 @@ void add_topology_commands(const Command& program) {
                      command
                          .option("--format", options.format, "NAME",
                                  "By default simai, or dot for a file whose name ends so")
-                         .one_of({"simai", "hpcc", "dot", "graphviz"});
+                         .one_of(names_in(topology_exporters()));
                      command.option("-o,--out", options.out, "FILE", "In place of standard output");
                  });
     topology.add("bounds", "How fast AllReduce, AllGather and AlltoAll can be", bound_topology,

@@ -1,3 +1,4 @@
+// The `topology search` command.
 #pragma once
 
 #include "cli/command.hpp"

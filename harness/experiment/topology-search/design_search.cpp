@@ -1,3 +1,7 @@
+// The search has two stages. In the first, NSGA-II proposes points of the design space, a generation at a
+// time. Each design that is new and within the limits is scored by a `pcclab topology score` process, and
+// those that no other dominates form the front. In the second, the known designs and a few of the front run
+// the real job.
 #include "experiment/topology-search/design_search.hpp"
 
 #include <fmt/core.h>
@@ -19,7 +23,7 @@ namespace {
 
 using namespace fabric;
 
-/// Worse in every objective than any design that works.
+/// This cost is worse in every objective than that of any design that works.
 constexpr double out_of_bounds = 1e15;
 
 LoadedTopology load_design(const std::string& toml, const std::string& name) {
@@ -32,15 +36,15 @@ Point random_point(Random& random) {
     return point;
 }
 
-/// Throws InputError if its routes would not fit in memory.
+/// Throws InputError if the topology's routes would not fit in memory.
 void check_scorable(Topology topology) {
     topology.hosts_relay = needs_relays(topology);
     check_route_size(Wiring{ready_to_run(std::move(topology))}, {});
 }
 
-/// Nothing if it is in pieces, or too large to score.
+/// Returns nothing if the design is disconnected, or too large to score.
 std::optional<Wiring> wire(const DesignSpace& space, const AtopPlan& plan) {
-    Topology topology = atop(space.link_parameters, plan);
+    Topology topology = atop(space.params, plan);
     if (topology.switches > max_switches || topology.links.size() > max_links || find_separated(topology))
         return std::nullopt;
     try {
@@ -65,7 +69,7 @@ public:
             read_scores(entry);
     }
 
-    DesignSearchOutcome run() {
+    DesignSearchResult run() {
         add_known_designs();
         Random random{plan_.seed, Stream::jobs, 1};
         search({.method = SearchPlan::Method::nsga2,
@@ -98,10 +102,10 @@ private:
                 check_scorable(loaded.topology());
                 const bool within = plan_.space.allows(*loaded.wiring) &&
                                     bill_of(*loaded.wiring, plan_.prices).cost_usd() <= plan_.most_usd;
-                keep_file(
-                    found_.designs.emplace_back(Design{id_of(loaded.topology()), name, toml, true, within}));
+                keep_file(found_.designs.emplace_back(
+                    FabricDesign{id_of(loaded.topology()), name, toml, true, within}));
             } catch (const InputError&) {
-                // There is none of this size.
+                // This design does not exist at this size.
             }
         }
         known_ = found_.designs.size();
@@ -114,7 +118,8 @@ private:
             (own_usage().wall_s - start_s_) / plan_.seconds);
     }
 
-    /// The design's index; or else the cost, in every objective, of being outside the limits.
+    /// Returns the design's index or, if it is outside the limits, the penalty that it gets in every
+    /// objective.
     std::variant<std::size_t, double> admit(const Point& point) {
         const AtopPlan plan = plan_.space.decode(point);
         std::string toml = plan_.space.toml_of(plan);
@@ -144,7 +149,7 @@ private:
 
         Verdicts verdicts{.any_new = found_.designs.size() != before};
         for (const auto& one : admitted) {
-            const Design* design = one.index() == 0 ? &found_.designs[std::get<0>(one)] : nullptr;
+            const FabricDesign* design = one.index() == 0 ? &found_.designs[std::get<0>(one)] : nullptr;
             const bool has_costs = design != nullptr && design->is_scored();
             verdicts.costs.push_back(has_costs ? design->costs
                                                : Costs(design_objectives.size(),
@@ -153,7 +158,8 @@ private:
         return verdicts;
     }
 
-    /// Returns the CPU time that they took. What cannot be read is scored again.
+    /// Loads a file of scores, and returns the CPU time that they took. Designs whose file cannot be read are
+    /// scored again.
     double read_scores(const fs::path& file) {
         const Json json = fs::is_regular_file(file) ? Json::parse(read_file(file), nullptr, false) : Json{};
         if (number_at(json, "format") != experiment_format || !json.contains("scores")) return 0;
@@ -170,16 +176,17 @@ private:
         std::vector<Task> tasks;
         std::vector<fs::path> outputs;
         std::size_t dealt = 0;
-        for (const Design& design : std::span{found_.designs}.subspan(first)) {
+        for (const FabricDesign& design : std::span{found_.designs}.subspan(first)) {
             if (scores_.contains(design.id)) continue;
-            if (tasks.size() < plan_.shares) {
+            if (tasks.size() < plan_.processes) {
                 outputs.push_back(experiment_.folder() / "scores" / (design.id + ".json"));
                 tasks.push_back({{own_program(), "topology", "score", "--prices", pending / "prices.toml",
                                   "--out", outputs.back()},
                                  pending / (design.id + ".log")});
             }
-            write_file(tasks[dealt++ % plan_.shares].arguments.emplace_back(pending / (design.id + ".toml")),
-                       design.toml);
+            write_file(
+                tasks[dealt++ % plan_.processes].arguments.emplace_back(pending / (design.id + ".toml")),
+                design.toml);
         }
         experiment_.run_tasks(tasks, false, [&](std::size_t task, const std::string& failure) {
             if (!fs::exists(outputs[task]) && !interrupted())
@@ -192,7 +199,7 @@ private:
     }
 
     void take_score(std::size_t index) {
-        Design& design = found_.designs[index];
+        FabricDesign& design = found_.designs[index];
         if (!scores_.contains(design.id)) return;
         design.score = scores_.at(design.id);
         for (const char* objective : design_objectives) {
@@ -210,12 +217,12 @@ private:
         found_.front.push_back(index);
     }
 
-    void keep_file(const Design& design) const {
+    void keep_file(const FabricDesign& design) const {
         experiment_.write(fs::path{"designs"} / (design.name + ".toml"), design.toml);
     }
 
-    /// With eight objectives the front is large. Those that trade cost against the traffic's times best go
-    /// first, spread over the range of cost.
+    /// With eight objectives the front is large. So the finalists are the designs that best trade cost
+    /// against traffic time, spread over the range of cost.
     std::vector<std::size_t> choose_finalists() const {
         std::vector<std::size_t> chosen;
         for (std::vector<std::size_t> rest = found_.front;
@@ -223,7 +230,7 @@ private:
             std::vector<Costs> costs;
             for (const std::size_t index : rest)
                 costs.push_back(
-                    {found_.designs[index].costs[0], traffic_time_of(found_.designs[index].score)});
+                    {found_.designs[index].cost_usd(), traffic_time_of(found_.designs[index].score)});
             const std::vector<std::size_t> best = pareto_front(costs);
             const std::size_t wanted = std::min(best.size(), plan_.finalists - chosen.size());
             for (std::size_t i = 0; i < wanted; ++i)
@@ -240,7 +247,7 @@ private:
         std::ranges::copy(choose_finalists(), std::back_inserter(indexes));
         std::vector<Trial> trials;
         for (const std::size_t index : indexes) {
-            const Design& design = found_.designs[index];
+            const FabricDesign& design = found_.designs[index];
             const std::string gpu = plan_.space.gpu.empty() ? "h100" : plan_.space.gpu;
             experiment_.write(
                 fs::path{"designs"} / (design.name + ".simai.txt"),
@@ -263,13 +270,13 @@ private:
     std::map<std::string, std::variant<std::size_t, double>> by_text_;
     std::map<std::string, std::size_t> by_id_;
     std::size_t known_ = 0;
-    DesignSearchOutcome found_;
+    DesignSearchResult found_;
 };
 
-/// The cheapest of some designs at random and of the known ones, or infinity. It stops at one that is cheap
-/// enough.
+/// Returns the least cost in a random sample of designs, or infinity if none works. It stops at one that is
+/// cheap enough.
 double cheapest_sampled(const DesignSearchPlan& plan, const DesignSpace& space) {
-    const std::uint32_t tries = std::clamp(2'000'000 / space.link_parameters.hosts, 300U, 5000U);
+    const std::uint32_t tries = std::clamp(2'000'000 / space.params.hosts, 300U, 5000U);
     Random random{1, Stream::jobs, 2};
     double cheapest = INFINITY;
     for (std::uint32_t i = 0; i < tries && (std::isinf(cheapest) || cheapest > plan.most_usd); ++i) {
@@ -287,10 +294,10 @@ void DesignSearchPlan::check() const {
         DesignSpace wider = space;
         do {
             wider.radix += 1 + wider.radix / 4;
-        } while (wider.radix < space.link_parameters.hosts && std::isinf(cheapest_sampled(*this, wider)));
+        } while (wider.radix < space.params.hosts && std::isinf(cheapest_sampled(*this, wider)));
         throw InputError({"--radix"},
                          fmt::format("no design was found that joins {} GPUs of {} with switches of radix {}",
-                                     space.link_parameters.hosts, counted(space.ports, "port"), space.radix),
+                                     space.params.hosts, counted(space.ports, "port"), space.radix),
                          fmt::format("write {} or more, or allow more --ports", wider.radix));
     }
     if (cheapest > most_usd)
@@ -298,8 +305,8 @@ void DesignSearchPlan::check() const {
                          fmt::format("write {:.0f} or more", std::ceil(cheapest)));
 }
 
-DesignSearchOutcome search_designs(const DesignSearchPlan& plan, Experiment& experiment,
-                                   const std::function<void(double, const std::string&)>& progress) {
+DesignSearchResult search_designs(const DesignSearchPlan& plan, Experiment& experiment,
+                                  const std::function<void(double, const std::string&)>& progress) {
     return DesignSearch{plan, experiment, progress}.run();
 }
 

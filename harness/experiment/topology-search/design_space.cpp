@@ -16,7 +16,7 @@ namespace {
 using namespace fabric;
 using Numbers = std::vector<std::uint32_t>;
 
-// ATOP's own limits.
+// These are ATOP's own limits.
 constexpr std::uint32_t template_layers = 4, template_dimensions = 4, widest_link = 4;
 constexpr std::size_t between_genes = 5, within_genes = 3 + template_dimensions;
 
@@ -37,11 +37,11 @@ std::uint32_t gene_among(double gene, const Numbers& choices) {
     return choices[gene_below(gene, choices.size())];
 }
 
-class Decoder {
+class DesignDecoder {
 public:
-    Decoder(const DesignSpace& space, const Point& point)
+    DesignDecoder(const DesignSpace& space, const Point& point)
         : unit_(space.unit()), genes_(point), ports_left_(space.ports) {
-        const std::uint32_t hosts = space.link_parameters.hosts;
+        const std::uint32_t hosts = space.params.hosts;
         Numbers sizes = divisors_of(hosts);
         sizes.pop_back();
         plan_.layers = {hosts};
@@ -73,7 +73,7 @@ private:
         return std::exchange(genes_, genes_.subspan(count)).first(count);
     }
 
-    /// The links of this width that each node of a layer can still take.
+    /// Returns how many more links of this width each node of a layer can take.
     std::uint32_t links_left(std::uint32_t layer, std::uint32_t width) const {
         return layer == 0 ? std::min(room_[0] / width, ports_left_) : room_[layer] / width;
     }
@@ -162,19 +162,19 @@ private:
     Rate unit_;
     std::span<const double> genes_;
     AtopPlan plan_;
-    /// By layer, the units of rate that each node has left.
+    /// For each layer, the units of rate that each node has left.
     Numbers room_;
     std::uint32_t ports_left_;
     std::array<bool, template_layers> is_linked_{};
 };
 
 std::string table_start(const DesignSpace& space, std::string_view kind) {
-    const LinkParameters& link_parameters = space.link_parameters;
+    const LinkParameters& params = space.params;
     return fmt::format(
         "[topology]\nkind = \"{}\"\nhosts = {}\ngpus_per_server = {}\nlink_delay = \"{}\"\nnvlink_rate = "
         "\"{}\"\nnvlink_delay = \"{}\"\n{}",
-        kind, link_parameters.hosts, link_parameters.gpus_per_server, exact_text(link_parameters.link_delay),
-        exact_text(link_parameters.nvlink.rate), exact_text(link_parameters.nvlink.delay),
+        kind, params.hosts, params.gpus_per_server, exact_text(params.link_delay),
+        exact_text(params.nvlink.rate), exact_text(params.nvlink.delay),
         space.gpu.empty() ? "" : fmt::format("gpu = \"{}\"\n", space.gpu));
 }
 
@@ -200,7 +200,7 @@ std::size_t DesignSpace::genes() {
 }
 
 AtopPlan DesignSpace::decode(const Point& point) const {
-    return Decoder{*this, point}.decode();
+    return DesignDecoder{*this, point}.decode();
 }
 
 std::string DesignSpace::toml_of(const AtopPlan& plan) const {
@@ -225,7 +225,7 @@ std::string DesignSpace::toml_of(const AtopPlan& plan) const {
     return text;
 }
 
-std::vector<DesignSpace::Named> DesignSpace::known_designs() const {
+std::vector<DesignSpace::KnownDesign> DesignSpace::known_designs() const {
     const std::string whole = fmt::format("link_rate = \"{}\"\n", exact_text(nic_rate));
     const std::string halved = fmt::format("link_rate = \"{}\"\n", exact_text(Rate{nic_rate.bps() / 2}));
     const std::string own_radix = fmt::format("radix = {}\n", radix);

@@ -6,9 +6,11 @@
 
 #include "analysis/cuts.hpp"
 #include "analysis/distances.hpp"
-#include "analysis/likeness.hpp"
+#include "analysis/node_colours.hpp"
+#include "experiment/runner/trial.hpp"
 #include "results/figures.hpp"
 #include "scenario/topology/loaded_topology.hpp"
+#include "system/process.hpp"
 
 namespace pcclab {
 
@@ -26,7 +28,7 @@ double traffic_time_of(const Json& score) {
 Json DesignScorer::score(const fabric::Wiring& wiring, const std::string& name) {
     using namespace fabric;
     constexpr double failure_effort = 1e7;
-    // What a pair of GPUs counts for when a failure leaves it no path.
+    // A pair of GPUs that a failure leaves without a path counts as this many links apart.
     constexpr double cut_off_links = 100;
 
     const Topology& topology = wiring.topology();
@@ -54,6 +56,21 @@ Json DesignScorer::score(const fabric::Wiring& wiring, const std::string& name) 
             {"pp_s", finite(times.pp_s)},
             {"mixed_s", finite(times.mixed_s)},
             {"ep_s", finite(times.ep_s)}};
+}
+
+Json score_topology_files(const std::vector<std::string>& files, const std::vector<std::string>& settings,
+                          const fabric::PriceList& prices,
+                          const std::function<void(const std::string&)>& note) {
+    DesignScorer scorer{prices};
+    Json json{{"format", experiment_format}, {"scores", Json::array()}};
+    for (const std::string& file : files) {
+        const LoadedTopology loaded = load_topology(file, settings);
+        for (const std::string& text : loaded.notes) note(text);
+        require_two_gpus(loaded.topology(), {file});
+        json["scores"].emplace_back(Json{{"name", loaded.name}}).update(scorer.score(*loaded.wiring, file));
+    }
+    json["host"] = {{"cpu_s", own_usage().cpu_s}};
+    return json;
 }
 
 }  // namespace pcclab

@@ -1,7 +1,8 @@
-// The first stage of a topology search: what can be said of a design in a fraction of a second.
+// The first stage of a topology search: the figures of a design that take a fraction of a second to work out.
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "analysis/bill.hpp"
 #include "experiment/topology-search/traffic_model.hpp"
@@ -13,20 +14,26 @@ namespace pcclab {
 inline constexpr std::array<const char*, 8> design_objectives{"cost_usd", "apl",  "fault",   "allgather_s",
                                                               "dp_s",     "pp_s", "mixed_s", "ep_s"};
 
-/// The geometric mean of a score's times for DP, PP, mixed and EP traffic, of those that it has.
+/// Returns the geometric mean of those of the DP, PP, mixed and EP times that the score has.
 double traffic_time_of(const Json& score);
 
 class DesignScorer {
 public:
     explicit DesignScorer(fabric::PriceList prices) : prices_(std::move(prices)) {}
 
-    /// For two GPUs or more. A time is null where some have no path. Throws InputError if the routes would
-    /// not fit.
+    /// A time is null if some of its GPUs have no path. Throws InputError if the routes would not fit in
+    /// memory.
     Json score(const fabric::Wiring& wiring, const std::string& name);
 
 private:
     fabric::PriceList prices_;
     std::optional<TrafficModel> traffic_;
 };
+
+/// Loads and scores each of `files`, with the KEY=VALUE `settings` over it. The result has `scores[]`, and
+/// the CPU time under `host`. `note` is given each remark on a file. Throws InputError.
+Json score_topology_files(const std::vector<std::string>& files, const std::vector<std::string>& settings,
+                          const fabric::PriceList& prices,
+                          const std::function<void(const std::string&)>& note);
 
 }  // namespace pcclab

@@ -13,20 +13,20 @@
 namespace pcclab {
 namespace {
 
-/// Until the last job has ended.
-std::optional<double> job_time_of(const Design& design) {
+/// Returns the time at which the last job ended, if the design ran to completion.
+std::optional<double> job_time_of(const FabricDesign& design) {
     return design.trial && design.trial->completed() ? number_at(design.trial->summary, "sim_time_s")
                                                      : std::nullopt;
 }
 
-bool is_wired_alike(const Design& a, const Design& b) {
+bool is_wired_alike(const FabricDesign& a, const FabricDesign& b) {
     return a.is_scored() && b.is_scored() && a.score["likeness"] == b.score["likeness"] &&
            a.score["apl"] == b.score["apl"];
 }
 
-Json design_json(const Design& design, std::span<const Design> known) {
+Json design_json(const FabricDesign& design, std::span<const FabricDesign> known) {
     const auto like = std::ranges::find_if(
-        known, [&](const Design& other) { return !design.is_known && is_wired_alike(design, other); });
+        known, [&](const FabricDesign& other) { return !design.is_known && is_wired_alike(design, other); });
     Json json{{"name", design.name},
               {"known", design.is_known},
               {"within_limits", design.within_limits},
@@ -39,10 +39,10 @@ Json design_json(const Design& design, std::span<const Design> known) {
     return json;
 }
 
-std::string against(const Design& design, const Design& tree) {
+std::string against(const FabricDesign& design, const FabricDesign& tree) {
     std::string text = fmt::format(
         "{} costs {:.0f}% less than the rail-optimised fat-tree, with {:.2f} times its traffic time",
-        design.name, 100 * (1 - design.costs[0] / tree.costs[0]),
+        design.name, 100 * (1 - design.cost_usd() / tree.cost_usd()),
         traffic_time_of(design.score) / traffic_time_of(tree.score));
     if (job_time_of(design) && job_time_of(tree))
         text +=
@@ -50,40 +50,41 @@ std::string against(const Design& design, const Design& tree) {
     return text + '.';
 }
 
-std::vector<std::string> verdicts_of(const DesignSearchOutcome& outcome, std::span<const Design> known) {
+std::vector<std::string> conclusions_of(const DesignSearchResult& result,
+                                        std::span<const FabricDesign> known) {
     std::vector<std::string> lines;
-    const auto is_tree = [](const Design& design) {
+    const auto is_tree = [](const FabricDesign& design) {
         return design.name.starts_with("rail-optimized") && design.is_scored();
     };
     if (const auto tree = std::ranges::find_if(known, is_tree); tree != known.end()) {
-        std::vector<const Design*> better;
-        for (const std::size_t index : outcome.front) {
-            const Design& design = outcome.designs[index];
-            const auto beats = [&](const Design& other) {
+        std::vector<const FabricDesign*> better;
+        for (const std::size_t index : result.front) {
+            const FabricDesign& design = result.designs[index];
+            const auto beats = [&](const FabricDesign& other) {
                 return is_tree(other) && dominates(other.costs, design.costs);
             };
-            if (design.costs[0] < tree->costs[0] && std::ranges::none_of(known, beats))
+            if (design.cost_usd() < tree->cost_usd() && std::ranges::none_of(known, beats))
                 better.push_back(&design);
         }
         lines.push_back(
             fmt::format("Cheaper than the rail-optimised fat-tree, and dominated by none: {} of the front.",
                         counted(better.size(), "design")));
-        const auto speed = [](const Design* design) {
+        const auto speed = [](const FabricDesign* design) {
             return std::pair{job_time_of(*design).value_or(INFINITY), traffic_time_of(design->score)};
         };
         if (!better.empty())
             lines.push_back("Of those, the fastest: " + against(*std::ranges::min(better, {}, speed), *tree));
     }
-    for (const Design& one : known) {
+    for (const FabricDesign& one : known) {
         if (!one.name.starts_with("zcube")) continue;
-        const auto is_alike = [&](std::size_t index) { return is_wired_alike(outcome.designs[index], one); };
-        const auto best = std::ranges::find_if(outcome.front, is_alike);
-        const bool was_tried = std::ranges::any_of(outcome.designs, [&](const Design& other) {
+        const auto is_alike = [&](std::size_t index) { return is_wired_alike(result.designs[index], one); };
+        const auto best = std::ranges::find_if(result.front, is_alike);
+        const bool was_tried = std::ranges::any_of(result.designs, [&](const FabricDesign& other) {
             return !other.is_known && is_wired_alike(other, one);
         });
         lines.push_back(
-            best != outcome.front.end()
-                ? fmt::format("It found {}'s wiring, as {}.", one.name, outcome.designs[*best].name)
+            best != result.front.end()
+                ? fmt::format("It found {}'s wiring, as {}.", one.name, result.designs[*best].name)
             : was_tried ? fmt::format("It found {}'s wiring, and other designs dominate that.", one.name)
                         : fmt::format("It did not find {}'s wiring.", one.name));
     }
@@ -119,14 +120,14 @@ Table finalists_table(const Json& search) {
 }  // namespace
 
 Json search_document(const std::string& name, const DesignSearchPlan& plan,
-                     const DesignSearchOutcome& outcome) {
+                     const DesignSearchResult& result) {
     constexpr std::size_t most_others = 2000;
-    const std::span<const Design> all = outcome.designs;
-    const std::span<const Design> known =
-        all.first(static_cast<std::size_t>(std::ranges::count_if(all, &Design::is_known)));
+    const std::span<const FabricDesign> all = result.designs;
+    const std::span<const FabricDesign> known =
+        all.first(static_cast<std::size_t>(std::ranges::count_if(all, &FabricDesign::is_known)));
     Json designs = Json::array();
-    for (const Design& design : known) designs.push_back(design_json(design, known));
-    for (const std::size_t index : outcome.front) designs.push_back(design_json(all[index], known));
+    for (const FabricDesign& design : known) designs.push_back(design_json(design, known));
+    for (const std::size_t index : result.front) designs.push_back(design_json(all[index], known));
     Json others = Json::array();
     for (std::size_t index = known.size(); index < all.size(); index += 1 + all.size() / most_others) {
         if (!all[index].is_scored()) continue;
@@ -134,7 +135,7 @@ Json search_document(const std::string& name, const DesignSearchPlan& plan,
     }
     return {{"format", experiment_format},
             {"name", name},
-            {"gpus", plan.space.link_parameters.hosts},
+            {"gpus", plan.space.params.hosts},
             {"limits",
              {{"radix", plan.space.radix},
               {"ports", plan.space.ports},
@@ -143,12 +144,12 @@ Json search_document(const std::string& name, const DesignSearchPlan& plan,
             {"seed", plan.seed},
             {"objectives", design_objectives},
             {"scored", all.size() - known.size()},
-            {"generations", outcome.generations},
-            {"front", outcome.front.size()},
-            {"verdicts", verdicts_of(outcome, known)},
+            {"generations", result.generations},
+            {"front", result.front.size()},
+            {"verdicts", conclusions_of(result, known)},
             {"designs", designs},
             {"sample", others},
-            {"host", {{"scored", outcome.scored_now}, {"scoring_cpu_s", outcome.scoring_cpu_s}}}};
+            {"host", {{"scored", result.scored_now}, {"scoring_cpu_s", result.scoring_cpu_s}}}};
 }
 
 std::string search_csv(const Json& search) {

@@ -18,7 +18,7 @@ std::vector<HostId> every(std::uint32_t stride, HostId first, std::uint32_t coun
     return hosts;
 }
 
-/// The seconds for which each port is busy, and then each GPU's NVLink out and in.
+/// Returns the seconds for which each port is busy, followed by those of each GPU's NVLink, out and in.
 std::vector<double> busy_times(const Routes& routes, std::span<const Phase::Transfer> transfers) {
     const Wiring& wiring = routes.wiring();
     const Topology& topology = wiring.topology();
@@ -76,16 +76,16 @@ TrafficModel::TrafficModel(const Topology& topology)
             }
         }
     }
-    // Those that share their NICs come together, to be routed once.
+    // Sorting brings together the transfers that share their NICs, so that those are chosen once.
     std::ranges::stable_sort(ep_, {}, [](const Phase::Transfer& one) {
         return std::pair{one.connection.via, one.connection.to};
     });
 }
 
-TrafficModel::Layout TrafficModel::lay_out(const Topology& topology, std::uint32_t stages) const {
+TrafficModel::TrainingLayout TrafficModel::lay_out(const Topology& topology, std::uint32_t stages) const {
     const std::uint32_t replicas = hosts_ / gpus_per_server_ / stages;
     const std::uint32_t stage_size = replicas * gpus_per_server_;
-    Layout layout;
+    TrainingLayout layout;
     for (std::uint32_t index = 0; replicas > 1 && index < stages * gpus_per_server_; ++index) {
         const HostId first = index / gpus_per_server_ * stage_size + index % gpus_per_server_;
         const Communicator group{0, 1, every(gpus_per_server_, first, replicas), topology, {}};
@@ -115,7 +115,7 @@ TrafficTimes TrafficModel::time_on(const Routes& routes) const {
     TrafficTimes times{.ep_s = std::ranges::max(busy_times(routes, ep_))};
     const auto bits_of = [](double total, const Transfers& phase) { return total + phase[0].size.bits(); };
     const auto count = static_cast<double>(layouts_.size());
-    for (const Layout& layout : layouts_) {
+    for (const TrainingLayout& layout : layouts_) {
         const std::vector<double> pp = busy_times(routes, layout.pp);
         const double dp_bits =
             std::accumulate(layout.dp_phases.begin(), layout.dp_phases.end(), 0.0, bits_of);
@@ -123,7 +123,7 @@ TrafficTimes TrafficModel::time_on(const Routes& routes) const {
         for (const Transfers& phase : layout.dp_phases) {
             std::vector<double> busy = busy_times(routes, phase);
             times.dp_s += std::ranges::max(busy) / count;
-            // The sends go on through all the phases.
+            // The pipeline's sends are spread over all the phases.
             for (std::size_t link = 0; link < busy.size(); ++link)
                 busy[link] += pp[link] * phase[0].size.bits() / dp_bits;
             times.mixed_s += std::ranges::max(busy) / count;

@@ -1,3 +1,4 @@
+// A quick estimate of how long training traffic takes on a fabric.
 #pragma once
 
 #include "routing/routes.hpp"
@@ -7,13 +8,13 @@ namespace pcclab {
 
 /// How long a training job's kinds of traffic take on a fabric, with 1 GB at each GPU.
 struct TrafficTimes {
-    /// Every data-parallel group's halving-doubling AllReduce.
+    /// The time of every data-parallel group's halving-doubling AllReduce.
     double dp_s = 0;
-    /// Each GPU's sends to the stages before and after its own.
+    /// The time of each GPU's sends to the pipeline stages before and after its own.
     double pp_s = 0;
-    /// Both at once.
+    /// The time of both of those at once.
     double mixed_s = 0;
-    /// An AlltoAll with PXN in each group of up to 256 GPUs.
+    /// The time of an AlltoAll with PXN in each group of up to 256 GPUs.
     double ep_s = 0;
 };
 
@@ -27,22 +28,22 @@ public:
     bool fits(const fabric::Topology& topology) const {
         return hosts_ == topology.hosts && gpus_per_server_ == topology.gpus_per_server;
     }
-    /// Infinite where some GPUs have no path.
+    /// A time is infinite if some of its GPUs have no path.
     TrafficTimes time_on(const fabric::Routes& routes) const;
 
 private:
     using Transfers = std::vector<Phase::Transfer>;
 
-    struct Layout {
+    struct TrainingLayout {
         std::vector<Transfers> dp_phases;
         Transfers pp;
     };
 
-    Layout lay_out(const fabric::Topology& topology, std::uint32_t stages) const;
+    TrainingLayout lay_out(const fabric::Topology& topology, std::uint32_t stages) const;
 
     std::uint32_t hosts_;
     std::uint32_t gpus_per_server_;
-    std::vector<Layout> layouts_;
+    std::vector<TrainingLayout> layouts_;
     Transfers ep_;
 };
 

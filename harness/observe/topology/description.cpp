@@ -16,7 +16,8 @@ namespace {
 
 using namespace fabric;
 
-/// The most, over the quick cuts, by which what the NICs could send across one exceeds what it carries.
+/// Returns the largest ratio, over the quick cuts, of what the NICs could send across a cut to what it
+/// carries.
 double oversubscription_of(const Wiring& wiring, const CapacityGraph& graph) {
     double most = 1;
     for (const Partition& cut : quick_cuts(graph)) {
@@ -37,11 +38,24 @@ double oversubscription_of(const Wiring& wiring, const CapacityGraph& graph) {
     return most;
 }
 
-Json bill_json(const Bill& bill) {
-    constexpr std::array names{"switch", "nic", "copper", "fibre", "transceiver"};
+double effort_for(FailureScope failures, const Topology& topology) {
+    // Trying every failure of 4096 GPUs takes a few seconds. Above that, a sample keeps the answer quick.
+    constexpr std::uint32_t most_for_all = 4096;
+    constexpr double whole_effort = 1.5e10, sample_effort = 1e9;
+    if (failures == FailureScope::all) return INFINITY;
+    return topology.hosts <= most_for_all ? whole_effort : sample_effort;
+}
+
+Json bill_json(const BillOfMaterials& bill) {
+    using enum BillOfMaterials::Part;
+    constexpr auto part_names = std::to_array<Named<BillOfMaterials::Part>>({{network_switch, "switch"},
+                                                                             {nic, "nic"},
+                                                                             {copper, "copper"},
+                                                                             {fibre, "fibre"},
+                                                                             {transceiver, "transceiver"}});
     Json lines = Json::array();
-    for (const Bill::Line& line : bill.lines) {
-        lines.push_back({{"part", names[static_cast<std::size_t>(line.part)]},
+    for (const BillOfMaterials::Item& line : bill.items) {
+        lines.push_back({{"part", name_in(part_names, line.part)},
                          {"gbps", line.rate.gbps()},
                          {"metres", if_known(line.metres != 0, line.metres)},
                          {"count", line.count},
@@ -54,14 +68,14 @@ std::string gbps_text(double gbps) {
     return gbps >= 1e4 ? fmt::format("{:.5g} Tb/s", gbps / 1000) : fmt::format("{:.5g} Gb/s", gbps);
 }
 
-/// Until a share of the time, counted from `start`, is up.
-GoOn until_share(double start, double seconds) {
+/// Returns a check that is true until `seconds` after the wall time `start`.
+ShouldContinue until(double start, double seconds) {
     const auto end = std::chrono::steady_clock::now() +
                      std::chrono::duration<double>{start + seconds - own_usage().wall_s};
     return [end] { return std::chrono::steady_clock::now() < end; };
 }
 
-/// Named by its smaller side.
+/// Describes a cut by its smaller side.
 Json cut_json(const CapacityGraph& graph, const Topology& topology, const CutBound& bound) {
     std::vector<HostId> others;
     std::ranges::set_difference(graph.gpus(), bound.side, std::back_inserter(others));
@@ -78,14 +92,15 @@ std::string dollars_text(double usd) {
     return '$' + with_commas(static_cast<std::uint64_t>(std::llround(usd)));
 }
 
-Json describe_topology(const Wiring& wiring, const PriceList& prices, double failure_effort) {
+Json describe_topology(const Wiring& wiring, const PriceList& prices, FailureScope failures) {
     const Topology& topology = wiring.topology();
     const CapacityGraph graph{wiring, CapacityGraph::Parts::network};
     const Distances whole = measure_distances(wiring);
-    const FailureDistances failed =
-        failure_effort > 0 ? measure_failures(wiring, failure_effort) : FailureDistances{};
-    const Radix radix = radix_of(wiring);
-    const Bill bill = bill_of(wiring, prices);
+    const FailureDistances failed = failures == FailureScope::none
+                                        ? FailureDistances{}
+                                        : measure_failures(wiring, effort_for(failures, topology));
+    const SwitchRadix radix = radix_of(wiring);
+    const BillOfMaterials bill = bill_of(wiring, prices);
     return {{"format", 1},
             {"gpus", topology.hosts},
             {"servers", topology.servers()},
@@ -102,9 +117,9 @@ Json describe_topology(const Wiring& wiring, const PriceList& prices, double fai
             {"failures_tried", failed.switches_tried},
             {"oversubscription", oversubscription_of(wiring, graph)},
             {"bisection_gbps", cut_in_halves(graph).out_gbps[0]},
-            {"copper", bill.count(Bill::Part::copper)},
-            {"fibre", bill.count(Bill::Part::fibre)},
-            {"transceivers", bill.count(Bill::Part::transceiver)},
+            {"copper", bill.count(BillOfMaterials::Part::copper)},
+            {"fibre", bill.count(BillOfMaterials::Part::fibre)},
+            {"transceivers", bill.count(BillOfMaterials::Part::transceiver)},
             {"bill", bill_json(bill)},
             {"cost_usd", bill.cost_usd()}};
 }
@@ -152,10 +167,10 @@ Json describe_bounds(const Wiring& wiring, double seconds) {
     const Topology& topology = wiring.topology();
     const CapacityGraph graph{wiring, CapacityGraph::Parts::with_nvlink};
     const double start = own_usage().wall_s;
-    const CutBound allreduce = allreduce_cut(graph, until_share(start, 0.15 * seconds));
-    const CutBound allgather = allgather_cut(graph, until_share(start, 0.35 * seconds));
-    const CutBound alltoall = alltoall_cut(graph, until_share(start, 0.45 * seconds));
-    const TreePacking packing = pack_trees(graph, until_share(start, seconds));
+    const CutBound allreduce = allreduce_cut(graph, until(start, 0.15 * seconds));
+    const CutBound allgather = allgather_cut(graph, until(start, 0.35 * seconds));
+    const CutBound alltoall = alltoall_cut(graph, until(start, 0.45 * seconds));
+    const TreePacking packing = pack_trees(graph, until(start, seconds));
     const double ceiling = std::min(packing.ceiling_gbps, allreduce.gbps);
     const bool is_best = packing.gbps >= ceiling * (1 - 1e-6);
 

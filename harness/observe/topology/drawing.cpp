@@ -12,15 +12,15 @@ namespace {
 
 using namespace fabric;
 
-struct Spot {
+struct NodePosition {
     double x = 0;
     double y = 0;
-    /// The room that its node has.
+    /// The width that is available to the node.
     double size = 0;
 };
 
-/// Tiers, but for leaves on different ports of the hosts that are also linked to each other, as a ZCube's
-/// levels are.
+/// Returns each node's layer, which is normally its tier. Leaves that serve different ports of the hosts and
+/// also link to each other, as a ZCube's levels do, get separate layers.
 std::vector<std::uint32_t> layers_of(const Wiring& wiring) {
     const Topology& topology = wiring.topology();
     std::vector<std::uint32_t> ports(topology.nodes(), UINT32_MAX);
@@ -41,9 +41,10 @@ std::vector<std::uint32_t> layers_of(const Wiring& wiring) {
     return layers;
 }
 
-class Drawing {
+class TopologyDrawing {
 public:
-    explicit Drawing(const Wiring& wiring) : topology_(wiring.topology()), spots_(topology_.nodes()) {
+    explicit TopologyDrawing(const Wiring& wiring)
+        : topology_(wiring.topology()), positions_(topology_.nodes()) {
         const std::vector<std::uint32_t> layers = layers_of(wiring);
         std::map<std::uint32_t, std::vector<NodeId>> rows;
         for (NodeId node = 0; node < topology_.nodes(); ++node) rows[layers[node]].push_back(node);
@@ -58,10 +59,11 @@ public:
             for (std::size_t i = 0; i < nodes.size(); ++i) {
                 const double along = (static_cast<double>(i) + 0.5) / size;
                 const double angle = 2 * std::numbers::pi * along;
-                spots_[nodes[i]] = in_rings ? Spot{width / 2 + radius * std::sin(angle),
-                                                   width / 2 - radius * std::cos(angle), 5 * radius / size}
-                                            : Spot{margin + along * (width - 2 * margin),
-                                                   height_ - margin - row * row_height, 0.85 * width / size};
+                positions_[nodes[i]] =
+                    in_rings ? NodePosition{width / 2 + radius * std::sin(angle),
+                                            width / 2 - radius * std::cos(angle), 5 * radius / size}
+                             : NodePosition{margin + along * (width - 2 * margin),
+                                            height_ - margin - row * row_height, 0.85 * width / size};
             }
             ++row;
         }
@@ -79,13 +81,13 @@ public:
 private:
     static constexpr double width = 1000, margin = 30, row_height = 140, largest_node = 26;
 
-    /// A colour for each rate, and fainter the more links there are.
+    /// Each rate has a colour, and the lines are thinner the more links there are.
     std::string links() const {
         constexpr std::array colours{"#2f7ed8", "#e8833a", "#3aa76d", "#a463d6", "#d64550"};
         std::map<Rate, std::string> paths;
         std::string arrows;
         for (const Link& link : topology_.links) {
-            const Spot &a = spots_[link.a], &b = spots_[link.b];
+            const NodePosition &a = positions_[link.a], &b = positions_[link.b];
             paths[link.rate] += fmt::format("M{:.1f} {:.1f}L{:.1f} {:.1f}", a.x, a.y, b.x, b.y);
             if (!link.one_way) continue;
             arrows += fmt::format(
@@ -111,10 +113,10 @@ private:
     std::string nodes() const {
         std::string text;
         for (NodeId node = 0; node < topology_.nodes(); ++node) {
-            const auto [x, y, room] = spots_[node];
+            const auto [x, y, room] = positions_[node];
             const double size = std::min(room, largest_node);
             const double tall = std::max(size, 4.0);
-            // Servers take turns in shade.
+            // Alternate servers are shaded differently.
             const bool is_pale = !topology_.is_switch(node) && topology_.gpus_per_server > 1 &&
                                  topology_.server_of(node) % 2 == 1;
             text += fmt::format(
@@ -130,14 +132,14 @@ private:
     }
 
     const Topology& topology_;
-    std::vector<Spot> spots_;
+    std::vector<NodePosition> positions_;
     double height_ = 0;
 };
 
 }  // namespace
 
 std::string draw_topology(const Wiring& wiring) {
-    return Drawing{wiring}.text();
+    return TopologyDrawing{wiring}.text();
 }
 
 }  // namespace pcclab

@@ -22,7 +22,7 @@ std::uint32_t read_blocks(Section& keys, std::string_view key, std::uint32_t nod
     return blocks;
 }
 
-AtopPlan::Between read_between(Section& keys, const AtopPlan& plan, const LinkParameters& link_parameters) {
+AtopPlan::Between read_between(Section& keys, const AtopPlan& plan, const LinkParameters& params) {
     const auto top = static_cast<std::uint32_t>(plan.layers.size() - 1);
     if (top == 0)
         keys.fail("", "joins layers, and there is only that of the hosts",
@@ -36,8 +36,7 @@ AtopPlan::Between read_between(Section& keys, const AtopPlan& plan, const LinkPa
         keys.fail("upper_blocks", "is more than lower_blocks, so some would have no partner",
                   "lower it, or raise lower_blocks");
     join.fanout = keys.get("fanout", 1U, {1, plan.layers[join.upper] / join.upper_blocks});
-    join.rate = keys.get("rate", join.lower == 0 ? link_parameters.link_rate : link_parameters.uplink_rate,
-                         link_rates);
+    join.rate = keys.get("rate", join.lower == 0 ? params.link_rate : params.uplink_rate, link_rates);
     keys.finish();
     return join;
 }
@@ -54,7 +53,7 @@ std::vector<std::int64_t> read_row(const Value& given, const std::string& name, 
     return row;
 }
 
-/// By default it steps along the dimension whose number it has in the list.
+/// By default, the rule at this index of the list steps along the dimension of the same index.
 AtopPlan::Rule read_link_rule(Section& keys, const std::vector<std::uint32_t>& sizes, std::size_t index) {
     const std::vector<std::int64_t> zeros(sizes.size());
     AtopPlan::Rule rule{keys.get("links", 1U, {0, sizes[index] - 1}), zeros, {sizes.size(), zeros}, zeros};
@@ -80,7 +79,7 @@ AtopPlan::Rule read_link_rule(Section& keys, const std::vector<std::uint32_t>& s
     return rule;
 }
 
-AtopPlan::Within read_within(Section& keys, const AtopPlan& plan, const LinkParameters& link_parameters) {
+AtopPlan::Within read_within(Section& keys, const AtopPlan& plan, const LinkParameters& params) {
     const auto top = static_cast<std::uint32_t>(plan.layers.size() - 1);
     AtopPlan::Within grid{keys.need<std::uint32_t>("layer", "layer = 1, for the first switches", {0, top})};
     const std::uint32_t nodes = plan.layers[grid.layer];
@@ -91,8 +90,7 @@ AtopPlan::Within read_within(Section& keys, const AtopPlan& plan, const LinkPara
         keys.fail("sizes", fmt::format("do not make a grid of the layer's {} nodes", nodes),
                   fmt::format("give up to {} sizes with that product", most_dimensions));
     }
-    grid.rate = keys.get("rate", grid.layer == 0 ? link_parameters.link_rate : link_parameters.uplink_rate,
-                         link_rates);
+    grid.rate = keys.get("rate", grid.layer == 0 ? params.link_rate : params.uplink_rate, link_rates);
     std::vector<Section> rules = keys.tables("rules");
     if (rules.empty()) keys.fail_missing("rules", "rules = [{ links = 1 }], one for each dimension");
     if (rules.size() > grid.sizes.size())
@@ -104,28 +102,28 @@ AtopPlan::Within read_within(Section& keys, const AtopPlan& plan, const LinkPara
 
 }  // namespace
 
-Topology read_atop(Section& keys, LinkParameters link_parameters) {
-    read_hosts(keys, link_parameters);
-    read_servers(keys, link_parameters);
-    link_parameters.link_rate = 200_Gbps;
-    read_link_rates(keys, link_parameters);
+Topology read_atop(Section& keys, LinkParameters params) {
+    read_hosts(keys, params);
+    read_servers(keys, params);
+    params.link_rate = 200_Gbps;
+    read_link_rates(keys, params);
     AtopPlan plan{keys.find_numbers("layers", {1, max_switches}).value_or(std::vector<std::uint32_t>{})};
     if (plan.layers.size() > most_layers)
         keys.fail("layers", "are too many", fmt::format("keep to {}", most_layers));
     const std::int64_t switches = std::accumulate(plan.layers.begin(), plan.layers.end(), std::int64_t{0});
-    plan.layers.insert(plan.layers.begin(), link_parameters.hosts);
+    plan.layers.insert(plan.layers.begin(), params.hosts);
     std::int64_t links = 0;
     for (Section& table : keys.tables("between")) {
-        const AtopPlan::Between& join = plan.between.emplace_back(read_between(table, plan, link_parameters));
+        const AtopPlan::Between& join = plan.between.emplace_back(read_between(table, plan, params));
         links += std::int64_t{plan.layers[join.lower]} * join.fanout;
     }
     for (Section& table : keys.tables("within")) {
-        const AtopPlan::Within& grid = plan.within.emplace_back(read_within(table, plan, link_parameters));
+        const AtopPlan::Within& grid = plan.within.emplace_back(read_within(table, plan, params));
         for (const AtopPlan::Rule& rule : grid.rules)
             links += std::int64_t{plan.layers[grid.layer]} * rule.links;
     }
     check_size(keys, switches, links);
-    return atop(link_parameters, plan);
+    return atop(params, plan);
 }
 
 }  // namespace pcclab

@@ -7,7 +7,7 @@ namespace {
 
 using namespace fabric;
 
-Link read_edge(const Value& edge, const LinkParameters& link_parameters, const Topology& topology) {
+Link read_edge(const Value& edge, const LinkParameters& params, const Topology& topology) {
     if (edge.as<Value::Array>() == nullptr || edge.children.size() < 2 || edge.children.size() > 4) {
         throw InputError(edge.origin, "this entry of topology.edges is not an edge",
                          R"(write [0, 1], [0, 1, "100Gbps"] or [0, 1, "100Gbps", "2us"])");
@@ -16,12 +16,12 @@ Link read_edge(const Value& edge, const LinkParameters& link_parameters, const T
     const auto node = [&] {
         return Section::read<std::uint32_t>(*field++, "a node of topology.edges", {0, topology.nodes() - 1});
     };
-    Link link{node(), node(), link_parameters.link_rate, link_parameters.link_delay};
+    Link link{node(), node(), params.link_rate, params.link_delay};
     if (link.a == link.b) {
         throw InputError(edge.origin, fmt::format("an edge joins node {} to itself", link.a),
                          "remove it, or name another node");
     }
-    if (topology.is_switch(link.a) && topology.is_switch(link.b)) link.rate = link_parameters.uplink_rate;
+    if (topology.is_switch(link.a) && topology.is_switch(link.b)) link.rate = params.uplink_rate;
     if (field != edge.children.end()) {
         link.rate = Section::read(*field++, "a rate of topology.edges", link_rates);
     }
@@ -31,7 +31,7 @@ Link read_edge(const Value& edge, const LinkParameters& link_parameters, const T
     return link;
 }
 
-/// An edge and its like the other way are one cable.
+/// Two equal edges in opposite directions become one duplex link.
 void add_directed(Topology& topology, const std::vector<Link>& edges) {
     std::multimap<std::tuple<NodeId, NodeId, Rate, Time>, std::size_t> unmatched;
     for (Link edge : edges) {
@@ -49,12 +49,12 @@ void add_directed(Topology& topology, const std::vector<Link>& edges) {
 
 }  // namespace
 
-Topology read_graph(Section& keys, LinkParameters link_parameters) {
-    read_hosts(keys, link_parameters);
-    read_servers(keys, link_parameters);
-    read_shared_nics(keys, link_parameters);
-    read_link_rates(keys, link_parameters);
-    Topology topology = link_parameters.unwired(keys.get("switches", 0U, {0, max_switches}));
+Topology read_graph(Section& keys, LinkParameters params) {
+    read_hosts(keys, params);
+    read_servers(keys, params);
+    read_shared_nics(keys, params);
+    read_link_rates(keys, params);
+    Topology topology = params.unwired(keys.get("switches", 0U, {0, max_switches}));
     const bool directed = keys.find<bool>("directed").value_or(false);
     const Value* edges = keys.take("edges");
     if (edges == nullptr) keys.fail_missing("edges", "edges = [[0, 2], [1, 2]]");
@@ -62,8 +62,7 @@ Topology read_graph(Section& keys, LinkParameters link_parameters) {
         keys.fail("edges", "is not a list", "write edges = [[0, 2], [1, 2]]");
     }
     check_size(keys, topology.switches, std::ssize(edges->children));
-    for (const Value& edge : edges->children)
-        topology.links.push_back(read_edge(edge, link_parameters, topology));
+    for (const Value& edge : edges->children) topology.links.push_back(read_edge(edge, params, topology));
     if (directed) add_directed(topology, std::exchange(topology.links, {}));
     keys.resolved().put("edges", *edges);
     return topology;

@@ -1,3 +1,4 @@
+// Loads a topology without the rest of a scenario.
 #pragma once
 
 #include <memory>
@@ -18,16 +19,17 @@ struct LoadedTopology {
     std::unique_ptr<const fabric::Wiring> wiring;
     const Gpu* gpu = nullptr;
     std::vector<std::string> notes;
-    /// Of the scenario that it is from.
+    /// These two describe the scenario that the topology comes from.
     std::string name;
     bool has_jobs = false;
 };
 
-/// From a topology file, or from anything that `run` takes, which here needs no job. `settings` are
-/// KEY=VALUE.
+/// Loads a topology file, or anything that `run` takes, which here needs no job. `settings` are KEY=VALUE.
 LoadedTopology load_topology(const std::string& file, const std::vector<std::string>& settings = {});
 
-/// With a relay inside each host that needs one.
+/// Throws InputError if there is only one GPU, since bounds and scores need traffic.
+void require_two_gpus(const fabric::Topology& topology, const Origin& origin);
+/// Adds a relay to each host that needs one.
 fabric::Topology ready_to_run(fabric::Topology topology, std::optional<Time> relay_delay = {});
 /// Throws InputError if the routes would take too much memory.
 void check_route_size(const fabric::Wiring& wiring, const Origin& origin);

@@ -11,33 +11,39 @@ namespace {
 
 using namespace fabric;
 
-constexpr std::array<std::pair<std::string_view, TopologyKind*>, 15> topology_kinds{
-    {{"star", read_star},
-     {"leaf-spine", read_leaf_spine},
-     {"fat-tree", read_fat_tree},
-     {"spectrum-x", read_spectrum_x},
-     {"dcn-plus", read_dcn_plus},
-     {"hpn", read_hpn},
-     {"rail-optimized", read_rail_optimized},
-     {"rail-only", read_rail_only},
-     {"zcube", read_zcube},
-     {"zcube-partial", read_partial_zcube},
-     {"bcube", read_bcube},
-     {"dragonfly", read_dragonfly},
-     {"torus", read_torus},
-     {"atop", read_atop},
-     {"graph", read_graph}}};
+struct TopologyKind {
+    /// The value of `topology.kind`.
+    std::string_view name;
+    TopologyReader* read;
+};
+
+constexpr auto topology_kinds = std::to_array<TopologyKind>({
+    {"star", read_star},
+    {"leaf-spine", read_leaf_spine},
+    {"fat-tree", read_fat_tree},
+    {"spectrum-x", read_spectrum_x},
+    {"dcn-plus", read_dcn_plus},
+    {"hpn", read_hpn},
+    {"rail-optimized", read_rail_optimized},
+    {"rail-only", read_rail_only},
+    {"zcube", read_zcube},
+    {"zcube-partial", read_partial_zcube},
+    {"bcube", read_bcube},
+    {"dragonfly", read_dragonfly},
+    {"torus", read_torus},
+    {"atop", read_atop},
+    {"graph", read_graph},
+});
 
 Topology generate(Section& keys, const Gpu* gpu) {
-    std::vector<std::string> names;
-    for (const auto& kind : topology_kinds) names.emplace_back(kind.first);
-    if (!keys.has("kind"))
-        keys.fail_missing("kind", R"(a topology's file = "PATH", or a kind, one of )" + join(names, ", "));
-    std::size_t kind = 0;
-    keys.choose("kind", kind, names);
-    LinkParameters link_parameters;
-    if (gpu != nullptr) link_parameters.nvlink.rate = gpu->nvlink;
-    return topology_kinds[kind].second(keys, link_parameters);
+    if (!keys.has("kind")) {
+        keys.fail_missing("kind", R"(a topology's file = "PATH", or a kind, one of )" +
+                                      join(names_in(topology_kinds), ", "));
+    }
+    const TopologyKind& kind = keys.choose_row("kind", topology_kinds, "star");
+    LinkParameters params;
+    if (gpu != nullptr) params.nvlink.rate = gpu->nvlink;
+    return kind.read(keys, params);
 }
 
 Topology load(Section& keys, Scenario& scenario) {
@@ -80,20 +86,18 @@ void check_connected(const Section& keys, const Topology& topology) {
                      "add a link between their parts, or remove one of the parts");
 }
 
-/// Sets `relay_delay` if the keys do.
+/// Sets `relay_delay` if that key is given.
 Topology read_wiring(Section& keys, Scenario& scenario, std::optional<Time>& relay_delay) {
     scenario.gpu = read_gpu(keys, nullptr);
     Topology topology = keys.has("file") ? load(keys, scenario) : generate(keys, scenario.gpu);
     check_degrees(keys, topology);
 
-    // Relays are for a design that needs them, and not for a graph that they would leave in pieces anyway.
+    // Relays are on by default if the design needs them, but not for a graph that would stay disconnected.
     const bool one_way = std::ranges::any_of(topology.links, &Link::one_way);
     const bool needed = needs_relays(topology) && !find_separated(topology);
     topology.hosts_relay = keys.find<bool>("relay").value_or(needed);
     relay_delay = keys.find("relay_delay", link_delays);
-    std::size_t paths = 0;
-    keys.choose("paths", paths, {"shortest", "up-down"});
-    topology.up_down = paths == 1;
+    keys.choice("paths", topology.up_down, {{false, "shortest"}, {true, "up-down"}});
     keys.finish();
     if (!one_way) return topology;
     // ACKs need a way back.
@@ -134,6 +138,12 @@ LoadedTopology::LoadedTopology(const Value& table) {
     check_connected(keys, topology());
     gpu = scenario.gpu;
     notes = std::move(scenario.notes);
+}
+
+void require_two_gpus(const Topology& topology, const Origin& origin) {
+    if (topology.hosts < 2)
+        throw InputError(origin, "the topology has only one GPU, so it carries no traffic",
+                         "give it two or more");
 }
 
 void read_topology(Section keys, Scenario& scenario) {

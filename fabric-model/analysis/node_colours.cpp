@@ -1,4 +1,4 @@
-#include "analysis/likeness.hpp"
+#include "analysis/node_colours.hpp"
 
 #include "support/random.hpp"
 
