@@ -71,23 +71,22 @@ struct DriverScripts {
     std::string debugfs;
 };
 
-struct SwitchSetting {
-    bool operator==(const SwitchSetting&) const = default;
+struct PortSetting {
+    bool operator==(const PortSetting&) const = default;
 
     std::string key;
     std::string value;
 };
-using SwitchSettings = std::vector<SwitchSetting>;
 
 /// Returns the settings of the first switch port of each tier and rate.
-std::map<std::pair<std::uint32_t, Rate>, SwitchSettings> switch_settings(const Scenario& scenario) {
+std::map<std::pair<std::uint32_t, Rate>, std::vector<PortSetting>> switch_settings(const Scenario& scenario) {
     const fabric::Wiring& wiring = *scenario.wiring;
-    std::map<std::pair<std::uint32_t, Rate>, SwitchSettings> groups;
+    std::map<std::pair<std::uint32_t, Rate>, std::vector<PortSetting>> groups;
     for (fabric::NodeId node = scenario.topology().hosts; node < scenario.topology().nodes(); ++node) {
         const fabric::SwitchPlan plan =
             plan_switch(wiring, node, scenario.fabric.switches, scenario.fabric.traffic());
         for (std::uint32_t local = 0; local < plan.ports.size(); ++local) {
-            SwitchSettings& settings =
+            std::vector<PortSetting>& settings =
                 groups[{wiring.tier(node), wiring.link(wiring.first_port(node) + local).rate}];
             if (!settings.empty()) continue;
             const fabric::PortPlan& port = plan.ports[local];
