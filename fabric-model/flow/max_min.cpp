@@ -29,6 +29,7 @@ MaxMin::Id MaxMin::add(std::span<const LinkLoad> loads) {
     fluid.places.resize(loads.size());
     for (std::uint32_t load = 0; load < loads.size(); ++load) {
         Link& link = links_[loads[load].link];
+        assert((link.users.empty() || link.users.back().fluid != id) && "the loads name each link once");
         fluid.places[load] = static_cast<std::uint32_t>(link.users.size());
         link.users.push_back({id, load});
         link.demand += fluid.alone * loads[load].weight;
@@ -55,7 +56,7 @@ void MaxMin::reach(Id id) {
     Fluid& fluid = fluids_[id];
     if (fluid.visit == visit_ || fluid.loads.empty()) return;
     fluid.visit = visit_;
-    fluid.open = true;
+    fluid.is_rising = true;
     reached_.push_back(id);
 }
 
@@ -63,15 +64,15 @@ void MaxMin::reach_link(std::uint32_t index) {
     Link& link = links_[index];
     link.visit = visit_;
     link.spare = link.capacity;
-    link.rising = 0;
+    link.rising_weight = 0;
     for (const auto& [id, load] : link.users) {
-        link.rising += fluids_[id].loads[load].weight;
+        link.rising_weight += fluids_[id].loads[load].weight;
         reach(id);
     }
     if (link.may_fill()) reached_links_.push_back(index);
 }
 
-void MaxMin::gather() {
+void MaxMin::find_affected() {
     ++visit_;
     reached_.clear();
     reached_links_.clear();
@@ -88,52 +89,52 @@ void MaxMin::gather() {
     }
 }
 
-void MaxMin::settle(Id id, double level, std::uint32_t link) {
+void MaxMin::fix_rate(Id id, double level, std::uint32_t link) {
     Fluid& fluid = fluids_[id];
-    if (!fluid.open) return;
-    fluid.open = false;
+    if (!fluid.is_rising) return;
+    fluid.is_rising = false;
     fluid.rate = level;
     fluid.bottleneck = link;
     if (reached_links_.empty()) return;
     for (const auto& [index, weight] : fluid.loads) {
         links_[index].spare -= level * weight;
-        links_[index].rising -= weight;
+        links_[index].rising_weight -= weight;
     }
 }
 
-/// Progressive filling: all rates rise together, and a fluid stops when one of its links is full.
 std::span<const MaxMin::Id> MaxMin::solve() {
-    gather();
+    find_affected();
     limits_.clear();
     for (const Id id : reached_) {
         if (reached_links_.empty()) {
-            settle(id, fluids_[id].alone, fluids_[id].narrowest);
+            fix_rate(id, fluids_[id].alone, fluids_[id].narrowest);
         } else {
             limits_.push_back({fluids_[id].alone, id, false});
         }
     }
     for (const std::uint32_t link : reached_links_)
-        limits_.push_back({links_[link].spare / links_[link].rising, link, true});
+        limits_.push_back({links_[link].spare / links_[link].rising_weight, link, true});
     std::ranges::make_heap(limits_, std::greater{});
     while (!limits_.empty()) {
         std::ranges::pop_heap(limits_, std::greater{});
         const Limit limit = limits_.back();
         limits_.pop_back();
         if (!limit.is_link) {
-            settle(limit.index, limit.level, fluids_[limit.index].narrowest);
+            fix_rate(limit.index, limit.level, fluids_[limit.index].narrowest);
             continue;
         }
         const Link& link = links_[limit.index];
         if (std::ranges::none_of(link.users,
-                                 [&](const Link::User& user) { return fluids_[user.fluid].open; }))
+                                 [&](const Link::User& user) { return fluids_[user.fluid].is_rising; }))
             continue;
-        // A link's level only rises as others settle, so it is brought up to date when its turn comes.
-        if (const double level = link.spare / link.rising; level > limit.level * (1 + 1e-12)) {
+        // A link's level only rises as other rates are fixed, so it is brought up to date when its turn
+        // comes.
+        if (const double level = link.spare / link.rising_weight; level > limit.level * (1 + 1e-12)) {
             limits_.push_back({level, limit.index, true});
             std::ranges::push_heap(limits_, std::greater{});
             continue;
         }
-        for (const Link::User& user : link.users) settle(user.fluid, limit.level, limit.index);
+        for (const Link::User& user : link.users) fix_rate(user.fluid, limit.level, limit.index);
     }
     return reached_;
 }

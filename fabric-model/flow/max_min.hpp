@@ -1,6 +1,16 @@
-// Max-min fair rates for fluids that come and go.
+// Max-min fair rates for fluids that come and go. A fluid is traffic with one rate, and a weight on each of
+// its links.
+//
+// Rates are max-min fair when they fit the links, and no fluid can go faster without slowing one that is no
+// faster. Progressive filling finds them: all rates rise together from 0, and when a link is full, its fluids
+// stay at that level while the others go on rising. A heap of levels gives the next link to fill.
+//
+// Most changes touch a small part of a fabric. A link cannot fill if its fluids would fit even at the rates
+// that each has alone, and such a link passes no change on. So solve() starts from the fluids that came and
+// the links that others left, follows only links that might fill, and fills again only what it reaches.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -13,44 +23,46 @@ struct LinkLoad {
     double weight;
 };
 
-/// A change is solved only among the fluids that it can reach through links that might be full.
 class MaxMin {
 public:
     using Id = std::uint32_t;
 
     explicit MaxMin(const std::vector<double>& capacities);
 
-    /// `loads` name each link once, and must outlive the fluid. The id is used again after remove().
+    /// The loads must name each link once, and outlive the fluid. An id is used again after remove().
     Id add(std::span<const LinkLoad> loads);
     void remove(Id id);
-    /// Only while there are no fluids.
-    void set_capacity(std::uint32_t link, double capacity) { links_[link].capacity = capacity; }
+    /// No fluid may be using the link.
+    void set_capacity(std::uint32_t link, double capacity) {
+        assert(links_[link].users.empty() && "no fluid uses the link");
+        links_[link].capacity = capacity;
+    }
 
     bool is_stale() const { return !touched_.empty() || !touched_links_.empty(); }
-    /// Returns the fluids whose rates it worked out again, valid until the next change.
+    /// Returns the fluids whose rates it worked out again. The list is valid until the next change.
     std::span<const Id> solve();
     double rate(Id id) const { return fluids_[id].rate; }
-    /// The link that holds it back.
+    /// Returns the link that holds a fluid back.
     std::uint32_t bottleneck(Id id) const { return fluids_[id].bottleneck; }
 
 private:
     struct Fluid {
         std::span<const LinkLoad> loads;
-        /// Its place in each link's list.
+        /// The fluid's index among the users of each of its links.
         std::vector<std::uint32_t> places;
-        /// Its rate with nothing else in the way, and the link that sets that.
+        /// The fluid's rate with nothing else in the way, and the link that sets that rate.
         double alone = 0;
         std::uint32_t narrowest = 0;
         double rate = 0;
         std::uint32_t bottleneck = 0;
         std::uint64_t visit = 0;
-        bool open = false;
+        bool is_rising = false;
     };
 
     struct Link {
         struct User {
             Id fluid;
-            /// Which of its loads.
+            /// The index of this link among the fluid's loads.
             std::uint32_t load;
         };
 
@@ -58,12 +70,13 @@ private:
 
         double capacity;
         std::vector<User> users;
-        /// What they would put on it if each were alone.
+        /// The load that the users would put on the link if each had the rate that it has alone.
         double demand = 0;
         std::uint64_t visit = 0;
-        /// While solving: what is not yet given out, and the weight of the fluids that are still rising.
+        /// While solving, these are the capacity not yet given out, and the weight of the fluids that are
+        /// still rising.
         double spare = 0;
-        double rising = 0;
+        double rising_weight = 0;
     };
 
     /// The level at which a link is full, or at which a fluid is as fast as it would be alone.
@@ -75,10 +88,10 @@ private:
         bool is_link;
     };
 
-    void gather();
+    void find_affected();
     void reach(Id id);
     void reach_link(std::uint32_t index);
-    void settle(Id id, double level, std::uint32_t link);
+    void fix_rate(Id id, double level, std::uint32_t link);
 
     std::vector<Link> links_;
     std::vector<Fluid> fluids_;
@@ -88,6 +101,7 @@ private:
     std::vector<Id> reached_;
     std::vector<std::uint32_t> reached_links_;
     std::vector<Limit> limits_;
+    /// Each solve() has a number, with which it marks the fluids and links that it has reached.
     std::uint64_t visit_ = 0;
 };
 

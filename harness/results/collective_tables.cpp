@@ -1,3 +1,5 @@
+// The printed tables of collectives: nccl-tests' table of sizes, and the latencies of training jobs and
+// traces.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,8 +21,9 @@ std::string plain_microseconds(double seconds) {
 /// nccl-tests counts 4-byte floats, and for some collectives one rank's share of them.
 std::vector<std::string> size_row(const std::string& label, const Json& job, const Json& size, bool is_only) {
     const std::string name = job.contains("operation") ? text_at(job, "operation") : text_at(job, "kind");
-    const auto operation =
-        static_cast<Operation>(std::ranges::find(operation_names, name) - operation_names.begin());
+    const OperationRow* operation = row_named(operation_names, name);
+    const double shares =
+        operation == nullptr || operation->shared_out ? number_at(job, "ranks").value_or(1) : 1;
     const double bytes = number_at(size, "size_bytes").value_or(0);
     const double iterations = number_at(job, "iterations").value_or(1);
     const auto each = [&](const char* key) {
@@ -30,9 +33,7 @@ std::vector<std::string> size_row(const std::string& label, const Json& job, con
     return {text_at(job, "name"),
             label,
             fmt::format("{:.0f}", bytes),
-            fmt::format(
-                "{:.0f}",
-                std::floor(bytes / 4 / (is_shared_out(operation) ? number_at(job, "ranks").value_or(1) : 1))),
+            fmt::format("{:.0f}", std::floor(bytes / 4 / shares)),
             "float",
             name.find("reduce") != std::string::npos ? "sum" : "none",
             fmt::format("{:.0f}", number_at(job, "root").value_or(-1)),
@@ -60,7 +61,7 @@ void visit_jobs(std::span<const StoredRun> runs, Visit visit) {
     }
 }
 
-/// No rows if it has only its heading.
+/// Drops the columns that have only "-". A table with nothing but its heading becomes empty.
 Table without_blank_columns(Table table) {
     for (std::size_t column = table.rows[0].size(); column-- > 0;) {
         if (std::any_of(table.rows.begin() + 1, table.rows.end(),

@@ -3,23 +3,18 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
-#include <numeric>
 
-#include "results/data_files.hpp"
-#include "results/iteration.hpp"
-#include "results/job_summary.hpp"
-#include "workload/training/training_job.hpp"
+#include "document/csv_text.hpp"
+#include "scenario/jobs/program_job.hpp"
 
 namespace pcclab {
 namespace {
 
-using Cell = ProgramLog::Cell;
-
-std::string collectives_rows(const Job& job, const ProgramLog& log) {
+std::string collectives_csv_lines(const Job& job, const ProgramLog& log) {
     std::string text;
-    for (const Json& kind : collective_kinds(log, job.header().start)) {
+    for (const Json& row : collective_rows(log, job.header().start)) {
         text += csv_text(job.header().name);
-        const Json cells = kind.flatten();
+        const Json cells = row.flatten();
         for (const Json& value : cells) {
             text += ',' + (value.is_string()
                                ? value.get<std::string>()
@@ -31,104 +26,70 @@ std::string collectives_rows(const Job& job, const ProgramLog& log) {
     return text;
 }
 
-/// Of the run, or in formula mode of the estimate. Waiting for late ranks counts as bubble.
-std::string totals_rows(const TrainingJob& job, const JobOutcome& outcome) {
-    const IterationSplit split{*outcome.log, outcome.finish - job.header().start};
-    SimAiEstimate parts{job.training(), *outcome.log, job.program().iterations()};
-    if (!job.training().formula.is_result) {
-        parts.compute = split.compute;
-        parts.exposed = split.exposed;
-        parts.bubble = split.bubble + split.late;
-    }
-    const auto cell = [&](double seconds) {
-        return fmt::format(", {:.0f} ({:.2f}%)", seconds * 1e6,
-                           parts.total() == 0 ? 0 : 100 * seconds / parts.total());
+/// Appends a process in Chrome's trace event format, which Perfetto opens. Each line ends in a comma.
+void append_trace_events(std::string& text, const TimelineProcess& process, std::size_t id, Time origin) {
+    const auto name = [&](const char* what, std::size_t thread, const std::string& value) {
+        text +=
+            to_compact_text(
+                {{"ph", "M"}, {"name", what}, {"pid", id}, {"tid", thread}, {"args", {{"name", value}}}}) +
+            ",\n";
     };
-    std::string text =
-        "File name, Expose DP comm, Expose DP_EP comm, Expose TP comm, Expose_EP_comm, Expose_PP_comm, "
-        "bubble time, "
-        "total comp, total exposed comm, Total time\n" +
-        csv_text(job.header().name);
-    using enum Parallelism;
-    for (const Parallelism kind : {dp, dp_ep, tp, ep, pp})
-        text += cell(parts.exposed[static_cast<std::size_t>(kind)]);
-    const double exposed = parts.total() - parts.compute - parts.bubble;
-    return text + cell(parts.bubble) + cell(parts.compute) + cell(exposed) +
-           fmt::format(", {:.0f}\n", parts.total() * 1e6);
+    name("process_name", 0, process.name);
+    for (std::size_t thread = 0; thread < process.threads.size(); ++thread)
+        name("thread_name", thread + 1, process.threads[thread]);
+
+    for (const TimelineProcess::Event& event : process.events) {
+        // Times are whole nanoseconds, so that a step that ends with its pass stays inside it.
+        const std::int64_t start = to_nanoseconds(event.start - origin);
+        const std::int64_t length = to_nanoseconds(event.end - origin) - start;
+        text += fmt::format(
+            R"({{"ph":"X","pid":{},"tid":{},"ts":{}.{:03},"dur":{}.{:03},"name":"{}","cat":"{}","args":{{{}}}}},)"
+            "\n",
+            id, event.thread + 1, start / 1000, start % 1000, length / 1000, length % 1000, event.label,
+            event.category, event.arguments);
+    }
 }
 
-/// Microseconds and GiB/s, with the columns in SimAI's order: forward, weight gradient, input gradient.
-std::string line_cells_text(std::span<const Cell, 3> cells, bool is_sum) {
-    const std::array ordered{cells[WorkloadLine::forward], cells[WorkloadLine::weight_gradient],
-                             cells[WorkloadLine::input_gradient]};
-    std::string text;
-    for (const auto member : {&Cell::compute, &Cell::exposed}) {
-        for (const Cell& cell : ordered) text += fmt::format(",{:.6f}", to_microseconds(cell.*member));
-    }
-    for (const Cell& cell : ordered) {
-        text += fmt::format(",{:.6f}", to_microseconds(cell.communication));
-        if (cell.collective == nullptr) {
-            text += is_sum ? ",NONE,NONE" : ",-nan,0.000000";
-            continue;
-        }
-        const double algbw = cell.bytes.bits() / 8 / 0x1p30 / to_seconds(cell.communication);
-        text += fmt::format(",{:.6f},{:.6f}", algbw,
-                            algbw * bus_factor(cell.collective->operation, cell.collective->group->size()));
-    }
-    return text;
-}
-
-std::string end_to_end_csv(const TrainingJob& job, const JobOutcome& outcome) {
-    const std::string name = csv_text(job.header().name);
-    const double finish = to_microseconds(outcome.finish - job.header().start);
-    std::string text =
-        totals_rows(job, outcome) + "layer_name," + name +
-        ",fwd compute,wg compute,ig compute,fwd exposed comm,wg exposed comm,ig exposed comm,fwd total comm,"
-        "algbw,busbw,wg total comm,algbw,busbw,ig total comm,algbw,busbw,workload finished at\n";
-    const std::vector<Cell> cells = line_cells(*outcome.log);
-    std::array<Cell, 3> sums{};
-    Cell all;
-    for (std::size_t row = 0; row < job.training().rows(); ++row) {
-        const std::span<const Cell, 3> own{&cells[3 * row], 3};
-        text += fmt::format("{},{}{},{:.6f}\n", csv_text(job.training().row(row).name), name,
-                            line_cells_text(own, false), finish);
-        for (std::size_t column = 0; column < 3; ++column) {
-            for (Cell* sum : {&sums[column], &all}) {
-                sum->compute += own[column].compute;
-                sum->exposed += own[column].exposed;
-                sum->communication += own[column].communication;
-            }
-        }
-    }
-    return text +
-           fmt::format("SUM,{}{},NONE\ntotal exposed comm,{:.6f},total comp,{:.6f},total time,{:.6f}\n", name,
-                       line_cells_text(sums, true), to_microseconds(all.exposed),
-                       to_microseconds(all.compute), finish);
+std::string name_with_index(const fs::path& name, std::uint32_t index) {
+    return fmt::format("{}-{}{}", name.stem().string(), index, name.extension().string());
 }
 
 }  // namespace
 
 std::map<std::string, std::string> job_files(const Scenario& scenario, const RunRecord& record) {
     std::map<std::string, std::string> files;
-    std::string rows;
+    std::string collectives;
+    std::string events;
+    std::size_t processes = 0;
+    const Time origin = scenario.origin();
     for (const auto& job : scenario.jobs) {
         const JobOutcome& outcome = record.jobs[job->header().index];
-        if (!outcome.log) continue;
-        rows += collectives_rows(*job, *outcome.log);
-        const auto* training = dynamic_cast<const TrainingJob*>(job.get());
-        if (training == nullptr || outcome.finish == never) continue;
-        files[files.empty() ? "EndToEnd.csv" : fmt::format("EndToEnd-{}.csv", job->header().index)] =
-            end_to_end_csv(*training, outcome);
+        for (auto& [name, text] : job->files(outcome))
+            files[files.contains(name) ? name_with_index(name, job->header().index) : name] = std::move(text);
+        if (outcome.log) collectives += collectives_csv_lines(*job, *outcome.log);
+        job->timeline(outcome, [&](const TimelineProcess& process) {
+            append_trace_events(events, process, ++processes, origin);
+        });
     }
-    if (!rows.empty()) {
+    if (!collectives.empty()) {
         files["collectives.csv"] =
             "job,class,operation,size_bytes,ranks,algorithm,protocol,channels,count,p50_us,p99_us,max_us,"
             "slowest_start_us,slowest_src,slowest_dst\n" +
-            rows;
+            collectives;
     }
-    if (std::string timeline = timeline_json(scenario, record); !timeline.empty())
-        files["timeline.json"] = std::move(timeline);
+    if (!events.empty()) {
+        events.resize(events.rfind(','));
+        files["timeline.json"] = "{\"traceEvents\":[\n" + events + "\n]}\n";
+    }
     return files;
+}
+
+Json pipeline_charts(const Scenario& scenario, const RunRecord& record) {
+    Json charts = Json::array();
+    const Time origin = scenario.origin();
+    for (const auto& job : scenario.jobs)
+        job->add_pipeline_chart(charts, record.jobs[job->header().index], origin);
+    return charts;
 }
 
 }  // namespace pcclab

@@ -1,4 +1,4 @@
-// The files of a result that only jobs with collectives have.
+// Gathers what the jobs add to a result's files.
 #pragma once
 
 #include "results/json.hpp"
@@ -7,13 +7,11 @@
 
 namespace pcclab {
 
-/// collectives.csv, timeline.json and each training job's EndToEnd.csv, by name, as far as the jobs call for
+/// Returns the jobs' own files by name, and collectives.csv and timeline.json if any job has something for
 /// them.
 std::map<std::string, std::string> job_files(const Scenario& scenario, const RunRecord& record);
 
-/// Chrome's trace events, which Perfetto opens. Empty if there is no training job and no trace.
-std::string timeline_json(const Scenario& scenario, const RunRecord& record);
-/// For the report: each training job's passes, stage by stage.
+/// Returns the jobs' pipeline charts, for the report.
 Json pipeline_charts(const Scenario& scenario, const RunRecord& record);
 
 }  // namespace pcclab

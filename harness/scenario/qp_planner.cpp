@@ -1,6 +1,7 @@
 #include "scenario/qp_planner.hpp"
 
 #include "routing/route_balancer.hpp"
+#include "workload/collective/communicator.hpp"
 
 namespace pcclab {
 namespace {
@@ -14,9 +15,6 @@ constexpr int gpu_bits = 7;
 constexpr int one_sided_bit = serial_bits + 2 * gpu_bits;
 static_assert(one_sided_bit + 1 == QpLabel::id_bits && max_gpus_per_server <= 1U << gpu_bits &&
               max_flows <= 1 << serial_bits);
-
-/// The ids that a communicator has for its four patterns.
-constexpr std::uint32_t connections_per_communicator = 4 * max_channels;
 
 }  // namespace
 
@@ -65,7 +63,7 @@ QpLabel QpPlanner::label(const Connection& connection, std::uint32_t qp, bool si
                 (connection.one_sided ? connection.id : connection.id * max_qps_per_connection + qp)};
 }
 
-QpPlanner::Labelled QpPlanner::read(QpLabel label) {
+QpPlanner::LabelFields QpPlanner::read(QpLabel label) {
     const bool one_sided = (label.id() >> one_sided_bit) != 0;
     const auto qp = static_cast<std::uint32_t>(one_sided ? 0 : label.id() % max_qps_per_connection);
     return {{label.group(), false, label.id() - qp}, qp, one_sided};

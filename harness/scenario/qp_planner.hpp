@@ -1,3 +1,4 @@
+// Plans the QPs that carry the jobs' connections.
 #pragma once
 
 #include <map>
@@ -14,36 +15,36 @@ namespace pcclab {
 /// they ask.
 class QpPlanner {
 public:
-    /// Under static routing this balances all the jobs' traffic.
+    /// Under static routing, the constructor balances all the jobs' traffic over the paths.
     explicit QpPlanner(const Scenario& scenario);
 
     NicPair nics(const Connection& connection) const;
     /// `current` are the routes of the moment, so that a new QP avoids a port that is known to be down.
     fabric::QpSpec data_qp(const Connection& connection, std::uint32_t qp,
                            const fabric::Routes& current) const;
-    /// From the receiver back to the sender, for its clear-to-sends.
+    /// Returns the QP from the receiver back to the sender, which carries the clear-to-sends.
     fabric::QpSpec signal_qp(const Connection& connection, const fabric::Routes& current) const;
-    /// With nothing down.
+    /// Returns a QP's path with no link down.
     fabric::Path path(const fabric::QpSpec& spec) const { return path(spec, *scenario_.routes); }
     fabric::Path path(const fabric::QpSpec& spec, const fabric::Routes& routes) const;
 
     fabric::QpLabel label(const Connection& connection, std::uint32_t qp = 0, bool signals = false) const;
 
     /// What a label says of its connection.
-    struct Labelled {
+    struct LabelFields {
         /// The label of the connection's first data QP.
         fabric::QpLabel connection;
         std::uint32_t qp;
         bool one_sided;
     };
-    static Labelled read(fabric::QpLabel label);
+    static LabelFields read(fabric::QpLabel label);
 
 private:
     fabric::QpSpec plan(NicPair ends, fabric::QpLabel label, std::uint32_t turn, fabric::Priority priority,
                         const fabric::Routes& current) const;
 
     const Scenario& scenario_;
-    /// By the sending and the receiving NIC's host, and the label.
+    /// The key is the host of the sending NIC, that of the receiving NIC, and the label.
     std::map<std::tuple<HostId, HostId, std::uint64_t>, fabric::StaticRoute> static_routes_;
 };
 

@@ -1,3 +1,4 @@
+// A flow between two hosts, and a distribution of flow sizes.
 #pragma once
 
 #include <vector>
@@ -8,19 +9,19 @@ namespace pcclab {
 
 inline constexpr std::int64_t max_flows = 4'000'000;
 inline constexpr Bytes largest_transfer = 1'000'000_GB;
-/// No input may name a later time: about a day.
+/// No input may name a later time than this, which is about a day.
 inline constexpr Time latest_time = 100'000s;
 
 /// One entry of a flow job. Its times count from the job's start.
 struct Flow {
-    /// More than any link carries by `latest_time`.
+    /// The size of a flow that never runs out of data. No link carries this much by `latest_time`.
     static constexpr Bytes endless = largest_transfer * 1000;
 
     HostId from = 0;
     HostId to = 0;
     Bytes size = endless;
     Time start{};
-    /// When an endless flow stops.
+    /// An endless flow stops at this time.
     Time until = never;
     fabric::Priority priority = fabric::default_priority;
     /// HPCC's scripts tell kinds of flow apart by this: 100 is background and 200 incast.
@@ -31,12 +32,12 @@ struct Flow {
 struct SizeDistribution {
     struct Point {
         double bytes;
-        /// From 0 to 1.
+        /// The share of flows that are no larger, from 0 to 1.
         double share;
     };
 
     double mean() const;
-    /// At least one byte.
+    /// Returns the size at a share of the distribution, and at least one byte.
     Bytes at(double share) const;
 
     std::vector<Point> points;

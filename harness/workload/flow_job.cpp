@@ -8,24 +8,31 @@
 namespace pcclab {
 namespace {
 
+/// Starts one host's flows at their times, and keeps a few messages of each posted until it ends.
 class FlowAgent final : public Agent, Waiter {
 public:
     FlowAgent(const FlowJob& job, std::span<const std::uint32_t> flows, Transport& transport,
               Callback finished)
-        : job_(job), pending_(flows), transport_(transport), finished_(finished) {
+        : job_(job),
+          pending_(flows),
+          transport_(transport),
+          id_(transport.add_waiter(*this)),
+          finished_(finished) {
         wait_for_next();
     }
 
-    void report(JobOutcome& outcome) const override {
-        outcome.finish = std::max(outcome.finish, finish_);
+    JobOutcome outcome() const override {
+        JobOutcome outcome{finish_};
         for (const auto& entry : running_) {
             const Flow& flow = job_.flows()[entry.first];
             outcome.waiting.push_back(
                 fmt::format("rank {} waits for its flow to rank {} to be acknowledged", flow.from, flow.to));
         }
+        return outcome;
     }
 
 private:
+    /// What the agent waits for. A token holds one of these, and a flow's index.
     enum Cause : std::uint8_t { start, sent, stop, causes };
 
     struct Running {
@@ -34,7 +41,7 @@ private:
         std::uint32_t outstanding = 0;
     };
 
-    Callback callback(Cause cause, std::uint32_t flow) { return {this, flow * causes + cause}; }
+    Callback callback(Cause cause, std::uint32_t flow) { return {id_, flow * causes + cause}; }
 
     void wait_for_next() {
         transport_.wake_at(job_.header().start + job_.flows()[pending_.front()].start,
@@ -57,7 +64,7 @@ private:
         running_.erase(flow);
         if (running_.empty() && pending_.empty()) {
             finish_ = transport_.now();
-            finished_();
+            transport_.notify(finished_);
         }
     }
 
@@ -88,6 +95,7 @@ private:
     std::span<const std::uint32_t> pending_;
     std::map<std::uint32_t, Running> running_;
     Transport& transport_;
+    WaiterId id_;
     Callback finished_;
     Time finish_ = never;
 };
@@ -118,7 +126,7 @@ Connection FlowJob::connection(std::uint32_t flow) const {
             .one_sided = true};
 }
 
-Placer FlowJob::begin() const {
+AgentFactory FlowJob::begin() const {
     return [this](HostId host, Transport& transport, Callback finished) -> std::unique_ptr<Agent> {
         const auto found = by_source_.find(host);
         if (found == by_source_.end()) return nullptr;
@@ -126,8 +134,9 @@ Placer FlowJob::begin() const {
     };
 }
 
-void FlowJob::demand(const DemandSink& sink) const {
+bool FlowJob::demand(const DemandSink& sink) const {
     for (std::uint32_t index = 0; index < flows_.size(); ++index) sink(connection(index), flows_[index].size);
+    return true;
 }
 
 }  // namespace pcclab

@@ -1,3 +1,4 @@
+// The job of every kind that is a list of flows: incast, permutation, poisson and flows.
 #pragma once
 
 #include <unordered_map>
@@ -11,16 +12,17 @@ class FlowJob final : public Job {
 public:
     FlowJob(JobHeader header, std::vector<Flow> flows);
 
-    Placer begin() const override;
-    void demand(const DemandSink& sink) const override;
+    AgentFactory begin() const override;
+    bool demand(const DemandSink& sink) const override;
     std::span<const Flow> flows() const override { return flows_; }
 
     Connection connection(std::uint32_t flow) const;
 
 private:
     std::vector<Flow> flows_;
+    /// Each flow's Connection::turn, which spreads a host's flows over its ports.
     std::vector<std::uint32_t> turns_;
-    /// Each host's flows, by start.
+    /// The indices of each host's flows, in the order of their starts.
     std::unordered_map<HostId, std::vector<std::uint32_t>> by_source_;
 };
 

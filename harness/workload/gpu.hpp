@@ -1,3 +1,4 @@
+// The GPUs whose speeds are known.
 #pragma once
 
 #include <span>
@@ -9,7 +10,7 @@ namespace pcclab {
 
 struct Gpu {
     std::string_view name;
-    /// Each way: its links times the payload rate that NCCL plans with for one.
+    /// NVLink's rate in each direction: the GPU's links times the payload rate that NCCL plans with for one.
     Rate nvlink;
     /// The data sheet's peak for dense 16-bit matrices.
     double flops;
@@ -17,8 +18,8 @@ struct Gpu {
 };
 
 std::span<const Gpu> known_gpus();
-/// The GPU whose name is part of the text, in any letter case, as in "NVIDIA A100-SXM4-40GB". Null if none
-/// is.
+/// Returns the GPU whose name is part of the text, in any letter case, as in "NVIDIA A100-SXM4-40GB", or
+/// null.
 const Gpu* find_gpu(std::string_view text);
 
 }  // namespace pcclab

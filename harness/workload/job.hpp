@@ -1,46 +1,70 @@
+// What every kind of job gives to the back ends and to the result. scenario/jobs/job_kinds.hpp lists the
+// kinds.
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "workload/flow.hpp"
+#include "workload/job_outcome.hpp"
 
 namespace pcclab {
 
-class ProgramLog;
-
-/// What came of a job, summed over its agents.
-struct JobOutcome {
-    /// `never` if it did not finish.
-    Time finish{};
-    /// Who was still waiting for what when the run ended.
-    std::vector<std::string> waiting;
-    /// Null for a flow job.
-    std::shared_ptr<const ProgramLog> log;
-};
+class Program;
+using Json = nlohmann::ordered_json;
 
 /// A job's part on one host. It advances on its own clock and on the messages that reach it.
 class Agent {
 public:
+    Agent() = default;
+    Agent(Agent&&) = delete;
     virtual ~Agent() = default;
-    virtual void report(JobOutcome& outcome) const = 0;
+
+    /// Returns this host's part of the job's outcome so far.
+    virtual JobOutcome outcome() const = 0;
 };
 
-/// Null if the host has no part. The agent asks to be woken at its start, and calls `finished` once.
-using Placer = std::function<std::unique_ptr<Agent>(HostId host, Transport& transport, Callback finished)>;
+/// Makes a host's agent, or returns null if the job has no part there. The agent asks to be woken at the
+/// job's start, and notifies `finished` once.
+using AgentFactory =
+    std::function<std::unique_ptr<Agent>(HostId host, Transport& transport, Callback finished)>;
 using DemandSink = std::function<void(const Connection&, Bytes)>;
 
+/// What a job has whatever its kind.
 struct JobHeader {
     std::uint32_t index = 0;
     std::string name;
     std::string kind;
     Time start{};
+    fabric::Priority priority = fabric::default_priority;
 };
 
-/// The description of a job, which no run changes.
+/// One process of timeline.json, such as a rank, with a thread for each of its streams.
+struct TimelineProcess {
+    struct Event {
+        std::uint32_t thread;
+        Time start;
+        Time end;
+        /// The label and the category are written as they are, so they must need no escaping in JSON.
+        std::string label;
+        std::string_view category;
+        /// The members of a JSON object, without its braces.
+        std::string arguments;
+    };
+
+    std::string name;
+    std::vector<std::string> threads;
+    std::vector<Event> events;
+};
+using TimelineSink = std::function<void(const TimelineProcess&)>;
+
+/// The description of a job, which no run changes. A kind of job must override `begin`, and may override the
+/// rest.
 class Job {
 public:
     explicit Job(JobHeader header) : header_(std::move(header)) {}
@@ -48,12 +72,28 @@ public:
 
     const JobHeader& header() const { return header_; }
 
-    /// For one run of the job.
-    virtual Placer begin() const = 0;
-    /// All that the job will send, without running it. A connection may come more than once.
-    virtual void demand(const DemandSink& sink) const = 0;
-    /// A flow job's entries. Each has the connection whose id is its index.
+    /// Begins one run of the job. The agents that the factory makes belong to that run.
+    virtual AgentFactory begin() const = 0;
+
+    /// Lists all that the job will send, without running it; a connection may come more than once. Returns
+    /// false if only a run can tell. Such a job has no bound, and static routing does not balance its
+    /// traffic.
+    virtual bool demand(const DemandSink& /*sink*/) const { return false; }
+    /// The job's one-sided flows. The id of a one-sided connection is its flow's index here.
     virtual std::span<const Flow> flows() const { return {}; }
+    /// The program that the job's agents run, or null if they are not the ranks of one.
+    virtual const Program* rank_program() const { return nullptr; }
+
+    /// Adds the kind's keys to the job's entry in the summary. It must add the same keys for an empty
+    /// outcome, because a scenario's expectations are checked against those before the run.
+    virtual void add_figures(Json& /*summary*/, const JobOutcome& /*outcome*/) const {}
+    /// Returns the texts of the job's own files in the result, by name. If an earlier job has taken a name,
+    /// this job's index is added to it, as in EndToEnd-2.csv.
+    virtual std::map<std::string, std::string> files(const JobOutcome& /*outcome*/) const { return {}; }
+    /// Lists the job's processes in timeline.json.
+    virtual void timeline(const JobOutcome& /*outcome*/, const TimelineSink& /*sink*/) const {}
+    /// Appends the job's pipeline chart to those of the report. Its times count from `origin`.
+    virtual void add_pipeline_chart(Json& /*charts*/, const JobOutcome& /*outcome*/, Time /*origin*/) const {}
 
 private:
     JobHeader header_;

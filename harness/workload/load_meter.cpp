@@ -7,8 +7,8 @@ namespace pcclab {
 namespace {
 
 /// Gigabits that leave and that enter each part of a partition.
-struct Crossings {
-    explicit Crossings(std::size_t parts) : out(parts), in(parts) {}
+struct CutTraffic {
+    explicit CutTraffic(std::size_t parts) : out(parts), in(parts) {}
 
     void add(std::uint32_t from, std::uint32_t to, double gigabits) {
         if (from == to) return;
@@ -20,7 +20,8 @@ struct Crossings {
     std::vector<double> in;
 };
 
-/// Of equal cuts the first is kept, which is the smallest.
+/// Raises the bound to a cut's time if that is longer, and says whether it did. Of equal cuts the first is
+/// kept, which has the fewest hosts.
 bool tightens(JobLoad& load, double gigabits, double gbps) {
     if (gigabits == 0 || gigabits / gbps <= load.bound_s * (1 + 1e-12)) return false;
     load.bound_s = gigabits / gbps;
@@ -37,12 +38,12 @@ std::string hosts_text(const fabric::Topology& topology, std::vector<HostId> hos
 
 JobLoad LoadMeter::measure(const Job& job) const {
     const fabric::Topology& topology = routes_.wiring().topology();
-    std::vector<Crossings> network;
+    std::vector<CutTraffic> network;
     for (const fabric::Partition& cut : cuts_) network.emplace_back(cut.out_gbps.size());
-    Crossings nvlink{topology.hosts};
+    CutTraffic nvlink{topology.hosts};
     JobLoad load;
     DistinctSum qps;
-    job.demand([&](const Connection& connection, Bytes size) {
+    load.is_known = job.demand([&](const Connection& connection, Bytes size) {
         const double bits = size == Flow::endless ? 0 : size.bits();
         if (stays_in_server(topology, connection)) {
             nvlink.add(connection.from, connection.to, bits / 1e9);
@@ -59,6 +60,11 @@ JobLoad LoadMeter::measure(const Job& job) const {
         for (std::size_t i = 0; nics && i < cuts_.size(); ++i)
             network[i].add(cuts_[i].part_of[nics->sender], cuts_[i].part_of[nics->receiver], bits / 1e9);
     });
+    if (!load.is_known) {
+        load.uses_network = topology.hosts > topology.gpus_per_server;
+        load.priorities = fabric::bit_of(job.header().priority);
+        return load;
+    }
     load.connections = qps.keys();
     load.qps = qps.total();
     if (load.unreachable) return load;

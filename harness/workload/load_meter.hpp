@@ -1,3 +1,4 @@
+// Works out what a job asks of a fabric, and the least time that it can take, without running it.
 #pragma once
 
 #include "analysis/cuts.hpp"
@@ -21,7 +22,7 @@ private:
     std::vector<fabric::Partition> cuts_;
 };
 
-/// "host 3" or "hosts 0-7", by the ids that people know them by.
+/// Returns "host 3" or "hosts 0-7", by the ids that people know the hosts by.
 std::string hosts_text(const fabric::Topology& topology, std::vector<HostId> hosts);
 
 }  // namespace pcclab

@@ -10,7 +10,7 @@ std::optional<NicPair> choose_nics(const fabric::Routes& routes, const Connectio
     };
     for (std::uint32_t shift = 0; shift < gpus; ++shift) {
         const HostId receiver = in_server_of(connection.to, connection.to + shift);
-        // After the one that is asked for, the receiver's own rail comes first.
+        // The NIC that was asked for is tried first, and then the one on the receiver's rail.
         for (std::uint32_t step = 0; step <= gpus && receiver < topology.hosts; ++step) {
             const HostId sender =
                 step == 0 ? connection.via : in_server_of(connection.from, receiver + step - 1);

@@ -18,21 +18,25 @@ inline bool stays_in_server(const fabric::Topology& topology, const Connection& 
     return topology.server_of(connection.from) == topology.server_of(connection.to);
 }
 
-/// The NICs that the connection asks for if they have a path, and otherwise others of the same servers, to be
-/// reached over NVLink: the sender's first, as on a rail-only fabric, and then the receiver's. Nothing if
-/// none have a path.
+/// Returns the NICs that the connection asks for, if they have a path. Otherwise it tries the other NICs of
+/// the same servers, which are reached over NVLink: the sender's first, as on a rail-only fabric, and then
+/// the receiver's. Returns nothing if no pair has a path.
 std::optional<NicPair> choose_nics(const fabric::Routes& routes, const Connection& connection);
 
 /// What a job asks of the fabric.
 struct JobLoad {
-    /// Payload between servers. Endless flows are left out here and in `bound`.
+    /// False if the job cannot list its demand. It is then taken to use the network, at the job's priority,
+    /// and the other figures are 0.
+    bool is_known = true;
+    /// The payload that passes between servers. Endless flows are left out here and in `bound_s`.
     double network_bytes = 0;
-    /// No run is quicker: the payload that must cross a cut, over the cut's bandwidth.
+    /// No run is quicker than this: the payload that must cross the tightest cut, over the cut's bandwidth.
     double bound_s = 0;
-    /// That cut, in words.
+    /// The tightest cut, in words.
     std::string bound_by;
     bool uses_network = false;
-    /// Between servers, and estimates past a few thousand. The QPs include those for clear-to-sends.
+    /// These count what leaves a server, and are estimates past a few thousand. The QPs include those for
+    /// clear-to-sends.
     double connections = 0;
     double qps = 0;
     fabric::PriorityMask priorities = 0;

@@ -30,12 +30,12 @@ Bytes SizeDistribution::at(double share) const {
     return std::max(1_B, Bytes{std::llround(bytes)});
 }
 
-std::vector<Flow> incast(std::span<const Sender> hosts, const Incast& shape, Random& random) {
+std::vector<Flow> incast(std::span<const TrafficSource> hosts, const Incast& shape, Random& random) {
     constexpr std::uint16_t incast_port = 200;
-    std::vector<Sender> order{hosts.begin(), hosts.end()};
+    std::vector<TrafficSource> order{hosts.begin(), hosts.end()};
     double offered = static_cast<double>(hosts.back().rate.bps());
     if (shape.random) {
-        offered = std::accumulate(hosts.begin(), hosts.end(), 0.0, [](double sum, const Sender& host) {
+        offered = std::accumulate(hosts.begin(), hosts.end(), 0.0, [](double sum, const TrafficSource& host) {
             return sum + static_cast<double>(host.rate.bps());
         });
     }
@@ -57,9 +57,9 @@ std::vector<Flow> incast(std::span<const Sender> hosts, const Incast& shape, Ran
     return flows;
 }
 
-std::vector<Flow> permutation(std::span<const Sender> hosts, Bytes size, Random& random) {
-    std::vector<Sender> targets{hosts.begin(), hosts.end()};
-    const auto differs = [](const Sender& a, const Sender& b) { return a.host != b.host; };
+std::vector<Flow> permutation(std::span<const TrafficSource> hosts, Bytes size, Random& random) {
+    std::vector<TrafficSource> targets{hosts.begin(), hosts.end()};
+    const auto differs = [](const TrafficSource& a, const TrafficSource& b) { return a.host != b.host; };
     // About one shuffle in e leaves no host in its place.
     do random.shuffle(targets);
     while (!std::ranges::equal(hosts, targets, differs));
@@ -69,7 +69,7 @@ std::vector<Flow> permutation(std::span<const Sender> hosts, Bytes size, Random&
     return flows;
 }
 
-std::vector<Flow> poisson(std::span<const Sender> hosts, const SizeDistribution& sizes, double load,
+std::vector<Flow> poisson(std::span<const TrafficSource> hosts, const SizeDistribution& sizes, double load,
                           Time until, Random& random) {
     std::vector<Flow> flows;
     const auto count = static_cast<std::uint32_t>(hosts.size());

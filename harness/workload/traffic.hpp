@@ -10,30 +10,30 @@
 namespace pcclab {
 
 /// A host, and the rate of its ports together.
-struct Sender {
+struct TrafficSource {
     HostId host;
     Rate rate;
 };
 
 struct Incast {
     std::uint32_t senders = 1;
-    /// In all; the senders take them in turn.
+    /// The number of flows in one incast. The senders take them in turn.
     std::uint32_t flows = 1;
     Bytes size = Flow::endless;
-    /// Above 0, the incast comes again and again until `until`, offering this share of the receiver's rate.
+    /// With a load above 0, the incast recurs until `until`, and offers this share of the receiver's rate.
     double load = 0;
     Time until{};
-    /// Each time between hosts drawn at random, at Poisson times. The load is then a share of all hosts'
-    /// rates.
+    /// Each incast has hosts that are drawn at random, and comes at a Poisson time. The load is then a share
+    /// of all the hosts' rates.
     bool random = false;
 };
 
-/// From the first hosts to the last.
-std::vector<Flow> incast(std::span<const Sender> hosts, const Incast& shape, Random& random);
+/// The first hosts send to the last.
+std::vector<Flow> incast(std::span<const TrafficSource> hosts, const Incast& shape, Random& random);
 /// Each host sends one flow and receives one, never to itself.
-std::vector<Flow> permutation(std::span<const Sender> hosts, Bytes size, Random& random);
+std::vector<Flow> permutation(std::span<const TrafficSource> hosts, Bytes size, Random& random);
 /// Each host starts flows to random others as a Poisson process that offers `load` of its rate.
-std::vector<Flow> poisson(std::span<const Sender> hosts, const SizeDistribution& sizes, double load,
+std::vector<Flow> poisson(std::span<const TrafficSource> hosts, const SizeDistribution& sizes, double load,
                           Time until, Random& random);
 
 }  // namespace pcclab

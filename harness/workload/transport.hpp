@@ -1,7 +1,9 @@
-// The seam between workloads and back ends. Real verbs can honour all of it.
+// The interface between workloads and back ends. A real NIC can do all of it, through verbs.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
+#include <vector>
 
 #include "link/packet.hpp"
 #include "units/units.hpp"
@@ -17,18 +19,19 @@ inline constexpr std::uint32_t max_channels = 64;
 /// One direction between two GPUs. Its messages complete in order, on both sides.
 struct Connection {
     std::uint32_t job = 0;
-    /// Among the job's connections between these two. Under 2^16, or 2^22 if one-sided.
+    /// The id tells apart the job's connections between these two GPUs, and is under 2^16. A one-sided
+    /// connection's id is its flow's index in Job::flows(), and is under 2^22.
     std::uint32_t id = 0;
     HostId from = 0;
     HostId to = 0;
-    /// The GPU of the sender's server whose NIC should carry it.
+    /// The connection should leave by the NIC of this GPU, which is in the sender's server.
     HostId via = 0;
-    /// Connections that share a NIC count this up, and so take its ports in turn.
+    /// Connections that share a NIC have successive turns, and so take its ports one after another.
     std::uint32_t turn = 0;
     /// Messages take the QPs in turn.
     std::uint32_t qps = 1;
     fabric::Priority priority = fabric::default_priority;
-    /// Plain RDMA writes on one QP: the receiver posts nothing and hears nothing.
+    /// A one-sided connection is plain RDMA writes on one QP: the receiver posts nothing and hears nothing.
     bool one_sided = false;
 };
 
@@ -39,32 +42,51 @@ struct HostPair {
     HostId to = 0;
 };
 
+/// Something that waits for a transport: an agent, a collective in progress, or a part of a back end.
 class Waiter {
 public:
+    /// The token is the waiter's own name for the thing that has happened.
     virtual void resume(std::uint32_t token) = 0;
 
 protected:
     ~Waiter() = default;
 };
 
-struct Callback {
-    void operator()() const { waiter->resume(token); }
+/// A waiter's number in its transport.
+using WaiterId = std::uint32_t;
+inline constexpr WaiterId no_waiter = UINT32_MAX;
 
-    Waiter* waiter = nullptr;
+/// Names whom to resume, and why. It holds no address, so a pending one can be written out and read back.
+struct Callback {
+    WaiterId waiter = no_waiter;
     std::uint32_t token = 0;
 };
 
 struct Collective;
 
-/// What the ranks of one server can ask for. No callback is called before the request has returned.
+/// What the ranks of one server can ask of a back end. No callback is notified before its request has
+/// returned.
 class Transport {
 public:
     using Handle = std::uint32_t;
 
+    /// Numbers a waiter, which must then keep its address. Waiters are added while a run is built, so every
+    /// run of a scenario gives them the same numbers.
+    WaiterId add_waiter(Waiter& waiter) {
+        waiters_.push_back(&waiter);
+        return static_cast<WaiterId>(waiters_.size() - 1);
+    }
+
+    /// Resumes the callback's waiter at once.
+    void notify(Callback callback) const {
+        assert(callback.waiter < waiters_.size() && "the waiter was added to this transport");
+        waiters_[callback.waiter]->resume(callback.token);
+    }
+
     virtual Time now() const = 0;
     virtual void wake_at(Time time, Callback callback) = 0;
 
-    /// `done` is called for each message. Opening a connection again gives the same one, with the new
+    /// `done` is notified for each message. To open a connection again gives the same one, with the new
     /// callback.
     virtual Handle open_send(const Connection& connection, Callback done) = 0;
     virtual Handle open_receive(const Connection& connection, Callback done) = 0;
@@ -75,14 +97,17 @@ public:
     /// Abandons what is posted on a one-sided connection.
     virtual void close(Handle handle) = 0;
 
-    /// Takes the collective as a whole, which starts when every rank has joined. False if this back end wants
-    /// its messages instead.
+    /// Offers the back end a collective as a whole, to start when every rank has joined. Returns false if the
+    /// back end wants the collective's messages instead.
     virtual bool join(const Collective& collective, HostId host, Callback done) = 0;
-    /// Of a collective that was taken whole and has just ended.
+    /// Returns the transfer that held back a collective that was taken whole and has just ended.
     virtual HostPair slowest_transfer(const Collective& collective) const = 0;
 
 protected:
     ~Transport() = default;
+
+private:
+    std::vector<Waiter*> waiters_;
 };
 
 }  // namespace pcclab

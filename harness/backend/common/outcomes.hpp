@@ -7,7 +7,7 @@
 
 namespace pcclab {
 
-/// How far a run is, from 0 to 1.
+/// Estimates how far a run is, from 0 to 1.
 class ShareDone {
 public:
     explicit ShareDone(const Scenario& scenario);
@@ -20,11 +20,12 @@ private:
     double to_deliver_ = 0;
 };
 
-/// Once the agents have reported: sets the record's end, and after a stall adds who waits for what to its
-/// message.
+/// Sets the record's end from the jobs' merged outcomes. After a stall, it adds who waits for what to the
+/// ending's message.
 void conclude_jobs(const Scenario& scenario, RunRecord& record);
 
-/// A flow job's entries all count, started or not, and keep their order. Returns where each job's begin.
+/// Adds a record for each entry of the flow jobs, in order, whether it started or not. Returns where each
+/// job's records begin.
 std::vector<std::size_t> list_flow_entries(const Scenario& scenario, RunRecord& record);
 
 /// Gives the flow its path, or none over NVLink, and its time there with nothing else in the way.

@@ -1,3 +1,4 @@
+// The samples behind one line of a result's plots.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +15,7 @@ namespace pcclab {
 class Track {
 public:
     enum class Kind : std::uint8_t {
-        /// Sampled as a running total, and shown per second.
+        /// The quantity is sampled as a running total, and shown per second.
         total,
         /// The greatest value of each interval.
         peak,
@@ -24,7 +25,7 @@ public:
 
     explicit Track(Kind kind = Kind::total) : kind_(kind) {}
 
-    /// Takes no memory until there is something other than the blank to store.
+    /// A series takes no memory until it has a value that is not blank.
     void sample(std::size_t interval, double value) {
         if (kind_ == Kind::total) value -= std::exchange(total_, value);
         if (kind_ == Kind::level ? std::isnan(value) : value == 0) return;
@@ -32,6 +33,7 @@ public:
         values_[interval] = static_cast<float>(value);
     }
 
+    /// Joins the intervals in pairs.
     void halve() {
         values_.resize(values_.size() + values_.size() % 2, blank());
         for (std::size_t i = 0; i < values_.size(); i += 2) {
@@ -45,7 +47,7 @@ public:
         values_.resize(values_.size() / 2);
     }
 
-    /// For ranking.
+    /// The sum serves to rank the series, so that the busiest are shown.
     double sum() const {
         double total = 0;
         for (const float value : values_) total += value;

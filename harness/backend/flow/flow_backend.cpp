@@ -5,7 +5,7 @@
 #include "backend/common/outcomes.hpp"
 #include "backend/common/track.hpp"
 #include "backend/flow/fluid_transport.hpp"
-#include "workload/program/program_job.hpp"
+#include "workload/program/program.hpp"
 
 namespace pcclab {
 namespace {
@@ -67,14 +67,15 @@ public:
           transport_(scenario, network_),
           series_(scenario),
           from_(std::max(scenario.measure_from, scenario.origin())) {
+        const Callback agent_finished{transport_.add_waiter(*this)};
         for (const auto& job : scenario.jobs) {
-            if (const auto* own = dynamic_cast<const ProgramJob*>(job.get())) {
-                for (const Collective& one : own->program().collectives())
-                    joins_ += static_cast<double>(own->program().times_run(one)) * one.group->size();
+            if (const Program* program = job->rank_program()) {
+                for (const Collective& one : program->collectives())
+                    joins_ += static_cast<double>(program->times_run(one)) * one.group->size();
             }
-            const Placer place = job->begin();
+            const AgentFactory make_agent = job->begin();
             for (HostId host = 0; host < scenario.topology().hosts; ++host) {
-                if (auto agent = place(host, transport_, {this}))
+                if (auto agent = make_agent(host, transport_, agent_finished))
                     agents_.emplace_back(job->header().index, std::move(agent));
             }
         }
@@ -88,7 +89,7 @@ public:
             record.ending.message =
                 "nothing can move: ranks wait for one another, or for a link that stays down";
         record.jobs.resize(scenario_.jobs.size());
-        for (const auto& [job, agent] : agents_) agent->report(record.jobs[job]);
+        for (const auto& [job, agent] : agents_) record.jobs[job].merge(agent->outcome());
         conclude_jobs(scenario_, record);
         gather_flows(record);
         record.series = series_.finish(network_);
@@ -107,14 +108,14 @@ private:
             if (next == never && !runs_to_the_end) return Ending::Kind::stalled;
             const Time time =
                 std::min({next, series_.next_sample(), scenario_.duration, measuring_ ? never : from_});
-            network_.advance(time);
+            network_.advance(time, transport_);
             if (time == series_.next_sample()) {
                 series_.sample(network_);
                 if (watcher_) watcher_([&] { return series_.so_far(); });
             }
             if (time == from_ && !std::exchange(measuring_, true)) {
-                for (const FluidNetwork::FluidFlow& pour : transport_.pours())
-                    unmeasured_.push_back(network_.progress(pour));
+                for (const FluidFlow& fluid : network_.flows())
+                    unmeasured_.push_back(network_.progress(fluid));
             }
             if (time == scenario_.duration && finished_ < agents_.size()) return Ending::Kind::duration;
             if (progress && step % steps_between_reports == 0 &&
@@ -132,7 +133,8 @@ private:
         return total;
     }
 
-    /// A collective's QP may be in several pours.
+    /// Makes a record for each flow and each QP. A collective's QP may be in several fluid flows, which add
+    /// up.
     void gather_flows(RunRecord& record) const {
         const std::vector<std::size_t> first_of_job = list_flow_entries(scenario_, record);
         std::map<std::tuple<std::uint32_t, HostId, HostId, std::uint32_t, std::uint32_t>, std::size_t> places;
@@ -144,42 +146,42 @@ private:
             return entry->second;
         };
         std::size_t index = 0;
-        for (const FluidNetwork::FluidFlow& pour : transport_.pours()) {
-            const double done = network_.progress(pour);
+        for (const FluidFlow& fluid : network_.flows()) {
+            const double done = network_.progress(fluid);
             const double before = index < unmeasured_.size() ? unmeasured_[index] : 0;
             ++index;
-            for (const auto& [connection, size] : pour.phase.transfers) {
+            for (const auto& [connection, size] : fluid.phase.transfers) {
                 if (!connection.one_sided &&
-                    (stays_in_server(scenario_.topology(), connection) || pour.first_start == never))
+                    (stays_in_server(scenario_.topology(), connection) || fluid.first_start == never))
                     continue;
                 for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
                     const std::size_t place = connection.one_sided
                                                   ? first_of_job[connection.job] + connection.id
                                                   : place_of(connection, qp);
-                    add_progress(record.flows[place], record, pour, {connection, size}, done, before);
+                    add_progress(record.flows[place], record, fluid, {connection, size}, done, before);
                 }
             }
         }
         std::ranges::stable_sort(record.flows, {}, &FlowRecord::job);
     }
 
-    /// `done` and `before` are the pour's progress now and at measure_from.
-    void add_progress(FlowRecord& flow, const RunRecord& record, const FluidNetwork::FluidFlow& pour,
+    /// `done` and `before` are the fluid flow's progress at the end and at measure_from.
+    void add_progress(FlowRecord& flow, const RunRecord& record, const FluidFlow& fluid,
                       const Phase::Transfer& transfer, double done, double before) const {
         const Connection& connection = transfer.connection;
         const double bytes = static_cast<double>(transfer.size.count()) / connection.qps;
         flow.delivered += Bytes{std::llround(bytes * done)};
         flow.measured += Bytes{std::llround(bytes * (done - before))};
-        flow.start = std::min(flow.start, pour.first_start);
+        flow.start = std::min(flow.start, fluid.first_start);
         if (!connection.one_sided) flow.size = flow.delivered;
         const bool is_over = connection.one_sided
-                                 ? !pour.fluid && done > 0 && pour.last_end <= record.ending.time
+                                 ? !fluid.solver_id && done > 0 && fluid.last_end <= record.ending.time
                                  : record.jobs[connection.job].finish != never;
-        if (is_over) flow.finish = std::max(flow.finished() ? flow.finish : Time{}, pour.last_end);
-        describe_way(flow, connection);
+        if (is_over) flow.finish = std::max(flow.finished() ? flow.finish : Time{}, fluid.last_end);
+        set_path_and_ideal_time(flow, connection);
     }
 
-    void describe_way(FlowRecord& flow, const Connection& connection) const {
+    void set_path_and_ideal_time(FlowRecord& flow, const Connection& connection) const {
         const QpPlanner& planner = network_.routes().planner();
         std::optional<fabric::Path> path;
         if (!stays_in_server(scenario_.topology(), connection))
@@ -194,11 +196,12 @@ private:
     GoodputSeries series_;
     Time from_;
     bool measuring_ = false;
-    /// Each pour's progress at measure_from.
+    /// Each fluid flow's progress at measure_from.
     std::vector<double> unmeasured_;
     std::vector<std::pair<std::uint32_t, std::unique_ptr<Agent>>> agents_;
     std::size_t finished_ = 0;
-    /// How often ranks will join collectives, which is what the run's time goes into.
+    /// How often ranks will join collectives. That is what the run spends its time on, so it measures
+    /// progress.
     double joins_ = 0;
 };
 

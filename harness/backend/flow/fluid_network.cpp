@@ -1,6 +1,7 @@
 #include "backend/flow/fluid_network.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace pcclab {
 
@@ -12,74 +13,98 @@ FluidNetwork::FluidNetwork(const Scenario& scenario)
     std::ranges::reverse(changes_);
 }
 
-const LinkLoads& FluidNetwork::imprint(FluidFlow& pour) {
-    if (std::exchange(pour.routes_version, routes_version_) != routes_version_)
-        pour.imprint = routes_.imprint(pour.phase);
-    return pour.imprint;
+FluidNetwork::FlowId FluidNetwork::add_flow(Phase phase, std::uint32_t job) {
+    flows_.push_back({std::move(phase), job});
+    return static_cast<FlowId>(flows_.size() - 1);
 }
 
-void FluidNetwork::start(FluidFlow& pour, Callback done) {
-    pour.first_start = std::min(pour.first_start, now_);
-    add(pour, done, 0);
+const LinkLoads& FluidNetwork::loads_of(FlowId id) {
+    FluidFlow& flow = flows_[id];
+    if (std::exchange(flow.routes_version, routes_version_) != routes_version_)
+        flow.loads = routes_.link_loads(flow.phase);
+    return flow.loads;
 }
 
-void FluidNetwork::add(FluidFlow& pour, Callback done, double sent) {
-    const fabric::MaxMin::Id id = solver_.add(imprint(pour).loads);
-    if (id == fluids_.size()) fluids_.emplace_back();
-    fluids_[id] = {&pour, done, {sent, 0, now_}};
-    pour.fluid = id;
+void FluidNetwork::start(FlowId id, Callback done) {
+    FluidFlow& flow = flows_[id];
+    assert(!flow.solver_id && "a flow is sent once at a time");
+    flow.first_start = std::min(flow.first_start, now_);
+    activate(id, done, 0);
 }
 
-FluidNetwork::Fluid FluidNetwork::remove(fabric::MaxMin::Id id) {
-    Fluid& fluid = fluids_[id];
-    set_rate(fluid, 0);
-    fluid.pour->fluid.reset();
-    solver_.remove(id);
-    return std::exchange(fluid, {});
+void FluidNetwork::activate(FlowId id, Callback done, double sent) {
+    const fabric::MaxMin::Id solver_id = solver_.add(loads_of(id).links);
+    if (solver_id == active_.size()) active_.emplace_back();
+    active_[solver_id] = {id, done, {sent, 0, now_}};
+    flows_[id].solver_id = solver_id;
 }
 
-void FluidNetwork::stop(FluidFlow& pour) {
-    pour.drained = progress(pour);
-    pour.last_end = now_;
-    if (pour.fluid) remove(*pour.fluid);
+FluidNetwork::ActiveFlow FluidNetwork::deactivate(fabric::MaxMin::Id solver_id) {
+    ActiveFlow& active = active_[solver_id];
+    set_rate(active, 0);
+    flows_[active.flow].solver_id.reset();
+    solver_.remove(solver_id);
+    return std::exchange(active, {});
 }
 
-double FluidNetwork::progress(const FluidFlow& pour) const {
-    return pour.drained +
-           (pour.fluid ? std::min(1.0, fluids_[*pour.fluid].sent.at(now_) / pour.imprint.bytes) : 0);
+Callback FluidNetwork::finish(fabric::MaxMin::Id solver_id) {
+    const std::uint32_t bottleneck = solver_.bottleneck(solver_id);
+    const ActiveFlow active = deactivate(solver_id);
+    FluidFlow& flow = flows_[active.flow];
+    const std::vector<fabric::LinkLoad>& links = flow.loads.links;
+    flow.slowest = flow.loads.carried[static_cast<std::size_t>(
+        std::ranges::find(links, bottleneck, &fabric::LinkLoad::link) - links.begin())];
+    ++flow.times_sent;
+    flow.last_end = now_ + flow.loads.fill + flow.loads.return_delay;
+    return active.done;
 }
 
-void FluidNetwork::set_rate(Fluid& fluid, double rate) {
-    const LinkLoads& print = fluid.pour->imprint;
-    Meter& job = jobs_[fluid.pour->job];
-    if (print.network_bytes != 0)
-        job.set_rate(now_, job.rate + (rate - fluid.sent.rate) * print.network_bytes / print.bytes);
-    fluid.sent.set_rate(now_, rate);
+void FluidNetwork::stop(FlowId id) {
+    FluidFlow& flow = flows_[id];
+    flow.times_sent = progress(flow);
+    flow.last_end = now_;
+    if (flow.solver_id) deactivate(*flow.solver_id);
+}
+
+double FluidNetwork::progress(const FluidFlow& flow) const {
+    return flow.times_sent +
+           (flow.solver_id ? std::min(1.0, active_[*flow.solver_id].sent.at(now_) / flow.loads.bytes) : 0);
+}
+
+void FluidNetwork::set_rate(ActiveFlow& active, double rate) {
+    const FluidFlow& flow = flows_[active.flow];
+    const LinkLoads& loads = flow.loads;
+    Meter& job = jobs_[flow.job];
+    if (loads.network_bytes != 0)
+        job.set_rate(now_, job.rate + (rate - active.sent.rate) * loads.network_bytes / loads.bytes);
+    active.sent.set_rate(now_, rate);
 }
 
 void FluidNetwork::solve() {
-    for (const fabric::MaxMin::Id id : solver_.solve()) {
-        Fluid& fluid = fluids_[id];
-        const double rate = solver_.rate(id);
-        if (std::abs(rate - fluid.sent.rate) <= rate * 1e-12) continue;
-        set_rate(fluid, rate);
-        const double seconds = std::max(0.0, fluid.pour->imprint.bytes - fluid.sent.amount) / rate;
-        fluid.event = sequence_++;
+    for (const fabric::MaxMin::Id solver_id : solver_.solve()) {
+        ActiveFlow& active = active_[solver_id];
+        const double rate = solver_.rate(solver_id);
+        if (std::abs(rate - active.sent.rate) <= rate * 1e-12) continue;
+        set_rate(active, rate);
+        const double seconds = std::max(0.0, flows_[active.flow].loads.bytes - active.sent.amount) / rate;
+        active.end_event = sequence_++;
         if (seconds < 10 * to_seconds(latest_time))
-            events_.push({now_ + from_seconds(seconds), fluid.event, {nullptr, id}});
+            events_.push({now_ + from_seconds(seconds), active.end_event, {no_waiter, solver_id}});
     }
 }
 
+/// The solver takes new capacities only while it is empty, so every flow leaves it and returns on its new
+/// route.
 void FluidNetwork::change_fabric() {
-    std::vector<Fluid> lifted;
-    for (fabric::MaxMin::Id id = 0; id < fluids_.size(); ++id) {
-        if (fluids_[id].pour != nullptr) lifted.push_back(remove(id));
+    std::vector<ActiveFlow> interrupted;
+    for (fabric::MaxMin::Id solver_id = 0; solver_id < active_.size(); ++solver_id) {
+        if (active_[solver_id].flow != ActiveFlow::unused) interrupted.push_back(deactivate(solver_id));
     }
     routes_.apply_faults(now_);
     ++routes_version_;
     for (std::uint32_t link = 0; link < routes_.capacities().size(); ++link)
         solver_.set_capacity(link, routes_.capacities()[link]);
-    for (const Fluid& fluid : lifted) add(*fluid.pour, fluid.done, fluid.sent.amount);
+    for (const ActiveFlow& active : interrupted) activate(active.flow, active.done, active.sent.amount);
 }
 
 Time FluidNetwork::next_event() {
@@ -89,7 +114,7 @@ Time FluidNetwork::next_event() {
     return std::min(events_.empty() ? never : events_.top().time, changes_.empty() ? never : changes_.back());
 }
 
-void FluidNetwork::advance(Time time) {
+void FluidNetwork::advance(Time time, const Transport& transport) {
     now_ = time;
     if (!changes_.empty() && changes_.back() == now_) {
         changes_.pop_back();
@@ -98,19 +123,8 @@ void FluidNetwork::advance(Time time) {
     while (!events_.empty() && events_.top().time == now_) {
         const Event event = events_.top();
         events_.pop();
-        if (event.callback.waiter != nullptr) {
-            event.callback();
-        } else if (!is_obsolete(event)) {
-            const std::uint32_t link = solver_.bottleneck(event.callback.token);
-            const Fluid fluid = remove(event.callback.token);
-            FluidFlow& pour = *fluid.pour;
-            const std::vector<fabric::LinkLoad>& loads = pour.imprint.loads;
-            pour.slowest = pour.imprint.carried[static_cast<std::size_t>(
-                std::ranges::find(loads, link, &fabric::LinkLoad::link) - loads.begin())];
-            ++pour.drained;
-            pour.last_end = now_ + pour.imprint.fill + pour.imprint.back;
-            fluid.done();
-        }
+        if (is_obsolete(event)) continue;
+        transport.notify(event.callback.waiter == no_waiter ? finish(event.callback.token) : event.callback);
     }
 }
 

@@ -1,28 +1,35 @@
+// The clock of a flow-level run, and the flows that share the links on it.
 #pragma once
 
+#include <deque>
 #include <queue>
 
 #include "backend/flow/fluid_routes.hpp"
 
 namespace pcclab {
 
-/// The clock of a flow-level run, and the fluids that drain on it.
+/// One entry of a flow job, or one phase of a collective. A phase is sent again each time its collective
+/// runs.
+struct FluidFlow {
+    Phase phase;
+    std::uint32_t job = 0;
+    /// The loads are worked out on first use, and again after the routes have changed.
+    LinkLoads loads;
+    std::uint32_t routes_version = 0;
+    /// How many times the flow has been sent, with the fraction of a time that was stopped.
+    double times_sent = 0;
+    Time first_start = never;
+    /// When the last ACK was back, or the flow was stopped.
+    Time last_end{};
+    /// The largest transfer on the link that held the flow back as it ended.
+    HostPair slowest;
+    /// The flow has an id in the solver only while it is being sent.
+    std::optional<fabric::MaxMin::Id> solver_id;
+};
+
 class FluidNetwork {
 public:
-    /// A phase, which may be poured again and again.
-    struct FluidFlow {
-        Phase phase;
-        std::uint32_t job = 0;
-        /// Worked out when it is first poured, and again after the routes change.
-        LinkLoads imprint;
-        std::uint32_t routes_version = 0;
-        /// How many times it has drained, with the part of one that was stopped.
-        double drained = 0;
-        Time first_start = never;
-        Time last_end{};
-        HostPair slowest;
-        std::optional<fabric::MaxMin::Id> fluid;
-    };
+    using FlowId = std::uint32_t;
 
     explicit FluidNetwork(const Scenario& scenario);
 
@@ -30,19 +37,26 @@ public:
     const FluidRoutes& routes() const { return routes_; }
     void wake_at(Time time, Callback callback) { events_.push({time, sequence_++, callback}); }
 
-    const LinkLoads& imprint(FluidFlow& pour);
-    /// It stays where it is until it has drained, when `done` is called, or is stopped.
-    void start(FluidFlow& pour, Callback done);
-    void stop(FluidFlow& pour);
-    /// `drained`, with the part of the pour under way.
-    double progress(const FluidFlow& pour) const;
-    /// Payload between servers so far.
+    /// Adds a flow that is not being sent yet.
+    FlowId add_flow(Phase phase, std::uint32_t job);
+    FluidFlow& flow(FlowId id) { return flows_[id]; }
+    const std::deque<FluidFlow>& flows() const { return flows_; }
+    /// Returns a flow's loads on the current routes.
+    const LinkLoads& loads_of(FlowId id);
+
+    /// `done` is notified when the flow's last byte has left, unless the flow is stopped first.
+    void start(FlowId id, Callback done);
+    void stop(FlowId id);
+    /// Returns how many times the flow has been sent, with the fraction that is under way.
+    double progress(const FluidFlow& flow) const;
+    /// Returns the job's payload that has passed between servers so far.
     double delivered(std::uint32_t job) const { return jobs_[job].at(now_); }
 
-    /// `never` if nothing more will happen.
+    /// Returns `never` if nothing more will happen.
     Time next_event();
-    /// Does what is due then, or only moves the clock if that is earlier.
-    void advance(Time time);
+    /// Moves the clock to a time no later than next_event(), and notifies the transport's waiters that are
+    /// due.
+    void advance(Time time, const Transport& transport);
 
 private:
     struct Event {
@@ -52,7 +66,7 @@ private:
 
         Time time;
         std::uint64_t sequence;
-        /// With no waiter, the token is a fluid that has drained, unless its rate has changed since.
+        /// With no waiter, the event is the end of a flow, and the token is that flow's id in the solver.
         Callback callback;
     };
 
@@ -66,32 +80,42 @@ private:
         Time since{};
     };
 
-    struct Fluid {
-        FluidFlow* pour = nullptr;
+    /// A flow while it is being sent.
+    struct ActiveFlow {
+        static constexpr FlowId unused = UINT32_MAX;
+
+        FlowId flow = unused;
         Callback done;
-        /// Of the imprint's bytes.
+        /// This counts up to the bytes of the flow's largest transfer.
         Meter sent;
-        std::uint64_t event = 0;
+        /// The sequence number of the event that ends the flow at its current rate.
+        std::uint64_t end_event = 0;
     };
 
+    /// The end of a flow is obsolete if its rate has changed since the event was queued.
     bool is_obsolete(const Event& event) const {
-        return event.callback.waiter == nullptr && fluids_[event.callback.token].event != event.sequence;
+        return event.callback.waiter == no_waiter &&
+               active_[event.callback.token].end_event != event.sequence;
     }
-    void add(FluidFlow& pour, Callback done, double sent);
-    Fluid remove(fabric::MaxMin::Id id);
-    void set_rate(Fluid& fluid, double rate);
+    void activate(FlowId id, Callback done, double sent);
+    ActiveFlow deactivate(fabric::MaxMin::Id solver_id);
+    /// Returns whom to notify.
+    Callback finish(fabric::MaxMin::Id solver_id);
+    void set_rate(ActiveFlow& active, double rate);
     void solve();
     void change_fabric();
 
     FluidRoutes routes_;
     fabric::MaxMin solver_;
     std::uint32_t routes_version_ = 1;
-    /// The next is last.
+    /// The times at which faults change the fabric, with the next one last.
     std::vector<Time> changes_;
     std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
     std::uint64_t sequence_ = 1;
     Time now_{};
-    std::vector<Fluid> fluids_;
+    std::deque<FluidFlow> flows_;
+    /// The solver's ids index this list.
+    std::vector<ActiveFlow> active_;
     std::vector<Meter> jobs_;
 };
 

@@ -102,10 +102,11 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
     Hop hop;
     for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
         const QpSpec spec = planner_.data_qp(connection, qp, *routes_);
-        // With no way left, it stays on the old one and waits for the fault to end.
-        const bool has_way = routes_->distance(spec.ends).has_value();
-        const Path path = planner_.path(spec, has_way ? *routes_ : *scenario_.routes);
-        if (has_way && scenario_.fabric.switches.routing >= Routing::spray) {
+        // With no route left, the QP stays on its old one and waits for the fault to end.
+        const bool has_route = routes_->distance(spec.ends).has_value();
+        const Path path = planner_.path(spec, has_route ? *routes_ : *scenario_.routes);
+        const Routing routing = scenario_.fabric.switches.routing;
+        if (has_route && (routing == Routing::spray || routing == Routing::adaptive)) {
             spread(spec.ends, on_wire(bytes), transfer);
         } else {
             for (const PortId port : path.ports) add_load(port, on_wire(bytes), transfer);
@@ -118,7 +119,7 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
         const Bytes frame = std::min(transfer.size, nic.mtu) + nic.header;
         const Time delay = path.round_trip({}) / 2;
         hop = {std::max(hop.latency, path.round_trip(frame) - delay - path.bottleneck().time_for(frame)),
-               std::max(hop.back, path.round_trip(nic.ack_size) - delay)};
+               std::max(hop.return_delay, path.round_trip(nic.ack_size) - delay)};
     }
     const NicPair nics = planner_.nics(connection);
     for (const bool sending : {true, false}) {
@@ -132,70 +133,69 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
     return hop;
 }
 
-LinkLoads FluidRoutes::imprint(const Phase& phase) {
+LinkLoads FluidRoutes::link_loads(const Phase& phase) {
     const Topology& topology = wiring_.topology();
-    LinkLoads print;
+    LinkLoads loads;
     Hop network;
     for (const Phase::Transfer& transfer : phase.transfers) {
-        print.bytes = std::max(print.bytes, count_of(transfer.size));
+        loads.bytes = std::max(loads.bytes, count_of(transfer.size));
         if (stays_in_server(topology, transfer.connection)) {
             cross_nvlink(transfer.connection.from, transfer.connection.to, transfer);
             continue;
         }
-        print.network_bytes += count_of(transfer.size);
+        loads.network_bytes += count_of(transfer.size);
         const Hop hop = cross_network(transfer, phase.slice_share);
-        network = {std::max(network.latency, hop.latency), std::max(network.back, hop.back)};
+        network = {std::max(network.latency, hop.latency), std::max(network.return_delay, hop.return_delay)};
     }
 
-    Serialisation times;
+    Serialisation port;
+    Serialisation nvlink;
     for (const std::uint32_t link : used_) {
         const Sum sum = std::exchange(sums_[link], {});
         if (sum.bytes == 0) continue;
-        print.loads.push_back({link, (sum.bytes + sum.acks) / print.bytes});
-        print.carried.push_back({sum.largest->connection.from, sum.largest->connection.to});
+        loads.links.push_back({link, (sum.bytes + sum.acks) / loads.bytes});
+        loads.carried.push_back({sum.largest->connection.from, sum.largest->connection.to});
         const bool is_port = link < wiring_.ports();
         const double capacity = is_port ? bytes_per_s(wiring_.link(link).rate) : capacities_[link];
-        const std::size_t kind = is_port ? 0 : 1;
-        times.together[kind] = std::max(times.together[kind], sum.bytes / capacity);
-        times.single[kind] = std::max(
-            times.single[kind], std::min(sum.bytes, is_port ? on_wire(print.bytes) : print.bytes) / capacity);
+        Serialisation& times = is_port ? port : nvlink;
+        times.together = std::max(times.together, sum.bytes / capacity);
+        times.single = std::max(times.single,
+                                std::min(sum.bytes, is_port ? on_wire(loads.bytes) : loads.bytes) / capacity);
     }
     used_.clear();
 
-    add_latencies(print, phase, network, times);
-    return print;
+    add_latencies(loads, phase, network, port, nvlink);
+    return loads;
 }
 
-void FluidRoutes::add_latencies(LinkLoads& print, const Phase& phase, Hop network,
-                                Serialisation times) const {
-    const Depth depth = phase.depth;
-    print.back = network.back;
-    print.fill = network.latency * depth.network + wiring_.topology().nvlink.delay * depth.nvlink;
-    if (print.network_bytes == 0) return;
+void FluidRoutes::add_latencies(LinkLoads& loads, const Phase& phase, Hop network, Serialisation port,
+                                Serialisation nvlink) const {
+    const HopCount depth = phase.depth;
+    loads.return_delay = network.return_delay;
+    loads.fill = network.latency * depth.network + wiring_.topology().nvlink.delay * depth.nvlink;
+    if (loads.network_bytes == 0) return;
 
     const double share = phase.slice_share / (phase.fills ? 1 : depth.hops());
     const auto along = [&](double port_s, double nvlink_s) {
         return from_seconds((port_s * depth.network + nvlink_s * depth.nvlink) * share);
     };
     // Channels drift apart, so a slice takes between its own time on a link and that of all channels' slices.
-    const auto between = [&](std::size_t kind) {
-        return std::sqrt(times.together[kind] * times.single[kind]);
-    };
+    const auto between = [](Serialisation times) { return std::sqrt(times.together * times.single); };
     if (phase.fills) {
-        print.fill += along(between(0), between(1)) - from_seconds(between(0) * share);
+        loads.fill += along(between(port), between(nvlink)) - from_seconds(between(port) * share);
     } else {
         // Slices of one burst pass a NIC one behind another, and never meet again.
         const double port_s =
-            print.bytes * share > count_of(scenario_.fabric.nic.burst) ? between(0) : times.single[0];
-        print.chain = std::exchange(print.fill, network.latency) + along(port_s, times.single[1]) +
-                      from_seconds(times.together[0] / depth.hops() - port_s * share);
+            loads.bytes * share > count_of(scenario_.fabric.nic.burst) ? between(port) : port.single;
+        loads.least_time = std::exchange(loads.fill, network.latency) + along(port_s, nvlink.single) +
+                           from_seconds(port.together / depth.hops() - port_s * share);
     }
     // A slot is used again only after a round trip.
-    const Time round = network.latency + network.back + from_seconds(times.single[0] * share);
-    print.chain =
-        std::max(print.chain, from_seconds(std::min(to_seconds(round) * static_cast<double>(phase.windows),
-                                                    to_seconds(latest_time))) -
-                                  network.back);
+    const Time round = network.latency + network.return_delay + from_seconds(port.single * share);
+    loads.least_time = std::max(loads.least_time,
+                                from_seconds(std::min(to_seconds(round) * static_cast<double>(phase.windows),
+                                                      to_seconds(latest_time))) -
+                                    network.return_delay);
 }
 
 }  // namespace pcclab

@@ -1,4 +1,4 @@
-// Where transfers lie in the fabric, as loads on its links, and what the way itself costs them.
+// Lays transfers on the fabric's routes, as loads on its links, and works out the delays of those routes.
 #pragma once
 
 #include "flow/max_min.hpp"
@@ -7,50 +7,53 @@
 
 namespace pcclab {
 
-/// A phase's transfers move in step, as one fluid, whose rate is that of the largest.
+/// What a phase puts on the links. Its transfers move in step, as one fluid, whose rate is that of the
+/// largest.
 struct LinkLoads {
-    std::vector<fabric::LinkLoad> loads;
+    std::vector<fabric::LinkLoad> links;
     /// The largest transfer that each link carries.
     std::vector<HostPair> carried;
-    /// The largest transfer's payload, and all that cross the network.
+    /// The largest transfer's payload, and the payload of all the transfers that cross the network.
     double bytes = 0;
     double network_bytes = 0;
-    /// A clear-to-send's or an ACK's way back, on the longest path.
-    Time back{};
+    /// The time that a clear-to-send or an ACK takes to come back, on the longest path.
+    Time return_delay{};
     /// What the hops add, one after another, to the time of the bytes.
     Time fill{};
-    /// The least time that its steps and round trips take, however free the links are.
-    Time chain{};
+    /// The least time that the phase's steps and round trips take, however free the links are.
+    Time least_time{};
 };
 
-/// Links are the ports as senders, then each GPU's NVLink out and in. Capacities are in bytes a second.
+/// The links are numbered as the sending ports, and then come each GPU's NVLink out and in. Capacities are in
+/// bytes a second.
 class FluidRoutes {
 public:
     explicit FluidRoutes(const Scenario& scenario);
 
     const QpPlanner& planner() const { return planner_; }
     const std::vector<double>& capacities() const { return capacities_; }
-    /// The times at which a fault changes capacities or routes, in order.
+    /// Returns the times at which a fault changes capacities or routes, in order.
     std::vector<Time> changes() const;
     void apply_faults(Time now);
 
-    LinkLoads imprint(const Phase& phase);
+    LinkLoads link_loads(const Phase& phase);
 
 private:
-    /// One kind of hop, as the slowest of a phase's transfers has it.
+    /// The delays of one hop across the network, as the slowest of a phase's transfers has them.
     struct Hop {
         Time latency{};
-        Time back{};
+        Time return_delay{};
     };
 
-    /// In seconds, on the busiest port and on the busiest NVLink: of all the phase's bytes there, and of one
-    /// transfer's.
+    /// The most seconds that a link of one kind, port or NVLink, takes to send all the phase's bytes on it,
+    /// and to send one transfer's.
     struct Serialisation {
-        std::array<double, 2> together{};
-        std::array<double, 2> single{};
+        double together = 0;
+        double single = 0;
     };
 
-    void add_latencies(LinkLoads& print, const Phase& phase, Hop network, Serialisation times) const;
+    void add_latencies(LinkLoads& loads, const Phase& phase, Hop network, Serialisation port,
+                       Serialisation nvlink) const;
     void add_load(std::uint32_t link, double bytes, const Phase::Transfer& transfer);
     void cross_nvlink(HostId from, HostId to, const Phase::Transfer& transfer);
     void spread(fabric::EndpointPair ends, double bytes, const Phase::Transfer& transfer);
@@ -69,7 +72,7 @@ private:
     QpPlanner planner_;
     std::shared_ptr<const fabric::Routes> routes_;
     std::vector<double> capacities_;
-    /// By link, for the phase at hand.
+    /// Each link's sum for the phase at hand, and the links that have one.
     std::vector<Sum> sums_;
     std::vector<std::uint32_t> used_;
 };

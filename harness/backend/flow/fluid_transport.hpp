@@ -1,18 +1,17 @@
+// The flow back end's transport, which serves all the servers.
 #pragma once
 
 #include <deque>
 
-#include "backend/flow/fluid_network.hpp"
+#include "backend/flow/fluid_collective.hpp"
 
 namespace pcclab {
 
-/// Carries every server's flows and collectives as fluids. A collective is always taken whole, so only
-/// one-sided connections are ever opened.
-class FluidTransport final : public Transport {
+/// A collective is always taken whole, so only one-sided connections are ever opened.
+class FluidTransport final : public Transport, Waiter {
 public:
     FluidTransport(const Scenario& scenario, FluidNetwork& network);
     FluidTransport(FluidTransport&&) = delete;
-    ~FluidTransport();
 
     Time now() const override { return network_.now(); }
     void wake_at(Time time, Callback callback) override { network_.wake_at(time, callback); }
@@ -25,31 +24,31 @@ public:
     bool join(const Collective& collective, HostId host, Callback done) override;
     HostPair slowest_transfer(const Collective& collective) const override;
 
+    /// Returns how often ranks have joined collectives so far.
     double joins() const { return joins_; }
-    /// All that has been opened or joined, in that order.
-    const std::deque<FluidNetwork::FluidFlow>& pours() const { return pours_; }
 
 private:
-    class Gathering;
+    /// A token holds an index and a cause, which is a collective's event or the end of a sender's flow.
+    static constexpr std::uint32_t flow_sent = FluidCollective::events;
+    static constexpr std::uint32_t causes = flow_sent + 1;
 
-    /// One flow of a flow job.
-    struct Sending final : Waiter {
-        Sending(FluidNetwork& owner, FluidNetwork::FluidFlow& own, Callback callback)
-            : network(owner), pour(own), done(callback) {}
-        void resume(std::uint32_t /*token*/) override { network.wake_at(pour.last_end, done); }
-
-        FluidNetwork& network;
-        FluidNetwork::FluidFlow& pour;
+    /// A one-sided connection, which carries one entry of a flow job.
+    struct Sender {
+        FluidNetwork::FlowId flow;
         Callback done;
     };
 
+    void resume(std::uint32_t token) override;
+
+    WaiterId id_;
     const Scenario& scenario_;
     FluidNetwork& network_;
-    std::deque<FluidNetwork::FluidFlow> pours_;
-    std::deque<Sending> sendings_;
+    std::vector<Sender> senders_;
+    /// A rank that one collective lets go may join a new one, which must not move the first.
+    std::deque<FluidCollective> collectives_;
+    /// Finds a collective by its job and its id.
+    std::vector<std::vector<std::optional<std::uint32_t>>> collective_index_;
     double joins_ = 0;
-    /// By job and collective.
-    std::vector<std::vector<std::unique_ptr<Gathering>>> gatherings_;
 };
 
 }  // namespace pcclab

@@ -1,6 +1,7 @@
 #include "backend/packet/packet_transport.hpp"
 
-#include "backend/packet/local_step.hpp"
+#include <bit>
+#include <cassert>
 
 namespace pcclab {
 namespace {
@@ -11,30 +12,31 @@ constexpr Bytes clear_to_send_size = 64_B;
 }  // namespace
 
 PacketTransport::PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario)
-    : server_(server),
+    : id_(add_waiter(*this)),
+      server_(server),
       planner_(planner),
       topology_(scenario.topology()),
-      message_cost_(scenario.message_cost) {
-    while (message_cost_ != Time{} && posters_.size() < topology_.gpus_per_server)
-        posters_.emplace_back(server);
-}
-
-PacketTransport::~PacketTransport() = default;
+      message_cost_(scenario.message_cost),
+      proxies_(message_cost_ == Time{} ? 0 : topology_.gpus_per_server) {}
 
 void PacketTransport::wake_at(Time time, Callback callback) {
-    if (free_wakes_.empty()) {
-        free_wakes_.push_back(wakes_.size());
-        wakes_.emplace_back();
-    }
-    wakes_[free_wakes_.back()] = callback;
-    server_.wake_at(time, free_wakes_.back());
-    free_wakes_.pop_back();
+    server_.wake_at(time, std::bit_cast<std::uint64_t>(callback));
 }
 
 void PacketTransport::on_wake(std::uint64_t token) {
-    const Callback callback = wakes_[token];
-    free_wakes_.push_back(token);
-    callback();
+    notify(std::bit_cast<Callback>(token));
+}
+
+void PacketTransport::resume(std::uint32_t token) {
+    const std::uint32_t index = token / causes;
+    if (token % causes == nvlink_crossed) {
+        on_nvlink_crossed(index);
+    } else if (token % causes == proxy_done) {
+        const auto [qp, size] = proxies_[index].messages.pop();
+        server_.post(qp, size);
+    } else {
+        local_collectives_[index].send_piece();
+    }
 }
 
 Transport::Handle PacketTransport::sender_for(fabric::QpKey key) {
@@ -47,21 +49,21 @@ Transport::Handle PacketTransport::open_send(const Connection& connection, Callb
     const Handle handle = sender_for(key_of(connection, connection.to));
     Sender& sender = senders_[handle];
     sender.done = done;
-    if (sender.way != Way::unopened) return handle;
+    if (sender.path != SendPath::unopened) return handle;
 
-    sender.first_strand = static_cast<std::uint32_t>(strands_.size());
+    sender.first_qp = static_cast<std::uint32_t>(send_qps_.size());
     if (connection.one_sided) sender.cleared = INT64_MAX;
     if (stays_in_server(topology_, connection)) {
-        sender.way = Way::nvlink;
-        strands_.push_back({connection});
-        strands_.back().connection.qps = 1;
+        sender.path = SendPath::nvlink;
+        send_qps_.push_back({connection});
+        send_qps_.back().connection.qps = 1;
         return handle;
     }
     sender.nic = planner_.nics(connection).sender;
-    sender.way = sender.nic == topology_.nic_owner(connection.from) ? Way::direct : Way::relayed;
+    sender.path = sender.nic == topology_.nic_owner(connection.from) ? SendPath::direct : SendPath::relayed;
     for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
         const fabric::QpSpec spec = planner_.data_qp(connection, qp, server_.routes());
-        strands_.push_back({connection, qp, spec, server_.open_qp(spec)});
+        send_qps_.push_back({connection, qp, spec, server_.open_qp(spec)});
     }
     return handle;
 }
@@ -85,19 +87,19 @@ Transport::Handle PacketTransport::open_receive(const Connection& connection, Ca
 
 /// NVLink carries whole messages, so a long one would shut others out.
 Bytes PacketTransport::largest_message(Handle handle) const {
-    return senders_[handle].way == Way::direct ? Flow::endless : 1_MiB;
+    return senders_[handle].path == SendPath::direct ? Flow::endless : 1_MiB;
 }
 
 void PacketTransport::post_send(Handle handle, Bytes size) {
     Sender& sender = senders_[handle];
-    SendQp& strand =
-        strands_[sender.first_strand + sender.posted++ % strands_[sender.first_strand].connection.qps];
-    strand.first_post = std::min(strand.first_post, now());
-    strand.posted += size;
-    ++strand.messages_posted;
+    SendQp& send_qp =
+        send_qps_[sender.first_qp + sender.posted++ % send_qps_[sender.first_qp].connection.qps];
+    send_qp.first_post = std::min(send_qp.first_post, now());
+    send_qp.posted += size;
+    ++send_qp.messages_posted;
 
     sender.waiting.push(size);
-    if (sender.way == Way::relayed) {
+    if (sender.path == SendPath::relayed) {
         cross_nvlink(handle, sender.nic, size);
     } else {
         ++sender.at_nic;
@@ -116,16 +118,11 @@ void PacketTransport::post_receive(Handle handle, Bytes size) {
 }
 
 void PacketTransport::post(HostId rank, fabric::Server::QpHandle qp, Bytes size) {
-    if (posters_.empty()) return server_.post(qp, size);
-    Poster& poster = posters_[local(rank)];
-    poster.messages.push({qp, size});
-    poster.busy_until = std::max(now(), poster.busy_until) + message_cost_;
-    wake_at(poster.busy_until, {&poster});
-}
-
-void PacketTransport::Poster::resume(std::uint32_t /*token*/) {
-    const auto [qp, size] = messages.pop();
-    server.post(qp, size);
+    if (proxies_.empty()) return server_.post(qp, size);
+    Proxy& proxy = proxies_[local(rank)];
+    proxy.messages.push({qp, size});
+    proxy.busy_until = std::max(now(), proxy.busy_until) + message_cost_;
+    wake_at(proxy.busy_until, own_callback(proxy_done, local(rank)));
 }
 
 void PacketTransport::clear_to_send(fabric::QpKey key) {
@@ -137,12 +134,12 @@ void PacketTransport::clear_to_send(fabric::QpKey key) {
 void PacketTransport::launch(Handle handle) {
     for (Sender& sender = senders_[handle]; sender.at_nic > 0 && sender.cleared > 0;
          --sender.at_nic, --sender.cleared) {
-        const Connection& connection = strands_[sender.first_strand].connection;
+        const Connection& connection = send_qps_[sender.first_qp].connection;
         const Bytes size = sender.waiting.pop();
-        if (sender.way == Way::nvlink) {
+        if (sender.path == SendPath::nvlink) {
             cross_nvlink(handle, connection.to, size);
         } else {
-            post(connection.from, strands_[sender.first_strand + sender.launched++ % connection.qps].handle,
+            post(connection.from, send_qps_[sender.first_qp + sender.launched++ % connection.qps].handle,
                  size);
         }
     }
@@ -151,33 +148,34 @@ void PacketTransport::launch(Handle handle) {
 void PacketTransport::cross_nvlink(Handle handle, HostId to, Bytes size) {
     Sender& sender = senders_[handle];
     sender.on_nvlink.push(size);
-    wake_at(server_.nvswitch().transfer(now(), local(strands_[sender.first_strand].connection.from),
-                                        local(to), size),
-            {this, handle});
+    wake_at(server_.nvswitch().transfer(now(), local(send_qps_[sender.first_qp].connection.from), local(to),
+                                        size),
+            own_callback(nvlink_crossed, handle));
 }
 
-void PacketTransport::resume(std::uint32_t token) {
-    Sender& sender = senders_[token];
-    SendQp& strand = strands_[sender.first_strand];
+void PacketTransport::on_nvlink_crossed(Handle handle) {
+    Sender& sender = senders_[handle];
+    SendQp& send_qp = send_qps_[sender.first_qp];
     const Bytes size = sender.on_nvlink.pop();
-    if (strand.closed) return;
-    if (sender.way == Way::relayed) {
+    if (send_qp.closed) return;
+    if (sender.path == SendPath::relayed) {
         ++sender.at_nic;
-        launch(token);
+        launch(handle);
         return;
     }
-    strand.delivered += size;
-    if (const Connection& connection = strand.connection; !connection.one_sided) {
+    send_qp.delivered += size;
+    if (const Connection& connection = send_qp.connection; !connection.one_sided) {
         on_received(receiver_index_.at(key_of(connection, connection.from)), 0);
     }
-    on_sent(token, 0);
+    on_sent(handle, 0);
 }
 
 void PacketTransport::close(Handle handle) {
-    SendQp& strand = strands_[senders_[handle].first_strand];
-    strand.closed = true;
-    strand.last_completion = now();
-    if (strand.spec) server_.close_qp(strand.handle);
+    SendQp& send_qp = send_qps_[senders_[handle].first_qp];
+    assert(send_qp.connection.one_sided && "only a one-sided connection is closed");
+    send_qp.closed = true;
+    send_qp.last_completion = now();
+    if (send_qp.spec) server_.close_qp(send_qp.handle);
 }
 
 void PacketTransport::on_completion(const fabric::Completion& completion) {
@@ -196,14 +194,14 @@ void PacketTransport::on_completion(const fabric::Completion& completion) {
 // A callback may open connections, which moves the vectors, so these two hold no reference across one.
 
 void PacketTransport::on_sent(Handle handle, std::uint32_t qp) {
-    const std::uint32_t first = senders_[handle].first_strand;
-    const std::uint32_t qps = strands_[first].connection.qps;
-    ++strands_[first + qp].messages_completed;
-    strands_[first + qp].last_completion = now();
-    while (strands_[first + senders_[handle].completed % qps].messages_completed >
+    const std::uint32_t first = senders_[handle].first_qp;
+    const std::uint32_t qps = send_qps_[first].connection.qps;
+    ++send_qps_[first + qp].messages_completed;
+    send_qps_[first + qp].last_completion = now();
+    while (send_qps_[first + senders_[handle].completed % qps].messages_completed >
            senders_[handle].completed / qps) {
         ++senders_[handle].completed;
-        Callback{senders_[handle].done}();
+        notify(senders_[handle].done);
     }
 }
 
@@ -219,22 +217,25 @@ void PacketTransport::on_received(Handle handle, std::uint32_t qp) {
                                                 receiver.expected.pop()),
                     receiver.done);
         } else {
-            Callback{receiver.done}();
+            notify(receiver.done);
         }
     }
 }
 
 bool PacketTransport::join(const Collective& collective, HostId /*host*/, Callback done) {
     if (collective.group->servers().size() != 1) return false;
-    std::unique_ptr<LocalStep>& step = local_steps_[&collective];
-    if (!step)
-        step = std::make_unique<LocalStep>(*this, server_.nvswitch(), topology_.gpus_per_server, collective);
-    step->join(done);
+    const auto [entry, added] =
+        local_index_.try_emplace({collective.job, collective.id}, local_collectives_.size());
+    if (added) {
+        local_collectives_.emplace_back(*this, server_.nvswitch(), topology_.gpus_per_server, collective,
+                                        own_callback(piece_sent, entry->second));
+    }
+    local_collectives_[entry->second].join(done);
     return true;
 }
 
 HostPair PacketTransport::slowest_transfer(const Collective& collective) const {
-    return local_steps_.at(&collective)->largest_transfer();
+    return local_collectives_[local_index_.at({collective.job, collective.id})].largest_transfer();
 }
 
 }  // namespace pcclab

@@ -1,9 +1,16 @@
+// The packet back end's transport. It does what NCCL's proxy thread does for one server.
+//
+// A receiver posts a receive by writing a clear-to-send to the sender, on a QP of its own. The sender holds
+// each message until it has a clear-to-send, and then writes it on the next of the connection's QPs. Messages
+// may end out of order on several QPs, and both sides report them in order. A connection that uses another
+// GPU's NIC crosses NVLink first or last, and one inside a server uses NVLink alone.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <vector>
 
+#include "backend/packet/local_collective.hpp"
 #include "scenario/qp_planner.hpp"
 #include "server/server.hpp"
 #include "support/ring_queue.hpp"
@@ -11,16 +18,13 @@
 
 namespace pcclab {
 
-class LocalStep;
-
-/// Carries the connections of one simulated server, over its QPs and its NVLink.
 class PacketTransport final : public Transport, public fabric::Application, Waiter {
 public:
     /// One QP of a connection that this server sends on, or the whole connection if it stays on NVLink.
     struct SendQp {
         Connection connection;
         std::uint32_t qp = 0;
-        /// Nothing on NVLink.
+        /// A connection on NVLink has no QP.
         std::optional<fabric::QpSpec> spec;
         fabric::Server::QpHandle handle{};
         Time first_post = never;
@@ -28,14 +32,13 @@ public:
         Bytes posted;
         std::uint64_t messages_posted = 0;
         std::uint64_t messages_completed = 0;
-        /// Counted only on NVLink; a NIC counts its own.
+        /// This is counted only on NVLink, because a NIC counts its own.
         Bytes delivered;
         bool closed = false;
     };
 
     PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario);
     PacketTransport(PacketTransport&&) = delete;
-    ~PacketTransport();
 
     Time now() const override { return server_.now(); }
     void wake_at(Time time, Callback callback) override;
@@ -49,18 +52,19 @@ public:
     HostPair slowest_transfer(const Collective& collective) const override;
 
     fabric::Server& server() const { return server_; }
-    const std::vector<SendQp>& strands() const { return strands_; }
+    const std::vector<SendQp>& strands() const { return send_qps_; }
 
 private:
-    /// `relayed` crosses NVLink to another GPU's NIC first.
-    enum class Way : std::uint8_t { unopened, nvlink, direct, relayed };
+    /// A `relayed` connection crosses NVLink to another GPU's NIC first.
+    enum class SendPath : std::uint8_t { unopened, nvlink, direct, relayed };
 
     struct Sender {
-        Way way = Way::unopened;
+        SendPath path = SendPath::unopened;
         HostId nic = 0;
-        std::uint32_t first_strand = 0;
+        std::uint32_t first_qp = 0;
         Callback done;
-        /// Posted and not yet launched. The first `at_nic` of them have reached the NIC.
+        /// The messages that are posted and not yet launched. The first `at_nic` of them have reached the
+        /// NIC.
         RingQueue<Bytes> waiting;
         std::uint32_t at_nic = 0;
         /// Clear-to-sends in hand, which may come before the connection is opened here.
@@ -75,7 +79,8 @@ private:
         Connection connection;
         Callback done;
         std::optional<fabric::Server::QpHandle> signal_qp;
-        /// Messages by QP, and those reported, which go in the order of sending.
+        /// The messages that have arrived on each QP, and how many have been reported, in the order of
+        /// sending.
         std::vector<std::uint64_t> arrived;
         std::uint64_t completed = 0;
         /// The GPU whose NIC takes the messages in, if they cross NVLink from there, and then the sizes of
@@ -84,19 +89,26 @@ private:
         RingQueue<Bytes> expected;
     };
 
-    /// A rank's software, which takes `nic.message_cost` over each message.
-    struct Poster final : Waiter {
-        explicit Poster(fabric::Server& own) : server(own) {}
-        void resume(std::uint32_t token) override;
-
-        fabric::Server& server;
+    /// A rank's proxy, which takes `nic.message_cost` to post each message.
+    struct Proxy {
         Time busy_until{};
         RingQueue<std::pair<fabric::Server::QpHandle, Bytes>> messages;
     };
 
+    /// What the transport itself waits for. A token holds one of these, and an index.
+    enum Cause : std::uint8_t {
+        /// A message of that sender has crossed NVLink.
+        nvlink_crossed,
+        /// That GPU's proxy has finished with a message.
+        proxy_done,
+        /// A piece of that local collective has left.
+        piece_sent,
+        causes
+    };
+
+    Callback own_callback(Cause cause, std::uint32_t index) const { return {id_, index * causes + cause}; }
     void on_completion(const fabric::Completion& completion) override;
     void on_wake(std::uint64_t token) override;
-    /// A message of sender `token` has crossed NVLink.
     void resume(std::uint32_t token) override;
 
     fabric::QpKey key_of(const Connection& connection, HostId peer) const {
@@ -108,24 +120,26 @@ private:
     void clear_to_send(fabric::QpKey key);
     void launch(Handle handle);
     void cross_nvlink(Handle handle, HostId to, Bytes size);
+    void on_nvlink_crossed(Handle handle);
     void on_sent(Handle handle, std::uint32_t qp);
     void on_received(Handle handle, std::uint32_t qp);
 
+    WaiterId id_;
     fabric::Server& server_;
     const QpPlanner& planner_;
     const fabric::Topology& topology_;
     Time message_cost_;
-    /// By GPU, if messages have a cost.
-    std::vector<Poster> posters_;
-    /// Both by the other end's server and the connection's label.
+    /// Each GPU has a proxy, unless messages cost nothing.
+    std::vector<Proxy> proxies_;
+    /// Both are keyed by the other end's server and the connection's label.
     fabric::QpMap sender_index_;
     fabric::QpMap receiver_index_;
     std::vector<Sender> senders_;
     std::vector<Receiver> receivers_;
-    std::vector<SendQp> strands_;
-    std::vector<Callback> wakes_;
-    std::vector<std::size_t> free_wakes_;
-    std::map<const Collective*, std::unique_ptr<LocalStep>> local_steps_;
+    std::vector<SendQp> send_qps_;
+    std::vector<LocalCollective> local_collectives_;
+    /// Finds a local collective by its job and its id.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> local_index_;
 };
 
 }  // namespace pcclab

@@ -1,10 +1,12 @@
+// The job kinds that are lists of flows: incast, permutation, poisson and flows.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "formats/flow_files.hpp"
-#include "scenario/jobs/job_keys.hpp"
+#include "scenario/jobs/job_kinds.hpp"
 #include "support/text.hpp"
+#include "workload/flow_job.hpp"
 #include "workload/traffic.hpp"
 
 namespace pcclab {
@@ -12,9 +14,9 @@ namespace {
 
 constexpr Range<double> loads{1e-6, 100};
 
-std::vector<Sender> senders_of(const JobKeys& job) {
+std::vector<TrafficSource> senders_of(const JobKeys& job) {
     const fabric::Wiring& wiring = *job.scenario.wiring;
-    std::vector<Sender> senders;
+    std::vector<TrafficSource> senders;
     for (const HostId host : job.hosts) {
         const HostId owner = wiring.topology().nic_owner(host);
         Rate rate;
@@ -28,7 +30,7 @@ std::vector<Sender> senders_of(const JobKeys& job) {
     return senders;
 }
 
-/// When new flows stop coming.
+/// Reads the time at which new flows stop coming.
 Time arrivals_end(JobKeys& job) {
     if (job.scenario.duration == never) {
         return job.keys.need("until", R"(until = "10ms", or a duration for the scenario)", positive_time);
@@ -84,7 +86,7 @@ Flow read_entry(Section& entry, const JobKeys& job) {
                     .size = entry.find("size", transfer_sizes).value_or(Flow::endless),
                     .start = entry.get("start", Time{}, any_time),
                     .until = entry.find("until", positive_time).value_or(never),
-                    .priority = read_priority(entry, job.priority)};
+                    .priority = read_priority(entry, job.header.priority)};
     entry.finish();
     if (flow.from == flow.to) entry.fail("dst", "is the same as src", "name another host");
     if (flow.until != never && flow.size != Flow::endless) {
@@ -95,13 +97,30 @@ Flow read_entry(Section& entry, const JobKeys& job) {
 }
 
 std::vector<Flow> with_priority(std::vector<Flow> flows, const JobKeys& job) {
-    for (Flow& flow : flows) flow.priority = job.priority;
+    for (Flow& flow : flows) flow.priority = job.header.priority;
     return flows;
+}
+
+std::unique_ptr<Job> make_flow_job(JobKeys& job, std::vector<Flow> flows) {
+    job.keys.finish();
+    if (flows.empty()) job.keys.fail("", "comes to no flows", "list some, or raise its load or until");
+    if (std::ssize(flows) > max_flows) {
+        job.keys.fail("", fmt::format("comes to over {} flows", with_commas(max_flows)),
+                      "lower its load or until");
+    }
+    const auto never_ends = [](const Flow& flow) {
+        return flow.size == Flow::endless && flow.until == never;
+    };
+    if (job.scenario.duration == never && std::ranges::any_of(flows, never_ends)) {
+        job.keys.fail("size", "is missing, so its flows would never end",
+                      R"(add size = "10MB" or until = "10ms", or a duration for the scenario)");
+    }
+    return std::make_unique<FlowJob>(job.header, std::move(flows));
 }
 
 }  // namespace
 
-std::vector<Flow> read_incast(JobKeys& job) {
+std::unique_ptr<Job> read_incast(JobKeys& job) {
     Section& keys = job.keys;
     const auto others = static_cast<std::uint32_t>(job.hosts.size() - 1);
     Incast shape;
@@ -110,20 +129,22 @@ std::vector<Flow> read_incast(JobKeys& job) {
     shape.load = keys.find("load", loads).value_or(0);
     if (shape.load == 0) {
         shape.size = keys.find("size", transfer_sizes).value_or(Flow::endless);
-        return stopped(job, with_priority(incast(senders_of(job), shape, job.random), job));
+        return make_flow_job(job,
+                             stopped(job, with_priority(incast(senders_of(job), shape, job.random), job)));
     }
     shape.size = keys.need("size", R"(size = "1MB": an incast that recurs must end)", transfer_sizes);
     shape.until = arrivals_end(job);
     keys.update("random", shape.random);
-    return with_priority(incast(senders_of(job), shape, job.random), job);
+    return make_flow_job(job, with_priority(incast(senders_of(job), shape, job.random), job));
 }
 
-std::vector<Flow> read_permutation(JobKeys& job) {
+std::unique_ptr<Job> read_permutation(JobKeys& job) {
     const Bytes size = job.keys.find("size", transfer_sizes).value_or(Flow::endless);
-    return stopped(job, with_priority(permutation(senders_of(job), size, job.random), job));
+    return make_flow_job(job,
+                         stopped(job, with_priority(permutation(senders_of(job), size, job.random), job)));
 }
 
-std::vector<Flow> read_poisson(JobKeys& job) {
+std::unique_ptr<Job> read_poisson(JobKeys& job) {
     Section& keys = job.keys;
     SizeDistribution sizes;
     if (const auto size = keys.has("cdf") ? std::nullopt : keys.find("size", transfer_sizes)) {
@@ -136,17 +157,18 @@ std::vector<Flow> read_poisson(JobKeys& job) {
         sizes = read_size_distribution(input_file(keys, "cdf", job.scenario));
     }
     const double load = keys.need("load", "load = 0.5", loads);
-    return with_priority(poisson(senders_of(job), sizes, load, arrivals_end(job), job.random), job);
+    return make_flow_job(
+        job, with_priority(poisson(senders_of(job), sizes, load, arrivals_end(job), job.random), job));
 }
 
-std::vector<Flow> read_flow_list(JobKeys& job) {
+std::unique_ptr<Job> read_flow_list(JobKeys& job) {
     Section& keys = job.keys;
     if (keys.has("file") && keys.has("list")) keys.fail("list", "and file are both given", "keep one");
     if (keys.has("file")) {
         if (keys.has("ranks")) {
             keys.fail("ranks", "has no meaning with a file, which names its own hosts", "remove it");
         }
-        return flows_from_file(job);
+        return make_flow_job(job, flows_from_file(job));
     }
     if (!keys.has("list")) {
         keys.fail_missing("list",
@@ -154,7 +176,7 @@ std::vector<Flow> read_flow_list(JobKeys& job) {
     }
     std::vector<Flow> flows;
     for (Section& entry : keys.tables("list")) flows.push_back(read_entry(entry, job));
-    return stopped(job, std::move(flows));
+    return make_flow_job(job, stopped(job, std::move(flows)));
 }
 
 }  // namespace pcclab

@@ -1,3 +1,4 @@
+// What the reader of a job's keys is given.
 #pragma once
 
 #include "scenario/keys.hpp"
@@ -12,11 +13,10 @@ struct JobKeys {
     Section& keys;
     Scenario& scenario;
     JobHeader header;
-    /// By rank.
+    /// The host of each rank.
     std::vector<HostId> hosts;
-    fabric::Priority priority;
     Random random;
-    /// Its trace, if that has been read already.
+    /// The job's trace, if that has been read already.
     TraceInput* capture = nullptr;
 };
 
@@ -27,10 +27,5 @@ inline fabric::Priority read_priority(Section& keys, fabric::Priority fallback) 
 
 /// Throws InputError if a job would take longer than any time may be.
 void check_time(const Section& keys, double seconds);
-
-std::vector<Flow> read_incast(JobKeys& job);
-std::vector<Flow> read_permutation(JobKeys& job);
-std::vector<Flow> read_poisson(JobKeys& job);
-std::vector<Flow> read_flow_list(JobKeys& job);
 
 }  // namespace pcclab

@@ -107,14 +107,14 @@ void read_pipeline(Section& keys, Pipeline& pipeline, std::optional<Schedule> sc
                    const Origin& origin) {
     const std::uint32_t given = keys.find<std::uint32_t>("chunks", {1, 1024}).value_or(chunks);
     pipeline.schedule = schedule.value_or(given > 1 ? Schedule::interleaved : Schedule::one_f_one_b);
-    keys.choose("schedule", pipeline.schedule, {schedule_names.begin(), schedule_names.end()});
+    keys.choice("schedule", pipeline.schedule, schedule_names);
     // Chunks go with interleaving alone, so that a sweep over schedules can keep them.
     pipeline.chunks = pipeline.schedule != Schedule::interleaved ? 1 : (given != 0 ? given : 2);
     keys.update("microbatches", pipeline.microbatches, {1, 100'000});
-    if (const std::string needs = pipeline.objection(); !needs.empty()) {
+    if (const std::string needs = pipeline.unmet_requirement(); !needs.empty()) {
         throw InputError(
             keys.has("schedule") ? keys.origin("schedule") : origin,
-            fmt::format("{} cannot run {} on {}", schedule_names[static_cast<std::size_t>(pipeline.schedule)],
+            fmt::format("{} cannot run {} on {}", name_of(pipeline.schedule),
                         counted(pipeline.microbatches, "micro-batch"), counted(pipeline.stages, "stage")),
             "give it " + needs);
     }

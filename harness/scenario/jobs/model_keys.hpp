@@ -6,7 +6,8 @@
 
 namespace pcclab {
 
-/// `tp`, `pp`, `ep`, and `dp` or `gpus`, over `plan`. Where nothing gives the size, it is `available`.
+/// Reads `tp`, `pp`, `ep`, and `dp` or `gpus`, over the defaults in `plan`. Where nothing gives the number of
+/// GPUs, it is `available`.
 ParallelPlan read_plan(Section& keys, ParallelPlan plan, std::uint32_t available, const Origin& origin);
 
 /// Sets the pipeline's schedule, micro-batches and chunks, which hold their defaults. Throws InputError if
@@ -19,7 +20,7 @@ struct ModelWorkload {
     TrainingWorkload workload;
 };
 
-/// Files that it reads are kept in the scenario.
+/// Reads a model and its plan, and makes their workload. The files that it reads are kept in the scenario.
 ModelWorkload read_model_workload(Section& keys, Scenario& scenario, std::uint32_t available);
 
 }  // namespace pcclab

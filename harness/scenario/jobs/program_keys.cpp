@@ -11,7 +11,15 @@
 namespace pcclab {
 namespace {
 
-void pack_trees_for(JobKeys& job, Tuning& tuning) {
+/// Reads a key that names one of `values`. Returns nothing for "auto", which is the default.
+template <class T>
+std::optional<T> choose_or_auto(Section& keys, std::string_view key, const std::vector<T>& values) {
+    std::vector<Named<std::optional<T>>> rows{{std::nullopt, "auto"}};
+    for (const T value : values) rows.push_back({value, name_of(value)});
+    return keys.choose_row(key, rows, "auto").value;
+}
+
+void pack_trees_for(JobKeys& job, CollectiveTuning& tuning) {
     if (job.hosts.size() > most_packed_ranks) {
         job.keys.fail("algorithm", fmt::format("is tree-packing, on {} ranks", job.hosts.size()),
                       fmt::format("keep to {} ranks, or choose another", most_packed_ranks));
@@ -21,7 +29,7 @@ void pack_trees_for(JobKeys& job, Tuning& tuning) {
     if (allreduce_cut(graph).gbps == 0)
         job.keys.fail("algorithm", "is tree-packing, and no tree joins these ranks",
                       "choose ranks that reach each other through switches");
-    // A bound on effort, not on time, so that the trees are the same on every machine.
+    // The search is bounded by its steps and not by time, so that the trees are the same on every machine.
     int steps_left = 20'000;
     const auto packing = std::make_shared<const fabric::TreePacking>(pack_trees(
         graph, [&] { return --steps_left > 0; }, tuning.channels != 0 ? tuning.channels : max_channels));
@@ -36,21 +44,14 @@ void pack_trees_for(JobKeys& job, Tuning& tuning) {
 
 Program begin_program(JobKeys& job, std::uint32_t iterations, const std::vector<Algorithm>& algorithms) {
     Section& keys = job.keys;
-    Tuning tuning{.software_latency = job.scenario.gpu != nullptr};
-    std::vector<std::string> names{"auto"};
-    for (const Algorithm algorithm : algorithms) names.emplace_back(name_of(algorithm));
-    std::size_t choice = 0;
-    keys.choose("algorithm", choice, names);
-    if (choice != 0) tuning.algorithm = algorithms[choice - 1];
-
-    names = {"auto"};
-    names.insert(names.end(), protocol_names.begin(), protocol_names.end());
-    keys.choose("protocol", choice = 0, names);
-    if (choice != 0) tuning.protocol = static_cast<Protocol>(choice - 1);
-
+    CollectiveTuning tuning{.software_latency = job.scenario.gpu != nullptr};
+    tuning.algorithm = choose_or_auto(keys, "algorithm", algorithms);
+    std::vector<Protocol> protocols;
+    for (const Named<Protocol>& row : protocol_names) protocols.push_back(row.value);
+    tuning.protocol = choose_or_auto(keys, "protocol", protocols);
     keys.update("channels", tuning.channels, {0, max_channels});
     if (tuning.algorithm == Algorithm::tree_packing) pack_trees_for(job, tuning);
-    tuning.connections = {keys.get("qps", 1U, {1, max_qps_per_connection}), job.priority,
+    tuning.connections = {keys.get("qps", 1U, {1, max_qps_per_connection}), job.header.priority,
                           keys.get("pxn", true)};
     Program program{job.header.index, tuning, *job.scenario.routes, iterations};
     program.seed = job.scenario.fabric.seed;
@@ -65,12 +66,12 @@ void check_program(const JobKeys& job, const Program& program) {
                       "use fewer iterations, micro-batches or ranks");
     }
     check_time(job.keys, program.longest_compute_s());
-    std::map<const Communicator*, double> connections;
+    std::map<std::uint32_t, double> connections;
     double total = 0;
     for (const Collective& collective : program.collectives()) {
         const double ranks = collective.group->size();
         const bool meets_all = is_direct(collective.operation) && is_shared_out(collective.operation);
-        double& most = connections[collective.group];
+        double& most = connections[collective.group->serial()];
         const double own = std::max(most, ranks * (meets_all ? ranks - 1 : 1) * collective.method.channels);
         total += own - std::exchange(most, own);
     }

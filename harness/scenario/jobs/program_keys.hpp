@@ -1,15 +1,15 @@
 // The keys that every job with collectives has.
 #pragma once
 
-#include "scenario/jobs/job_keys.hpp"
-#include "workload/program/program_job.hpp"
+#include "scenario/jobs/job_kinds.hpp"
+#include "scenario/jobs/program_job.hpp"
 
 namespace pcclab {
 
 inline constexpr Range<std::uint32_t> gpu_counts{1, fabric::max_hosts};
 inline constexpr Range<std::uint32_t> iteration_counts{1, 100'000};
 
-/// An empty program with the job's tuning. `algorithms` are those that it may name.
+/// Returns an empty program with the job's tuning. `algorithms` are those that the job may name.
 Program begin_program(JobKeys& job, std::uint32_t iterations,
                       const std::vector<Algorithm>& algorithms = {Algorithm::ring, Algorithm::tree,
                                                                   Algorithm::halving_doubling,
@@ -18,15 +18,12 @@ Program begin_program(JobKeys& job, std::uint32_t iterations,
 void check_program(const JobKeys& job, const Program& program);
 /// Keeps the job's first `count` hosts. Throws InputError if it has fewer.
 void take_hosts(JobKeys& job, std::uint32_t count, const Origin& origin);
-/// Zipf's shares with the exponent that the key gives, in an order drawn from the seed. Empty if they are
-/// equal.
+/// Returns Zipf's shares with the exponent that the key gives, in an order drawn from the seed, or none if
+/// they are equal.
 std::vector<double> read_skew(JobKeys& job, std::string_view key, std::uint32_t ranks);
 void add_warnings(const JobKeys& job, const std::string& file, const std::vector<std::string>& remarks);
 
-std::unique_ptr<Job> read_collective(JobKeys& job, Operation operation);
-/// A job that replays the sizes of an nccl-tests run.
+/// Reads a job that replays the sizes of an nccl-tests run.
 std::unique_ptr<Job> read_measured_collective(JobKeys& job);
-std::unique_ptr<Job> read_training(JobKeys& job);
-std::unique_ptr<Job> read_trace(JobKeys& job);
 
 }  // namespace pcclab

@@ -1,3 +1,5 @@
+// The keys of a training job. Its steps come from a SimAI workload, from a model's shape, or from plain
+// times.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,8 +8,8 @@
 #include "formats/simai_workload.hpp"
 #include "scenario/jobs/model_keys.hpp"
 #include "scenario/jobs/program_keys.hpp"
+#include "scenario/jobs/training_job.hpp"
 #include "support/text.hpp"
-#include "workload/training/training_job.hpp"
 
 namespace pcclab {
 namespace {
@@ -23,9 +25,7 @@ public:
             keys_.fail("", "needs one source for its steps",
                        R"(give one of workload = "a SimAI file", model = "llama-7b", and forward = "10ms")");
         }
-        std::size_t mode = 0;
-        keys_.choose("pp_mode", mode, {"fine", "formula"});
-        training_.formula.is_result = mode == 1;
+        keys_.choice("pp_mode", training_.formula.is_result, {{false, "fine"}, {true, "formula"}});
         if (keys_.has("forward")) {
             read_plain_times();
         } else {
@@ -87,7 +87,7 @@ private:
             Operation::allreduce,
             Parallelism::dp,
             Bytes{std::llround(std::ceil(gradient.bits() / 8 / mean))}};
-        training_.anatomy = {{reduction}, {layer}, {}, {0, 1}};
+        training_.layout = {{reduction}, {layer}, {}, {0, 1}};
         training_.formula.virtual_stages = pipeline.chunks;
         keys_.update("overlap_gradients", training_.overlap_gradients = true);
     }
@@ -121,7 +121,7 @@ private:
         training_.formula.virtual_stages = std::max(1U, workload.layers_per_stage);
         training_.formula.microbatches = std::max(1U, workload.microbatches);
         training_.activation = keys_.get("activation", workload.activation, {Bytes{}, largest_transfer});
-        training_.anatomy = cut.value_or(LayerLayout::flat(workload));
+        training_.layout = cut.value_or(LayerLayout::flat(workload));
 
         if (!cut && !reshaped && !has_any({"schedule", "chunks"}) && !workload.schedule) {
             if (stages > 1 || workload.microbatches != 0) {
@@ -139,11 +139,11 @@ private:
             if (stages > 1 && training_.activation == Bytes{})
                 workload.remarks.emplace_back(
                     "it has no pp_comm, so the stages pass each other one byte; set `activation`");
-            training_.pipeline = {.stages = stages, .microbatches = training_.anatomy.microbatches};
+            training_.pipeline = {.stages = stages, .microbatches = training_.layout.microbatches};
             read_pipeline(keys_, training_.pipeline, workload.schedule, workload.chunks, origin_);
             read_stage_layers(
                 stages == workload.plan.pp ? workload.stage_layers : std::vector<std::uint32_t>{},
-                training_.anatomy.layers());
+                training_.layout.layers());
             cut_layers();
             keys_.update("overlap_gradients", training_.overlap_gradients = workload.overlap_gradients);
         }
@@ -170,7 +170,7 @@ private:
         const Pipeline& pipeline = training_.pipeline;
         const double lines =
             std::accumulate(training_.stage_layers.begin(), training_.stage_layers.end(), 0.0) *
-            static_cast<double>(training_.anatomy.block.size()) / training_.anatomy.layers();
+            static_cast<double>(training_.layout.block.size()) / training_.layout.layers();
         if (std::max({1.0 * pipeline.stages * pipeline.microbatches * pipeline.chunks,
                       static_cast<double>(training_.rows()), lines}) > most) {
             keys_.fail("", fmt::format("has over {:.0f} passes or lines", most),
@@ -182,7 +182,7 @@ private:
         PipelineFormula& formula = training_.formula;
         Section overlap = keys_.table("overlap");
         for (const Parallelism kind : traffic_classes)
-            overlap.update(name_of(kind), formula.overlap[static_cast<std::size_t>(kind)], {0, 1});
+            overlap.update(name_of(kind), formula.overlap[kind], {0, 1});
         overlap.finish();
         formula.stages = training_.plan.pp;
         formula.microbatches = training_.pipeline.microbatches > 1 || keys_.has("microbatches")
@@ -201,7 +201,7 @@ private:
         training_.stage_layers = {std::ranges::max(training_.stage_layers)};
     }
 
-    /// An order such as "tp-ep-dp-pp", or Megatron's on servers that are shuffled.
+    /// Reads an order such as "tp-ep-dp-pp", or "random" for Megatron's order on shuffled servers.
     void read_placement() {
         const std::string placement = keys_.get<std::string>("placement", "tp-ep-dp-pp");
         if (placement == "random") {
@@ -239,9 +239,9 @@ private:
 
     JobKeys& job_;
     Section& keys_;
-    /// What to blame for a value that no key gave.
+    /// Errors point here for a value that no key gave.
     Origin origin_;
-    Training training_;
+    TrainingConfig training_;
 };
 
 }  // namespace

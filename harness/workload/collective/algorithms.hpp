@@ -1,4 +1,4 @@
-// Each algorithm's lanes, for one rank, channel and batch.
+// The algorithms of collectives. Each returns the work of one rank on one channel, in one batch.
 #pragma once
 
 #include "workload/collective/collective.hpp"
@@ -7,11 +7,12 @@ namespace pcclab {
 
 /// No slice is cut smaller than this to keep more of them in flight.
 inline constexpr Bytes least_slice = 32_KiB;
+/// Sends and receives share this many channels.
 inline constexpr std::uint32_t p2p_channels = 16;
 
-/// One of `parts` runs of a buffer that differ by at most a byte.
-struct Part {
-    Part(Bytes whole, std::uint32_t parts, std::uint32_t index)
+/// One of `parts` consecutive pieces of a buffer, whose sizes differ by at most a byte.
+struct BufferPart {
+    BufferPart(Bytes whole, std::uint32_t parts, std::uint32_t index)
         : offset(whole / parts * index + Bytes{std::min<std::int64_t>(index, whole.count() % parts)}),
           size((whole + Bytes{parts - 1 - index}) / parts) {}
 
@@ -19,39 +20,40 @@ struct Part {
     Bytes size;
 };
 
-/// Hops that a slice must take one after another.
-struct Depth {
+/// The hops that a slice must take one after another.
+struct HopCount {
     std::uint32_t hops() const { return network + nvlink; }
 
     std::uint32_t network = 0;
     std::uint32_t nvlink = 0;
 };
 
-/// A lane with no connections, whose chunks are a buffer's slots in the collective's protocol. A pipeline
-/// that must fill, `depth` hops long, gets smaller chunks.
-Lane slotted_lane(const Collective& collective, Part part, std::uint32_t depth = 0);
+/// Returns work with no connections yet, whose chunks each fill one slot under the collective's protocol. If
+/// the data must fill a pipeline of `depth` hops, the chunks are smaller.
+ChannelWork chunked_work(const Collective& collective, BufferPart part, std::uint32_t depth = 0);
 
-std::vector<Lane> ring_lanes(const Collective& collective, HostId host, std::uint32_t channel);
-Depth ring_depth(const Collective& collective);
+std::vector<ChannelWork> ring_work(const Collective& collective, HostId host, std::uint32_t channel);
+HopCount ring_depth(const Collective& collective);
 inline constexpr std::uint32_t hierarchical_batches = 3;
-std::vector<Lane> hierarchical_lanes(const Collective& collective, HostId host, std::uint32_t channel,
-                                     std::uint32_t batch);
+std::vector<ChannelWork> hierarchical_work(const Collective& collective, HostId host, std::uint32_t channel,
+                                           std::uint32_t batch);
 
-std::vector<Lane> tree_lanes(const Collective& collective, HostId host, std::uint32_t channel);
-Depth tree_depth(const Communicator& group);
+std::vector<ChannelWork> tree_work(const Collective& collective, HostId host, std::uint32_t channel);
+HopCount tree_depth(const Communicator& group);
 
-/// A root may hear from all the others and tell them all, and a lane has room for so many connections.
+/// A root may receive from all the other ranks and send to them all, and this bounds the connections of one
+/// ChannelWork.
 inline constexpr std::uint32_t most_packed_ranks = 64;
-std::vector<Lane> packed_lanes(const Collective& collective, HostId host, std::uint32_t channel);
-Depth packed_depth(const Collective& collective);
+std::vector<ChannelWork> packed_work(const Collective& collective, HostId host, std::uint32_t channel);
+HopCount packed_depth(const Collective& collective);
 
 std::uint32_t halving_batches(std::uint32_t ranks);
-std::vector<Lane> halving_lanes(const Collective& collective, HostId host, std::uint32_t channel,
-                                std::uint32_t batch);
+std::vector<ChannelWork> halving_work(const Collective& collective, HostId host, std::uint32_t channel,
+                                      std::uint32_t batch);
 
 std::uint32_t direct_channels(const Collective& collective);
 std::uint32_t direct_batches(const Collective& collective);
-std::vector<Lane> direct_lanes(const Collective& collective, HostId host, std::uint32_t channel,
-                               std::uint32_t batch);
+std::vector<ChannelWork> direct_work(const Collective& collective, HostId host, std::uint32_t channel,
+                                     std::uint32_t batch);
 
 }  // namespace pcclab

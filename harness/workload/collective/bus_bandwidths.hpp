@@ -1,3 +1,4 @@
+// A table of bus bandwidths, as SimAI's busbw.yaml has it.
 #pragma once
 
 #include <map>
@@ -15,7 +16,7 @@ struct BusBandwidths {
         return found == rates.end() ? std::nullopt : std::optional{found->second};
     }
 
-    /// Those of `ep` also serve `dp_ep`.
+    /// The rates of `ep` also serve `dp_ep`.
     std::map<std::pair<Parallelism, Operation>, Rate> rates;
 };
 

@@ -1,27 +1,34 @@
 #include "workload/collective/collective.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "workload/collective/algorithms.hpp"
 
 namespace pcclab {
+namespace {
 
-Lane::Slice Lane::slice(std::uint64_t index) const {
-    const auto stage = static_cast<std::uint32_t>(index / slices_per_chunk % stages);
-    const Bytes passed = chunk * static_cast<std::int64_t>(index / slices_per_chunk / stages);
-    const Part part{std::min(chunk, share - passed), slices_per_chunk,
-                    static_cast<std::uint32_t>(index % slices_per_chunk)};
-    const bool received = !in.empty() && (stages == 1 || stage > 0);
-    return {received, received && stage < reducing_stages,
-            !out.empty() && (stages == 1 || stage + 1 < stages),
-            offset + share * ((first_block + 2 * blocks - stage) % blocks) + passed + part.offset, part.size};
+Bytes slot_payload(Protocol protocol) {
+    if (protocol == Protocol::ll) return 32_KiB;
+    return protocol == Protocol::ll128 ? 576'000_B : 512_KiB;
 }
 
-Lane slotted_lane(const Collective& collective, Part part, std::uint32_t depth) {
-    // A connection's buffer has eight slots. These are their payloads under LL, LL128 and Simple.
+}  // namespace
+
+ChannelWork::Slice ChannelWork::slice(std::uint64_t index) const {
+    assert(index < slices() && "the work has such a slice");
+    const auto step = static_cast<std::uint32_t>(index / slices_per_chunk % steps);
+    const Bytes passed = chunk * static_cast<std::int64_t>(index / slices_per_chunk / steps);
+    const BufferPart part{std::min(chunk, share - passed), slices_per_chunk,
+                          static_cast<std::uint32_t>(index % slices_per_chunk)};
+    const bool received = !in.empty() && (steps == 1 || step > 0);
+    return {received, received && step < reducing_steps, !out.empty() && (steps == 1 || step + 1 < steps),
+            offset + share * ((first_block + 2 * blocks - step) % blocks) + passed + part.offset, part.size};
+}
+
+ChannelWork chunked_work(const Collective& collective, BufferPart part, std::uint32_t depth) {
     constexpr std::uint32_t slots = 8;
-    constexpr std::array payloads{32_KiB, 576'000_B, 512_KiB};
-    Bytes chunk = payloads[static_cast<std::size_t>(collective.method.protocol)];
+    Bytes chunk = slot_payload(collective.method.protocol);
     while (chunk / 2 >= least_slice && part.size < chunk * slots * depth) chunk = chunk / 2;
     return {.offset = part.offset, .share = part.size, .chunk = chunk, .slots = slots};
 }
@@ -43,30 +50,30 @@ std::uint32_t Collective::batches() const {
     }
 }
 
-std::vector<Lane> Collective::batch(HostId host, std::uint32_t channel, std::uint32_t index) const {
-    std::vector<Lane> lanes;
+std::vector<ChannelWork> Collective::batch(HostId host, std::uint32_t channel, std::uint32_t index) const {
+    std::vector<ChannelWork> works;
     switch (method.algorithm) {
     case Algorithm::ring:
-        lanes = ring_lanes(*this, host, channel);
+        works = ring_work(*this, host, channel);
         break;
     case Algorithm::tree:
-        lanes = tree_lanes(*this, host, channel);
+        works = tree_work(*this, host, channel);
         break;
     case Algorithm::halving_doubling:
-        lanes = halving_lanes(*this, host, channel, index);
+        works = halving_work(*this, host, channel, index);
         break;
     case Algorithm::hierarchical:
-        lanes = hierarchical_lanes(*this, host, channel, index);
+        works = hierarchical_work(*this, host, channel, index);
         break;
     case Algorithm::tree_packing:
-        lanes = packed_lanes(*this, host, channel);
+        works = packed_work(*this, host, channel);
         break;
     case Algorithm::direct:
-        lanes = direct_lanes(*this, host, channel, index);
+        works = direct_work(*this, host, channel, index);
         break;
     }
-    std::erase_if(lanes, [](const Lane& lane) { return lane.share == Bytes{}; });
-    return lanes;
+    std::erase_if(works, [](const ChannelWork& work) { return work.share == Bytes{}; });
+    return works;
 }
 
 Bytes Collective::size_between(std::uint32_t from, std::uint32_t to) const {

@@ -1,4 +1,19 @@
-// Collectives cut into messages as NCCL cuts them.
+// Collectives, cut into messages as NCCL cuts them.
+//
+// A collective's buffer is divided among channels, which run side by side and each have connections of their
+// own. On a channel, a rank moves its part one chunk at a time. A chunk goes as one or two slices, and a
+// slice is one message. A connection has eight slots, so a sender can be only that far ahead. The receiver
+// posts a receive for each free slot, and over a network that sends a clear-to-send.
+//
+// The protocol sets a slot's payload, and the flags that travel with it:
+//
+//   Simple   512 KiB         no flags
+//   LL128    576,000 bytes   8 bytes of flag in each 128
+//   LL       32 KiB          a flag beside each word, which doubles the bytes
+//
+// An algorithm (algorithms.hpp) says whom each rank receives from and sends to. The tuner (tuner.hpp) picks
+// the algorithm, the protocol and the channels. CollectiveRun turns the result into messages, and phases_of()
+// into bulk transfers.
 #pragma once
 
 #include <memory>
@@ -14,86 +29,92 @@ struct TreePacking;
 }
 
 /// An AlltoAll whose ranks do not all send each other the same.
-struct Splits {
+struct AllToAllSplits {
+    auto operator<=>(const AllToAllSplits&) const = default;
+
     /// Each rank's share of what every rank sends. They sum to 1.
     std::vector<double> shares;
-    /// The way back: a rank sends each other what it had from it.
+    /// The exchange is the way back: each rank returns to each other rank what it received from it.
     bool returning = false;
-    /// In place of shares, a row for each sender.
+    /// A matrix takes the place of the shares. It has a row for each sender, with what that sends to each
+    /// rank.
     std::vector<std::vector<Bytes>> matrix;
 };
 
-struct Method {
+/// How a collective runs, as the tuner chose.
+struct CollectiveMethod {
     Algorithm algorithm = Algorithm::ring;
     Protocol protocol = Protocol::simple;
-    /// For sends and receives, those to each peer.
+    /// For an operation that is made of sends and receives, this counts the channels to each peer.
     std::uint32_t channels = 1;
-    /// The kernel's launch, and the software's part in each step.
+    /// The time of the kernel's launch, and of the software's part in each step.
     Time overhead{};
-    /// For tree-packing: a tree for each channel, over the group's ranks.
+    /// Tree-packing has a tree for each channel, over the group's ranks.
     std::shared_ptr<const fabric::TreePacking> packing;
 };
 
-/// What one of a rank's thread blocks does. It goes through its slices in order. For each it waits for every
-/// receive, if the slice is received, and then for a free slot on every connection that sends it on.
-struct Lane {
+/// One stream of data through a rank on one channel, such as its passage round a ring or the upward half of a
+/// tree. The rank takes the slices in order. For each, it waits for the slice on every connection of `in`, if
+/// it is received, and then for a free slot on every connection of `out`, if it is sent on.
+struct ChannelWork {
     struct Slice {
         bool received;
         /// What is received is added to the rank's buffer, and does not replace it.
         bool reduced;
         bool sent;
-        /// In the rank's buffer.
+        /// Where the slice starts in the rank's buffer.
         Bytes offset;
         Bytes size;
     };
 
     std::uint64_t slices() const {
-        return static_cast<std::uint64_t>(divide_up(share.count(), chunk.count())) * stages *
-               slices_per_chunk;
+        return static_cast<std::uint64_t>(divide_up(share.count(), chunk.count())) * steps * slices_per_chunk;
     }
     Slice slice(std::uint64_t index) const;
-    /// On each connection of `out`.
-    Bytes sent() const { return share * std::max(1U, stages - 1); }
+    /// Returns the payload that is sent on each connection of `out`.
+    Bytes sent() const { return share * std::max(1U, steps - 1); }
 
     std::vector<Connection> in;
     std::vector<Connection> out;
-    /// The lane's part of the buffer starts here, and is `blocks` blocks of `share`.
+    /// The work's part of the buffer starts at `offset`, and is `blocks` blocks of `share` bytes.
     Bytes offset;
     Bytes share;
     Bytes chunk;
     std::uint32_t slices_per_chunk = 1;
-    /// Slices that may be outstanding on each connection.
+    /// This many slices may be outstanding on each connection.
     std::uint32_t slots = 1;
-    /// A chunk of a block passes through each stage: `first_block` through the first, and the block before it
-    /// through the next. Of several stages, the first only sends and the last only receives.
-    std::uint32_t stages = 1;
-    std::uint32_t reducing_stages = 0;
+    /// A ring has several steps, and each moves a chunk of one block: `first_block` in the first step, and
+    /// the block before it in the next. Of several steps, the first only sends and the last only receives.
+    std::uint32_t steps = 1;
+    std::uint32_t reducing_steps = 0;
     std::uint32_t blocks = 1;
     std::uint32_t first_block = 0;
 };
 
 struct Collective {
-    /// Channels run side by side. Each runs its batches one after another, and a batch's lanes side by side.
+    /// Channels run side by side. Each runs its batches one after another, and the work of one batch side by
+    /// side.
     std::uint32_t channels() const;
     std::uint32_t batches() const;
-    /// Empty if the rank sits it out.
-    std::vector<Lane> batch(HostId host, std::uint32_t channel, std::uint32_t index) const;
-    /// For a direct operation, between two ranks of the group.
+    /// Returns the rank's work in one batch of a channel, which may be none.
+    std::vector<ChannelWork> batch(HostId host, std::uint32_t channel, std::uint32_t index) const;
+    /// Returns what one rank of the group sends to another in a direct operation.
     Bytes size_between(std::uint32_t from, std::uint32_t to) const;
-    /// With the protocol's flags.
+    /// Returns a payload's size with the protocol's flags.
     Bytes on_wire(Bytes payload) const;
 
     Operation operation;
-    /// As nccl-tests means it.
+    /// The size is as nccl-tests means it.
     Bytes size;
-    /// Of two ranks or more.
+    /// The group has two ranks or more.
     const Communicator* group;
-    Method method;
-    /// A rank of the group.
+    CollectiveMethod method;
+    /// The root is a rank of the group, and not a host.
     std::uint32_t root = 0;
-    std::shared_ptr<const Splits> splits;
+    std::shared_ptr<const AllToAllSplits> splits;
     Parallelism parallelism = Parallelism::dp;
-    /// The job's index, and the collective's among the job's distinct ones, for tables.
+    /// The job's index, and the collective's index in Program::collectives(). Back ends know the collective
+    /// by these.
     std::uint32_t job = 0;
     std::uint32_t id = 0;
 };

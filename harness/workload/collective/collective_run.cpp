@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "units/quantity_text.hpp"
 #include "workload/collective/algorithms.hpp"
@@ -10,19 +11,21 @@
 namespace pcclab {
 namespace {
 
-// A token names the channel, the lane, and the lane's connection: those that it receives on, then the others.
-constexpr std::uint32_t ends_per_lane = 2 * most_packed_ranks;
+// A token names a channel, a work on it, and one of that work's connections: first those of `in`, then those
+// of `out`.
+constexpr std::uint32_t connections_per_work = 2 * most_packed_ranks;
 constexpr std::uint32_t tokens_per_channel = 1U << 16;
 
 }  // namespace
 
-std::uint64_t CollectiveRun::LaneRun::completed(const std::vector<End>& ends) {
+std::uint64_t CollectiveRun::WorkProgress::completed(const std::vector<ConnectionProgress>& ends) {
     std::uint64_t least = UINT64_MAX;
-    for (const End& end : ends) least = std::min(least, end.completed);
+    for (const ConnectionProgress& end : ends) least = std::min(least, end.completed);
     return least;
 }
 
 void CollectiveRun::start(const Collective& collective) {
+    assert(busy_channels_ == 0 && "the rank has finished its last collective");
     collective_ = &collective;
     channels_.clear();
     if (transport_.join(collective, host_, done_)) return;
@@ -35,58 +38,62 @@ void CollectiveRun::start(const Collective& collective) {
 }
 
 bool CollectiveRun::start_batch(std::uint32_t channel) {
-    std::vector<LaneRun>& runs = channels_[channel].lanes;
+    std::vector<WorkProgress>& runs = channels_[channel].works;
     runs.clear();
     while (runs.empty() && channels_[channel].batch < collective_->batches()) {
-        for (Lane& lane : collective_->batch(host_, channel, channels_[channel].batch++)) {
+        for (ChannelWork& work : collective_->batch(host_, channel, channels_[channel].batch++)) {
             auto token = static_cast<std::uint32_t>(std::size_t{channel} * tokens_per_channel +
-                                                    runs.size() * ends_per_lane);
-            const std::uint64_t slices = lane.slices();
-            LaneRun& run = runs.emplace_back(LaneRun{std::move(lane), slices});
-            for (const Connection& in : run.lane.in)
-                run.in.push_back({transport_.open_receive(in, {this, token++})});
-            for (const Connection& out : run.lane.out)
-                run.out.push_back({transport_.open_send(out, {this, token++})});
+                                                    runs.size() * connections_per_work);
+            assert(work.in.size() + work.out.size() <= connections_per_work && "each connection has a token");
+            const std::uint64_t slices = work.slices();
+            WorkProgress& run = runs.emplace_back(WorkProgress{std::move(work), slices});
+            for (const Connection& in : run.work.in)
+                run.in.push_back({transport_.open_receive(in, {id_, token++})});
+            for (const Connection& out : run.work.out)
+                run.out.push_back({transport_.open_send(out, {id_, token++})});
             advance(run);
         }
     }
     return !runs.empty();
 }
 
-void CollectiveRun::advance(LaneRun& run) {
-    const std::uint64_t arrived = LaneRun::completed(run.in);
-    const std::uint64_t acknowledged = LaneRun::completed(run.out);
+void CollectiveRun::advance(WorkProgress& run) {
+    const std::uint64_t arrived = WorkProgress::completed(run.in);
+    const std::uint64_t acknowledged = WorkProgress::completed(run.out);
     for (; run.next < run.slices; ++run.next) {
-        const Lane::Slice slice = run.lane.slice(run.next);
+        const ChannelWork::Slice slice = run.work.slice(run.next);
         if ((slice.received && run.consumed == arrived) ||
-            (slice.sent && run.sent - acknowledged == run.lane.slots))
+            (slice.sent && run.sent - acknowledged == run.work.slots))
             break;
         run.consumed += std::uint64_t{slice.received};
         if (!slice.sent) continue;
         ++run.sent;
-        for (const End& end : run.out) transport_.post_send(end.handle, collective_->on_wire(slice.size));
+        for (const ConnectionProgress& end : run.out)
+            transport_.post_send(end.handle, collective_->on_wire(slice.size));
     }
-    for (; !run.in.empty() && run.next_posted < run.slices && run.posted - run.consumed < run.lane.slots;
+    for (; !run.in.empty() && run.next_posted < run.slices && run.posted - run.consumed < run.work.slots;
          ++run.next_posted) {
-        const Lane::Slice slice = run.lane.slice(run.next_posted);
+        const ChannelWork::Slice slice = run.work.slice(run.next_posted);
         if (!slice.received) continue;
         ++run.posted;
-        for (const End& end : run.in) transport_.post_receive(end.handle, collective_->on_wire(slice.size));
+        for (const ConnectionProgress& end : run.in)
+            transport_.post_receive(end.handle, collective_->on_wire(slice.size));
     }
 }
 
 void CollectiveRun::resume(std::uint32_t token) {
     const std::uint32_t channel = token / tokens_per_channel;
-    std::vector<LaneRun>& runs = channels_[channel].lanes;
-    LaneRun& run = runs[token % tokens_per_channel / ends_per_lane];
-    const std::size_t end = token % ends_per_lane;
+    std::vector<WorkProgress>& runs = channels_[channel].works;
+    WorkProgress& run = runs[token % tokens_per_channel / connections_per_work];
+    const std::size_t end = token % connections_per_work;
     const bool received = end < run.in.size();
     ++(received ? run.in[end] : run.out[end - run.in.size()]).completed;
-    const Connection& connection = received ? run.lane.in[end] : run.lane.out[end - run.in.size()];
+    const Connection& connection = received ? run.work.in[end] : run.work.out[end - run.in.size()];
     last_ = {connection.from, connection.to};
     advance(run);
-    if (std::ranges::all_of(runs, &LaneRun::finished) && !start_batch(channel) && --busy_channels_ == 0) {
-        done_();
+    if (std::ranges::all_of(runs, &WorkProgress::finished) && !start_batch(channel) &&
+        --busy_channels_ == 0) {
+        transport_.notify(done_);
     }
 }
 
@@ -94,15 +101,15 @@ std::string CollectiveRun::waiting() const {
     const std::string what =
         fmt::format("its {} of {}", name_of(collective_->operation), rounded_text(collective_->size));
     for (const Channel& channel : channels_) {
-        for (const LaneRun& run : channel.lanes) {
+        for (const WorkProgress& run : channel.works) {
             for (std::size_t i = 0; i < run.out.size(); ++i) {
                 if (run.out[i].completed == run.sent) continue;
                 return fmt::format("its send to rank {} to be cleared and acknowledged, in {}",
-                                   run.lane.out[i].to, what);
+                                   run.work.out[i].to, what);
             }
             for (std::size_t i = 0; i < run.in.size(); ++i) {
                 if (run.in[i].completed == run.posted) continue;
-                return fmt::format("a send from rank {} to match its receive, in {}", run.lane.in[i].from,
+                return fmt::format("a send from rank {} to match its receive, in {}", run.work.in[i].from,
                                    what);
             }
         }

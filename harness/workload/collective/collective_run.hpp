@@ -1,3 +1,4 @@
+// Runs a rank's part of a collective as messages on a transport.
 #pragma once
 
 #include <string>
@@ -11,38 +12,38 @@ namespace pcclab {
 class CollectiveRun final : Waiter {
 public:
     CollectiveRun(HostId host, Transport& transport, Callback done)
-        : host_(host), transport_(transport), done_(done) {}
+        : host_(host), transport_(transport), id_(transport.add_waiter(*this)), done_(done) {}
+    CollectiveRun(CollectiveRun&&) = delete;
 
-    /// `done` is called later, once this rank has received all and its sends are acknowledged. The collective
-    /// must outlive that.
+    /// `done` is notified later, once this rank has received everything and its sends are acknowledged. The
+    /// collective must live until then.
     void start(const Collective& collective);
-    /// The transfer that the last collective ended on.
+    /// Returns the transfer on which the last collective ended.
     HostPair last_transfer() const {
         return channels_.empty() ? transport_.slowest_transfer(*collective_) : last_;
     }
-    /// What it is waiting for, to follow "waits for".
+    /// Returns what the rank is waiting for, in words that follow "waits for".
     std::string waiting() const;
 
 private:
-    /// One connection of a lane.
-    struct End {
+    struct ConnectionProgress {
         Transport::Handle handle;
         std::uint64_t completed = 0;
     };
 
-    struct LaneRun {
-        /// The messages that every one of the connections has completed.
-        static std::uint64_t completed(const std::vector<End>& ends);
+    struct WorkProgress {
+        /// Returns how many messages every one of the connections has completed.
+        static std::uint64_t completed(const std::vector<ConnectionProgress>& ends);
         bool finished() const { return next == slices && completed(out) >= sent; }
 
-        Lane lane;
+        ChannelWork work;
         std::uint64_t slices;
-        std::vector<End> in;
-        std::vector<End> out;
+        std::vector<ConnectionProgress> in;
+        std::vector<ConnectionProgress> out;
         /// The next slice to pass on, and the next to post a receive for.
         std::uint64_t next = 0;
         std::uint64_t next_posted = 0;
-        /// Messages on each connection.
+        /// These count the messages on each connection.
         std::uint64_t posted = 0;
         std::uint64_t consumed = 0;
         std::uint64_t sent = 0;
@@ -50,19 +51,20 @@ private:
 
     struct Channel {
         std::uint32_t batch = 0;
-        std::vector<LaneRun> lanes;
+        std::vector<WorkProgress> works;
     };
 
     void resume(std::uint32_t token) override;
-    /// False if the channel has no more to do.
+    /// Returns false if the channel has no more to do.
     bool start_batch(std::uint32_t channel);
-    void advance(LaneRun& run);
+    void advance(WorkProgress& run);
 
     HostId host_;
     Transport& transport_;
+    WaiterId id_;
     Callback done_;
     const Collective* collective_ = nullptr;
-    /// Empty while the back end has the collective as a whole.
+    /// There are no channels while the back end has the collective as a whole.
     std::vector<Channel> channels_;
     std::uint32_t busy_channels_ = 0;
     HostPair last_;

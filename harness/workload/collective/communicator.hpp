@@ -1,3 +1,4 @@
+// NCCL's communicator: a group of ranks, where they are, and the connections between them.
 #pragma once
 
 #include <unordered_map>
@@ -7,14 +8,18 @@
 
 namespace pcclab {
 
-/// A communicator's connections, of which each kind has its own.
-enum class Pattern : std::uint8_t { ring, pairs, tree, phased };
+/// Each kind has connections of its own. `pairs` carry sends and receives, and `phased` the algorithms that
+/// run in several batches.
+enum class ConnectionKind : std::uint8_t { ring, pairs, tree, phased };
+inline constexpr std::uint32_t connection_kinds = 4;
+/// Each communicator has a range of this many connection ids.
+inline constexpr std::uint32_t connections_per_communicator = connection_kinds * max_channels;
 
 /// How a job's connections use the network.
 struct ConnectionOptions {
     std::uint32_t qps = 1;
     fabric::Priority priority = fabric::default_priority;
-    /// Sends and receives cross NVLink to the GPU on the destination's rail, and leave by its NIC.
+    /// With PXN, a send crosses NVLink to the GPU on the destination's rail, and leaves by that GPU's NIC.
     bool pxn = true;
 };
 
@@ -24,37 +29,41 @@ inline constexpr std::uint32_t max_communicator_ids = 256;
 class Communicator {
 public:
     /// A rank's server among the group's, and its place among the group's ranks there.
-    struct Seat {
+    struct Location {
         std::uint32_t server;
         std::uint32_t local;
         std::uint32_t rank;
-        /// Those of the servers before its own.
+        /// The number of ranks in the servers before this rank's.
         std::uint32_t ranks_before = 0;
     };
 
-    /// `id` tells apart the job's communicators that have two ranks in common.
+    /// `id` tells apart the job's communicators that have two ranks in common. `serial` tells apart all of
+    /// them.
     Communicator(std::uint32_t job, std::uint32_t id, std::vector<HostId> hosts,
-                 const fabric::Topology& topology, ConnectionOptions options);
+                 const fabric::Topology& topology, ConnectionOptions options, std::uint32_t serial = 0);
 
+    std::uint32_t serial() const { return serial_; }
     std::uint32_t size() const { return static_cast<std::uint32_t>(hosts_.size()); }
     const std::vector<HostId>& hosts() const { return hosts_; }
     const std::vector<std::vector<HostId>>& servers() const { return servers_; }
-    Seat seat_of(HostId host) const { return seats_.at(host); }
-    /// The most ranks that one server holds.
+    Location location_of(HostId host) const { return locations_.at(host); }
+    /// Returns the most ranks that one server holds.
     std::uint32_t widest() const { return widest_; }
     bool is_even() const { return servers_.size() * widest_ == size(); }
 
-    /// A ring's or a tree's connection, which leaves by the NIC of `via`.
-    Connection connection(Pattern pattern, std::uint32_t channel, HostId from, HostId to, HostId via) const;
-    /// A send's.
+    /// Returns a connection that leaves by the NIC of `via`.
+    Connection connection(ConnectionKind kind, std::uint32_t channel, HostId from, HostId to,
+                          HostId via) const;
+    /// Returns the connection of a send, which uses PXN where it can.
     Connection connection(std::uint32_t channel, HostId from, HostId to) const;
 
 private:
     std::uint32_t job_;
     std::uint32_t id_;
+    std::uint32_t serial_;
     std::vector<HostId> hosts_;
     std::vector<std::vector<HostId>> servers_;
-    std::unordered_map<HostId, Seat> seats_;
+    std::unordered_map<HostId, Location> locations_;
     std::uint32_t widest_ = 0;
     std::uint32_t gpus_per_server_;
     ConnectionOptions options_;

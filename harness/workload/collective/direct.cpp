@@ -1,4 +1,8 @@
-// The operations that NCCL makes of sends and receives.
+// The operations that NCCL makes of sends and receives: AlltoAll, SendRecv, Gather, Scatter and Send.
+//
+// A rank meets its peers in rounds. In each it sends to the rank at some offset after itself, and receives
+// from the rank at that offset before itself, so no two ranks send to the same one. What goes to a peer is
+// split over one or two channels, and a channel has up to eight rounds in flight as one batch.
 #include <algorithm>
 #include <bit>
 
@@ -12,7 +16,7 @@ constexpr std::uint32_t p2p_slots = 8;
 constexpr std::uint32_t rounds_per_batch = 8;
 constexpr std::uint32_t slots_per_batch = 16;
 
-/// The offsets 0 to count - 1 in NCCL's order: triangular numbers modulo a power of two.
+/// Returns the offsets 0 to count - 1 in NCCL's order: triangular numbers modulo a power of two.
 std::vector<std::uint32_t> offsets(std::uint32_t count) {
     const std::uint32_t modulus = std::bit_ceil(count);
     std::vector<std::uint32_t> order(count);
@@ -23,12 +27,13 @@ std::vector<std::uint32_t> offsets(std::uint32_t count) {
     return order;
 }
 
-/// Whom a rank sends to and receives from in each round: server offsets outside, local offsets inside.
-class Rounds {
+/// Says whom a rank sends to and receives from in each round. The offset within a server changes fastest, and
+/// then the offset between servers.
+class PeerRounds {
 public:
-    Rounds(const Collective& collective, HostId host)
+    PeerRounds(const Collective& collective, HostId host)
         : group_(*collective.group),
-          seat_(group_.seat_of(host)),
+          location_(group_.location_of(host)),
           by_server_(collective.operation != Operation::sendrecv && group_.is_even()),
           outer_(collective.operation == Operation::sendrecv
                      ? std::vector{0U, 1U}
@@ -41,14 +46,14 @@ public:
             return (sending ? from + by : from + size - by) % size;
         };
         const std::uint32_t outer = outer_[(round + 1) / inner_.size()];
-        if (!by_server_) return group_.hosts()[shifted(seat_.rank, outer, group_.size())];
-        return group_.servers()[shifted(seat_.server, outer, outer_.size())]
-                               [shifted(seat_.local, inner_[(round + 1) % inner_.size()], inner_.size())];
+        if (!by_server_) return group_.hosts()[shifted(location_.rank, outer, group_.size())];
+        return group_.servers()[shifted(location_.server, outer, outer_.size())]
+                               [shifted(location_.local, inner_[(round + 1) % inner_.size()], inner_.size())];
     }
 
 private:
     const Communicator& group_;
-    Communicator::Seat seat_;
+    Communicator::Location location_;
     bool by_server_;
     std::vector<std::uint32_t> outer_;
     std::vector<std::uint32_t> inner_;
@@ -72,19 +77,19 @@ std::uint32_t direct_batches(const Collective& collective) {
 }
 
 /// The parts of all rounds are dealt to the channels in turn.
-std::vector<Lane> direct_lanes(const Collective& collective, HostId host, std::uint32_t channel,
-                               std::uint32_t batch) {
+std::vector<ChannelWork> direct_work(const Collective& collective, HostId host, std::uint32_t channel,
+                                     std::uint32_t batch) {
     const Communicator& group = *collective.group;
-    const Rounds rounds{collective, host};
+    const PeerRounds rounds{collective, host};
     const std::uint32_t parts = collective.method.channels;
-    std::vector<Lane> lanes;
+    std::vector<ChannelWork> works;
     const auto add = [&](std::uint32_t part, HostId from, HostId to) {
-        const Part piece{collective.size_between(group.seat_of(from).rank, group.seat_of(to).rank), parts,
-                         part};
+        const BufferPart piece{
+            collective.size_between(group.location_of(from).rank, group.location_of(to).rank), parts, part};
         const std::int64_t cuts = piece.size < p2p_chunk ? 4 : (piece.size < p2p_chunk * p2p_slots ? 2 : 1);
-        Lane& lane =
-            lanes.emplace_back(Lane{.offset = piece.offset, .share = piece.size, .chunk = p2p_chunk / cuts});
-        (from == host ? lane.out : lane.in).push_back(group.connection(part, from, to));
+        ChannelWork& work = works.emplace_back(
+            ChannelWork{.offset = piece.offset, .share = piece.size, .chunk = p2p_chunk / cuts});
+        (from == host ? work.out : work.in).push_back(group.connection(part, from, to));
     };
     for (std::uint32_t turn = batch * rounds_per_batch; turn < (batch + 1) * rounds_per_batch; ++turn) {
         const std::uint32_t item = turn * direct_channels(collective) + channel;
@@ -92,10 +97,10 @@ std::vector<Lane> direct_lanes(const Collective& collective, HostId host, std::u
         add(item % parts, rounds.peer(item / parts, false), host);
         add(item % parts, host, rounds.peer(item / parts, true));
     }
-    for (Lane& lane : lanes) {
-        lane.slots = std::min(p2p_slots, 2 * slots_per_batch / static_cast<std::uint32_t>(lanes.size()));
+    for (ChannelWork& work : works) {
+        work.slots = std::min(p2p_slots, 2 * slots_per_batch / static_cast<std::uint32_t>(works.size()));
     }
-    return lanes;
+    return works;
 }
 
 }  // namespace pcclab

@@ -10,32 +10,32 @@ std::uint32_t halving_batches(std::uint32_t ranks) {
     return 2 * static_cast<std::uint32_t>(std::bit_width(ranks));
 }
 
-std::vector<Lane> halving_lanes(const Collective& collective, HostId host, std::uint32_t channel,
-                                std::uint32_t batch) {
+std::vector<ChannelWork> halving_work(const Collective& collective, HostId host, std::uint32_t channel,
+                                      std::uint32_t batch) {
     const Communicator& group = *collective.group;
     const std::uint32_t batches = halving_batches(group.size());
     const bool halving = 2 * batch < batches;
     const std::uint32_t level = halving ? batch : batches - 1 - batch;
-    const auto lane_with = [&](std::uint32_t peer_rank, bool sending, Part part) {
+    const auto work_with = [&](std::uint32_t peer_rank, bool sending, BufferPart part) {
         const HostId peer = group.hosts()[peer_rank];
         const HostId from = sending ? host : peer;
-        Lane lane = slotted_lane(collective, part);
-        (sending ? lane.out : lane.in)
-            .push_back(group.connection(Pattern::phased, channel, from, sending ? peer : host, from));
-        lane.reducing_stages = halving ? 1 : 0;
-        return lane;
+        ChannelWork work = chunked_work(collective, part);
+        (sending ? work.out : work.in)
+            .push_back(group.connection(ConnectionKind::phased, channel, from, sending ? peer : host, from));
+        work.reducing_steps = halving ? 1 : 0;
+        return work;
     };
 
-    const std::uint32_t rank = group.seat_of(host).rank;
+    const std::uint32_t rank = group.location_of(host).rank;
     const std::uint32_t extra = group.size() - std::bit_floor(group.size());
     const bool paired = rank < 2 * extra;
-    Part kept{collective.size, collective.method.channels, channel};
-    if (level == 0 && paired) return {lane_with(rank ^ 1, (rank % 2 == 1) == halving, kept)};
+    BufferPart kept{collective.size, collective.method.channels, channel};
+    if (level == 0 && paired) return {work_with(rank ^ 1, (rank % 2 == 1) == halving, kept)};
     if (level == 0 || (paired && rank % 2 == 1)) return {};
 
     const std::uint32_t place = paired ? rank / 2 : rank - extra;
-    const auto half = [](Part whole, std::uint32_t which) {
-        Part part{whole.size, 2, which & 1};
+    const auto half = [](BufferPart whole, std::uint32_t which) {
+        BufferPart part{whole.size, 2, which & 1};
         part.offset += whole.offset;
         return part;
     };
@@ -43,8 +43,8 @@ std::vector<Lane> halving_lanes(const Collective& collective, HostId host, std::
     const std::uint32_t side = place >> (level - 1);
     const std::uint32_t partner = place ^ 1U << (level - 1);
     const std::uint32_t partner_rank = partner < extra ? 2 * partner : partner + extra;
-    return {lane_with(partner_rank, !halving, half(kept, side)),
-            lane_with(partner_rank, halving, half(kept, side + 1))};
+    return {work_with(partner_rank, !halving, half(kept, side)),
+            work_with(partner_rank, halving, half(kept, side + 1))};
 }
 
 }  // namespace pcclab

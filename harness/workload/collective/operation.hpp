@@ -1,8 +1,12 @@
+// The vocabulary of collectives: operations, algorithms, protocols and kinds of parallelism, each with its
+// name.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <string_view>
+
+#include "support/named.hpp"
 
 namespace pcclab {
 
@@ -19,58 +23,99 @@ enum class Operation : std::uint8_t {
     scatter,
     send,
 };
-inline constexpr std::array<std::string_view, 10> operation_names{
-    "allreduce", "allgather", "reducescatter", "broadcast", "reduce",
-    "alltoall",  "sendrecv",  "gather",        "scatter",   "send"};
+
+struct OperationRow {
+    Operation value;
+    std::string_view name;
+    /// NCCL makes the operation of sends and receives, and uses no ring or tree.
+    bool direct = false;
+    bool rooted = false;
+    /// The operation's size is the sum of the ranks' shares, and NCCL counts the elements of one share.
+    bool shared_out = false;
+};
+
+inline constexpr auto operation_names = std::to_array<OperationRow>({
+    {.value = Operation::allreduce, .name = "allreduce"},
+    {.value = Operation::allgather, .name = "allgather", .shared_out = true},
+    {.value = Operation::reducescatter, .name = "reducescatter", .shared_out = true},
+    {.value = Operation::broadcast, .name = "broadcast", .rooted = true},
+    {.value = Operation::reduce, .name = "reduce", .rooted = true},
+    {.value = Operation::alltoall, .name = "alltoall", .direct = true, .shared_out = true},
+    {.value = Operation::sendrecv, .name = "sendrecv", .direct = true},
+    {.value = Operation::gather, .name = "gather", .direct = true, .rooted = true, .shared_out = true},
+    {.value = Operation::scatter, .name = "scatter", .direct = true, .rooted = true, .shared_out = true},
+    {.value = Operation::send, .name = "send", .direct = true, .rooted = true},
+});
 
 enum class Algorithm : std::uint8_t { ring, tree, halving_doubling, hierarchical, tree_packing, direct };
-inline constexpr std::array<std::string_view, 6> algorithm_names{
-    "ring", "tree", "halving-doubling", "hierarchical", "tree-packing", "direct"};
+inline constexpr auto algorithm_names = std::to_array<Named<Algorithm>>({
+    {Algorithm::ring, "ring"},
+    {Algorithm::tree, "tree"},
+    {Algorithm::halving_doubling, "halving-doubling"},
+    {Algorithm::hierarchical, "hierarchical"},
+    {Algorithm::tree_packing, "tree-packing"},
+    {Algorithm::direct, "direct"},
+});
 
 enum class Protocol : std::uint8_t { ll, ll128, simple };
-inline constexpr std::array<std::string_view, 3> protocol_names{"ll", "ll128", "simple"};
+inline constexpr auto protocol_names = std::to_array<Named<Protocol>>({
+    {Protocol::ll, "ll"},
+    {Protocol::ll128, "ll128"},
+    {Protocol::simple, "simple"},
+});
 
-/// Whom a collective serves. `dp_ep` is the data-parallel group of one expert, and counts as `dp` in a
-/// summary.
+/// The kind of group that a collective serves: tensor, data, expert or pipeline parallel. `dp_ep` is the
+/// data-parallel group of one expert, and counts as `dp` in a summary.
 enum class Parallelism : std::uint8_t { tp, dp, ep, pp, dp_ep };
-inline constexpr std::array<std::string_view, 5> parallelism_names{"tp", "dp", "ep", "pp", "dp_ep"};
+inline constexpr auto parallelism_names = std::to_array<Named<Parallelism>>({
+    {Parallelism::tp, "tp"},
+    {Parallelism::dp, "dp"},
+    {Parallelism::ep, "ep"},
+    {Parallelism::pp, "pp"},
+    {Parallelism::dp_ep, "dp_ep"},
+});
+/// The classes into which a summary divides traffic.
 inline constexpr std::array traffic_classes{Parallelism::tp, Parallelism::dp, Parallelism::ep,
                                             Parallelism::pp};
 
+/// One value for each kind of parallelism, at index_of(kind).
+template <class T>
+using ByParallelism = std::array<T, parallelism_names.size()>;
+constexpr std::size_t index_of(Parallelism parallelism) {
+    return static_cast<std::size_t>(parallelism);
+}
+
 constexpr std::string_view name_of(Operation operation) {
-    return operation_names[static_cast<std::size_t>(operation)];
+    return name_in(operation_names, operation);
 }
 constexpr std::string_view name_of(Algorithm algorithm) {
-    return algorithm_names[static_cast<std::size_t>(algorithm)];
+    return name_in(algorithm_names, algorithm);
 }
 constexpr std::string_view name_of(Protocol protocol) {
-    return protocol_names[static_cast<std::size_t>(protocol)];
+    return name_in(protocol_names, protocol);
 }
 constexpr std::string_view name_of(Parallelism parallelism) {
-    return parallelism_names[static_cast<std::size_t>(parallelism)];
+    return name_in(parallelism_names, parallelism);
 }
 constexpr Parallelism class_of(Parallelism parallelism) {
     return parallelism == Parallelism::dp_ep ? Parallelism::dp : parallelism;
 }
 
-/// Made of sends and receives.
 constexpr bool is_direct(Operation operation) {
-    return operation >= Operation::alltoall;
-}
-/// One pass along a ring, from or to the root.
-constexpr bool is_chain(Operation operation) {
-    return operation == Operation::broadcast || operation == Operation::reduce;
+    return row_of(operation_names, operation).direct;
 }
 constexpr bool has_root(Operation operation) {
-    return is_chain(operation) || operation >= Operation::gather;
+    return row_of(operation_names, operation).rooted;
 }
-/// Its size is the sum of the ranks' shares, and NCCL counts the elements of one share.
 constexpr bool is_shared_out(Operation operation) {
-    return operation != Operation::allreduce && operation != Operation::sendrecv &&
-           operation != Operation::send && !is_chain(operation);
+    return row_of(operation_names, operation).shared_out;
+}
+/// A chain is one pass along a ring, from the root or to it.
+constexpr bool is_chain(Operation operation) {
+    return has_root(operation) && !is_direct(operation);
 }
 
-/// nccl-tests' ratio of bus bandwidth to algorithm bandwidth.
+/// Returns nccl-tests' ratio of bus bandwidth to algorithm bandwidth.
 constexpr double bus_factor(Operation operation, std::uint32_t ranks) {
     const double others = (ranks - 1.0) / ranks;
     return operation == Operation::allreduce ? 2 * others : (is_shared_out(operation) ? others : 1);

@@ -31,37 +31,36 @@ Bytes start_of(const Collective& collective, std::size_t channel) {
 
 }  // namespace
 
-std::vector<Lane> packed_lanes(const Collective& collective, HostId host, std::uint32_t channel) {
+std::vector<ChannelWork> packed_work(const Collective& collective, HostId host, std::uint32_t channel) {
     const Communicator& group = *collective.group;
     const fabric::PackedTree& tree = collective.method.packing->trees[channel];
-    const std::uint32_t rank = group.seat_of(host).rank;
+    const std::uint32_t rank = group.location_of(host).rank;
     // The two trees may share a hop, so each has connections of its own.
-    const auto hop = [&](Pattern pattern, std::uint32_t from, std::uint32_t to) {
-        return group.connection(pattern, channel, group.hosts()[from], group.hosts()[to],
-                                group.hosts()[from]);
+    const auto hop = [&](ConnectionKind kind, std::uint32_t from, std::uint32_t to) {
+        return group.connection(kind, channel, group.hosts()[from], group.hosts()[to], group.hosts()[from]);
     };
-    Part part{start_of(collective, channel + 1) - start_of(collective, channel), 1, 0};
+    BufferPart part{start_of(collective, channel + 1) - start_of(collective, channel), 1, 0};
     part.offset = start_of(collective, channel);
-    Lane down = slotted_lane(collective, part, hops_of(tree));
-    Lane up = down;
-    up.reducing_stages = 1;
+    ChannelWork down = chunked_work(collective, part, hops_of(tree));
+    ChannelWork up = down;
+    up.reducing_steps = 1;
     for (std::uint32_t other = 0; other < group.size(); ++other) {
         if (other == tree.root) continue;
-        if (tree.reduce_to[other] == rank) up.in.push_back(hop(Pattern::tree, other, rank));
+        if (tree.reduce_to[other] == rank) up.in.push_back(hop(ConnectionKind::tree, other, rank));
         if (tree.broadcast_from[other] == rank)
-            (rank == tree.root ? up : down).out.push_back(hop(Pattern::phased, rank, other));
+            (rank == tree.root ? up : down).out.push_back(hop(ConnectionKind::phased, rank, other));
     }
     if (rank == tree.root) return {up};
-    up.out = {hop(Pattern::tree, rank, tree.reduce_to[rank])};
-    down.in = {hop(Pattern::phased, tree.broadcast_from[rank], rank)};
+    up.out = {hop(ConnectionKind::tree, rank, tree.reduce_to[rank])};
+    down.in = {hop(ConnectionKind::phased, tree.broadcast_from[rank], rank)};
     return {up, down};
 }
 
-Depth packed_depth(const Collective& collective) {
+HopCount packed_depth(const Collective& collective) {
     std::uint32_t hops = 0;
     for (const fabric::PackedTree& tree : collective.method.packing->trees)
         hops = std::max(hops, hops_of(tree));
-    return collective.group->servers().size() == 1 ? Depth{0, hops} : Depth{hops, 0};
+    return collective.group->servers().size() == 1 ? HopCount{0, hops} : HopCount{hops, 0};
 }
 
 }  // namespace pcclab

@@ -3,22 +3,22 @@
 namespace pcclab {
 namespace {
 
-void add_lane(Phase& phase, const Collective& collective, const Lane& lane) {
-    if (lane.out.empty()) return;
+void add_work(Phase& phase, const Collective& collective, const ChannelWork& work) {
+    if (work.out.empty()) return;
     if (phase.transfers.empty()) {
-        phase.fills = lane.stages == 1;
-        phase.slice_share = lane.slice(0).size.bits() / lane.share.bits();
+        phase.fills = work.steps == 1;
+        phase.slice_share = work.slice(0).size.bits() / work.share.bits();
         const auto messages =
-            static_cast<std::int64_t>(lane.slices() / lane.stages * std::max(1U, lane.stages - 1));
-        phase.windows = divide_up(messages, lane.slots);
+            static_cast<std::int64_t>(work.slices() / work.steps * std::max(1U, work.steps - 1));
+        phase.windows = divide_up(messages, work.slots);
     }
-    for (const Connection& connection : lane.out) {
-        phase.transfers.push_back({connection, collective.on_wire(lane.sent())});
+    for (const Connection& connection : work.out) {
+        phase.transfers.push_back({connection, collective.on_wire(work.sent())});
         if (collective.method.algorithm == Algorithm::ring || collective.method.algorithm == Algorithm::tree)
             continue;
-        const bool local = collective.group->seat_of(connection.from).server ==
-                           collective.group->seat_of(connection.to).server;
-        const std::uint32_t hops = std::max(1U, lane.stages - 1);
+        const bool local = collective.group->location_of(connection.from).server ==
+                           collective.group->location_of(connection.to).server;
+        const std::uint32_t hops = std::max(1U, work.steps - 1);
         if (!local) {
             phase.depth = {hops, 0};
         } else if (phase.depth.network == 0) {
@@ -36,8 +36,8 @@ std::vector<Phase> phases_of(const Collective& collective) {
     for (const HostId host : collective.group->hosts()) {
         for (std::uint32_t channel = 0; channel < collective.channels(); ++channel) {
             for (std::uint32_t batch = 0; batch < collective.batches(); ++batch) {
-                for (const Lane& lane : collective.batch(host, channel, batch)) {
-                    add_lane(phases[direct ? 0 : batch], collective, lane);
+                for (const ChannelWork& work : collective.batch(host, channel, batch)) {
+                    add_work(phases[direct ? 0 : batch], collective, work);
                 }
             }
         }

@@ -1,29 +1,34 @@
 // Rings, the chains that are cut from them, and the hierarchical AllReduce that is three of them.
+//
+// A ring of n ranks cuts the buffer into n blocks. In each step a rank receives one block from the rank
+// before it, and passes one to the rank after it. After n - 1 hops that add, each rank has one block's whole
+// sum, which is a ReduceScatter. After n - 1 hops that copy, each has every block, which is an AllGather. An
+// AllReduce is the one and then the other.
 #include "workload/collective/algorithms.hpp"
 
 namespace pcclab {
 namespace {
 
-/// One rank's passage round a ring of `ranks`, in which it is at `position`.
-Lane circling_lane(const Collective& collective, Operation operation, Part block, std::uint32_t ranks,
-                   std::uint32_t position) {
-    Lane lane = slotted_lane(collective, block);
+/// Returns one rank's work in a ring of `ranks`, in which it is at `position`.
+ChannelWork ring_passage(const Collective& collective, Operation operation, BufferPart block,
+                         std::uint32_t ranks, std::uint32_t position) {
+    ChannelWork work = chunked_work(collective, block);
     if (collective.method.protocol == Protocol::simple) {
         // A chunk is four slots, and goes as two slices.
-        lane.chunk = lane.chunk * 4;
-        lane.slices_per_chunk = block.size > least_slice ? 2 : 1;
-        lane.slots /= 2;
+        work.chunk = work.chunk * 4;
+        work.slices_per_chunk = block.size > least_slice ? 2 : 1;
+        work.slots /= 2;
     }
-    lane.stages = operation == Operation::allreduce ? 2 * ranks - 1 : ranks;
-    lane.reducing_stages = operation == Operation::allgather ? 0 : ranks;
-    lane.blocks = ranks;
-    lane.first_block = position;
-    return lane;
+    work.steps = operation == Operation::allreduce ? 2 * ranks - 1 : ranks;
+    work.reducing_steps = operation == Operation::allgather ? 0 : ranks;
+    work.blocks = ranks;
+    work.first_block = position;
+    return work;
 }
 
-/// A channel's share of each rank's block. The channel's blocks lie together.
-Part block_of(const Collective& collective, std::uint32_t channel) {
-    Part block{collective.size.share(collective.group->size()), collective.method.channels, channel};
+/// Returns a channel's share of each rank's block. The channel's blocks lie together.
+BufferPart block_of(const Collective& collective, std::uint32_t channel) {
+    BufferPart block{collective.size.share(collective.group->size()), collective.method.channels, channel};
     block.offset = block.offset * collective.group->size();
     return block;
 }
@@ -36,27 +41,29 @@ public:
         : group_(group), servers_(group.servers()), channel_(channel) {}
 
     std::uint32_t position_of(HostId host) const {
-        const Communicator::Seat seat = group_.seat_of(host);
-        const std::size_t width = servers_[seat.server].size();
-        return seat.ranks_before +
-               static_cast<std::uint32_t>((seat.local + width - channel_ % width) % width);
+        const Communicator::Location location = group_.location_of(host);
+        const std::size_t width = servers_[location.server].size();
+        return location.ranks_before +
+               static_cast<std::uint32_t>((location.local + width - channel_ % width) % width);
     }
 
     Connection out_of(HostId host) const {
-        const Communicator::Seat seat = group_.seat_of(host);
-        if (host == last_of(seat.server)) {
-            return group_.connection(Pattern::ring, channel_, host, at(seat.server + 1, 0),
-                                     at(seat.server, 0));
+        const Communicator::Location location = group_.location_of(host);
+        if (host == last_of(location.server)) {
+            return group_.connection(ConnectionKind::ring, channel_, host, at(location.server + 1, 0),
+                                     at(location.server, 0));
         }
-        const std::vector<HostId>& gpus = servers_[seat.server];
-        return group_.connection(Pattern::ring, channel_, host, gpus[(seat.local + 1) % gpus.size()], host);
+        const std::vector<HostId>& gpus = servers_[location.server];
+        return group_.connection(ConnectionKind::ring, channel_, host,
+                                 gpus[(location.local + 1) % gpus.size()], host);
     }
 
     Connection into(HostId host) const {
-        const Communicator::Seat seat = group_.seat_of(host);
-        const std::vector<HostId>& gpus = servers_[seat.server];
-        return out_of(host == at(seat.server, 0) ? last_of(seat.server + servers_.size() - 1)
-                                                 : gpus[(seat.local + gpus.size() - 1) % gpus.size()]);
+        const Communicator::Location location = group_.location_of(host);
+        const std::vector<HostId>& gpus = servers_[location.server];
+        return out_of(host == at(location.server, 0)
+                          ? last_of(location.server + servers_.size() - 1)
+                          : gpus[(location.local + gpus.size() - 1) % gpus.size()]);
     }
 
 private:
@@ -73,33 +80,33 @@ private:
     std::uint32_t channel_;
 };
 
-/// The ring, cut before the root of a Broadcast or after that of a Reduce.
-Lane chain_lane(const Collective& collective, const Ring& ring, HostId host, std::uint32_t channel) {
+/// A chain is the ring, cut before the root of a Broadcast or after the root of a Reduce.
+ChannelWork chain_work(const Collective& collective, const Ring& ring, HostId host, std::uint32_t channel) {
     const HostId root = collective.group->hosts()[collective.root];
     const bool reduces = collective.operation == Operation::reduce;
-    Lane lane = slotted_lane(collective, {collective.size, collective.method.channels, channel},
-                             ring_depth(collective).hops());
+    ChannelWork work = chunked_work(collective, {collective.size, collective.method.channels, channel},
+                                    ring_depth(collective).hops());
     const Connection in = ring.into(host);
     const Connection out = ring.out_of(host);
-    if ((reduces ? in.from : in.to) != root) lane.in = {in};
-    if ((reduces ? out.from : out.to) != root) lane.out = {out};
-    lane.reducing_stages = reduces ? 1 : 0;
-    return lane;
+    if ((reduces ? in.from : in.to) != root) work.in = {in};
+    if ((reduces ? out.from : out.to) != root) work.out = {out};
+    work.reducing_steps = reduces ? 1 : 0;
+    return work;
 }
 
 }  // namespace
 
-std::vector<Lane> ring_lanes(const Collective& collective, HostId host, std::uint32_t channel) {
+std::vector<ChannelWork> ring_work(const Collective& collective, HostId host, std::uint32_t channel) {
     const Ring ring{*collective.group, channel};
-    if (is_chain(collective.operation)) return {chain_lane(collective, ring, host, channel)};
-    Lane lane = circling_lane(collective, collective.operation, block_of(collective, channel),
-                              collective.group->size(), ring.position_of(host));
-    lane.in = {ring.into(host)};
-    lane.out = {ring.out_of(host)};
-    return {lane};
+    if (is_chain(collective.operation)) return {chain_work(collective, ring, host, channel)};
+    ChannelWork work = ring_passage(collective, collective.operation, block_of(collective, channel),
+                                    collective.group->size(), ring.position_of(host));
+    work.in = {ring.into(host)};
+    work.out = {ring.out_of(host)};
+    return {work};
 }
 
-Depth ring_depth(const Collective& collective) {
+HopCount ring_depth(const Collective& collective) {
     const Communicator& group = *collective.group;
     const std::uint32_t hops = (collective.operation == Operation::allreduce ? 2 : 1) * (group.size() - 1);
     const std::int64_t servers = std::ssize(group.servers());
@@ -111,35 +118,36 @@ Depth ring_depth(const Collective& collective) {
     return {network, hops - network};
 }
 
-/// A ReduceScatter in each server, an AllReduce along each rail, and an AllGather in each server.
-std::vector<Lane> hierarchical_lanes(const Collective& collective, HostId host, std::uint32_t channel,
-                                     std::uint32_t batch) {
+/// The batches are a ReduceScatter in each server, an AllReduce along each rail, and an AllGather in each
+/// server.
+std::vector<ChannelWork> hierarchical_work(const Collective& collective, HostId host, std::uint32_t channel,
+                                           std::uint32_t batch) {
     const Communicator& group = *collective.group;
-    const Communicator::Seat seat = group.seat_of(host);
+    const Communicator::Location location = group.location_of(host);
     const auto servers = static_cast<std::uint32_t>(group.servers().size());
     const bool on_rail = batch == 1;
     const std::uint32_t ranks = on_rail ? servers : group.widest();
     if (ranks == 1) return {};
 
-    const std::uint32_t position = on_rail ? seat.server : seat.local;
-    const std::uint32_t reduced_here = (seat.local + 1) % group.widest();
-    Part block = block_of(collective, channel);
+    const std::uint32_t position = on_rail ? location.server : location.local;
+    const std::uint32_t reduced_here = (location.local + 1) % group.widest();
+    BufferPart block = block_of(collective, channel);
     if (on_rail) {
         block.offset += block.size * servers * reduced_here;
     } else {
         block.size = block.size * servers;
     }
     constexpr std::array operations{Operation::reducescatter, Operation::allreduce, Operation::allgather};
-    Lane lane =
-        circling_lane(collective, operations[batch], block, ranks, batch == 2 ? reduced_here : position);
+    ChannelWork work =
+        ring_passage(collective, operations[batch], block, ranks, batch == 2 ? reduced_here : position);
     const auto at = [&](std::uint32_t index) {
-        return on_rail ? group.servers()[index % ranks][seat.local]
-                       : group.servers()[seat.server][index % ranks];
+        return on_rail ? group.servers()[index % ranks][location.local]
+                       : group.servers()[location.server][index % ranks];
     };
     const HostId previous = at(position + ranks - 1);
-    lane.in = {group.connection(Pattern::phased, channel, previous, host, previous)};
-    lane.out = {group.connection(Pattern::phased, channel, host, at(position + 1), host)};
-    return {lane};
+    work.in = {group.connection(ConnectionKind::phased, channel, previous, host, previous)};
+    work.out = {group.connection(ConnectionKind::phased, channel, host, at(position + 1), host)};
+    return {work};
 }
 
 }  // namespace pcclab

@@ -1,5 +1,8 @@
-// NCCL's double binary tree: a chain inside each server, and two trees between the servers, each on half of
-// the channels. A server that is inside one tree is a leaf of the other.
+// NCCL's double binary tree, for an AllReduce. Sums go up to the root, and the result comes down while later
+// chunks are still going up.
+//
+// There is a chain inside each server, and two trees between the servers, each on half of the channels. A
+// server that is inside one tree is a leaf of the other, so none sends more than twice the buffer.
 #include <bit>
 #include <optional>
 
@@ -28,7 +31,7 @@ std::vector<std::uint32_t> children_of(std::uint32_t node, std::uint32_t count) 
 
 }  // namespace
 
-std::vector<Lane> tree_lanes(const Collective& collective, HostId host, std::uint32_t channel) {
+std::vector<ChannelWork> tree_work(const Collective& collective, HostId host, std::uint32_t channel) {
     const Communicator& group = *collective.group;
     const auto count = static_cast<std::uint32_t>(group.servers().size());
     // The second tree is the first mirrored, or with an odd count shifted by one.
@@ -42,27 +45,27 @@ std::vector<Lane> tree_lanes(const Collective& collective, HostId host, std::uin
         return gpus[channel % gpus.size()];
     };
 
-    const Communicator::Seat seat = group.seat_of(host);
-    const std::vector<HostId>& gpus = group.servers()[seat.server];
-    const std::uint32_t node = renumber(seat.server, count - 1);
+    const Communicator::Location location = group.location_of(host);
+    const std::vector<HostId>& gpus = group.servers()[location.server];
+    const std::uint32_t node = renumber(location.server, count - 1);
     std::optional<HostId> parent;
     std::vector<HostId> children;
-    if (const HostId next = gpus[(seat.local + 1) % gpus.size()]; next != head_of(node))
+    if (const HostId next = gpus[(location.local + 1) % gpus.size()]; next != head_of(node))
         children.push_back(next);
     if (host != head_of(node)) {
-        parent = gpus[(seat.local + gpus.size() - 1) % gpus.size()];
+        parent = gpus[(location.local + gpus.size() - 1) % gpus.size()];
     } else {
         if (const auto above = parent_of(node, count)) parent = head_of(*above);
         for (const std::uint32_t child : children_of(node, count)) children.push_back(head_of(child));
     }
 
     const auto edge = [&](HostId from, HostId to) {
-        return group.connection(Pattern::tree, channel, from, to, from);
+        return group.connection(ConnectionKind::tree, channel, from, to, from);
     };
-    Lane down = slotted_lane(collective, {collective.size, collective.method.channels, channel},
-                             tree_depth(group).hops());
-    Lane up = down;
-    up.reducing_stages = 1;
+    ChannelWork down = chunked_work(collective, {collective.size, collective.method.channels, channel},
+                                    tree_depth(group).hops());
+    ChannelWork up = down;
+    up.reducing_steps = 1;
     for (const HostId child : children) {
         up.in.push_back(edge(child, host));
         (parent ? down : up).out.push_back(edge(host, child));
@@ -73,7 +76,7 @@ std::vector<Lane> tree_lanes(const Collective& collective, HostId host, std::uin
     return {up, down};
 }
 
-Depth tree_depth(const Communicator& group) {
+HopCount tree_depth(const Communicator& group) {
     return {2 * static_cast<std::uint32_t>(std::bit_width(group.servers().size() - 1)),
             2 * (group.widest() - 1)};
 }

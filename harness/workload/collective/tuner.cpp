@@ -9,18 +9,27 @@
 namespace pcclab {
 namespace {
 
-/// The latencies that NCCL's tuner assumes, by protocol.
+/// The latencies that NCCL's tuner assumes under one protocol.
 struct SoftwareLatency {
-    std::array<Time, 3> launch;
-    std::array<Time, 3> nvlink_hop;
-    std::array<Time, 3> network_hop;
+    Protocol value;
+    Time launch;
+    Time nvlink_hop;
+    Time network_hop;
 };
-constexpr SoftwareLatency ring_latency{{6600ns, 14us, 8400ns}, {600ns, 1900ns, 3400ns}, {2700ns, 4us, 14us}};
-constexpr SoftwareLatency tree_latency{{6800ns, 14us, 8400ns}, {600ns, 1250ns, 4us}, {5us, 8500ns, 14us}};
+constexpr auto ring_latency = std::to_array<SoftwareLatency>({
+    {Protocol::ll, 6600ns, 600ns, 2700ns},
+    {Protocol::ll128, 14us, 1900ns, 4us},
+    {Protocol::simple, 8400ns, 3400ns, 14us},
+});
+constexpr auto tree_latency = std::to_array<SoftwareLatency>({
+    {Protocol::ll, 6800ns, 600ns, 5us},
+    {Protocol::ll128, 14us, 1250ns, 8500ns},
+    {Protocol::simple, 8400ns, 4us, 14us},
+});
 /// NCCL expects this share of a ring's bandwidth from a tree.
 constexpr double tree_efficiency = 0.92;
 
-Depth depth_of(const Collective& collective) {
+HopCount depth_of(const Collective& collective) {
     const Communicator& group = *collective.group;
     const auto servers = static_cast<std::uint32_t>(group.servers().size());
     const auto exchanges = [](std::uint32_t ranks) {
@@ -40,21 +49,19 @@ Depth depth_of(const Collective& collective) {
     case Algorithm::direct:
         break;
     }
-    return servers == 1 ? Depth{0, 1} : Depth{1, 0};
+    return servers == 1 ? HopCount{0, 1} : HopCount{1, 0};
 }
 
 Time overhead_of(const Collective& collective) {
-    const SoftwareLatency& table = collective.method.algorithm == Algorithm::tree || collective.method.packing
-                                       ? tree_latency
-                                       : ring_latency;
-    const auto protocol = static_cast<std::size_t>(collective.method.protocol);
-    const Depth depth = depth_of(collective);
-    return table.launch[protocol] + table.nvlink_hop[protocol] * depth.nvlink +
-           table.network_hop[protocol] * depth.network;
+    const bool is_tree = collective.method.algorithm == Algorithm::tree || collective.method.packing;
+    const SoftwareLatency& latency =
+        row_of(is_tree ? tree_latency : ring_latency, collective.method.protocol);
+    const HopCount depth = depth_of(collective);
+    return latency.launch + latency.nvlink_hop * depth.nvlink + latency.network_hop * depth.network;
 }
 
-/// Two rings for each NIC of a server and at least four, or two channels to each peer; fewer for a small
-/// size.
+/// There are two rings for each NIC of a server and at least four, or two channels to each peer. A small size
+/// gets fewer.
 std::uint32_t channels_for(const Collective& collective) {
     const Communicator& group = *collective.group;
     if (is_direct(collective.operation)) {
@@ -66,9 +73,9 @@ std::uint32_t channels_for(const Collective& collective) {
         collective.size.count() / least_slice.count(), 1, std::clamp(2 * group.widest(), 4U, max_channels)));
 }
 
-/// What a group's collectives can count on.
-struct Reach {
-    Reach(const Communicator& group, const fabric::Routes& routes) {
+/// The bandwidth that a group's collectives can count on, and the time of one hop across the network.
+struct GroupLinks {
+    GroupLinks(const Communicator& group, const fabric::Routes& routes) {
         const fabric::Topology& topology = routes.wiring().topology();
         bits_per_s = group.widest() > 1 ? static_cast<double>(topology.nvlink.rate.bps()) : INFINITY;
         if (group.servers().size() == 1) return;
@@ -86,21 +93,21 @@ struct Reach {
     double hop_s = 0;
 };
 
-double estimate_s(const Collective& collective, const Reach& reach) {
-    const Depth depth = depth_of(collective);
-    const double whole_s = collective.on_wire(collective.size).bits() / reach.bits_per_s;
+double estimate_s(const Collective& collective, const GroupLinks& links) {
+    const HopCount depth = depth_of(collective);
+    const double whole_s = collective.on_wire(collective.size).bits() / links.bits_per_s;
     const double overhead_s = to_seconds(collective.method.overhead);
     if (collective.method.algorithm != Algorithm::tree) {
         return overhead_s + std::max(whole_s * bus_factor(collective.operation, collective.group->size()),
-                                     reach.hop_s * depth.network);
+                                     links.hop_s * depth.network);
     }
-    const Part part{collective.size, collective.method.channels, 0};
+    const BufferPart part{collective.size, collective.method.channels, 0};
     const double chunk_s =
-        whole_s * std::min(1.0, slotted_lane(collective, part, depth.hops()).chunk.bits() / part.size.bits());
-    return overhead_s + 2 * whole_s / tree_efficiency + (reach.hop_s + chunk_s) * depth.network;
+        whole_s * std::min(1.0, chunked_work(collective, part, depth.hops()).chunk.bits() / part.size.bits());
+    return overhead_s + 2 * whole_s / tree_efficiency + (links.hop_s + chunk_s) * depth.network;
 }
 
-std::vector<Algorithm> candidates(const Collective& collective, const Tuning& tuning) {
+std::vector<Algorithm> algorithms_for(const Collective& collective, const CollectiveTuning& tuning) {
     if (is_direct(collective.operation)) return {Algorithm::direct};
     if (collective.operation != Operation::allreduce ||
         (tuning.algorithm == Algorithm::hierarchical && !collective.group->is_even())) {
@@ -113,26 +120,27 @@ std::vector<Algorithm> candidates(const Collective& collective, const Tuning& tu
 
 }  // namespace
 
-Method choose_method(const Collective& collective, const Tuning& tuning, const fabric::Routes& routes) {
+CollectiveMethod choose_method(const Collective& collective, const CollectiveTuning& tuning,
+                               const fabric::Routes& routes) {
     std::vector<Protocol> protocols{
         is_direct(collective.operation) ? Protocol::simple : tuning.protocol.value_or(Protocol::simple)};
     if (tuning.software_latency && !tuning.protocol && !is_direct(collective.operation)) {
         protocols.insert(protocols.end(), {Protocol::ll128, Protocol::ll});
     }
-    std::vector<Collective> trials;
-    for (const Algorithm algorithm : candidates(collective, tuning)) {
+    std::vector<Collective> candidates;
+    for (const Algorithm algorithm : algorithms_for(collective, tuning)) {
         for (const Protocol protocol : protocols) {
-            Collective& trial = trials.emplace_back(collective);
-            trial.method = {algorithm, protocol,
-                            tuning.channels != 0 ? tuning.channels : channels_for(collective)};
-            trial.method.packing = tuning.packing;
-            if (tuning.software_latency) trial.method.overhead = overhead_of(trial);
+            Collective& candidate = candidates.emplace_back(collective);
+            candidate.method = {algorithm, protocol,
+                                tuning.channels != 0 ? tuning.channels : channels_for(collective)};
+            candidate.method.packing = tuning.packing;
+            if (tuning.software_latency) candidate.method.overhead = overhead_of(candidate);
         }
     }
-    if (trials.size() == 1) return trials[0].method;
-    const Reach reach{*collective.group, routes};
-    return std::ranges::min_element(trials, {},
-                                    [&](const Collective& trial) { return estimate_s(trial, reach); })
+    if (candidates.size() == 1) return candidates[0].method;
+    const GroupLinks links{*collective.group, routes};
+    return std::ranges::min_element(candidates, {},
+                                    [&](const Collective& candidate) { return estimate_s(candidate, links); })
         ->method;
 }
 

@@ -1,4 +1,11 @@
-// The choice of algorithm, protocol and channels for a collective's size.
+// Chooses a collective's algorithm, protocol and channels, as NCCL's tuner does.
+//
+// The channels follow from the size and the group. Then each algorithm and protocol that applies gets an
+// estimated time, and the least wins. An estimate is a latency, for the kernel's launch and for each hop,
+// plus the bytes on the wire over the bandwidth that the group can count on.
+//
+// A ring has many hops and uses the links best, while a tree has few hops. LL has the least latency and the
+// most flags, and Simple the reverse. So small sizes go by tree and LL, and large ones by ring and Simple.
 #pragma once
 
 #include <optional>
@@ -8,19 +15,22 @@
 
 namespace pcclab {
 
-struct Tuning {
-    /// What is left empty, or 0, is chosen. A choice that an operation lacks does not apply to it.
+/// What a job fixes about its collectives.
+struct CollectiveTuning {
+    /// The tuner chooses what is left empty, or 0. A setting does not apply to an operation that lacks that
+    /// choice.
     std::optional<Algorithm> algorithm;
     std::optional<Protocol> protocol;
     std::uint32_t channels = 0;
     /// Kernels take NCCL's times to launch and to pass each hop. Without that, Simple is always the quickest.
     bool software_latency = false;
     ConnectionOptions connections;
-    /// What tree-packing runs. The job has one group then.
+    /// The trees that tree-packing runs. The job has only one group then.
     std::shared_ptr<const fabric::TreePacking> packing;
 };
 
-/// The method with the least estimated time, as NCCL's tuner picks it: latency plus size over bandwidth.
-Method choose_method(const Collective& collective, const Tuning& tuning, const fabric::Routes& routes);
+/// Returns the method with the least estimated time.
+CollectiveMethod choose_method(const Collective& collective, const CollectiveTuning& tuning,
+                               const fabric::Routes& routes);
 
 }  // namespace pcclab

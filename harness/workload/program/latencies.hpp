@@ -1,3 +1,4 @@
+// Percentiles of many times, in little memory.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +18,7 @@ public:
         max_ = std::max(max_, time);
     }
 
-    void add(const Latencies& other) {
+    void merge(const Latencies& other) {
         for (const auto& [bucket, count] : other.buckets_) buckets_[bucket] += count;
         count_ += other.count_;
         max_ = std::max(max_, other.max_);
@@ -27,7 +28,7 @@ public:
     bool empty() const { return count_ == 0; }
     Time max() const { return max_; }
 
-    /// The value at index floor(fraction x count) in rising order.
+    /// Returns the value at index floor(fraction x count) in rising order.
     Time percentile(double fraction) const {
         auto skip = static_cast<std::uint64_t>(fraction * static_cast<double>(count_));
         for (const auto& [bucket, count] : buckets_) {
@@ -38,6 +39,7 @@ public:
     }
 
 private:
+    /// There are this many buckets to a factor of e.
     static constexpr double per_e = 100;
 
     std::map<int, std::uint64_t> buckets_;

@@ -1,11 +1,21 @@
 #include "workload/program/program.hpp"
 
 #include <algorithm>
+#include <cassert>
+#include <tuple>
 
 namespace pcclab {
 
-std::uint32_t RankRole::exchange_index(const Exchange& exchange) {
-    return exchanges.try_emplace(exchange, exchanges.size()).first->second;
+bool CollectiveCall::operator<(const CollectiveCall& other) const {
+    const auto fields = [](const CollectiveCall& call) {
+        return std::tie(call.operation, call.size, call.slot, call.parallelism, call.root);
+    };
+    if (fields(*this) != fields(other)) return fields(*this) < fields(other);
+    return other.splits && splits != other.splits && (!splits || *splits < *other.splits);
+}
+
+std::uint32_t RankRole::call_index(const CollectiveCall& call) {
+    return calls.try_emplace(call, calls.size()).first->second;
 }
 
 std::uint32_t RankRole::add_stream(std::string stream_name, bool receives) {
@@ -28,14 +38,15 @@ RankTask::After RankRole::add_step(std::uint32_t stream, const RankStep& step,
 const Communicator* Program::communicator(std::uint32_t id, const std::vector<HostId>& hosts) {
     if (hosts.size() < 2) return nullptr;
     return &communicators_
-                .try_emplace({id, hosts}, job_, id, hosts, routes_->wiring().topology(), tuning_.connections)
+                .try_emplace({id, hosts}, job_, id, hosts, routes_->wiring().topology(), tuning_.connections,
+                             static_cast<std::uint32_t>(communicators_.size()))
                 .first->second;
 }
 
 std::uint32_t Program::add_role(RankRole role) {
     // Many tasks share a run of steps, so count the tasks that start and end at each step.
     std::vector<std::int64_t> change(role.steps.size() + 1);
-    Census& census = censuses_.emplace_back(Census{std::vector<std::int64_t>(role.exchanges.size())});
+    RoleTotals& totals = totals_.emplace_back(RoleTotals{std::vector<std::int64_t>(role.calls.size())});
     for (const RankRole::Stream& stream : role.streams) {
         for (const RankTask& task : stream.tasks) {
             ++change[task.first_step];
@@ -46,9 +57,9 @@ std::uint32_t Program::add_role(RankRole role) {
     for (std::size_t index = 0; index < role.steps.size(); ++index) {
         const RankStep& step = role.steps[index];
         uses += change[index];
-        census.steps += static_cast<double>(uses);
-        census.compute_s += static_cast<double>(uses) * to_seconds(step.compute);
-        if (step.exchange != no_index) census.exchanges[step.exchange] += uses;
+        totals.steps += static_cast<double>(uses);
+        totals.compute_s += static_cast<double>(uses) * to_seconds(step.compute);
+        if (step.call != no_index) totals.calls[step.call] += uses;
     }
     roles_.push_back(std::move(role));
     return static_cast<std::uint32_t>(roles_.size() - 1);
@@ -56,29 +67,30 @@ std::uint32_t Program::add_role(RankRole role) {
 
 Program::Member& Program::add_member(HostId host, std::uint32_t role,
                                      std::span<const Communicator* const> slots) {
-    const Census& census = censuses_[role];
+    const RoleTotals& totals = totals_[role];
     Member& member =
-        members_.emplace_back(Member{host, role, std::vector<const Collective*>(census.exchanges.size())});
-    steps_ += census.steps * iterations_;
-    for (const auto& [exchange, index] : roles_[role].exchanges) {
-        const Communicator* group = slots[exchange.slot];
-        if (group == nullptr || exchange.size == Bytes{} || census.exchanges[index] == 0) continue;
-        Exchange shared = exchange;
+        members_.emplace_back(Member{host, role, std::vector<const Collective*>(totals.calls.size())});
+    steps_ += totals.steps * iterations_;
+    for (const auto& [call, index] : roles_[role].calls) {
+        assert(call.slot < slots.size() && "the member has each slot that its role uses");
+        const Communicator* group = slots[call.slot];
+        if (group == nullptr || call.size == Bytes{} || totals.calls[index] == 0) continue;
+        CollectiveCall shared = call;
         shared.slot = 0;
-        const Collective*& known = known_[{group, shared}];
+        const Collective*& known = known_[{group->serial(), shared}];
         if (known == nullptr) {
             Collective& collective =
-                collectives_.emplace_back(Collective{exchange.operation,
-                                                     exchange.size,
+                collectives_.emplace_back(Collective{call.operation,
+                                                     call.size,
                                                      group,
                                                      {},
-                                                     exchange.root,
-                                                     exchange.splits,
-                                                     exchange.parallelism,
+                                                     call.root,
+                                                     call.splits,
+                                                     call.parallelism,
                                                      job_,
                                                      static_cast<std::uint32_t>(times_.size())});
             collective.method = choose_method(collective, tuning_, *routes_);
-            times_.push_back(census.exchanges[index] * iterations_);
+            times_.push_back(totals.calls[index] * iterations_);
             known = &collective;
         }
         member.collectives[index] = known;
@@ -90,7 +102,7 @@ double Program::longest_compute_s() const {
     double longest = 0;
     for (const Member& member : members_) {
         longest = std::max(
-            longest, censuses_[member.role].compute_s * member.slowdown * std::max(1.0, member.expert_load));
+            longest, totals_[member.role].compute_s * member.slowdown * std::max(1.0, member.expert_load));
     }
     return longest * iterations_;
 }

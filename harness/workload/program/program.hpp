@@ -1,4 +1,6 @@
-// What each rank of a job does: streams of tasks that run side by side, with no barrier but the collectives.
+// What each rank of a job does. As on a GPU, a rank has streams that run side by side, and each is a queue of
+// tasks. A task may wait for tasks of other streams, and is a series of steps: some compute, and then perhaps
+// a collective. Nothing but the collectives holds the ranks together.
 #pragma once
 
 #include <deque>
@@ -13,44 +15,53 @@ namespace pcclab {
 inline constexpr std::uint32_t no_index = UINT32_MAX;
 
 /// A collective as a role knows it, before a member of the role gives it a communicator.
-struct Exchange {
-    auto operator<=>(const Exchange&) const = default;
+struct CollectiveCall {
+    /// Compares splits by their contents, so that the order of a role's calls does not depend on addresses.
+    bool operator<(const CollectiveCall& other) const;
 
     Operation operation;
     Bytes size;
-    /// Which of the member's communicators. A role uses each on one stream only.
+    /// The slot says which of the member's communicators to use. A role uses each on one stream only.
     std::uint32_t slot = 0;
     Parallelism parallelism = Parallelism::dp;
     std::uint32_t root = 0;
-    std::shared_ptr<const Splits> splits;
+    std::shared_ptr<const AllToAllSplits> splits;
 };
 
-/// A rank computes, and then takes part in the exchange.
+/// A rank computes, and then makes the call if there is one.
 struct RankStep {
     /// A GPU does one thing at a time, and an expert's time follows its share of the tokens.
     enum class Unit : std::uint8_t { gpu, expert, cpu };
 
     Time compute{};
-    std::uint32_t exchange = no_index;
-    /// Where its times are added up, counted from its task's `first_cell`.
+    std::uint32_t call = no_index;
+    /// The step's times are added up in this cell of the log, counted from its task's `first_cell`.
     std::uint32_t cell = no_index;
     Unit unit = Unit::gpu;
 };
 
-/// What a task is, in a timeline. `backward` is both `input` and `weight`.
+/// What a task is called in a timeline. `backward` computes both the `input` and the `weight` gradients.
 enum class TaskKind : std::uint8_t { other, prologue, forward, backward, input, weight, update };
-inline constexpr std::array<std::string_view, 7> task_kind_names{"",  "prologue", "F",     "BW",
-                                                                 "B", "W",        "update"};
+inline constexpr auto task_kind_names = std::to_array<Named<TaskKind>>({
+    {TaskKind::other, ""},
+    {TaskKind::prologue, "prologue"},
+    {TaskKind::forward, "F"},
+    {TaskKind::backward, "BW"},
+    {TaskKind::input, "B"},
+    {TaskKind::weight, "W"},
+    {TaskKind::update, "update"},
+});
 
+/// One item in a stream's queue, such as one pass of a micro-batch.
 struct RankTask {
-    /// The first `tasks` tasks of another of the rank's streams, in the same iteration.
+    /// A task waits for the first `tasks` tasks of another of the rank's streams, in the same iteration.
     struct After {
         std::uint32_t stream;
         std::uint32_t tasks;
     };
 
     std::vector<After> after;
-    /// A run of the role's steps, which many tasks may share.
+    /// The task is this range of the role's steps, which many tasks may share.
     std::uint32_t first_step = 0;
     std::uint32_t end_step = 0;
     TaskKind kind = TaskKind::other;
@@ -63,14 +74,14 @@ struct RankTask {
 struct RankRole {
     struct Stream {
         std::string name;
-        /// It only receives from another stage, so to wait for it is to wait in a bubble.
+        /// The stream only receives from another stage, so to wait for it is to wait in a bubble.
         bool receives = false;
         std::vector<RankTask> tasks;
     };
 
-    std::uint32_t exchange_index(const Exchange& exchange);
+    std::uint32_t call_index(const CollectiveCall& call);
     std::uint32_t add_stream(std::string stream_name, bool receives = false);
-    /// Each returns what a later task waits for. The second makes a task of one new step.
+    /// These two return what a later task can wait for. add_step() makes a task of one new step.
     RankTask::After add_task(std::uint32_t stream, RankTask task);
     RankTask::After add_step(std::uint32_t stream, const RankStep& step,
                              std::vector<RankTask::After> after = {});
@@ -79,20 +90,22 @@ struct RankRole {
     }
 
     std::string name;
-    /// The first is the main one, whose waits are the job's exposed time.
+    /// The first stream is the main one, whose waits are the job's exposed time.
     std::vector<Stream> streams{{"compute"}};
     std::vector<RankStep> steps;
-    std::map<Exchange, std::uint32_t> exchanges;
+    std::map<CollectiveCall, std::uint32_t> calls;
 };
 
 inline constexpr std::uint32_t main_stream = 0;
 
 class Program {
 public:
+    /// One rank of the job.
     struct Member {
         HostId host;
         std::uint32_t role;
-        /// By exchange. Null where there is nothing to send or nobody to send it to.
+        /// The collective for each of the role's calls. It is null where there is nothing to send, or nobody
+        /// to send it to.
         std::vector<const Collective*> collectives;
         /// Compute times are multiplied by this, and an expert's also by its load.
         double slowdown = 1;
@@ -100,50 +113,54 @@ public:
     };
 
     /// `routes` must outlive the building of the program.
-    Program(std::uint32_t job, const Tuning& tuning, const fabric::Routes& routes, std::uint32_t iterations)
+    Program(std::uint32_t job, const CollectiveTuning& tuning, const fabric::Routes& routes,
+            std::uint32_t iterations)
         : job_(job), tuning_(tuning), routes_(&routes), iterations_(iterations) {}
 
-    /// The same `id` and hosts give the same one. Null for fewer than two hosts.
+    /// The same `id` and hosts give the same communicator. Returns null for fewer than two hosts.
     const Communicator* communicator(std::uint32_t id, const std::vector<HostId>& hosts);
     std::uint32_t add_role(RankRole role);
-    /// `slots` are its communicators.
+    /// `slots` are the member's communicators.
     Member& add_member(HostId host, std::uint32_t role, std::span<const Communicator* const> slots);
 
     std::uint32_t iterations() const { return iterations_; }
     const std::vector<RankRole>& roles() const { return roles_; }
     const std::vector<Member>& members() const { return members_; }
-    /// The distinct ones, by id.
+    /// Returns the distinct collectives, in the order of their ids.
     const std::deque<Collective>& collectives() const { return collectives_; }
     std::int64_t times_run(const Collective& collective) const { return times_[collective.id]; }
-    /// Of all ranks and iterations.
+    /// Returns the number of steps of all ranks and iterations.
     double steps() const { return steps_; }
-    /// Of the rank that computes most, in seconds, since an input may ask for more than a Time holds.
+    /// Returns the compute time of the rank that has most. It is in seconds, since an input may ask for more
+    /// than a Time holds.
     double longest_compute_s() const;
 
     /// Each task's compute times are multiplied by a normal variable with mean 1 and this deviation.
     double jitter = 0;
     std::uint64_t seed = 1;
-    /// How many the steps count their times in.
+    /// The number of cells in which the steps add up their times.
     std::uint32_t cells = 0;
 
 private:
-    /// One iteration of a role.
-    struct Census {
-        std::vector<std::int64_t> exchanges;
+    /// What one iteration of a role comes to: how often it makes each call, its steps, and its compute time.
+    struct RoleTotals {
+        std::vector<std::int64_t> calls;
         double steps = 0;
         double compute_s = 0;
     };
 
     std::uint32_t job_;
-    Tuning tuning_;
+    CollectiveTuning tuning_;
     const fabric::Routes* routes_;
     std::uint32_t iterations_;
     std::vector<RankRole> roles_;
-    std::vector<Census> censuses_;
+    std::vector<RoleTotals> totals_;
     std::vector<Member> members_;
     std::map<std::pair<std::uint32_t, std::vector<HostId>>, Communicator> communicators_;
     std::deque<Collective> collectives_;
-    std::map<std::pair<const Communicator*, Exchange>, const Collective*> known_;
+    /// Ranks that make the same call on the same communicator, named by its serial number, share a
+    /// collective.
+    std::map<std::pair<std::uint32_t, CollectiveCall>, const Collective*> known_;
     std::vector<std::int64_t> times_;
     double steps_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "workload/program/program_log.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <tuple>
 
 namespace pcclab {
@@ -13,8 +14,8 @@ ProgramLog::ProgramLog(const Program& program, Relay relay)
         const auto [entry, added] =
             places.try_emplace({one.parallelism, one.operation, one.size, one.group->size(),
                                 one.method.algorithm, one.method.protocol},
-                               kinds_.size());
-        if (added) kinds_.push_back({&one});
+                               stats_.size());
+        if (added) stats_.push_back({&one});
         open_.push_back({entry->second});
     }
 
@@ -42,7 +43,8 @@ ProgramLog::Watched* ProgramLog::watched(std::uint32_t member) {
 void ProgramLog::add(const Collective& collective, std::uint64_t run, const Part& part) {
     if (relay_) return relay_(collective, run, part);
     const std::scoped_lock lock{mutex_};
-    Open& open = open_[collective.id];
+    OpenRuns& open = open_[collective.id];
+    assert(run >= open.first && "no rank reports a run that all have reported");
     const std::size_t index = run - open.first;
     if (index >= open.runs.size()) open.runs.resize(index + 1);
     open.runs[index].push_back(part);
@@ -62,22 +64,32 @@ void ProgramLog::close(const Collective& collective, const std::vector<Part>& pa
     for (const Part& part : parts) {
         const Time early = std::clamp(start - part.exposed_from, Time{}, part.exposed);
         Split& split = splits_[part.member];
-        split.exposed[static_cast<std::size_t>(collective.parallelism)] += part.exposed - early;
+        split.exposed[index_of(collective.parallelism)] += part.exposed - early;
         // To wait for a stage that has nothing to send yet is the pipeline's bubble.
         if (collective.operation != Operation::send) split.late += early;
     }
+    stats_[open_[collective.id].stats].add(start, last.finished, last.last_transfer);
+}
 
-    Kind& kind = kinds_[open_[collective.id].kind];
-    const Time latency = last.finished - start;
-    if (std::tuple{-latency, start, last.last_transfer} <
-        std::tuple{-kind.latencies.max(), kind.slowest_start, kind.slowest_transfer}) {
-        kind.slowest_transfer = last.last_transfer;
-        kind.slowest_start = start;
+void ProgramLog::CollectiveStats::add(Time start, Time finish, HostPair last_transfer) {
+    const Time latency = finish - start;
+    if (std::tuple{-latency, start, last_transfer} <
+        std::tuple{-latencies.max(), slowest_start, slowest_transfer}) {
+        slowest_transfer = last_transfer;
+        slowest_start = start;
     }
-    kind.latencies.add(latency);
-    kind.total += std::min(latency, never - kind.total);
-    kind.first_start = std::min(kind.first_start, start);
-    kind.last_finish = std::max(kind.last_finish, last.finished);
+    latencies.add(latency);
+    total += std::min(latency, never - total);
+    first_start = std::min(first_start, start);
+    last_finish = std::max(last_finish, finish);
+}
+
+Latencies ProgramLog::latencies_of(Parallelism traffic_class) const {
+    Latencies latencies;
+    for (const CollectiveStats& stats : stats_) {
+        if (class_of(stats.example->parallelism) == traffic_class) latencies.merge(stats.latencies);
+    }
+    return latencies;
 }
 
 }  // namespace pcclab

@@ -15,11 +15,11 @@ public:
     /// Where one rank's time went. What is left of the job's time is bubble.
     struct Split {
         Time compute{};
-        /// By Parallelism: the GPU was idle for a collective that every rank had reached.
-        std::array<Time, parallelism_names.size()> exposed{};
-        /// The same before they had.
+        /// The GPU was idle for a collective that every rank had reached.
+        ByParallelism<Time> exposed{};
+        /// The GPU was idle for a collective that some rank had not reached yet.
         Time late{};
-        /// Waiting for another stage, after its own first pass.
+        /// The GPU waited for another stage, after its own first pass.
         Time idle{};
     };
 
@@ -28,15 +28,19 @@ public:
         std::uint32_t member;
         Time arrived;
         Time finished;
-        /// From when, and for how long, it kept the GPU idle.
+        /// From when, and for how long, the collective kept the GPU idle.
         Time exposed_from;
         Time exposed;
         HostPair last_transfer;
     };
 
-    /// The collectives that differ only in their ranks. A latency runs from the last arrival to the last
-    /// finish.
-    struct Kind {
+    /// The figures of the collectives that differ only in their ranks. A latency runs from the last rank's
+    /// arrival to the last rank's finish.
+    struct CollectiveStats {
+        /// Adds one run. Of equally slow runs the earliest counts as the slowest, in whatever order they
+        /// come.
+        void add(Time start, Time finish, HostPair last_transfer);
+
         const Collective* example;
         Latencies latencies;
         Time total{};
@@ -47,16 +51,27 @@ public:
         Time last_finish{};
     };
 
+    /// A task or a step in a timeline.
     struct Span {
         std::uint32_t stream;
         Time start;
         Time end;
         const RankTask* task;
-        /// Null for compute, or for a whole task.
+        /// This is null for compute, and for a whole task.
         const Collective* collective = nullptr;
     };
 
+    /// The times of one column of one line of a workload, as in SimAI's EndToEnd.csv.
     struct Cell {
+        /// Adds the times and the bytes. The sum names a collective only if this cell did.
+        Cell& operator+=(const Cell& other) {
+            compute += other.compute;
+            exposed += other.exposed;
+            communication += other.communication;
+            bytes += other.bytes;
+            return *this;
+        }
+
         Time compute{};
         Time exposed{};
         Time communication{};
@@ -64,7 +79,8 @@ public:
         const Collective* collective = nullptr;
     };
 
-    /// The first rank of a role, in detail.
+    /// The first rank of each role is logged in detail. A list keeps `room` spans, and `cut` says that more
+    /// came.
     struct Watched {
         void add(std::vector<Span>& list, const Span& span) {
             if (list.size() < room) {
@@ -79,30 +95,35 @@ public:
         std::vector<Span> tasks;
         std::vector<Span> steps;
         bool cut = false;
-        /// Only in the first role and the last.
+        /// Only the first role and the last have cells.
         std::vector<Cell> cells;
     };
 
-    /// Takes what `add` is given, where the other ranks write to logs in other processes.
+    /// Where the ranks are in several processes, each one's log passes what add() is given to a relay, for
+    /// the log that has them all.
     using Relay = std::function<void(const Collective&, std::uint64_t run, const Part&)>;
 
     explicit ProgramLog(const Program& program, Relay relay = {});
 
     Split& split(std::uint32_t member) { return splits_[member]; }
-    /// Null for most.
+    /// Returns null unless the member is logged in detail.
     Watched* watched(std::uint32_t member);
     /// `run` counts the times that the member has finished this collective before.
     void add(const Collective& collective, std::uint64_t run, const Part& part);
 
     const std::vector<Split>& splits() const { return splits_; }
-    const std::vector<Kind>& kinds() const { return kinds_; }
-    const Kind& kind_of(const Collective& collective) const { return kinds_[open_[collective.id].kind]; }
+    const std::vector<CollectiveStats>& stats() const { return stats_; }
+    const CollectiveStats& stats_of(const Collective& collective) const {
+        return stats_[open_[collective.id].stats];
+    }
+    /// Returns the latencies of all the collectives of one traffic class.
+    Latencies latencies_of(Parallelism traffic_class) const;
     const std::vector<Watched>& watched() const { return watched_; }
 
 private:
-    /// The runs of a collective that some of its ranks have finished.
-    struct Open {
-        std::uint32_t kind;
+    /// The runs of a collective that some of its ranks have finished, and others have not.
+    struct OpenRuns {
+        std::uint32_t stats;
         std::uint64_t first = 0;
         std::vector<std::vector<Part>> runs;
     };
@@ -113,8 +134,8 @@ private:
     /// Ranks on different servers may run on different threads.
     std::mutex mutex_;
     std::vector<Split> splits_;
-    std::vector<Kind> kinds_;
-    std::vector<Open> open_;
+    std::vector<CollectiveStats> stats_;
+    std::vector<OpenRuns> open_;
     std::vector<Watched> watched_;
 };
 

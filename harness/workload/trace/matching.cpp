@@ -27,8 +27,8 @@ std::string describe(const TraceEvent& event) {
 
 }  // namespace
 
-Matching::Matching(const Trace& trace)
-    : trace_(trace), seats_(trace.groups.size()), fan_outs_(trace.groups.size()) {
+TraceMatcher::TraceMatcher(const Trace& trace)
+    : trace_(trace), members_(trace.groups.size()), fan_outs_(trace.groups.size()) {
     std::size_t events = 0;
     for (const Script& script : trace.scripts) {
         if ((events += script.events.size()) > max_trace_events) {
@@ -38,12 +38,12 @@ Matching::Matching(const Trace& trace)
         }
         index_script(script);
     }
-    seat_ranks();
-    for (std::uint32_t group = 0; group < seats_.size(); ++group) check_group(group);
+    list_members();
+    for (std::uint32_t group = 0; group < members_.size(); ++group) check_group(group);
     check_sharing();
 }
 
-void Matching::index_script(const Script& script) {
+void TraceMatcher::index_script(const Script& script) {
     Index& index = scripts_.emplace_back();
     for (std::uint32_t i = 0; i < script.events.size(); ++i) {
         const TraceEvent& event = script.events[i];
@@ -54,8 +54,8 @@ void Matching::index_script(const Script& script) {
     }
 }
 
-void Matching::seat_ranks() {
-    for (std::uint32_t group = 0; group < seats_.size(); ++group) {
+void TraceMatcher::list_members() {
+    for (std::uint32_t group = 0; group < members_.size(); ++group) {
         const std::string name = in_quotes(trace_.groups[group].name);
         std::set<std::uint32_t> seen;
         for (const std::uint32_t rank : trace_.groups[group].ranks) {
@@ -67,7 +67,7 @@ void Matching::seat_ranks() {
             }
             const Trace::Rank& own = trace_.ranks[rank];
             const auto slot = std::ranges::find(own.groups, group) - own.groups.begin();
-            seats_[group].push_back({rank, own.script, static_cast<std::uint32_t>(slot)});
+            members_[group].push_back({rank, own.script, static_cast<std::uint32_t>(slot)});
         }
     }
     for (std::uint32_t rank = 0; rank < trace_.ranks.size(); ++rank) {
@@ -84,28 +84,28 @@ void Matching::seat_ranks() {
     }
 }
 
-const std::vector<std::uint32_t>& Matching::collectives(const Seat& seat) const {
-    return list_at(scripts_[seat.script].collectives, seat.slot);
+const std::vector<std::uint32_t>& TraceMatcher::collectives(const Member& member) const {
+    return list_at(scripts_[member.script].collectives, member.slot);
 }
 
-const TraceEvent& Matching::collective(const Seat& seat, std::size_t index) const {
-    return trace_.scripts[seat.script].events[collectives(seat)[index]];
+const TraceEvent& TraceMatcher::collective(const Member& member, std::size_t index) const {
+    return trace_.scripts[member.script].events[collectives(member)[index]];
 }
 
-const std::vector<std::uint32_t>& Matching::sends(const Seat& seat, std::uint32_t to) const {
-    return list_at(scripts_[seat.script].sends, std::pair{seat.slot, to});
+const std::vector<std::uint32_t>& TraceMatcher::sends(const Member& member, std::uint32_t to) const {
+    return list_at(scripts_[member.script].sends, std::pair{member.slot, to});
 }
 
-void Matching::check_collectives(std::uint32_t group, const Seat& seat) const {
-    const Seat& first = seats_[group][0];
-    const std::size_t size = seats_[group].size();
-    const std::size_t common = std::min(collectives(first).size(), collectives(seat).size());
+void TraceMatcher::check_collectives(std::uint32_t group, const Member& member) const {
+    const Member& first = members_[group][0];
+    const std::size_t size = members_[group].size();
+    const std::size_t common = std::min(collectives(first).size(), collectives(member).size());
     for (std::size_t k = 0; k < common; ++k) {
         const TraceEvent& theirs = collective(first, k);
-        const TraceEvent& own = collective(seat, k);
+        const TraceEvent& own = collective(member, k);
         if ((has_root(own.operation) && own.peer >= size) ||
             (!own.splits.empty() && own.splits.size() != size)) {
-            throw InputError(origin(seat, own),
+            throw InputError(origin(member, own),
                              fmt::format("this {} does not fit a group of {}", describe(own), size),
                              same_run);
         }
@@ -113,15 +113,15 @@ void Matching::check_collectives(std::uint32_t group, const Seat& seat) const {
         if (own.operation == theirs.operation && (uneven || own.size == theirs.size) &&
             (!has_root(own.operation) || own.peer == theirs.peer))
             continue;
-        throw InputError(origin(seat, own),
+        throw InputError(origin(member, own),
                          fmt::format("collective {} of group {} is {} on rank {}, and {} on rank {} ({})",
-                                     k + 1, in_quotes(trace_.groups[group].name), describe(own), seat.rank,
+                                     k + 1, in_quotes(trace_.groups[group].name), describe(own), member.rank,
                                      describe(theirs), first.rank, origin(first, theirs).text()),
                          same_run);
     }
-    if (collectives(first).size() == collectives(seat).size()) return;
+    if (collectives(first).size() == collectives(member).size()) return;
     const auto& [shorter, longer] =
-        collectives(seat).size() == common ? std::tie(seat, first) : std::tie(first, seat);
+        collectives(member).size() == common ? std::tie(member, first) : std::tie(first, member);
     throw InputError(
         origin(longer, collective(longer, common)),
         fmt::format("rank {} has {} on group {}, and rank {} ({}) stops after {}", longer.rank,
@@ -130,9 +130,9 @@ void Matching::check_collectives(std::uint32_t group, const Seat& seat) const {
         same_run);
 }
 
-void Matching::match_transfers(std::uint32_t group, std::uint32_t from, std::uint32_t to) {
-    const Seat& sender = seats_[group][from];
-    const Seat& receiver = seats_[group][to];
+void TraceMatcher::match_transfers(std::uint32_t group, std::uint32_t from, std::uint32_t to) {
+    const Member& sender = members_[group][from];
+    const Member& receiver = members_[group][to];
     const std::vector<std::uint32_t>& sent = sends(sender, to);
     const auto send_at = [&](std::uint32_t place) -> const TraceEvent& {
         return trace_.scripts[sender.script].events[sent[place]];
@@ -167,48 +167,48 @@ void Matching::match_transfers(std::uint32_t group, std::uint32_t from, std::uin
 }
 
 /// Ranks that share a script share its program, so they must be alike in all that differs from rank to rank.
-void Matching::check_sharing() const {
+void TraceMatcher::check_sharing() const {
     std::vector<std::size_t> sharers(scripts_.size());
     for (const Trace::Rank& rank : trace_.ranks) ++sharers[rank.script];
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<std::uint32_t>> neighbours;
-    for (std::uint32_t group = 0; group < seats_.size(); ++group) {
-        const std::vector<Seat>& seats = seats_[group];
-        const auto is_uneven = [&](const Seat& seat) {
-            return scripts_[seat.script].uneven.contains(seat.slot);
+    for (std::uint32_t group = 0; group < members_.size(); ++group) {
+        const std::vector<Member>& members = members_[group];
+        const auto is_uneven = [&](const Member& member) {
+            return scripts_[member.script].uneven.contains(member.slot);
         };
-        if (fan_outs_[group] == 0 && std::ranges::none_of(seats, is_uneven)) continue;
+        if (fan_outs_[group] == 0 && std::ranges::none_of(members, is_uneven)) continue;
         std::vector<std::uint32_t> scripts;
-        for (const Seat& seat : seats) scripts.insert(scripts.end(), {seat.script, seat.slot});
-        for (const Seat& seat : seats) {
-            if (sharers[seat.script] == 1) continue;
-            const auto& known = neighbours.try_emplace({seat.script, seat.slot}, scripts).first->second;
-            if (known == scripts && std::ranges::count(seats, seat.script, &Seat::script) == 1 &&
-                std::ranges::none_of(seats, is_uneven))
+        for (const Member& member : members) scripts.insert(scripts.end(), {member.script, member.slot});
+        for (const Member& member : members) {
+            if (sharers[member.script] == 1) continue;
+            const auto& known = neighbours.try_emplace({member.script, member.slot}, scripts).first->second;
+            if (known == scripts && std::ranges::count(members, member.script, &Member::script) == 1 &&
+                std::ranges::none_of(members, is_uneven))
                 continue;
             throw InputError(
-                {trace_.scripts[seat.script].file},
-                fmt::format("rank {} shares its script with a rank that has other peers", seat.rank),
+                {trace_.scripts[member.script].file},
+                fmt::format("rank {} shares its script with a rank that has other peers", member.rank),
                 "give it a script of its own");
         }
     }
 }
 
-void Matching::check_group(std::uint32_t group) {
-    const std::vector<Seat>& seats = seats_[group];
+void TraceMatcher::check_group(std::uint32_t group) {
+    const std::vector<Member>& members = members_[group];
     std::set<std::pair<std::uint32_t, std::uint32_t>> checked;
     std::set<std::pair<std::uint32_t, std::uint32_t>> pairs;
-    for (std::uint32_t own = 0; own < seats.size(); ++own) {
-        const Seat& seat = seats[own];
-        if (checked.emplace(seat.script, seat.slot).second) check_collectives(group, seat);
-        const Index& index = scripts_[seat.script];
+    for (std::uint32_t own = 0; own < members.size(); ++own) {
+        const Member& member = members[own];
+        if (checked.emplace(member.script, member.slot).second) check_collectives(group, member);
+        const Index& index = scripts_[member.script];
         for (const Lists* lists : {&index.sends, &index.receives}) {
             std::size_t peers = 0;
-            for (auto entry = lists->lower_bound({seat.slot, 0});
-                 entry != lists->end() && entry->first.first == seat.slot; ++entry) {
+            for (auto entry = lists->lower_bound({member.slot, 0});
+                 entry != lists->end() && entry->first.first == member.slot; ++entry) {
                 const std::uint32_t peer = entry->first.second;
-                if (peer >= seats.size()) {
-                    throw InputError(origin(seat, trace_.scripts[seat.script].events[entry->second[0]]),
-                                     fmt::format("a group of {} has no rank {}", seats.size(), peer),
+                if (peer >= members.size()) {
+                    throw InputError(origin(member, trace_.scripts[member.script].events[entry->second[0]]),
+                                     fmt::format("a group of {} has no rank {}", members.size(), peer),
                                      same_run);
                 }
                 pairs.insert(lists == &index.sends ? std::pair{own, peer} : std::pair{peer, own});

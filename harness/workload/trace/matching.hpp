@@ -1,3 +1,4 @@
+// Checks that the ranks of a trace agree, and finds which of their events belong together.
 #pragma once
 
 #include <map>
@@ -8,35 +9,35 @@
 namespace pcclab {
 
 /// Pairs up the ranks' events: the k-th collective of each rank of a group, and each send with its receive.
-class Matching {
+class TraceMatcher {
 public:
     /// Throws InputError, naming the file and line, where the ranks disagree. The trace must outlive this.
-    explicit Matching(const Trace& trace);
+    explicit TraceMatcher(const Trace& trace);
 
-    /// A rank's part in a group.
-    struct Seat {
+    /// A rank of a group, with its script and the slot by which that script knows the group.
+    struct Member {
         std::uint32_t rank;
         std::uint32_t script;
         std::uint32_t slot;
     };
 
-    /// In the group's order.
-    const std::vector<Seat>& seats(std::uint32_t group) const { return seats_[group]; }
-    std::size_t count(const Seat& seat) const { return collectives(seat).size(); }
-    const TraceEvent& collective(const Seat& seat, std::size_t index) const;
-    /// The events of the sends from one seat to a rank of the group, in order.
-    const std::vector<std::uint32_t>& sends(const Seat& seat, std::uint32_t to) const;
-    /// For a receive, its send's place among those.
+    /// Returns a group's members in the group's order.
+    const std::vector<Member>& members(std::uint32_t group) const { return members_[group]; }
+    std::size_t count(const Member& member) const { return collectives(member).size(); }
+    const TraceEvent& collective(const Member& member, std::size_t index) const;
+    /// Returns the events in which a member sends to a rank of the group, in order.
+    const std::vector<std::uint32_t>& sends(const Member& member, std::uint32_t to) const;
+    /// Returns the index in sends() of the send that a receive matches.
     std::uint32_t place_of(std::uint32_t script, std::uint32_t event) const {
         return scripts_[script].places.at(event);
     }
-    /// The most ranks that one of the group sends to.
+    /// Returns the most peers that one rank of the group sends to or receives from.
     std::size_t fan_out(std::uint32_t group) const { return fan_outs_[group]; }
 
 private:
     using Lists = std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<std::uint32_t>>;
 
-    /// Events by slot, and by slot and peer.
+    /// One script's events, listed by slot, or by slot and peer.
     struct Index {
         std::map<std::uint32_t, std::vector<std::uint32_t>> collectives;
         Lists sends;
@@ -46,24 +47,24 @@ private:
     };
 
     void index_script(const Script& script);
-    void seat_ranks();
-    const std::vector<std::uint32_t>& collectives(const Seat& seat) const;
-    void check_collectives(std::uint32_t group, const Seat& seat) const;
+    void list_members();
+    const std::vector<std::uint32_t>& collectives(const Member& member) const;
+    void check_collectives(std::uint32_t group, const Member& member) const;
     void match_transfers(std::uint32_t group, std::uint32_t from, std::uint32_t to);
     void check_group(std::uint32_t group);
     void check_sharing() const;
-    Origin origin(const Seat& seat, const TraceEvent& event) const {
-        return {trace_.scripts[seat.script].file, event.line};
+    Origin origin(const Member& member, const TraceEvent& event) const {
+        return {trace_.scripts[member.script].file, event.line};
     }
 
     const Trace& trace_;
     std::vector<Index> scripts_;
-    std::vector<std::vector<Seat>> seats_;
+    std::vector<std::vector<Member>> members_;
     std::vector<std::size_t> fan_outs_;
 };
 
 inline void check_ranks_agree(const Trace& trace) {
-    const Matching matching{trace};
+    const TraceMatcher matcher{trace};
 }
 
 }  // namespace pcclab

@@ -11,7 +11,7 @@
 
 namespace pcclab {
 
-/// Of one script, and of a whole trace.
+/// This limits one script, and also a whole trace.
 inline constexpr std::size_t max_trace_events = 10'000'000;
 
 struct TraceEvent {
@@ -19,15 +19,15 @@ struct TraceEvent {
 
     Kind kind = Kind::compute;
     Operation operation = Operation::allreduce;
-    /// Which of the rank's groups.
+    /// The slot says which of the rank's groups the event uses.
     std::uint32_t slot = 0;
     /// The root, or the other end of a send or receive, as a rank of the group.
     std::uint32_t peer = 0;
     /// A receive takes the earliest send with its tag.
     std::uint32_t tag = 0;
-    /// In the script's file; 0 if that has no lines.
+    /// The line in the script's file, or 0 if that has no lines.
     std::uint32_t line = 0;
-    /// As nccl-tests means it.
+    /// The size is as nccl-tests means it.
     Bytes size;
     Time duration{};
     /// Earlier events of the script that must have ended. Events on one group, and those on one processor,
@@ -39,12 +39,12 @@ struct TraceEvent {
 
 /// The events of one rank, or of several that do the same.
 struct Script {
-    /// Returns its index. Throws InputError past the limit.
+    /// Returns the event's index. Throws InputError past the limit.
     std::uint32_t add(TraceEvent event);
-    /// For a sequential script: it starts once the events that were waited for have ended.
+    /// Adds an event to a sequential script. It starts once the events that were waited for have ended.
     std::uint32_t issue(TraceEvent event);
     void wait_for(std::uint32_t event) { awaited.push_back(event); }
-    /// Issues it, and waits for it unless it is a send.
+    /// Issues an event, and waits for it if it is a collective or a receive.
     void run(TraceEvent event);
 
     std::string file;
@@ -58,20 +58,20 @@ struct Trace {
     struct Group {
         std::string name;
         std::vector<std::uint32_t> ranks;
-        /// If the input does not say, it is guessed from the group's operations.
+        /// If the input does not give the kind of parallelism, it is guessed from the group's operations.
         std::optional<Parallelism> parallelism;
     };
 
     struct Rank {
         std::uint32_t script;
-        /// By slot.
+        /// The rank's group for each slot of its script.
         std::vector<std::uint32_t> groups;
     };
 
     std::vector<Group> groups;
     std::vector<Script> scripts;
     std::vector<Rank> ranks;
-    /// 0 if the input does not say.
+    /// This is 0 if the input does not say.
     std::uint32_t gpus_per_server = 0;
     std::vector<std::string> remarks;
 };

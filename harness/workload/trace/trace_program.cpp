@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <numeric>
 #include <set>
 
@@ -14,10 +15,10 @@ namespace {
 using Kind = TraceEvent::Kind;
 using Waits = std::vector<RankTask::After>;
 
-/// A role's communicator, and the stream that uses it: a group's, or that of one direction between two of its
-/// ranks.
-struct Channel {
-    auto operator<=>(const Channel&) const = default;
+/// Names one of a role's streams, each of which has a communicator of its own: a group's, or that of one
+/// direction between two of the group's ranks.
+struct StreamKey {
+    auto operator<=>(const StreamKey&) const = default;
 
     Kind kind;
     std::uint32_t slot;
@@ -36,14 +37,10 @@ void merge(Waits& waits, const Waits& more) {
     }
 }
 
-class Compiler {
+class TraceCompiler {
 public:
-    Compiler(const Trace& trace, Program& program, const std::vector<HostId>& hosts)
-        : trace_(trace),
-          matching_(trace),
-          program_(program),
-          hosts_(hosts),
-          channels_(trace.scripts.size()) {}
+    TraceCompiler(const Trace& trace, Program& program, const std::vector<HostId>& hosts)
+        : trace_(trace), matcher_(trace), program_(program), hosts_(hosts), streams_(trace.scripts.size()) {}
 
     void compile() {
         number_groups();
@@ -53,9 +50,8 @@ public:
         for (std::uint32_t rank = 0; rank < trace_.ranks.size(); ++rank) {
             const std::uint32_t script = trace_.ranks[rank].script;
             if (roles[script] == no_index) roles[script] = program_.add_role(role_of(rank));
-            std::vector<const Communicator*> slots(channels_[script].size() + 1);
-            for (const auto& [channel, stream] : channels_[script])
-                slots[stream] = communicator_of(rank, channel);
+            std::vector<const Communicator*> slots(streams_[script].size() + 1);
+            for (const auto& [key, stream] : streams_[script]) slots[stream] = communicator_of(rank, key);
             program_.add_member(hosts_[rank], roles[script], slots);
         }
     }
@@ -83,11 +79,11 @@ private:
     Parallelism guess_parallelism(std::uint32_t index) const {
         const Trace::Group& group = trace_.groups[index];
         if (group.parallelism || group.ranks.empty()) return group.parallelism.value_or(Parallelism::dp);
-        if (matching_.fan_out(index) != 0)
-            return matching_.fan_out(index) > 2 ? Parallelism::ep : Parallelism::pp;
-        const Matching::Seat& seat = matching_.seats(index)[0];
-        for (std::size_t k = 0; k < matching_.count(seat); ++k) {
-            if (matching_.collective(seat, k).operation == Operation::alltoall) return Parallelism::ep;
+        if (matcher_.fan_out(index) != 0)
+            return matcher_.fan_out(index) > 2 ? Parallelism::ep : Parallelism::pp;
+        const TraceMatcher::Member& member = matcher_.members(index)[0];
+        for (std::size_t k = 0; k < matcher_.count(member); ++k) {
+            if (matcher_.collective(member, k).operation == Operation::alltoall) return Parallelism::ep;
         }
         const auto [low, high] = std::ranges::minmax(group.ranks);
         return high - low + 1 == group.ranks.size() && group.ranks.size() < trace_.ranks.size()
@@ -95,11 +91,11 @@ private:
                    : Parallelism::dp;
     }
 
-    const Communicator* communicator_of(std::uint32_t rank, const Channel& channel) {
-        if (channel.kind == Kind::cpu) return nullptr;
-        const std::uint32_t group = trace_.ranks[rank].groups[channel.slot];
+    const Communicator* communicator_of(std::uint32_t rank, const StreamKey& key) {
+        if (key.kind == Kind::cpu) return nullptr;
+        const std::uint32_t group = trace_.ranks[rank].groups[key.slot];
         const std::vector<std::uint32_t>& ranks = trace_.groups[group].ranks;
-        if (channel.kind == Kind::collective) {
+        if (key.kind == Kind::collective) {
             const auto [entry, added] = whole_groups_.try_emplace(group);
             if (!added) return entry->second;
             std::vector<HostId> members;
@@ -107,43 +103,44 @@ private:
             return entry->second = program_.communicator(2 * numbers_[group], members);
         }
         const HostId own = hosts_[rank];
-        const HostId other = hosts_[ranks[channel.peer]];
+        const HostId other = hosts_[ranks[key.peer]];
         if (own == other) return nullptr;
-        return program_.communicator(2 * numbers_[group] + 1, channel.kind == Kind::send
+        return program_.communicator(2 * numbers_[group] + 1, key.kind == Kind::send
                                                                   ? std::vector{own, other}
                                                                   : std::vector{other, own});
     }
 
-    /// The k-th collective of a group. An uneven AlltoAll gathers what each rank sends.
-    Exchange exchange_of(std::uint32_t group, std::size_t k, const TraceEvent& own) {
-        Exchange exchange{own.operation, own.size, 0, parallelisms_[group],
-                          has_root(own.operation) ? own.peer : 0};
-        if (own.operation != Operation::alltoall) return exchange;
-        const auto [known, added] = alltoalls_.try_emplace({group, k}, exchange);
-        const std::vector<Matching::Seat>& seats = matching_.seats(group);
-        if (!added || std::ranges::all_of(seats, [&](const auto& seat) {
-                return matching_.collective(seat, k).splits.empty();
+    /// Returns the k-th collective of a group. An uneven AlltoAll gathers what each rank sends into one
+    /// matrix.
+    CollectiveCall call_of(std::uint32_t group, std::size_t k, const TraceEvent& own) {
+        CollectiveCall call{own.operation, own.size, 0, parallelisms_[group],
+                            has_root(own.operation) ? own.peer : 0};
+        if (own.operation != Operation::alltoall) return call;
+        const auto [known, added] = alltoalls_.try_emplace({group, k}, call);
+        const std::vector<TraceMatcher::Member>& members = matcher_.members(group);
+        if (!added || std::ranges::all_of(members, [&](const auto& member) {
+                return matcher_.collective(member, k).splits.empty();
             })) {
             return known->second;
         }
         std::vector<std::vector<Bytes>> matrix;
-        for (const Matching::Seat& seat : seats) {
-            const TraceEvent& event = matching_.collective(seat, k);
+        for (const TraceMatcher::Member& member : members) {
+            const TraceEvent& event = matcher_.collective(member, k);
             matrix.push_back(event.splits.empty()
-                                 ? std::vector(seats.size(), event.size.share(std::ssize(seats)))
+                                 ? std::vector(members.size(), event.size.share(std::ssize(members)))
                                  : event.splits);
             known->second.size = std::max(
                 known->second.size, std::accumulate(matrix.back().begin(), matrix.back().end(), Bytes{}));
         }
-        std::shared_ptr<const Splits>& splits = matrices_[matrix];
-        if (!splits) splits = std::make_shared<Splits>(Splits{.matrix = matrix});
+        std::shared_ptr<const AllToAllSplits>& splits = matrices_[matrix];
+        if (!splits) splits = std::make_shared<AllToAllSplits>(AllToAllSplits{.matrix = matrix});
         known->second.splits = splits;
         return known->second;
     }
 
-    RankTask::After add_exchange(RankRole& role, std::uint32_t stream, Exchange exchange, Waits waits) const {
-        exchange.slot = stream;
-        return role.add_step(stream, {.exchange = role.exchange_index(exchange)}, std::move(waits));
+    RankTask::After add_call(RankRole& role, std::uint32_t stream, CollectiveCall call, Waits waits) const {
+        call.slot = stream;
+        return role.add_step(stream, {.call = role.call_index(call)}, std::move(waits));
     }
 
     /// A stream that receives is given all its sender's messages when it is made.
@@ -151,7 +148,7 @@ private:
         if (event.kind == Kind::compute) return main_stream;
         const Trace::Rank& own = trace_.ranks[rank];
         const bool paired = event.kind == Kind::send || event.kind == Kind::receive;
-        const auto [entry, added] = channels_[own.script].try_emplace(
+        const auto [entry, added] = streams_[own.script].try_emplace(
             {event.kind, event.kind == Kind::cpu ? 0 : event.slot, paired ? event.peer : 0});
         if (!added) return entry->second;
         if (event.kind == Kind::cpu) return entry->second = role.add_stream("CPU");
@@ -164,17 +161,16 @@ private:
             role.add_stream(fmt::format("{} rank {}", receives ? "from" : "to", about.ranks[event.peer]),
                             receives && parallelisms_[group] != Parallelism::ep);
         if (!receives) return entry->second;
-        const Matching::Seat& sender = matching_.seats(group)[event.peer];
+        const TraceMatcher::Member& sender = matcher_.members(group)[event.peer];
         const auto place =
             static_cast<std::uint32_t>(std::ranges::find(about.ranks, rank) - about.ranks.begin());
-        for (const std::uint32_t send : matching_.sends(sender, place)) {
-            add_exchange(role, entry->second, transfer(group, trace_.scripts[sender.script].events[send]),
-                         {});
+        for (const std::uint32_t send : matcher_.sends(sender, place)) {
+            add_call(role, entry->second, transfer(group, trace_.scripts[sender.script].events[send]), {});
         }
         return entry->second;
     }
 
-    Exchange transfer(std::uint32_t group, const TraceEvent& send) const {
+    CollectiveCall transfer(std::uint32_t group, const TraceEvent& send) const {
         return {Operation::send, std::max(send.size, 1_B), 0,
                 parallelisms_[group] == Parallelism::ep ? Parallelism::ep : Parallelism::pp};
     }
@@ -193,8 +189,8 @@ private:
                 waits = {role.end_of(main_stream)};
             }
             if (event.kind == Kind::receive) {
-                merge(waits, {{stream,
-                               matching_.place_of(own.script, static_cast<std::uint32_t>(ends.size())) + 1}});
+                merge(waits,
+                      {{stream, matcher_.place_of(own.script, static_cast<std::uint32_t>(ends.size())) + 1}});
                 ends.push_back(std::move(waits));
             } else if (event.kind == Kind::compute || event.kind == Kind::cpu) {
                 const RankStep step{
@@ -203,10 +199,10 @@ private:
                 ends.push_back({role.add_step(stream, step, std::move(waits))});
             } else {
                 const std::uint32_t group = own.groups[event.slot];
-                const Exchange exchange = event.kind == Kind::send
-                                              ? transfer(group, event)
-                                              : exchange_of(group, role.streams[stream].tasks.size(), event);
-                ends.push_back({add_exchange(role, stream, exchange, std::move(waits))});
+                const CollectiveCall call = event.kind == Kind::send
+                                                ? transfer(group, event)
+                                                : call_of(group, role.streams[stream].tasks.size(), event);
+                ends.push_back({add_call(role, stream, call, std::move(waits))});
             }
         }
         Waits all;
@@ -217,23 +213,25 @@ private:
     }
 
     const Trace& trace_;
-    Matching matching_;
+    TraceMatcher matcher_;
     Program& program_;
     const std::vector<HostId>& hosts_;
-    /// By script: each channel's stream, which is also its slot.
-    std::vector<std::map<Channel, std::uint32_t>> channels_;
-    /// By group.
+    /// Each script's streams. A stream's index is also the slot of its communicator.
+    std::vector<std::map<StreamKey, std::uint32_t>> streams_;
+    /// These two have an entry for each group.
     std::vector<std::uint32_t> numbers_;
     std::vector<Parallelism> parallelisms_;
     std::map<std::uint32_t, const Communicator*> whole_groups_;
-    std::map<std::pair<std::uint32_t, std::size_t>, Exchange> alltoalls_;
-    std::map<std::vector<std::vector<Bytes>>, std::shared_ptr<const Splits>> matrices_;
+    std::map<std::pair<std::uint32_t, std::size_t>, CollectiveCall> alltoalls_;
+    std::map<std::vector<std::vector<Bytes>>, std::shared_ptr<const AllToAllSplits>> matrices_;
 };
 
 }  // namespace
 
 Program program_of(const Trace& trace, Program program, const std::vector<HostId>& hosts) {
-    Compiler{trace, program, hosts}.compile();
+    assert(program.members().empty() && "the program is empty");
+    assert(hosts.size() >= trace.ranks.size() && "each rank has a host");
+    TraceCompiler{trace, program, hosts}.compile();
     return program;
 }
 

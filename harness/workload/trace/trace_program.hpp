@@ -1,3 +1,4 @@
+// Turns a trace into a program. Each script becomes a role, with a stream for each group and for each peer.
 #pragma once
 
 #include "workload/program/program.hpp"
@@ -5,8 +6,8 @@
 
 namespace pcclab {
 
-/// `program` is empty so far, and there is a host for each rank. Throws InputError where the ranks disagree.
-/// As in training, receives are posted ahead.
+/// Fills an empty program, given a host for each rank. Throws InputError where the ranks disagree. As in
+/// training, receives are posted ahead.
 Program program_of(const Trace& trace, Program program, const std::vector<HostId>& hosts);
 
 }  // namespace pcclab

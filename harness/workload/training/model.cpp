@@ -27,8 +27,9 @@ bool has_experts(const Model& model, const TrainingRun& run, std::int64_t layer)
 }
 
 /// The parameters on one GPU. The embeddings are spread over the stages.
-struct Holding {
-    Holding(const Model& model, const TrainingRun& run) : dense(model.embedding_parameters() / run.plan.pp) {
+struct GpuParameters {
+    GpuParameters(const Model& model, const TrainingRun& run)
+        : dense(model.embedding_parameters() / run.plan.pp) {
         for (std::int64_t layer = 0; layer < layers_per_stage(model, run); ++layer) {
             const bool routed = has_experts(model, run, layer);
             dense +=
@@ -44,9 +45,9 @@ struct Holding {
     double experts = 0;
 };
 
-class Generator {
+class WorkloadGenerator {
 public:
-    Generator(const Model& model, const TrainingRun& run, const ComputeTimes& times)
+    WorkloadGenerator(const Model& model, const TrainingRun& run, const ComputeTimes& times)
         : model_(model),
           run_(run),
           times_(times),
@@ -107,20 +108,20 @@ private:
 
     /// SimAI runs these from the last to the first: reduce the gradients, step, gather the parameters.
     void add_prologue() {
-        const Holding holding{model_, run_};
+        const GpuParameters held{model_, run_};
         const auto add_gradients = [&](const char* name, Operation operation, Parallelism group,
                                        double size) {
             if (size != 0) add(name, {}, {}, {}, {{}, operation, group, bytes(size)});
         };
-        add_gradients("grad_gather", Operation::allgather, Parallelism::dp, bytes_per_value * holding.dense);
+        add_gradients("grad_gather", Operation::allgather, Parallelism::dp, bytes_per_value * held.dense);
         add_gradients("moe_grad_norm1", Operation::allgather, Parallelism::dp_ep,
-                      bytes_per_value * holding.experts);
+                      bytes_per_value * held.experts);
         add("grad_param_compute", {}, {}, {});
         lines_.back().columns[WorkloadLine::input_gradient].compute = times_.optimizer;
         add_gradients("grad_param_comm", Operation::reducescatter, Parallelism::dp,
-                      bytes_per_gradient * holding.dense);
+                      bytes_per_gradient * held.dense);
         add_gradients("moe_grad_norm2", Operation::reducescatter, Parallelism::dp_ep,
-                      bytes_per_gradient * holding.experts);
+                      bytes_per_gradient * held.experts);
     }
 
     /// A matrix that is split by columns gathers its input, and sums its input's gradient.
@@ -140,8 +141,8 @@ private:
             tensor(Operation::allgather, activation_));
     }
 
-    /// Dispatch, gather, the experts, scatter and combine. A line computes before it communicates, in both
-    /// passes.
+    /// An expert layer has five lines: dispatch, gather, the experts, scatter and combine. A line computes
+    /// before it communicates, in both passes.
     void add_experts() {
         const double routed = activation_ * real(model_.top_k);
         const Column exchange{{}, Operation::alltoall, Parallelism::ep, bytes(routed / run_.plan.tp)};
@@ -212,7 +213,8 @@ ComputeTimes estimate_times(const Model& model, const TrainingRun& run, const Gp
     const auto matrices = [&](double used, double read) {
         return time(2 * tokens * used, read + activations);
     };
-    // Scores and their weighted sum, over the half of the sequence that a causal mask leaves.
+    // Attention computes scores and their weighted sum, over the half of the sequence that a causal mask
+    // leaves.
     const double score_weights =
         real(run.sequence * model.heads) *
         real(model.head_size + (model.latent ? model.latent->value : model.head_size)) / 2;
@@ -220,8 +222,8 @@ ComputeTimes estimate_times(const Model& model, const TrainingRun& run, const Gp
     // Adam reads a gradient, and reads and writes a weight and two moments, each of four bytes, for its
     // shard.
     constexpr double optimizer_values = 28 / bytes_per_value;
-    const Holding holding{model, run};
-    const double shard = (holding.dense + holding.experts * run.plan.ep) / run.plan.dp();
+    const GpuParameters held{model, run};
+    const double shard = (held.dense + held.experts * run.plan.ep) / run.plan.dp();
     return {time(0, activations),
             matrices(model.attention_parameters() + score_weights, model.attention_parameters()),
             matrices(model.mlp_parameters(), model.mlp_parameters()),
@@ -234,7 +236,7 @@ ComputeTimes estimate_times(const Model& model, const TrainingRun& run, const Gp
 }
 
 TrainingWorkload generate_workload(const Model& model, const TrainingRun& run, const ComputeTimes& times) {
-    return Generator{model, run, times}.generate();
+    return WorkloadGenerator{model, run, times}.generate();
 }
 
 }  // namespace pcclab

@@ -17,7 +17,7 @@ struct Model {
     };
 
     double attention_parameters() const;
-    /// Of a dense layer's MLP, and of one expert.
+    /// These count the parameters of a dense layer's MLP, and of one expert.
     double mlp_parameters() const { return (gated ? 3.0 : 2.0) * static_cast<double>(hidden * intermediate); }
     double expert_parameters() const {
         return (gated ? 3.0 : 2.0) * static_cast<double>(hidden * expert_intermediate);
@@ -35,7 +35,7 @@ struct Model {
     std::int64_t key_value_heads = 0;
     std::int64_t head_size = 0;
     std::int64_t vocabulary = 0;
-    /// What it is usually trained on.
+    /// The sequence length that the model is usually trained on.
     std::int64_t sequence = 0;
     bool gated = true;
     bool tied_embeddings = false;
@@ -44,34 +44,34 @@ struct Model {
     std::int64_t top_k = 0;
     std::int64_t shared_experts = 0;
     std::int64_t expert_intermediate = 0;
-    /// The first layers, which have no experts.
+    /// This many of the first layers have no experts.
     std::int64_t dense_layers = 0;
     std::optional<LatentAttention> latent;
 };
 
 std::span<const Model> model_presets();
 
-/// One micro-batch's forward pass on one GPU. A backward pass takes as long for the inputs and again for the
-/// weights.
+/// The times of one micro-batch's forward pass on one GPU. A backward pass takes as long for the inputs, and
+/// as long again for the weights.
 struct ComputeTimes {
     Time embedding{};
     Time attention{};
     Time mlp{};
     Time experts{};
     Time head{};
-    /// Once an iteration.
+    /// The optimiser runs once in an iteration.
     Time optimizer{};
-    /// One word, for the workload's header.
+    /// One word that says where the times are from, for the workload's header.
     std::string source;
 };
 
-/// A `source` in words, to follow "the times are".
+/// Returns a `source` in words that follow "the times are".
 std::string describe_compute_source(const std::string& source);
 
 struct TrainingRun {
     ParallelPlan plan;
     std::uint32_t microbatches = 1;
-    /// Sequences in a micro-batch.
+    /// The number of sequences in a micro-batch.
     std::int64_t micro_batch = 1;
     std::int64_t sequence = 0;
     bool sequence_parallel = true;
@@ -80,7 +80,8 @@ struct TrainingRun {
 /// Each part takes the longer of its arithmetic at `efficiency` of the GPU's peak, and its memory traffic.
 ComputeTimes estimate_times(const Model& model, const TrainingRun& run, const Gpu& gpu, double efficiency);
 
-/// In AICB's layout and names, with the backward collectives that AICB leaves out. The plan fits the model.
+/// Makes a workload in AICB's layout and names, with the backward collectives that AICB leaves out. The plan
+/// must fit the model.
 TrainingWorkload generate_workload(const Model& model, const TrainingRun& run, const ComputeTimes& times);
 
 }  // namespace pcclab

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <deque>
 
 #include "workload/training/zero_bubble.hpp"
@@ -12,14 +13,15 @@ namespace {
 
 using enum TaskKind;
 
-/// `warm_up` forward passes, then a forward and a backward in turn, then the backward passes that are left.
+/// Runs `warm_up` forward passes, then a forward and a backward in turn, then the backward passes that are
+/// left.
 PassOrder alternating(const Pipeline& pipeline, std::uint32_t warm_up) {
     const std::uint32_t p = pipeline.stages;
     const std::uint32_t v = pipeline.chunks;
     const std::uint32_t count = pipeline.microbatches * v;
     const auto pass = [&](TaskKind kind, std::uint32_t k) {
         const std::uint32_t chunk = k / p % v;
-        return Pass{kind, k / (p * v) * p + k % p, kind == forward ? chunk : v - 1 - chunk};
+        return PipelinePass{kind, k / (p * v) * p + k % p, kind == forward ? chunk : v - 1 - chunk};
     };
     warm_up = std::min(warm_up, count);
     PassOrder order;
@@ -30,10 +32,11 @@ PassOrder alternating(const Pipeline& pipeline, std::uint32_t warm_up) {
     return order;
 }
 
-/// Units of as many micro-batches as stages, half of them each way, one unit after another.
+/// Chimera runs one unit after another. A unit has as many micro-batches as there are stages, and half of
+/// them go each way.
 PassOrder chimera(const Pipeline& pipeline, std::uint32_t rank) {
     const std::uint32_t p = pipeline.stages;
-    std::map<std::uint32_t, Pass> slots;
+    std::map<std::uint32_t, PipelinePass> slots;
     for (std::uint32_t microbatch = 0; microbatch < pipeline.microbatches; ++microbatch) {
         const std::uint32_t chunk = microbatch % 2;
         const std::uint32_t stage = pipeline.stage_of(rank, chunk);
@@ -46,6 +49,8 @@ PassOrder chimera(const Pipeline& pipeline, std::uint32_t rank) {
     return order;
 }
 
+/// Builds one rank's order in DualPipe's eight steps, one to each repeat() below. The fourth is the steady
+/// state.
 class DualPipe {
 public:
     DualPipe(const Pipeline& pipeline, std::uint32_t rank)
@@ -86,12 +91,12 @@ private:
         deferred_.pop_front();
     }
 
-    /// The chunk whose micro-batches enter at the nearer end, and the other.
+    /// The chunk whose micro-batches enter at the nearer end of the pipeline, and the other chunk.
     std::uint32_t near_;
     std::uint32_t far_;
     std::array<std::uint32_t, 2> forwards_{};
     std::array<std::uint32_t, 2> backwards_{};
-    std::deque<Pass> deferred_;
+    std::deque<PipelinePass> deferred_;
 };
 
 PassOrder order_of(const Pipeline& pipeline, std::uint32_t rank) {
@@ -116,14 +121,15 @@ PassOrder order_of(const Pipeline& pipeline, std::uint32_t rank) {
 }  // namespace
 
 std::optional<Pipeline::Hop> Pipeline::next(std::uint32_t rank, std::uint32_t chunk, bool forward) const {
-    const bool rising = forward != (is_bidirectional() && chunk == 1);
-    if (rising ? rank + 1 < stages : rank > 0) return Hop{rising ? rank + 1 : rank - 1, chunk, rising};
+    const bool to_next_rank = forward != (is_bidirectional() && chunk == 1);
+    if (to_next_rank ? rank + 1 < stages : rank > 0)
+        return Hop{to_next_rank ? rank + 1 : rank - 1, chunk, to_next_rank};
     // Interleaved chunks go round the ranks again.
-    if (is_bidirectional() || (rising ? chunk + 1 == chunks : chunk == 0)) return std::nullopt;
-    return rising ? Hop{0, chunk + 1, true} : Hop{stages - 1, chunk - 1, false};
+    if (is_bidirectional() || (to_next_rank ? chunk + 1 == chunks : chunk == 0)) return std::nullopt;
+    return to_next_rank ? Hop{0, chunk + 1, true} : Hop{stages - 1, chunk - 1, false};
 }
 
-std::string Pipeline::objection() const {
+std::string Pipeline::unmet_requirement() const {
     if (schedule == Schedule::interleaved && microbatches % stages != 0) {
         return fmt::format("a multiple of {} micro-batches", stages);
     }
@@ -135,6 +141,7 @@ std::string Pipeline::objection() const {
 }
 
 std::vector<PassOrder> Pipeline::orders(std::span<const PassTimes> times, Time send) const {
+    assert(unmet_requirement().empty() && "the schedule can run on this pipeline");
     if (schedule == Schedule::zb_2p) return search_zero_bubble(*this, times, send);
     std::vector<PassOrder> all;
     for (std::uint32_t rank = 0; rank < stages; ++rank) all.push_back(order_of(*this, rank));

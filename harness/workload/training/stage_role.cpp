@@ -9,18 +9,19 @@
 namespace pcclab {
 namespace {
 
-/// A message, by the pass that needs it: whether that is forward, its micro-batch and its chunk.
+/// A message is named by the pass that needs it: whether that is forward, its micro-batch and its chunk.
 using Message = std::tuple<bool, std::uint32_t, std::uint32_t>;
 
 /// What reaches a rank, with each message's place in the order of its sender.
 struct Inbox {
     std::map<Message, std::uint32_t> places;
-    /// By whether they rise.
+    /// How many messages come from the next rank, and how many from the previous one.
     std::array<std::uint32_t, 2> counts{};
 };
 
-/// Where a pass's result must be sent.
-std::optional<Pipeline::Hop> destination(const Pipeline& pipeline, std::uint32_t rank, const Pass& pass) {
+/// Returns where a pass's result must be sent.
+std::optional<Pipeline::Hop> destination(const Pipeline& pipeline, std::uint32_t rank,
+                                         const PipelinePass& pass) {
     if (pass.kind == TaskKind::weight || pipeline.stages == 1) return std::nullopt;
     return pipeline.next(rank, pass.chunk, pass.kind == TaskKind::forward);
 }
@@ -28,12 +29,12 @@ std::optional<Pipeline::Hop> destination(const Pipeline& pipeline, std::uint32_t
 std::vector<Inbox> inboxes_of(const Pipeline& pipeline, const std::vector<PassOrder>& orders) {
     std::vector<Inbox> inboxes(orders.size());
     for (std::uint32_t rank = 0; rank < orders.size(); ++rank) {
-        for (const Pass& pass : orders[rank]) {
+        for (const PipelinePass& pass : orders[rank]) {
             const std::optional<Pipeline::Hop> hop = destination(pipeline, rank, pass);
             if (!hop) continue;
             Inbox& inbox = inboxes[hop->rank];
             inbox.places[{pass.kind == TaskKind::forward, pass.microbatch, hop->chunk}] =
-                inbox.counts[hop->rising]++;
+                inbox.counts[hop->to_next_rank]++;
         }
     }
     return inboxes;
@@ -42,7 +43,8 @@ std::vector<Inbox> inboxes_of(const Pipeline& pipeline, const std::vector<PassOr
 /// Receives are posted ahead and sends do not block, so an activation leaves as soon as it exists.
 class StageBuilder {
 public:
-    StageBuilder(const Training& training, std::uint32_t rank, const ExpertSplits& splits, const Inbox& inbox)
+    StageBuilder(const TrainingConfig& training, std::uint32_t rank, const ExpertSplits& splits,
+                 const Inbox& inbox)
         : training_(training),
           rank_(rank),
           inbox_(inbox),
@@ -50,14 +52,14 @@ public:
           steps_(training, rank, splits, role_) {}
 
     RankRole build(const PassOrder& order) {
-        for (const bool rising : {false, true}) {
-            const std::uint32_t slot = rising ? slot::receive_rising : slot::receive_falling;
-            for (std::uint32_t i = 0; i < inbox_.counts[rising]; ++i) add_transfer(slot, {});
+        for (const bool to_next_rank : {false, true}) {
+            const std::uint32_t slot = to_next_rank ? slot::receive_from_previous : slot::receive_from_next;
+            for (std::uint32_t i = 0; i < inbox_.counts[to_next_rank]; ++i) add_transfer(slot, {});
         }
-        for (const Pass& pass : order) {
+        for (const PipelinePass& pass : order) {
             if (has_weights(pass)) last_weights_[pass.chunk] = &pass;
         }
-        add_run(main_stream, steps_.opening(), {.kind = TaskKind::prologue});
+        add_range(main_stream, steps_.opening(), {.kind = TaskKind::prologue});
         for (auto pass = order.begin(); pass != order.end(); ++pass) {
             if (pass->paired) {
                 add_pair(pass[0], pass[1]);
@@ -71,7 +73,7 @@ public:
     }
 
 private:
-    static bool has_weights(const Pass& pass) {
+    static bool has_weights(const PipelinePass& pass) {
         return pass.kind == TaskKind::backward || pass.kind == TaskKind::weight;
     }
 
@@ -82,35 +84,41 @@ private:
     }
 
     std::uint32_t transfer_stream(std::uint32_t slot) {
-        constexpr std::array names{"to the next stage", "to the stage before", "from the stage before",
-                                   "from the next stage"};
-        return stream(names[slot - slot::send_rising], slot >= slot::receive_rising);
+        constexpr auto names = std::to_array<Named<std::uint32_t>>({
+            {slot::send_to_next, "to the next stage"},
+            {slot::send_to_previous, "to the stage before"},
+            {slot::receive_from_previous, "from the stage before"},
+            {slot::receive_from_next, "from the next stage"},
+        });
+        return stream(std::string{name_in(names, slot)},
+                      slot == slot::receive_from_previous || slot == slot::receive_from_next);
     }
 
     void add_transfer(std::uint32_t slot, std::vector<RankTask::After> after) {
         // Even with nothing to carry, the next stage must hear that its turn has come.
-        const Exchange exchange{Operation::send, std::max(training_.activation, 1_B), slot, Parallelism::pp};
-        role_.add_step(transfer_stream(slot), {.exchange = role_.exchange_index(exchange)}, std::move(after));
+        const CollectiveCall call{Operation::send, std::max(training_.activation, 1_B), slot,
+                                  Parallelism::pp};
+        role_.add_step(transfer_stream(slot), {.call = role_.call_index(call)}, std::move(after));
     }
 
-    std::vector<RankTask::After> inputs_of(const Pass& pass) {
+    std::vector<RankTask::After> inputs_of(const PipelinePass& pass) {
         const bool forward = pass.kind == TaskKind::forward;
         const auto place = inbox_.places.find({forward, pass.microbatch, pass.chunk});
         if (pass.kind == TaskKind::weight || place == inbox_.places.end()) return {};
-        const bool source_is_above = training_.pipeline.next(rank_, pass.chunk, !forward)->rising;
-        return {{transfer_stream(source_is_above ? slot::receive_falling : slot::receive_rising),
+        const bool from_next_rank = training_.pipeline.next(rank_, pass.chunk, !forward)->to_next_rank;
+        return {{transfer_stream(from_next_rank ? slot::receive_from_next : slot::receive_from_previous),
                  place->second + 1}};
     }
 
-    void send(const Pass& pass, RankTask::After after) {
+    void send(const PipelinePass& pass, RankTask::After after) {
         if (const auto hop = destination(training_.pipeline, rank_, pass)) {
-            add_transfer(hop->rising ? slot::send_rising : slot::send_falling, {after});
+            add_transfer(hop->to_next_rank ? slot::send_to_next : slot::send_to_previous, {after});
         }
     }
 
-    /// The run is cut wherever it releases a collective to the gradient stream.
-    RankTask::After add_run(std::uint32_t on, const StepRun& run, RankTask task, bool is_last = false) {
-        task.first_step = run.first_step;
+    /// Adds the steps as tasks. A task ends wherever a collective is launched on the gradient stream.
+    RankTask::After add_range(std::uint32_t on, const StepRange& range, RankTask task, bool is_last = false) {
+        task.first_step = range.first_step;
         const auto add_until = [&](std::uint32_t end_step) {
             if (task.first_step == end_step && task.after.empty()) return role_.end_of(on);
             task.end_step = end_step;
@@ -119,32 +127,32 @@ private:
             task.first_step = end_step;
             return done;
         };
-        for (const StepRun::Release& release : run.releases) {
-            if (release.once && !is_last) continue;
+        for (const StepRange::GradientLaunch& launch : range.launches) {
+            if (launch.once && !is_last) continue;
             const std::uint32_t gradients = stream("gradients");
-            role_.add_step(gradients, release.step, {add_until(release.end_step)});
-            role_.streams[gradients].tasks.back().first_cell = release.once ? 0 : task.first_cell;
+            role_.add_step(gradients, launch.step, {add_until(launch.end_step)});
+            role_.streams[gradients].tasks.back().first_cell = launch.once ? 0 : task.first_cell;
         }
-        return add_until(run.end_step);
+        return add_until(range.end_step);
     }
 
-    RankTask::After add_pass(std::uint32_t on, const Pass& pass, std::vector<RankTask::After> after) {
-        const LayerLayout& anatomy = training_.anatomy;
-        const std::size_t first_row = anatomy.prologue.size() + anatomy.block.size() * pass.microbatch;
-        return add_run(
-            on,
-            steps_.pass(pass.kind, pass.chunk, on == main_stream ? slot::Lane::main : slot::Lane::overlap),
-            {.after = std::move(after),
-             .kind = pass.kind,
-             .microbatch = pass.microbatch,
-             .chunk = pass.chunk,
-             .first_cell = static_cast<std::uint32_t>(3 * first_row)},
-            last_weights_[pass.chunk] == &pass);
+    RankTask::After add_pass(std::uint32_t on, const PipelinePass& pass, std::vector<RankTask::After> after) {
+        const LayerLayout& layout = training_.layout;
+        const std::size_t first_row = layout.prologue.size() + layout.block.size() * pass.microbatch;
+        return add_range(on,
+                         steps_.pass(pass.kind, pass.chunk,
+                                     on == main_stream ? slot::StreamKind::main : slot::StreamKind::overlap),
+                         {.after = std::move(after),
+                          .kind = pass.kind,
+                          .microbatch = pass.microbatch,
+                          .chunk = pass.chunk,
+                          .first_cell = static_cast<std::uint32_t>(WorkloadLine::column_count * first_row)},
+                         last_weights_[pass.chunk] == &pass);
     }
 
-    /// The two start when both have their inputs and take turns on the GPU, so that one computes while the
-    /// other communicates. Both results leave when both are done.
-    void add_pair(const Pass& forward, const Pass& backward) {
+    /// The two passes start when both have their inputs, and take turns on the GPU, so that one computes
+    /// while the other communicates. Both results leave when both are done.
+    void add_pair(const PipelinePass& forward, const PipelinePass& backward) {
         std::vector<RankTask::After> inputs = inputs_of(forward);
         for (const RankTask::After& input : inputs_of(backward)) inputs.push_back(input);
         const RankTask::After started = role_.add_task(main_stream, {std::move(inputs)});
@@ -157,33 +165,33 @@ private:
 
     void add_closing() {
         const auto gradients_done = [&] { return role_.end_of(stream("gradients")); };
-        add_run(main_stream, steps_.loss(), {.kind = TaskKind::update});
+        add_range(main_stream, steps_.loss(), {.kind = TaskKind::update});
         if (training_.pipeline.is_bidirectional()) {
             role_.add_step(stream("gradients"), steps_.mirror(), {role_.end_of(main_stream)});
         }
         // Gradients that went ahead must be whole before the optimiser, which is among the closing lines.
         if (training_.overlap_gradients) role_.add_task(main_stream, {{gradients_done()}});
-        add_run(main_stream, steps_.closing(), {.kind = TaskKind::update});
+        add_range(main_stream, steps_.closing(), {.kind = TaskKind::update});
         role_.add_step(main_stream, {.compute = steps_.update()}, {gradients_done()});
         role_.streams[main_stream].tasks.back().kind = TaskKind::update;
     }
 
-    const Training& training_;
+    const TrainingConfig& training_;
     std::uint32_t rank_;
     const Inbox& inbox_;
     RankRole role_;
     StageSteps steps_;
-    /// By chunk.
-    std::map<std::uint32_t, const Pass*> last_weights_;
+    /// The last pass of each chunk that computes weight gradients.
+    std::map<std::uint32_t, const PipelinePass*> last_weights_;
 };
 
 }  // namespace
 
-std::vector<RankRole> stage_roles(const Training& training) {
+std::vector<RankRole> stage_roles(const TrainingConfig& training) {
     ExpertSplits splits;
     if (!training.expert_shares.empty()) {
-        splits = {std::make_shared<Splits>(Splits{training.expert_shares}),
-                  std::make_shared<Splits>(Splits{training.expert_shares, true})};
+        splits = {std::make_shared<AllToAllSplits>(AllToAllSplits{training.expert_shares}),
+                  std::make_shared<AllToAllSplits>(AllToAllSplits{training.expert_shares, true})};
     }
     const Pipeline& pipeline = training.pipeline;
     std::vector<PassTimes> times;

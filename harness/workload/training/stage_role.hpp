@@ -1,36 +1,44 @@
+// Builds the program of each pipeline stage from its order of passes.
 #pragma once
 
 #include "workload/training/training.hpp"
 
 namespace pcclab {
 
-/// A training rank's communicators.
+/// The slots of a training rank's communicators.
 namespace slot {
 
 /// The streams that run a group's collectives, each on a communicator of its own.
-enum class Lane : std::uint8_t { main, gradients, overlap };
+enum class StreamKind : std::uint8_t { main, gradients, overlap };
 
-constexpr std::uint32_t of(Parallelism group, Lane lane) {
-    return static_cast<std::uint32_t>(static_cast<std::size_t>(lane) * parallelism_names.size() +
-                                      static_cast<std::size_t>(group));
+/// The first slots hold a group of each kind of parallelism for each of the three kinds of stream.
+inline constexpr std::uint32_t group_slots = 3 * parallelism_names.size();
+constexpr bool is_group(std::uint32_t slot) {
+    return slot < group_slots;
+}
+
+constexpr std::uint32_t of(Parallelism group, StreamKind stream) {
+    return static_cast<std::uint32_t>(static_cast<std::size_t>(stream) * parallelism_names.size() +
+                                      index_of(group));
 }
 constexpr Parallelism parallelism_of(std::uint32_t slot) {
     return static_cast<Parallelism>(slot % parallelism_names.size());
 }
 
-/// `mirror` joins the two ranks that hold the same stages of a bidirectional pipeline.
+/// The other slots each join two ranks. `mirror` joins the two that hold the same stages of a bidirectional
+/// pipeline.
 enum : std::uint32_t {
-    send_rising = 3 * parallelism_names.size(),
-    send_falling,
-    receive_rising,
-    receive_falling,
+    send_to_next = group_slots,
+    send_to_previous,
+    receive_from_previous,
+    receive_from_next,
     mirror,
     count
 };
 
 }  // namespace slot
 
-/// The program of each stage.
-std::vector<RankRole> stage_roles(const Training& training);
+/// Returns the role of each stage, in order.
+std::vector<RankRole> stage_roles(const TrainingConfig& training);
 
 }  // namespace pcclab

@@ -15,7 +15,7 @@ bool is_reduction(const Column& column) {
 }
 
 constexpr std::uint32_t cell_of(std::size_t row, WorkloadLine::ColumnIndex column) {
-    return static_cast<std::uint32_t>(3 * row + column);
+    return static_cast<std::uint32_t>(WorkloadLine::column_count * row + column);
 }
 
 }  // namespace
@@ -27,15 +27,15 @@ std::vector<std::vector<std::uint32_t>> StageSteps::layers_of(std::uint32_t chun
     const auto append = [](std::vector<std::uint32_t>& lines, std::size_t from, std::size_t until) {
         for (std::size_t line = from; line < until; ++line) lines.push_back(static_cast<std::uint32_t>(line));
     };
-    const std::vector<std::uint32_t>& starts = anatomy_.layer_starts;
+    const std::vector<std::uint32_t>& starts = layout_.layer_starts;
     const std::uint32_t first = held * part / pipeline.chunks;
     std::vector<std::vector<std::uint32_t>> layers(held * (part + 1) / pipeline.chunks - first);
     if (!pipeline.next(rank_, chunk, false)) append(layers.front(), 0, starts.front());
     for (std::size_t i = 0; i < layers.size(); ++i) {
-        const std::size_t layer = (first + i) % anatomy_.layers();
+        const std::size_t layer = (first + i) % layout_.layers();
         append(layers[i], starts[layer], starts[layer + 1]);
     }
-    if (!pipeline.next(rank_, chunk, true)) append(layers.back(), starts.back(), anatomy_.block.size());
+    if (!pipeline.next(rank_, chunk, true)) append(layers.back(), starts.back(), layout_.block.size());
     return layers;
 }
 
@@ -43,30 +43,30 @@ double StageSteps::weights_held() const {
     const std::vector<std::uint32_t>& layers = training_.stage_layers;
     const std::uint32_t mirrored =
         training_.pipeline.is_bidirectional() ? layers[layers.size() - 1 - rank_] : 0;
-    return static_cast<double>(layers[rank_] + mirrored) / anatomy_.layers();
+    return static_cast<double>(layers[rank_] + mirrored) / layout_.layers();
 }
 
 bool StageSteps::is_bucketed(const Column& column) const {
     return training_.overlap_gradients && is_reduction(column);
 }
 
-RankStep StageSteps::exchange_step(const Column& column, slot::Lane lane, std::uint32_t cell, double scale,
-                                   std::shared_ptr<const Splits> splits) {
+RankStep StageSteps::call_step(const Column& column, slot::StreamKind stream, std::uint32_t cell,
+                               double scale, std::shared_ptr<const AllToAllSplits> splits) {
     RankStep step{.cell = cell};
     if (!column.operation || column.size == Bytes{}) return step;
     const Bytes size{std::llround(std::ceil(static_cast<double>(column.size.count()) * scale))};
-    step.exchange = role_.exchange_index(
-        {*column.operation, size, slot::of(column.group, lane), column.group, 0, std::move(splits)});
+    step.call = role_.call_index(
+        {*column.operation, size, slot::of(column.group, stream), column.group, 0, std::move(splits)});
     return step;
 }
 
-StepRun StageSteps::begin_run() const {
+StepRange StageSteps::begin_range() const {
     const auto end = static_cast<std::uint32_t>(role_.steps.size());
     return {end, end};
 }
 
-void StageSteps::add_column(StepRun& run, const WorkloadLine& line, std::size_t row,
-                            WorkloadLine::ColumnIndex index, slot::Lane lane, double scale) {
+void StageSteps::add_column(StepRange& range, const WorkloadLine& line, std::size_t row,
+                            WorkloadLine::ColumnIndex index, slot::StreamKind stream, double scale) {
     // SimAI raises a smaller forward size to this.
     constexpr Bytes least_forward = 4_KiB;
     Column column = line.columns[index];
@@ -75,89 +75,88 @@ void StageSteps::add_column(StepRun& run, const WorkloadLine& line, std::size_t 
 
     RankStep step{.cell = cell_of(row, index)};
     if (index == WorkloadLine::weight_gradient) {
-        const RankStep release = exchange_step(column, slot::Lane::gradients, step.cell, scale);
-        if (release.exchange != no_index) run.releases.push_back({run.end_step + 1, release, false});
+        const RankStep launch = call_step(column, slot::StreamKind::gradients, step.cell, scale);
+        if (launch.call != no_index) range.launches.push_back({range.end_step + 1, launch, false});
     } else if (column.group == Parallelism::ep && column.operation == Operation::alltoall) {
         dispatched_ = !dispatched_;
-        step = exchange_step(column, lane, step.cell, 1, dispatched_ ? splits_.dispatch : splits_.combine);
+        step = call_step(column, stream, step.cell, 1, dispatched_ ? splits_.dispatch : splits_.combine);
     } else {
-        step = exchange_step(column, lane, step.cell);
+        step = call_step(column, stream, step.cell);
     }
     step.compute = column.compute;
     if (upper_case(line.name).find("MOELAYER") != std::string::npos) step.unit = RankStep::Unit::expert;
     role_.steps.push_back(step);
-    ++run.end_step;
+    ++range.end_step;
 }
 
-void StageSteps::add_buckets(StepRun& run) {
-    for (std::size_t row = anatomy_.prologue.size(); row-- > 0;) {
-        const Column& column = anatomy_.prologue[row].columns[WorkloadLine::weight_gradient];
+void StageSteps::add_buckets(StepRange& range) {
+    for (std::size_t row = layout_.prologue.size(); row-- > 0;) {
+        const Column& column = layout_.prologue[row].columns[WorkloadLine::weight_gradient];
         if (!is_bucketed(column)) continue;
-        const RankStep step =
-            exchange_step(column, slot::Lane::gradients, cell_of(row, WorkloadLine::weight_gradient),
-                          1.0 / anatomy_.layers());
-        if (step.exchange != no_index) run.releases.push_back({run.end_step, step, true});
+        const RankStep step = call_step(column, slot::StreamKind::gradients,
+                                        cell_of(row, WorkloadLine::weight_gradient), 1.0 / layout_.layers());
+        if (step.call != no_index) range.launches.push_back({range.end_step, step, true});
     }
 }
 
-const StepRun& StageSteps::pass(TaskKind kind, std::uint32_t chunk, slot::Lane lane) {
-    const auto [entry, added] = passes_.try_emplace({kind, chunk, lane}, begin_run());
-    StepRun& run = entry->second;
-    if (!added) return run;
+const StepRange& StageSteps::pass(TaskKind kind, std::uint32_t chunk, slot::StreamKind stream) {
+    const auto [entry, added] = passes_.try_emplace({kind, chunk, stream}, begin_range());
+    StepRange& range = entry->second;
+    if (!added) return range;
 
     dispatched_ = false;
     const auto add = [&](std::uint32_t line, WorkloadLine::ColumnIndex column) {
-        add_column(run, anatomy_.block[line], line, column, lane);
+        add_column(range, layout_.block[line], line, column, stream);
     };
     const std::vector<std::vector<std::uint32_t>> layers = layers_of(chunk);
     if (kind == TaskKind::forward) {
         for (const std::vector<std::uint32_t>& lines : layers) {
             for (const std::uint32_t line : lines) add(line, WorkloadLine::forward);
         }
-        return run;
+        return range;
     }
     for (auto lines = layers.rbegin(); lines != layers.rend(); ++lines) {
         for (auto line = lines->rbegin(); line != lines->rend(); ++line) {
             if (kind != TaskKind::weight) add(*line, WorkloadLine::input_gradient);
             if (kind != TaskKind::input) add(*line, WorkloadLine::weight_gradient);
         }
-        if (kind != TaskKind::input) add_buckets(run);
+        if (kind != TaskKind::input) add_buckets(range);
     }
-    return run;
+    return range;
 }
 
-StepRun StageSteps::opening() {
-    StepRun run = begin_run();
-    for (std::size_t row = 0; row < anatomy_.prologue.size(); ++row)
-        add_column(run, anatomy_.prologue[row], row, WorkloadLine::forward);
-    return run;
+StepRange StageSteps::opening() {
+    StepRange range = begin_range();
+    for (std::size_t row = 0; row < layout_.prologue.size(); ++row)
+        add_column(range, layout_.prologue[row], row, WorkloadLine::forward);
+    return range;
 }
 
-StepRun StageSteps::loss() {
-    StepRun run = begin_run();
-    for (std::size_t row = training_.rows() - anatomy_.epilogue.size(); row < training_.rows(); ++row) {
-        add_column(run, training_.row(row), row, WorkloadLine::forward);
+StepRange StageSteps::loss() {
+    StepRange range = begin_range();
+    for (std::size_t row = training_.rows() - layout_.epilogue.size(); row < training_.rows(); ++row) {
+        add_column(range, training_.row(row), row, WorkloadLine::forward);
     }
-    return run;
+    return range;
 }
 
-StepRun StageSteps::closing() {
-    StepRun run = begin_run();
+StepRange StageSteps::closing() {
+    StepRange range = begin_range();
     const auto add = [&](std::size_t row) {
         WorkloadLine line = training_.row(row);
         Column& gradient = line.columns[WorkloadLine::weight_gradient];
-        if (row < anatomy_.prologue.size() && is_bucketed(gradient)) gradient.operation.reset();
-        add_column(run, line, row, WorkloadLine::input_gradient);
-        add_column(run, line, row, WorkloadLine::weight_gradient, slot::Lane::main, weights_held());
+        if (row < layout_.prologue.size() && is_bucketed(gradient)) gradient.operation.reset();
+        add_column(range, line, row, WorkloadLine::input_gradient);
+        add_column(range, line, row, WorkloadLine::weight_gradient, slot::StreamKind::main, weights_held());
     };
-    for (std::size_t back = 1; back <= anatomy_.epilogue.size(); ++back) add(training_.rows() - back);
-    for (std::size_t row = anatomy_.prologue.size(); row-- > 0;) add(row);
-    return run;
+    for (std::size_t back = 1; back <= layout_.epilogue.size(); ++back) add(training_.rows() - back);
+    for (std::size_t row = layout_.prologue.size(); row-- > 0;) add(row);
+    return range;
 }
 
 RankStep StageSteps::mirror() {
     double bytes = 0;
-    for (const WorkloadLine& line : anatomy_.prologue) {
+    for (const WorkloadLine& line : layout_.prologue) {
         const Column& column = line.columns[WorkloadLine::weight_gradient];
         if (!is_reduction(column)) continue;
         const std::uint32_t sharers =
@@ -165,14 +164,13 @@ RankStep StageSteps::mirror() {
         bytes += static_cast<double>(column.size.count()) /
                  (column.operation == Operation::reducescatter ? sharers : 1);
     }
-    return {.exchange =
-                role_.exchange_index({Operation::allreduce, Bytes{std::llround(bytes * weights_held())},
+    return {.call = role_.call_index({Operation::allreduce, Bytes{std::llround(bytes * weights_held())},
                                       slot::mirror, Parallelism::dp})};
 }
 
 Time StageSteps::update() const {
     Time total{};
-    for (const auto* lines : {&anatomy_.prologue, &anatomy_.block, &anatomy_.epilogue}) {
+    for (const auto* lines : {&layout_.prologue, &layout_.block, &layout_.epilogue}) {
         for (const WorkloadLine& line : *lines) total += line.update;
     }
     return total;
@@ -182,7 +180,7 @@ PassTimes StageSteps::times() const {
     PassTimes total;
     for (const std::vector<std::uint32_t>& lines : layers_of(0)) {
         for (const std::uint32_t line : lines) {
-            const auto& columns = anatomy_.block[line].columns;
+            const auto& columns = layout_.block[line].columns;
             total.forward += columns[WorkloadLine::forward].compute;
             total.input += columns[WorkloadLine::input_gradient].compute;
             total.weight += columns[WorkloadLine::weight_gradient].compute;

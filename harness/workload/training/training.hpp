@@ -1,4 +1,7 @@
+// The settings of a training job, from which its program is built.
 #pragma once
+
+#include <map>
 
 #include "workload/training/workload.hpp"
 
@@ -6,42 +9,45 @@ namespace pcclab {
 
 /// What SimAI adds for the pipeline after a run.
 struct PipelineFormula {
-    /// The share of each class's time that is taken to be hidden, by Parallelism. These are SimAI's defaults.
-    std::array<double, traffic_classes.size()> overlap{0, 0, 0, 1};
+    /// The share of each traffic class's time that is taken to be hidden. These are SimAI's defaults.
+    std::map<Parallelism, double> overlap{
+        {Parallelism::tp, 0}, {Parallelism::dp, 0}, {Parallelism::ep, 0}, {Parallelism::pp, 1}};
     std::uint32_t stages = 1;
-    /// `vpp` and `ga`.
+    /// SimAI calls these two `vpp` and `ga`.
     std::uint32_t virtual_stages = 1;
     std::uint32_t microbatches = 1;
-    /// One activation at the pipeline's bandwidth.
+    /// The time to send one activation at the pipeline's bandwidth.
     Time send{};
-    /// The estimate is the job's time, and no pipeline is simulated.
+    /// If this is set, the formula's estimate is the job's time, and no pipeline is simulated.
     bool is_result = false;
 };
 
 /// A training job with every choice made.
-struct Training {
-    /// The lines of SimAI's EndToEnd.csv: the prologue, a block for each micro-batch, and the epilogue. Each
-    /// has a cell for each of its columns.
+struct TrainingConfig {
+    /// Counts the lines of SimAI's EndToEnd.csv: the prologue, a block for each micro-batch, and the
+    /// epilogue. Each has a cell for each of its columns.
     std::size_t rows() const {
-        return anatomy.prologue.size() + anatomy.block.size() * pipeline.microbatches +
-               anatomy.epilogue.size();
+        return layout.prologue.size() + layout.block.size() * pipeline.microbatches + layout.epilogue.size();
     }
     const WorkloadLine& row(std::size_t index) const;
 
-    LayerLayout anatomy;
+    LayerLayout layout;
     ParallelPlan plan;
     Pipeline pipeline;
-    /// For each stage. A stage with more than the block has takes them from its start again.
+    /// The number of layers of each stage. A stage with more than the block has takes them from the block's
+    /// start again.
     std::vector<std::uint32_t> stage_layers;
     /// What a rank passes to the next stage for a micro-batch.
     Bytes activation;
     /// The prologue's reductions go a layer at a time, each as soon as that layer's gradients are whole.
     bool overlap_gradients = false;
-    /// The share of the tokens that each rank of an expert group gets. Empty if they are equal.
+    /// The share of the tokens that each rank of an expert group gets. The list is empty if the shares are
+    /// equal.
     std::vector<double> expert_shares;
-    /// How ranks are numbered, fastest first. `dp` is what is left of it after `ep`.
+    /// The order in which ranks are numbered, fastest first. Here `dp` is what is left of data parallelism
+    /// after `ep`.
     std::array<Parallelism, 4> order{Parallelism::tp, Parallelism::ep, Parallelism::dp, Parallelism::pp};
-    /// By rank.
+    /// Each rank's compute times are multiplied by its slowdown. The list is empty if no rank is slow.
     std::vector<double> slowdowns;
     PipelineFormula formula;
 };

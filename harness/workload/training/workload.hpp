@@ -9,10 +9,11 @@
 namespace pcclab {
 
 /// EP is carved out of DP, and adds no ranks.
+/// How a job's GPUs are divided among tensor, expert, pipeline and data parallelism.
 struct ParallelPlan {
     std::uint32_t dp() const { return gpus / (tp * pp); }
 
-    /// 0 if it is not known.
+    /// The number of GPUs is 0 if it is not known.
     std::uint32_t gpus = 0;
     std::uint32_t tp = 1;
     std::uint32_t ep = 1;
@@ -28,9 +29,10 @@ struct WorkloadLine {
         Bytes size;
     };
     enum ColumnIndex : std::uint8_t { forward, input_gradient, weight_gradient };
+    static constexpr std::size_t column_count = 3;
 
     std::string name;
-    std::array<Column, 3> columns;
+    std::array<Column, column_count> columns;
     Time update{};
 };
 
@@ -38,15 +40,15 @@ struct WorkloadLine {
 struct TrainingWorkload {
     /// AICB writes 1 ns for every layer when it has no profile.
     bool has_placeholder_times() const;
-    /// Of one rank, in seconds, since a file may ask for more than a Time holds.
+    /// Returns one rank's compute time. It is in seconds, since a file may ask for more than a Time holds.
     double compute_s() const;
 
     std::string policy = "HYBRID_TRANSFORMER_FWD_IN_BCKWD";
     ParallelPlan plan;
-    /// `vpp` and `ga`; 0 if they are not given.
+    /// SimAI calls these two `vpp` and `ga`. They are 0 if they are not given.
     std::uint32_t layers_per_stage = 0;
     std::uint32_t microbatches = 0;
-    /// `pp_comm`.
+    /// What a rank passes to the next stage, which SimAI calls `pp_comm`.
     Bytes activation;
     std::optional<Schedule> schedule;
     std::uint32_t chunks = 0;
@@ -61,10 +63,11 @@ struct TrainingWorkload {
 
 inline constexpr std::string_view embedding_line = "embedding_layer";
 
+/// A workload's lines, divided into a prologue, one micro-batch's block of layers, and an epilogue.
 struct LayerLayout {
-    /// Nothing if the lines are not a block for each micro-batch. The last block stands for all.
+    /// Returns nothing if the lines are not a block for each micro-batch. The last block stands for all.
     static std::optional<LayerLayout> cut(const TrainingWorkload& workload);
-    /// All the lines as one layer of one micro-batch.
+    /// Takes all the lines for one layer of one micro-batch.
     static LayerLayout flat(const TrainingWorkload& workload);
 
     std::uint32_t layers() const { return static_cast<std::uint32_t>(layer_starts.size() - 1); }
@@ -72,8 +75,9 @@ struct LayerLayout {
     std::vector<WorkloadLine> prologue;
     std::vector<WorkloadLine> block;
     std::vector<WorkloadLine> epilogue;
-    /// In the block, with the end of the last layer. Lines before the first are the embedding, which only the
-    /// first stage has, and those after the last are the output head, which only the last stage has.
+    /// Where each layer starts in the block, and then where the last one ends. Lines before the first layer
+    /// are the embedding, which only the first stage has, and those after the last are the output head, which
+    /// only the last stage has.
     std::vector<std::uint32_t> layer_starts;
     std::uint32_t microbatches = 1;
 };

@@ -9,17 +9,17 @@ namespace {
 using enum TaskKind;
 
 /// A pipeline's passes, laid out in time as they are added.
-class Timetable {
+class PassTimeline {
 public:
-    Timetable(std::uint32_t microbatches, std::span<const PassTimes> times, Time send)
+    PassTimeline(std::uint32_t microbatches, std::span<const PassTimes> times, Time send)
         : microbatches_(microbatches),
           times_(times),
           send_(send),
           stages_(times.size()),
           orders_(times.size()) {}
 
-    /// When a stage's next pass of this kind has its input. `never` while that is not known, or if there is
-    /// none.
+    /// Returns when a stage's next pass of this kind has its input. That is `never` while it is not known, or
+    /// if no such pass is left.
     Time ready(std::size_t stage, TaskKind kind) const {
         const std::size_t next = ends(stage, kind).size();
         const auto end_of = [&](std::size_t where, TaskKind what, Time delay) {
@@ -31,7 +31,7 @@ public:
         return stage + 1 == stages_.size() ? end_of(stage, forward, {}) : end_of(stage + 1, input, send_);
     }
 
-    /// Returns when it ends.
+    /// Adds a stage's next pass of this kind, and returns when that ends.
     Time add(std::size_t index, TaskKind kind, Time not_before = {}) {
         Stage& stage = stages_[index];
         const PassTimes& times = times_[index];
@@ -70,63 +70,66 @@ private:
     std::vector<PassOrder> orders_;
 };
 
-Timetable replay(Timetable table, const std::vector<PassOrder>& orders) {
+PassTimeline replay(PassTimeline timeline, const std::vector<PassOrder>& orders) {
     for (bool moved = true; moved;) {
         moved = false;
         for (std::size_t stage = 0; stage < orders.size(); ++stage) {
-            for (const Pass& pass : std::span{orders[stage]}.subspan(table.orders()[stage].size())) {
-                if (table.ready(stage, pass.kind) == never) break;
-                table.add(stage, pass.kind);
+            for (const PipelinePass& pass :
+                 std::span{orders[stage]}.subspan(timeline.orders()[stage].size())) {
+                if (timeline.ready(stage, pass.kind) == never) break;
+                timeline.add(stage, pass.kind);
                 moved = true;
             }
         }
     }
-    return table;
+    return timeline;
 }
 
-struct Policy {
-    /// When both are ready: the gradient, the forward pass, or whichever did not run last.
+struct GreedyPolicy {
+    /// Which pass runs when two are ready: the input gradient, the forward pass, or whichever did not run
+    /// last.
     enum class First : std::uint8_t { input, forward, other } first;
     /// A weight gradient fills only a gap that is at least this share of its time.
     double least_gap;
 };
 
-/// What a free stage does now. Nothing if it waits.
-std::optional<TaskKind> choose(const Timetable& table, std::size_t stage, Time now, Time weight_time,
-                               Policy policy) {
-    const std::size_t limit = 2 * table.orders().size();
-    const Time next_forward = table.alive(stage) < limit ? table.ready(stage, forward) : never;
-    const Time next_input = table.ready(stage, input);
-    const PassOrder& done = table.orders()[stage];
+/// Returns the pass that a free stage runs, or nothing if it waits.
+std::optional<TaskKind> choose(const PassTimeline& timeline, std::size_t stage, Time now, Time weight_time,
+                               GreedyPolicy policy) {
+    const std::size_t limit = 2 * timeline.orders().size();
+    const Time next_forward = timeline.alive(stage) < limit ? timeline.ready(stage, forward) : never;
+    const Time next_input = timeline.ready(stage, input);
+    const PassOrder& done = timeline.orders()[stage];
     if (next_forward <= now && next_input <= now) {
-        if (policy.first != Policy::First::other)
-            return policy.first == Policy::First::input ? input : forward;
+        if (policy.first != GreedyPolicy::First::other)
+            return policy.first == GreedyPolicy::First::input ? input : forward;
         return done.back().kind == forward ? input : forward;
     }
     if (next_forward <= now) return forward;
     if (next_input <= now) return input;
     const bool fits =
         to_seconds(std::min(next_forward, next_input) - now) >= policy.least_gap * to_seconds(weight_time);
-    if (table.ready(stage, weight) != never && (fits || table.alive(stage) == limit)) return weight;
+    if (timeline.ready(stage, weight) != never && (fits || timeline.alive(stage) == limit)) return weight;
     return std::nullopt;
 }
 
-Timetable greedy(Timetable table, std::span<const PassTimes> times, Time send, Policy policy) {
+PassTimeline greedy(PassTimeline timeline, std::span<const PassTimes> times, Time send, GreedyPolicy policy) {
     using Visit = std::pair<Time, std::size_t>;
     std::priority_queue<Visit, std::vector<Visit>, std::greater<>> visits;
     visits.emplace(Time{}, 0);
     while (!visits.empty()) {
         const auto [now, stage] = visits.top();
         visits.pop();
-        const auto kind =
-            table.free(stage) > now ? std::nullopt : choose(table, stage, now, times[stage].weight, policy);
+        const auto kind = timeline.free(stage) > now
+                              ? std::nullopt
+                              : choose(timeline, stage, now, times[stage].weight, policy);
         if (!kind) continue;
-        const Time end = table.add(stage, *kind, now);
+        const Time end = timeline.add(stage, *kind, now);
         visits.emplace(end, stage);
         if (kind == forward && stage + 1 < times.size()) visits.emplace(end + send, stage + 1);
         if (kind == input && stage > 0) visits.emplace(end + send, stage - 1);
     }
-    return table;
+    return timeline;
 }
 
 }  // namespace
@@ -147,22 +150,23 @@ PassOrder handcrafted_order(const Pipeline& pipeline, std::uint32_t rank, std::u
 
 std::vector<PassOrder> search_zero_bubble(const Pipeline& pipeline, std::span<const PassTimes> times,
                                           Time send) {
-    const Timetable empty{pipeline.microbatches, times, send};
+    const PassTimeline empty{pipeline.microbatches, times, send};
     const auto handcrafted = [&](std::uint32_t depth) {
         std::vector<PassOrder> orders;
         for (std::uint32_t rank = 0; rank < pipeline.stages; ++rank)
             orders.push_back(handcrafted_order(pipeline, rank, depth));
         return replay(empty, orders);
     };
-    Timetable best = handcrafted(1);
+    PassTimeline best = handcrafted(1);
     const Time latest = best.end();
-    const auto consider = [&](const Timetable& table) {
-        if (table.end() <= latest &&
-            std::pair{table.bubble(), table.end()} < std::pair{best.bubble(), best.end()})
-            best = table;
+    const auto consider = [&](const PassTimeline& timeline) {
+        if (timeline.end() <= latest &&
+            std::pair{timeline.bubble(), timeline.end()} < std::pair{best.bubble(), best.end()})
+            best = timeline;
     };
     consider(handcrafted(2));
-    for (const Policy::First first : {Policy::First::input, Policy::First::forward, Policy::First::other}) {
+    for (const GreedyPolicy::First first :
+         {GreedyPolicy::First::input, GreedyPolicy::First::forward, GreedyPolicy::First::other}) {
         for (const double least_gap : {0.0, 0.5, 1.0})
             consider(greedy(empty, times, send, {first, least_gap}));
     }

@@ -1,4 +1,4 @@
-#include "results/iteration.hpp"
+#include "scenario/jobs/iteration.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -20,8 +20,7 @@ IterationSplit::IterationSplit(const ProgramLog& log, Time whole) {
 }
 
 double IterationSplit::exposed_by_class(Parallelism kind) const {
-    return exposed[static_cast<std::size_t>(kind)] +
-           (kind == Parallelism::dp ? exposed[static_cast<std::size_t>(Parallelism::dp_ep)] : 0);
+    return exposed[index_of(kind)] + (kind == Parallelism::dp ? exposed[index_of(Parallelism::dp_ep)] : 0);
 }
 
 std::vector<ProgramLog::Cell> line_cells(const ProgramLog& log) {
@@ -33,28 +32,28 @@ std::vector<ProgramLog::Cell> line_cells(const ProgramLog& log) {
     return cells;
 }
 
-SimAiEstimate::SimAiEstimate(const Training& training, const ProgramLog& log, std::uint32_t iterations) {
+SimAiEstimate::SimAiEstimate(const TrainingConfig& training, const ProgramLog& log,
+                             std::uint32_t iterations) {
     const PipelineFormula& formula = training.formula;
-    const auto kept = [&](Parallelism kind) {
-        return 1 - formula.overlap[static_cast<std::size_t>(class_of(kind))];
-    };
+    const auto kept = [&](Parallelism kind) { return 1 - formula.overlap.at(class_of(kind)); };
     const std::vector<ProgramLog::Cell> cells = line_cells(log);
     double blocking = 0;
     for (std::size_t i = 0; i < cells.size(); ++i) {
         const ProgramLog::Cell& cell = cells[i];
         compute += to_seconds(cell.compute);
         if (cell.collective != nullptr) {
-            exposed[static_cast<std::size_t>(cell.collective->parallelism)] +=
+            exposed[index_of(cell.collective->parallelism)] +=
                 to_seconds(cell.communication) * kept(cell.collective->parallelism);
         }
-        if (equal_ignoring_case(training.row(i / 3).name, embedding_line)) continue;
-        blocking +=
-            to_seconds(cell.compute + (i % 3 == WorkloadLine::weight_gradient ? Time{} : cell.communication));
+        if (equal_ignoring_case(training.row(i / WorkloadLine::column_count).name, embedding_line)) continue;
+        blocking += to_seconds(cell.compute + (i % WorkloadLine::column_count == WorkloadLine::weight_gradient
+                                                   ? Time{}
+                                                   : cell.communication));
     }
     if (formula.stages == 1) return;
     const double passes = 1.0 * formula.virtual_stages * formula.microbatches;
     bubble = blocking * (formula.stages - 1) / passes;
-    exposed[static_cast<std::size_t>(Parallelism::pp)] =
+    exposed[index_of(Parallelism::pp)] =
         2 * passes * iterations * to_seconds(formula.send) * kept(Parallelism::pp);
 }
 

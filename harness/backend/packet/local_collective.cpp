@@ -1,13 +1,14 @@
-#include "backend/packet/local_step.hpp"
+#include "backend/packet/local_collective.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <map>
 
 namespace pcclab {
 
-LocalStep::LocalStep(Transport& clock, fabric::NvSwitch& nvswitch, std::uint32_t gpus,
-                     const Collective& collective)
-    : clock_(clock), nvswitch_(nvswitch), ranks_(collective.group->size()) {
+LocalCollective::LocalCollective(Transport& clock, fabric::NvSwitch& nvswitch, std::uint32_t gpus,
+                                 const Collective& collective, Callback piece_sent)
+    : clock_(clock), nvswitch_(nvswitch), piece_sent_(piece_sent), ranks_(collective.group->size()) {
     std::map<HostPair, Bytes> sizes;
     for (const Phase& phase : phases_of(collective)) {
         hops_ += phase.depth.hops();
@@ -27,23 +28,26 @@ LocalStep::LocalStep(Transport& clock, fabric::NvSwitch& nvswitch, std::uint32_t
         std::clamp<std::int64_t>(std::ranges::max(sent).share((1_MiB).count()).count(), 1, most_pieces));
 }
 
-void LocalStep::join(Callback done) {
+void LocalCollective::join(Callback done) {
+    assert(joined_.size() < ranks_ && "no rank joins while the collective is under way");
     joined_.push_back(done);
-    if (joined_.size() == ranks_) resume(0);
+    if (joined_.size() == ranks_) send_piece();
 }
 
-void LocalStep::resume(std::uint32_t piece) {
+void LocalCollective::send_piece() {
     Time sent = clock_.now();
     for (const auto& [from, to, size] : transfers_) {
-        sent = std::max(sent, nvswitch_.transfer(clock_.now(), from, to, Part{size, pieces_, piece}.size) -
-                                  nvswitch_.delay());
+        sent = std::max(
+            sent, nvswitch_.transfer(clock_.now(), from, to, BufferPart{size, pieces_, next_piece_}.size) -
+                      nvswitch_.delay());
     }
-    if (piece + 1 < pieces_) {
-        clock_.wake_at(sent, {this, piece + 1});
+    if (++next_piece_ < pieces_) {
+        clock_.wake_at(sent, piece_sent_);
         return;
     }
     for (const Callback& callback : joined_) clock_.wake_at(sent + nvswitch_.delay() * hops_, callback);
     joined_.clear();
+    next_piece_ = 0;
 }
 
 }  // namespace pcclab

@@ -1,9 +1,10 @@
-#include "workload/program/rank.hpp"
+#include "workload/program/rank_agent.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <numbers>
+#include <unordered_map>
 
 #include "support/random.hpp"
 #include "workload/collective/collective_run.hpp"
@@ -11,16 +12,16 @@
 namespace pcclab {
 namespace {
 
-/// Box and Muller's.
+/// Draws a standard normal variable by the method of Box and Muller.
 double normal(Random& random) {
     const double radius = std::sqrt(random.exponential(2));
     return radius * std::cos(2 * std::numbers::pi * random.uniform());
 }
 
-class Rank final : public Agent, Waiter {
+class RankAgent final : public Agent, Waiter {
 public:
-    Rank(const Program& program, const JobHeader& header, std::uint32_t index,
-         std::shared_ptr<ProgramLog> log, Transport& transport, Callback finished)
+    RankAgent(const Program& program, const JobHeader& header, std::uint32_t index,
+              std::shared_ptr<ProgramLog> log, Transport& transport, Callback finished)
         : program_(program),
           member_(program.members()[index]),
           role_(program.roles()[member_.role]),
@@ -29,57 +30,60 @@ public:
           split_(log_->split(index)),
           watched_(log_->watched(index)),
           transport_(transport),
+          id_(transport.add_waiter(*this)),
           finished_(finished),
           random_(program.seed, Stream::jobs, (std::uint64_t{header.index} + 1) << 32 | index),
           runs_(member_.collectives.size()),
           running_(role_.streams.size()) {
         streams_.reserve(running_);
         for (std::uint32_t stream = 0; stream < running_; ++stream) {
-            streams_.push_back({CollectiveRun{member_.host, transport, {this, stream}}});
+            streams_.push_back(
+                {std::make_unique<CollectiveRun>(member_.host, transport, Callback{id_, stream})});
             ready_.insert(ready_.begin(), stream);
         }
-        transport.wake_at(header.start, {this, no_index});
+        transport.wake_at(header.start, {id_, no_index});
     }
 
-    void report(JobOutcome& outcome) const override {
-        outcome.finish = std::max(outcome.finish, finish_);
-        outcome.log = log_;
+    JobOutcome outcome() const override {
+        JobOutcome outcome{.finish = finish_, .log = log_};
         for (const StreamRun& stream : streams_) {
             if (stream.state != State::communicating) continue;
             outcome.waiting.push_back(
-                fmt::format("rank {} waits for {}", member_.host, stream.run.waiting()));
+                fmt::format("rank {} waits for {}", member_.host, stream.run->waiting()));
         }
+        return outcome;
     }
 
 private:
     enum class State : std::uint8_t { between_steps, computing, launching, communicating };
 
     /// A time, with how long the GPU had been idle by then.
-    struct Moment {
+    struct IdleClock {
         Time time{};
         Time idle{};
     };
 
     struct StreamRun {
-        CollectiveRun run;
+        std::unique_ptr<CollectiveRun> run;
         State state = State::between_steps;
-        /// Over all iterations.
+        /// This counts over all iterations.
         std::uint64_t tasks_done = 0;
-        /// Null between tasks.
+        /// The task is null between tasks.
         const RankTask* task = nullptr;
         std::uint32_t step = 0;
         double pace = 1;
         Time task_start{};
-        Moment arrived;
+        IdleClock arrived;
         /// The streams that wait for this one.
-        std::vector<std::uint32_t> waiters;
+        std::vector<std::uint32_t> blocked_streams;
     };
 
-    /// The token is the stream whose phase has ended, or no_index for the job's start.
+    /// The token is the stream whose compute, launch or collective has ended, or no_index for the job's
+    /// start.
     void resume(std::uint32_t token) override {
         now_ = transport_.now();
         if (token != no_index) {
-            end_phase(token);
+            end_state(token);
             advance(token);
         }
         while (!ready_.empty()) {
@@ -89,10 +93,10 @@ private:
         }
         if (running_ != 0) return;
         finish_ = now_;
-        finished_();
+        transport_.notify(finished_);
     }
 
-    Moment moment() const { return {now_, std::max(now_, gpu_free_) - split_.compute}; }
+    IdleClock idle_clock() const { return {now_, std::max(now_, gpu_free_) - split_.compute}; }
     const RankStep& step_of(const StreamRun& stream) const { return role_.steps[stream.step]; }
 
     /// Runs the stream until it must wait.
@@ -122,7 +126,7 @@ private:
         });
         if (index == main_stream) wait_for(unmet == task.after.end() ? no_index : unmet->stream);
         if (unmet != task.after.end()) {
-            streams_[unmet->stream].waiters.push_back(index);
+            streams_[unmet->stream].blocked_streams.push_back(index);
             return false;
         }
         stream.task = &task;
@@ -134,13 +138,13 @@ private:
         return true;
     }
 
-    /// The main stream now waits for another stream, or for none.
+    /// Notes that the main stream waits for another stream from this time on, or for none.
     void wait_for(std::uint32_t stream) {
         if (awaited_ != no_index && role_.streams[awaited_].receives && has_worked_) {
-            split_.idle += moment().idle - awaited_since_.idle;
+            split_.idle += idle_clock().idle - awaited_since_.idle;
         }
         awaited_ = stream;
-        awaited_since_ = moment();
+        awaited_since_ = idle_clock();
     }
 
     void end_task(std::uint32_t index) {
@@ -150,8 +154,8 @@ private:
         }
         stream.task = nullptr;
         ++stream.tasks_done;
-        ready_.insert(ready_.end(), stream.waiters.begin(), stream.waiters.end());
-        stream.waiters.clear();
+        ready_.insert(ready_.end(), stream.blocked_streams.begin(), stream.blocked_streams.end());
+        stream.blocked_streams.clear();
     }
 
     void compute(std::uint32_t index) {
@@ -161,7 +165,7 @@ private:
         const Time time = pace == 1 ? step.compute : from_seconds(to_seconds(step.compute) * pace);
         stream.state = State::computing;
         if (time == Time{}) {
-            end_phase(index);
+            end_state(index);
             return;
         }
         Time end = now_ + time;
@@ -169,17 +173,17 @@ private:
             end = gpu_free_ = std::max(now_, gpu_free_) + time;
             split_.compute += time;
         }
-        transport_.wake_at(end, {this, index});
+        transport_.wake_at(end, {id_, index});
         if (watched_ == nullptr) return;
         // A placeholder's nanosecond would only fill the timeline.
         if (time > 1ns) watched_->add(watched_->steps, {index, end - time, end, stream.task});
         if (ProgramLog::Cell* cell = cell_of(stream)) cell->compute += time;
     }
 
-    void end_phase(std::uint32_t index) {
+    void end_state(std::uint32_t index) {
         StreamRun& stream = streams_[index];
-        const std::uint32_t exchange = step_of(stream).exchange;
-        const Collective* collective = exchange == no_index ? nullptr : member_.collectives[exchange];
+        const std::uint32_t call = step_of(stream).call;
+        const Collective* collective = call == no_index ? nullptr : member_.collectives[call];
         if (collective == nullptr || stream.state == State::communicating) {
             if (collective != nullptr) record(index, *collective);
             stream.state = State::between_steps;
@@ -187,30 +191,29 @@ private:
             return;
         }
         if (stream.state == State::computing) {
-            stream.arrived = moment();
+            stream.arrived = idle_clock();
             if (collective->method.overhead != Time{}) {
                 stream.state = State::launching;
-                transport_.wake_at(now_ + collective->method.overhead, {this, index});
+                transport_.wake_at(now_ + collective->method.overhead, {id_, index});
                 return;
             }
         }
         stream.state = State::communicating;
-        stream.run.start(*collective);
+        stream.run->start(*collective);
     }
 
     void record(std::uint32_t index, const Collective& collective) {
         const StreamRun& stream = streams_[index];
-        Moment from = index == main_stream || index == awaited_ ? stream.arrived : moment();
+        IdleClock from = index == main_stream || index == awaited_ ? stream.arrived : idle_clock();
         if (index == awaited_ && awaited_since_.time > from.time) from = awaited_since_;
-        const Time exposed = moment().idle - from.idle;
-        log_->add(collective, runs_[step_of(stream).exchange]++,
-                  {index_, stream.arrived.time, now_, from.time, exposed, stream.run.last_transfer()});
+        const Time exposed = idle_clock().idle - from.idle;
+        log_->add(collective, runs_[step_of(stream).call]++,
+                  {index_, stream.arrived.time, now_, from.time, exposed, stream.run->last_transfer()});
         if (watched_ == nullptr) return;
         watched_->add(watched_->steps, {index, stream.arrived.time, now_, stream.task, &collective});
         if (ProgramLog::Cell* cell = cell_of(stream)) {
-            cell->exposed += exposed;
-            cell->communication += now_ - stream.arrived.time;
-            cell->bytes += collective.size;
+            *cell +=
+                {.exposed = exposed, .communication = now_ - stream.arrived.time, .bytes = collective.size};
             cell->collective = &collective;
         }
     }
@@ -229,9 +232,10 @@ private:
     ProgramLog::Split& split_;
     ProgramLog::Watched* watched_;
     Transport& transport_;
+    WaiterId id_;
     Callback finished_;
     Random random_;
-    /// How often each exchange has finished.
+    /// How often each call has finished.
     std::vector<std::uint64_t> runs_;
     std::size_t running_;
     std::vector<StreamRun> streams_;
@@ -239,16 +243,22 @@ private:
     Time now_{};
     Time gpu_free_{};
     std::uint32_t awaited_ = no_index;
-    Moment awaited_since_;
+    IdleClock awaited_since_;
     bool has_worked_ = false;
     Time finish_ = never;
 };
 
 }  // namespace
 
-std::unique_ptr<Agent> make_rank(const Program& program, const JobHeader& header, std::uint32_t member,
-                                 std::shared_ptr<ProgramLog> log, Transport& transport, Callback finished) {
-    return std::make_unique<Rank>(program, header, member, std::move(log), transport, finished);
+AgentFactory begin_ranks(const Program& program, const JobHeader& header, std::shared_ptr<ProgramLog> log) {
+    std::unordered_map<HostId, std::uint32_t> member_of;
+    for (const Program::Member& member : program.members()) member_of.emplace(member.host, member_of.size());
+    return [&program, &header, member_of = std::move(member_of), log = std::move(log)](
+               HostId host, Transport& transport, Callback finished) -> std::unique_ptr<Agent> {
+        const auto found = member_of.find(host);
+        if (found == member_of.end()) return nullptr;
+        return std::make_unique<RankAgent>(program, header, found->second, log, transport, finished);
+    };
 }
 
 }  // namespace pcclab
