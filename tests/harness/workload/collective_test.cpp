@@ -9,7 +9,7 @@
 #include "topology/generators.hpp"
 #include "workload/collective/phases.hpp"
 #include "workload/collective/tuner.hpp"
-#include "workload/program/benchmark_job.hpp"
+#include "workload/program/program.hpp"
 
 namespace pcclab::test {
 namespace {
@@ -30,7 +30,7 @@ struct Group {
         return all;
     }
 
-    Collective make(Operation operation, Bytes size, const Tuning& tuning = {},
+    Collective make(Operation operation, Bytes size, const CollectiveTuning& tuning = {},
                     std::uint32_t root = 0) const {
         Collective collective{operation, size, &group, {}, root};
         collective.method = choose_method(collective, tuning, routes);
@@ -42,7 +42,7 @@ struct Group {
     Communicator group;
 };
 
-/// Runs every rank's lanes on symbols. A buffer is cut wherever any slice starts or ends, and each piece
+/// Runs every rank's work on symbols. A buffer is cut wherever any slice starts or ends, and each piece
 /// holds how often each rank's contribution is in it.
 class Symbolic {
 public:
@@ -55,10 +55,10 @@ public:
                 Worker& worker = workers_.emplace_back(Worker{host});
                 for (std::uint32_t batch = 0; batch < collective.batches(); ++batch) {
                     worker.batches.emplace_back();
-                    for (const Lane& lane : collective.batch(host, channel, batch)) {
-                        worker.batches.back().push_back({lane});
-                        for (std::uint64_t i = 0; i < lane.slices(); ++i)
-                            cuts.insert({lane.slice(i).offset, lane.slice(i).offset + lane.slice(i).size});
+                    for (const ChannelWork& work : collective.batch(host, channel, batch)) {
+                        worker.batches.back().push_back({work});
+                        for (std::uint64_t i = 0; i < work.slices(); ++i)
+                            cuts.insert({work.slice(i).offset, work.slice(i).offset + work.slice(i).size});
                     }
                 }
             }
@@ -67,7 +67,7 @@ public:
         for (HostId host = 0; host < ranks_; ++host) buffers_.emplace_back(cuts_.size() - 1, only(host));
         for (bool moved = true; moved;) {
             moved = false;
-            for (Worker& worker : workers_) moved |= work(worker);
+            for (Worker& worker : workers_) moved |= advance(worker);
         }
         for (const Worker& worker : workers_)
             EXPECT_TRUE(worker.batches.empty()) << "rank " << worker.host << " is stuck";
@@ -101,7 +101,7 @@ public:
 
 private:
     struct Progress {
-        Lane lane;
+        ChannelWork work;
         std::uint64_t next = 0;
     };
     struct Worker {
@@ -117,32 +117,32 @@ private:
         return wires_[{connection.from, connection.to, connection.id, connection.via}];
     }
 
-    bool work(Worker& worker) {
+    bool advance(Worker& worker) {
         if (worker.batches.empty()) return false;
         bool moved = false;
         for (Progress& progress : worker.batches.front()) {
-            while (progress.next < progress.lane.slices() &&
-                   pass(worker.host, progress.lane, progress.lane.slice(progress.next))) {
+            while (progress.next < progress.work.slices() &&
+                   pass(worker.host, progress.work, progress.work.slice(progress.next))) {
                 ++progress.next;
                 moved = true;
             }
         }
         if (std::ranges::any_of(worker.batches.front(),
-                                [](const Progress& one) { return one.next < one.lane.slices(); }))
+                                [](const Progress& one) { return one.next < one.work.slices(); }))
             return moved;
         worker.batches.pop_front();
         return true;
     }
 
-    bool pass(HostId host, const Lane& lane, const Lane::Slice& slice) {
+    bool pass(HostId host, const ChannelWork& work, const ChannelWork::Slice& slice) {
         if (slice.received &&
-            std::ranges::any_of(lane.in, [&](const Connection& in) { return wire(in).empty(); }))
+            std::ranges::any_of(work.in, [&](const Connection& in) { return wire(in).empty(); }))
             return false;
         const auto at = [&](Bytes offset) {
             return buffers_[host].begin() + (std::ranges::lower_bound(cuts_, offset) - cuts_.begin());
         };
         const std::span<Sum> own{at(slice.offset), at(slice.offset + slice.size)};
-        for (const Connection& in : slice.received ? lane.in : std::vector<Connection>{}) {
+        for (const Connection& in : slice.received ? work.in : std::vector<Connection>{}) {
             const Message message = wire(in).front();
             wire(in).pop_front();
             EXPECT_EQ(message.offset, slice.offset);
@@ -152,7 +152,7 @@ private:
                     own[piece][rank] = message.pieces[piece][rank] + (slice.reduced ? own[piece][rank] : 0);
             }
         }
-        for (const Connection& out : slice.sent ? lane.out : std::vector<Connection>{})
+        for (const Connection& out : slice.sent ? work.out : std::vector<Connection>{})
             wire(out).push_back({slice.offset, {own.begin(), own.end()}});
         return true;
     }
@@ -196,7 +196,7 @@ TEST(PackedTrees, LeaveEachContributionOnceOnEveryRank) {
         const Scenario scenario =
             scenario_from("topology = {" + random_graph_keys(seed, 6, seed % 3, 0.4, seed % 2 == 0) +
                           "}\njob = { kind = 'allreduce', size = 2345679, algorithm = 'tree-packing' }");
-        const Symbolic result{dynamic_cast<const BenchmarkJob&>(*scenario.jobs[0]).collective(0)};
+        const Symbolic result{scenario.jobs[0]->rank_program()->collectives().front()};
         for (HostId host = 0; host < 6; ++host)
             EXPECT_EQ(result.holding(host, result.everyone()), 2'345'679_B) << seed;
     }
@@ -231,13 +231,13 @@ std::map<HostPair, Bytes> exchanged(const Collective& collective) {
     std::map<HostPair, Bytes> totals;
     for (const HostId host : collective.group->hosts()) {
         for (std::uint32_t turn = 0; turn < collective.channels() * collective.batches(); ++turn) {
-            for (const Lane& lane :
+            for (const ChannelWork& work :
                  collective.batch(host, turn / collective.batches(), turn % collective.batches())) {
-                const Connection& one = lane.in.empty() ? lane.out[0] : lane.in[0];
-                for (std::uint64_t i = 0; i < lane.slices(); ++i) {
-                    messages[lane.in.size()][{one.from, one.to, one.id, one.via}].push_back(
-                        lane.slice(i).size);
-                    if (lane.in.empty()) totals[{one.from, one.to}] += lane.slice(i).size;
+                const Connection& one = work.in.empty() ? work.out[0] : work.in[0];
+                for (std::uint64_t i = 0; i < work.slices(); ++i) {
+                    messages[work.in.size()][{one.from, one.to, one.id, one.via}].push_back(
+                        work.slice(i).size);
+                    if (work.in.empty()) totals[{one.from, one.to}] += work.slice(i).size;
                 }
             }
         }
@@ -247,7 +247,7 @@ std::map<HostPair, Bytes> exchanged(const Collective& collective) {
 }
 
 TEST_P(EveryShape, OfSendsAndReceivesGivesEachRankWhatIsMeantForIt) {
-    Splits uneven;
+    AllToAllSplits uneven;
     std::map<Operation, std::map<HostPair, Bytes>> even;
     std::map<HostPair, Bytes> by_matrix;
     for (HostId from = 0; from < ranks; ++from) {
@@ -265,7 +265,7 @@ TEST_P(EveryShape, OfSendsAndReceivesGivesEachRankWhatIsMeantForIt) {
     for (const auto& [operation, expected] : even)
         EXPECT_EQ(exchanged(group.make(operation, 300'001_B * ranks, {}, 1)), expected) << name_of(operation);
     Collective collective = group.make(Operation::alltoall, 1_MB);
-    collective.splits = std::make_shared<Splits>(uneven);
+    collective.splits = std::make_shared<AllToAllSplits>(uneven);
     EXPECT_EQ(exchanged(collective), by_matrix);
 }
 
@@ -299,7 +299,7 @@ TEST(Collectives, InADoubleTreeLoadNoServerWithMoreThanTwiceTheSize) {
 TEST(Collectives, AreChosenBySize) {
     const Group group{128, 8};
     const auto chosen = [&](Bytes size, bool software_latency) {
-        const Method method =
+        const CollectiveMethod method =
             group.make(Operation::allreduce, size, {.software_latency = software_latency}).method;
         return std::tuple{method.algorithm, method.protocol, method.channels};
     };

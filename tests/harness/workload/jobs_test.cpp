@@ -4,6 +4,8 @@
 
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
+#include "workload/load_meter.hpp"
+#include "workload/program/program.hpp"
 #include "workload/traffic.hpp"
 
 namespace pcclab::test {
@@ -62,7 +64,7 @@ TEST(Collectives, CrossARailOnlyFabricByWayOfNvLink) {
     EXPECT_LT(run["jobs.0.time_s"], 1.2 * run["jobs.0.bound_s"]);
 }
 
-TEST(Training, HidesGradientTrafficBehindComputeButNotForwardTraffic) {
+TEST(TrainingConfig, HidesGradientTrafficBehindComputeButNotForwardTraffic) {
     const Workspace workspace;
     const auto iteration = [&](const std::string& second_layer) {
         const std::string text =
@@ -81,8 +83,8 @@ TEST(Training, HidesGradientTrafficBehindComputeButNotForwardTraffic) {
     EXPECT_NEAR(exposed["jobs.0.time_s"], 902e-6 + exposed["jobs.0.latency_us.tp.max"] * 1e-6, 1e-9);
 }
 
-std::vector<Sender> senders(std::uint32_t count) {
-    std::vector<Sender> all;
+std::vector<TrafficSource> senders(std::uint32_t count) {
+    std::vector<TrafficSource> all;
     for (HostId host = 0; host < count; ++host) all.push_back({host, 100_Gbps});
     return all;
 }
@@ -123,6 +125,59 @@ TEST(Flows, WithNoSizeStopWhenTheyAreTold) {
         2, "kind = 'flows'\nstart = '1ms'\nlist = [{ src = 0, dst = 1, start = '100us', until = '300us' }]")};
     EXPECT_DOUBLE_EQ(run["sim_time_s"], 300e-6);
     EXPECT_NEAR(run.record.flows[0].delivered.bits() / 8, 198e3 * best_gbytes, 60e3);
+}
+
+TEST(JobOutcomes, MergeTheirEndsCountsAndLatencies) {
+    JobOutcome first{.finish = 5us, .waiting = {"a"}, .counts = {{"requests", 2}}};
+    JobOutcome second{.finish = 3us, .waiting = {"b"}, .counts = {{"requests", 3}, {"late", 1}}};
+    first.latencies["reply"].add(1us);
+    second.latencies["reply"].add(9us);
+    first.merge(second);
+    EXPECT_EQ(first.finish, 5us);
+    EXPECT_THAT(first.waiting, testing::ElementsAre("a", "b"));
+    EXPECT_EQ(first.counts, (std::map<std::string, std::uint64_t>{{"late", 1}, {"requests", 5}}));
+    EXPECT_EQ(first.latencies["reply"].count(), 2);
+    EXPECT_EQ(first.latencies["reply"].max(), 9us);
+    first.merge({.finish = never});
+    EXPECT_EQ(first.finish, never);
+}
+
+TEST(AJobThatCannotListItsDemand, IsTakenToUseTheNetworkAtItsPriority) {
+    struct Unlisted final : Job {
+        using Job::Job;
+        AgentFactory begin() const override { return {}; }
+    };
+    const Scenario scenario = scenario_from(star(2, "kind = 'incast'\nsize = 1"));
+    const JobLoad load = LoadMeter{*scenario.routes}.measure(Unlisted{{.priority = 5}});
+    EXPECT_FALSE(load.is_known);
+    EXPECT_TRUE(load.uses_network);
+    EXPECT_EQ(load.priorities, fabric::bit_of(5));
+}
+
+TEST(CollectiveCalls, AreOrderedByTheirSplitsAndNotByWhereThoseAreStored) {
+    const auto call = [](bool returning) {
+        return CollectiveCall{
+            .operation = Operation::alltoall,
+            .splits = std::make_shared<AllToAllSplits>(AllToAllSplits{{0.25, 0.75}, returning})};
+    };
+    RankRole role;
+    EXPECT_EQ(role.call_index(call(true)), 0);
+    EXPECT_EQ(role.call_index(call(false)), 1);
+    EXPECT_EQ(role.call_index(call(true)), 0);
+    EXPECT_EQ(role.calls.begin()->second, 1);
+}
+
+TEST(AnNcclTestsLog, OfASendRunsTheOperationThatItIsGiven) {
+    const Workspace workspace;
+    const fs::path log = workspace.write(
+        "send.log",
+        "# Collective test starting: send_perf\n"
+        "#  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong\n"
+        "   1024  256  float  sum  -1  10.0  0.10  0.10  0  10.0  0.10  0.10  0\n");
+    const std::string job = star(2, "kind = 'trace'\ngpus = 2\nfile = '" + log.string() + "'");
+    EXPECT_THAT(complaint([&] { scenario_from(job); }), testing::HasSubstr("which collective it measured"));
+    const Scenario scenario = scenario_from(job, {"job.0.operation=sendrecv"});
+    EXPECT_EQ(scenario.jobs[0]->rank_program()->collectives().front().operation, Operation::sendrecv);
 }
 
 }  // namespace

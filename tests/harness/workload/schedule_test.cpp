@@ -253,7 +253,7 @@ RC_GTEST_PROP(Zb2p, KeepsAtMostTwiceAsManyMicroBatchesAliveAsStages, ()) {
     for (const PassOrder& order : pipeline.orders(times, time())) {
         RC_ASSERT(order.size() == 3 * pipeline.microbatches);
         std::uint32_t alive = 0;
-        for (const Pass& pass : order) {
+        for (const PipelinePass& pass : order) {
             alive +=
                 std::uint32_t{pass.kind == TaskKind::forward} - std::uint32_t{pass.kind == TaskKind::weight};
             RC_ASSERT(alive <= 2 * pipeline.stages);
@@ -265,7 +265,7 @@ RC_GTEST_PROP(ATrainingJob, OfAnyShapeEndsAndAccountsForItsTime, ()) {
     const auto from = [](int least, int most) {
         return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
     };
-    const std::string schedule{schedule_names[from(0, 7)]};
+    const std::string schedule = *rc::gen::elementOf(names_in(schedule_names));
     const bool both_ways = schedule == "chimera" || schedule == "dualpipe";
     const int p = both_ways ? 2 * from(1, 3) : from(1, 5);
     const int m = schedule == "interleaved" ? p * from(1, 3)
@@ -300,8 +300,8 @@ RC_GTEST_PROP(APipelineOnPackets, EndsWhateverItsScheduleAndTimes, ()) {
         "kind = 'training'\nschedule = '{}'\npp = {}\nmicrobatches = {}\nforward = '{}us'\nbackward_input = "
         "'{}us'\nbackward_weight = '{}us'\n"
         "activation = {}\ngradient = {}\njitter = 0.3\niterations = {}",
-        schedule_names[from(0, 7)], p, p * from(2, 3), from(0, 20), from(0, 20), from(0, 20),
-        from(0, 100'000), from(0, 100'000), from(1, 2));
+        *rc::gen::elementOf(names_in(schedule_names)), p, p * from(2, 3), from(0, 20), from(0, 20),
+        from(0, 20), from(0, 100'000), from(0, 100'000), from(1, 2));
     RC_LOG() << job;
     const std::vector<std::string> servers{fmt::format("topology.gpus_per_server={}", from(1, 3))};
     const Simulation run{star(2 * p, job), servers};

@@ -8,7 +8,7 @@
 #include "formats/simai_workload.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
-#include "workload/training/training_job.hpp"
+#include "workload/program/program.hpp"
 
 namespace pcclab::test {
 namespace {
@@ -20,8 +20,7 @@ const std::vector<std::string> on_flows{"backend=flow"};
 
 std::set<std::vector<HostId>> groups_of(const Scenario& scenario, Parallelism kind) {
     std::set<std::vector<HostId>> groups;
-    for (const Collective& collective :
-         dynamic_cast<const ProgramJob&>(*scenario.jobs[0]).program().collectives()) {
+    for (const Collective& collective : scenario.jobs[0]->rank_program()->collectives()) {
         if (collective.parallelism == kind) groups.insert(collective.group->hosts());
     }
     return groups;
