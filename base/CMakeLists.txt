@@ -3,5 +3,6 @@ target_sources(pcclab_base PRIVATE
   support/error.cpp
   support/text.cpp
   support/thread_pool.cpp
+  support/working_set.cpp
   units/quantity_text.cpp)
 target_link_libraries(pcclab_base PUBLIC fmt::fmt Threads::Threads)

@@ -1,15 +1,17 @@
+// A first-in, first-out queue in a ring that grows.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <memory>
 
-#include "support/prefetch_list.hpp"
+#include <cassert>
+#include "support/working_set.hpp"
 
 namespace pcclab {
 
-/// A first-in, first-out queue of plain values. Unlike std::deque it owns no memory until it is used,
-/// which matters with a queue per port and priority, and it stops allocating once it has grown.
+/// Holds plain values. Unlike std::deque it owns no memory until it is used, which matters with a queue per
+/// port and priority, and it stops allocating once it has grown.
 template <class T>
 class RingQueue {
 public:
@@ -17,14 +19,14 @@ public:
     std::uint32_t size() const { return tail_ - head_; }
     std::uint32_t capacity() const { return capacity_; }
 
-    /// Counted from the front.
+    /// The index counts from the front.
     T& operator[](std::uint32_t index) { return items_[(head_ + index) & (capacity_ - 1)]; }
     const T& operator[](std::uint32_t index) const { return items_[(head_ + index) & (capacity_ - 1)]; }
     T& front() { return (*this)[0]; }
     const T& front() const { return (*this)[0]; }
 
     void push(const T& item) { push_blank() = item; }
-    /// For the caller to fill.
+    /// Adds an item at the back, and returns it for the caller to fill.
     T& push_blank() {
         if (size() == capacity_) [[unlikely]] {
             grow();
@@ -38,18 +40,11 @@ public:
         return item;
     }
     void drop_front() {
+        assert(!empty() && "the queue must hold an item");
         // Starting again at the first slot keeps a mostly empty queue within a cache line or two.
         const std::uint32_t kept = ++head_ == tail_ ? 0 : UINT32_MAX;
         head_ &= kept;
         tail_ &= kept;
-    }
-
-    /// Starts to bring a slot into the cache. It may lie past the back, but the queue must have been used.
-    void fetch(std::uint32_t index) const { __builtin_prefetch(&(*this)[index]); }
-
-    /// Its front, which is all there is to a queue that is mostly empty.
-    void outline(PrefetchList& footprint) const {
-        if (capacity_ != 0) footprint.add(front());
     }
 
 private:
@@ -57,6 +52,8 @@ private:
         const std::uint32_t capacity = std::max(2U, capacity_ * 2);
         auto items = std::make_unique_for_overwrite<T[]>(capacity);
         for (std::uint32_t i = 0; i < size(); ++i) items[i] = (*this)[i];
+        WorkingSet::note_freed(items_.get(), capacity_ * sizeof(T));
+        WorkingSet::note_allocated(items.get(), capacity * sizeof(T));
         tail_ = size();
         head_ = 0;
         capacity_ = capacity;

@@ -6,13 +6,13 @@
 namespace pcclab {
 namespace {
 
-/// Waking a sleeping thread takes longer than most waits last. False if this one lasts longer.
+/// Spins, since waking a sleeping thread takes longer than most waits last. Returns false if it gives up.
 template <class Condition>
 bool spin_until(Condition holds) {
-    constexpr auto patience = std::chrono::microseconds{200};
+    constexpr auto longest_spin = std::chrono::microseconds{200};
     constexpr int looks_for_each_yield = 256;
     for (const auto start = std::chrono::steady_clock::now();
-         std::chrono::steady_clock::now() < start + patience;) {
+         std::chrono::steady_clock::now() < start + longest_spin;) {
         for (int look = 0; look < looks_for_each_yield; ++look) {
             if (holds()) return true;
 #ifdef __x86_64__
@@ -38,7 +38,7 @@ ThreadPool::ThreadPool(std::uint32_t helpers, Task task) : task_(std::move(task)
 ThreadPool::~ThreadPool() {
     {
         const std::scoped_lock lock{mutex_};
-        dismissed_ = true;
+        stopping_ = true;
     }
     wake_.notify_all();
 }
@@ -70,9 +70,9 @@ bool ThreadPool::await_round_after(std::uint64_t round) {
     if (spin_until(has_begun)) return true;
     std::unique_lock lock{mutex_};
     ++asleep_;
-    wake_.wait(lock, [&] { return dismissed_ || has_begun(); });
+    wake_.wait(lock, [&] { return stopping_ || has_begun(); });
     --asleep_;
-    return !dismissed_;
+    return !stopping_;
 }
 
 bool ThreadPool::enter() {

@@ -1,3 +1,4 @@
+// Threads for tasks that last only microseconds, such as one window of a run.
 #pragma once
 
 #include <atomic>
@@ -8,32 +9,33 @@
 #include <thread>
 #include <vector>
 
-#include "support/prefetch_list.hpp"
+#include "support/cache_line.hpp"
 
 namespace pcclab {
 
-/// Threads that help their owner with one short task after another. The owner never waits for one that has
-/// not turned up, so a busy machine costs it little.
+/// Helper threads join their owner in one short task after another. The owner never waits for a helper that
+/// has not started, so a busy machine costs it little.
 class ThreadPool {
 public:
-    /// Takes the number of whoever calls it: 0 for the owner, and from 1 for the helpers. Any one caller must
-    /// be able to do all of the work. It must not throw.
+    /// The task is given the number of the thread that calls it: 0 for the owner, and from 1 for the helpers.
+    /// Any one call must be able to do all of the work, and none may throw.
     using Task = std::function<void(std::uint32_t)>;
 
     ThreadPool(std::uint32_t helpers, Task task);
     ThreadPool(ThreadPool&&) = delete;
     ~ThreadPool();
 
-    /// Returns when every call that began has ended.
+    /// Runs the task once more, and returns when every call that began has ended.
     void run();
 
 private:
     void help(std::uint32_t number);
-    /// False when the pool is dismissed.
+    /// Returns false when the pool is being destroyed.
     bool await_round_after(std::uint64_t round);
     bool enter();
 
-    /// The lowest bit of `inside_` lets helpers in, and the others count those that are.
+    /// The lowest bit of `inside_` lets helpers enter the task, and the other bits count the helpers that are
+    /// in it.
     static constexpr std::uint32_t open = 1;
     static constexpr std::uint32_t one_helper = 2;
 
@@ -43,7 +45,7 @@ private:
     Task task_;
     std::mutex mutex_;
     std::condition_variable wake_;
-    bool dismissed_ = false;
+    bool stopping_ = false;
     std::vector<std::jthread> threads_;
 };
 

@@ -1,13 +1,13 @@
+// The next event of each of a few parts, such as the NICs of a server.
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "engine/near_calendar.hpp"
 
 namespace pcclab::fabric {
 
-/// A NearCalendar whose times may lie any way ahead, or be `never`.
+/// This is a NearCalendar whose times may lie any way ahead, or be `never`.
 class EventCalendar {
 public:
     explicit EventCalendar(std::size_t slots) : near_(slots), times_(slots, never) {}
@@ -23,21 +23,16 @@ public:
     }
 
     bool has_one_before(Time time) const { return near_.has_one_before(time); }
-    /// Only if it has one before some time.
+    /// Call this only after has_one_before() has returned true.
     std::uint32_t next_slot() const { return near_.next_slot(); }
     Time next_time() const {
         const Time near = near_.next_time();
         return near != never ? near : std::ranges::min(times_);
     }
 
-    void outline(PrefetchList& footprint) const {
-        near_.outline(footprint);
-        footprint.add_items(times_, 16);
-    }
-
 private:
     NearCalendar near_;
-    std::vector<Time> times_;
+    TrackedVector<Time> times_;
 };
 
 }  // namespace pcclab::fabric

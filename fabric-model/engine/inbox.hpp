@@ -1,9 +1,11 @@
+// The receiving side of the passing of packets between devices.
 #pragma once
 
 #include <span>
 #include <vector>
 
 #include "engine/outbox.hpp"
+#include "support/working_set.hpp"
 
 namespace pcclab::fabric {
 
@@ -11,7 +13,7 @@ namespace pcclab::fabric {
 struct Window {
     Time start;
     Time end;
-    /// The length of a whole one.
+    /// A whole window is this long, which is the least delay of any link.
     Time lookahead;
 };
 
@@ -19,34 +21,34 @@ struct Window {
 /// due yet.
 class Inbox {
 public:
-    /// Room to sort in. A thread has one for all its devices, so that it stays in the cache.
+    /// This is room to sort in. A thread uses one for all its devices, so that it stays in the cache.
     struct SortBuffer {
-        /// What has come since the device's last window.
-        std::vector<std::span<const TimedPacket>> post;
+        /// These packets were sent to the device since its last window.
+        std::vector<std::span<const TimedPacket>> incoming;
         std::vector<TimedPacket> sorted;
         std::vector<std::uint32_t> buckets;
     };
 
-    /// What comes over one link is in order already.
+    /// With one link the packets are in order already, which makes sorting cheaper.
     explicit Inbox(std::size_t links = 2) : has_one_link_(links == 1) {}
 
-    /// Takes in the desk's post, and returns all that arrives within the window. Nothing may arrive before
-    /// it. The list is valid until the desk is used again.
-    std::span<const TimedPacket> collect(SortBuffer& desk, Window window);
+    /// Takes in the buffer's incoming packets, and returns all that arrive within the window. None may arrive
+    /// before it. The list is valid until the buffer is used again.
+    std::span<const TimedPacket> collect(SortBuffer& buffer, Window window);
 
-    /// Of those that it keeps.
+    /// Returns the first arrival among the packets that are not due yet.
     Time earliest() const { return earliest_; }
-    /// Without pause and credit frames.
+    /// The total leaves out pause and credit frames.
     Bytes bytes_in_flight() const;
-    void outline(PrefetchList& footprint) const { footprint.add_items(near_); }
 
 private:
-    void keep(const TimedPacket& letter, Window window);
+    void keep(const TimedPacket& timed, Window window);
 
     Time earliest_ = never;
     bool has_one_link_;
-    /// Those that are due within a few windows are looked through at each. The others wait in a heap.
-    std::vector<TimedPacket> near_;
+    /// Packets that are due within a few windows are looked through at each window. The others wait in a
+    /// heap.
+    TrackedVector<TimedPacket> near_;
     std::vector<TimedPacket> far_;
 };
 

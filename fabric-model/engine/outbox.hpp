@@ -1,3 +1,4 @@
+// The sending side of the passing of packets between devices.
 #pragma once
 
 #include <array>
@@ -6,11 +7,12 @@
 #include <vector>
 
 #include "link/packet.hpp"
-#include "support/prefetch_list.hpp"
+#include "link/probe_body.hpp"
+#include "support/cache_line.hpp"
 
 namespace pcclab::fabric {
 
-/// Where a link ends: a device by its place in the fabric, and a port by its number there.
+/// Names the end of a link: a device by its index in the fabric, and a port by its number on that device.
 struct FarEnd {
     std::uint32_t device = 0;
     std::uint32_t port = 0;
@@ -25,22 +27,24 @@ struct TimedPacket {
     }
 
     std::uint32_t port() const { return static_cast<std::uint16_t>(stamp); }
-    /// `start` is any time that is not later.
+    /// `start` is any time that is not later than the arrival.
     Time arrival(Time start) const { return start + Time{(stamp - stamp_of(start)) >> port_bits}; }
 
     std::uint64_t stamp;
     Packet packet;
 };
 
-/// Holds what one thread's devices send, in a bag for each receiver. Mailboxes that are filled in one window
-/// are emptied in the next, while a second set is filled, so senders and receivers never touch the same data.
+/// Holds what one thread's devices send, in a mailbox for each receiver. Mailboxes that are filled in one
+/// window are emptied in the next, while a second set is filled, so senders and receivers never touch the
+/// same data.
 class alignas(cache_line) Outbox {
 public:
-    /// Part of a bag. One that was just emptied is filled next, while it is still in the cache.
+    /// A mailbox is a chain of blocks. A block that was just emptied is filled next, while it is still in the
+    /// cache.
     struct alignas(512) PacketBlock {
-        /// Those before it in the bag, nearest first, so that several can be fetched at once.
+        /// These are the blocks before this one, nearest first, so that several can be prefetched at once.
         std::array<PacketBlock*, 4> earlier;
-        std::array<TimedPacket, 15> letters;
+        std::array<TimedPacket, 15> packets;
     };
 
     explicit Outbox(std::size_t devices);
@@ -48,48 +52,57 @@ public:
     void put(FarEnd to, Time arrival, const Packet& packet) {
         TimedPacket*& end = filling_.ends[to.device];
         if (reinterpret_cast<std::uintptr_t>(end) % sizeof(PacketBlock) == 0) [[unlikely]] {
-            end = add_parcel(to.device);
+            end = add_block(to.device);
         }
         *end++ = {TimedPacket::stamp_of(arrival) | to.port, packet};
         earliest_ = std::min(earliest_, arrival);
     }
 
-    // While a window runs, for whichever thread runs `device`.
+    void put_body(std::uint32_t device, ProbeBodies::InTransit body) {
+        bodies_.emplace_back(device, std::move(body));
+    }
 
-    /// Starts to bring its bag into the cache: the last parcel, and on a later call those before it.
-    void fetch_last(std::uint32_t device) const;
-    void fetch_earlier(std::uint32_t device) const;
-    /// Appends the bag's letters in the order of sending, and gives its parcels to `taker`.
-    void hand_over(std::uint32_t device, Outbox& taker, std::vector<std::span<const TimedPacket>>& letters);
+    // The thread that runs `device` calls these during a window.
 
-    // Between windows.
+    /// Prefetching a mailbox takes two calls, since its last block says where the earlier ones are.
+    void prefetch_last_block(std::uint32_t device) const;
+    void prefetch_earlier_blocks(std::uint32_t device) const;
+    /// Appends the mailbox's packets in the order of sending, and gives its blocks to `receiver` to fill
+    /// again.
+    void hand_over(std::uint32_t device, Outbox& receiver,
+                   std::vector<std::span<const TimedPacket>>& packets);
 
-    /// The first arrival among the bags that are being filled.
+    // These are called between windows.
+
+    /// Returns the first arrival in the mailboxes that are being filled.
     Time earliest() const { return earliest_; }
-    /// What was being filled is now to be emptied. Returns a bit for each device that has a bag.
-    std::span<const std::uint64_t> turn();
-    /// In the last window. It is a measure of that window's work.
-    std::size_t parcels_filled() const { return parcels_filled_; }
-    /// Evens out spare parcels, which drift towards the thread that receives more than it sends.
-    void share_parcels_with(Outbox& other);
-    /// Without pause and credit frames.
+    /// Makes the filled mailboxes the ones to empty. Returns a bit for each device whose mailbox has packets.
+    std::span<const std::uint64_t> swap_mailboxes();
+    /// The number of blocks that the last window filled is a measure of its work.
+    std::size_t blocks_filled() const { return blocks_filled_; }
+    /// Evens out spare blocks, which drift towards the thread that receives more than it sends.
+    void share_blocks_with(Outbox& other);
+    /// Returns the probe bodies that were sent in the last window, each with its receiver's index.
+    std::vector<std::pair<std::uint32_t, ProbeBodies::InTransit>>& bodies() { return bodies_; }
+    /// The total leaves out pause and credit frames.
     Bytes bytes_in_flight() const;
 
 private:
     struct Mailboxes {
-        /// Just past each bag's last letter, or null.
+        /// Each entry points just past a mailbox's last packet, and is null if the mailbox is empty.
         std::vector<TimedPacket*> ends;
         std::vector<std::uint64_t> used;
     };
 
-    static PacketBlock* parcel_ending_at(TimedPacket* end);
-    TimedPacket* add_parcel(std::uint32_t device);
+    static PacketBlock* block_ending_at(TimedPacket* end);
+    TimedPacket* add_block(std::uint32_t device);
 
     Mailboxes filling_;
     Time earliest_ = never;
-    std::size_t parcels_filled_ = 0;
+    std::size_t blocks_filled_ = 0;
     std::vector<PacketBlock*> spare_;
     std::vector<std::unique_ptr<PacketBlock[]>> slabs_;
+    std::vector<std::pair<std::uint32_t, ProbeBodies::InTransit>> bodies_;
     /// Other threads read this, so it lies apart from what the owner writes.
     alignas(cache_line) Mailboxes emptying_;
 };

@@ -1,3 +1,4 @@
+// How a run's windows are shared among threads.
 #pragma once
 
 #include <cstddef>
@@ -5,12 +6,12 @@
 
 namespace pcclab::fabric {
 
-/// How a run's windows are worked through. None of it changes a result, and the tests hold it to that.
+/// No option changes a result, and the tests check that.
 struct ThreadOptions {
     std::uint32_t threads = 1;
-    /// A window is left to one thread unless the last one filled this many parcels. Below that, handing it
-    /// out costs more than it saves.
-    std::size_t least_shared = 96;
+    /// A window runs on one thread unless the last one filled this many blocks of packets. Below that,
+    /// sharing it costs more than it saves.
+    std::size_t min_blocks_to_share = 96;
     /// Each thread takes its devices in the opposite order.
     bool backwards = false;
 };

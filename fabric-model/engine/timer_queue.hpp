@@ -1,15 +1,17 @@
+// A heap of timers, for a device's parts.
 #pragma once
 
 #include <algorithm>
 #include <functional>
-#include <vector>
 
-#include "support/prefetch_list.hpp"
+#include <cassert>
+#include "support/working_set.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::fabric {
 
-/// Values that fall due. Those due together come out in the order of their values, never of their insertion.
+/// Holds values until they fall due. Values that are due together come out in their own order, never in that
+/// of their insertion.
 template <class T>
 class TimerQueue {
 public:
@@ -22,6 +24,7 @@ public:
     }
 
     T pop() {
+        assert(!heap_.empty() && "a timer must be set");
         const T value = heap_.front().second;
         std::ranges::pop_heap(heap_, std::greater{});
         heap_.pop_back();
@@ -29,12 +32,10 @@ public:
         return value;
     }
 
-    void outline(PrefetchList& footprint) const { footprint.add_items(heap_); }
-
 private:
-    /// Asked for at every packet, so it is kept where its owner is.
+    /// The earliest time is read for every packet, so it is kept outside the heap.
     Time next_ = never;
-    std::vector<std::pair<Time, T>> heap_;
+    TrackedVector<std::pair<Time, T>> heap_;
 };
 
 }  // namespace pcclab::fabric

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 
 namespace pcclab::fabric {
 namespace {
@@ -10,49 +11,58 @@ constexpr std::size_t group_size = 64;
 
 }  // namespace
 
-WindowRunner::WindowRunner(std::span<Device* const> devices, std::size_t servers, ThreadOptions threading)
-    : devices_(devices),
+WindowRunner::WindowRunner(std::vector<ScheduledDevice*> devices, std::size_t servers,
+                           std::span<WorkingSet> working_sets, ThreadOptions threading)
+    : devices_(std::move(devices)),
       servers_(servers),
+      working_sets_(working_sets),
       threading_(threading),
-      next_(devices.size(), never),
-      group_next_((devices.size() + group_size - 1) / group_size, never),
+      next_(devices_.size(), never),
+      group_next_((devices_.size() + group_size - 1) / group_size, never),
       due_bits_(group_next_.size()),
-      habits_(devices.size()) {
-    const auto threads = static_cast<std::uint32_t>(std::min<std::size_t>(threading.threads, devices.size()));
+      last_arrivals_(devices_.size()) {
+    assert(working_sets.size() == devices_.size() && "each device must have a working set");
+    const auto threads =
+        static_cast<std::uint32_t>(std::min<std::size_t>(threading.threads, devices_.size()));
     do {
-        lanes_.push_back(std::make_unique<Lane>(devices.size()));
-    } while (lanes_.size() < threads);
-    for (Device* device : devices) device->send_with(lanes_[0]->courier);
-    if (threads > 1) pool_.emplace(threads - 1, [this](std::uint32_t lane) { work(lane); });
+        workers_.push_back(std::make_unique<Worker>(devices_.size()));
+    } while (workers_.size() < threads);
+    for (ScheduledDevice* device : devices_) device->set_outbox(workers_[0]->outbox);
+    if (threads > 1) pool_.emplace(threads - 1, [this](std::uint32_t worker) { work(worker); });
 }
 
 void WindowRunner::run(Window window) {
-    constexpr std::size_t parcels_in_cache = 256;
-    std::size_t parcels = 0;
-    for (const auto& lane : lanes_) parcels += lane->courier.parcels_filled();
+    assert(window.start <= next_event() && "nothing may be due before the window");
+    assert(window.end - window.start <= window.lookahead &&
+           "no packet may arrive in the window that sends it");
+    constexpr std::size_t blocks_in_cache = 256;
+    std::size_t blocks = 0;
+    for (const auto& worker : workers_) blocks += worker->outbox.blocks_filled();
     window_ = window;
-    fetches_ahead_ = parcels > parcels_in_cache;
+    prefetches_ = blocks > blocks_in_cache;
     find_due();
-    if (pool_ && parcels >= threading_.least_shared) {
-        deal(lanes_.size());
+    if (pool_ && blocks >= threading_.min_blocks_to_share) {
+        assign_devices(workers_.size());
         pool_->run();
     } else {
-        deal(1);
+        assign_devices(1);
         work(0);
     }
-    for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
-        if (lanes_[lane]->error) std::rethrow_exception(lanes_[lane]->error);
-        if (lane != 0) lanes_[lane]->courier.share_parcels_with(lanes_[lane - 1]->courier);
+    for (std::size_t worker = 0; worker < workers_.size(); ++worker) {
+        if (workers_[worker]->error) std::rethrow_exception(workers_[worker]->error);
+        deliver_bodies(workers_[worker]->outbox);
+        if (worker != 0) workers_[worker]->outbox.share_blocks_with(workers_[worker - 1]->outbox);
     }
     for (std::size_t group = 0; group < due_bits_.size(); ++group) {
         if (std::exchange(due_bits_[group], 0) != 0) update_group(group);
     }
 }
 
-/// A device that has post runs even if none of it is due, so that its bag is empty for the window after.
+/// A device whose mailbox has packets runs even if none is due, so that the mailbox is empty for the next
+/// window.
 void WindowRunner::find_due() {
-    for (const auto& lane : lanes_) {
-        const std::span<const std::uint64_t> posted = lane->courier.turn();
+    for (const auto& worker : workers_) {
+        const std::span<const std::uint64_t> posted = worker->outbox.swap_mailboxes();
         for (std::size_t group = 0; group < posted.size(); ++group) due_bits_[group] |= posted[group];
     }
     due_.clear();
@@ -70,77 +80,91 @@ void WindowRunner::find_due() {
     }
 }
 
-/// A lane gets the same devices from one window to the next, as far as can be. Servers come last, since small
-/// tasks even out the threads' ends.
-void WindowRunner::deal(std::size_t lanes) {
+/// As far as possible a thread gets the same devices from one window to the next. Servers come last, since
+/// small tasks let the threads finish together.
+void WindowRunner::assign_devices(std::size_t workers) {
     const auto first_switch = std::ranges::lower_bound(due_, servers_);
-    for (std::size_t index = 0; index < lanes_.size(); ++index) {
-        Lane& lane = *lanes_[index];
-        lane.due.clear();
-        lane.taken.store(0, std::memory_order_relaxed);
-        if (index >= lanes) continue;
+    for (std::size_t index = 0; index < workers_.size(); ++index) {
+        Worker& worker = *workers_[index];
+        worker.due.clear();
+        worker.taken.store(0, std::memory_order_relaxed);
+        if (index >= workers) continue;
         for (const std::span<std::uint32_t> kind :
              {std::span{first_switch, due_.end()}, {due_.begin(), first_switch}}) {
-            const std::size_t from = kind.size() * index / lanes;
+            const std::size_t from = kind.size() * index / workers;
             const std::span<const std::uint32_t> share =
-                kind.subspan(from, kind.size() * (index + 1) / lanes - from);
-            lane.due.insert(lane.due.end(), share.begin(), share.end());
+                kind.subspan(from, kind.size() * (index + 1) / workers - from);
+            worker.due.insert(worker.due.end(), share.begin(), share.end());
         }
-        if (threading_.backwards) std::ranges::reverse(lane.due);
+        if (threading_.backwards) std::ranges::reverse(worker.due);
     }
 }
 
-std::uint32_t WindowRunner::take_device(std::size_t own, std::size_t& lanes_done) {
-    for (; lanes_done < lanes_.size(); ++lanes_done) {
-        Lane& lane = *lanes_[own + lanes_done - (own + lanes_done < lanes_.size() ? 0 : lanes_.size())];
-        const std::size_t place = lane.taken.fetch_add(1, std::memory_order_relaxed);
-        if (place < lane.due.size()) return lane.due[place];
+std::uint32_t WindowRunner::take_device(std::size_t own, std::size_t& lists_done) {
+    for (; lists_done < workers_.size(); ++lists_done) {
+        Worker& worker =
+            *workers_[own + lists_done - (own + lists_done < workers_.size() ? 0 : workers_.size())];
+        const std::size_t place = worker.taken.fetch_add(1, std::memory_order_relaxed);
+        if (place < worker.due.size()) return worker.due[place];
     }
     return no_device;
 }
 
 /// Devices are taken two ahead of their turn, so that their memory is on its way while others run.
 void WindowRunner::work(std::size_t own) {
-    Lane& lane = *lanes_[own];
-    std::size_t lanes_done = 0;
-    const auto take = [&] { return take_device(own, lanes_done); };
+    Worker& worker = *workers_[own];
+    std::size_t lists_done = 0;
+    const auto take = [&] { return take_device(own, lists_done); };
     try {
-        if (!fetches_ahead_) {
+        if (!prefetches_) {
             for (std::uint32_t device = take(); device != no_device; device = take())
-                run_device(lane, device);
+                run_device(worker, device, {});
             return;
         }
         for (std::uint32_t device = take(), next = take(); device != no_device;) {
             const std::uint32_t after = take();
             if (after != no_device) {
-                habits_[after].footprint.fetch_list();
-                for (const auto& sender : lanes_) sender->courier.fetch_last(after);
+                const std::span<const void* const> list = lines_to_prefetch(after);
+                for (std::size_t i = 0; i < list.size(); i += cache_line / sizeof(void*))
+                    __builtin_prefetch(&list[i]);
+                for (const auto& sender : workers_) sender->outbox.prefetch_last_block(after);
             }
+            Prefetcher prefetcher;
             if (next != no_device) {
-                devices_[device]->ahead().begin(habits_[next].footprint.lines());
-                for (const auto& sender : lanes_) sender->courier.fetch_earlier(next);
+                prefetcher = Prefetcher{lines_to_prefetch(next)};
+                for (const auto& sender : workers_) sender->outbox.prefetch_earlier_blocks(next);
             }
-            run_device(lane, device);
+            run_device(worker, device, prefetcher);
             device = std::exchange(next, after);
         }
     } catch (...) {
-        lane.error = std::current_exception();
+        worker.error = std::current_exception();
     }
 }
 
-void WindowRunner::run_device(Lane& lane, std::uint32_t index) {
-    Device& device = *devices_[index];
-    for (const auto& sender : lanes_) sender->courier.hand_over(index, lane.courier, lane.desk.post);
-    device.send_with(lane.courier);
-    next_[index] = device.run(device.inbox().collect(lane.desk, window_), window_);
-    device.ahead().fetch_rest();
+/// A device that takes in few packets touches little of its working set, so only the start of that is worth
+/// it.
+std::span<const void* const> WindowRunner::lines_to_prefetch(std::uint32_t index) const {
+    constexpr std::size_t lines_for_each_arrival = 16;
+    const std::span<const void* const> lines = working_sets_[index].lines();
+    return lines.first(std::min(lines.size(), lines_for_each_arrival * last_arrivals_[index]));
+}
 
-    constexpr std::uint32_t runs_for_each_outline = 16;
-    if (PrefetchPlan& habit = habits_[index]; fetches_ahead_ && habit.runs_left-- == 0) {
-        habit.runs_left = runs_for_each_outline;
-        habit.footprint.clear();
-        device.outline(habit.footprint, window_.start - 2 * window_.lookahead);
-    }
+void WindowRunner::run_device(Worker& worker, std::uint32_t index, Prefetcher prefetcher) {
+    ScheduledDevice& device = *devices_[index];
+    for (const auto& sender : workers_)
+        sender->outbox.hand_over(index, worker.outbox, worker.buffer.incoming);
+    device.set_outbox(worker.outbox);
+    const WorkingSet::Scope scope{working_sets_[index]};
+    Arrivals arrivals{device.inbox().collect(worker.buffer, window_), prefetcher};
+    last_arrivals_[index] = static_cast<std::uint32_t>(arrivals.remaining().size());
+    next_[index] = device.run(arrivals, window_);
+}
+
+/// A body reaches its receiver when the window ends, which is before its packet does.
+void WindowRunner::deliver_bodies(Outbox& outbox) {
+    for (auto& [receiver, body] : outbox.bodies()) devices_[receiver]->probe_bodies().insert(std::move(body));
+    outbox.bodies().clear();
 }
 
 void WindowRunner::update_group(std::size_t group) {
@@ -152,7 +176,7 @@ void WindowRunner::update_group(std::size_t group) {
 Time WindowRunner::next_event() const {
     Time next = never;
     for (const Time time : group_next_) next = std::min(next, time);
-    for (const auto& lane : lanes_) next = std::min(next, lane->courier.earliest());
+    for (const auto& worker : workers_) next = std::min(next, worker->outbox.earliest());
     return next;
 }
 
@@ -164,8 +188,8 @@ void WindowRunner::refresh() {
 
 Bytes WindowRunner::bytes_in_flight() const {
     Bytes total;
-    for (const auto& lane : lanes_) total += lane->courier.bytes_in_flight();
-    for (const Device* device : devices_) total += device->inbox().bytes_in_flight();
+    for (const auto& worker : workers_) total += worker->outbox.bytes_in_flight();
+    for (const ScheduledDevice* device : devices_) total += device->inbox().bytes_in_flight();
     return total;
 }
 

@@ -31,8 +31,8 @@ std::vector<PortId> find_pause_cycle(const Fabric& fabric) {
                       [&](PortId port) { return waits_for(fabric, port); });
 }
 
-/// The first few of one kind of finding, and a count of the others.
-class Findings {
+/// Keeps the first few causes of one kind, and counts the others.
+class CauseList {
 public:
     void add(const std::string& text) {
         if (known_.insert(text).second && lines_.size() < shown) lines_.push_back(text);
@@ -60,7 +60,7 @@ void explain_flow_control(const Fabric& fabric, std::vector<std::string>& causes
         for (const PortId port : cycle) text += "\n    " + wiring.name_of(port);
         causes.push_back(text);
     }
-    Findings storms;
+    CauseList storms;
     for (PortId port = 0; port < wiring.ports(); ++port) {
         if (fabric.port(port).storming()) storms.add(wiring.name_of(port) + " is sending a PFC pause storm");
     }
@@ -72,8 +72,8 @@ void explain_qps(const Fabric& fabric, std::vector<std::string>& causes) {
     const auto name_of = [&](Endpoint endpoint) {
         return wiring.topology().name_of(wiring.node_of(endpoint));
     };
-    Findings unreachable;
-    Findings starved;
+    CauseList unreachable;
+    CauseList starved;
     for (const auto& server : fabric.servers()) {
         for (const auto& nic : server->nics()) {
             for (QpIndex index = 0; index < nic->requester().qps(); ++index) {

@@ -1,3 +1,4 @@
+// Explains why a run has stalled.
 #pragma once
 
 #include <string>
@@ -7,9 +8,9 @@
 
 namespace pcclab::fabric {
 
-/// What in the fabric keeps data from moving: a cycle of pauses, a pause storm, a host that cannot be
-/// reached, or a flow that the firmware has left at a rate near zero. A sentence each; none if the fabric is
-/// not at fault.
+/// Finds what keeps data from moving: a cycle of pauses, a pause storm, a host that cannot be reached, or a
+/// flow that the firmware has left at a rate near zero. Returns a sentence for each, and none if the fabric
+/// is not at fault.
 std::vector<std::string> diagnose_stall(const Fabric& fabric);
 
 }  // namespace pcclab::fabric

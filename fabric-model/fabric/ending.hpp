@@ -1,3 +1,4 @@
+// How a run ended, and where its bytes were by then.
 #pragma once
 
 #include <string>
@@ -11,12 +12,13 @@ struct Ending {
 
     Kind kind = Kind::finished;
     Time time{};
-    /// For a fault or a stall.
+    /// The message explains a firmware fault or a stall.
     std::string message;
 };
 
-/// Bytes on the wire, without pause and credit frames. Between windows, `sent` equals the sum of the others.
-struct Ledger {
+/// Counts bytes on the wire, without pause and credit frames. Between windows, `sent` equals the sum of the
+/// others.
+struct ByteTotals {
     Bytes sent;
     Bytes received;
     Bytes dropped;

@@ -6,30 +6,27 @@ namespace pcclab::fabric {
 
 Fabric::Fabric(std::shared_ptr<const Routes> routes, FabricSettings settings, const FirmwareSource& firmware,
                ThreadOptions threading)
-    : routes_(std::move(routes)), settings_(std::move(settings)), probes_(wiring().endpoints()) {
+    : routes_(std::move(routes)), settings_(std::move(settings)) {
     const Topology& topology = wiring().topology();
+    working_sets_.resize(topology.servers() + topology.nodes() - topology.hosts);
     for (std::uint32_t index = 0; index < topology.servers(); ++index) {
-        devices_.push_back(servers_
-                               .emplace_back(std::make_unique<Server>(index, *routes_, settings_.nic,
-                                                                      firmware, settings_.seed, run_status_))
-                               .get());
+        const WorkingSet::Scope scope{working_sets_[devices_.size()]};
+        servers_.push_back(
+            make_tracked<Server>(index, *routes_, settings_.nic, firmware, settings_.seed, run_status_));
+        devices_.push_back(servers_.back().get());
     }
     for (NodeId node = topology.hosts; node < topology.nodes(); ++node) {
-        devices_.push_back(switches_
-                               .emplace_back(std::make_unique<Switch>(node, *routes_, settings_.switches,
-                                                                      settings_.traffic(), settings_.seed))
-                               .get());
+        const WorkingSet::Scope scope{working_sets_[devices_.size()]};
+        switches_.push_back(
+            make_tracked<Switch>(node, *routes_, settings_.switches, settings_.traffic(), settings_.seed));
+        devices_.push_back(switches_.back().get());
     }
     for (std::uint32_t device = 0; device < devices_.size(); ++device) {
         for (std::uint32_t local = 0; local < devices_[device]->ports().size(); ++local) {
             ends_.push_back({device, local});
         }
     }
-    runner_ = std::make_unique<WindowRunner>(devices_, servers_.size(), threading);
-    for (const auto& one : switches_) one->keep_probes_in(probes_);
-    for (const auto& server : servers_) {
-        for (const auto& nic : server->nics()) nic->keep_probes_in(probes_);
-    }
+    make_runner(threading);
     if (settings_.switches.flow_control != FlowControl::credit) return;
     for (PortId id = wiring().endpoints(); id < wiring().ports(); ++id) {
         port(wiring().peer(id))
@@ -45,8 +42,13 @@ void Fabric::set_routes(std::shared_ptr<const Routes> routes) {
     for (const auto& one : switches_) one->set_routes(*routes_);
 }
 
+void Fabric::make_runner(ThreadOptions threading) {
+    runner_ = std::make_unique<WindowRunner>(std::vector<ScheduledDevice*>(devices_.begin(), devices_.end()),
+                                             servers_.size(), working_sets_, threading);
+}
+
 void Fabric::keep_to_one_thread() {
-    runner_ = std::make_unique<WindowRunner>(devices_, servers_.size(), ThreadOptions{});
+    make_runner({});
 }
 
 Time Fabric::next_event() const {
@@ -62,24 +64,29 @@ void Fabric::refresh(Time now) {
     runner_->refresh();
 }
 
-Ledger Fabric::ledger() const {
-    Ledger ledger{.in_flight = runner_->bytes_in_flight()};
-    for (const Device* device : devices_) ledger.dropped += device->losses().bytes;
-    for (const auto& one : switches_) ledger.in_flight += one->bytes_queued();
+PacketCounts Fabric::packet_counts() const {
+    PacketCounts counts;
+    for (const Device* device : devices_) counts += device->counts();
+    return counts;
+}
+
+ByteTotals Fabric::byte_totals() const {
+    ByteTotals totals{.dropped = Bytes{static_cast<std::int64_t>(packet_counts().dropped_bytes)},
+                      .in_flight = runner_->bytes_in_flight()};
+    for (const auto& one : switches_) totals.in_flight += one->bytes_queued();
     for (const auto& server : servers_) {
         for (const auto& nic : server->nics()) {
-            ledger.sent += nic->traffic().sent;
-            ledger.received += nic->traffic().received;
-            ledger.dropped += nic->losses().bytes;
+            totals.sent += nic->traffic().sent;
+            totals.received += nic->traffic().received;
         }
-        ledger.in_flight += server->stranded();
-        for (const auto& external_port : server->outlets()) {
+        totals.in_flight += server->unhandled_bytes();
+        for (const auto& external_port : server->external_ports()) {
             if (!external_port) continue;
-            ledger.sent += external_port->sent;
-            ledger.received += external_port->received;
+            totals.sent += external_port->sent;
+            totals.received += external_port->received;
         }
     }
-    return ledger;
+    return totals;
 }
 
 }  // namespace pcclab::fabric

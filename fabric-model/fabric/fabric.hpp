@@ -1,3 +1,4 @@
+// All devices and links of a simulated network.
 #pragma once
 
 #include <memory>
@@ -14,7 +15,7 @@ namespace pcclab::fabric {
 
 class WindowRunner;
 
-/// All devices and links. It runs one window at a time, and something else decides when.
+/// A fabric runs one window at a time, and a Run decides when.
 class Fabric {
 public:
     /// The routes' wiring must outlive the fabric.
@@ -28,7 +29,7 @@ public:
     const FabricSettings& settings() const { return settings_; }
     void set_routes(std::shared_ptr<const Routes> routes);
 
-    /// The servers, then the switches.
+    /// The servers come first, and then the switches.
     std::span<Device* const> devices() const { return devices_; }
     std::span<const std::unique_ptr<Server>> servers() const { return servers_; }
     std::span<const std::unique_ptr<Switch>> switches() const { return switches_; }
@@ -36,26 +37,30 @@ public:
     Server& server_at(Endpoint endpoint) const { return *servers_[ends_[endpoint].device]; }
     Switch& switch_at(PortId port) const { return *switches_[ends_[port].device - servers_.size()]; }
     Nic& nic_at(Endpoint endpoint) const { return server_at(endpoint).nic_at(endpoint); }
-    /// The port's number on its device.
+    /// Returns the port's number on its device.
     std::uint32_t local(PortId port) const { return ends_[port].port; }
     Port& port(PortId id) const { return device_at(id).ports()[local(id)]; }
 
-    /// How a port's peer reaches it. The kernel attaches these to the ports before the first window.
+    /// Returns the address by which a port's peer reaches it. The kernel attaches these before the first
+    /// window.
     FarEnd end_at(PortId port) const { return ends_[port]; }
 
-    /// Before the run, for a tool that is not safe on several threads.
+    /// Call this before the run, for a tool that is not safe on several threads.
     void keep_to_one_thread();
     Time next_event() const;
-    /// Runs every device that has something to do in it.
+    /// Runs every device that has something to do in the window.
     void run_window(Window window);
-    /// Takes note of whatever was done to the devices from outside.
+    /// Call this after changing devices between windows.
     void refresh(Time now);
 
-    /// Every application has finished, or a server has failed.
+    /// The work has ended when every application has finished, or a server has failed.
     bool has_ended() const { return run_status_.working == 0 || run_status_.has_failed; }
-    Ledger ledger() const;
+    ByteTotals byte_totals() const;
+    PacketCounts packet_counts() const;
 
 private:
+    void make_runner(ThreadOptions threading);
+
     std::shared_ptr<const Routes> routes_;
     FabricSettings settings_;
     RunStatus run_status_;
@@ -63,7 +68,8 @@ private:
     std::vector<std::unique_ptr<Switch>> switches_;
     std::vector<Device*> devices_;
     std::vector<FarEnd> ends_;
-    ProbeStore probes_;
+    /// Each device has one, which the runner prefetches.
+    std::vector<WorkingSet> working_sets_;
     std::unique_ptr<WindowRunner> runner_;
 };
 

@@ -1,3 +1,4 @@
+// Applies a scenario's faults to a fabric during the run.
 #pragma once
 
 #include <set>
@@ -9,7 +10,7 @@
 
 namespace pcclab::fabric {
 
-/// Brings faults on and off, and changes the routes after them, on a timetable that is fixed before the run.
+/// Starts and ends faults, and changes the routes after them, at times that are all known before the run.
 class FaultTimetable final : public Observer {
 public:
     FaultTimetable(Fabric& fabric, std::vector<Fault> faults);
@@ -21,7 +22,6 @@ public:
 private:
     void reroute(Time now);
     void impair_ports(Time now);
-    void restart_firmware(const Fault& fault, Time now);
 
     Fabric& fabric_;
     std::vector<Fault> faults_;

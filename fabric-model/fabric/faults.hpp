@@ -1,47 +1,63 @@
+// A fault, in terms of what it does to the fabric. harness/scenario/faults has the table of their kinds.
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
-#include "nic/nic_settings.hpp"
 #include "topology/wiring.hpp"
 
 namespace pcclab::fabric {
 
-enum class FaultKind : std::uint8_t {
-    link_down,
-    link_loss,
-    link_slow,
-    switch_down,
-    ecn_off,
-    cnp_loss,
-    cnp_storm,
-    probe_loss,
-    pause_storm,
-    firmware_restart,
+class Fabric;
+
+/// Says what is wrong with one port. The defaults describe a healthy one.
+struct PortImpairment {
+    /// Adds the effect of another fault that strikes the same port.
+    PortImpairment& operator+=(const PortImpairment& other);
+
+    /// A link that is down loses every packet, and routes avoid it after the reroute delay.
+    bool is_down = false;
+    /// This is the chance that an arriving packet is lost.
+    double loss = 0;
+    /// The port sends at this share of its rate, and at no more than the limit.
+    double rate_share = 1;
+    Rate rate_limit = fastest_link;
+    bool sends_pause_storm = false;
+
+    /// This applies only to a switch's port.
+    bool stops_marking = false;
+
+    /// These apply only to a NIC's first port. They are the chances that a CNP or a probe is lost as it
+    /// arrives, and the time between the CNPs that a storm sends to one QP.
+    double cnp_loss = 0;
+    double probe_loss = 0;
+    Time cnp_storm_interval = never;
 };
 
 struct Fault {
     bool is_active(Time now) const { return at <= now && now < until; }
-    bool cuts_links() const { return kind == FaultKind::link_down || kind == FaultKind::switch_down; }
 
-    FaultKind kind = FaultKind::link_down;
+    /// This is the kind's name, such as "link-slow". It points into the table of kinds.
+    std::string_view kind;
     Time at{};
     Time until = never;
-    /// The ports that it strikes. For a fault of a link, either end will do.
+    /// The fault strikes these ports. A fault of a link lists both of its ends.
     std::vector<PortId> ports;
-    /// The chance of a loss, or the share of its rate that a slow link keeps.
-    double amount = 1;
-    /// What a slow link runs at, at most.
-    std::optional<Rate> rate;
-    /// Between the CNPs that a storm sends to one QP.
-    Time interval = 1us;
-    /// What runs after a restart.
-    FirmwareSource firmware;
+    /// Each of those ports has this while the fault is active.
+    PortImpairment impairment;
+    /// If set, this is called between windows when `now` is `at`, and again when it is `until`. It does
+    /// whatever an impairment cannot describe, and keeps no state.
+    std::function<void(Fabric& fabric, const Fault& fault, Time now)> action;
 };
 
-/// For each link.
+/// Tells for each link whether it is down at `now`.
 std::vector<bool> links_down(const Wiring& wiring, std::span<const Fault> faults, Time now);
+
+/// Returns the chance that at least one of two independent things happens.
+constexpr double chance_of_either(double a, double b) {
+    return 1 - (1 - a) * (1 - b);
+}
 
 }  // namespace pcclab::fabric

@@ -1,3 +1,4 @@
+// The interface of whatever samples or changes a fabric between windows.
 #pragma once
 
 #include "units/units.hpp"
@@ -7,11 +8,11 @@ namespace pcclab::fabric {
 /// Looks at the whole fabric, or changes it, at times that do not depend on the windows.
 class Observer {
 public:
-    /// Later than the last visit, or `never`.
+    /// Returns a time later than the last visit, or `never`.
     virtual Time next_visit() const = 0;
     /// Everything before `now` has happened, and nothing at or after it.
     virtual void visit(Time now) = 0;
-    /// The last time at which this may change the fabric so that a stall ends.
+    /// Returns the last time at which the observer may change the fabric so that a stall ends.
     virtual Time acts_until() const { return {}; }
 
 protected:

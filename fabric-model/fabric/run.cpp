@@ -44,20 +44,20 @@ bool Run::advance(Time outside) {
     }
     if (now_ == conclude_at_ || now_ == limits_.duration) return conclude();
     if (now_ == stall_check_ && !look_for_stall()) return false;
-    return !limits_.go_on || limits_.go_on(now_) || end_with(Ending::Kind::interrupted);
+    return !limits_.keep_running || limits_.keep_running(now_) || end_with(Ending::Kind::interrupted);
 }
 
 bool Run::conclude() {
-    const Failure* first = nullptr;
+    const ServerFailure* first = nullptr;
     for (const auto& server : fabric_.servers()) {
-        const std::optional<Failure>& failure = server->failure();
+        const std::optional<ServerFailure>& failure = server->failure();
         if (failure && (first == nullptr || failure->time < first->time)) first = &*failure;
     }
     if (first == nullptr) {
         return end_with(fabric_.has_ended() ? Ending::Kind::finished : Ending::Kind::duration);
     }
     return end_with(
-        first->kind == Failure::Kind::firmware ? Ending::Kind::firmware_fault : Ending::Kind::stalled,
+        first->kind == ServerFailure::Kind::firmware ? Ending::Kind::firmware_fault : Ending::Kind::stalled,
         first->message);
 }
 
@@ -67,7 +67,7 @@ Time Run::observers_act_until() const {
     return latest;
 }
 
-/// False if the run has stalled.
+/// Returns false if the run has stalled.
 bool Run::look_for_stall() {
     Time active_until = observers_act_until();
     for (const auto& server : fabric_.servers()) {

@@ -1,3 +1,4 @@
+// One run of a fabric, from time 0 to its end.
 #pragma once
 
 #include <functional>
@@ -12,9 +13,9 @@ namespace pcclab::fabric {
 struct RunLimits {
     Time duration = never;
     Time stall_after = 1s;
-    /// Asked after each window. Returning false interrupts the run.
-    std::function<bool(Time)> go_on;
-    /// It changes no result, and the tests hold it to that.
+    /// This is called after each window. Returning false interrupts the run.
+    std::function<bool(Time)> keep_running;
+    /// Windows are at most this long. That changes no result, and the tests check it.
     Time window = never;
 };
 
@@ -24,8 +25,8 @@ class Run {
 public:
     Run(Fabric& fabric, RunLimits limits, std::vector<Observer*> observers);
 
-    /// Runs the next window that has work, or skips to the next visit. False once the run is over. Nothing is
-    /// sent into an outlet before `outside`.
+    /// Runs the next window that has work, or skips to the next visit. Returns false once the run is over. No
+    /// user's module sends on an external port before `outside`.
     bool advance(Time outside = never);
 
     Fabric& fabric() { return fabric_; }

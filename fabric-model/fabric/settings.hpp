@@ -1,3 +1,4 @@
+// All settings of a fabric.
 #pragma once
 
 #include "nic/nic_settings.hpp"
@@ -10,7 +11,7 @@ struct FabricSettings {
 
     SwitchSettings switches;
     NicSettings nic;
-    /// How many data priorities carry traffic, since each needs its own headroom.
+    /// This many data priorities carry traffic, and each needs its own headroom.
     std::uint32_t priorities = 1;
     std::uint64_t seed = 1;
 };

@@ -1,3 +1,8 @@
+// Max-min fairness by progressive filling. All rates rise together from zero. When a link is full, the fluids
+// on it keep their rates, and the others go on rising. A heap holds the rate at which each link would fill.
+//
+// A link whose users could not fill it even alone ties none of them together. So a change is solved only
+// among the fluids that it reaches through links that may fill.
 #include "flow/max_min.hpp"
 
 #include <algorithm>
@@ -101,7 +106,6 @@ void MaxMin::settle(Id id, double level, std::uint32_t link) {
     }
 }
 
-/// Progressive filling: all rates rise together, and a fluid stops when one of its links is full.
 std::span<const MaxMin::Id> MaxMin::solve() {
     gather();
     limits_.clear();

@@ -1,13 +1,14 @@
 // Max-min fair rates for fluids that come and go.
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 namespace pcclab::fabric {
 
-/// A fluid puts `weight` times its rate on a link.
+/// A fluid is a flow with a rate and no packets. It puts `weight` times its rate on a link.
 struct LinkLoad {
     std::uint32_t link;
     double weight;
@@ -23,22 +24,25 @@ public:
     /// `loads` name each link once, and must outlive the fluid. The id is used again after remove().
     Id add(std::span<const LinkLoad> loads);
     void remove(Id id);
-    /// Only while there are no fluids.
-    void set_capacity(std::uint32_t link, double capacity) { links_[link].capacity = capacity; }
+    void set_capacity(std::uint32_t link, double capacity) {
+        assert(free_.size() == fluids_.size() && "capacities may change only while there are no fluids");
+        links_[link].capacity = capacity;
+    }
 
     bool is_stale() const { return !touched_.empty() || !touched_links_.empty(); }
     /// Returns the fluids whose rates it worked out again, valid until the next change.
     std::span<const Id> solve();
     double rate(Id id) const { return fluids_[id].rate; }
-    /// The link that holds it back.
+    /// Returns the link that holds a fluid back.
     std::uint32_t bottleneck(Id id) const { return fluids_[id].bottleneck; }
 
 private:
     struct Fluid {
         std::span<const LinkLoad> loads;
-        /// Its place in each link's list.
+        /// For each load, this is the fluid's index among the users of that link.
         std::vector<std::uint32_t> places;
-        /// Its rate with nothing else in the way, and the link that sets that.
+        /// The fluid would have the rate `alone` with nothing else in the way, limited by the link
+        /// `narrowest`.
         double alone = 0;
         std::uint32_t narrowest = 0;
         double rate = 0;
@@ -50,7 +54,7 @@ private:
     struct Link {
         struct User {
             Id fluid;
-            /// Which of its loads.
+            /// This indexes the fluid's loads.
             std::uint32_t load;
         };
 
@@ -58,15 +62,16 @@ private:
 
         double capacity;
         std::vector<User> users;
-        /// What they would put on it if each were alone.
+        /// The users would put this much on the link if each were alone.
         double demand = 0;
         std::uint64_t visit = 0;
-        /// While solving: what is not yet given out, and the weight of the fluids that are still rising.
+        /// While solving, `spare` is the capacity that is not yet given out, and `rising` is the weight of
+        /// the fluids that are still rising.
         double spare = 0;
         double rising = 0;
     };
 
-    /// The level at which a link is full, or at which a fluid is as fast as it would be alone.
+    /// A limit is the rate at which a link is full, or at which a fluid is as fast as it would be alone.
     struct Limit {
         bool operator>(const Limit& other) const { return level > other.level; }
 

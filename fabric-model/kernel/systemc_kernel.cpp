@@ -2,14 +2,16 @@
 #include <memory>
 #include <systemc>
 
+#include <atomic>
 #include "fabric/run.hpp"
 #include "kernel/kernel.hpp"
 #include "kernel/tlm_port.hpp"
+#include "support/error.hpp"
 
 namespace pcclab::fabric {
 namespace {
 
-/// One direction of a link.
+/// This is one direction of a link.
 class LinkInterface : public virtual sc_core::sc_interface {
 public:
     virtual FarEnd far_end() const = 0;
@@ -30,7 +32,7 @@ public:
     DeviceModule(const sc_core::sc_module_name& name, Device& device)
         : sc_module(name), in("in"), out("out"), device_(device) {}
 
-    /// Multiports, bound once for each of the device's ports and in their order.
+    /// These multiports are bound once for each of the device's ports, in their order.
     sc_core::sc_port<LinkInterface, 0, sc_core::SC_ZERO_OR_MORE_BOUND> in;
     sc_core::sc_port<LinkInterface, 0, sc_core::SC_ZERO_OR_MORE_BOUND> out;
 
@@ -83,7 +85,7 @@ public:
     }
 
 private:
-    /// The first time at which a module of the user's can send.
+    /// Returns the first time at which a module of the user's can send.
     Time next_outside() const {
         if (tlm_ports_.empty() || !sc_core::sc_pending_activity()) return never;
         return from_sc_time(sc_core::sc_time_stamp() + sc_core::sc_time_to_pending_activity());
@@ -95,7 +97,7 @@ private:
         try {
             has_ended_ = !run_.advance(next_outside());
         } catch (...) {
-            // SystemC would turn it into a report of its own.
+            // The error is kept for later, since SystemC would turn it into a report of its own.
             error_ = std::current_exception();
             return sc_core::sc_pause();
         }
@@ -113,14 +115,22 @@ private:
 
 }  // namespace
 
-void run_on_systemc(Run& run) {
-    static const FabricModule* top = nullptr;
-    if (top != nullptr) throw std::logic_error("SystemC has already run a fabric in this process");
+void run_on_systemc_if_unused(Run& run) {
+    static std::atomic_flag is_used;
+    if (is_used.test_and_set() || sc_core::sc_start_of_simulation_invoked()) {
+        if (const std::vector<TlmPort*> ports = find_tlm_ports(); !ports.empty()) {
+            throw InputError({ports[0]->name()},
+                             "SystemC has already run in this process, so this module cannot run",
+                             "make the run with the module the first in its process, and destroy the module "
+                             "before the next");
+        }
+        return run_in_a_loop(run);
+    }
     if (sc_core::sc_time(1, sc_core::SC_NS) != to_sc_time(1ns)) {
         throw std::logic_error("pcclab needs SystemC's time resolution to be 1 ps, which is its default");
     }
     // The hierarchy lives as long as the kernel. Taking it apart would cost time in the square of its size.
-    top = new FabricModule("fabric", run);
+    static const FabricModule* const top = new FabricModule("fabric", run);
     sc_core::sc_start();
     top->rethrow();
 }

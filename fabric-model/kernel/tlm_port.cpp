@@ -46,14 +46,14 @@ void TlmPort::plug_into(Fabric& fabric) {
                          fmt::format("name one below {}", fabric.wiring().endpoints()));
     }
     fabric_ = &fabric;
-    outlet_ = fabric.server_at(endpoint_).open_outlet(endpoint_);
-    if (outlet_ == nullptr) {
+    external_port_ = fabric.server_at(endpoint_).open_external_port(endpoint_);
+    if (external_port_ == nullptr) {
         throw InputError({name()}, fmt::format("another module has endpoint {}", endpoint_),
                          "name one that is free");
     }
 }
 
-tlm::tlm_response_status TlmPort::review(const tlm::tlm_generic_payload& transaction) const {
+tlm::tlm_response_status TlmPort::status_for(const tlm::tlm_generic_payload& transaction) const {
     if (!transaction.is_write()) return tlm::TLM_COMMAND_ERROR_RESPONSE;
     if (transaction.get_data_length() != sizeof(Packet)) return tlm::TLM_BURST_ERROR_RESPONSE;
     const Packet packet = packet_in(transaction);
@@ -66,22 +66,22 @@ tlm::tlm_response_status TlmPort::review(const tlm::tlm_generic_payload& transac
         return tlm::TLM_ADDRESS_ERROR_RESPONSE;
     const NicSettings& nic = fabric_->settings().nic;
     const Bytes least = packet.kind == PacketKind::data ? std::max(nic.header, 1_B) : 1_B;
-    const bool is_sound = !packet.is_link_frame() && packet.priority <= control_priority &&
-                          packet.size() >= least && packet.size() <= nic.largest_frame() &&
-                          !packet.has(packet_flag::has_body);
+    const bool is_valid = (is_request(packet.kind) || is_reply(packet.kind)) &&
+                          packet.priority <= control_priority && packet.size() >= least &&
+                          packet.size() <= nic.largest_frame() && !packet.has(packet_flag::has_body);
     // The scenario's jobs know nothing of the module's data.
-    const bool is_apart =
+    const bool is_apart_from_jobs =
         packet.kind != PacketKind::data ||
         (packet.label().signals() && packet.label().group() == 0 && !packet.has(packet_flag::ends_message));
-    return is_sound && is_apart ? tlm::TLM_OK_RESPONSE : tlm::TLM_GENERIC_ERROR_RESPONSE;
+    return is_valid && is_apart_from_jobs ? tlm::TLM_OK_RESPONSE : tlm::TLM_GENERIC_ERROR_RESPONSE;
 }
 
 void TlmPort::send(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay) {
-    transaction.set_response_status(review(transaction));
+    transaction.set_response_status(status_for(transaction));
     if (transaction.is_response_error()) return;
     const Packet packet = packet_in(transaction);
     if (delay != sc_core::SC_ZERO_TIME) wait(std::exchange(delay, sc_core::SC_ZERO_TIME));
-    Port& wire = outlet_->wire;
+    Port& wire = external_port_->wire;
     for (;;) {
         const Time now = from_sc_time(sc_core::sc_time_stamp());
         if (wire.free_at() > now) {
@@ -90,24 +90,26 @@ void TlmPort::send(tlm::tlm_generic_payload& transaction, sc_core::sc_time& dela
             wait(flow_control_changed_);
         } else {
             wire.send(now, packet);
-            outlet_->sent += packet.size();
+            external_port_->sent += packet.size();
             return;
         }
     }
 }
 
 void TlmPort::schedule_arrivals() {
-    for (const auto& [time, packet] : outlet_->arrivals) coming_.emplace_back(time, packet);
-    outlet_->arrivals.clear();
-    if (!coming_.empty()) next_is_due_.notify(to_sc_time(coming_.front().first) - sc_core::sc_time_stamp());
+    for (const auto& [time, packet] : external_port_->arrivals) on_the_wire_.emplace_back(time, packet);
+    external_port_->arrivals.clear();
+    if (!on_the_wire_.empty())
+        next_is_due_.notify(to_sc_time(on_the_wire_.front().first) - sc_core::sc_time_stamp());
 }
 
-/// Apart from deliver(), so that a module that waits to send does not hold up the frame that would let it.
+/// This runs apart from deliver(), so that a module that waits to send does not hold up the frame that would
+/// resume it.
 void TlmPort::arrive() {
-    const auto [now, packet] = coming_.front();
-    coming_.pop_front();
+    const auto [now, packet] = on_the_wire_.front();
+    on_the_wire_.pop_front();
     if (packet.is_link_frame()) {
-        outlet_->wire.take_link_frame(now, packet);
+        external_port_->wire.take_link_frame(now, packet);
         flow_control_changed_.notify();
     } else {
         arrived_.push_back(packet);

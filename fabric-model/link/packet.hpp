@@ -1,20 +1,27 @@
+// A packet as the fabric carries it: 24 bytes of headers, and no payload.
 #pragma once
 
 #include <cstdint>
 
+#include "link/packet_kind.hpp"
 #include "routing/routes.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::fabric {
 
-/// 0 to 7 carry data, take turns, and can be paused.
+/// Priorities 0 to 7 carry data, take turns, and can be paused.
 using Priority = std::uint8_t;
 inline constexpr Priority data_priorities = 8;
 inline constexpr Priority default_priority = 3;
-/// CNPs and replies to probes: sent first, never paused, and outside the shared buffer.
+/// Expedited packets have this priority. It is sent first, is never paused, and takes no shared buffer.
 inline constexpr Priority control_priority = 8;
 
-/// A bit for each priority.
+/// Returns the priority of a packet of this kind on a QP whose data has `qp_priority`.
+constexpr Priority priority_for(PacketKind kind, Priority qp_priority) {
+    return is_expedited(kind) ? control_priority : qp_priority;
+}
+
+/// A set of priorities, with a bit for each.
 using PriorityMask = std::uint16_t;
 constexpr PriorityMask bit_of(Priority priority) {
     return static_cast<PriorityMask>(1U << priority);
@@ -43,28 +50,16 @@ private:
     std::uint64_t bits_;
 };
 
-enum class PacketKind : std::uint8_t {
-    data,
-    probe,
-    ack,
-    nak,
-    cnp,
-    probe_reply,
-    // These two cross one link only.
-    pause,
-    credit,
-};
-
 namespace packet_flag {
-/// ECN's "congestion experienced" on data; its echo on an ACK.
+/// On data this is ECN's "congestion experienced", and on an ACK it is the echo of that.
 inline constexpr std::uint8_t marked = 1;
 inline constexpr std::uint8_t ack_request = 2;
 inline constexpr std::uint8_t ends_message = 4;
-/// A probe or its reply whose `psn` is the number of its body in the ProbeStore.
+/// The packet is a probe or its reply, and has a ProbeBody. Its `psn` is then the number of that body.
 inline constexpr std::uint8_t has_body = 8;
 }  // namespace packet_flag
 
-/// Headers only. What `psn` and `extra` hold depends on the kind:
+/// What `psn` and `extra` hold depends on the kind:
 ///
 ///   data          its PSN                       a RouteCode
 ///   probe         when it left                  a RouteCode
@@ -78,12 +73,12 @@ struct Packet {
     EndpointPair ends() const { return {static_cast<Endpoint>(source), static_cast<Endpoint>(destination)}; }
     Bytes size() const { return Bytes{static_cast<std::int64_t>(bytes)}; }
     bool has(std::uint8_t flag) const { return (flags & flag) != 0; }
-    bool is_link_frame() const { return kind >= PacketKind::pause; }
-    /// The ledger leaves out pause and credit frames.
+    bool is_link_frame() const { return fabric::is_link_frame(kind); }
+    /// This is what the packet adds to the totals of bytes, which leave out pause and credit frames.
     Bytes size_in_ledger() const { return is_link_frame() ? Bytes{} : size(); }
 
     std::uint64_t label_bits : 48;
-    /// On the wire, with preamble and gap.
+    /// The size on the wire includes preamble and gap.
     std::uint64_t bytes : 16;
     std::uint64_t source : 20;
     std::uint64_t destination : 20;

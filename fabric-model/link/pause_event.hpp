@@ -1,10 +1,11 @@
+// An entry of a port's log of pauses.
 #pragma once
 
 #include "units/units.hpp"
 
 namespace pcclab::fabric {
 
-/// A port was paused, or was let go on.
+/// At `time` a port was paused or resumed.
 struct PauseEvent {
     Time time;
     bool paused;

@@ -5,8 +5,8 @@
 namespace pcclab::fabric {
 namespace {
 
-std::vector<NicPort> make_ports(const Wiring& wiring, Endpoint first, std::span<Port> wires) {
-    std::vector<NicPort> ports;
+TrackedVector<NicPort> make_ports(const Wiring& wiring, Endpoint first, std::span<Port> wires) {
+    TrackedVector<NicPort> ports;
     for (Port& wire : wires) {
         const Endpoint endpoint = first + static_cast<Endpoint>(ports.size());
         const Rate rate = wiring.link(endpoint).rate;
@@ -17,26 +17,23 @@ std::vector<NicPort> make_ports(const Wiring& wiring, Endpoint first, std::span<
 
 }  // namespace
 
-Nic::Nic(const NicSettings& settings, std::shared_ptr<const cores::Firmware> firmware, const Wiring& wiring,
-         Endpoint first, std::span<Port> wires, std::uint64_t seed, std::vector<Completion>& completions)
-    : ports_(make_ports(wiring, first, wires)),
+Nic::Nic(ScheduledDevice& server, const NicSettings& settings,
+         std::shared_ptr<const cores::Firmware> firmware, const Wiring& wiring, Endpoint first,
+         std::span<Port> wires, std::uint64_t seed, std::vector<Completion>& completions)
+    : server_(server),
+      ports_(make_ports(wiring, first, wires)),
       random_(seed, Stream::nics, first),
       clock_{settings.clock_offset.value_or(1ns * (random_.next() >> 32))},
       cluster_(settings.cluster, std::move(firmware)),
-      requester_(settings, ports_, clock_, cluster_, completions),
-      responder_(settings, ports_, clock_, completions) {
+      requester_(server, settings, ports_, clock_, cluster_, completions),
+      responder_(server.counts(), settings, ports_, clock_, completions) {
     cluster_.instance().nic_state().clock_offset = clock_.offset;
     cluster_.instance().nic_state().host = wiring.node_of(first);
-    requester_.await_host_call();
+    requester_.schedule_host_call();
     if (settings.notification_point) {
         notification_point_ = std::make_unique<cores::NotificationPoint>(
             settings.notification_point(wiring.nic_rates(first)), settings.cluster.instruction_budget);
     }
-}
-
-void Nic::keep_probes_in(ProbeStore& store) {
-    probes_ = &store;
-    requester_.keep_probes_in(store);
 }
 
 [[gnu::flatten]] void Nic::receive(Time now, Endpoint endpoint, const Packet& packet) {
@@ -48,7 +45,7 @@ void Nic::keep_probes_in(ProbeStore& store) {
     const bool is_probe = packet.kind == PacketKind::probe;
     if ((is_probe && random_.chance(feedback_loss_.probe)) ||
         (packet.kind == PacketKind::cnp && random_.chance(feedback_loss_.cnp))) {
-        losses_.add(packet);
+        server_.drop(packet);
         return;
     }
     traffic_of(port).received += packet.size();
@@ -63,7 +60,7 @@ void Nic::keep_probes_in(ProbeStore& store) {
 
 [[gnu::noinline]] void Nic::on_probe(Time now, std::size_t port, const Packet& packet) {
     if (packet.has(packet_flag::has_body)) {
-        ProbeBody& body = probes_->body_of(packet);
+        ProbeBody& body = server_.probe_bodies().of(packet);
         cores::NicState& nic_state = cluster_.instance().nic_state();
         nic_state.now = now;
         const auto answer =
@@ -71,7 +68,10 @@ void Nic::keep_probes_in(ProbeStore& store) {
                 ? notification_point_->answer(probe_bytes(packet, body), static_cast<std::uint32_t>(port),
                                               clock_.read(now), nic_state)
                 : deepest_hop(body);
-        if (!answer) return;
+        if (!answer) {
+            server_.probe_bodies().discard(packet);
+            return;
+        }
         body.answer = *answer;
     }
     responder_.on_probe(now, packet);
@@ -88,7 +88,7 @@ void Nic::on_feedback(Time now, Packet packet) {
 [[gnu::flatten]] void Nic::step(Time now) {
     while (cluster_.next_completion() <= now) {
         const cores::Cluster::Decision decision = cluster_.complete();
-        requester_.obey(now, decision.flow, decision.verdict);
+        requester_.apply_result(now, decision.flow, decision.result);
     }
     while (requester_.next_timer() <= now) requester_.fire_timer(now);
     while (responder_.next_timer() <= now) responder_.fire_timer(now);
@@ -103,26 +103,13 @@ void Nic::transmit(Time now, std::size_t port) {
     if ((out.replies.occupied() & allowed) != 0) {
         const Packet reply = out.replies.pop(out.replies.next(allowed));
         out.wire->send(now, reply);
+        if (reply.has(packet_flag::has_body)) [[unlikely]] {
+            out.wire->send_body(reply);
+        }
         traffic_of(port).sent += reply.size();
     } else {
         traffic_of(port).sent += requester_.transmit(now, out);
     }
-}
-
-void Nic::outline(PrefetchList& footprint, Time since) const {
-    if (std::ranges::none_of(ports_, [&](const NicPort& port) { return port.wire->free_at() >= since; }))
-        return;
-    footprint.add(ports_, losses_);
-    for (const NicPort& port : ports_) {
-        port.wire->outline(footprint);
-        footprint.add(port.wire, port.pacing);
-        port.pacing.outline(footprint);
-        port.due.outline(footprint);
-        port.replies.outline(footprint);
-    }
-    cluster_.outline(footprint);
-    requester_.outline(footprint, since);
-    responder_.outline(footprint, since);
 }
 
 cores::PortTraffic Nic::traffic() const {

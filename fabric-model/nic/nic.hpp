@@ -1,38 +1,37 @@
+// An RDMA NIC, which joins its ports, the RoCE transport of nic/roce, and the cores that run its firmware.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "engine/device.hpp"
+#include "engine/scheduled_device.hpp"
 #include "nic/roce/requester.hpp"
 #include "nic/roce/responder.hpp"
 #include "runtime/notification_point.hpp"
 
 namespace pcclab::fabric {
 
-/// An RDMA NIC with one or two ports, and the cores that run its firmware. It takes packets at line rate, so
-/// it never asks for a pause.
+/// A NIC has one or two ports. It takes packets at line rate, so it never asks for a pause.
 class Nic {
 public:
-    /// The chances that feedback is lost as it reaches this NIC.
+    /// These are the chances that feedback is lost as it reaches this NIC.
     struct FeedbackLoss {
         double cnp = 0;
         double probe = 0;
     };
 
-    /// `wires` are the ports from `first` on. Finished messages are added to `completions`.
-    Nic(const NicSettings& settings, std::shared_ptr<const cores::Firmware> firmware, const Wiring& wiring,
-        Endpoint first, std::span<Port> wires, std::uint64_t seed, std::vector<Completion>& completions);
+    /// `wires` are the server's ports from `first` on. Finished messages are added to `completions`.
+    Nic(ScheduledDevice& server, const NicSettings& settings, std::shared_ptr<const cores::Firmware> firmware,
+        const Wiring& wiring, Endpoint first, std::span<Port> wires, std::uint64_t seed,
+        std::vector<Completion>& completions);
     Nic(Nic&&) = delete;
 
     void receive(Time now, Endpoint endpoint, const Packet& packet);
     /// Does all that is due. Throws FirmwareFault and RetriesExhausted, as receive() may.
     void step(Time now);
-    /// Not before `now`.
+    /// Returns when step() next has work. A packet that could leave already counts as due `now`.
     Time next_event(Time now) const;
-    /// Nothing if it has sent nothing `since` then.
-    void outline(PrefetchList& footprint, Time since) const;
 
     Requester& requester() { return requester_; }
     const Requester& requester() const { return requester_; }
@@ -41,15 +40,12 @@ public:
     cores::Cluster& cluster() { return cluster_; }
     const cores::Cluster& cluster() const { return cluster_; }
 
-    /// Null if the NIC answers probes by itself.
+    /// Returns null if the NIC answers probes by itself, with no firmware.
     const cores::NotificationPoint* notification_point() const { return notification_point_.get(); }
-    /// Before the first probe.
-    void keep_probes_in(ProbeStore& store);
 
     Endpoint first_endpoint() const { return ports_[0].endpoint; }
     void set_feedback_loss(FeedbackLoss loss) { feedback_loss_ = loss; }
-    const Losses& losses() const { return losses_; }
-    /// Over all ports, without pause and credit frames.
+    /// Sums the bytes of all ports, without pause and credit frames.
     cores::PortTraffic traffic() const;
 
 private:
@@ -58,15 +54,14 @@ private:
     void on_feedback(Time now, Packet packet);
     cores::PortTraffic& traffic_of(std::size_t port) { return cluster_.instance().nic_state().traffic[port]; }
 
-    std::vector<NicPort> ports_;
+    ScheduledDevice& server_;
+    TrackedVector<NicPort> ports_;
     Random random_;
     NicClock clock_;
     FeedbackLoss feedback_loss_;
-    Losses losses_;
     cores::Cluster cluster_;
     Requester requester_;
     Responder responder_;
-    ProbeStore* probes_ = nullptr;
     std::unique_ptr<cores::NotificationPoint> notification_point_;
 };
 

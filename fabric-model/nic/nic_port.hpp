@@ -1,16 +1,17 @@
+// The queues in front of a NIC's port, and the NIC's clock.
 #pragma once
 
 #include <array>
 
+#include "device/port.hpp"
 #include "engine/timer_queue.hpp"
-#include "link/port.hpp"
 #include "nic/qp_map.hpp"
 #include "runtime/event.hpp"
 #include "support/ring_queue.hpp"
 
 namespace pcclab::fabric {
 
-/// A queue for each priority, served in turn with control first.
+/// Holds a queue for each priority. They are served in turn, with control first.
 template <class T>
 class PriorityQueues {
 public:
@@ -29,37 +30,25 @@ public:
         return item;
     }
 
-    void outline(PrefetchList& footprint) const {
-        footprint.add(occupied_);
-        for (const RingQueue<T>& queue : queues_) {
-            if (queue.capacity() != 0) footprint.add(queue);
-            queue.outline(footprint);
-        }
-    }
-
 private:
     PriorityMask occupied_ = 0;
     Priority last_served_ = 0;
     std::array<RingQueue<T>, control_priority + 1> queues_;
 };
 
-/// What waits to leave by one port of a NIC. Replies go before data, and QPs that are due take turns, a burst
-/// each.
+/// Holds what waits to leave by one port of a NIC. Replies go before data, and QPs that are due take turns, a
+/// burst each.
 struct NicPort {
     Port* wire = nullptr;
     Endpoint endpoint = 0;
     Rate rate;
-    /// At the nominal rate, which is what pacing counts in.
+    /// A byte takes this long at the nominal rate, which is what pacing counts in.
     Period byte_time;
-    /// QPs whose next burst is not due yet.
+    /// QPs wait in `pacing` until their next burst may start, and then in `due` for the wire.
     TimerQueue<QpIndex> pacing;
     PriorityQueues<QpIndex> due;
     PriorityQueues<Packet> replies;
 };
-
-/// QPs take turns, so one that was used within this time will likely be used again.
-inline constexpr Time lately = 30us;
-inline constexpr std::size_t most_qps_outlined = 64;
 
 /// A NIC's free-running clock, which ticks every 2 ns.
 struct NicClock {

@@ -1,3 +1,4 @@
+// The settings of the NICs, as a scenario's [nic] table gives them.
 #pragma once
 
 #include <functional>
@@ -13,75 +14,77 @@
 namespace pcclab::fabric {
 
 enum class Recovery : std::uint8_t { go_back_n, selective };
-/// What one firmware context covers.
+/// Says what one firmware context covers.
 enum class FlowScope : std::uint8_t { qp, destination };
-/// How a mark gets back to the sender: in a CNP, or as a flag on the marked packet's ACK.
+/// Says how a mark gets back to the sender: in a CNP, or as a flag on the marked packet's ACK.
 enum class MarkEcho : std::uint8_t { cnp, ack };
-/// `unpaused` is the data's priority in the switches, but a paused NIC still sends it.
+/// Says which priority ACKs take. With `unpaused` they have the data's priority in the switches, but a paused
+/// NIC still sends them.
 enum class AckClass : std::uint8_t { data, unpaused, control };
 
-/// What a probe brings back: timestamps, or the state of a switch on its way.
+/// Says what a probe brings back: timestamps, or the state of a switch on its way.
 enum class ProbeKind : std::uint8_t { rtt, telemetry };
 
-/// Something that hosts ask of their firmware during the run.
+/// A call that some hosts make to their firmware during the run.
 struct TimedCall {
     Time at;
-    /// In rising order.
+    /// The hosts are in rising order.
     std::vector<std::uint32_t> hosts;
-    /// It is for this firmware, and not for another that a restart has brought in.
+    /// The call is for this firmware, and not for another that a restart has brought in.
     std::shared_ptr<const cores::Image> image;
     cores::HostCall call;
 };
 
-/// The firmware for the NIC of a host, given that NIC's port rates.
+/// Returns the firmware for the NIC of a host, given that NIC's port rates.
 using FirmwareSource = std::function<std::shared_ptr<const cores::Firmware>(HostId, std::span<const Rate>)>;
 
 struct NicSettings {
     Bytes largest_frame() const { return std::max({mtu + header, ack_size, cnp_size}); }
 
     Bytes mtu = 4096_B;
-    /// Sizes on the wire, with preamble and gap. These are RoCEv2's over IPv4. A probe is the size of a CNP.
+    /// These sizes are on the wire, with preamble and gap, and are RoCEv2's over IPv4. A probe is the size of
+    /// a CNP.
     Bytes header = 82_B;
     Bytes ack_size = 86_B;
     Bytes cnp_size = 98_B;
 
     /// A QP sends whole packets back to back until it has sent this much payload.
     Bytes burst = 8_KiB;
-    /// Until the firmware first answers. By default the port's rate.
+    /// A flow has this rate until the firmware first answers. The default is the port's rate.
     std::optional<Rate> initial_rate;
-    /// A cap on each QP's unacknowledged payload.
+    /// The window caps each QP's unacknowledged payload.
     std::optional<Bytes> window;
-    /// In place of that, each QP's cap is the bandwidth-delay product of its own path.
+    /// If set, each QP's window is the bandwidth-delay product of its own path.
     bool window_per_path = false;
     /// Without pacing, a rate acts only through a window that follows it.
     bool pacing = true;
-    /// Scales the window by the QP's share of the port's rate.
+    /// If set, the window is scaled by the QP's share of the port's rate.
     bool window_follows_rate = false;
     FlowScope flow = FlowScope::qp;
 
-    /// In packets. The end of a message is always acknowledged.
+    /// A QP asks for an ACK after this many packets, and at the end of each message.
     std::uint32_t ack_every = 4;
     AckClass ack_class = AckClass::data;
     MarkEcho mark_echo = MarkEcho::cnp;
-    /// The least time between two CNPs of one QP.
+    /// Two CNPs of one QP are at least this far apart.
     Time cnp_interval = 1us;
     Time cnp_delay{};
 
     Recovery recovery = Recovery::go_back_n;
-    /// Doubles with each retry.
+    /// The timeout doubles with each retry.
     Time timeout = 5ms;
     std::uint32_t retries = 7;
-    /// How long a gap in the sequence may last before it counts as a loss.
+    /// A gap in the sequence counts as a loss once it has lasted this long.
     Time reorder_wait{};
 
-    /// What every NIC's clock reads at time 0. By default each has its own, drawn from the seed.
+    /// Every NIC's clock reads this at time 0. By default each has its own offset, drawn from the seed.
     std::optional<Time> clock_offset;
     cores::ClusterSettings cluster;
 
     ProbeKind probe = ProbeKind::rtt;
-    /// If set, the program that answers probes on a NIC with these ports.
+    /// If set, this returns the firmware that answers probes on a NIC with these port rates.
     std::function<std::shared_ptr<const cores::Firmware>(std::span<const Rate>)> notification_point;
-    /// In the order of their times.
+    /// The calls are in the order of their times.
     std::vector<TimedCall> calls;
 };
 

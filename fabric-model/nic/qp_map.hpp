@@ -1,12 +1,14 @@
+// How the two ends of a QP find it, number its packets and report its messages.
 #pragma once
 
 #include <tsl/robin_map.h>
 
 #include "link/packet.hpp"
+#include "support/working_set.hpp"
 
 namespace pcclab::fabric {
 
-/// A QP as either end finds it from a packet. It is packed, since a run may hold millions.
+/// Either end finds a QP from a packet by this key. It is packed, since a run may hold millions.
 class [[gnu::packed, gnu::aligned(4)]] QpKey {
 public:
     QpKey(Endpoint peer, QpLabel label) : label_(label.bits()), peer_(peer) {}
@@ -29,7 +31,8 @@ struct QpKeyHash {
 
 /// An index into a NIC's own table of QPs.
 using QpIndex = std::uint32_t;
-using QpMap = tsl::robin_map<QpKey, QpIndex, QpKeyHash>;
+using QpMap = tsl::robin_map<QpKey, QpIndex, QpKeyHash, std::equal_to<QpKey>,
+                             TrackingAllocator<std::pair<QpKey, QpIndex>>>;
 
 /// Packets carry 32 bits of a sequence number. This finds the whole one that is nearest to `near`.
 constexpr std::int64_t widen_psn(std::uint32_t psn, std::int64_t near) {
@@ -38,9 +41,9 @@ constexpr std::int64_t widen_psn(std::uint32_t psn, std::int64_t near) {
 
 /// A message that a NIC has finished with, for the software above it.
 struct Completion {
-    /// The sender has its ACK; otherwise the receiver has all of it.
+    /// If true, the sender has the ACK of the message. If false, the receiver has all of it.
     bool sent;
-    /// As the sender sees them.
+    /// The source is the sender, whichever end reports.
     EndpointPair ends;
     QpLabel label;
 };

@@ -1,3 +1,4 @@
+// What it takes to open a QP.
 #pragma once
 
 #include "link/packet.hpp"
@@ -10,7 +11,7 @@ struct QpSpec {
     QpLabel label;
     Priority priority = default_priority;
     RouteCode route = 0;
-    /// A cap on unacknowledged payload, or 0 for none.
+    /// The window caps unacknowledged payload, unless it is 0.
     Bytes window;
 };
 

@@ -1,12 +1,13 @@
+// A server's port that a user's module drives in place of the NIC.
 #pragma once
 
 #include <vector>
 
-#include "link/port.hpp"
+#include "device/port.hpp"
 
 namespace pcclab::fabric {
 
-/// A server's port that something outside the fabric uses in place of the NIC. That acts between windows.
+/// The module reads its arrivals, and sends, between windows.
 struct ExternalPort {
     struct Arrival {
         Time time;
@@ -14,9 +15,9 @@ struct ExternalPort {
     };
 
     Port& wire;
-    /// What the last window brought, with pause and credit frames, which are yet to be obeyed.
+    /// The last window brought these. Pause and credit frames among them are yet to be obeyed.
     std::vector<Arrival> arrivals;
-    /// For the ledger.
+    /// These count towards the fabric's ByteTotals.
     Bytes sent;
     Bytes received;
 };

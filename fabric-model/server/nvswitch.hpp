@@ -1,3 +1,4 @@
+// NVLink inside one server.
 #pragma once
 
 #include <algorithm>
@@ -7,8 +8,8 @@
 
 namespace pcclab::fabric {
 
-/// NVLink inside one server, by whole messages. Each GPU sends, and receives, one message at a time in the
-/// order given. GPUs are numbered within the server.
+/// NVLink is modelled by whole messages. Each GPU sends, and receives, one message at a time in the order
+/// given. GPUs are numbered within the server.
 class NvSwitch {
 public:
     NvSwitch(NvLink link, std::uint32_t gpus) : link_(link), sending_until_(gpus), receiving_until_(gpus) {}

@@ -11,7 +11,7 @@ Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& set
                const FirmwareSource& firmware, std::uint64_t seed, RunStatus& run_status)
     : Device("server" + std::to_string(index), routes.wiring(), routes.wiring().first_port_of_server(index),
              routes.wiring().first_port_of_server(index + 1), Random{seed, Stream::servers, index}),
-      agenda_(std::max<std::size_t>(1, ports_.size())),
+      nic_events_(std::max<std::size_t>(1, ports_.size())),
       routes_(&routes),
       run_status_(run_status),
       nvswitch_(routes.wiring().topology().nvlink, routes.wiring().topology().gpus_per_server) {
@@ -21,72 +21,73 @@ Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& set
         const std::vector<Rate> rates = wiring.nic_rates(first);
         const std::span<Port> wires = std::span{ports_}.subspan(nic_of_port_.size(), rates.size());
         nic_of_port_.insert(nic_of_port_.end(), rates.size(), static_cast<std::uint32_t>(nics_.size()));
-        nics_.push_back(std::make_unique<Nic>(settings, firmware(wiring.node_of(first), rates), wiring, first,
-                                              wires, seed, completions_));
+        nics_.push_back(make_tracked<Nic>(*this, settings, firmware(wiring.node_of(first), rates), wiring,
+                                          first, wires, seed, completions_));
     }
 }
 
-Time Server::run(std::span<const TimedPacket> arrivals, Window window) {
+Time Server::run(Arrivals& arrivals, Window window) {
     const auto name_of = [&](Endpoint endpoint) {
         const Wiring& wiring = routes_->wiring();
         return wiring.topology().name_of(wiring.node_of(endpoint));
     };
     try {
-        if (!is_failed_) work_through(arrivals, window);
+        if (!is_failed_) run_events(arrivals, window);
     } catch (const cores::FirmwareFault& fault) {
-        fail(Failure::Kind::firmware,
+        fail(ServerFailure::Kind::firmware,
              fmt::format("{}\n  on {} at {}", fault.what(), name_of(nics_[busy_nic_]->first_endpoint()),
                          rounded_text(now_)));
     } catch (const RetriesExhausted& exhausted) {
-        fail(Failure::Kind::retries,
+        fail(ServerFailure::Kind::retries,
              fmt::format("a QP from {} to {} used up nic.retries at {}, waiting for an ACK",
                          name_of(exhausted.qp.ends.source), name_of(exhausted.qp.ends.destination),
                          rounded_text(now_)));
     }
-    for (const TimedPacket& letter : arrivals) stranded_ += letter.packet.size_in_ledger();
+    for (const TimedPacket& arrival : arrivals.remaining())
+        unhandled_bytes_ += arrival.packet.size_in_ledger();
     return next_event();
 }
 
-void Server::fail(Failure::Kind kind, std::string message) {
+void Server::fail(ServerFailure::Kind kind, std::string message) {
     failure_ = {kind, now_, std::move(message)};
     is_failed_ = true;
     run_status_.has_failed = true;
 }
 
-[[gnu::flatten]] void Server::work_through(std::span<const TimedPacket>& arrivals, Window window) {
-    agenda_.begin(window.start);
-    // At the same instant: arrivals, then the NICs in order, then the application.
+[[gnu::flatten]] void Server::run_events(Arrivals& arrivals, Window window) {
+    nic_events_.begin(window.start);
+    // At the same instant, arrivals come first, then the NICs in order, and then the application.
     while (!arrivals.empty()) {
-        const TimedPacket& letter = arrivals.front();
-        const Time time = letter.arrival(window.start);
-        work_before(time);
-        ahead_.fetch_some();
-        arrivals = arrivals.subspan(1);
-        if (!letter.packet.is_link_frame() && is_lost(letter.port())) [[unlikely]] {
-            losses_.add(letter.packet);
+        const Time time = arrivals.front().arrival(window.start);
+        run_events_before(time);
+        const TimedPacket& arrival = arrivals.pop();
+        if (!arrival.packet.is_link_frame() && is_lost(arrival.port())) [[unlikely]] {
+            drop(arrival.packet);
             continue;
         }
-        if (has_outlets_ && passes_outside(letter.port(), time, letter.packet)) [[unlikely]] {
+        if (has_external_ports_ && divert_to_external_port(arrival.port(), time, arrival.packet))
+            [[unlikely]] {
             continue;
         }
         now_ = time;
-        busy_nic_ = nic_of_port_[letter.port()];
-        nics_[busy_nic_]->receive(now_, first_port() + letter.port(), letter.packet);
-        settle(busy_nic_);
+        busy_nic_ = nic_of_port_[arrival.port()];
+        nics_[busy_nic_]->receive(now_, first_port() + arrival.port(), arrival.packet);
+        after_nic_event(busy_nic_);
     }
-    work_before(window.end);
+    run_events_before(window.end);
 }
 
-[[gnu::noinline]] bool Server::passes_outside(std::uint32_t port, Time time, const Packet& packet) {
+[[gnu::noinline]] bool Server::divert_to_external_port(std::uint32_t port, Time time, const Packet& packet) {
     ExternalPort* const external_port = external_ports_[port].get();
     if (external_port == nullptr) return false;
+    probe_bodies().discard(packet);
     external_port->arrivals.push_back({time, packet});
     external_port->received += packet.size_in_ledger();
     return true;
 }
 
-ExternalPort* Server::open_outlet(Endpoint endpoint) {
-    has_outlets_ = true;
+ExternalPort* Server::open_external_port(Endpoint endpoint) {
+    has_external_ports_ = true;
     external_ports_.resize(ports_.size());
     std::unique_ptr<ExternalPort>& external_port = external_ports_[endpoint - first_port()];
     if (external_port) return nullptr;
@@ -94,25 +95,14 @@ ExternalPort* Server::open_outlet(Endpoint endpoint) {
     return external_port.get();
 }
 
-void Server::outline(PrefetchList& footprint, Time since) const {
-    footprint.add_bytes(this, static_cast<std::size_t>(reinterpret_cast<const char*>(&working_) -
-                                                       reinterpret_cast<const char*>(this)));
-    inbox_.outline(footprint);
-    agenda_.outline(footprint);
-    footprint.add_items(nics_);
-    footprint.add_items(nic_of_port_, 16);
-    for (const auto& nic : nics_) nic->outline(footprint, since);
-}
-
-void Server::work_before(Time time) {
+void Server::run_events_before(Time time) {
     for (;;) {
         const Time wake = wakes_.next_time();
-        if (agenda_.has_one_before(wake < time ? wake + Time{1} : time)) {
-            ahead_.fetch_some();
-            now_ = agenda_.next_time();
-            busy_nic_ = agenda_.next_slot();
+        if (nic_events_.has_one_before(wake < time ? wake + Time{1} : time)) {
+            now_ = nic_events_.next_time();
+            busy_nic_ = nic_events_.next_slot();
             nics_[busy_nic_]->step(now_);
-            settle(busy_nic_);
+            after_nic_event(busy_nic_);
         } else if (wake < time) {
             now_ = wake;
             application_->on_wake(wakes_.pop().second);
@@ -122,9 +112,10 @@ void Server::work_before(Time time) {
     }
 }
 
-/// The application hears of completions only once the NIC has returned, so that it may post to it again.
-void Server::settle(std::uint32_t nic) {
-    agenda_.set(nic, nics_[nic]->next_event(now_));
+/// The application is told of completions only once the NIC has returned, so that it may post to that NIC
+/// again.
+void Server::after_nic_event(std::uint32_t nic) {
+    nic_events_.set(nic, nics_[nic]->next_event(now_));
     if (completions_.empty()) [[likely]] {
         return;
     }
@@ -150,7 +141,7 @@ Server::QpHandle Server::open_qp(const QpSpec& spec) {
 
 void Server::post(QpHandle qp, Bytes size) {
     nics_[qp.nic]->requester().post(now_, qp.index, size);
-    agenda_.set(qp.nic, nics_[qp.nic]->next_event(now_));
+    nic_events_.set(qp.nic, nics_[qp.nic]->next_event(now_));
 }
 
 void Server::wake_at(Time time, std::uint64_t token) {
@@ -160,7 +151,7 @@ void Server::wake_at(Time time, std::uint64_t token) {
 }
 
 void Server::reschedule(Time now) {
-    for (std::uint32_t nic = 0; nic < nics_.size(); ++nic) agenda_.set(nic, nics_[nic]->next_event(now));
+    for (std::uint32_t nic = 0; nic < nics_.size(); ++nic) nic_events_.set(nic, nics_[nic]->next_event(now));
 }
 
 Time Server::active_until() const {

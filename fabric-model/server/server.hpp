@@ -1,3 +1,4 @@
+// A server: the NICs of its GPUs, the NVLink between them, and the clock of its software.
 #pragma once
 
 #include <atomic>
@@ -6,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/device.hpp"
+#include "device/device.hpp"
 #include "engine/event_calendar.hpp"
 #include "nic/nic.hpp"
 #include "server/external_port.hpp"
@@ -24,8 +25,8 @@ protected:
     ~Application() = default;
 };
 
-/// Why a server stopped for good.
-struct Failure {
+/// Says why a server stopped for good.
+struct ServerFailure {
     enum class Kind : std::uint8_t { firmware, retries };
 
     Kind kind;
@@ -33,14 +34,14 @@ struct Failure {
     std::string message;
 };
 
-/// What the servers of a fabric count together, from whichever threads run them.
+/// All servers of a fabric update this, from whichever threads run them.
 struct RunStatus {
-    /// Those whose application has not finished.
+    /// Counts the servers whose application has not finished.
     std::atomic<std::size_t> working = 0;
     std::atomic<bool> has_failed = false;
 };
 
-/// A server: its GPUs' NICs, the NVLink between them, and the clock of the software that runs on them.
+/// A server is one device, so its NICs and its software may act on each other with no delay.
 class Server final : public Device {
 public:
     struct QpHandle {
@@ -48,17 +49,17 @@ public:
         QpIndex index;
     };
 
-    /// `settings` and `workforce` must outlive the server.
+    /// `settings` and `run_status` must outlive the server.
     Server(std::uint32_t index, const Routes& routes, const NicSettings& settings,
            const FirmwareSource& firmware, std::uint64_t seed, RunStatus& run_status);
 
-    Time run(std::span<const TimedPacket> arrivals, Window window) override;
-    void outline(PrefetchList& footprint, Time since) const override;
+    Time run(Arrivals& arrivals, Window window) override;
     Time next_event() const override {
-        return is_failed_ ? never : std::min({agenda_.next_time(), wakes_.next_time(), inbox_.earliest()});
+        return is_failed_ ? never
+                          : std::min({nic_events_.next_time(), wakes_.next_time(), inbox().earliest()});
     }
 
-    // For the application.
+    // The application calls these.
 
     void start(Application& application);
     Time now() const { return now_; }
@@ -66,48 +67,50 @@ public:
     QpHandle open_qp(const QpSpec& spec);
     void post(QpHandle qp, Bytes size);
     void close_qp(QpHandle qp) { nics_[qp.nic]->requester().close(qp.index); }
-    /// Calls on_wake(token) then. Wakes that are due together come in the order in which they were asked for.
+    /// Calls on_wake(token) at `time`. Wakes that are due together come in the order in which they were asked
+    /// for.
     void wake_at(Time time, std::uint64_t token);
     NvSwitch& nvswitch() { return nvswitch_; }
     /// The application has no more to do. The NICs go on answering.
     void finish();
 
-    // Between windows.
+    // These are called between windows.
 
-    /// Before the run: takes the port away from its NIC. Null if it is taken already.
-    ExternalPort* open_outlet(Endpoint endpoint);
-    const std::vector<std::unique_ptr<ExternalPort>>& outlets() const { return external_ports_; }
-    /// What arrived once it had failed.
-    Bytes stranded() const { return stranded_; }
-    const std::optional<Failure>& failure() const { return failure_; }
-    /// The latest time at which something was delivered, or is sure to happen: a wake or a retransmission.
+    /// Takes the port away from its NIC, before the run. Returns null if it is taken already.
+    ExternalPort* open_external_port(Endpoint endpoint);
+    const std::vector<std::unique_ptr<ExternalPort>>& external_ports() const { return external_ports_; }
+    /// Counts the bytes that arrived after the server had failed.
+    Bytes unhandled_bytes() const { return unhandled_bytes_; }
+    const std::optional<ServerFailure>& failure() const { return failure_; }
+    /// Returns the latest time at which something was delivered, or is sure to happen: a wake or a
+    /// retransmission.
     Time active_until() const;
     void set_routes(const Routes& routes) { routes_ = &routes; }
-    /// Call after changing a NIC from outside.
+    /// Call this after changing a NIC from outside.
     void reschedule(Time now);
 
     std::span<const std::unique_ptr<Nic>> nics() const { return nics_; }
     Nic& nic_at(Endpoint endpoint) const { return *nics_[nic_of_port_[endpoint - first_port()]]; }
 
 private:
-    /// Leaves in `arrivals` those that it has not handled.
-    void work_through(std::span<const TimedPacket>& arrivals, Window window);
-    void fail(Failure::Kind kind, std::string message);
-    bool passes_outside(std::uint32_t port, Time time, const Packet& packet);
-    void work_before(Time time);
-    void settle(std::uint32_t nic);
+    /// If this throws, `arrivals` keeps the packets that were not handled.
+    void run_events(Arrivals& arrivals, Window window);
+    void fail(ServerFailure::Kind kind, std::string message);
+    bool divert_to_external_port(std::uint32_t port, Time time, const Packet& packet);
+    void run_events_before(Time time);
+    void after_nic_event(std::uint32_t nic);
 
     std::vector<Completion> completions_;
-    std::vector<std::unique_ptr<Nic>> nics_;
-    std::vector<std::uint32_t> nic_of_port_;
-    /// By NIC.
-    EventCalendar agenda_;
-    /// The sequence number, then the token.
+    TrackedVector<std::unique_ptr<Nic>> nics_;
+    TrackedVector<std::uint32_t> nic_of_port_;
+    /// Each NIC has a slot.
+    EventCalendar nic_events_;
+    /// A wake is a sequence number, which breaks ties, and then the token.
     TimerQueue<std::pair<std::uint64_t, std::uint64_t>> wakes_;
     Time now_{};
     std::uint32_t busy_nic_ = 0;
     bool is_failed_ = false;
-    bool has_outlets_ = false;
+    bool has_external_ports_ = false;
 
     bool working_ = false;
     const Routes* routes_;
@@ -115,10 +118,10 @@ private:
     std::uint64_t wakes_asked_ = 0;
     Time last_wake_{};
     Application* application_ = nullptr;
-    std::optional<Failure> failure_;
-    Bytes stranded_;
+    std::optional<ServerFailure> failure_;
+    Bytes unhandled_bytes_;
     NvSwitch nvswitch_;
-    /// By port, and null where the NIC has it.
+    /// There is an entry for each port, which is null where the NIC has the port.
     std::vector<std::unique_ptr<ExternalPort>> external_ports_;
 };
 

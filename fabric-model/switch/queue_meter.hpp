@@ -1,3 +1,4 @@
+// Statistics of an egress queue's depth.
 #pragma once
 
 #include <algorithm>
@@ -9,8 +10,8 @@
 
 namespace pcclab::fabric {
 
-/// The depth of an egress queue over time. The mean and the maximum are exact. Percentiles come from the
-/// depth every 262 ns, in buckets that are good to 0.8% (8 bytes, below 1 KiB).
+/// Follows the depth over time. The mean and the maximum are exact. Percentiles come from the depth every 262
+/// ns, in buckets that are good to 0.8% (8 bytes, below 1 KiB).
 class QueueMeter {
 public:
     Bytes depth() const { return depth_; }
@@ -23,7 +24,7 @@ public:
         peak_ = std::max(peak_, depth_);
     }
 
-    /// The greatest depth since the last call.
+    /// Returns the greatest depth since the last call.
     Bytes take_peak() {
         max_ = std::max(max_, peak_);
         return std::exchange(peak_, depth_);
@@ -45,9 +46,8 @@ private:
     Time changed_at_{};
     double area_ = 0;
     Bytes peak_;
-    /// Ticks at each depth other than 0.
+    /// Counts the ticks that were spent at each depth other than 0.
     std::vector<std::uint64_t> buckets_;
-    // No packet touches these.
     Bytes max_;
     Time start_{};
 };

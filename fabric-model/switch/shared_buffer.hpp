@@ -1,26 +1,28 @@
+// A switch's packet memory, shared by Choudhury and Hahne's dynamic threshold.
 #pragma once
 
 #include <algorithm>
 
+#include <cassert>
 #include "switch/switch_plan.hpp"
 
 namespace pcclab::fabric {
 
-/// What one ingress port and priority has in the switch. It fills its reserve, then the shared pool, then its
+/// Counts the buffer that one port and priority holds. It fills its reserve, then the shared pool, then its
 /// headroom.
 struct BufferAccount {
-    /// In the reserve and the pool.
+    /// These bytes are in the reserve or the pool.
     Bytes held;
     Bytes in_headroom;
 };
 
-/// A switch's packet memory, with Choudhury and Hahne's dynamic threshold.
+/// A port may hold up to alpha times the free part of the pool, so its limit falls as the buffer fills.
 class SharedBuffer {
 public:
     SharedBuffer(Bytes shared, const SwitchSettings& settings)
         : free_(shared), reserve_(settings.reserve), resume_offset_(settings.resume_offset) {}
 
-    /// How much of the pool a port may hold just now.
+    /// Returns how much of the pool a port may hold at present.
     Bytes limit(const PortPlan& port) const {
         if (port.threshold) return *port.threshold;
         return Bytes{static_cast<std::int64_t>(port.alpha * static_cast<double>(free_.count()))};
@@ -28,7 +30,7 @@ public:
 
     Bytes pooled(Bytes held) const { return std::max(held - reserve_, Bytes{}); }
 
-    /// False if the packet fits nowhere.
+    /// Charges a packet to the account. Returns false if it fits nowhere.
     bool admit(BufferAccount& account, const PortPlan& port, Bytes size) {
         const Bytes pooled_after = pooled(account.held + size);
         const Bytes growth = pooled_after - pooled(account.held);
@@ -44,6 +46,7 @@ public:
 
     /// Headroom is given back first, to be ready for the next pause.
     void release(BufferAccount& account, Bytes size) {
+        assert(size <= account.held + account.in_headroom && "only what was admitted can be released");
         const Bytes from_headroom = std::min(account.in_headroom, size);
         const Bytes held = account.held - (size - from_headroom);
         account.in_headroom -= from_headroom;

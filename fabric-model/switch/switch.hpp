@@ -1,33 +1,30 @@
+// An output-queued, store-and-forward Ethernet switch. switch.cpp opens with an account of it.
 #pragma once
 
 #include <array>
 #include <vector>
 
-#include "engine/device.hpp"
+#include "device/device.hpp"
+#include "engine/long_queue.hpp"
 #include "engine/near_calendar.hpp"
-#include "link/probe_store.hpp"
 #include "routing/routes.hpp"
-#include "support/ring_queue.hpp"
 #include "switch/queue_meter.hpp"
 #include "switch/shared_buffer.hpp"
 
 namespace pcclab::fabric {
 
-/// An output-queued, store-and-forward switch with a shared buffer and no latency of its own.
-/// A packet holds buffer from its arrival until it starts to leave.
+/// The switch has no latency of its own. A packet holds shared buffer from its arrival until it starts to
+/// leave.
 class Switch final : public Device {
 public:
     Switch(NodeId node, const Routes& routes, const SwitchSettings& settings, TrafficShape traffic,
            std::uint64_t seed);
 
-    Time run(std::span<const TimedPacket> arrivals, Window window) override;
-    void outline(PrefetchList& footprint, Time since) const override;
-    Time next_event() const override { return std::min(departures_.next_time(), inbox_.earliest()); }
+    Time run(Arrivals& arrivals, Window window) override;
+    Time next_event() const override { return std::min(departures_.next_time(), inbox().earliest()); }
 
     void set_routes(const Routes& routes) { routes_ = &routes; }
-    /// Before the first probe.
-    void keep_probes_in(ProbeStore& store) { probes_ = &store; }
-    /// False stops marking, whatever the settings say.
+    /// Passing false stops the port from marking, whatever the settings say.
     void set_marking(std::uint32_t port, bool allowed) {
         egress_[port].marks = allowed && plan_.ports[port].ecn.enabled;
     }
@@ -35,30 +32,30 @@ public:
     const SwitchPlan& plan() const { return plan_; }
     QueueMeter& meter(std::uint32_t port) { return egress_[port].meter; }
     const QueueMeter& meter(std::uint32_t port) const { return egress_[port].meter; }
-    std::uint64_t marks() const { return marks_; }
-    /// The most of its pause threshold that an ingress port has held; 1 or more if it paused.
+    /// Returns the greatest share of its pause threshold that an ingress port has held, which is 1 or more if
+    /// it paused.
     double nearest_to_pause(std::uint32_t port) const { return nearest_to_pause_[port]; }
     Bytes bytes_queued() const;
-    /// The egress ports at which packets that came in by `ingress` are held back by flow control.
+    /// Returns the egress ports at which flow control holds back packets that came in by `ingress`.
     std::vector<std::uint32_t> blocked_behind(std::uint32_t ingress) const;
 
 private:
-    struct Queued {
+    struct QueuedPacket {
         Packet packet;
         std::uint32_t ingress;
     };
 
-    /// One priority of one port, in both directions.
-    struct alignas(cache_line) Lane {
-        RingQueue<Queued> queue;
+    /// One priority of one port has a queue as an egress, and an account and credits as an ingress.
+    struct alignas(cache_line) PortQueue {
+        LongQueue<QueuedPacket> packets;
         Bytes queued;
         BufferAccount account;
         Bytes credit_owed;
-        /// Ports that are alike share one, which so stays in the cache.
+        /// Ports with equal settings share one plan.
         const PortPlan* plan = nullptr;
     };
 
-    /// A packet touches only its first cache line.
+    /// This is the state of an egress port over all its priorities.
     struct alignas(cache_line) Egress {
         PriorityMask waiting = 0;
         Priority last_served = 0;
@@ -66,23 +63,22 @@ private:
         QueueMeter meter;
     };
 
-    Lane& lane(std::uint32_t port, Priority priority);
-    void add_lanes(Priority priority);
-    void fetch_queues() const;
+    PortQueue& queue_of(std::uint32_t port, Priority priority);
+    void add_queues(Priority priority);
     LocalPort hashed_port(const Packet& packet) const;
     void receive(Time now, std::uint32_t ingress, Packet packet);
-    void direct(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
-    std::uint32_t choose(Time now, std::span<const LocalPort> ports, Packet& packet);
+    void send_or_queue(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
+    std::uint32_t choose_port(Time now, std::span<const LocalPort> ports, Packet& packet);
     std::uint32_t least_loaded(Time now, std::span<const LocalPort> ports);
     void enqueue(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
     bool admit(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
-    void serve(Time now, std::uint32_t port);
+    void send_next(Time now, std::uint32_t port);
     void release(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
     void return_credit(Time now, std::uint32_t ingress, const Packet& packet);
-    void drop(Time now, std::uint32_t ingress, const Packet& packet);
-    void maybe_mark(std::uint32_t port, const Lane& lane, Packet& packet);
+    void drop_from(Time now, std::uint32_t ingress, const Packet& packet);
+    void maybe_mark(std::uint32_t port, const PortQueue& queue, Packet& packet);
     void forward(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
-    void stamp(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& probe);
+    void add_telemetry(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& probe);
     void schedule(Time now, std::uint32_t port);
 
     NodeId node_;
@@ -93,14 +89,14 @@ private:
     std::uint64_t salt_;
     SwitchPlan plan_;
     SharedBuffer buffer_;
-    /// When each port that has packets waiting can next send. No frame takes long, so that is always near.
+    /// Holds when each port with waiting packets can next send. No frame takes long, so that time is always
+    /// near.
     NearCalendar departures_;
-    std::vector<Egress> egress_;
-    /// By priority, then port. A priority gets its lanes when it is first queued.
-    std::array<std::vector<Lane>, control_priority + 1> lanes_;
-    std::vector<double> nearest_to_pause_;
-    std::uint64_t marks_ = 0;
-    ProbeStore* probes_ = nullptr;
+    TrackedVector<Egress> egress_;
+    /// The queues are indexed by priority and then by port. A priority gets its queues when a packet first
+    /// waits in it.
+    std::array<TrackedVector<PortQueue>, control_priority + 1> queues_;
+    TrackedVector<double> nearest_to_pause_;
 };
 
 }  // namespace pcclab::fabric

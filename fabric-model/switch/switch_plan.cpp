@@ -51,7 +51,7 @@ Bytes set_aside(const std::vector<PortPlan>& ports, const SwitchSettings& settin
     return total;
 }
 
-/// Where a lone ingress port pauses: at the use for which use = alpha (shared - use).
+/// Returns where a lone ingress port pauses: at the use for which use = alpha (shared - use).
 Bytes lone_pause_point(const PortPlan& port, const SwitchPlan& plan, const SwitchSettings& settings) {
     return settings.reserve + port.threshold.value_or(scaled(plan.shared, port.alpha / (1 + port.alpha)));
 }

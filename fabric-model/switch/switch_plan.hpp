@@ -9,7 +9,7 @@
 
 namespace pcclab::fabric {
 
-/// What the buffers must be ready for.
+/// Describes the traffic that the buffers must be ready for.
 struct TrafficShape {
     Bytes largest_frame;
     std::uint32_t priorities = 1;
@@ -27,7 +27,7 @@ struct PortPlan {
 
 struct SwitchPlan {
     std::vector<PortPlan> ports;
-    /// What is left of the buffer after every port's reserve and headroom.
+    /// This much of the buffer is left after every port's reserve and headroom.
     Bytes shared;
 };
 
@@ -35,13 +35,13 @@ struct SwitchPlan {
 SwitchPlan plan_switch(const Wiring& wiring, NodeId node, const SwitchSettings& settings,
                        TrafficShape traffic);
 
-/// What can still arrive once a pause is due: a round trip, and the frames that either end has begun.
+/// Returns what can still arrive once a pause is due: a round trip, and the frames that either end has begun.
 Bytes needed_headroom(const Link& link, Bytes largest_frame);
 
-/// The reserve and headroom of the switch that needs most.
+/// Returns the reserve and headroom of the switch that needs most.
 Bytes most_set_aside(const Wiring& wiring, const SwitchSettings& settings, TrafficShape traffic);
 
-/// Settings that will drop packets under PFC, or pause before they mark. Each kind is reported once.
+/// Warns of settings that will drop packets under PFC, or pause before they mark. Each kind is reported once.
 std::vector<std::string> buffer_warnings(const Wiring& wiring, const SwitchSettings& settings,
                                          TrafficShape traffic);
 

@@ -1,3 +1,4 @@
+// The settings of the switches, as a scenario's [switch] table gives them.
 #pragma once
 
 #include <optional>
@@ -21,19 +22,19 @@ struct Ecn {
     double pmax = 0.2;
 };
 
-/// What may differ from port to port.
+/// These settings may differ from port to port.
 struct PortSettings {
     Ecn ecn;
     /// A port may take this share of the buffer that is free, doubled (up to 1) for each doubling of its rate
     /// over the NICs'. Past that it pauses its peer, or with no flow control drops.
     double pfc_alpha = 0.125;
-    /// A fixed limit in place of that one.
+    /// If set, this fixed limit replaces that of `pfc_alpha`.
     std::optional<Bytes> pfc_threshold;
-    /// Room for what arrives after a pause is sent. By default, enough.
+    /// Headroom takes what arrives after a pause is sent. By default there is enough to lose nothing.
     std::optional<Bytes> headroom;
 };
 
-/// Settings for the ports that match. Of several rules that match, the last holds.
+/// A rule gives its settings to the ports that match it. Of several rules that match, the last holds.
 struct PortRule {
     bool matches(const Wiring& wiring, PortId port) const {
         return (!tier || *tier == wiring.tier(wiring.node_of(port))) &&
@@ -50,13 +51,14 @@ struct SwitchSettings {
     FlowControl flow_control = FlowControl::pfc;
     Routing routing = Routing::ecmp;
     MarkOn mark_on = MarkOn::dequeue;
-    /// Each port and priority has this much of its own.
+    /// Each port and priority has this much buffer of its own.
     Bytes reserve = 4_KiB;
     /// A pause ends this far below where it began.
     Bytes resume_offset = 3_KiB;
-    /// Under credits, the buffer of each port and priority. By default, two round trips of the link.
+    /// Under credits, each port and priority has this much buffer. The default is two round trips of the
+    /// link.
     std::optional<Bytes> credit_buffer;
-    /// From a failure or repair to the new routes.
+    /// Routes change this long after a failure or a repair.
     Time reroute_delay = 1ms;
     PortSettings ports;
     std::vector<PortRule> rules;

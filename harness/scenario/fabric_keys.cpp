@@ -1,3 +1,4 @@
+// Reads a scenario's [nic] and [switch] tables.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,7 +15,7 @@ using namespace fabric;
 constexpr Range<Bytes> any_buffer{0_B, 1000_GB};
 
 void read_cores(Section& keys, cores::ClusterSettings& cluster, std::vector<std::string>& warnings) {
-    keys.choose("profile", cluster.ideal, {"bluefield3", "ideal"});
+    keys.choice("profile", cluster.ideal, {{false, "bluefield3"}, {true, "ideal"}});
     const cores::ClusterSettings defaults;
     keys.update("cores", cluster.cores, {1, 256});
     keys.update("clock", cluster.clock, {Frequency{1000}, 1'000'000_MHz});
@@ -48,32 +49,34 @@ void read_sending(Section& keys, NicSettings& nic) {
     }
     keys.update("window_follows_rate", nic.window_follows_rate);
     keys.update("pacing", nic.pacing);
-    keys.choose("flow", nic.flow, {"qp", "destination"});
+    keys.choice("flow", nic.flow, {{FlowScope::qp, "qp"}, {FlowScope::destination, "destination"}});
     nic.clock_offset = keys.find("clock_offset", any_time);
 }
 
 void read_feedback(Section& keys, NicSettings& nic) {
     keys.update("ack_every", nic.ack_every, {1, 1U << 16});
     keys.update("ack_size", nic.ack_size, {1_B, 1_KiB});
-    keys.choose("ack_class", nic.ack_class, {"data", "unpaused", "control"});
-    keys.choose("mark_echo", nic.mark_echo, {"cnp", "ack"});
+    keys.choice("ack_class", nic.ack_class,
+                {{AckClass::data, "data"}, {AckClass::unpaused, "unpaused"}, {AckClass::control, "control"}});
+    keys.choice("mark_echo", nic.mark_echo, {{MarkEcho::cnp, "cnp"}, {MarkEcho::ack, "ack"}});
     keys.update("cnp_interval", nic.cnp_interval, {Time{}, 1s});
     keys.update("cnp_delay", nic.cnp_delay, {Time{}, 1s});
     keys.update("cnp_size", nic.cnp_size, {1_B, 1_KiB});
-    keys.choose("probe", nic.probe, {"rtt", "telemetry"});
+    keys.choice("probe", nic.probe, {{ProbeKind::rtt, "rtt"}, {ProbeKind::telemetry, "telemetry"}});
 }
 
 void read_recovery(Section& keys, NicSettings& nic, const SwitchSettings& switches,
                    const Topology& topology) {
-    // Longer than any queue or path can hold a packet, so that only a loss or a long pause brings on a
-    // timeout.
+    // The default timeout is longer than any queue or path can hold a packet, so that only a loss or a long
+    // pause sets it off.
     Time slowest = 1ms;
     for (const Link& link : topology.links) {
         slowest =
             std::max(slowest, std::min<Time>(link.rate.time_for(std::min(switches.buffer, 1_GB)), 10s) * 4 +
                                   link.delay * 32);
     }
-    keys.choose("recovery", nic.recovery, {"go-back-n", "selective"});
+    keys.choice("recovery", nic.recovery,
+                {{Recovery::go_back_n, "go-back-n"}, {Recovery::selective, "selective"}});
     nic.timeout = keys.get("timeout", round_up(slowest, 1ms), {1us, 100s});
     keys.update("retries", nic.retries, {0, 100});
     const bool reorders = switches.routing == Routing::spray || switches.routing == Routing::adaptive;
@@ -122,11 +125,16 @@ PortRule read_rule(Section& keys, const PortSettings& base, Scenario& scenario) 
 
 void read_switch(Section keys, Scenario& scenario) {
     SwitchSettings& settings = scenario.fabric.switches;
-    keys.choose("flow_control", settings.flow_control, {"pfc", "credit", "none"});
-    keys.choose("routing", settings.routing, {"ecmp", "static", "spray", "adaptive"});
+    keys.choice("flow_control", settings.flow_control,
+                {{FlowControl::pfc, "pfc"}, {FlowControl::credit, "credit"}, {FlowControl::none, "none"}});
+    keys.choice("routing", settings.routing,
+                {{Routing::ecmp, "ecmp"},
+                 {Routing::fixed, "static"},
+                 {Routing::spray, "spray"},
+                 {Routing::adaptive, "adaptive"}});
     keys.update("reroute_delay", settings.reroute_delay, any_time);
     Section ecn = keys.table("ecn");
-    ecn.choose("mark_on", settings.mark_on, {"dequeue", "enqueue"});
+    ecn.choice("mark_on", settings.mark_on, {{MarkOn::dequeue, "dequeue"}, {MarkOn::enqueue, "enqueue"}});
     read_ecn(ecn, settings.ports.ecn);
     read_pfc(keys, settings.ports);
     keys.update("reserve", settings.reserve, any_buffer);
@@ -139,9 +147,9 @@ void read_switch(Section keys, Scenario& scenario) {
 
     // A switch with very many ports gets a buffer to match.
     const Bytes set_aside = most_set_aside(*scenario.wiring, settings, scenario.fabric.traffic());
-    const Bytes roomy =
+    const Bytes default_buffer =
         std::clamp(1_MB * divide_up(2 * set_aside.count(), (1_MB).count()), settings.buffer, any_buffer.most);
-    settings.buffer = keys.get("buffer", roomy, {1_KiB, any_buffer.most});
+    settings.buffer = keys.get("buffer", default_buffer, {1_KiB, any_buffer.most});
     keys.finish();
 }
 

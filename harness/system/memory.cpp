@@ -1,6 +1,5 @@
 #include "system/memory.hpp"
 
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -24,7 +23,8 @@ void add_machine_limit(const std::filesystem::path& root, std::vector<Bytes>& li
     if (free) limits.push_back(*free);
 }
 
-/// Containers and Slurm set these. What a group holds already is left out, since most of that is cache.
+/// Containers and Slurm limit memory through control groups. What a group holds already is left out, since
+/// most of that is cache.
 void add_group_limits(const std::filesystem::path& root, std::vector<Bytes>& limits) {
     std::ifstream file{root / "proc/self/cgroup"};
     for (std::string number, controllers, group; std::getline(file, number, ':') &&
@@ -56,13 +56,6 @@ std::optional<Bytes> available_memory(const std::filesystem::path& root) {
         }
     }
     return limits.empty() ? std::nullopt : std::optional{std::ranges::min(limits)};
-}
-
-void return_large_blocks() {
-#ifdef M_MMAP_THRESHOLD
-    // This is the default, which stops adapting once it is set.
-    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
-#endif
 }
 
 }  // namespace pcclab

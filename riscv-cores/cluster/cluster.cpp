@@ -1,6 +1,7 @@
 #include "cluster/cluster.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <functional>
 #include <numeric>
 #include <tuple>
@@ -10,7 +11,7 @@ namespace {
 
 /// Keeps `items` in falling order. The vectors are a few items long, so this beats a heap.
 template <class T, class Less>
-[[gnu::always_inline]] inline void insert_falling(std::vector<T>& items, const T& item, Less less) {
+[[gnu::always_inline]] inline void insert_falling(TrackedVector<T>& items, const T& item, Less less) {
     items.push_back(item);
     std::size_t i = items.size() - 1;
     for (; i > 0 && less(items[i - 1], item); --i) items[i] = items[i - 1];
@@ -55,6 +56,7 @@ std::optional<CcResult> Cluster::raise(Time now, FlowId flow, const Event& event
 }
 
 Cluster::Decision Cluster::complete() {
+    assert(!handlers_.empty() && "a handler must be running");
     const Handler handler = handlers_.back();
     handlers_.pop_back();
     saturated_ = saturated_time(handler.end);
@@ -104,20 +106,6 @@ Time Cluster::busy_time(Time now) const {
     Time busy = busy_;
     for (const Handler& handler : handlers_) busy -= std::max(handler.end - now, Time{});
     return busy;
-}
-
-void Cluster::outline(PrefetchList& footprint) const {
-    footprint.add(settings_, stats_);
-    instance_.outline(footprint);
-    if (settings_.ideal) return;
-    footprint.add_items(handlers_);
-    footprint.add_items(idle_cores_, 16);
-    dispatcher_.outline(footprint);
-}
-
-void Cluster::outline(PrefetchList& footprint, FlowId flow) const {
-    footprint.add(contexts_[flow]);
-    if (!settings_.ideal) dispatcher_.outline(footprint, flow);
 }
 
 void Cluster::stop(Time now) {

@@ -1,29 +1,39 @@
+// The cores of one NIC, which run the firmware's handlers and take time over them.
 #pragma once
 
 #include <memory>
 #include <optional>
-#include <vector>
 
+#include <algorithm>
+#include <functional>
 #include "cluster/cluster_settings.hpp"
 #include "cluster/dispatcher.hpp"
 #include "runtime/instance.hpp"
+#include "support/working_set.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::cores {
 
 struct ClusterStats {
+    ClusterStats& operator+=(const ClusterStats& other) {
+        std::ranges::transform(handled, other.handled, handled.begin(), std::plus{});
+        merged += other.merged;
+        dropped += other.dropped;
+        return *this;
+    }
+
     std::array<std::uint64_t, event_types.size()> handled{};
     std::uint64_t merged = 0;
     std::uint64_t dropped = 0;
 };
 
-/// A NIC's cores. A handler runs whole when it is dispatched; its core and its verdict then wait out its
-/// time.
+/// A handler runs whole when it is dispatched. Its core then stays busy, and its result is held back, for as
+/// long as its cycles take.
 class Cluster {
 public:
     struct Decision {
         FlowId flow;
-        CcResult verdict;
+        CcResult result;
     };
 
     Cluster(const ClusterSettings& settings, std::shared_ptr<const Firmware> firmware);
@@ -31,7 +41,8 @@ public:
     FlowId add_flow();
     bool takes(EventType type) const { return running_ && instance_.firmware().takes(type); }
 
-    /// Only ideal cores answer at once. Throws FirmwareFault.
+    /// Hands an event to the cores. Only ideal cores return a result at once; the others give it through
+    /// complete(). Throws FirmwareFault.
     std::optional<CcResult> raise(Time now, FlowId flow, const Event& event);
 
     Time next_completion() const { return handlers_.empty() ? never : handlers_.back().end; }
@@ -39,7 +50,7 @@ public:
     /// FirmwareFault.
     Decision complete();
 
-    /// It takes no time and no core. Throws FirmwareFault.
+    /// Makes a host's call to the firmware, which takes no time and no core. Throws FirmwareFault.
     void take(Time now, const HostCall& call);
 
     /// Takes no more events, and forgets those that wait or run.
@@ -47,15 +58,12 @@ public:
     /// Runs `firmware` from its beginning, with every context zero.
     void start(Time now, std::shared_ptr<const Firmware> firmware);
 
-    /// Summed over the cores.
+    /// Sums the busy time of all cores.
     Time busy_time(Time now) const;
-    /// With every core busy.
+    /// Returns for how long all cores were busy at once.
     Time saturated_time(Time now) const {
         return saturated_ + (idle_cores_.empty() ? now - saturated_since_ : Time{});
     }
-    /// What any event touches, and what one of `flow` does besides.
-    void outline(PrefetchList& footprint) const;
-    void outline(PrefetchList& footprint, FlowId flow) const;
     const ClusterStats& stats() const { return stats_; }
     Instance& instance() { return instance_; }
     const Instance& instance() const { return instance_; }
@@ -74,12 +82,12 @@ private:
     ClusterSettings settings_;
     Period cycle_;
     bool running_ = true;
-    std::vector<Context> contexts_;
-    /// The earliest end, and among equals the lowest core, is last.
-    std::vector<Handler> handlers_;
-    /// The lowest is last.
-    std::vector<std::uint32_t> idle_cores_;
-    /// With the whole of each handler that has started.
+    TrackedVector<Context> contexts_;
+    /// These handlers are running. The one that ends first, and among equals has the lowest core, is last.
+    TrackedVector<Handler> handlers_;
+    /// The lowest idle core is last.
+    TrackedVector<std::uint32_t> idle_cores_;
+    /// This includes the whole time of each handler that has started.
     Time busy_{};
     Time saturated_{};
     Time saturated_since_{};

@@ -1,3 +1,4 @@
+// The settings of a NIC's cores.
 #pragma once
 
 #include "units/units.hpp"
@@ -6,11 +7,13 @@ namespace pcclab::cores {
 
 /// The defaults are the `bluefield3` profile.
 struct ClusterSettings {
-    /// Handlers take no time and no event is lost or merged. The next four then play no part.
+    /// On ideal cores, handlers take no time and no event is lost or merged. The next four settings then play
+    /// no part.
     bool ideal = false;
     std::uint32_t cores = 4;
     Frequency clock = 1800_MHz;
-    /// Added to each handler's own cycles. Chosen so that four cores handle 10 million Barre events a second.
+    /// These are added to each handler's own cycles. With this many, four cores handle 10 million Barre
+    /// events a second.
     std::uint32_t event_cycles = 440;
     std::uint32_t event_queue = 1024;
     std::uint32_t instruction_budget = 100'000;

@@ -6,7 +6,7 @@ namespace pcclab::cores {
 namespace {
 
 void merge(Event& waiting, const Event& later) {
-    // Far above what the event's 16-bit fields can show, and far below overflow.
+    // The ceiling is far above what the event's 16-bit fields can show, and far below overflow.
     constexpr std::uint32_t ceiling = 1U << 30;
     waiting.timestamp = later.timestamp;
     waiting.psn = later.psn;

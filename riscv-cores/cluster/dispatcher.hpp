@@ -1,20 +1,20 @@
+// The queue of events in front of a NIC's cores.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "runtime/event.hpp"
-#include "support/prefetch_list.hpp"
+#include "support/working_set.hpp"
 
 namespace pcclab::cores {
 
 /// A NIC numbers its flows from 0.
 using FlowId = std::uint32_t;
 
-/// The event queue. It is bounded; an event merges into one of its type and flow that is still waiting;
-/// and a flow's events leave one at a time, in order. It knows nothing of time or firmware.
+/// The queue is bounded. An event merges into one of its type and flow that is still waiting, and a flow's
+/// events leave one at a time, in order. The dispatcher knows nothing of time or firmware.
 class Dispatcher {
 public:
     enum class Admission : std::uint8_t { queued, merged, dropped };
@@ -28,7 +28,8 @@ public:
 
     void add_flow() { flows_.emplace_back(); }
     Admission offer(FlowId flow, const Event& event);
-    /// Does as offer() and take() would, if nothing waits and the event would come out unchanged.
+    /// This short cut does what offer() and take() would, if nothing waits and the event would come out
+    /// unchanged. Otherwise it does nothing, and returns false.
     bool pass(FlowId flow) {
         if (waiting_ != 0 || flows_[flow].running || capacity_ <= 2) return false;
         return flows_[flow].running = true;
@@ -38,11 +39,8 @@ public:
     void release(FlowId flow) { flows_[flow].running = false; }
 
     std::uint32_t waiting() const { return waiting_; }
-    /// Half full or more.
+    /// The queue is overloaded when it is half full or more.
     bool overloaded() const { return 2 * waiting_ >= capacity_; }
-
-    void outline(PrefetchList& footprint) const { footprint.add_items(entries_, 4); }
-    void outline(PrefetchList& footprint, FlowId flow) const { footprint.add(flows_[flow]); }
 
 private:
     static constexpr std::uint32_t none = UINT32_MAX;
@@ -53,14 +51,14 @@ private:
     };
 
     struct Flow {
-        /// For each type, the waiting entry that a new event would merge into.
+        /// For each type of event, this is the waiting entry that a new one would merge into.
         std::array<std::uint32_t, event_types.size()> open{none, none, none, none, none};
         bool running = false;
     };
 
-    std::vector<Flow> flows_;
-    /// Two linked lists share this: the queue and the free entries.
-    std::vector<Entry> entries_;
+    TrackedVector<Flow> flows_;
+    /// Two linked lists share these entries: the queue and the free list.
+    TrackedVector<Entry> entries_;
     std::uint32_t first_ = none;
     std::uint32_t last_ = none;
     std::uint32_t free_ = none;

@@ -17,7 +17,7 @@ void Instance::restart(std::shared_ptr<const Firmware> firmware) {
     engine_ = engine_maker_ ? engine_maker_(*firmware_)
                             : std::shared_ptr<const Engine>{firmware_, &firmware_->engine()};
     ram_.clear();
-    is_plain_ = false;
+    takes_fast_path_ = false;
     written_until_.clear();
     known_.clear();
     const Image& image = firmware_->image();
@@ -38,7 +38,7 @@ void Instance::use_engine(EngineMaker maker) {
 
 void Instance::attach(Monitor& monitor) {
     monitors_.push_back(&monitor);
-    is_plain_ = false;
+    takes_fast_path_ = false;
 }
 
 Memory Instance::memory() {
@@ -49,11 +49,11 @@ Memory Instance::memory() {
 [[gnu::flatten]] Instance::Handled Instance::handle(const Event& event, Context& context) {
     services_.forget_notes();
     call_.event_bit = static_cast<std::uint8_t>(1U << static_cast<int>(event.type));
-    const auto run_plainly = [&] {
+    const auto run_fast_path = [&] {
         fill(frame_in(ram_), event, context, slot_);
         return engine_->run(call_, memory_, services_);
     };
-    const Outcome outcome = is_plain_ ? run_plainly() : run_with_care(event, context);
+    const Outcome outcome = takes_fast_path_ ? run_fast_path() : run_slow_path(event, context);
 
     const pcclab_frame& frame = frame_in(ram_);
     CcResult verdict = verdict_in(frame);
@@ -68,10 +68,10 @@ Memory Instance::memory() {
     return {verdict, outcome.work};
 }
 
-/// The first handler, and any that monitors see.
-[[gnu::noinline]] Outcome Instance::run_with_care(const Event& event, const Context& context) {
+/// Runs the first handler, which copies the RAM, and every handler that monitors see.
+[[gnu::noinline]] Outcome Instance::run_slow_path(const Event& event, const Context& context) {
     const Memory own = memory();
-    is_plain_ = monitors_.empty();
+    takes_fast_path_ = monitors_.empty();
     fill(frame_in(ram_), event, context, slot_);
     Call call = call_;
     for (Monitor* monitor : monitors_) {
@@ -88,20 +88,6 @@ std::optional<ByteString> Instance::take(const HostCall& call) {
     memory();
     for (Monitor* monitor : monitors_) monitor->on_call(*this, call);
     return Caller{firmware_->image(), firmware_->engine(), firmware_->ports(), ram_, services_}.make(call);
-}
-
-void Instance::outline(PrefetchList& footprint) const {
-    constexpr std::size_t usual_stack = 192;
-    footprint.add(firmware_, services_);
-    if (ram_.empty()) return;
-    footprint.add_items(services_.notes);
-    footprint.add_bytes(&ram_[PCCLAB_STACK_BYTES - usual_stack], usual_stack);
-    footprint.add_bytes(&ram_[ram_.size() - sizeof(pcclab_frame)], sizeof(pcclab_frame));
-    footprint.add(ram_[firmware_->image().header.device - PCCLAB_RAM_BASE]);
-    const pcclab_slot& slot = live_slot(0);
-    footprint.add_bytes(slot.params, sizeof *slot.params * slot.param_count);
-    footprint.add_bytes(slot.counters, sizeof *slot.counters * slot.counter_count);
-    footprint.add(slot.enabled);
 }
 
 const pcclab_slot& Instance::live_slot(std::uint32_t port) const {

@@ -1,3 +1,4 @@
+// The firmware as it runs on one NIC, with that NIC's RAM.
 #pragma once
 
 #include <functional>
@@ -8,13 +9,13 @@
 
 #include "runtime/firmware_warning.hpp"
 #include "runtime/monitor.hpp"
-#include "support/prefetch_list.hpp"
 
 namespace pcclab::cores {
 
 using EngineMaker = std::function<std::shared_ptr<const Engine>(const Firmware&)>;
 
-/// One NIC just before a handler ran: all that it takes to run that handler again.
+/// Holds the state of one NIC just before a handler ran, which is all that it takes to run that handler
+/// again.
 struct Snapshot {
     std::shared_ptr<const Firmware> firmware;
     std::uint32_t slot;
@@ -25,7 +26,7 @@ struct Snapshot {
     NicState nic_state;
 };
 
-/// One NIC's copy of a firmware. It takes no memory until its first event.
+/// An instance copies the firmware's RAM only when its first event comes.
 class Instance {
 public:
     struct Handled {
@@ -38,15 +39,16 @@ public:
 
     /// Runs the handler to its end. Throws FirmwareFault.
     Handled handle(const Event& event, Context& context);
-    /// That handler keeps its core until `end`. Another that writes the same globals before then races with
-    /// it.
+    /// Notes that the last handler keeps its core until `end`. Another that writes the same globals before
+    /// then races with it.
     void last_handler_ends(Time end) {
         if (services_.has_suspects) [[unlikely]] {
             hold_writes(end);
         }
     }
 
-    /// Nothing if the firmware refuses; otherwise a mailbox's response. Throws FirmwareFault.
+    /// Makes a host's call. Returns nothing if the firmware refuses it, and otherwise the mailbox's response.
+    /// Throws FirmwareFault.
     std::optional<ByteString> take(const HostCall& call);
 
     /// Starts afresh, perhaps as other firmware. The log and the counts stay.
@@ -70,23 +72,21 @@ public:
         for (std::uint32_t port = 0; port < live_ports(); ++port) visit_slot(*firmware_, live_slot(port));
     }
 
-    void outline(PrefetchList& footprint) const;
-
-    /// With the frame of the last handler.
+    /// Returns the ROM and the RAM, in which the frame of the last handler still stands.
     Memory memory();
-    /// Of the handler that a monitor is being told of.
+    /// Returns the state before the handler that a monitor is being told of.
     Snapshot snapshot(const Handling& handling) const;
 
     const Firmware& firmware() const { return *firmware_; }
     std::uint32_t slot() const { return slot_; }
     std::uint32_t budget() const { return call_.budget; }
     const Log& log() const { return services_.log; }
-    /// Since the last restart.
+    /// The histograms count from the last restart.
     const std::vector<Histogram>& histograms() const { return services_.histograms; }
     bool has_read_traffic() const { return services_.has_read_traffic; }
-    /// The first of each kind at each instruction.
+    /// Only the first warning of each kind at each instruction is kept.
     const std::vector<FirmwareWarning>& raised_warnings() const { return raised_warnings_; }
-    /// Null unless a handler has faulted.
+    /// Returns the state before the handler that faulted, or null if none has.
     const Snapshot* fault() const { return fault_.get(); }
     NicState& nic_state() { return services_.nic_state; }
     const NicState& nic_state() const { return services_.nic_state; }
@@ -94,7 +94,7 @@ public:
 private:
     std::uint32_t live_ports() const { return ram_.empty() ? 0 : firmware_->ports(); }
     const pcclab_slot& live_slot(std::uint32_t port) const;
-    Outcome run_with_care(const Event& event, const Context& context);
+    Outcome run_slow_path(const Event& event, const Context& context);
     void review(const Handling& handling);
     void review(const Handling& handling, const Note& note);
     void raise_warning(const Handling& handling, FirmwareWarning::Kind kind, const Note& note,
@@ -105,10 +105,10 @@ private:
     std::shared_ptr<const Firmware> firmware_;
     std::shared_ptr<const Engine> engine_;
     ByteString ram_;
-    /// A view of it and the ROM, kept because one made for each call would stall the processor.
+    /// This view of the RAM and the ROM is kept, because making one for each call would stall the processor.
     Memory memory_{{}, {}};
-    /// RAM is there and no monitor is.
-    bool is_plain_ = false;
+    /// Handlers take the fast path once the RAM is copied, unless a monitor is attached.
+    bool takes_fast_path_ = false;
     std::uint32_t slot_;
     Call call_;
     Services services_;

@@ -188,6 +188,32 @@ TEST(Faults, ARestartCanBringInOtherFirmware) {
     EXPECT_GT(run["firmware.counters.cuts"], 0);
 }
 
+TEST(TelemetryProbes, LeaveNoBodyBehindWhereverTheyAreLost) {
+    const std::vector<std::string> settings{"firmware.source=telemetry", "nic.probe=telemetry",
+                                            "nic.timeout=100us"};
+    // The late job sends nothing, and keeps the run going until the fabric is empty.
+    const std::string scenario =
+        "duration = '50ms'\n" + eight_to_one + "[[job]]\nkind = 'incast'\nsize = 1\nstart = '60ms'\n";
+    for (const std::string loss : {"[[fault]]\nkind = 'probe-loss'\nrate = 0.5",
+                                   "[[fault]]\nkind = 'link-loss'\nrate = 0.05\nuntil = '300us'",
+                                   "[switch]\nflow_control = 'none'\npfc_threshold = '20KB'"}) {
+        std::size_t bodies = 1;
+        const Simulation run{scenario + loss, settings, counting_probe_bodies(bodies)};
+        EXPECT_GT(run["packets.dropped"], 0) << loss;
+        EXPECT_GT(run["firmware.events_by_type.RTT"], 0) << loss;
+        EXPECT_EQ(run.record.ledger.in_flight, 0_B) << loss;
+        EXPECT_EQ(bodies, 0) << loss;
+    }
+}
+
+TEST(TelemetryProbes, HaveABodyEachWhileTheyAreUnderWay) {
+    std::size_t bodies = 0;
+    const Simulation run{eight_to_one,
+                         {"firmware.source=telemetry", "nic.probe=telemetry", "duration=3us"},
+                         counting_probe_bodies(bodies)};
+    EXPECT_EQ(bodies, 8);
+}
+
 TEST(Overrides, RunOtherFirmwareOnSomeHostsAndReportFairness) {
     const Simulation run{
         star(3, "kind = 'incast'") + "[[firmware.override]]\nhosts = [1]\nsource = 'line-rate'",

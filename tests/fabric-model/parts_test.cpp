@@ -1,13 +1,18 @@
+// The parts of the fabric, each on its own.
 #include <gmock/gmock.h>
 
+#include <filesystem>
+#include <fstream>
 #include <numeric>
 #include <set>
 
 #include "engine/event_calendar.hpp"
 #include "engine/inbox.hpp"
+#include "link/packet_counts.hpp"
 #include "nic/roce/send_queue.hpp"
 #include "routing/path.hpp"
 #include "routing/route_balancer.hpp"
+#include "support/named.hpp"
 #include "switch/queue_meter.hpp"
 #include "topology/generators.hpp"
 
@@ -77,29 +82,29 @@ TEST(StaticRoutes, LetNoTwoFlowsOfAPermutationShareALink) {
     }
 }
 
-/// Over days, with ties, and with times that lie seconds, hours and for ever ahead.
+/// The test runs for days, with ties, and with times that lie seconds, hours and for ever ahead.
 TEST(EventCalendar, AgreesWithASearchOfAllSlots) {
     Random random{1, Stream::jobs, 0};
     std::vector<Time> times(13, never);
-    EventCalendar agenda{times.size()};
+    EventCalendar calendar{times.size()};
     Time now{};
     for (int i = 0; i < 20'000; ++i) {
         const Time ahead = std::array<Time, 4>{1ns, 13s, 50s, 3000s}[random.below(4)] * random.below(6);
         const std::uint32_t slot =
             i % 2 == 0 ? random.below(13) : std::ranges::min_element(times) - times.begin();
-        agenda.set(slot, times[slot] = random.below(9) == 0 ? never : now + ahead);
+        calendar.set(slot, times[slot] = random.below(9) == 0 ? never : now + ahead);
         const auto first = std::ranges::min_element(times);
-        ASSERT_EQ(agenda.next_time(), *first);
+        ASSERT_EQ(calendar.next_time(), *first);
         if (*first == never) continue;
-        agenda.begin(now = *first);
-        ASSERT_FALSE(agenda.has_one_before(now));
-        ASSERT_TRUE(agenda.has_one_before(now + Time{1}));
-        ASSERT_EQ(agenda.next_slot(), first - times.begin());
+        calendar.begin(now = *first);
+        ASSERT_FALSE(calendar.has_one_before(now));
+        ASSERT_TRUE(calendar.has_one_before(now + Time{1}));
+        ASSERT_EQ(calendar.next_slot(), first - times.begin());
     }
     EXPECT_GT(now, 100'000s);
 }
 
-/// How many, and how far apart.
+/// Returns a number of packets, and the time between them.
 std::pair<std::uint32_t, Time> some_packets(Random& random, bool in_step) {
     if (in_step) return {4, 250ns};
     return {random.below(random.chance(0.1) ? 40 : 3), 10ns * (1 + random.below(9))};
@@ -110,37 +115,89 @@ TEST(Inbox, GivesEveryPacketOnceByTimeThenPort) {
     constexpr std::uint32_t ports = 70;
     for (const Time origin : {Time{}, Time{1LL << 48} - 20us}) {
         Random random{1, Stream::jobs, 0};
-        std::array couriers{Outbox{1}, Outbox{1}};
+        std::array outboxes{Outbox{1}, Outbox{1}};
         std::vector<Time> last(ports);
         Inbox inbox;
-        Inbox::SortBuffer desk;
+        Inbox::SortBuffer buffer;
         std::vector<std::pair<Time, std::uint32_t>> sent;
         std::vector<std::pair<Time, std::uint32_t>> received;
         for (Time start = origin; start < origin + 90us; start += 1us) {
-            for (Outbox& courier : couriers) {
-                courier.turn();
-                courier.hand_over(0, couriers[0], desk.post);
+            for (Outbox& outbox : outboxes) {
+                outbox.swap_mailboxes();
+                outbox.hand_over(0, outboxes[0], buffer.incoming);
             }
-            for (const TimedPacket& letter : inbox.collect(desk, {start, start + 1us, 1us})) {
-                received.emplace_back(letter.arrival(start), letter.port());
+            for (const TimedPacket& timed : inbox.collect(buffer, {start, start + 1us, 1us})) {
+                received.emplace_back(timed.arrival(start), timed.port());
             }
-            // Backwards and often in step, which is the worst for the sort. Some links are long.
+            // Ports send in reverse order and often in step, which is the worst case for the sort. Some links
+            // are long.
             for (std::uint32_t port = ports; port-- > 0 && start < origin + 40us;) {
                 const auto [count, step] = some_packets(random, start < origin + 10us);
                 for (std::uint32_t i = 0; i < count; ++i) {
                     last[port] = std::max(last[port], start + (port % 10 == 0 ? 25us : 1us)) + step;
-                    couriers[random.below(2)].put({0, port}, last[port],
+                    outboxes[random.below(2)].put({0, port}, last[port],
                                                   make_packet(PacketKind::data, {}, QpLabel{}, 0, 1));
                     sent.emplace_back(last[port], port);
                 }
             }
             const Bytes in_flight =
-                inbox.bytes_in_flight() + couriers[0].bytes_in_flight() + couriers[1].bytes_in_flight();
+                inbox.bytes_in_flight() + outboxes[0].bytes_in_flight() + outboxes[1].bytes_in_flight();
             ASSERT_EQ(in_flight.count(), sent.size() - received.size());
-            couriers[0].share_parcels_with(couriers[1]);
+            outboxes[0].share_blocks_with(outboxes[1]);
         }
         std::ranges::sort(sent);
         EXPECT_EQ(received, sent);
+    }
+}
+
+TEST(PacketKinds, AreTreatedAsTheirRowsSay) {
+    for (const PacketKindRow& row : packet_kinds) {
+        EXPECT_EQ(row_named(packet_kinds, row.name), &row_of(packet_kinds, row.value)) << row.name;
+        EXPECT_EQ(is_request(row.value) + is_reply(row.value) + is_link_frame(row.value), 1) << row.name;
+        EXPECT_EQ(is_ecn_capable(row.value), row.name == "data");
+    }
+    EXPECT_EQ(priority_for(PacketKind::ack, 5), 5);
+    EXPECT_EQ(priority_for(PacketKind::cnp, 5), control_priority);
+}
+
+TEST(PacketCounts, AddUpMemberByMember) {
+    PacketCounts total{.data = 1, .timeouts = 2};
+    total += {.data = 10, .cnp = 5, .timeouts = 20};
+    EXPECT_EQ(std::tuple(total.data, total.hops, total.cnp, total.timeouts), std::tuple(11, 0, 5, 22));
+}
+
+TEST(WorkingSet, FollowsTheSmallBlocksThatAreAllocatedInItsScope) {
+    struct alignas(cache_line) Line {
+        char first;
+    };
+    WorkingSet set;
+    const TrackedVector<Line> outside(1);
+    const WorkingSet::Scope scope{set};
+    const TrackedVector<Line> large(100);
+    TrackedVector<Line> growing(1);
+    growing.reserve(2);
+    EXPECT_THAT(set.lines(), testing::ElementsAre(growing.data(), growing.data() + 1));
+}
+
+TEST(Folders, IncludeOnlyThoseBelowThem) {
+    const std::vector<std::string> layers{"topology", "analysis", "routing", "flow",   "link",   "engine",
+                                          "device",   "nic",      "switch",  "server", "fabric", "kernel"};
+    const std::filesystem::path root = PCCLAB_SOURCE_DIR "/fabric-model";
+    const auto layer_of = [&](const std::filesystem::path& file) {
+        return std::ranges::find(layers, file.begin()->string()) - layers.begin();
+    };
+    for (const auto& entry : std::filesystem::recursive_directory_iterator{root}) {
+        const std::filesystem::path file = entry.path().lexically_relative(root);
+        if (file.extension() != ".hpp" && file.extension() != ".cpp") continue;
+        ASSERT_LT(layer_of(file), std::ssize(layers)) << file << " is in a folder that has no layer";
+        std::ifstream text{entry.path()};
+        for (std::string line; std::getline(text, line);) {
+            constexpr std::string_view prefix = "#include \"";
+            if (!line.starts_with(prefix)) continue;
+            const std::string header = line.substr(prefix.size(), line.rfind('"') - prefix.size());
+            if (!exists(root / header)) continue;
+            EXPECT_LE(layer_of(header), layer_of(file)) << file << " includes " << header;
+        }
     }
 }
 

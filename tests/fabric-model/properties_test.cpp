@@ -8,7 +8,7 @@
 namespace pcclab::test {
 namespace {
 
-using Kind = fabric::Ending::Kind;
+using EndingKind = fabric::Ending::Kind;
 
 int between(int least, int most) {
     return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
@@ -18,13 +18,13 @@ std::string one_of(const std::vector<std::string>& choices) {
     return choices[between(0, static_cast<int>(choices.size()) - 1)];
 }
 
-struct Shape {
+struct TopologyText {
     int hosts;
     std::string toml;
 };
 
-/// Up-and-down routing in these cannot deadlock.
-Shape any_topology() {
+/// Up-and-down routing in these Clos fabrics cannot deadlock.
+TopologyText any_topology() {
     const int hosts = between(2, 16);
     const std::string kind =
         one_of({"kind = 'star'", "kind = 'fat-tree'\nradix = 4",
@@ -36,6 +36,29 @@ Shape any_topology() {
                                "'{}Gbps'\nlink_delay = '{}ns'\n",
                                kind, hosts, servers, between(1, 2), one_of({"100", "400", "800"}),
                                between(200, 2000))};
+}
+
+/// Returns the keys of a small topology of each kind that is not a plain Clos.
+std::vector<std::string> other_topologies() {
+    const std::string servers = fmt::format("hosts = {}\ngpus_per_server = 2\n", 4 * between(2, 4));
+    return {
+        "kind = 'spectrum-x'\nhosts_per_leaf = 4\nspines = 2\n" + servers,
+        "kind = 'dcn-plus'\nhosts_per_leaf = 4\nspines = 2\ndual_tor = " + one_of({"true", "false"}) + '\n' +
+            servers,
+        "kind = 'hpn'\nradix = 8\n" + servers,
+        "kind = 'rail-optimized'\nradix = 4\n" + servers,
+        "kind = 'rail-only'\nradix = 4\n" + servers,
+        "kind = 'zcube'\n" + one_of({"n = 2\nk = 3", "n = 3", "n = 4"}),
+        "kind = 'zcube-partial'\nn = 2",
+        fmt::format("kind = 'bcube'\nn = {}", between(2, 4)),
+        "kind = 'dragonfly'\nglobal_links = 1",
+        fmt::format("kind = 'torus'\ndimensions = [{}, {}]", between(2, 4), between(2, 3)),
+        "kind = 'atop'\nhosts = 8\nlayers = [4, 2]\nbetween = [{ lower = 0, upper = 1 }, { lower = 1, upper "
+        "= 2, fanout = 2 }]",
+        fmt::format("kind = 'graph'\nhosts = 4\nswitches = 3\nedges = [[0, 4], [1, 4], [2, 5], [3, 6], [4, "
+                    "5], [5, 6], [6, 4, '100Gbps', '{}ns']]",
+                    between(200, 9000)),
+    };
 }
 
 std::string any_jobs() {
@@ -55,16 +78,17 @@ std::string any_jobs() {
 }
 
 std::string any_devices(const std::vector<std::string>& flow_controls) {
+    const std::string firmware = one_of({"barre", "dcqcn", "line-rate", "telemetry"});
     return fmt::format(
         "[switch]\nflow_control = '{}'\nrouting = '{}'\npfc_threshold = {}\necn = {{ kmin = 5000, kmax = "
         "50000 }}\n"
         "[nic]\nprofile = '{}'\nmtu = {}\nburst = {}\nack_every = {}\nrecovery = '{}'\nflow = '{}'\nwindow = "
-        "{}\nevent_queue = {}\n"
+        "{}\nevent_queue = {}\nprobe = '{}'\n"
         "[firmware]\nsource = '{}'\n",
         one_of(flow_controls), one_of({"ecmp", "static", "spray", "adaptive"}), between(10'000, 200'000),
         one_of({"bluefield3", "ideal"}), one_of({"1024", "4096"}), between(1, 20'000), between(1, 8),
         one_of({"go-back-n", "selective"}), one_of({"qp", "destination"}), one_of({"0", "0", "30000"}),
-        one_of({"4", "1024"}), one_of({"barre", "dcqcn", "line-rate"}));
+        one_of({"4", "1024"}), firmware == "telemetry" ? "telemetry" : "rtt", firmware);
 }
 
 std::string any_faults(int hosts, bool may_last) {
@@ -85,8 +109,8 @@ std::string any_faults(int hosts, bool may_last) {
     return toml;
 }
 
-void check_books(const Simulation& run) {
-    const fabric::Ledger& ledger = run.record.ledger;
+void check_accounting(const Simulation& run) {
+    const fabric::ByteTotals& ledger = run.record.ledger;
     RC_ASSERT(ledger.sent.count() == (ledger.received + ledger.dropped + ledger.in_flight).count());
     for (const FlowRecord& flow : run.record.flows) {
         RC_ASSERT(flow.delivered.count() <= flow.size.count());
@@ -100,44 +124,75 @@ void check_books(const Simulation& run) {
 }
 
 RC_GTEST_PROP(AnyFabric, DeliversEveryMessageOnceAndWholeOrSaysWhyNot, ()) {
-    const Shape shape = any_topology();
+    const TopologyText shape = any_topology();
     const bool faults_may_last = between(0, 1) == 0;
     const std::string toml = shape.toml + any_jobs() + any_devices({"pfc", "credit", "none"}) +
                              any_faults(shape.hosts, faults_may_last);
     RC_LOG(toml);
     const Simulation run{toml};
-    check_books(run);
-    if (run.record.ending.kind == Kind::stalled && faults_may_last) {
+    check_accounting(run);
+    if (run.record.ending.kind == EndingKind::stalled && faults_may_last) {
         const std::string& message = run.record.ending.message;
         RC_ASSERT(message.find("unreachable") != std::string::npos ||
                   message.find("pause storm") != std::string::npos);
         return;
     }
     RC_LOG(run.record.ending.message);
-    RC_ASSERT(run.record.ending.kind == Kind::finished);
+    RC_ASSERT(run.record.ending.kind == EndingKind::finished);
     RC_ASSERT(run["flows.finished"] == run["flows.count"]);
+}
+
+RC_GTEST_PROP(EveryKindOfTopology, DeliversEverythingWithoutLossOnAnyThreads, ()) {
+    const std::string topology = one_of(other_topologies());
+    RC_TAG(topology.substr(0, topology.find('\n')));
+    const std::string toml =
+        "[topology]\npaths = 'up-down'\n" + topology + '\n' + any_jobs() + any_devices({"pfc", "credit"});
+    RC_LOG(toml);
+    const Simulation run{toml};
+    check_accounting(run);
+    RC_ASSERT(run["completed"] == 1);
+    RC_ASSERT(run["packets.dropped"] == 0);
+    const fabric::ThreadOptions shared{.threads = 3, .min_blocks_to_share = 0, .backwards = true};
+    const bool same_on_threads =
+        Simulation(toml, {}, {.threading = shared}).fingerprint() == run.fingerprint();
+    RC_ASSERT(same_on_threads);
+}
+
+RC_GTEST_PROP(AProbesBody, LastsNoLongerThanItsPacket, ()) {
+    const TopologyText shape = any_topology();
+    // The late job sends nothing, and keeps the run going until the fabric is empty.
+    const std::string toml = "duration = '5s'\nstall_after = '10s'\n" + shape.toml + any_jobs() +
+                             "[[job]]\nkind = 'incast'\nsize = 1\nstart = '6s'\n" +
+                             any_devices({"pfc", "credit", "none"}) + any_faults(shape.hosts, false);
+    RC_LOG(toml);
+    std::size_t bodies = 1;
+    const Simulation run{
+        toml, {"firmware.source=telemetry", "nic.probe=telemetry"}, counting_probe_bodies(bodies)};
+    check_accounting(run);
+    RC_ASSERT(run.record.ledger.in_flight.count() == 0);
+    RC_ASSERT(bodies == 0U);
 }
 
 RC_GTEST_PROP(ALosslessFabric, DropsNothing, ()) {
     const std::string toml = any_topology().toml + any_jobs() + any_devices({"pfc", "credit"});
     RC_LOG(toml);
     const Simulation run{toml};
-    check_books(run);
+    check_accounting(run);
     RC_ASSERT(run["completed"] == 1);
     RC_ASSERT(run["packets.dropped"] == 0);
 }
 
 RC_GTEST_PROP(ARunCutShort, AccountsForEveryByte, ()) {
-    const Shape shape = any_topology();
+    const TopologyText shape = any_topology();
     const std::string toml = fmt::format("duration = '{}ns'\n", between(21'000, 60'000)) + shape.toml +
                              any_jobs() + any_devices({"pfc", "credit", "none"}) +
                              any_faults(shape.hosts, true);
     RC_LOG(toml);
-    check_books(Simulation{toml});
+    check_accounting(Simulation{toml});
 }
 
 RC_GTEST_PROP(AResult, DependsOnNeitherTheWindowNorTheDevicesOrder, ()) {
-    const Shape shape = any_topology();
+    const TopologyText shape = any_topology();
     const std::string toml = "measure_from = '12345ns'\n" + shape.toml + any_jobs() +
                              any_devices({"pfc", "credit", "none"}) + any_faults(shape.hosts, true);
     RC_LOG(toml);
@@ -145,7 +200,7 @@ RC_GTEST_PROP(AResult, DependsOnNeitherTheWindowNorTheDevicesOrder, ()) {
     const bool same_backwards =
         Simulation(toml, {}, {.threading = fabric::ThreadOptions{.backwards = true}}).fingerprint() == plain;
     const fabric::ThreadOptions every_window{.threads = static_cast<std::uint32_t>(between(2, 5)),
-                                             .least_shared = 0};
+                                             .min_blocks_to_share = 0};
     const bool same_on_threads = Simulation(toml, {}, {.threading = every_window}).fingerprint() == plain;
     const bool same_in_short_windows =
         Simulation(toml, {}, {.window = Time{between(1, 200'000)}}).fingerprint() == plain;

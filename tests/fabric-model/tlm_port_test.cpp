@@ -1,8 +1,13 @@
-// A module of the user's on a port, against arithmetic. SystemC elaborates once, so each run is forked.
+// A user's module on a port, against arithmetic. SystemC elaborates once, so each test takes a process of its
+// own.
 #include "kernel/tlm_port.hpp"
 
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
+#include "backend/backend.hpp"
+#include "results/summary.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
 #include "system/process.hpp"
@@ -62,7 +67,7 @@ Packet probe_between(EndpointPair ends) {
     return make_packet(PacketKind::probe, ends, QpLabel{}, default_priority, 98);
 }
 
-/// It keeps the run going, and leaves the fabric idle until it starts.
+/// This job keeps the run going, and leaves the fabric idle until it starts.
 const std::string late_flow = "kind = 'incast'\nsenders = 1\nsize = '4KiB'\nstart = '5ms'";
 
 TEST(TlmPort, CarriesAProbeAndItsReplyInTheirExactTime) {
@@ -134,6 +139,7 @@ TEST(TlmPort, RefusesWhatTheFabricCannotCarry) {
         const Scripted user{"user", 1, [&](Scripted& self) {
                                 for (const Packet& packet :
                                      {probe_between({2, 3}), probe_between({1, 4}),
+                                      make_packet(PacketKind{99}, {1, 2}, QpLabel{}, 0, 84),
                                       make_packet(PacketKind::pause, {1, 2}, QpLabel{}, 0, 84),
                                       make_packet(PacketKind::probe, {1, 2}, QpLabel{}, 9, 98),
                                       make_packet(PacketKind::probe, {1, 2}, QpLabel{}, 0, 9000),
@@ -147,12 +153,40 @@ TEST(TlmPort, RefusesWhatTheFabricCannotCarry) {
         EXPECT_THAT(statuses, testing::ElementsAre(TLM_ADDRESS_ERROR_RESPONSE, TLM_ADDRESS_ERROR_RESPONSE,
                                                    TLM_GENERIC_ERROR_RESPONSE, TLM_GENERIC_ERROR_RESPONSE,
                                                    TLM_GENERIC_ERROR_RESPONSE, TLM_GENERIC_ERROR_RESPONSE,
-                                                   TLM_OK_RESPONSE));
+                                                   TLM_GENERIC_ERROR_RESPONSE, TLM_OK_RESPONSE));
     });
     in_own_process([] {
         const Scripted user{"user", 4, [](Scripted&) {}};
         EXPECT_THAT(test::complaint([] { run_packets(test::scenario_from(test::star(4, late_flow))); }),
                     testing::HasSubstr("user.port: the fabric has no endpoint 4"));
+    });
+}
+
+TEST(SeveralRunsInOneProcess, GiveTheSameSummary) {
+    in_own_process([] {
+        const Scenario scenario = test::scenario_from(test::star(5, "kind = 'incast'\nsize = '1MB'"));
+        const auto summary = [&] {
+            Json json = summarize(scenario, run_scenario(scenario));
+            json.erase("host");
+            return json;
+        };
+        const Json first = summary();
+        EXPECT_TRUE(sc_core::sc_start_of_simulation_invoked());
+        EXPECT_EQ(first["completed"], true);
+        EXPECT_EQ(summary(), first);
+        EXPECT_EQ(summary(), first);
+    });
+}
+
+TEST(SeveralRunsInOneProcess, CanHaveAModuleOnlyInTheFirst) {
+    in_own_process([] {
+        const Scenario scenario = test::scenario_from(test::star(4, late_flow));
+        auto user = std::make_unique<Scripted>("user", 1, [](Scripted&) {});
+        run_scenario(scenario);
+        EXPECT_THAT(test::complaint([&] { run_scenario(scenario); }),
+                    testing::HasSubstr("user.port: SystemC has already run"));
+        user.reset();
+        EXPECT_EQ(run_scenario(scenario).ending.kind, Ending::Kind::finished);
     });
 }
 

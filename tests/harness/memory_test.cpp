@@ -1,3 +1,4 @@
+// The estimate of a run's memory, and the refusal of a run that cannot fit.
 #include "system/memory.hpp"
 
 #include "backend/packet/memory_estimate.hpp"

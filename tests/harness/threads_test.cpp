@@ -1,3 +1,4 @@
+// A run on several threads gives the same bytes as on one.
 #include "support/program_fixture.hpp"
 
 namespace pcclab::test {
@@ -8,7 +9,7 @@ struct ThreadedCase {
     std::vector<std::string> settings;
 };
 
-// Between them they reach all that servers share: the logs of collectives, the probes' store and the
+// Between them these cases reach all that crosses threads: the logs of collectives, probes' bodies and the
 // firmware.
 const std::map<std::string, ThreadedCase> threaded_cases{
     {"collectives", {"demo", {"duration=150us"}}},
@@ -26,7 +27,7 @@ TEST_P(OnThreads, EveryWindowSharedGivesTheSameResult) {
     const std::string toml = read_file(source_path("traces/" + file + ".toml"));
     const Simulation alone{toml, settings, {.threading = fabric::ThreadOptions{}}};
     const Simulation shared{
-        toml, settings, {.threading = fabric::ThreadOptions{.threads = 4, .least_shared = 0}}};
+        toml, settings, {.threading = fabric::ThreadOptions{.threads = 4, .min_blocks_to_share = 0}}};
     EXPECT_GT(alone["packets.hops"], 1000);
     EXPECT_TRUE(alone.fingerprint() == shared.fingerprint());
 }

@@ -1,3 +1,4 @@
+// A NIC's event queue and cores, and what they make of firmware that faults.
 #include "cluster/cluster.hpp"
 
 #include <gmock/gmock.h>
@@ -58,7 +59,7 @@ TEST(Dispatcher, RunsOneEventOfAFlowAtATime) {
     EXPECT_EQ(queue.take()->event.type, EventType::cnp);
 }
 
-TEST(Cluster, HoldsAVerdictAndItsCoreForTheHandlersTime) {
+TEST(Cluster, HoldsAResultAndItsCoreForTheHandlersTime) {
     Cluster cluster{{.cores = 2, .clock = 1000_MHz, .event_cycles = 100}, test::start_builtin("line-rate")};
     for (FlowId flow = 0; flow < 3; ++flow) EXPECT_FALSE(cluster.raise(Time{}, cluster.add_flow(), {}));
     const Time each = 1ns * (100 + cluster.instance().nic_state().cycles / 2);

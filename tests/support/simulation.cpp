@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backend/backend.hpp"
+#include "backend/packet/deployment.hpp"
 #include "results/data_files.hpp"
 #include "results/summary.hpp"
 #include "scenario/load.hpp"
@@ -45,6 +46,22 @@ std::string Simulation::findings(std::string_view kind) const {
         if (finding["kind"] == kind) text += finding.value("text", "");
     }
     return text;
+}
+
+PacketOptions counting_probe_bodies(std::size_t& count) {
+    struct Counter final : Instrument {
+        Counter(const fabric::Fabric& counted, std::size_t& result) : network(counted), total(result) {}
+        void finish(RunRecord& /*record*/) override {
+            total = 0;
+            for (const fabric::Device* device : network.devices()) total += device->probe_bodies().size();
+        }
+
+        const fabric::Fabric& network;
+        std::size_t& total;
+    };
+    return {.instruments = {[&count](Deployment& deployment) {
+                return std::make_unique<Counter>(deployment.fabric(), count);
+            }}};
 }
 
 std::string complaint(const std::function<void()>& action) {

@@ -1,6 +1,22 @@
+// The requester of a reliable RoCE connection, which is the reaction point of congestion control.
+//
+// Sending. A posted message is cut into packets of one MTU, numbered by PSN. A QP sends a burst of them back
+// to back, and then waits until that burst would have taken its time at the flow's rate. QPs that are due
+// take turns on the port. A window, if there is one, caps what is unacknowledged.
+//
+// Reliability. Every few packets ask for an ACK, and so does the last before the QP stops. An ACK covers all
+// earlier PSNs, and completes the messages that end there. A NAK either sends the QP back to the missing PSN
+// (go-back-N) or names the packets to repeat (selective repeat). If an ACK that is owed does not come, a
+// timeout sends the QP back to its first unacknowledged packet. The timeout doubles with each retry, and the
+// run fails when the retries are used up.
+//
+// Congestion control. The end of a burst raises a TX event for the firmware, and each ACK, NAK, CNP and reply
+// to a probe raises an event of its own. The handler returns the flow's rate, and may ask for a probe, which
+// leaves ahead of the next burst.
 #include "nic/roce/requester.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace pcclab::fabric {
 namespace {
@@ -53,7 +69,7 @@ bool Requester::can_send(const Qp& qp) const {
     return settings_.mtu * qp.queue.packets_out() < window;
 }
 
-/// The last burst is paid for at the present rate, so a new rate also moves the gap that is under way.
+/// The gap after the last burst follows the present rate, so a new rate also moves the gap that is under way.
 void Requester::update_release(Qp& qp) const {
     const cores::RateUnits rate = settings_.pacing ? flows_[qp.flow].rate : line_rate_units;
     if (rate == 0) {
@@ -67,42 +83,41 @@ void Requester::update_release(Qp& qp) const {
         Time{static_cast<std::int64_t>(std::min(1e18, static_cast<double>(at_line_rate.count()) * stretch))};
 }
 
-/// Puts a QP in the queue where it now belongs. An entry that this leaves behind is skipped when its time
-/// comes.
+/// Puts a QP in the queue where it belongs. An entry that this leaves behind is skipped when its time comes.
 void Requester::schedule(Time now, QpIndex index) {
     Qp& qp = qps_[index];
-    if (qp.place == Place::due || qp.release == never || !can_send(qp)) return;
+    if (qp.state == QueueState::due || qp.release == never || !can_send(qp)) return;
     NicPort& port = ports_[qp.port];
     if (qp.release <= now) {
-        qp.place = Place::due;
+        qp.state = QueueState::due;
         port.due.push(qp.spec.priority, index);
-    } else if (qp.place == Place::idle || qp.release < qp.pacing_entry) {
-        qp.place = Place::pacing;
+    } else if (qp.state == QueueState::idle || qp.release < qp.pacing_entry) {
+        qp.state = QueueState::pacing;
         qp.pacing_entry = qp.release;
         port.pacing.add(qp.release, index);
     }
 }
 
-void Requester::admit_paced(Time now, NicPort& port) {
+void Requester::release_paced_qps(Time now, NicPort& port) {
     while (port.pacing.next_time() <= now) {
         const Time entry = port.pacing.next_time();
         const QpIndex index = port.pacing.pop();
         Qp& qp = qps_[index];
-        if (qp.place != Place::pacing || qp.pacing_entry != entry) continue;
-        qp.place = Place::idle;
+        if (qp.state != QueueState::pacing || qp.pacing_entry != entry) continue;
+        qp.state = QueueState::idle;
         schedule(now, index);
     }
 }
 
 Bytes Requester::transmit(Time now, NicPort& port) {
-    admit_paced(now, port);
+    release_paced_qps(now, port);
     const PriorityMask allowed = ~port.wire->blocked();
     while ((port.due.occupied() & allowed) != 0) {
         const Priority priority = port.due.next(allowed);
         const QpIndex index = port.due.front(priority);
         Qp& qp = qps_[index];
 
-        // A cut in the rate or an ACK may have come since the QP took its place.
+        // A cut in the rate or an ACK may have come since the QP joined the queue.
         Bytes sent;
         if (can_send(qp) && (qp.in_burst || qp.release <= now)) [[likely]] {
             if (!qp.in_burst) {
@@ -115,7 +130,7 @@ Bytes Requester::transmit(Time now, NicPort& port) {
         }
         port.due.pop(priority);
         if (qp.in_burst) end_burst(now, index);
-        qp.place = Place::idle;
+        qp.state = QueueState::idle;
         schedule(now, index);
         if (sent != Bytes{}) return sent;
     }
@@ -129,7 +144,8 @@ Bytes Requester::transmit(Time now, NicPort& port) {
     probe.extra = qp.spec.route;
     if (const bool telemetry = settings_.probe == ProbeKind::telemetry;
         telemetry || settings_.notification_point) {
-        probes_->attach(probe, {probe.psn, telemetry});
+        server_.probe_bodies().attach(probe, next_probe_number_++, {probe.psn, telemetry});
+        ports_[qp.port].wire->send_body(probe);
     }
     ports_[qp.port].wire->send(now, probe);
     qp.burst.flags |= cores::tx_flag::probe_sent;
@@ -147,7 +163,7 @@ Bytes Requester::send_data(Time now, QpIndex index) {
     packet.extra = qp.spec.route;
     if (segment.ends_message) packet.flags |= packet_flag::ends_message;
 
-    // A QP that stops here must hear back, or it would wait for ever.
+    // A QP that stops here must ask for an ACK, or it would wait for ever.
     if (++qp.since_ack_request >= settings_.ack_every || segment.ends_message || fills_hole ||
         !can_send(qp)) {
         packet.flags |= packet_flag::ack_request;
@@ -159,8 +175,8 @@ Bytes Requester::send_data(Time now, QpIndex index) {
     ports_[qp.port].wire->send(now, packet);
     ++qp.burst.packets;
     qp.burst.bytes += static_cast<std::uint32_t>(size.count());
-    ++stats_.data_packets;
-    stats_.retransmitted += std::uint64_t{segment.repeated};
+    ++server_.counts().data;
+    server_.counts().retransmitted += std::uint64_t{segment.repeated};
     return size;
 }
 
@@ -169,15 +185,15 @@ void Requester::end_burst(Time now, QpIndex index) {
     qp.in_burst = false;
     update_release(qp);
     const auto psn = static_cast<std::uint32_t>(qp.queue.acknowledged() + qp.queue.packets_out() - 1);
-    raise(now, index,
-          {.type = EventType::tx,
-           .flags = static_cast<std::uint8_t>(qp.burst.flags | cores::tx_flag::requestor),
-           .psn = psn,
-           .count = qp.burst.packets,
-           .bytes = qp.burst.bytes});
+    raise_event(now, index,
+                {.type = EventType::tx,
+                 .flags = static_cast<std::uint8_t>(qp.burst.flags | cores::tx_flag::requestor),
+                 .psn = psn,
+                 .count = qp.burst.packets,
+                 .bytes = qp.burst.bytes});
 }
 
-void Requester::raise(Time now, QpIndex index, cores::Event event) {
+void Requester::raise_event(Time now, QpIndex index, cores::Event event) {
     if (!cluster_.takes(event.type)) return;
     const Qp& qp = qps_[index];
     event.port = qp.port;
@@ -186,15 +202,15 @@ void Requester::raise(Time now, QpIndex index, cores::Event event) {
     event.timestamp = clock_.read(now);
     if (event.type != EventType::rtt) event.first_timestamp = event.timestamp;
     event.first_psn = event.psn;
-    if (const auto verdict = cluster_.raise(now, qp.flow, event)) obey(now, qp.flow, *verdict);
+    if (const auto result = cluster_.raise(now, qp.flow, event)) apply_result(now, qp.flow, *result);
 }
 
-void Requester::obey(Time now, cores::FlowId id, cores::CcResult verdict) {
+void Requester::apply_result(Time now, cores::FlowId id, cores::CcResult result) {
     Flow& flow = flows_[id];
-    flow.wants_probe |= verdict.wants_probe;
-    if (verdict.rate == flow.rate) return;
-    flow.rate = verdict.rate;
-    ++stats_.rate_changes;
+    flow.wants_probe |= result.wants_probe;
+    if (result.rate == flow.rate) return;
+    flow.rate = result.rate;
+    ++rate_changes_;
     for (QpIndex index = flow.first_qp; index != no_qp; index = qps_[index].next_in_flow) {
         update_release(qps_[index]);
         schedule(now, index);
@@ -202,8 +218,9 @@ void Requester::obey(Time now, cores::FlowId id, cores::CcResult verdict) {
 }
 
 void Requester::on_reply(Time now, const Packet& packet) {
+    assert(is_reply(packet.kind) && "a requester takes only replies");
     const auto found = index_.find({packet.ends().source, packet.label()});
-    // Only something outside the fabric can answer a QP that is not there.
+    // Only a user's module can answer a QP that does not exist.
     if (found == index_.end()) [[unlikely]] {
         return;
     }
@@ -213,8 +230,9 @@ void Requester::on_reply(Time now, const Packet& packet) {
     switch (packet.kind) {
     case PacketKind::ack:
         on_acknowledged(now, index, psn);
-        raise(now, index, {.type = EventType::ack, .psn = packet.psn - 1});
-        if (packet.has(packet_flag::marked)) raise(now, index, {.type = EventType::cnp, .psn = packet.psn});
+        raise_event(now, index, {.type = EventType::ack, .psn = packet.psn - 1});
+        if (packet.has(packet_flag::marked))
+            raise_event(now, index, {.type = EventType::cnp, .psn = packet.psn});
         break;
     case PacketKind::nak:
         if (packet.extra != 0) {
@@ -223,22 +241,28 @@ void Requester::on_reply(Time now, const Packet& packet) {
             on_acknowledged(now, index, psn);
             queue.go_back();
         }
-        raise(now, index,
-              {.type = EventType::nack, .subtype = cores::nack_out_of_sequence, .psn = packet.psn});
+        raise_event(now, index,
+                    {.type = EventType::nack, .subtype = cores::nack_out_of_sequence, .psn = packet.psn});
         break;
     case PacketKind::cnp:
-        raise(now, index, {.type = EventType::cnp, .psn = packet.psn});
+        raise_event(now, index, {.type = EventType::cnp, .psn = packet.psn});
         break;
     default:
-        raise(now, index,
-              packet.has(packet_flag::has_body) ? cores::event_of(probes_->take_answer(packet))
-                                                : cores::Event{.type = EventType::rtt,
-                                                               .first_timestamp = packet.psn,
-                                                               .responder_timestamp = packet.extra,
-                                                               .reply_timestamp = packet.extra});
+        raise_event(now, index, rtt_event(packet));
         break;
     }
     schedule(now, index);
+}
+
+/// A reply's body, if it has one, ends here.
+[[gnu::noinline]] cores::Event Requester::rtt_event(const Packet& reply) {
+    if (reply.has(packet_flag::has_body)) {
+        return cores::event_of(server_.probe_bodies().remove(reply).mapped().answer);
+    }
+    return {.type = EventType::rtt,
+            .first_timestamp = reply.psn,
+            .responder_timestamp = reply.extra,
+            .reply_timestamp = reply.extra};
 }
 
 void Requester::on_acknowledged(Time now, QpIndex index, std::int64_t psn) {
@@ -260,7 +284,7 @@ void Requester::expect_ack(Time now, QpIndex index) {
     if (!std::exchange(qp.timer_runs, true)) timeouts_.add(now + settings_.timeout, index);
 }
 
-void Requester::await_host_call() {
+void Requester::schedule_host_call() {
     const std::vector<TimedCall>& calls = settings_.calls;
     const std::uint32_t host = cluster_.instance().nic_state().host;
     while (next_call_ < calls.size() && !std::ranges::binary_search(calls[next_call_].hosts, host))
@@ -271,7 +295,7 @@ void Requester::await_host_call() {
 void Requester::make_host_call(Time now) {
     const TimedCall& timed = settings_.calls[next_call_++];
     if (timed.image == cluster_.instance().firmware().shared_image()) cluster_.take(now, timed.call);
-    await_host_call();
+    schedule_host_call();
 }
 
 [[gnu::noinline]] void Requester::fire_timer(Time now) {
@@ -282,31 +306,19 @@ void Requester::make_host_call(Time now) {
     }
     Qp& qp = qps_[index];
     qp.timer_runs = qp.deadline > now && qp.deadline != never;
-    // Never further ahead than one timeout, since an ACK can bring a doubled deadline forward again.
+    // The timer is never more than one timeout ahead, since an ACK can bring a doubled deadline forward
+    // again.
     if (qp.timer_runs) timeouts_.add(std::min(qp.deadline, now + settings_.timeout), index);
     if (qp.deadline > now) return;
 
     qp.deadline = never;
     if (qp.closed) return;
     if (qp.retries++ == settings_.retries) throw RetriesExhausted{qp.spec};
-    ++stats_.timeouts;
+    ++server_.counts().timeouts;
     qp.ack_owed_before = 0;
     qp.since_ack_request = settings_.ack_every;
     qp.queue.go_back();
     schedule(now, index);
-}
-
-void Requester::outline(PrefetchList& footprint, Time since) const {
-    footprint.add(*this);
-    if (qps_.size() > most_qps_outlined) return;
-    for (const Qp& qp : qps_) {
-        if (qp.queue.is_drained() && qp.burst.start < since - lately) continue;
-        footprint.add(qp);
-        qp.queue.outline(footprint);
-        footprint.add(flows_[qp.flow]);
-        footprint.add(*index_.find({qp.spec.ends.destination, qp.spec.label}));
-        cluster_.outline(footprint, qp.flow);
-    }
 }
 
 Requester::QpStatus Requester::status(QpIndex index) const {

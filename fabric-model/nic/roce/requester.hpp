@@ -1,3 +1,4 @@
+// The sending half of the RoCE transport. requester.cpp opens with an account of it.
 #pragma once
 
 #include <optional>
@@ -6,7 +7,7 @@
 #include <vector>
 
 #include "cluster/cluster.hpp"
-#include "link/probe_store.hpp"
+#include "engine/scheduled_device.hpp"
 #include "nic/nic_port.hpp"
 #include "nic/nic_settings.hpp"
 #include "nic/qp_spec.hpp"
@@ -21,60 +22,56 @@ struct RetriesExhausted : std::runtime_error {
     QpSpec qp;
 };
 
-/// The sending half of a NIC: reliable QPs, each paced at the rate that the firmware last gave its flow.
-/// It raises the firmware's events and obeys its verdicts, and has no congestion control of its own.
+/// Runs reliable QPs, each paced at the rate that the firmware last gave its flow. It raises the firmware's
+/// events and applies the results, and has no congestion control of its own.
 class Requester {
 public:
-    struct Stats {
-        std::uint64_t data_packets = 0;
-        std::uint64_t retransmitted = 0;
-        std::uint64_t timeouts = 0;
-        std::uint64_t rate_changes = 0;
-    };
-
     struct QpStatus {
         QpSpec spec;
         Rate rate;
-        /// It has data to send, or to have acknowledged.
+        /// A busy QP has data to send, or to have acknowledged.
         bool busy;
-        /// When it will send again if no ACK comes, or `never`.
+        /// The QP goes back at this time if no ACK comes. It is `never` if no ACK is owed.
         Time deadline;
     };
 
-    Requester(const NicSettings& settings, std::span<NicPort> ports, NicClock clock, cores::Cluster& cluster,
-              std::vector<Completion>& completions)
-        : settings_(settings), ports_(ports), clock_(clock), cluster_(cluster), completions_(completions) {}
+    Requester(ScheduledDevice& server, const NicSettings& settings, std::span<NicPort> ports, NicClock clock,
+              cores::Cluster& cluster, std::vector<Completion>& completions)
+        : server_(server),
+          settings_(settings),
+          ports_(ports),
+          clock_(clock),
+          cluster_(cluster),
+          completions_(completions) {}
 
     QpIndex open(const QpSpec& spec);
     void post(Time now, QpIndex index, Bytes size);
-    /// Drops what has not been sent yet. Nothing may be posted afterwards, and no message completes.
+    /// Stops the QP for good. It sends nothing more, and completes no message.
     void close(QpIndex index) { qps_[index].closed = true; }
 
     /// Takes an ACK, NAK, CNP or reply to a probe.
     void on_reply(Time now, const Packet& packet);
     /// Sends one packet of a QP that is due, if there is one. Returns its size on the wire.
     Bytes transmit(Time now, NicPort& port);
-    void obey(Time now, cores::FlowId id, cores::CcResult verdict);
+    /// Gives a flow the rate that a handler returned, and notes its request for a probe.
+    void apply_result(Time now, cores::FlowId id, cores::CcResult result);
 
-    void keep_probes_in(ProbeStore& store) { probes_ = &store; }
     /// Sets a timer for the next of the settings' calls that is for this NIC.
-    void await_host_call();
+    void schedule_host_call();
 
     Time next_timer() const { return timeouts_.next_time(); }
-    /// Throws RetriesExhausted, and FirmwareFault.
+    /// Handles the timer that is due. Throws RetriesExhausted and FirmwareFault.
     void fire_timer(Time now);
 
-    void outline(PrefetchList& footprint, Time since) const;
-
-    const Stats& stats() const { return stats_; }
+    std::uint64_t rate_changes() const { return rate_changes_; }
     std::uint32_t qps() const { return static_cast<std::uint32_t>(qps_.size()); }
     QpStatus status(QpIndex index) const;
 
 private:
     static constexpr QpIndex no_qp = UINT32_MAX;
 
-    /// Where a QP is in its port's queues.
-    enum class Place : std::uint8_t { idle, pacing, due };
+    /// Says which of its port's queues a QP is in.
+    enum class QueueState : std::uint8_t { idle, pacing, due };
 
     struct Burst {
         Time start{};
@@ -88,15 +85,16 @@ private:
         cores::FlowId flow;
         QpIndex next_in_flow;
         std::uint8_t port;
-        Place place = Place::idle;
+        QueueState state = QueueState::idle;
         bool in_burst = false;
         bool timer_runs = false;
         bool closed = false;
         std::uint8_t retries = 0;
         std::uint32_t since_ack_request = 0;
-        /// The one being sent, or the last.
+        /// This is the burst that is being sent, or else the last one.
         Burst burst;
-        /// When the next burst may start, and the time of this QP's live entry in the pacing queue.
+        /// The next burst may start at `release`. The QP's valid entry in the pacing queue is the one at
+        /// `pacing_entry`.
         Time release{};
         Time pacing_entry{};
         /// An ACK is owed for everything before this PSN.
@@ -105,7 +103,7 @@ private:
         SendQueue queue;
     };
 
-    /// What one firmware context governs. Its rate applies to each of its QPs, not to their sum.
+    /// A flow is what one firmware context governs. Its rate applies to each of its QPs, not to their sum.
     struct Flow {
         cores::RateUnits rate;
         std::uint32_t tag;
@@ -117,30 +115,32 @@ private:
     bool can_send(const Qp& qp) const;
     void update_release(Qp& qp) const;
     void schedule(Time now, QpIndex index);
-    void admit_paced(Time now, NicPort& port);
+    void release_paced_qps(Time now, NicPort& port);
     Bytes send_probe(Time now, Qp& qp);
     Bytes send_data(Time now, QpIndex index);
     void end_burst(Time now, QpIndex index);
+    cores::Event rtt_event(const Packet& reply);
     void on_acknowledged(Time now, QpIndex index, std::int64_t psn);
     void make_host_call(Time now);
     void expect_ack(Time now, QpIndex index);
-    void raise(Time now, QpIndex index, cores::Event event);
+    void raise_event(Time now, QpIndex index, cores::Event event);
 
+    ScheduledDevice& server_;
     const NicSettings& settings_;
     std::span<NicPort> ports_;
     NicClock clock_;
     cores::Cluster& cluster_;
     std::vector<Completion>& completions_;
-    std::vector<Qp> qps_;
-    std::vector<Flow> flows_;
+    TrackedVector<Qp> qps_;
+    TrackedVector<Flow> flows_;
     QpMap index_;
-    /// With a context for each destination: from the two ports to the flow.
+    /// With a context for each destination, this maps a pair of ports to their flow.
     QpMap shared_flows_;
     /// `no_qp` stands for the next host call, which spares every packet a look at another queue.
     TimerQueue<QpIndex> timeouts_;
-    Stats stats_;
+    std::uint64_t rate_changes_ = 0;
     std::size_t next_call_ = 0;
-    ProbeStore* probes_ = nullptr;
+    std::uint32_t next_probe_number_ = 0;
 };
 
 }  // namespace pcclab::fabric

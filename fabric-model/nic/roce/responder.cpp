@@ -1,16 +1,28 @@
+// The responder of a reliable RoCE connection, which is the notification point of congestion control.
+//
+// CNPs. A data packet that a switch has marked makes a CNP for its QP: see on_mark() and send_cnp(). A QP
+// gets at most one in each `cnp_interval`, and marks that come meanwhile share the next. With `mark_echo =
+// "ack"` the mark goes back as a flag on an ACK instead.
+//
+// Order. The packet with the expected PSN is delivered, and is acknowledged if it asks for that. A duplicate
+// is acknowledged again. A packet that comes early shows a gap. Go-back-N throws it away and sends a NAK for
+// the expected PSN; selective repeat keeps it and sends a NAK for just the missing ones. With `reorder_wait`,
+// early packets are kept either way, and a gap is reported only once it has lasted that long.
+//
+// Probes. A probe is answered at once, with the time of its arrival.
 #include "nic/roce/responder.hpp"
 
 namespace pcclab::fabric {
 namespace {
 
-Packet make_reply(PacketKind kind, EndpointPair request, QpLabel label, Priority priority, Bytes size) {
-    return make_packet(kind, {request.destination, request.source}, label, priority,
+Packet make_reply(PacketKind kind, EndpointPair request, QpLabel label, Priority qp_priority, Bytes size) {
+    return make_packet(kind, {request.destination, request.source}, label, priority_for(kind, qp_priority),
                        static_cast<std::uint32_t>(size.count()));
 }
 
 }  // namespace
 
-QpIndex Responder::find(const Packet& packet) {
+QpIndex Responder::find_or_add(const Packet& packet) {
     const auto found = index_.find({packet.ends().source, packet.label()});
     return found != index_.end() ? found->second : add(packet);
 }
@@ -24,7 +36,7 @@ QpIndex Responder::find(const Packet& packet) {
 }
 
 void Responder::on_data(Time now, const Packet& packet) {
-    const QpIndex index = find(packet);
+    const QpIndex index = find_or_add(packet);
     Qp& qp = qps_[index];
     const std::int64_t psn = widen_psn(packet.psn, qp.expected);
     const bool echoes = packet.has(packet_flag::marked) && settings_.mark_echo == MarkEcho::ack;
@@ -32,7 +44,7 @@ void Responder::on_data(Time now, const Packet& packet) {
 
     bool wants_ack = echoes;
     if (psn == qp.expected) [[likely]] {
-        place(now, qp, packet);
+        count_payload(now, qp, packet);
         wants_ack |= deliver(now, qp, {true, packet.flags});
         if (qp.gaps) [[unlikely]] {
             wants_ack |= deliver_early(now, qp);
@@ -40,33 +52,33 @@ void Responder::on_data(Time now, const Packet& packet) {
     } else if (psn > qp.expected) {
         on_gap(now, index, psn, packet);
     } else {
-        // A duplicate: the sender has missed an ACK.
+        // A duplicate shows that the sender has missed an ACK.
         wants_ack = true;
     }
     if (wants_ack) acknowledge(qp, PacketKind::ack, qp.expected, 0, echoes ? packet_flag::marked : 0);
-    if (echoes) ++cnps_;
+    if (echoes) ++counts_.cnp;
 }
 
 /// Payload counts when it is first kept, in order or not. Counted as holes close, it would outrun the link.
-void Responder::place(Time now, Qp& qp, const Packet& packet) {
+void Responder::count_payload(Time now, Qp& qp, const Packet& packet) {
     const Bytes payload = packet.size() - settings_.header;
     qp.received = {qp.received.payload + payload, now};
     if (!qp.label.signals()) delivered_by_group_[qp.label.group()] += payload;
 }
 
-/// Returns whether the packet asks for an ACK.
-bool Responder::deliver(Time now, Qp& qp, Held packet) {
+/// Delivers the expected packet, and returns whether it asks for an ACK.
+bool Responder::deliver(Time now, Qp& qp, EarlyPacket packet) {
     ++qp.expected;
     last_delivery_ = now;
     if ((packet.flags & packet_flag::ends_message) != 0) completions_.push_back({false, qp.ends, qp.label});
     return (packet.flags & packet_flag::ack_request) != 0;
 }
 
-/// The hole at the front has just been filled. Delivers what waited behind it.
+/// Delivers what waited behind the hole that has just been filled. Returns whether any of it asks for an ACK.
 [[gnu::noinline]] bool Responder::deliver_early(Time now, Qp& qp) {
     qp.gaps->last_nak = -never / 2;
     if (!qp.gaps->early || qp.gaps->early->empty()) return false;
-    std::deque<Held>& early = *qp.gaps->early;
+    std::deque<EarlyPacket>& early = *qp.gaps->early;
     bool wants_ack = false;
     for (early.pop_front(); !early.empty() && early.front().present; early.pop_front()) {
         wants_ack |= deliver(now, qp, early.front());
@@ -89,13 +101,13 @@ bool Responder::deliver(Time now, Qp& qp, Held packet) {
         return;
     }
 
-    if (!gaps.early) gaps.early = std::make_unique<std::deque<Held>>();
-    std::deque<Held>& early = *gaps.early;
+    if (!gaps.early) gaps.early = std::make_unique<std::deque<EarlyPacket>>();
+    std::deque<EarlyPacket>& early = *gaps.early;
     const std::int64_t unseen = qp.expected + std::ssize(early);
     if (psn > unseen && !waits) acknowledge(qp, PacketKind::nak, unseen, psn - unseen);
     if (psn >= unseen) early.resize(static_cast<std::size_t>(psn - qp.expected + 1));
-    Held& slot = early[static_cast<std::size_t>(psn - qp.expected)];
-    if (!slot.present) place(now, qp, packet);
+    EarlyPacket& slot = early[static_cast<std::size_t>(psn - qp.expected)];
+    if (!slot.present) count_payload(now, qp, packet);
     slot = {true, packet.flags};
     if (!gaps.timer_runs) start_gap_timer(now, index);
 }
@@ -108,10 +120,10 @@ void Responder::start_gap_timer(Time now, QpIndex index) {
                 {TimerKind::gap, index});
 }
 
-void Responder::ask_for_holes(Time now, QpIndex index) {
+void Responder::nak_holes(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     qp.gaps->timer_runs = false;
-    const std::deque<Held>& early = *qp.gaps->early;
+    const std::deque<EarlyPacket>& early = *qp.gaps->early;
     const auto is_hole = [&](std::int64_t psn) {
         return psn < qp.gaps->overdue_before && !early[static_cast<std::size_t>(psn - qp.expected)].present;
     };
@@ -125,8 +137,8 @@ void Responder::ask_for_holes(Time now, QpIndex index) {
             if (psn > first) acknowledge(qp, PacketKind::nak, first, psn - first);
         }
     }
-    // Packets that came meanwhile have not had their turn. With none, the next to come starts the timer
-    // again, and the sender's own timeout covers the case that none does.
+    // Holes that opened since the timer was set need a timer of their own. If there are none, the next early
+    // packet starts it again, and the sender's timeout covers the case that none comes.
     if (!early.empty() && qp.expected + std::ssize(early) > qp.gaps->overdue_before)
         start_gap_timer(now, index);
 }
@@ -146,10 +158,10 @@ void Responder::ask_for_holes(Time now, QpIndex index) {
 }
 
 void Responder::send_cnp(const Qp& qp) {
-    Packet cnp = make_reply(PacketKind::cnp, qp.ends, qp.label, control_priority, settings_.cnp_size);
+    Packet cnp = make_reply(PacketKind::cnp, qp.ends, qp.label, qp.priority, settings_.cnp_size);
     cnp.psn = static_cast<std::uint32_t>(qp.expected);
-    reply(cnp);
-    ++cnps_;
+    queue_reply(cnp);
+    ++counts_.cnp;
 }
 
 void Responder::set_cnp_storm(Time now, Time interval) {
@@ -176,7 +188,7 @@ void Responder::send_storm_cnp(Time now) {
         send_cnp(qps_[index]);
         break;
     case TimerKind::gap:
-        ask_for_holes(now, index);
+        nak_holes(now, index);
         break;
     case TimerKind::storm:
         send_storm_cnp(now);
@@ -185,12 +197,12 @@ void Responder::send_storm_cnp(Time now) {
 }
 
 void Responder::on_probe(Time now, const Packet& packet) {
-    Packet answer = make_reply(PacketKind::probe_reply, packet.ends(), packet.label(), control_priority,
+    Packet answer = make_reply(PacketKind::probe_reply, packet.ends(), packet.label(), packet.priority,
                                settings_.cnp_size);
     answer.flags = packet.flags;
     answer.psn = packet.psn;
     answer.extra = clock_.read(now);
-    reply(answer);
+    queue_reply(answer);
 }
 
 void Responder::acknowledge(const Qp& qp, PacketKind kind, std::int64_t psn, std::int64_t missing,
@@ -200,29 +212,17 @@ void Responder::acknowledge(const Qp& qp, PacketKind kind, std::int64_t psn, std
     ack.flags = flags;
     ack.psn = static_cast<std::uint32_t>(psn);
     ack.extra = static_cast<std::uint32_t>(missing);
-    reply(ack);
+    queue_reply(ack);
 }
 
-void Responder::reply(const Packet& packet) {
+void Responder::queue_reply(const Packet& packet) {
     const Priority queue = settings_.ack_class == AckClass::unpaused ? control_priority : packet.priority;
     ports_[packet.source - ports_[0].endpoint].replies.push(queue, packet);
 }
 
-void Responder::outline(PrefetchList& footprint, Time since) const {
-    footprint.add(*this);
-    if (qps_.size() > most_qps_outlined) return;
-    for (const auto& entry : index_) {
-        const Qp& qp = qps_[entry.second];
-        if (qp.received.last < since - lately) continue;
-        footprint.add(entry);
-        footprint.add(qp);
-        footprint.add(delivered_by_group_[qp.label.group()]);
-    }
-}
-
-Received Responder::received(QpKey key) const {
+ReceivedPayload Responder::received(QpKey key) const {
     const auto found = index_.find(key);
-    return found == index_.end() ? Received{} : qps_[found->second].received;
+    return found == index_.end() ? ReceivedPayload{} : qps_[found->second].received;
 }
 
 }  // namespace pcclab::fabric

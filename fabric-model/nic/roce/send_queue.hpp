@@ -1,15 +1,18 @@
+// The sender's record of one RoCE QP.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <utility>
 
+#include <cassert>
 #include "support/ring_queue.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::fabric {
 
-/// One QP's messages, cut into packets: what is acknowledged, what is out, and what goes next.
+/// Cuts a QP's messages into packets, and knows which are acknowledged, which are under way and which goes
+/// next.
 class SendQueue {
 public:
     struct Segment {
@@ -33,6 +36,7 @@ public:
     std::int64_t packets_out() const { return next_ - acknowledged_; }
 
     Segment take(Bytes mtu) {
+        assert(has_work() && "a packet must be waiting");
         const bool fills_hole = has_holes();
         const std::int64_t psn = fills_hole ? take_from_hole() : next_++;
         const Message& message = messages_[fills_hole ? message_with(psn) : cursor_];
@@ -42,7 +46,7 @@ public:
         return {psn, is_last ? message.last_payload : mtu, is_last, psn < highest};
     }
 
-    /// Everything before `psn` has arrived. Returns how many messages that completes.
+    /// Notes that everything before `psn` has arrived. Returns how many messages that completes.
     std::uint32_t acknowledge(std::int64_t psn) {
         acknowledged_ = std::max(acknowledged_, psn);
         std::uint32_t completed = 0;
@@ -66,11 +70,6 @@ public:
         const std::int64_t end = std::min(first + count, next_);
         if (first < end) holes_.push({first, end});
         drop_filled_holes();
-    }
-
-    void outline(PrefetchList& footprint) const {
-        for (std::uint32_t i = 0; i < std::min(messages_.capacity(), 8U); i += 3)
-            footprint.add(messages_[cursor_ + i]);
     }
 
 private:
@@ -108,7 +107,7 @@ private:
     std::int64_t next_ = 0;
     std::int64_t highest_ = 0;
     std::int64_t posted_ = 0;
-    /// The message that holds `next_`.
+    /// This is the index of the message that holds `next_`.
     std::uint32_t cursor_ = 0;
     RingQueue<Message> messages_;
     RingQueue<Hole> holes_;

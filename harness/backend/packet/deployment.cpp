@@ -32,11 +32,11 @@ Deployment::Deployment(const Scenario& scenario, fabric::ThreadOptions threading
     }
 }
 
-fabric::Received Deployment::received(const PacketTransport::SendQp& strand) const {
-    if (!strand.spec) return {strand.delivered, strand.last_completion};
-    return fabric_.nic_at(strand.spec->ends.destination)
+fabric::ReceivedPayload Deployment::received(const PacketTransport::SendQp& send_qp) const {
+    if (!send_qp.spec) return {send_qp.delivered, send_qp.last_completion};
+    return fabric_.nic_at(send_qp.spec->ends.destination)
         .responder()
-        .received({strand.spec->ends.source, strand.spec->label});
+        .received({send_qp.spec->ends.source, send_qp.spec->label});
 }
 
 }  // namespace pcclab

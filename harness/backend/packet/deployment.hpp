@@ -1,3 +1,4 @@
+// A scenario's jobs, placed on a fabric that is ready to run.
 #pragma once
 
 #include <deque>
@@ -9,17 +10,16 @@
 
 namespace pcclab {
 
-/// A scenario's jobs, placed on a fabric that is ready to run.
 class Deployment {
 public:
-    /// One server's software. It tells the server when its last agent has finished.
+    /// Holds one server's software, and tells the server when its last agent has finished.
     struct Node final : Waiter {
         Node(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario)
             : transport(server, planner, scenario) {}
         void resume(std::uint32_t token) override;
 
         PacketTransport transport;
-        /// Each with its job's index.
+        /// Each agent comes with its job's index.
         std::vector<std::pair<std::uint32_t, std::unique_ptr<Agent>>> agents;
         std::size_t finished = 0;
     };
@@ -33,8 +33,9 @@ public:
     const std::deque<Node>& nodes() const { return nodes_; }
     const std::vector<const fabric::Nic*>& nics() const { return nics_; }
 
-    /// Payload that has reached the other end in order. Reads that end's state, so it is for between windows.
-    fabric::Received received(const PacketTransport::SendQp& strand) const;
+    /// Returns the payload that has reached the QP's other end. It reads that end's state, so call it only
+    /// between windows.
+    fabric::ReceivedPayload received(const PacketTransport::SendQp& send_qp) const;
 
 private:
     const Scenario& scenario_;

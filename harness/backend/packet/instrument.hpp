@@ -1,3 +1,4 @@
+// The interface of tools that watch a packet run, such as captures and the profiler.
 #pragma once
 
 #include <functional>
@@ -10,15 +11,15 @@ namespace pcclab {
 class Deployment;
 struct RunRecord;
 
-/// A tool that is attached to a packet run before its first window. It changes no result. The run then takes
-/// one thread.
+/// An instrument is attached before the first window, and changes no result. A run that has one takes one
+/// thread.
 class Instrument : public fabric::Observer {
 public:
     virtual ~Instrument() = default;
 
     Time next_visit() const override { return never; }
     void visit(Time /*now*/) override {}
-    /// Adds what it saw, once the record is otherwise whole.
+    /// Adds what the instrument saw, once the record is otherwise complete.
     virtual void finish(RunRecord& /*record*/) {}
 };
 

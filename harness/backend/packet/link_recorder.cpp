@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t most_values = 100'000;
 
 std::uint8_t percent(Time part, Time whole) {
-    // Rounded up, so that a trickle differs from nothing.
+    // The share is rounded up, so that a trickle differs from nothing.
     return static_cast<std::uint8_t>(std::min(100.0, std::ceil(100 * to_seconds(part) / to_seconds(whole))));
 }
 

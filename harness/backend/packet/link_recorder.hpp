@@ -1,3 +1,4 @@
+// Records the load on every link, for the report's map.
 #pragma once
 
 #include <vector>
@@ -25,14 +26,14 @@ private:
     };
     struct Sample {
         Time time;
-        /// By PortId.
+        /// These are indexed by PortId.
         std::vector<Totals> ports;
     };
 
     const fabric::Fabric& fabric_;
     Time interval_;
     std::size_t most_intervals_;
-    /// The first is the start.
+    /// The first sample stands for the start of the run.
     std::vector<Sample> samples_;
 };
 

@@ -7,7 +7,7 @@
 namespace pcclab {
 namespace {
 
-// Measured as the slopes of peak memory; docs/performance.md has the method.
+// These are the measured slopes of peak memory; docs/performance.md has the method.
 constexpr double bytes_for_port = 5500;
 constexpr double bytes_for_nic = 3000;
 constexpr double bytes_for_qp = 650;

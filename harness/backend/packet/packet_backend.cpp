@@ -1,8 +1,8 @@
 #include "backend/packet/packet_backend.hpp"
 
 #include "backend/common/outcomes.hpp"
+#include "backend/packet/hpcc_queue_sampler.hpp"
 #include "backend/packet/memory_estimate.hpp"
-#include "backend/packet/queue_watch.hpp"
 #include "backend/packet/recorder.hpp"
 #include "backend/packet/stats_collector.hpp"
 #include "fabric/fault_timetable.hpp"
@@ -13,8 +13,8 @@
 namespace pcclab {
 namespace {
 
-/// With fewer ports each, threads spend more on handing packets to each other than they save.
-fabric::ThreadOptions sharing_for(const Scenario& scenario, const PacketOptions& options) {
+/// Each thread needs enough ports, or it spends more on handing packets to the others than it saves.
+fabric::ThreadOptions thread_options_for(const Scenario& scenario, const PacketOptions& options) {
     constexpr std::size_t ports_for_each = 192;
     if (options.threading) return *options.threading;
     if (scenario.threads != 0) return {scenario.threads};
@@ -27,22 +27,21 @@ fabric::ThreadOptions sharing_for(const Scenario& scenario, const PacketOptions&
 
 RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
     runs_that_fit(scenario, available_memory());
-    return_large_blocks();
-    Deployment deployment{scenario, sharing_for(scenario, options)};
+    Deployment deployment{scenario, thread_options_for(scenario, options)};
     fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};
     Recorder recorder{deployment, options.watcher};
-    StatsCollector tally{deployment};
-    QueueWatch queues{deployment.fabric(), scenario.hpcc};
+    StatsCollector statistics{deployment};
+    HpccQueueSampler queues{deployment.fabric(), scenario.hpcc};
 
     fabric::RunLimits limits{
         .duration = scenario.duration, .stall_after = scenario.stall_after, .window = options.window};
     if (options.progress) {
-        limits.go_on = [&, done = ShareDone{scenario}](Time now) {
+        limits.keep_running = [&, done = ShareDone{scenario}](Time now) {
             return options.progress(now, done(now, recorder.delivered()));
         };
     }
 
-    std::vector<fabric::Observer*> observers{&faults, &recorder, &tally, &queues};
+    std::vector<fabric::Observer*> observers{&faults, &recorder, &statistics, &queues};
     std::vector<std::unique_ptr<Instrument>> instruments;
     if (auto cores = attach_rtl_cores(deployment, scenario.core, options.waves)) {
         instruments.push_back(std::move(cores));
@@ -57,7 +56,7 @@ RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
     fabric::Run run{deployment.fabric(), limits, observers};
     options.kernel(run);
 
-    RunRecord record = tally.gather(run.ending());
+    RunRecord record = statistics.gather(run.ending());
     record.series = recorder.finish(run.now());
     record.queue_census = queues.finish();
     for (const auto& instrument : instruments) instrument->finish(record);

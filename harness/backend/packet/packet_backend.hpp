@@ -1,3 +1,4 @@
+// The packet back end, which simulates every packet and runs the firmware on every NIC.
 #pragma once
 
 #include <functional>
@@ -13,21 +14,21 @@
 namespace pcclab {
 
 struct PacketOptions {
-    fabric::Kernel kernel = fabric::run_on_systemc;
-    /// Called often, with the simulated time and the share of the run that is done. Returning false
-    /// interrupts it.
+    fabric::Kernel kernel = fabric::run_on_systemc_if_unused;
+    /// This is called often, with the simulated time and the share of the run that is done. Returning false
+    /// interrupts the run.
     std::function<bool(Time, double)> progress;
     std::vector<InstrumentMaker> instruments;
     SeriesWatcher watcher;
     WaveRequest waves;
-    /// Where the scenario does not say how many. By default one for each core.
+    /// This limits the threads if the scenario does not say how many. The default is one for each core.
     std::optional<std::size_t> most_threads;
-    /// For tests, since neither changes a result.
+    /// Tests set these two, to check that neither changes a result.
     Time window = never;
     std::optional<fabric::ThreadOptions> threading;
 };
 
-/// Simulates every packet, with the firmware on every NIC. Throws InputError if that would not fit in memory.
+/// Throws InputError if the run would not fit in memory.
 RunRecord run_packets(const Scenario& scenario, const PacketOptions& options = {});
 
 }  // namespace pcclab

@@ -26,7 +26,7 @@ double count_of(Bytes size) {
 }  // namespace
 
 std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment) {
-    // By algorithm first, since thousands of NICs share a few.
+    // Counters are summed by algorithm first, since thousands of NICs share a few algorithms.
     std::map<const cores::Algorithm*, std::vector<std::uint64_t>> by_algorithm;
     auto last = by_algorithm.end();
     for (const Nic* nic : deployment.nics()) {
@@ -79,7 +79,7 @@ void Recorder::sample(Time now) {
     times_.push_back(now);
 }
 
-/// The first flows of each job to start, taking one from each server in turn.
+/// Picks the first flows of each job to start, taking one from each server in turn.
 void Recorder::follow_more() {
     for (bool more = std::ranges::max(to_follow_) != 0; std::exchange(more, false);) {
         for (std::size_t node = 0; node < looked_at_.size(); ++node) {
@@ -98,19 +98,21 @@ void Recorder::follow_more() {
 }
 
 void Recorder::sample_flows() {
-    for (Followed& flow : followed_) {
-        const PacketTransport::SendQp& strand =
-            deployment_.nodes()[flow.node].transport.strands()[flow.strand];
+    for (FollowedFlow& flow : followed_) {
+        const PacketTransport::SendQp& send_qp =
+            deployment_.nodes()[flow.node].transport.strands()[flow.send_qp];
         const Requester::QpStatus status =
-            deployment_.fabric().nic_at(strand.spec->ends.source).requester().status(strand.handle.index);
+            deployment_.fabric().nic_at(send_qp.spec->ends.source).requester().status(send_qp.handle.index);
         flow.rate.sample(times_.size(), status.busy ? status.rate.gbps() : NAN);
-        flow.goodput.sample(times_.size(), count_of(deployment_.received(strand).payload));
+        flow.goodput.sample(times_.size(), count_of(deployment_.received(send_qp).payload));
     }
 }
 
 void Recorder::sample_ports(Time now, std::span<double> totals) {
     for (const Device* device : deployment_.fabric().devices()) {
-        totals[drops] += static_cast<double>(device->losses().packets);
+        totals[marks] += static_cast<double>(device->counts().ecn_marked);
+        totals[cnps] += static_cast<double>(device->counts().cnp);
+        totals[drops] += static_cast<double>(device->counts().dropped);
         PortId id = device->first_port();
         for (const Port& port : device->ports()) {
             if (port.pauses() != 0) paused_[id].sample(times_.size(), to_seconds(port.paused_time(now)));
@@ -119,7 +121,6 @@ void Recorder::sample_ports(Time now, std::span<double> totals) {
         }
     }
     for (const auto& one : deployment_.fabric().switches()) {
-        totals[marks] += static_cast<double>(one->marks());
         for (std::uint32_t port = 0; port < one->ports().size(); ++port) {
             queues_[one->first_port() + port].sample(times_.size(), count_of(one->meter(port).take_peak()));
         }
@@ -131,12 +132,10 @@ void Recorder::sample_nics(Time now, std::span<double> totals) {
     Time busiest{};
     for (std::size_t i = 0; i < busy_before_.size(); ++i) {
         const Nic& nic = *deployment_.nics()[i];
-        const std::vector<Bytes>& delivered = nic.responder().delivered_by_group();
+        const std::span<const Bytes> delivered = nic.responder().delivered_by_group();
         for (std::size_t job = 0; job < delivered.size(); ++job) by_job[job] += delivered[job];
         const cores::ClusterStats& stats = nic.cluster().stats();
         const Time busy_now = nic.cluster().busy_time(now);
-        totals[cnps] += static_cast<double>(nic.responder().cnps());
-        totals[drops] += static_cast<double>(nic.losses().packets);
         totals[events] += static_cast<double>(
             std::accumulate(stats.handled.begin(), stats.handled.end(), std::uint64_t{0}));
         totals[events_merged] += static_cast<double>(stats.merged);
@@ -157,7 +156,7 @@ void Recorder::halve() {
     for (std::vector<Track>* tracks : {&jobs_, &queues_, &paused_, &totals_}) {
         std::ranges::for_each(*tracks, &Track::halve);
     }
-    for (Followed& flow : followed_) {
+    for (FollowedFlow& flow : followed_) {
         flow.rate.halve();
         flow.goodput.halve();
     }
@@ -197,13 +196,14 @@ void Recorder::add_flow_panels(Series& series) const {
     }
     Panel rates{"flow_rate", "Rate that the firmware sets, for the first flows", "Gb/s"};
     Panel flows{"flow_goodput", "Goodput of those flows", "Gb/s"};
-    for (const Followed& flow : followed_) {
-        const PacketTransport::SendQp& strand =
-            deployment_.nodes()[flow.node].transport.strands()[flow.strand];
-        const Connection& connection = strand.connection;
-        const std::string name = fmt::format(
-            "{} {}→{} #{}", jobs[connection.job]->header().name, connection.from, connection.to,
-            connection.one_sided ? connection.id : connection.id % max_channels * connection.qps + strand.qp);
+    for (const FollowedFlow& flow : followed_) {
+        const PacketTransport::SendQp& send_qp =
+            deployment_.nodes()[flow.node].transport.strands()[flow.send_qp];
+        const Connection& connection = send_qp.connection;
+        const std::string name =
+            fmt::format("{} {}→{} #{}", jobs[connection.job]->header().name, connection.from, connection.to,
+                        connection.one_sided ? connection.id
+                                             : connection.id % max_channels * connection.qps + send_qp.qp);
         rates.lines.push_back(line(flow.rate, name, 1));
         flows.lines.push_back(line(flow.goodput, name, bytes_to_gigabits));
     }

@@ -1,3 +1,4 @@
+// Records the time series that a report plots.
 #pragma once
 
 #include <map>
@@ -10,8 +11,8 @@
 
 namespace pcclab {
 
-/// Samples the time series. Whenever its samples run out it doubles the interval, so its memory does not grow
-/// with the run, and it need not know the run's length.
+/// Whenever the recorder runs out of samples it doubles the interval, so its memory does not grow with the
+/// run, and it need not know the run's length.
 class Recorder final : public fabric::Observer {
 public:
     explicit Recorder(Deployment& deployment, SeriesWatcher watcher = {});
@@ -21,20 +22,20 @@ public:
     }
     void visit(Time now) override;
 
-    /// Payload delivered between servers, as of the last sample.
+    /// Returns the payload that was delivered between servers, as of the last sample.
     double delivered() const { return delivered_; }
     /// Takes a last sample if `end` lies past the latest.
     Series finish(Time end);
 
 private:
-    struct Followed {
+    struct FollowedFlow {
         std::size_t node;
-        std::size_t strand;
+        std::size_t send_qp;
         Track rate{Track::Kind::level};
         Track goodput{Track::Kind::total};
     };
 
-    /// Indexes into `totals_`.
+    /// These are the indices of `totals_`.
     enum Total : std::uint8_t {
         marks,
         cnps,
@@ -70,11 +71,12 @@ private:
     double delivered_ = 0;
 
     std::vector<Track> jobs_;
-    std::vector<Followed> followed_;
-    /// How many more flows of each job to follow, and how far each node's strands have been looked through.
+    std::vector<FollowedFlow> followed_;
+    /// These hold how many more flows of each job to follow, and how far each node's QPs have been looked
+    /// through.
     std::vector<std::size_t> to_follow_;
     std::vector<std::size_t> looked_at_;
-    /// By PortId.
+    /// These two are indexed by PortId.
     std::vector<Track> queues_;
     std::vector<Track> paused_;
     std::vector<Track> totals_;
@@ -84,7 +86,7 @@ private:
     LinkRecorder links_;
 };
 
-/// The firmware's counters by name, summed over all NICs.
+/// Returns the firmware's counters by name, summed over all NICs.
 std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment);
 
 }  // namespace pcclab

@@ -28,14 +28,17 @@ void StatsCollector::visit(Time now) {
         meter.restart(now);
     }
     for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
-        for (const auto& strand : deployment_.nodes()[node].transport.strands()) {
-            delivered_before_[node].push_back(deployment_.received(strand).payload);
+        for (const auto& send_qp : deployment_.nodes()[node].transport.strands()) {
+            delivered_before_[node].push_back(deployment_.received(send_qp).payload);
         }
     }
 }
 
 RunRecord StatsCollector::gather(const Ending& ending) const {
-    RunRecord record{.ending = ending, .measure_from = from_, .ledger = deployment_.fabric().ledger()};
+    RunRecord record{.ending = ending,
+                     .measure_from = from_,
+                     .packets = deployment_.fabric().packet_counts(),
+                     .ledger = deployment_.fabric().byte_totals()};
     gather_jobs(record);
     gather_flows(record);
     gather_ports(record);
@@ -52,25 +55,25 @@ void StatsCollector::gather_jobs(RunRecord& record) const {
     conclude_jobs(deployment_.scenario(), record);
 }
 
-FlowRecord StatsCollector::flow_of(const PacketTransport::SendQp& strand, const RunRecord& record) const {
+FlowRecord StatsCollector::flow_of(const PacketTransport::SendQp& send_qp, const RunRecord& record) const {
     const Scenario& scenario = deployment_.scenario();
-    const Connection& connection = strand.connection;
-    FlowRecord flow{connection.job, connection.id, strand.qp,        connection.from,
-                    connection.to,  strand.posted, strand.first_post};
+    const Connection& connection = send_qp.connection;
+    FlowRecord flow{connection.job, connection.id,  send_qp.qp,        connection.from,
+                    connection.to,  send_qp.posted, send_qp.first_post};
     if (connection.one_sided) flow.size = scenario.jobs[connection.job]->flows()[connection.id].size;
     // A collective's QP may be given more at any time until its job ends.
     const bool has_all =
-        connection.one_sided ? strand.posted == flow.size : record.jobs[connection.job].finish != never;
-    const Received received = deployment_.received(strand);
+        connection.one_sided ? send_qp.posted == flow.size : record.jobs[connection.job].finish != never;
+    const ReceivedPayload received = deployment_.received(send_qp);
     flow.measured = flow.delivered = received.payload;
-    const bool ran_its_time = strand.closed && flow.delivered != Bytes{};
-    if (ran_its_time || (has_all && strand.messages_completed == strand.messages_posted)) {
+    const bool ran_its_time = send_qp.closed && flow.delivered != Bytes{};
+    if (ran_its_time || (has_all && send_qp.messages_completed == send_qp.messages_posted)) {
         // What a stopped flow had in the queues arrives after it has stopped.
-        flow.finish = std::max(strand.last_completion, received.last);
+        flow.finish = std::max(send_qp.last_completion, received.last);
     }
 
     set_ideal_time(scenario, flow,
-                   strand.spec ? std::optional{deployment_.planner().path(*strand.spec)} : std::nullopt);
+                   send_qp.spec ? std::optional{deployment_.planner().path(*send_qp.spec)} : std::nullopt);
     return flow;
 }
 
@@ -109,7 +112,6 @@ void StatsCollector::gather_ports(RunRecord& record) const {
                        .first_pause = port.first_pause(),
                        .pause_log = port.pause_log()});
         out.all_paused = before.paused + out.paused;
-        record.packets.hops += port.packets_sent();
         if (id < fabric.wiring().endpoints()) continue;
         const Switch& owner = fabric.switch_at(id);
         const QueueMeter& meter = owner.meter(fabric.local(id));
@@ -119,32 +121,23 @@ void StatsCollector::gather_ports(RunRecord& record) const {
         out.peak_queue = std::max(before.peak_queue, out.max_queue);
         out.nearest_to_pause = owner.nearest_to_pause(fabric.local(id));
     }
-    for (const Device* device : fabric.devices()) record.packets.dropped += device->losses().packets;
-    for (const auto& one : fabric.switches()) record.packets.ecn_marked += one->marks();
 }
 
 void StatsCollector::gather_nics(RunRecord& record) const {
     FirmwareCounts& firmware = record.firmware;
+    cores::ClusterStats events;
     for (const Nic* nic : deployment_.nics()) {
-        const Requester::Stats& sent = nic->requester().stats();
-        record.packets.data += sent.data_packets;
-        record.packets.retransmitted += sent.retransmitted;
-        record.packets.timeouts += sent.timeouts;
-        record.packets.cnp += nic->responder().cnps();
-        record.packets.dropped += nic->losses().packets;
-
         const cores::Cluster& cluster = nic->cluster();
-        for (std::size_t type = 0; type < firmware.events.size(); ++type) {
-            firmware.events[type] += cluster.stats().handled[type];
-        }
-        firmware.merged += cluster.stats().merged;
-        firmware.dropped += cluster.stats().dropped;
+        events += cluster.stats();
         firmware.instructions += cluster.instance().nic_state().instructions;
         firmware.cycles += cluster.instance().nic_state().cycles;
-        firmware.rate_changes += sent.rate_changes;
+        firmware.rate_changes += nic->requester().rate_changes();
         firmware.busiest = std::max(firmware.busiest, cluster.busy_time(record.ending.time));
         firmware.saturated = std::max(firmware.saturated, cluster.saturated_time(record.ending.time));
     }
+    firmware.events = events.handled;
+    firmware.merged = events.merged;
+    firmware.dropped = events.dropped;
 }
 
 }  // namespace pcclab

@@ -1,3 +1,4 @@
+// Turns the devices' statistics into a run's record.
 #pragma once
 
 #include "backend/packet/deployment.hpp"
@@ -15,13 +16,13 @@ public:
     Time next_visit() const override { return noted_ ? never : from_; }
     void visit(Time now) override;
 
-    /// All but the series and the queue census.
+    /// Fills in all of the record but the series and the queue census.
     RunRecord gather(const fabric::Ending& ending) const;
 
 private:
     void gather_jobs(RunRecord& record) const;
     void gather_flows(RunRecord& record) const;
-    FlowRecord flow_of(const PacketTransport::SendQp& strand, const RunRecord& record) const;
+    FlowRecord flow_of(const PacketTransport::SendQp& send_qp, const RunRecord& record) const;
     void gather_ports(RunRecord& record) const;
     void gather_nics(RunRecord& record) const;
 
@@ -29,7 +30,7 @@ private:
     Time from_;
     bool noted_ = false;
     std::vector<PortRecord> ports_before_;
-    /// By node and strand.
+    /// This is indexed by node and then by sending QP.
     std::vector<std::vector<Bytes>> delivered_before_;
 };
 

@@ -21,29 +21,29 @@ using namespace fabric;
 
 constexpr Bytes largest_captures = 1_GB;
 
-struct Heard {
+struct CapturedFrame {
     Time time;
     Packet packet;
     FrameHop hop;
-    /// For a pause frame: what the one before it paused.
+    /// For a pause frame, these are the priorities that the one before it paused.
     PriorityMask paused_before;
 };
 
-/// One direction of a link. It keeps the first frames from a given time on.
-class Listener final : public Tap {
+/// Watches one direction of a link, and keeps the first frames from a given time on.
+class LinkTap final : public Tap {
 public:
     /// A frame passes the capturing port `delay` after it leaves its sender.
-    Listener(FrameHop hop, Time delay, Time from, std::size_t most)
+    LinkTap(FrameHop hop, Time delay, Time from, std::size_t most)
         : hop_(hop), delay_(delay), from_(from), most_(most) {}
 
-    void hear(Time start, const Packet& packet) override {
+    void on_send(Time start, const Packet& packet) override {
         // Ethernet has no credits.
-        if (packet.kind != PacketKind::credit && start + delay_ >= from_ && heard_.size() < most_) {
-            heard_.push_back({start + delay_, packet, hop_, paused_});
+        if (packet.kind != PacketKind::credit && start + delay_ >= from_ && captured_.size() < most_) {
+            captured_.push_back({start + delay_, packet, hop_, paused_});
         }
         if (packet.kind == PacketKind::pause) paused_ = static_cast<PriorityMask>(packet.extra);
     }
-    const std::vector<Heard>& heard() const { return heard_; }
+    const std::vector<CapturedFrame>& captured() const { return captured_; }
 
 private:
     FrameHop hop_;
@@ -51,19 +51,19 @@ private:
     Time from_;
     std::size_t most_;
     PriorityMask paused_ = 0;
-    std::vector<Heard> heard_;
+    std::vector<CapturedFrame> captured_;
 };
 
 /// A packet says only whether it ends a message. Where messages start, and how long they are, is worked out
-/// from the ends that were heard.
-class Messages {
+/// from the ends that were captured.
+class MessageBounds {
 public:
-    Messages(std::span<const Heard> frames, const NicSettings& nic) : nic_(nic) {
-        for (const Heard& frame : frames) {
+    MessageBounds(std::span<const CapturedFrame> frames, const NicSettings& nic) : nic_(nic) {
+        for (const CapturedFrame& frame : frames) {
             const Packet& packet = frame.packet;
             if (packet.kind != PacketKind::data) continue;
             Qp& qp = qps_[{packet.ends().source, qp_number(packet)}];
-            qp.last_heard = std::max(qp.last_heard, packet.psn);
+            qp.highest_psn = std::max(qp.highest_psn, packet.psn);
             if (packet.has(packet_flag::ends_message))
                 qp.ends.emplace_back(packet.psn, packet.size() - nic.header);
         }
@@ -78,14 +78,14 @@ public:
         const auto found =
             qps_.find({is_data ? packet.ends().source : packet.ends().destination, qp_number(packet)});
         if (found == qps_.end()) return;
-        const auto& [ends, last_heard] = found->second;
+        const auto& [ends, highest_psn] = found->second;
         const auto next = std::ranges::lower_bound(ends, packet.psn, {}, &End::first);
         details.messages_ended = static_cast<std::uint32_t>(next - ends.begin());
         if (!is_data) return;
         details.payload = packet.size() - nic_.header;
         details.starts_message =
             packet.psn == 0 || (next != ends.begin() && std::prev(next)->first == packet.psn - 1);
-        const End end = next != ends.end() ? *next : End{last_heard + 1, nic_.mtu};
+        const End end = next != ends.end() ? *next : End{highest_psn + 1, nic_.mtu};
         details.message = nic_.mtu * (end.first - packet.psn) + end.second;
     }
 
@@ -94,7 +94,7 @@ private:
     using End = std::pair<std::uint32_t, Bytes>;
     struct Qp {
         std::vector<End> ends;
-        std::uint32_t last_heard = 0;
+        std::uint32_t highest_psn = 0;
     };
 
     const NicSettings& nic_;
@@ -109,15 +109,15 @@ std::uint32_t ip_of(const Wiring& wiring, Endpoint endpoint) {
            wiring.topology().id_of(host) % (1U << host_bits);
 }
 
-/// In the host's byte order, which a reader tells by the magic number.
+/// Appends words in the host's byte order, which a reader tells by the magic number.
 template <class... Words>
 void put_words(std::string& file, Words... words) {
     const std::array all{static_cast<std::uint32_t>(words)...};
     file.append(reinterpret_cast<const char*>(all.data()), sizeof all);
 }
 
-struct Plan {
-    /// One end of each link, with its file's name.
+struct CapturePlan {
+    /// This maps one end of each link to its file's name.
     std::map<PortId, std::string> ports;
     Time from;
     std::size_t frames;
@@ -126,40 +126,42 @@ struct Plan {
 
 class Capture final : public Instrument {
 public:
-    Capture(Deployment& deployment, Plan plan) : scenario_(deployment.scenario()), plan_(std::move(plan)) {
+    Capture(Deployment& deployment, CapturePlan plan)
+        : scenario_(deployment.scenario()), plan_(std::move(plan)) {
         const Wiring& wiring = *scenario_.wiring;
         for (const auto& entry : plan_.ports) {
             const PortId port = entry.first;
             const PortId peer = wiring.peer(port);
             deployment.fabric().port(port).set_tap(
-                listeners_.emplace_back(FrameHop{port, peer}, Time{}, plan_.from, plan_.frames));
-            deployment.fabric().port(peer).set_tap(listeners_.emplace_back(
-                FrameHop{peer, port}, wiring.link(port).delay, plan_.from, plan_.frames));
+                taps_.emplace_back(FrameHop{port, peer}, Time{}, plan_.from, plan_.frames));
+            deployment.fabric().port(peer).set_tap(
+                taps_.emplace_back(FrameHop{peer, port}, wiring.link(port).delay, plan_.from, plan_.frames));
         }
     }
 
     void finish(RunRecord& record) override {
-        auto listener = listeners_.begin();
+        auto tap = taps_.begin();
         for (const auto& entry : plan_.ports) {
-            std::vector<Heard> frames;
-            std::ranges::merge(listener[0].heard(), listener[1].heard(), std::back_inserter(frames), {},
-                               &Heard::time, &Heard::time);
-            listener += 2;
+            std::vector<CapturedFrame> frames;
+            std::ranges::merge(tap[0].captured(), tap[1].captured(), std::back_inserter(frames), {},
+                               &CapturedFrame::time, &CapturedFrame::time);
+            tap += 2;
             record.files[entry.second] = pcap_file(frames, record.ending.time);
         }
     }
 
 private:
-    std::string pcap_file(std::span<const Heard> frames, Time end) const {
+    std::string pcap_file(std::span<const CapturedFrame> frames, Time end) const {
         constexpr std::uint32_t nanosecond_magic = 0xa1b2'3c4d, version = 4 << 16 | 2, ethernet = 1;
         constexpr std::int64_t billion = 1'000'000'000;
-        const Messages messages{frames, scenario_.fabric.nic};
+        const MessageBounds messages{frames, scenario_.fabric.nic};
         std::string file;
         put_words(file, nanosecond_magic, version, 0, 0, plan_.bytes, ethernet);
-        for (const Heard& heard : frames.first(std::min(frames.size(), plan_.frames))) {
-            if (heard.time > end) break;
-            const std::string frame = frame_of(heard, messages);
-            const std::int64_t time = to_nanoseconds(heard.time - std::min(heard.time, scenario_.origin()));
+        for (const CapturedFrame& captured : frames.first(std::min(frames.size(), plan_.frames))) {
+            if (captured.time > end) break;
+            const std::string frame = frame_of(captured, messages);
+            const std::int64_t time =
+                to_nanoseconds(captured.time - std::min(captured.time, scenario_.origin()));
             put_words(file, time / billion, time % billion, std::min(frame.size(), plan_.bytes),
                       frame.size());
             file.append(frame, 0, plan_.bytes);
@@ -167,24 +169,24 @@ private:
         return file;
     }
 
-    std::string frame_of(const Heard& heard, const Messages& messages) const {
-        const Packet& packet = heard.packet;
+    std::string frame_of(const CapturedFrame& captured, const MessageBounds& messages) const {
+        const Packet& packet = captured.packet;
         if (packet.kind == PacketKind::pause) {
-            return pfc_frame(heard.hop, heard.paused_before, static_cast<PriorityMask>(packet.extra));
+            return pfc_frame(captured.hop, captured.paused_before, static_cast<PriorityMask>(packet.extra));
         }
         RoceDetails details{ip_of(*scenario_.wiring, packet.ends().source),
                             ip_of(*scenario_.wiring, packet.ends().destination)};
         messages.describe(packet, details);
-        return roce_frame(heard.hop, packet, details);
+        return roce_frame(captured.hop, packet, details);
     }
 
     const Scenario& scenario_;
-    Plan plan_;
-    /// For each port, what it sends and then what it receives.
-    std::deque<Listener> listeners_;
+    CapturePlan plan_;
+    /// Each port has two taps: for what it sends, and then for what it receives.
+    std::deque<LinkTap> taps_;
 };
 
-void add_port(Plan& plan, const std::string& text, const Wiring& wiring) {
+void add_port(CapturePlan& plan, const std::string& text, const Wiring& wiring) {
     const Origin origin{"--pcap " + printable(text)};
     const Topology& topology = wiring.topology();
     std::vector<std::string> parts = split(text, ':');
@@ -222,7 +224,7 @@ void add_port(Plan& plan, const std::string& text, const Wiring& wiring) {
 
 InstrumentMaker capture_maker(const CaptureOptions& options, const Scenario& scenario) {
     constexpr Bytes most_headers = 100_B;
-    Plan plan{
+    CapturePlan plan{
         .from = scenario.origin() + Section::read<Time>(Value{options.from, {"--pcap-from"}}, "the time", {}),
         .frames = static_cast<std::size_t>(options.frames),
         .bytes = static_cast<std::size_t>(options.bytes)};

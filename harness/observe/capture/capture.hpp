@@ -1,3 +1,4 @@
+// Packet captures of chosen links, in pcap files.
 #pragma once
 
 #include <string>
@@ -11,10 +12,10 @@ namespace pcclab {
 struct CaptureOptions {
     /// Each is a node's id and perhaps a port's number on it: "8", "host:8" or "switch:9:2".
     std::vector<std::string> ports;
-    /// Counts from the first job's start.
+    /// The capture starts this long after the first job does.
     std::string from = "0";
     int frames = 10'000;
-    /// Of each frame.
+    /// At most this much of each frame is kept.
     int bytes = 65'535;
 };
 

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "support/random.hpp"
 
@@ -24,12 +25,12 @@ enum Opcode : std::uint8_t {
 constexpr std::size_t ip_size = 20, udp_size = 8, icrc_size = 4, shortest_frame = 60;
 constexpr std::uint32_t roce_udp_port = 4791, psn_mask = 0xff'ffff;
 
-/// In network order.
+/// Appends a value in network byte order.
 void put(std::string& bytes, std::uint64_t value, int size) {
     for (int byte = size - 1; byte >= 0; --byte) bytes += static_cast<char>(value >> 8 * byte);
 }
 
-/// A locally administered address.
+/// Each port gets a locally administered address.
 std::uint64_t mac_of(PortId port) {
     return 0x0200'0000'0000 | port;
 }
@@ -42,16 +43,16 @@ std::string ethernet_header(std::uint64_t to, std::uint64_t from, std::uint32_t 
     return header;
 }
 
-/// What follows the base transport header, and the fields of it that depend on the kind.
-struct Body {
+/// Holds what follows the base transport header, and the fields of that header that depend on the kind.
+struct TransportBody {
     Opcode opcode;
     std::uint32_t psn = 0;
     std::string bytes;
 };
 
-Body body_of(const Packet& packet, const RoceDetails& details) {
+TransportBody body_of(const Packet& packet, const RoceDetails& details) {
     constexpr std::uint32_t ack_syndrome = 0x1f, sequence_error = 0x60, rkey = 0x1000, qkey = 0x1111'1111;
-    Body body{congestion_notification};
+    TransportBody body{congestion_notification};
     if (packet.kind == PacketKind::data) {
         const bool ends = packet.has(packet_flag::ends_message);
         body = {
@@ -73,7 +74,7 @@ Body body_of(const Packet& packet, const RoceDetails& details) {
     } else if (packet.kind == PacketKind::cnp) {
         body.bytes.assign(16, '\0');
     } else {
-        // A guess: a probe's real format is not public.
+        // This layout is a guess, since the real format of a probe is not public.
         body = {ud_send_only};
         put(body.bytes, qkey, 4);
         put(body.bytes, qp_number(packet), 4);
@@ -83,10 +84,10 @@ Body body_of(const Packet& packet, const RoceDetails& details) {
     return body;
 }
 
-/// From the base transport header through the padding.
+/// Builds the frame from the base transport header through the padding.
 std::string transport_part(const Packet& packet, const RoceDetails& details) {
     constexpr std::uint32_t default_pkey = 0xffff, becn = 0x40, ack_request = 0x80;
-    const Body body = body_of(packet, details);
+    const TransportBody body = body_of(packet, details);
     const std::size_t padding = (4 - body.bytes.size() % 4) % 4;
     const bool echoes_mark = body.opcode == acknowledge && packet.has(packet_flag::marked);
     std::string bytes;
@@ -100,13 +101,12 @@ std::string transport_part(const Packet& packet, const RoceDetails& details) {
     return (bytes + body.bytes).append(padding, '\0');
 }
 
-/// DSCP 26 for priority 3 and 48 for CNPs, as is usual, and then the ECN bits.
+/// The field holds the usual DSCP, which is 26 for priority 3 and 48 for CNPs, and then the ECN bits.
 std::uint32_t type_of_service(const Packet& packet) {
     constexpr std::uint32_t ect0 = 2, congestion_experienced = 3, control_dscp = 48;
     const std::uint32_t dscp = packet.priority == control_priority ? control_dscp : 8U * packet.priority + 2;
     return dscp << 2 |
-           (packet.kind == PacketKind::data && packet.has(packet_flag::marked) ? congestion_experienced
-                                                                               : ect0);
+           (is_ecn_capable(packet.kind) && packet.has(packet_flag::marked) ? congestion_experienced : ect0);
 }
 
 std::string ip_header(const Packet& packet, const RoceDetails& details, std::size_t datagram) {
@@ -152,6 +152,7 @@ std::uint32_t qp_number(const Packet& packet) {
 }
 
 std::string roce_frame(FrameHop hop, const Packet& packet, const RoceDetails& details) {
+    assert(!packet.is_link_frame() && "pause and credit frames are not RoCE");
     constexpr std::uint32_t ipv4 = 0x0800, first_source_port = 0xc000;
     const std::string transport = transport_part(packet, details);
     const std::size_t datagram = udp_size + transport.size() + icrc_size;

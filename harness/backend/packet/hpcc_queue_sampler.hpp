@@ -1,3 +1,4 @@
+// Gathers the figures for HPCC's queue-length file.
 #pragma once
 
 #include "fabric/fabric.hpp"
@@ -7,11 +8,11 @@
 
 namespace pcclab {
 
-/// Samples every switch port's queue each microsecond, for HPCC's queue file. As there, the counts are
-/// cumulative, and are written at each 100 ms of HPCC's clock. They are written once more at the end.
-class QueueWatch final : public fabric::Observer {
+/// Samples every switch port's queue each microsecond. As in HPCC, the counts are cumulative, and are written
+/// at each 100 ms of HPCC's clock. They are written once more at the end.
+class HpccQueueSampler final : public fabric::Observer {
 public:
-    QueueWatch(const fabric::Fabric& fabric, const HpccOutputs& outputs);
+    HpccQueueSampler(const fabric::Fabric& fabric, const HpccOutputs& outputs);
 
     Time next_visit() const override { return next_; }
     void visit(Time now) override;

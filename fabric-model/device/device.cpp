@@ -1,11 +1,11 @@
-#include "engine/device.hpp"
+#include "device/device.hpp"
 
 namespace pcclab::fabric {
 
 Device::Device(std::string name, const Wiring& wiring, PortId first, PortId last, Random random)
-    : inbox_(last - first), random_(random), first_port_(first), name_(std::move(name)) {
+    : ScheduledDevice(last - first), random_(random), first_port_(first), name_(std::move(name)) {
     ports_.reserve(last - first);
-    for (PortId port = first; port < last; ++port) ports_.emplace_back(wiring.link(port), courier_);
+    for (PortId port = first; port < last; ++port) ports_.emplace_back(wiring.link(port), *this);
     for (PortId port = first; port < last; ++port) set_loss(port - first, wiring.link(port).loss);
 }
 

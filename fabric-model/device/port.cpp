@@ -1,4 +1,4 @@
-#include "link/port.hpp"
+#include "device/port.hpp"
 
 #include <algorithm>
 
@@ -11,9 +11,13 @@ void Port::use_credits(Bytes granted, Bytes frame) {
 }
 
 [[gnu::noinline]] void Port::note_sent(Time start, Packet packet) {
-    if (tap_ != nullptr) tap_->hear(start, packet);
+    if (tap_ != nullptr) tap_->on_send(start, packet);
     if (credit_frame_ != 0 && packet.priority != control_priority)
         add_credit(packet.priority, -packet.size().count());
+}
+
+void Port::send_body(const Packet& packet) {
+    device_->send_body(far_device_, packet);
 }
 
 void Port::add_credit(Priority priority, std::int64_t bytes) {
@@ -49,6 +53,7 @@ void Port::grant_credit(Time now, Priority priority, Bytes size) {
 }
 
 void Port::take_link_frame(Time now, const Packet& frame) {
+    assert(frame.is_link_frame() && "only pause and credit frames end at a port");
     if (frame.kind == PacketKind::credit) {
         add_credit(static_cast<Priority>(frame.psn), frame.extra);
         return;
@@ -57,7 +62,6 @@ void Port::take_link_frame(Time now, const Packet& frame) {
     const bool pauses_more = (paused & ~paused_) != 0;
     if (pauses_more) {
         ++pauses_;
-        was_paused_ = true;
         first_pause_ = std::min(first_pause_, now);
     }
     if (logging_ && paused != paused_) pause_log_.push_back({now, pauses_more});

@@ -1,14 +1,14 @@
-#include "backend/packet/queue_watch.hpp"
+#include "backend/packet/hpcc_queue_sampler.hpp"
 
 namespace pcclab {
 
-QueueWatch::QueueWatch(const fabric::Fabric& fabric, const HpccOutputs& outputs)
+HpccQueueSampler::HpccQueueSampler(const fabric::Fabric& fabric, const HpccOutputs& outputs)
     : fabric_(fabric),
       outputs_(outputs),
       next_(outputs.qlen.empty() ? never : outputs.qlen_from),
       census_{never} {}
 
-void QueueWatch::visit(Time now) {
+void HpccQueueSampler::visit(Time now) {
     census_.time = now;
     census_.ports.resize(fabric_.wiring().ports() - fabric_.wiring().endpoints());
     auto counts = census_.ports.begin();
@@ -23,7 +23,7 @@ void QueueWatch::visit(Time now) {
     next_ = now < outputs_.qlen_until ? now + 1us : never;
 }
 
-std::vector<QueueCensus> QueueWatch::finish() {
+std::vector<QueueCensus> HpccQueueSampler::finish() {
     if (census_.time != never && (written_.empty() || written_.back().time != census_.time)) {
         written_.push_back(census_);
     }

@@ -1,29 +1,32 @@
+// A port of a switch or a NIC, with PFC and credit-based flow control.
 #pragma once
 
 #include <array>
 #include <bit>
 #include <vector>
 
-#include "engine/outbox.hpp"
+#include <cassert>
+#include "engine/scheduled_device.hpp"
 #include "link/pause_event.hpp"
 
 namespace pcclab::fabric {
 
-/// Hears each frame that a port sends, as its first bit leaves. It is called from within the port's device.
+/// A tap is told of each frame that a port sends, as its first bit leaves. It is called while the port's
+/// device runs.
 class Tap {
 public:
-    virtual void hear(Time start, const Packet& packet) = 0;
+    virtual void on_send(Time start, const Packet& packet) = 0;
 
 protected:
     ~Tap() = default;
 };
 
-/// The sending half of a port, on a switch or a NIC: serialisation, and both ends of link-level flow control.
+/// Serialises packets onto one link. It both asks its peer to pause or grants it credit, and obeys such
+/// frames from the peer.
 class alignas(cache_line) Port {
 public:
-    /// `courier` is its device's, and changes with the thread that runs that.
-    Port(const Link& link, Outbox* const& courier)
-        : courier_(&courier), byte_time_(link.rate), delay_(link.delay) {}
+    Port(const Link& link, ScheduledDevice& device)
+        : device_(&device), byte_time_(link.rate), delay_(link.delay) {}
 
     void attach(FarEnd far_end) {
         far_device_ = far_end.device;
@@ -34,29 +37,29 @@ public:
         is_plain_ = false;
     }
     void set_rate(Rate rate) { byte_time_ = Period{rate}; }
-    /// From now on a data priority sends only what the peer has granted, in whole frames of up to `frame`.
+    /// Makes each data priority send only what the peer has granted, in whole frames of up to `frame`.
     void use_credits(Bytes granted, Bytes frame);
 
     Time free_at() const { return free_at_; }
-    /// The priorities that flow control holds back.
+    /// Returns the priorities that flow control holds back.
     PriorityMask blocked() const { return paused_ | starved_; }
 
-    /// `start` is not before free_at().
     void send(Time start, const Packet& packet) {
+        assert(start >= free_at_ && "the last frame must have left");
         free_at_ = start + byte_time_ * packet.bytes;
-        (*courier_)->put({far_device_, far_port_}, free_at_ + delay_, packet);
-        ++packets_sent_;
+        device_->send({far_device_, far_port_}, free_at_ + delay_, packet);
         bytes_sent_ += packet.size();
         if (!is_plain_) [[unlikely]] {
             note_sent(start, packet);
         }
     }
-    void outline(PrefetchList& footprint) const { footprint.add(courier_, is_plain_); }
+    /// Call this besides send() for a packet that has a body.
+    void send_body(const Packet& packet);
 
-    // Frames for the peer. They go ahead of every queue, behind the packet that is on the wire.
+    // These send frames to the peer. They go ahead of every queue, behind the packet that is on the wire.
 
     void ask_pause(Time now, Priority priority, bool paused);
-    /// A pause storm: every data priority, whatever the buffers hold.
+    /// A storming port pauses every data priority of its peer, whatever its buffers hold.
     void set_storm(Time now, bool storming);
     void grant_credit(Time now, Priority priority, Bytes size);
     PriorityMask asked_pauses() const { return asked_; }
@@ -65,12 +68,11 @@ public:
     /// Obeys a pause or credit frame from the peer.
     void take_link_frame(Time now, const Packet& frame);
 
-    std::uint64_t packets_sent() const { return packets_sent_; }
     Bytes bytes_sent() const { return bytes_sent_; }
-    /// Frames that paused this port.
-    std::uint64_t pauses() const { return was_paused_ ? pauses_ : 0; }
+    /// Counts the frames that paused this port.
+    std::uint64_t pauses() const { return pauses_; }
     Time paused_time(Time now) const { return paused_total_ + (paused_ != 0 ? now - paused_since_ : Time{}); }
-    /// `never` if it was never paused.
+    /// Returns `never` if the port was never paused.
     Time first_pause() const { return first_pause_; }
 
     /// Keeps every pause and resume from now on, which takes memory in step with the run's length.
@@ -83,20 +85,19 @@ private:
     void send_pause_state(Time now);
     void add_credit(Priority priority, std::int64_t bytes);
 
-    // All that a packet touches lies in one cache line.
-    Outbox* const* courier_;
+    // The members down to the blank line are all that a packet touches, and fill one cache line.
+    ScheduledDevice* device_;
     Period byte_time_;
     Time delay_;
     Time free_at_{};
-    std::uint64_t packets_sent_ = 0;
     Bytes bytes_sent_;
+    std::uint64_t pauses_ = 0;
     std::uint32_t far_device_ = 0;
     std::uint16_t far_port_ = 0;
     PriorityMask paused_ = 0;
     PriorityMask starved_ = 0;
     PriorityMask asked_ = 0;
-    bool was_paused_ = false;
-    /// It has no tap and needs no credits.
+    /// A plain port has no tap and needs no credits.
     bool is_plain_ = true;
 
     bool storming_ = false;
@@ -104,14 +105,13 @@ private:
     std::uint16_t credit_frame_ = 0;
     Tap* tap_ = nullptr;
     std::array<std::int64_t, data_priorities> credits_{};
-    std::uint64_t pauses_ = 0;
     Time paused_since_{};
     Time paused_total_{};
     Time first_pause_ = never;
     std::vector<PauseEvent> pause_log_;
 };
 
-/// The priority to serve among `candidates`: control first, and otherwise the next one after `last`.
+/// Picks the priority to serve among `candidates`: control first, and otherwise the next one after `last`.
 constexpr Priority next_priority(PriorityMask candidates, Priority& last) {
     if ((candidates & bit_of(control_priority)) != 0) return control_priority;
     const unsigned later = candidates & (~1U << last);
