@@ -2,10 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstdint>
 #include <memory>
 
-#include <cassert>
 #include "support/working_set.hpp"
 
 namespace pcclab {

@@ -3,9 +3,9 @@
 
 #include <array>
 #include <bit>
+#include <cassert>
 #include <vector>
 
-#include <cassert>
 #include "engine/scheduled_device.hpp"
 #include "link/pause_event.hpp"
 

@@ -37,18 +37,20 @@ public:
     }
     [[gnu::noinline]] void drop(const Packet& packet) {
         ++counts_.dropped;
-        counts_.dropped_bytes += packet.bytes;
+        bytes_dropped_ += packet.size();
         probe_bodies_.discard(packet);
     }
 
     PacketCounts& counts() { return counts_; }
     const PacketCounts& counts() const { return counts_; }
+    Bytes bytes_dropped() const { return bytes_dropped_; }
     ProbeBodies& probe_bodies() { return probe_bodies_; }
     const ProbeBodies& probe_bodies() const { return probe_bodies_; }
 
 private:
     Outbox* outbox_ = nullptr;
     PacketCounts counts_;
+    Bytes bytes_dropped_;
     Inbox inbox_;
     ProbeBodies probe_bodies_;
 };

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <functional>
 
-#include <cassert>
 #include "support/working_set.hpp"
 #include "units/units.hpp"
 

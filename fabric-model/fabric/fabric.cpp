@@ -71,8 +71,8 @@ PacketCounts Fabric::packet_counts() const {
 }
 
 ByteTotals Fabric::byte_totals() const {
-    ByteTotals totals{.dropped = Bytes{static_cast<std::int64_t>(packet_counts().dropped_bytes)},
-                      .in_flight = runner_->bytes_in_flight()};
+    ByteTotals totals{.in_flight = runner_->bytes_in_flight()};
+    for (const Device* device : devices_) totals.dropped += device->bytes_dropped();
     for (const auto& one : switches_) totals.in_flight += one->bytes_queued();
     for (const auto& server : servers_) {
         for (const auto& nic : server->nics()) {

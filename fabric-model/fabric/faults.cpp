@@ -1,4 +1,5 @@
 #include "fabric/faults.hpp"
+
 #include <algorithm>
 
 namespace pcclab::fabric {

@@ -1,8 +1,8 @@
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <systemc>
 
-#include <atomic>
 #include "fabric/run.hpp"
 #include "kernel/kernel.hpp"
 #include "kernel/tlm_port.hpp"

@@ -18,7 +18,6 @@ struct PacketCounts {
     std::uint64_t hops = 0;
     /// Packets lost to a full buffer, a missing route or a fault.
     std::uint64_t dropped = 0;
-    std::uint64_t dropped_bytes = 0;
     std::uint64_t ecn_marked = 0;
     /// CNPs that were sent, and marks that were echoed on ACKs.
     std::uint64_t cnp = 0;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-
 #include <cassert>
+
 #include "switch/switch_plan.hpp"
 
 namespace pcclab::fabric {

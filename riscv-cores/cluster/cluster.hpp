@@ -1,11 +1,11 @@
 // The cores of one NIC, which run the firmware's handlers and take time over them.
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
 
-#include <algorithm>
-#include <functional>
 #include "cluster/cluster_settings.hpp"
 #include "cluster/dispatcher.hpp"
 #include "runtime/instance.hpp"

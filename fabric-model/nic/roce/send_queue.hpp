@@ -2,10 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstdint>
 #include <utility>
 
-#include <cassert>
 #include "support/ring_queue.hpp"
 #include "units/units.hpp"
 
