@@ -191,9 +191,8 @@ TEST(Faults, ARestartCanBringInOtherFirmware) {
 TEST(TelemetryProbes, LeaveNoBodyBehindWhereverTheyAreLost) {
     const std::vector<std::string> settings{"firmware.source=telemetry", "nic.probe=telemetry",
                                             "nic.timeout=100us"};
-    // The late job sends nothing, and keeps the run going until the fabric is empty.
-    const std::string scenario =
-        "duration = '50ms'\n" + eight_to_one + "[[job]]\nkind = 'incast'\nsize = 1\nstart = '60ms'\n";
+    // The late job keeps the run going until the fabric is empty.
+    const std::string scenario = eight_to_one + "[[job]]\nkind = 'incast'\nsize = 1\nstart = '60ms'\n";
     for (const std::string loss : {"[[fault]]\nkind = 'probe-loss'\nrate = 0.5",
                                    "[[fault]]\nkind = 'link-loss'\nrate = 0.05\nuntil = '300us'",
                                    "[switch]\nflow_control = 'none'\npfc_threshold = '20KB'"}) {
