@@ -6,10 +6,10 @@
 namespace pcclab {
 namespace {
 
-/// One window touches little of a larger block.
-constexpr std::size_t largest_block = 2048;
+/// This admits the table of ports of a 64-port switch. One window touches little of a larger block.
+constexpr std::size_t largest_block = 16384;
 /// A set of this size stops changing, which bounds the cost of a NIC with thousands of QPs.
-constexpr std::size_t most_lines = 1024;
+constexpr std::size_t most_lines = 512;
 
 thread_local WorkingSet* current_set = nullptr;
 

@@ -173,7 +173,7 @@ TEST(WorkingSet, FollowsTheSmallBlocksThatAreAllocatedInItsScope) {
     WorkingSet set;
     const TrackedVector<Line> outside(1);
     const WorkingSet::Scope scope{set};
-    const TrackedVector<Line> large(100);
+    const TrackedVector<Line> large(1000);
     TrackedVector<Line> growing(1);
     growing.reserve(2);
     EXPECT_THAT(set.lines(), testing::ElementsAre(growing.data(), growing.data() + 1));
