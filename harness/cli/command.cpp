@@ -9,8 +9,8 @@
 namespace pcclab {
 namespace {
 
-struct Program {
-    explicit Program(void (*declare)(const Command&)) {
+struct CommandTree {
+    explicit CommandTree(void (*declare)(const Command&)) {
         app.set_version_flag("--version", "pcclab " PCCLAB_VERSION);
         outline.options.push_back({{"--version"}, {}, app.get_version_ptr()->get_description()});
         app.footer(
@@ -133,7 +133,7 @@ int run_command_line(std::span<char*> words, void (*declare)(const Command&)) {
     const bool json =
         std::ranges::any_of(words, [](const char* word) { return std::string_view{word} == "--json"; });
     return guarded(json, [&] {
-        Program program{declare};
+        CommandTree program{declare};
         auto& [outline, app, chosen] = program;
         try {
             app.parse(static_cast<int>(words.size()), words.data());
@@ -152,7 +152,7 @@ std::string complaint_of_command_line(const std::vector<std::string>& words,
                                       void (*declare)(const Command&)) {
     try {
         // CLI11 takes them last first, and without the program's name.
-        Program{declare}.app.parse(std::vector<std::string>{words.rbegin(), words.rend() - 1});
+        CommandTree{declare}.app.parse(std::vector<std::string>{words.rbegin(), words.rend() - 1});
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() != 0) return error.what();
     }
@@ -160,7 +160,7 @@ std::string complaint_of_command_line(const std::vector<std::string>& words,
 }
 
 CommandOutline outline_of(void (*declare)(const Command&)) {
-    return Program{declare}.outline;
+    return CommandTree{declare}.outline;
 }
 
 const char* program_version() {

@@ -74,7 +74,7 @@ void declare(const Command& command, GenerateOptions& options) {
     add("--micro-batch", "N", "Sequences in a micro-batch (1)");
     add("--sequence", "N", "Tokens in a sequence (the model's usual)");
     add("--sequence-parallel", "BOOL", "Split the sequence over the TP group (true)");
-    add("--schedule", "NAME", "One of " + join({schedule_names.begin(), schedule_names.end()}, ", "));
+    add("--schedule", "NAME", "One of " + join(names_in(schedule_names), ", "));
     add("--chunks", "N", "Chunks of a stage, for the interleaved schedule (2)");
     add("--gpu", "NAME", "Compute times from the FLOP and bandwidth model of this GPU (h100)");
     add("--efficiency", "SHARE", "The share of that GPU's peak that its matrices reach (0.5)");

@@ -51,11 +51,10 @@ std::size_t read_stage_layers(const LineReader& lines, std::size_t field, Traini
 Schedule read_schedule(const LineReader& lines, std::size_t field) {
     std::string name{field < lines.fields().size() ? lines.fields()[field] : ""};
     std::ranges::replace(name, '_', '-');
-    for (std::size_t i = 0; i < schedule_names.size(); ++i) {
-        if (equal_ignoring_case(name, schedule_names[i])) return static_cast<Schedule>(i);
+    for (const Named<Schedule>& row : schedule_names) {
+        if (equal_ignoring_case(name, row.name)) return row.value;
     }
-    lines.fail(in_quotes(name) + " is not a pipeline schedule",
-               suggest(name, {schedule_names.begin(), schedule_names.end()}));
+    lines.fail(in_quotes(name) + " is not a pipeline schedule", suggest(name, names_in(schedule_names)));
 }
 
 void read_header(LineReader& lines, TrainingWorkload& workload) {
@@ -141,8 +140,7 @@ std::string header_text(const TrainingWorkload& workload) {
         workload.policy, plan.tp, plan.ep, plan.pp, workload.layers_per_stage, workload.microbatches,
         plan.gpus, workload.activation.count());
     // SimAI skips the keys that it does not know.
-    if (workload.schedule)
-        text += fmt::format(" pp_schedule: {}", schedule_names[static_cast<std::size_t>(*workload.schedule)]);
+    if (workload.schedule) text += fmt::format(" pp_schedule: {}", name_of(*workload.schedule));
     if (workload.chunks > 1) text += fmt::format(" pp_chunks: {}", workload.chunks);
     for (const std::uint32_t& layers : workload.stage_layers) {
         text +=
@@ -181,7 +179,7 @@ FileDescription describe_simai_workload(const fs::path& path) {
                          {"compute_s", workload.compute_s()},
                          {"placeholder_times", workload.has_placeholder_times()},
                          {"warnings", workload.remarks}};
-    if (workload.schedule) json["schedule"] = schedule_names[static_cast<std::size_t>(*workload.schedule)];
+    if (workload.schedule) json["schedule"] = name_of(*workload.schedule);
     if (!workload.stage_layers.empty()) json["stage_layers"] = workload.stage_layers;
     if (!workload.compute_source.empty()) json["compute_times"] = workload.compute_source;
     return json;

@@ -85,12 +85,6 @@ Json link_map(const Scenario& scenario, const LinkMap& map) {
 
 }  // namespace
 
-std::string csv_text(const std::string& text) {
-    const bool looks_like_formula = text.find_first_of("=+-@\t\r\n") == 0;
-    if (!looks_like_formula && text.find_first_of(",;\"\r\n\t") == std::string::npos) return text;
-    return quoted_csv_cell(looks_like_formula ? "'" + text : text);
-}
-
 std::string flows_csv(const Scenario& scenario, const RunRecord& record) {
     const auto cell = [](bool known, double value) {
         return known ? fmt::format("{:.3f}", value) : std::string{};

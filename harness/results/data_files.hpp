@@ -3,14 +3,12 @@
 
 #include <string>
 
+#include "formats/text/csv.hpp"
 #include "results/json.hpp"
 #include "results/run_record.hpp"
 #include "scenario/scenario.hpp"
 
 namespace pcclab {
-
-/// A cell that stays text: a spreadsheet would run one that starts like a formula, even in quotes.
-std::string csv_text(const std::string& text);
 
 std::string flows_csv(const Scenario& scenario, const RunRecord& record);
 /// The time series, and the curves of completion time and slowdown.

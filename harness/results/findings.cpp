@@ -176,7 +176,7 @@ private:
     }
 
     void explain_losses() {
-        const PacketCounts& packets = record_.packets;
+        const fabric::PacketCounts& packets = record_.packets;
         if (packets.dropped == 0 && packets.retransmitted == 0) return;
         add("loss", fmt::format("The fabric lost {}, and senders repeated {}, with {}.",
                                 counted(packets.dropped, "packet"), with_commas(packets.retransmitted),

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "document/csv_text.hpp"
+#include "formats/text/csv.hpp"
 #include "scenario/jobs/program_job.hpp"
 
 namespace pcclab {

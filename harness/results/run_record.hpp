@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fabric/ending.hpp"
+#include "link/packet_counts.hpp"
 #include "link/pause_event.hpp"
 #include "results/series.hpp"
 #include "runtime/event.hpp"
@@ -65,16 +66,6 @@ struct PortRecord {
     std::vector<fabric::PauseEvent> pause_log;
 };
 
-struct PacketCounts {
-    std::uint64_t data = 0;
-    std::uint64_t hops = 0;
-    std::uint64_t dropped = 0;
-    std::uint64_t ecn_marked = 0;
-    std::uint64_t cnp = 0;
-    std::uint64_t retransmitted = 0;
-    std::uint64_t timeouts = 0;
-};
-
 /// These are summed over the NICs, but `busiest` and `saturated` are the greatest of any NIC.
 struct FirmwareCounts {
     std::array<std::uint64_t, cores::event_types.size()> events{};
@@ -114,8 +105,8 @@ struct RunRecord {
     std::vector<FlowRecord> flows;
     /// The ports are indexed by PortId.
     std::vector<PortRecord> ports;
-    PacketCounts packets;
-    fabric::Ledger ledger;
+    fabric::PacketCounts packets;
+    fabric::ByteTotals ledger;
     FirmwareCounts firmware;
     /// Each of the firmware's warnings has a kind and a text.
     std::vector<std::pair<std::string, std::string>> firmware_warnings;

@@ -5,8 +5,8 @@
 #include "results/figures.hpp"
 #include "results/findings.hpp"
 #include "results/flow_figures.hpp"
-#include "results/job_summary.hpp"
 #include "results/metric_table.hpp"
+#include "support/named.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
 
@@ -24,10 +24,9 @@ Json summarize_job(const Scenario& scenario, const Job& job, const RunRecord& re
     Json json{{"name", header.name},
               {"kind", header.kind},
               {"time_s", if_known(finished, seconds)},
-              {"bound_s", if_known(!scenario.bus_bandwidths, load.bound_s)},
+              {"bound_s", if_known(!scenario.bus_bandwidths && load.is_known, load.bound_s)},
               {"bound_by", if_known(!scenario.bus_bandwidths && load.bound_s > 0, load.bound_by)}};
-    if (const auto* program = dynamic_cast<const ProgramJob*>(&job))
-        add_program_figures(json, *program, outcome);
+    job.add_figures(json, outcome);
     const auto [first, last] =
         std::equal_range(record.flows.begin(), record.flows.end(), FlowRecord{header.index},
                          [](const FlowRecord& a, const FlowRecord& b) { return a.job < b.job; });
@@ -56,13 +55,18 @@ Json summarize_queues(const Scenario& scenario, const RunRecord& record) {
 }  // namespace
 
 Json summarize(const Scenario& scenario, const RunRecord& record) {
-    constexpr std::array ending_names{"finished", "duration", "firmware-fault", "stalled", "interrupted"};
+    constexpr auto endings =
+        std::to_array<Named<Ending::Kind>>({{Ending::Kind::finished, "finished"},
+                                            {Ending::Kind::duration, "duration"},
+                                            {Ending::Kind::firmware_fault, "firmware-fault"},
+                                            {Ending::Kind::stalled, "stalled"},
+                                            {Ending::Kind::interrupted, "interrupted"}});
     const FirmwareFile& firmware = scenario.firmware[0]->file();
     Json summary{{"format", result_format},
                  {"name", scenario.name},
                  {"backend", scenario.backend->name},
                  {"completed", record.completed()},
-                 {"ending", ending_names[static_cast<std::size_t>(record.ending.kind)]},
+                 {"ending", name_in(endings, record.ending.kind)},
                  {"message", if_known(!record.ending.message.empty(), record.ending.message)},
                  {"sim_time_s", to_seconds(record.end - scenario.origin())},
                  {"topology",

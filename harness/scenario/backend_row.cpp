@@ -1,11 +1,9 @@
 #include "scenario/backend_row.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "document/section.hpp"
-#include "scenario/setting_lookup.hpp"
+#include "scenario/scenario.hpp"
 
 namespace pcclab {
 
@@ -25,9 +23,8 @@ bool uses_rtl_core(const Scenario& scenario) {
 
 void check_backend_models(Section& top, Scenario& scenario) {
     const Backend& backend = *scenario.backend;
-    for (std::size_t index = 0; backend.faults && index < scenario.faults.size(); ++index) {
-        if (std::ranges::count(*backend.faults,
-                               setting_text(scenario, fmt::format("fault.{}.kind", index))) == 0)
+    for (const fabric::Fault& fault : scenario.faults) {
+        if (backend.faults && std::ranges::count(*backend.faults, fault.kind) == 0)
             top.fail("fault", backend.other_faults.problem, backend.other_faults.cure);
     }
     for (const auto& [refused_key, is_used, limitation] : backend.unmodelled) {

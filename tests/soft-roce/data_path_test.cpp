@@ -53,8 +53,10 @@ protected:
         receiver.pairs.connect({{0, sender.addresses.at(1)}}, {4_KiB}, {});
         for (LoneRank* rank : {&sender, &receiver})
             rank->transport.emplace(scenario, rank->qps, rank->pairs, rank->memory, 4_KiB, nullptr);
-        sender.handle = sender.transport->open_send(sender.qps[0].connection, {&sender});
-        receiver.handle = receiver.transport->open_receive(sender.qps[0].connection, {&receiver});
+        sender.handle =
+            sender.transport->open_send(sender.qps[0].connection, {sender.transport->add_waiter(sender)});
+        receiver.handle = receiver.transport->open_receive(sender.qps[0].connection,
+                                                           {receiver.transport->add_waiter(receiver)});
     }
 
     /// Posts `count` messages at once, and returns when both ends have completed them all.

@@ -42,13 +42,11 @@ void FluidRoutes::apply_faults(Time now) {
         capacities_[port] = bytes_per_s(wiring_.link(port).rate);
     for (const Fault& fault : scenario_.faults) {
         if (!fault.is_active(now)) continue;
-        const bool slows = fault.kind == FaultKind::link_slow;
+        const PortImpairment& impairment = fault.impairment;
         for (const PortId port : fault.ports) {
-            const double kept = slows ? std::min(bytes_per_s(wiring_.link(port).rate) * fault.amount,
-                                                 bytes_per_s(fault.rate.value_or(fastest_link)))
-                                      : 0;
-            for (const PortId end : {port, wiring_.peer(port)})
-                capacities_[end] = std::min(capacities_[end], kept);
+            const double slowed = std::min(bytes_per_s(wiring_.link(port).rate) * impairment.rate_share,
+                                           bytes_per_s(impairment.rate_limit));
+            capacities_[port] = std::min(capacities_[port], impairment.is_down ? 0 : slowed);
         }
     }
     // As on packets, what is down from the start is known from the start.

@@ -15,12 +15,13 @@ Deployment::Deployment(const Scenario& scenario, fabric::ThreadOptions threading
         nodes_.emplace_back(*server, planner_, scenario);
         for (const auto& nic : server->nics()) nics_.push_back(nic.get());
     }
-    std::vector<Placer> placers;
-    for (const auto& job : scenario.jobs) placers.push_back(job->begin());
+    std::vector<AgentFactory> factories;
+    for (const auto& job : scenario.jobs) factories.push_back(job->begin());
     for (HostId host = 0; host < topology.hosts; ++host) {
         Node& node = nodes_[topology.server_of(host)];
         for (const auto& job : scenario.jobs) {
-            std::unique_ptr<Agent> agent = placers[job->header().index](host, node.transport, {&node});
+            std::unique_ptr<Agent> agent =
+                factories[job->header().index](host, node.transport, node.agent_finished);
             if (!agent) continue;
             node.agents.emplace_back(job->header().index, std::move(agent));
             node.transport.server().start(node.transport);

@@ -19,6 +19,7 @@ public:
         void resume(std::uint32_t token) override;
 
         PacketTransport transport;
+        Callback agent_finished{transport.add_waiter(*this)};
         /// Each agent comes with its job's index.
         std::vector<std::pair<std::uint32_t, std::unique_ptr<Agent>>> agents;
         std::size_t finished = 0;

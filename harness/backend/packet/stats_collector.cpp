@@ -50,7 +50,7 @@ RunRecord StatsCollector::gather(const Ending& ending) const {
 void StatsCollector::gather_jobs(RunRecord& record) const {
     record.jobs.resize(deployment_.scenario().jobs.size());
     for (const Deployment::Node& node : deployment_.nodes()) {
-        for (const auto& [job, agent] : node.agents) agent->report(record.jobs[job]);
+        for (const auto& [job, agent] : node.agents) record.jobs[job].merge(agent->outcome());
     }
     conclude_jobs(deployment_.scenario(), record);
 }

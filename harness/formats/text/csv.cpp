@@ -54,4 +54,10 @@ std::string quoted_csv_cell(std::string_view text) {
     return cell;
 }
 
+std::string csv_text(const std::string& text) {
+    const bool looks_like_formula = text.find_first_of("=+-@\t\r\n") == 0;
+    if (!looks_like_formula && text.find_first_of(",;\"\r\n\t") == std::string::npos) return text;
+    return quoted_csv_cell(looks_like_formula ? "'" + text : text);
+}
+
 }  // namespace pcclab

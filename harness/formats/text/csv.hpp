@@ -35,5 +35,7 @@ private:
 
 /// Returns the text as one cell in quotes.
 std::string quoted_csv_cell(std::string_view text);
+/// Returns a cell that stays text: a spreadsheet would run one that starts like a formula, even in quotes.
+std::string csv_text(const std::string& text);
 
 }  // namespace pcclab

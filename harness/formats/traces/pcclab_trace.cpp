@@ -28,14 +28,6 @@ auto value_ignoring_case(const Rows& table, std::string_view word) {
     return found == table.end() ? std::nullopt : std::optional{found->value};
 }
 
-template <class Names>
-std::optional<std::size_t> index_in(const Names& names, std::string_view word) {
-    const auto found =
-        std::ranges::find_if(names, [&](std::string_view name) { return equal_ignoring_case(name, word); });
-    return found == names.end() ? std::nullopt
-                                : std::optional{static_cast<std::size_t>(found - names.begin())};
-}
-
 class TraceFileReader {
 public:
     explicit TraceFileReader(const fs::path& path) : path_(path), lines_(path, largest_stream) {}
@@ -78,8 +70,7 @@ private:
         } else if (is(0, "group")) {
             lines_.expect_fields(4, fabric::max_hosts + 3, "group NAME tp|dp|ep|pp|dp_ep|- RANK...");
             Trace::Group& group = trace_.groups.emplace_back(Trace::Group{printable(fields[1])});
-            if (const auto index = index_in(parallelism_names, fields[2]))
-                group.parallelism = static_cast<Parallelism>(*index);
+            group.parallelism = value_ignoring_case(parallelism_names, fields[2]);
             if (!group.parallelism && !is(2, "-"))
                 lines_.fail(in_quotes(fields[2]) + " is not a kind of group",
                             "write tp, dp, ep, pp, dp_ep or -");
@@ -111,14 +102,14 @@ private:
     void read_event() {
         const auto& fields = lines_.fields();
         const std::optional<EventKind> kind = value_ignoring_case(event_kind_names, fields[0]);
-        const std::optional<std::size_t> operation =
-            kind ? static_cast<std::size_t>(Operation::send) : index_in(operation_names, fields[0]);
+        const std::optional<Operation> operation =
+            kind ? Operation::send : value_ignoring_case(operation_names, fields[0]);
         if (!operation || trace_.scripts.empty() || !trace_.ranks.empty()) {
             lines_.fail(in_quotes(fields[0]) + " has no meaning here",
                         "write groups, then each script with its operations, then ranks");
         }
         Script& script = trace_.scripts.back();
-        TraceEvent event{kind.value_or(EventKind::collective), static_cast<Operation>(*operation)};
+        TraceEvent event{kind.value_or(EventKind::collective), *operation};
         event.line = lines_.line_number();
         if (is_computation(event.kind)) {
             event.duration = lines_.quantity(1, "a time", Time{}, latest_time);

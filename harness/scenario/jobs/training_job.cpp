@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "document/csv_text.hpp"
+#include "formats/text/csv.hpp"
 #include "scenario/jobs/iteration.hpp"
 #include "scenario/jobs/timeline.hpp"
 #include "workload/training/training_program.hpp"

@@ -9,7 +9,7 @@
 #include "backend/testbed/control/rank_log.hpp"
 #include "recording/recording.hpp"
 #include "support/text.hpp"
-#include "workload/program/program_job.hpp"
+#include "workload/program/rank_agent.hpp"
 
 namespace pcclab {
 namespace {
@@ -31,20 +31,21 @@ RankJobs::RankJobs(const Scenario& scenario, HostId rank, std::span<const Planne
       firmware_(firmware_for(scenario, rank, qps.size(), mtu)),
       transport_(scenario, qps, pairs, memory, mtu, firmware()),
       next_sample_(scenario.origin()) {
+    const WaiterId id = transport_.add_waiter(*this);
     for (const auto& job : scenario.jobs) {
         const std::uint32_t index = job->header().index;
         OwnJob& own = jobs_.emplace_back();
-        const auto* programmed = dynamic_cast<const ProgramJob*>(job.get());
-        if (programmed != nullptr) {
-            own.program = &programmed->program();
+        own.program = job->rank_program();
+        if (own.program != nullptr) {
             own.log = std::make_shared<ProgramLog>(
                 *own.program,
                 [this, index](const Collective& collective, std::uint64_t run, const ProgramLog::Part& part) {
                     parts_.push_back({index, collective.id, run, part});
                 });
         }
-        own.agent = (programmed != nullptr ? programmed->begin(own.log) : job->begin())(rank, transport_,
-                                                                                        {this, index});
+        const AgentFactory make_agent =
+            own.log ? begin_ranks(*own.program, job->header(), own.log) : job->begin();
+        own.agent = make_agent(rank, transport_, {id, index});
         finishes_.push_back(own.agent ? never : Time{});
     }
     choose_columns(qps);
@@ -116,9 +117,7 @@ void RankJobs::report(protocol::FinalReport& report) const {
     for (const OwnJob& job : jobs_) {
         protocol::JobReport& job_report = report.jobs.emplace_back();
         if (!job.agent) continue;
-        JobOutcome outcome;
-        job.agent->report(outcome);
-        job_report.waiting = std::move(outcome.waiting);
+        job_report.waiting = job.agent->outcome().waiting;
         if (job.log) export_rank_log(*job.program, *job.log, rank_, job_report);
     }
     if (firmware_) report_firmware(report);

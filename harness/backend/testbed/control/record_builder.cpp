@@ -4,7 +4,6 @@
 #include "backend/packet/firmware_report.hpp"
 #include "backend/testbed/control/rank_log.hpp"
 #include "scenario/qp_planner.hpp"
-#include "workload/program/program_job.hpp"
 
 namespace pcclab {
 
@@ -17,10 +16,8 @@ RecordBuilder::RecordBuilder(const Scenario& scenario, TestbedRecord testbed)
       unfinished_(ranks_.size()),
       running_(ranks_.size()) {
     for (const auto& job : scenario.jobs) {
-        const auto* programmed = dynamic_cast<const ProgramJob*>(job.get());
-        programs_.push_back(programmed != nullptr ? &programmed->program() : nullptr);
-        logs_.push_back(programmed != nullptr ? std::make_shared<ProgramLog>(programmed->program())
-                                              : nullptr);
+        const Program* program = programs_.emplace_back(job->rank_program());
+        logs_.push_back(program != nullptr ? std::make_shared<ProgramLog>(*program) : nullptr);
         record_.jobs.push_back({.log = logs_.back()});
     }
 }

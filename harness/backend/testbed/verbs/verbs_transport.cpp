@@ -148,7 +148,7 @@ void VerbsTransport::on_delivered(std::uint32_t tag, Bytes size, bool ends_messa
     while (send_qps_[sender.first_send_qp + sender.completed % sender.qps].counts.messages_completed >
            sender.completed / sender.qps) {
         ++sender.completed;
-        Callback{sender.done}();
+        notify(sender.done);
     }
 }
 
@@ -158,7 +158,7 @@ void VerbsTransport::on_received(std::uint32_t qp) {
     while (arrived_[receiver.first_qp + receiver.completed % receiver.qps] >
            receiver.completed / receiver.qps) {
         ++receiver.completed;
-        Callback{receiver.done}();
+        notify(receiver.done);
     }
 }
 
@@ -171,7 +171,7 @@ Time VerbsTransport::step(const RunClock& clock) {
     while (!timers_.empty() && timers_.top().time <= now_) {
         const Callback callback = timers_.top().callback;
         timers_.pop();
-        callback();
+        notify(callback);
     }
     Time next = timers_.empty() ? never : timers_.top().time;
     if (firmware_ != nullptr) firmware_->advance(now_ = clock.now());
