@@ -69,7 +69,7 @@ Command Command::subcommand(const char* name, const char* about) const {
     return {*app_->add_subcommand(name, about), outline_->commands.back(), *chosen_};
 }
 
-/// A flag has no `type`.
+/// Records the option in the command's outline. `type` is null for a flag.
 Option Command::outlined(CLI::Option& option, const char* type) const {
     OptionOutline& outline = outline_->options.emplace_back();
     for (const std::string& name : option.get_snames()) outline.names.push_back('-' + name);
@@ -151,7 +151,7 @@ int run_command_line(std::span<char*> words, void (*declare)(const Command&)) {
 std::string complaint_of_command_line(const std::vector<std::string>& words,
                                       void (*declare)(const Command&)) {
     try {
-        // CLI11 takes them last first, and without the program's name.
+        // CLI11 takes the words in reverse order, and without the program's name.
         Program{declare}.app.parse(std::vector<std::string>{words.rbegin(), words.rend() - 1});
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() != 0) return error.what();

@@ -26,9 +26,9 @@ public:
     Option within(int least, int most) const;
     Option at_least(double least) const;
     Option existing_file() const;
-    /// The shells offer the ready scenarios' names.
+    /// Makes shell completion offer the ready scenarios' names.
     Option scenario() const;
-    /// The help shows the value that the variable has now.
+    /// Makes the help show the variable's present value as the default.
     Option show_default() const;
 
 private:
@@ -42,10 +42,10 @@ public:
     Command(CLI::App& app, CommandOutline& outline, std::function<int()>& chosen)
         : app_(&app), outline_(&outline), chosen_(&chosen) {}
 
-    /// What has been declared under it so far.
+    /// Returns what has been declared under this command so far.
     const CommandOutline& outline() const { return *outline_; }
 
-    /// A command that only holds others.
+    /// Adds a command that only holds others.
     Command group(const char* name, const char* about) const;
 
     /// `Options` has a `bool json`, which --json sets. `declare` binds its other members to options, and
@@ -64,7 +64,7 @@ public:
     Option option(const char* names, std::string& value, const char* type, const std::string& about) const;
     Option option(const char* names, int& value, const char* type, const std::string& about) const;
     Option option(const char* names, double& value, const char* type, const std::string& about) const;
-    /// As an option, each use takes one value, so that a file name may follow it.
+    /// Each use of a named option takes one value, so that a file name may follow it.
     Option option(const char* names, std::vector<std::string>& values, const char* type,
                   const std::string& about) const;
     /// Calls `take` with the value, if the option is given.
@@ -83,7 +83,7 @@ private:
 
 /// Parses the words against what `declare` adds to the program, runs the command, and returns its status.
 int run_command_line(std::span<char*> words, void (*declare)(const Command&));
-/// Only parses them. Empty if they would be accepted.
+/// Only parses the words. Returns the error message, which is empty if they would be accepted.
 std::string complaint_of_command_line(const std::vector<std::string>& words, void (*declare)(const Command&));
 CommandOutline outline_of(void (*declare)(const Command&));
 

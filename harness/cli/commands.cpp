@@ -18,6 +18,7 @@ void add_commands(const Command& program) {
     add_report_command(program);
     add_validate_command(program);
     add_bench_command(program);
+    add_worker_command(program);
     add_help_commands(program);
 }
 

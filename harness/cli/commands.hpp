@@ -20,9 +20,10 @@ void add_testbed_commands(const Command& program);
 void add_report_command(const Command& program);
 void add_validate_command(const Command& program);
 void add_bench_command(const Command& program);
+void add_worker_command(const Command& program);
 void add_help_commands(const Command& program);
 
-/// All of those.
+/// Adds all of the commands above.
 void add_commands(const Command& program);
 
 }  // namespace pcclab

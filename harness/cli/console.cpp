@@ -6,7 +6,6 @@
 #include <set>
 
 #include "results/tables.hpp"
-#include "runtime/fault.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -20,34 +19,6 @@ std::string clock_text(double seconds) {
 
 std::string prefix_for(const StoredRun& run, std::span<const StoredRun> runs) {
     return runs.size() == 1 ? "" : run.label + ": ";
-}
-
-int conclude_one(const Json& summary, const std::string& prefix) {
-    for (const Json& finding : summary.value("findings", Json::array())) {
-        if (finding.value("kind", "").starts_with("firmware-")) {
-            say("warning", prefix + finding.value("text", ""));
-        }
-    }
-    const std::string ending = summary.value("ending", "");
-    if (ending == "firmware-fault" || ending == "stalled") {
-        say("error",
-            prefix + (ending == "stalled" ? "the run stalled: " : "") + summary.value("message", ""));
-        return ending == "stalled" ? exit_status::stalled : exit_status::firmware_fault;
-    }
-    if (ending == "interrupted") {
-        say("interrupted", prefix + "what was recorded is saved");
-        return exit_status::interrupted;
-    }
-    int status = exit_status::done;
-    for (const Json& line : summary.value("expect", Json::array())) {
-        if (line.value("passed", false)) continue;
-        const bool too_low = line["value"].is_null() ? line["max"].is_null() : line["value"] < line["min"];
-        say("failed", fmt::format("{}expected {} to be at {} {}, and it is {}", prefix,
-                                  line.value("metric", ""), too_low ? "least" : "most",
-                                  line[too_low ? "min" : "max"].dump(), line["value"].dump()));
-        status = exit_status::check_failed;
-    }
-    return status;
 }
 
 }  // namespace
@@ -70,28 +41,13 @@ void say_remarks(std::span<const Scenario> scenarios) {
 }
 
 int guarded(bool json, const std::function<int()>& command) {
-    const auto fail = [&](int status, const std::string& message) {
+    try {
+        return command();
+    } catch (const std::exception&) {
+        const auto [status, message] = current_error();
         say("error", message);
         if (json) fmt::print("{}", to_text({{"error", message}, {"status", status}}));
         return status;
-    };
-    try {
-        return command();
-    } catch (const InputError& error) {
-        return fail(exit_status::bad_input, error.what());
-    } catch (const cores::FirmwareFault& fault) {
-        return fail(exit_status::firmware_fault, fault.what());
-    } catch (const fs::filesystem_error& error) {
-        return fail(exit_status::bad_input, fmt::format("{}: {}; check the path and its permissions",
-                                                        error.path1().string(), error.code().message()));
-    } catch (const Json::exception& error) {
-        return fail(exit_status::bad_input,
-                    fmt::format("a stored result is damaged ({}); run its scenario again", error.what()));
-    } catch (const std::bad_alloc&) {
-        return fail(exit_status::bad_input,
-                    "this needs more memory than there is; make the scenario smaller");
-    } catch (const std::exception& error) {
-        return fail(exit_status::internal_error, fmt::format("{}; this is a fault in pcclab", error.what()));
     }
 }
 
@@ -107,7 +63,7 @@ void print_runs(std::span<const StoredRun> runs) {
     std::string findings;
     for (const StoredRun& run : runs) {
         for (const Json& finding : run.summary.value("findings", Json::array())) {
-            // The report has them all.
+            // These kinds are left to the report, or are said as warnings.
             const std::string kind = finding.value("kind", "");
             if (kind != "hot-link" && kind != "near-pause" && !kind.starts_with("firmware-")) {
                 findings += prefix_for(run, runs) + finding.value("text", "") + '\n';
@@ -117,13 +73,10 @@ void print_runs(std::span<const StoredRun> runs) {
     if (!findings.empty()) fmt::print("\n{}", printable(findings));
 }
 
-int conclude(std::span<const StoredRun> runs) {
+int say_conclusion(const Conclusion& conclusion) {
     std::fflush(stdout);
-    int status = exit_status::done;
-    for (const StoredRun& run : runs) {
-        status = std::max(status, conclude_one(run.summary, prefix_for(run, runs)));
-    }
-    return status;
+    for (const auto& [kind, text] : conclusion.messages) say(kind, text);
+    return conclusion.status;
 }
 
 ProgressBar::ProgressBar()

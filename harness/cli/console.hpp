@@ -6,39 +6,34 @@
 #include <span>
 #include <string>
 
+#include "experiment/runner/exit_status.hpp"
 #include "results/json.hpp"
 #include "scenario/scenario.hpp"
 
 namespace pcclab {
 
-struct StoredRun;
-
-namespace exit_status {
-inline constexpr int done = 0, check_failed = 1, bad_input = 2, firmware_fault = 3, stalled = 4,
-                     internal_error = 70, interrupted = 130;
-}  // namespace exit_status
-
-/// "warning: ..." on standard error.
+/// Prints "KIND: TEXT" on standard error.
 void say(std::string_view kind, std::string_view text);
-/// Each note and warning once, however many scenarios have it.
+/// Says each note and warning once, however many scenarios have it.
 void say_remarks(std::span<const Scenario> scenarios);
 
 /// Runs a command. What it throws becomes a message and an exit status, and with `json` a document as well.
 int guarded(bool json, const std::function<int()>& command);
 
-/// The tables and findings of finished runs.
+/// Prints the tables and findings of finished runs.
 void print_runs(std::span<const StoredRun> runs);
-/// Says why any of the runs fell short, and returns the exit status that they come to.
-int conclude(std::span<const StoredRun> runs);
+/// Says the conclusion's messages, and returns its exit status.
+int say_conclusion(const Conclusion& conclusion);
 
-/// On a terminal, a bar that is redrawn in place. Elsewhere, a line now and then, so that a log stays short.
+/// On a terminal, the bar is redrawn in place. Elsewhere it prints a line now and then, so that a log stays
+/// short.
 class ProgressBar {
 public:
     ProgressBar();
     ProgressBar(ProgressBar&&) = delete;
     ~ProgressBar();
 
-    /// Cheap enough to ask in a loop.
+    /// Whether it is time to draw again. This is cheap enough to ask in a loop.
     bool is_due() const { return Clock::now() >= next_; }
     void draw(double done, const std::string& detail);
 

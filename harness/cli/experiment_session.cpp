@@ -8,18 +8,25 @@
 namespace pcclab {
 namespace {
 
-std::unique_ptr<Launcher> launcher_for(const ExperimentOptions& options) {
-    const auto at_once = static_cast<std::size_t>(options.jobs);
-    if (options.place == "slurm") return slurm_launcher(at_once, options.sbatch);
-    if (!options.sbatch.empty())
-        throw InputError({"--sbatch"}, "the runs are not going to Slurm", "add --on slurm");
-    return local_launcher(at_once);
+void pass_on(const std::string& text) {
+    fmt::print(stderr, "{}\n", text);
+}
+
+void draw_runs(ProgressBar& bar, const Experiment& experiment) {
+    if (!bar.is_due()) return;
+    const RunCounts& counts = experiment.counts();
+    bar.draw(experiment.share_done(), fmt::format("{} of {} runs", counts.ended(), counts.planned));
+}
+
+void say_reused(const RunCounts& counts) {
+    if (counts.reused == 0) return;
+    say("note", fmt::format("{} of {} runs were not made again, since their results were there",
+                            counts.reused, counts.ended()));
 }
 
 }  // namespace
 
-void add_experiment_options(const Command& command, ExperimentOptions& options) {
-    add_scenario_options(command, options);
+void add_launch_options(const Command& command, LaunchOptions& options) {
     command.option("--on", options.place, "PLACE", "Where the runs go")
         .one_of({"local", "slurm"})
         .show_default();
@@ -29,88 +36,56 @@ void add_experiment_options(const Command& command, ExperimentOptions& options) 
         .within(1, 100'000);
     command.option("--sbatch", options.sbatch, "OPTION",
                    "An option for sbatch, as in --sbatch=--partition=cpu");
+}
+
+void add_experiment_options(const Command& command, ExperimentOptions& options) {
+    add_scenario_options(command, options);
+    add_launch_options(command, options);
     add_metrics_options(command, options.metrics);
 }
 
-ExperimentSession::ExperimentSession(const ExperimentOptions& options, std::string kind,
+ExperimentSession::ExperimentSession(const ExperimentOptions& options, const std::string& kind,
                                      const std::string& scenario, const std::vector<std::string>& identity,
                                      std::size_t planned_runs, std::vector<std::string> figures)
     : options_(options),
-      kind_(std::move(kind)),
-      name_(scenario + '-' + kind_),
-      planned_(planned_runs),
-      figures_(std::move(figures)),
+      kind_(kind),
+      metrics_(scenario + '-' + kind, std::move(figures)),
       server_(start_metrics(options.metrics)) {
-    const auto waiting = [this](std::size_t active) {
-        if (std::exchange(active_, active) != active) publish();
-        // What was there already says nothing of the time that is left.
-        const double done = static_cast<double>(made_) /
-                            static_cast<double>(std::max(planned_, made_ + reused_ + 1) - reused_);
-        if (bar_->is_due() && !progress_.second.empty()) bar_->draw(progress_.first, progress_.second);
-        if (bar_->is_due()) bar_->draw(done, fmt::format("{} of {} runs", made_ + reused_, planned_));
+    const auto ended = [this](const Trial& run) {
+        metrics_.add(run);
+        publish();
     };
-    std::unique_ptr<Launcher> launcher = launcher_for(options);
+    std::unique_ptr<Launcher> launcher = make_launcher(options);
     catch_interrupts();
-    experiment_.emplace(
-        options.out.empty() ? default_experiment_folder(name_, identity) : fs::path{options.out}, kind_,
-        std::move(launcher), Experiment::Listener{[this](const Trial& trial) { note(trial); }, waiting});
+    const fs::path folder = options.out.empty() ? default_experiment_folder(scenario + '-' + kind, identity)
+                                                : fs::path{options.out};
+    experiment_.emplace(ExperimentFolder::open(folder, kind), std::move(launcher), planned_runs,
+                        Experiment::Listener{ended, [this] { show_progress(); }, pass_on});
     publish();
 }
 
-void ExperimentSession::note(const Trial& trial) {
-    ++(trial.reused ? reused_ : made_);
-    failed_ += std::size_t{!trial.completed()};
-    if (!trial.reused) cpu_s_ += number_at(trial.summary, "host.cpu_s").value_or(0);
-    for (std::size_t i = 0; trial.completed() && i < std::min(figures_.size(), most_series_of_a_metric);
-         ++i) {
-        latest_[figures_[i]] = number_at(trial.summary, figures_[i]).value_or(NAN);
-    }
-    publish();
+void ExperimentSession::show_progress() {
+    if (published_active_ != experiment_->counts().active) publish();
+    if (bar_->is_due() && !progress_.second.empty()) bar_->draw(progress_.first, progress_.second);
+    draw_runs(*bar_, *experiment_);
 }
 
-void ExperimentSession::set_metrics(std::vector<Metric> metrics) {
-    more_metrics_ = std::move(metrics);
+void ExperimentSession::set_metrics(std::vector<PrometheusMetric> metrics) {
+    metrics_.set_extra(std::move(metrics));
     publish();
 }
 
 void ExperimentSession::publish() {
-    if (!server_) return;
-    const auto plain = [](const char* name, const char* help, auto value) {
-        return Metric{name, help, {{{}, static_cast<double>(value)}}};
-    };
-    std::vector<Metric> metrics{
-        plain("pcclab_experiment_runs_planned", "The runs that a sweep has, or about how many a tuning will.",
-              planned_),
-        plain("pcclab_experiment_runs_active", "Runs that are under way or queued.", active_),
-        plain("pcclab_experiment_runs_total", "Runs that have ended, or whose results were there already.",
-              made_ + reused_),
-        plain("pcclab_experiment_runs_reused_total", "Runs whose results were there already.", reused_),
-        plain("pcclab_experiment_runs_failed_total", "Runs that were refused, faulted, stalled or were lost.",
-              failed_),
-        plain("pcclab_experiment_cpu_seconds_total", "The CPU time of the runs that were made.", cpu_s_),
-        {"pcclab_experiment_latest_figure", "Figures of the summary of the last run to complete."}};
-    for (const auto& [figure, value] : latest_)
-        metrics.back().samples.push_back({{{"figure", figure}}, value});
-    metrics.insert(metrics.end(), more_metrics_.begin(), more_metrics_.end());
-    for (Metric& metric : metrics) {
-        for (Metric::Sample& sample : metric.samples) sample.labels.emplace_back("experiment", name_);
-    }
-    server_->publish(metrics);
+    published_active_ = experiment_->counts().active;
+    if (server_) server_->publish(metrics_.current(experiment_->counts()));
 }
 
 void ExperimentSession::finish(Json document, const std::string& csv, const std::string& page,
                                const std::string& text) {
     bar_.reset();
-    if (!interrupted()) planned_ = made_ + reused_;
+    const std::string json = experiment_->finish(std::move(document), csv, page);
     publish();
     const fs::path& folder = experiment_->folder();
-    document["completed"] = !interrupted();
-    document["folder"] = folder.string();
-    const std::string json = to_text(document);
-    experiment_->write(kind_ + ".json", json);
-    experiment_->write(kind_ + ".csv", csv);
-    experiment_->write("report.html", page);
-    experiment_->tidy();
     if (options_.json) {
         fmt::print("{}", json);
     } else {
@@ -119,11 +94,37 @@ void ExperimentSession::finish(Json document, const std::string& csv, const std:
                    printable((folder / "report.html").string()));
     }
     std::fflush(stdout);
-    if (reused_ != 0)
-        say("note", fmt::format("{} of {} runs were not made again, since their results were there", reused_,
-                                made_ + reused_));
+    say_reused(experiment_->counts());
     if (interrupted())
         say("interrupted", "the finished runs are kept, and the same command goes on from here");
+}
+
+void run_temporary_experiment(const LaunchOptions& options, const TemporaryExperiment& plan,
+                              const std::function<bool(Experiment&)>& work) {
+    std::unique_ptr<Launcher> launcher = make_launcher(options);
+    catch_interrupts();
+    const fs::path out =
+        plan.out.empty() ? default_experiment_folder(plan.kind, plan.identity) : fs::path{plan.out};
+    std::optional<ProgressBar> bar{std::in_place};
+    Experiment experiment{ExperimentFolder::open_temporary(out, plan.kind),
+                          std::move(launcher),
+                          plan.planned_runs,
+                          {.waiting = [&] { draw_runs(*bar, experiment); }, .say = pass_on}};
+    const auto finish = [&](bool is_done) {
+        bar.reset();
+        if (experiment.is_resumed()) say_reused(experiment.counts());
+        if (!experiment.finish_temporary(is_done)) return;
+        say("note", fmt::format("the finished runs are kept in {}, and the same command goes on from them",
+                                experiment.folder().string()));
+    };
+    bool is_done = false;
+    try {
+        is_done = work(experiment);
+    } catch (const std::exception&) {
+        finish(false);
+        throw;
+    }
+    finish(is_done);
 }
 
 }  // namespace pcclab

@@ -1,11 +1,8 @@
 #include "cli/monitoring.hpp"
 
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "cli/console.hpp"
-#include "results/data_files.hpp"
-#include "results/staged_folder.hpp"
 #include "system/process.hpp"
 
 namespace pcclab {
@@ -49,44 +46,6 @@ void add_monitor_options(const Command& command, MonitorOptions& options) {
         .show_default();
     command.option("--pcap-bytes", capture.bytes, "N", "The most to keep of each frame; 80 holds the headers")
         .within(14, 65'535);
-}
-
-RunMonitor::RunMonitor(const MonitorOptions& options, const Scenario& scenario)
-    : options_(options),
-      scenario_(scenario),
-      server_(start_metrics(options.metrics)),
-      metrics_(scenario.name + '-' + scenario.firmware[0]->file().name, scenario.origin()) {
-    if (!options.live_file.empty() && fs::exists(options.live_file)) {
-        throw InputError({options.live_file}, "this exists, and --live would replace it", "name a new file");
-    }
-    show({});
-}
-
-SeriesWatcher RunMonitor::watcher() {
-    if (!server_ && options_.live_file.empty()) return {};
-    return [this](const std::function<Series()>& so_far) {
-        const Clock::time_point start = Clock::now();
-        if (start < next_) return;
-        show(so_far());
-        // Watching takes at most a tenth of the time.
-        next_ = start + std::max<Clock::duration>(250ms, 10 * (Clock::now() - start));
-    };
-}
-
-void RunMonitor::show(Series series) {
-    if (server_) server_->publish(metrics_.update(series, progress_));
-    if (options_.live_file.empty()) return;
-    Json json = series_json(
-        scenario_, {.jobs = std::vector<JobOutcome>(scenario_.jobs.size()), .series = std::move(series)});
-    json["progress"] = progress_;
-    replace_file(options_.live_file, to_compact_text(json));
-}
-
-void RunMonitor::finish(const RunRecord& record) {
-    if (!watcher()) return;
-    if (record.ending.kind == fabric::Ending::Kind::finished) progress_ = 1;
-    show(record.series);
-    hold_metrics(options_.metrics);
 }
 
 }  // namespace pcclab

@@ -11,9 +11,9 @@ struct OptionOutline {
     bool is_positional() const { return names.empty(); }
     bool takes_value() const { return !value.empty(); }
 
-    /// With their dashes.
+    /// The option's names, with their dashes. A positional argument has none.
     std::vector<std::string> names;
-    /// What stands for the value in the help. Empty for a flag.
+    /// What stands for the value in the help. It is empty for a flag.
     std::string value;
     std::string about;
     /// The value may also be given by its place, without a name.
@@ -26,14 +26,14 @@ struct OptionOutline {
 };
 
 struct CommandOutline {
-    /// With the words before it, as in "pcclab firmware new".
+    /// The command's name with the words before it, as in "pcclab firmware new".
     std::string name;
     std::string about;
     std::list<OptionOutline> options;
     std::list<CommandOutline> commands;
 };
 
-/// The program and all commands under it, each before its own.
+/// Returns the program and all commands under it, each followed by its own subcommands.
 std::vector<const CommandOutline*> all_commands(const CommandOutline& program);
 
 }  // namespace pcclab

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "backend/backend.hpp"
 #include "backend/testbed/control/testbed_backend.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -8,8 +7,8 @@
 #include "cli/firmware_debug_options.hpp"
 #include "cli/monitoring.hpp"
 #include "cli/scenario_options.hpp"
+#include "experiment/runner/single_run.hpp"
 #include "results/staged_folder.hpp"
-#include "results/stored_run.hpp"
 #include "results/summary.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
@@ -24,18 +23,16 @@ struct RunOptions : ScenarioOptions {
     DebugOptions debug;
 };
 
-RunRecord run_with_progress(const Scenario& scenario, PacketOptions options, RunMonitor& monitor) {
+FinishedRun run_under_bar(const Scenario& scenario, SingleRunOptions options) {
     ProgressBar bar;
-    options.watcher = monitor.watcher();
-    options.progress = [&](Time now, double done) {
-        monitor.set_progress(done);
+    options.tools.progress = [&](Time now, double done) {
         if (bar.is_due()) bar.draw(done, rounded_text(now) + (scenario.testbed ? "" : " simulated"));
-        return !interrupted();
+        return true;
     };
-    return run_scenario(scenario, options);
+    return run_and_store(scenario, options);
 }
 
-/// The first lines, so that a printf is seen without a flood.
+/// Shows only the first lines, so that a printf in firmware is seen without flooding the terminal.
 void show_log(const std::string& log) {
     constexpr std::size_t shown = 10;
     const std::vector<std::string> lines = split(log, '\n');
@@ -56,15 +53,16 @@ int run_command(const RunOptions& options) {
     StagedFolder::check(options.out);
     say_remarks({&scenario, 1});
 
-    PacketOptions tools{.waves = waves};
-    tools.instruments.push_back(capture_maker(options.monitor.capture, scenario));
-    tools.instruments.push_back(debug_instrument(options.debug));
-    RunMonitor monitor{options.monitor, scenario};
+    const std::unique_ptr<MetricsServer> server = start_metrics(options.monitor.metrics);
     catch_interrupts();
-    const RunRecord record = run_with_progress(scenario, std::move(tools), monitor);
+    const auto [record, run] =
+        run_under_bar(scenario, {.out = options.out,
+                                 .tools = {.instruments = {debug_instrument(options.debug)}, .waves = waves},
+                                 .capture = options.monitor.capture,
+                                 .metrics = server.get(),
+                                 .live_file = options.monitor.live_file});
     say_rtl_work(record, waves);
     show_log(record.log);
-    const StoredRun run = store_run(scenario, record, options.out);
     if (options.json) {
         fmt::print("{}", to_text(run.summary));
         for (const Json& finding : run.summary["findings"]) {
@@ -77,8 +75,8 @@ int run_command(const RunOptions& options) {
         fmt::print("\nReport: {}\n",
                    printable((fs::path{run.summary["host"].value("result", "")} / "report.html").string()));
     }
-    monitor.finish(record);
-    return conclude({&run, 1});
+    hold_metrics(options.monitor.metrics);
+    return say_conclusion(conclude({&run, 1}));
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ auto shorthand_for(ScenarioRequest& request, const std::string& key) {
     return [&request, key](const std::string& value) { request.shorthands.push_back(key + '=' + value); };
 }
 
-/// A host or file may be called 10 or true.
+/// Quotes the value, since a host or a file may be called 10 or true.
 auto text_shorthand_for(ScenarioRequest& request, const std::string& key) {
     return
         [take = shorthand_for(request, key)](const std::string& text) { take(to_inline_toml(Value{text})); };

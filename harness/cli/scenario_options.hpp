@@ -8,7 +8,7 @@ namespace pcclab {
 
 struct OutputOptions {
     bool json = false;
-    /// Empty for a new folder under results/.
+    /// The result folder. If it is empty, a new one is made under results/.
     std::string out;
 };
 
@@ -16,13 +16,14 @@ struct ScenarioOptions : OutputOptions {
     ScenarioRequest request;
 };
 
-/// What --firmware takes, for its help.
+/// Returns the help text of --firmware.
 std::string firmware_help();
-/// -I and -D.
+/// Adds -I and -D.
 void add_compiler_options(const Command& command, ScenarioRequest& request);
-/// Those that stand for keys of [testbed].
+/// Adds the options that stand for keys of [testbed].
 void add_testbed_options(const Command& command, ScenarioRequest& request);
-/// Those, and all but the scenario's file and --firmware, of which a command may take one or several.
+/// Adds every option that shapes a scenario, including those above. It leaves out the scenario's file and
+/// --firmware, since some commands take several.
 void add_scenario_options(const Command& command, ScenarioOptions& options);
 
 }  // namespace pcclab

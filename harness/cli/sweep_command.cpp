@@ -1,12 +1,9 @@
 #include <fmt/core.h>
 
-#include <array>
-
 #include "cli/commands.hpp"
 #include "cli/experiment_session.hpp"
 #include "experiment/sweep/sweep_files.hpp"
 #include "support/text.hpp"
-#include "system/process.hpp"
 
 namespace pcclab {
 namespace {
@@ -15,27 +12,8 @@ struct SweepOptions : ExperimentOptions {
     GridPlan grid;
 };
 
-/// Says what went wrong, and returns the worst of the statuses that `run` would have given.
-int conclude_sweep(std::span<const Trial> trials) {
-    using namespace exit_status;
-    constexpr std::array statuses{
-        exit_status::interrupted, done, check_failed, firmware_fault, stalled, bad_input, internal_error};
-    constexpr std::size_t most_said = 10;
-    int status = done;
-    std::size_t failures = 0;
-    for (const Trial& trial : trials) {
-        status = std::max(status, statuses[static_cast<std::size_t>(trial.outcome)]);
-        if (!trial.error.empty() && ++failures <= most_said)
-            say("failed", settings_text(settings_json(trial.set)) + ": " + trial.error);
-    }
-    if (failures > most_said)
-        say("failed", fmt::format("{} more, which sweep.csv has", failures - most_said));
-    return status;
-}
-
 int sweep_command(const SweepOptions& options) {
     constexpr std::size_t most_rows = 60, usual_columns = 5;
-    compile_each_firmware_once();
     GridPlan plan = options.grid;
     plan.base = options.request;
     Grid grid{plan};
@@ -44,12 +22,9 @@ int sweep_command(const SweepOptions& options) {
     std::vector<std::string> identity = run_words(plan.base);
     for (const Grid::Axis& axis : grid.axes) identity.push_back(axis.key + '=' + join(axis.values, ","));
     const std::string& name = grid.samples[0].name;
-    ExperimentSession session{
-        options, "sweep", name, identity, grid.trials.size(), wanted_metrics(grid, plan.metrics)};
-    for (Trial& trial : grid.trials) {
-        if (!interrupted()) session.experiment().prepare(trial);
-    }
-    session.experiment().run(grid.trials);
+    ExperimentSession session{options,  "sweep",          name,
+                              identity, grid.runs.size(), wanted_metrics(grid, plan.metrics)};
+    grid.run(session.experiment());
 
     const Json sweep = sweep_document(grid, plan.metrics);
     Table table = sweep_table(sweep, plan.metrics.empty() ? usual_columns : plan.metrics.size());
@@ -57,9 +32,9 @@ int sweep_command(const SweepOptions& options) {
     table.rows.resize(table.rows.size() - left_out);
     session.finish(
         sweep, sweep_csv(sweep), sweep_page(sweep),
-        fmt::format("{}: {}\n\n{}{}", name, counted(grid.trials.size(), "run"), table.text(),
+        fmt::format("{}: {}\n\n{}{}", name, counted(grid.runs.size(), "run"), table.text(),
                     left_out != 0 ? fmt::format("  and {}\n", counted(left_out, "more row")) : ""));
-    const int status = conclude_sweep(grid.trials);
+    const int status = say_conclusion(conclude_sweep(grid));
     hold_metrics(options.metrics);
     return status;
 }
@@ -79,7 +54,7 @@ void add_sweep_command(const Command& program) {
             command.option("--firmware", grid.firmware, "SOURCE",
                            firmware_help() + "; give several to sweep them");
             command.option("--seeds", grid.seeds, "N", "Run each combination with this many seeds")
-                .within(1, int{most_trials});
+                .within(1, int{most_experiment_runs});
             command.option("--metric", grid.metrics, "METRIC",
                            "A figure of the summary to show first, such as jobs.0.time_s");
             add_experiment_options(command, options);

@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/experiment_session.hpp"
 #include "experiment/tune/tune_files.hpp"
+#include "experiment/tune/tune_metrics.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
 
@@ -12,46 +13,6 @@ namespace {
 struct TuneOptions : ExperimentOptions {
     TuneRequest tuning;
 };
-
-/// All that steers the search but the budget, so that a larger one goes on in the same folder.
-std::vector<std::string> identity_of(const TunePlan& plan) {
-    const SearchPlan& search = plan.search;
-    std::vector<std::string> words{fmt::format("{} {} {} {}", static_cast<int>(search.method), search.batch,
-                                               search.seed, plan.request.seeds)};
-    for (ScenarioRequest request : std::span{plan.cut}.first(plan.budgeted_runs())) {
-        // The suite's files are in a folder with a random name.
-        if (plan.own_scenarios == 0) request.file.clear();
-        words.push_back(join(run_words(request), "\n"));
-    }
-    if (plan.request.suite) words.push_back(fmt::format("suite {}", plan.request.suite_tolerance));
-    for (const Dimension& dimension : plan.space) words.push_back(dimension.key() + '=' + dimension.text());
-    for (const Objective& objective : plan.objectives)
-        words.push_back((objective.maximize ? '+' : '-') + objective.metric);
-    return words;
-}
-
-std::vector<Metric> leader_metrics(const TunePlan& plan, const Score& start, const Candidate& leader) {
-    Metric objectives{"pcclab_tune_objective",
-                      "Each objective, for the start and for the leading candidate."};
-    for (const auto& [name, score] : {std::pair{"start", &start}, {"best", &leader.score}}) {
-        for (std::size_t k = 0; k < score->values.size(); ++k) {
-            objectives.samples.push_back(
-                {{{"figure", plan.objectives[k].metric}, {"candidate", name}}, score->values[k]});
-        }
-    }
-    Metric positions{"pcclab_tune_setting_ratio",
-                     "Where the leading candidate has each setting, from 0 to 1 of its range."};
-    for (std::size_t i = 0; i < plan.space.size(); ++i) {
-        positions.samples.push_back(
-            {{{"key", plan.space[i].key()}},
-             leader.set.empty() ? plan.search.start[i] : plan.space[i].position_of(leader.set[i].value)});
-    }
-    return {objectives,
-            positions,
-            {"pcclab_tune_within_limits",
-             "1 if the leading candidate keeps the scenario's expectations.",
-             {{{}, leader.score.feasible() ? 1.0 : 0.0}}}};
-}
 
 std::string tune_text(const Json& tuning, const fs::path& folder) {
     std::string text = fmt::format("{}: {}\n", plain_text(tuning.at("name")), tune_verdict(tuning));
@@ -65,15 +26,7 @@ std::string tune_text(const Json& tuning, const fs::path& folder) {
                               join(names, ", "), folder.string());
 }
 
-bool winner_holds(const TuneOutcome& tuning) {
-    const auto holds = [](const std::vector<Candidate>& contest) {
-        return contest.empty() || contest[1].score.feasible();
-    };
-    return tuning.candidates[tuning.best].score.feasible() && holds(tuning.unseen) && holds(tuning.whole);
-}
-
 int tune_command(const TuneOptions& options) {
-    compile_each_firmware_once();
     TuneRequest request = options.tuning;
     request.base = options.request;
     const TunePlan plan{std::move(request)};
@@ -84,33 +37,25 @@ int tune_command(const TuneOptions& options) {
     ExperimentSession session{options,
                               "tune",
                               plan.own_scenarios == 0 ? "suite" : plan.scenarios[0].name,
-                              identity_of(plan),
+                              plan.identity(),
                               Tuner::planned_runs(plan),
                               figures};
     std::optional<Score> start;
-    const TuneOutcome tuning = Tuner{
+    const TuneResult tuning = Tuner{
         plan, session.experiment(), [&](const Candidate& leader) {
             if (!start) start = leader.score;
             session.set_metrics(leader_metrics(plan, *start, leader));
         }}.run();
 
     const Json document = tune_document(plan, tuning);
-    const Json files = document.value("files", Json::object());
-    for (const char* name : {"tuned.toml", "mlxreg.sh", "sysfs.sh", "debugfs.sh"}) {
-        // An earlier tuning's script must not pass for this one's.
-        if (files.contains(name)) {
-            session.experiment().write(name, files.at(name).get<std::string>());
-        } else {
-            fs::remove(session.experiment().folder() / name);
-        }
-    }
+    write_settings_files(document, session.experiment());
     session.finish(document, tune_csv(document), tune_page(document),
                    tune_text(document, session.experiment().folder()));
     for (const Json& caveat : document.value("caveats", Json::array())) say("note", plain_text(caveat));
     if (interrupted()) return exit_status::interrupted;
-    if (!winner_holds(tuning)) say("failed", tune_verdict(document));
+    if (!tuning.winner_holds()) say("failed", tune_verdict(document));
     hold_metrics(options.metrics);
-    return winner_holds(tuning) ? exit_status::done : exit_status::check_failed;
+    return tuning.winner_holds() ? exit_status::done : exit_status::check_failed;
 }
 
 }  // namespace
@@ -132,10 +77,10 @@ void add_tune_command(const Command& program) {
             command.option("--maximize", tuning.maximize, "METRIC",
                            "The same, for a figure that should be high");
             command.option("--budget", tuning.budget, "RUNS", "For the search; the checks come on top")
-                .within(1, int{most_trials})
+                .within(1, int{most_experiment_runs})
                 .show_default();
             command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
-            command.option("--against", tuning.rivals, "SOURCE",
+            command.option("--against", tuning.other_firmware, "SOURCE",
                            "Other firmware to set beside the winner in the checks");
             command.option("--cut", tuning.cut, "KEY=VALUE",
                            "Search on a smaller job; the winner is then checked without this setting");

@@ -4,3 +4,5 @@ add_subdirectory(sweep)
 add_subdirectory(compare)
 add_subdirectory(tune)
 add_subdirectory(topology-search)
+
+pcclab_folder(OPTIMIZE -Og USES experiment/topology-search experiment/tune)

@@ -11,15 +11,16 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
-#include <map>
 #include <span>
 #include <system_error>
-#include <thread>
+
+#include "system/descriptor.hpp"
 
 namespace pcclab {
 namespace {
@@ -37,34 +38,60 @@ Usage usage_of(const rusage& usage, Clock::time_point start) {
             std::chrono::duration<double>(Clock::now() - start).count(), 1_KiB * usage.ru_maxrss};
 }
 
-int status_of(int wait_status) {
-    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
-}
-
-pid_t checked_fork() {
-    std::fflush(nullptr);
-    const pid_t child = fork();
-    if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        process_start = Clock::now();
+void redirect(int stream, const ChildOptions::Redirect& target) {
+    if (const int* descriptor = std::get_if<int>(&target)) dup2(*descriptor, stream);
+    if (const auto* path = std::get_if<std::filesystem::path>(&target)) {
+        const int flags = stream == STDIN_FILENO ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC;
+        const int file = open(path->c_str(), flags, 0666);
+        if (file == stream) return;
+        dup2(file, stream);
+        close(file);
     }
-    return child;
 }
 
-[[noreturn]] void fail_to_become(const std::string& program) {
-    std::fprintf(stderr, "%s: %s\n", program.c_str(), std::strerror(errno));
-    _exit(status_not_found);
+void close_files_except(std::vector<int> kept) {
+    std::ranges::sort(kept);
+    int next = STDERR_FILENO + 1;
+    for (const int file : kept) {
+        for (; next < file; ++next) close(next);
+        next = std::max(next, file + 1);
+    }
+    closefrom(next);
 }
 
-[[noreturn]] void become(std::vector<std::string> arguments, const std::filesystem::path& folder,
-                         std::vector<std::string> environment, int output, int errors) {
-    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-    dup2(output, STDOUT_FILENO);
-    dup2(errors, STDERR_FILENO);
-    for (std::string& entry : environment) putenv(entry.data());
-    if (chdir(folder.c_str()) != 0) fail_to_become(arguments.at(0));
-    become_program(std::move(arguments));
+int fail_to_start(const std::string& name) {
+    std::fprintf(stderr, "%s: %s\n", name.c_str(), std::strerror(errno));
+    return status_not_found;
+}
+
+/// The whole life of a child. It is noexcept because an exception would carry the child back into its
+/// parent's work.
+[[noreturn]] void run_as_child(const std::function<int()>& work, ChildOptions options) noexcept {
+    process_start = Clock::now();
+    if (options.detached) {
+        setsid();
+    } else {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    }
+    for (const int signal : options.ignored_signals) std::signal(signal, SIG_IGN);
+    redirect(STDIN_FILENO, options.input);
+    redirect(STDOUT_FILENO, options.output);
+    redirect(STDERR_FILENO, options.errors);
+    if (options.kept_files) close_files_except(std::move(*options.kept_files));
+    for (std::string& entry : options.environment) putenv(entry.data());
+    if (!options.folder.empty() && chdir(options.folder.c_str()) != 0) _exit(fail_to_start(options.folder));
+    _exit(work());
+}
+
+/// Replaces this process by the program, and returns only if that fails.
+int execute(std::vector<std::string> arguments) {
+    assert(!arguments.empty() && "the first argument names the program");
+    // Until the program has been loaded, the parent's handler would swallow a SIGTERM.
+    if (std::signal(SIGTERM, SIG_DFL) == SIG_IGN) std::signal(SIGTERM, SIG_IGN);
+    std::vector<char*> words(arguments.size() + 1);
+    for (std::size_t i = 0; i < arguments.size(); ++i) words[i] = arguments[i].data();
+    execvp(words[0], words.data());
+    return fail_to_start(arguments[0]);
 }
 
 std::string build_id_in(const dl_phdr_info& program) {
@@ -101,75 +128,85 @@ Usage own_usage() {
     return usage_of(usage, process_start);
 }
 
-Finished run_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
-                     const std::vector<std::string>& environment) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-        throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
-    }
-    const Clock::time_point start = Clock::now();
-    const pid_t child = checked_fork();
-    if (child == 0) become(arguments, folder, environment, ends[1], ends[1]);
-    close(ends[1]);
-
-    Finished finished;
-    std::array<char, 1 << 14> block;
-    for (ssize_t count = 0; (count = read(ends[0], block.data(), block.size())) > 0;) {
-        finished.output.append(block.data(), static_cast<std::size_t>(count));
-    }
-    close(ends[0]);
-    int status = 0;
-    rusage usage{};
-    wait4(child, &status, 0, &usage);
-    finished.status = status_of(status);
-    finished.usage = usage_of(usage, start);
-    return finished;
+ChildOptions ChildOptions::logged_to(const std::filesystem::path& log) {
+    return {.input = "/dev/null", .output = "/dev/null", .errors = log};
 }
 
-Child::Child(const std::vector<std::string>& arguments, const std::filesystem::path& log)
-    : id_(checked_fork()) {
-    if (id_ != 0) return;
-    // Until the program is there, a handler of the parent's would swallow an interrupt.
-    std::signal(SIGTERM, SIG_DFL);
-    become(arguments, ".", {}, open("/dev/null", O_WRONLY | O_CLOEXEC),
-           open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-}
+Child::Child(const std::vector<std::string>& arguments, const ChildOptions& options)
+    : Child([&] { return execute(arguments); }, options) {}
 
-Child::Child(const std::function<int()>& task) : id_(checked_fork()) {
-    // An exception must not carry the child back into its parent's work.
-    if (id_ == 0) [&]() noexcept { _exit(task()); }();
+Child::Child(const std::function<int()>& work, const ChildOptions& options) : detached_(options.detached) {
+    // Otherwise both processes could write what is waiting in the buffers.
+    std::fflush(nullptr);
+    id_ = fork();
+    if (id_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+    if (id_ == 0) run_as_child(work, options);
 }
 
 Child::~Child() {
-    if (status_) return;
+    if (status_ || detached_) return;
     kill(id_, SIGKILL);
-    waitpid(id_, nullptr, 0);
+    reap(0);
+}
+
+void Child::reap(int flags) {
+    if (status_) return;
+    int status = 0;
+    rusage usage{};
+    pid_t ended = 0;
+    do {
+        ended = wait4(id_, &status, flags, &usage);
+    } while (ended < 0 && errno == EINTR);
+    // An error means that the child has gone and its status with it, as when SIGCHLD is ignored.
+    if (ended == 0) return;
+    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    usage_ = usage_of(usage, start_);
 }
 
 std::optional<int> Child::status() {
-    if (int raw = 0; !status_ && waitpid(id_, &raw, WNOHANG) == id_) status_ = status_of(raw);
+    reap(WNOHANG);
     return status_;
+}
+
+int Child::wait() {
+    reap(0);
+    return *status_;
 }
 
 void Child::interrupt() const {
     if (!status_) kill(id_, SIGTERM);
 }
 
-void become_program(std::vector<std::string> arguments) {
-    std::vector<char*> words(arguments.size() + 1);
-    for (std::size_t i = 0; i < arguments.size(); ++i) words[i] = arguments[i].data();
-    execvp(arguments.at(0).c_str(), words.data());
-    fail_to_become(arguments.at(0));
+const Usage& Child::usage() const {
+    assert(status_ && "the child has ended");
+    return usage_;
 }
 
-void close_files_except(std::vector<int> kept) {
-    std::ranges::sort(kept);
-    int next = STDERR_FILENO + 1;
-    for (const int file : kept) {
-        for (; next < file; ++next) close(next);
-        next = std::max(next, file + 1);
+Finished run_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
+                     const std::vector<std::string>& environment) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+        throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
     }
-    closefrom(next);
+    const Descriptor from_child{ends[0]};
+    Descriptor to_parent{ends[1]};
+    Child child{arguments,
+                {.input = "/dev/null",
+                 .output = ends[1],
+                 .errors = ends[1],
+                 .folder = folder,
+                 .environment = environment}};
+    // The pipe ends only when no process holds its writing end.
+    to_parent = Descriptor{};
+
+    Finished finished;
+    std::array<char, 1 << 14> block;
+    for (ssize_t count = 0; (count = read(from_child.get(), block.data(), block.size())) > 0;) {
+        finished.output.append(block.data(), static_cast<std::size_t>(count));
+    }
+    finished.status = child.wait();
+    finished.usage = child.usage();
+    return finished;
 }
 
 std::size_t usable_cores() {
@@ -183,7 +220,7 @@ std::filesystem::path own_program() {
 
 std::string own_build_id() {
     std::string id;
-    // The program itself comes first.
+    // The first object that the loader lists is the program itself.
     dl_iterate_phdr(
         [](dl_phdr_info* program, std::size_t /*size*/, void* found) {
             *static_cast<std::string*>(found) = build_id_in(*program);
@@ -191,35 +228,6 @@ std::string own_build_id() {
         },
         &id);
     return id;
-}
-
-std::vector<int> run_forked(std::size_t count, const std::function<int(std::size_t)>& task,
-                            const std::function<void()>& tick, std::size_t at_once) {
-    std::vector<int> statuses(count);
-    std::map<pid_t, std::size_t> running;
-    Clock::time_point next_tick = Clock::now();
-    for (std::size_t next = 0; next < count || !running.empty();) {
-        if (next < count && running.size() < at_once) {
-            const pid_t child = checked_fork();
-            // An exception must not carry the child back into its parent's work.
-            if (child == 0) [&]() noexcept { _exit(task(next)); }();
-            running[child] = next++;
-            continue;
-        }
-        const std::size_t ended = std::erase_if(running, [&](const auto& entry) {
-            int status = 0;
-            if (interrupted()) kill(entry.first, SIGTERM);
-            if (waitpid(entry.first, &status, WNOHANG) != entry.first) return false;
-            statuses[entry.second] = status_of(status);
-            return true;
-        });
-        if (ended == 0) std::this_thread::sleep_for(2ms);
-        if (tick && Clock::now() >= next_tick) {
-            tick();
-            next_tick = Clock::now() + 100ms;
-        }
-    }
-    return statuses;
 }
 
 void catch_interrupts() {

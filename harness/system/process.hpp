@@ -1,3 +1,4 @@
+// Processes: starting others, and what this one knows of itself.
 #pragma once
 
 #include <sys/types.h>
@@ -6,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "units/units.hpp"
@@ -19,64 +21,86 @@ struct Usage {
     Bytes peak_memory;
 };
 
-/// Of this process, since it started or was forked.
+/// Returns what this process has used since it started or was forked.
 Usage own_usage();
 
+/// The exit status of a child whose program could not be started.
+inline constexpr int status_not_found = 127;
+
+/// How a child differs from its parent. The defaults change nothing.
+struct ChildOptions {
+    /// A standard stream stays the parent's, or becomes an open descriptor, or a file that the child opens.
+    using Redirect = std::variant<std::monostate, int, std::filesystem::path>;
+
+    /// Returns the options of a child that reads nothing, and of whose output only the errors are kept.
+    static ChildOptions logged_to(const std::filesystem::path& log);
+
+    Redirect input;
+    Redirect output;
+    Redirect errors;
+    /// The child's working folder.
+    std::filesystem::path folder;
+    /// NAME=VALUE entries to add to the child's environment.
+    std::vector<std::string> environment;
+    /// If this is set, the child closes every descriptor but these and the three standard ones.
+    std::optional<std::vector<int>> kept_files;
+    std::vector<int> ignored_signals;
+    /// A detached child has a session of its own, and outlives its parent.
+    bool detached = false;
+};
+
+/// A child process. Every process that pcclab starts is one of these. Unless it is detached, the child is
+/// killed if it outlives this object or the thread that started it.
+class Child {
+public:
+    /// Starts a program, with no shell. If that fails, the child says why and ends with `status_not_found`.
+    explicit Child(const std::vector<std::string>& arguments, const ChildOptions& options = {});
+    /// Calls `work` in a fork of this process, which ends with the status that `work` returns.
+    explicit Child(const std::function<int()>& work, const ChildOptions& options = {});
+    Child(Child&&) = delete;
+    ~Child();
+
+    /// Returns the exit status, or 128 plus the signal, once the child has ended. It does not wait.
+    std::optional<int> status();
+    /// Waits for the child to end, and returns that status.
+    int wait();
+    /// Asks the child to end, with SIGTERM.
+    void interrupt() const;
+    /// Returns what the child used. It must have ended.
+    const Usage& usage() const;
+
+private:
+    void reap(int flags);
+
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    bool detached_;
+    pid_t id_ = 0;
+    std::optional<int> status_;
+    Usage usage_;
+};
+
+/// What a program that ran to its end left behind.
 struct Finished {
-    /// The exit status, or 128 and the signal.
+    /// The exit status, or 128 plus the signal.
     int status = 0;
     /// Standard output and standard error together.
     std::string output;
     Usage usage;
 };
 
-inline constexpr int status_not_found = 127;
-
-/// Runs a program to its end, with no shell. `environment` has NAME=VALUE entries to add.
+/// Runs a program as a Child, waits for it and collects what it prints.
 Finished run_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
                      const std::vector<std::string>& environment = {});
 
-/// A program that runs beside this one, with no shell. It is killed if it outlives this object or the thread
-/// that started it.
-class Child {
-public:
-    /// Its standard error goes to the file `log`, and its standard output nowhere.
-    Child(const std::vector<std::string>& arguments, const std::filesystem::path& log);
-    /// A fork of this process, which ends with the status that `task` returns.
-    explicit Child(const std::function<int()>& task);
-    Child(Child&&) = delete;
-    ~Child();
-
-    /// Its exit status, or 128 and the signal, once it has ended.
-    std::optional<int> status();
-    /// Asks it to end, with SIGTERM.
-    void interrupt() const;
-
-private:
-    pid_t id_ = 0;
-    std::optional<int> status_;
-};
-
-/// Becomes the program, with no shell. If that fails, it says why and ends with `status_not_found`.
-[[noreturn]] void become_program(std::vector<std::string> arguments);
-/// Closes every file but the three standard ones and `kept`.
-void close_files_except(std::vector<int> kept);
-
-/// The cores that this process may run on.
+/// Returns how many cores this process may run on.
 std::size_t usable_cores();
-/// This program's file.
+/// Returns the path of this program's file.
 std::filesystem::path own_program();
-/// The linker's hash of this program, in hexadecimal.
+/// Returns the linker's hash of this program, in hexadecimal.
 std::string own_build_id();
 
-/// Calls `task(0)` up to `task(count - 1)`, each in a forked process and `at_once` at a time.
-/// `tick` is called here ten times a second. Returns their exit statuses. An interrupt is passed on to
-/// them.
-std::vector<int> run_forked(std::size_t count, const std::function<int(std::size_t)>& task,
-                            const std::function<void()>& tick = {}, std::size_t at_once = usable_cores());
-
-/// From now on SIGINT and SIGTERM only set the flag; a second SIGINT, a second or more later, ends the
-/// process.
+/// After this call, SIGINT and SIGTERM only make `interrupted` true. A second SIGINT, a second or more after
+/// the first, ends the process.
 void catch_interrupts();
 bool interrupted();
 

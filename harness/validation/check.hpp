@@ -1,4 +1,5 @@
-// A check is some runs, and what to make of them beside something independent.
+// A check runs some scenarios, and compares their figures with something independent: another simulator, a
+// model or a paper.
 #pragma once
 
 #include <array>
@@ -8,11 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "experiment/runner/worker.hpp"
 #include "scenario/load.hpp"
 
 namespace pcclab::validation {
 
-/// `reproduced` and the two after it grade a figure of a paper. `measured` is a figure with no reference.
+/// A figure of a paper is `reproduced`, `same_direction` or `not_reproduced`. One with no reference is only
+/// `measured`.
 enum class Verdict : std::uint8_t {
     pass,
     fail,
@@ -24,23 +27,23 @@ enum class Verdict : std::uint8_t {
 };
 
 struct Band {
-    /// Never for NaN, which is what a missing figure is.
+    /// A missing figure is NaN, which no band holds.
     bool holds(double value) const { return value >= low && value <= high; }
 
     double low;
     double high;
 };
 
-/// A row of the table. It fails the validation unless its verdict and its value are as they were committed.
+/// A row of the table. It fails the validation unless its verdict and its value are as expected.
 struct Claim {
     std::string claim;
     std::string reference;
-    /// It begins with the value.
+    /// Our result as text, which begins with the value.
     std::string ours;
     double value;
     Verdict verdict;
     std::string note;
-    /// A row with a tolerance is committed to pass within it. Any other has its line in verdicts.toml.
+    /// A row with a tolerance is expected to pass within it. Any other row has its line in verdicts.toml.
     std::optional<Band> tolerance;
 };
 
@@ -60,27 +63,28 @@ struct Plot {
 
 /// What a finished run offers a check.
 struct RunFigures {
-    /// A figure of the summary, or NaN.
+    /// Returns a figure of the summary, or NaN. `sampled_queue_kb` and its two companions count as such.
     double operator[](const std::string& metric) const;
-    /// A line of the time series under another name. It has no points if there is no such line.
+    /// Returns a line of the time series under another name. The curve has no points if there is no such
+    /// line.
     Curve curve(const std::string& panel, std::string name, std::size_t line = 0) const;
 
     std::map<std::string, double> figures;
     std::map<std::string, std::vector<Curve>> panels;
 };
 
-/// The runs of one trial, one for each seed.
+/// The figures of one case's runs, one for each seed.
 struct Outcome {
     using Measure = std::function<double(const RunFigures&)>;
 
-    /// Each of these is NaN if it is so on any seed.
+    /// Each of these is NaN if the figure is NaN on any seed.
     double mean(const Measure& measure) const;
     double least(const Measure& measure) const;
     double most(const Measure& measure) const;
     double operator[](const std::string& metric) const;
     double least(const std::string& metric) const;
     double most(const std::string& metric) const;
-    /// On the first seed.
+    /// Returns the first seed's curve.
     Curve curve(const std::string& panel, std::string name, std::size_t line = 0) const {
         return seeds[0].curve(panel, std::move(name), line);
     }
@@ -88,9 +92,10 @@ struct Outcome {
     std::vector<RunFigures> seeds;
 };
 
-struct Trial {
+/// A scenario that a check runs on one or more seeds.
+struct CheckCase {
     ScenarioRequest request;
-    /// Counted from the scenario's own.
+    /// The number of seeds, counted from the scenario's own.
     std::size_t seeds = 1;
 };
 
@@ -101,20 +106,14 @@ struct Judgement {
 
 struct Check {
     std::string name;
-    /// Part of the subset that the tests run.
+    /// The check is part of the subset that `--quick` and the tests run.
     bool quick = false;
-    std::vector<Trial> trials;
-    /// Gets an outcome for each trial.
+    std::vector<CheckCase> trials;
+    /// Is given the figures of each case, in order.
     std::function<Judgement(std::span<const Outcome>)> judge;
 };
 
-// These figures are not in the summary.
-/// The longest queue that HPCC's queue file shows, in its whole kilobytes.
-inline const std::string sampled_queue_kb = "sampled_queue_kb";
-inline const std::string slowest_flow_gbps = "slowest_flow_gbps";
-inline const std::string fastest_flow_gbps = "fastest_flow_gbps";
-
-// `traces` is a copy of that folder, which a check may add to.
+// `traces` is a copy of the project's traces/ folder, to which a check may add files.
 std::vector<Check> ns3_checks(const fs::path& traces);
 std::vector<Check> fluid_checks(const fs::path& traces);
 std::vector<Check> start_checks(const fs::path& traces);

@@ -44,7 +44,8 @@ Judgement figure_8(Runs runs) {
 constexpr std::array<std::pair<Bytes, int>, 3> figure_10_sizes{{{32_MiB, 12}, {128_MiB, 3}, {384_MiB, 1}}};
 const std::vector<std::string> figure_10_controls{"barre", "dcqcn", "dcqcn-tuned", "credit"};
 
-Trial alltoall_under(const std::string& control, const fs::path& file, std::vector<std::string> settings) {
+CheckCase alltoall_under(const std::string& control, const fs::path& file,
+                         std::vector<std::string> settings) {
     if (control != "credit") return trial(hashing_seeds, file, std::move(settings), control);
     settings.emplace_back("switch.flow_control=credit");
     return trial(hashing_seeds, file, std::move(settings), "line-rate");

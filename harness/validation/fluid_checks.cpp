@@ -61,7 +61,7 @@ struct BarreCase {
         return {{100_Gbps, 1000_B, {true, 10_KB, kmax, 1}, static_cast<double>(flows)},
                 4 * link_delay + 160ns};
     }
-    Trial request(const fs::path& traces) const {
+    CheckCase request(const fs::path& traces) const {
         return trial(marking_seeds, traces / "barre/fig17.toml",
                      {fmt::format("job.0.flows={}", flows), "topology.link_delay=" + exact_text(link_delay),
                       "switch.ecn.kmax=" + exact_text(kmax)});

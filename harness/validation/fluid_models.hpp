@@ -15,7 +15,7 @@ struct Bottleneck {
 
 /// The defaults are the paper's.
 struct DcqcnModel {
-    /// Kmax, if the marking that the flows need is more than Pmax.
+    /// Returns the queue at the fixed point. That is Kmax if the flows need more marking than Pmax.
     Bytes queue() const;
 
     Bottleneck link;
@@ -29,8 +29,8 @@ struct DcqcnModel {
 
 struct BarreModel {
     Bytes queue() const;
-    /// In radians, of the linearised loop at its unit-gain frequency. The paper's test is that this is above
-    /// 0.
+    /// Returns the phase margin of the linearised loop, in radians. The paper calls the loop stable if it is
+    /// above 0.
     double phase_margin() const;
 
     Bottleneck link;

@@ -1,4 +1,4 @@
-// What the checks share.
+// The helpers with which checks name their runs and grade their claims.
 #pragma once
 
 #include <fmt/core.h>
@@ -20,12 +20,12 @@ inline constexpr double unbounded = std::numeric_limits<double>::infinity();
 /// ECMP's hashes move a figure by tens of percent, and the chance of marks by a few.
 inline constexpr std::size_t hashing_seeds = 5, marking_seeds = 3;
 
-inline Trial trial(std::size_t seeds, const fs::path& file, std::vector<std::string> settings = {},
-                   std::string firmware = {}) {
+inline CheckCase trial(std::size_t seeds, const fs::path& file, std::vector<std::string> settings = {},
+                       std::string firmware = {}) {
     return {{.file = file, .firmware = std::move(firmware), .settings = std::move(settings)}, seeds};
 }
 
-/// A row that passes within a tolerance of ours.
+/// Returns a row that passes if our value is within the tolerance.
 inline Claim within(std::string claim, std::string reference, std::string ours, double value, Band tolerance,
                     std::string note = {}) {
     return {std::move(claim),
@@ -46,12 +46,12 @@ inline Claim excused(Claim claim, const Claim& without_cause, std::string_view c
     return claim;
 }
 
-/// From `before` to `after`, in percent.
+/// Returns the change from `before` to `after`, in percent.
 inline double change(double before, double after) {
     return 100 * (after / before - 1);
 }
 
-/// Reproduced is within a third of the paper's change. Under 1%, ours has no direction.
+/// Our change reproduces the paper's if it is within a third of it. A change under 1% has no direction.
 inline Claim graded(std::string claim, double paper, double ours, std::string why) {
     Verdict verdict =
         ours * paper > 0 && std::abs(ours) >= 1 ? Verdict::same_direction : Verdict::not_reproduced;
@@ -64,7 +64,8 @@ inline Verdict reproduced_if(bool holds, Verdict otherwise = Verdict::not_reprod
     return holds ? Verdict::reproduced : otherwise;
 }
 
-/// The floors of a settled incast into 400 Gb/s, on the worst seed. Framing allows 392.15 Gb/s.
+/// Returns the least that a settled incast into 400 Gb/s must achieve on its worst seed. Framing allows
+/// 392.15 Gb/s.
 inline std::vector<Claim> settled_floors(const std::string& subject, const Outcome& run) {
     const double least = run.least(goodput);
     const double jain = run.least("flows.jain");
@@ -76,13 +77,13 @@ inline std::vector<Claim> settled_floors(const std::string& subject, const Outco
         within(subject + " bring no pause", "floor", fmt::format("{} pauses", pauses), pauses, {0, 0})};
 }
 
-/// Without the start, whose spike would flatten all that follows.
+/// Leaves out the start, whose spike would flatten all that follows in a plot.
 inline Curve second_half(Curve curve) {
     curve.points.erase(curve.points.begin(), curve.points.begin() + std::ssize(curve.points) / 2);
     return curve;
 }
 
-/// Of the points from `from` up to `until`.
+/// Returns the mean of the curve's points after `from` and up to `until`.
 inline double mean_between(const Curve& curve, Time from, Time until) {
     double total = 0;
     double count = 0;

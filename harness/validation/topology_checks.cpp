@@ -128,9 +128,9 @@ Judgement judge_large(Runs runs) {
     return judgement;
 }
 
-Trial contest(std::size_t seeds, const fs::path& traces, const char* job, const Contender& contender,
-              std::vector<std::string> settings, std::string firmware = {}) {
-    Trial entry = trial(seeds, file_of(traces, job), std::move(settings), std::move(firmware));
+CheckCase contest(std::size_t seeds, const fs::path& traces, const char* job, const Contender& contender,
+                  std::vector<std::string> settings, std::string firmware = {}) {
+    CheckCase entry = trial(seeds, file_of(traces, job), std::move(settings), std::move(firmware));
     entry.request.topology = file_of(traces, contender.name);
     return entry;
 }

@@ -47,7 +47,7 @@ TEST(Variations, PlaceAValueWhereTheyFindItAgain) {
     }
 }
 
-/// The costs of the first 200 points.
+/// Returns the costs of the first 200 points that the search tries.
 std::vector<Costs> tried(const SearchPlan& plan, const std::function<Costs(const Point&)>& cost) {
     std::vector<Costs> all;
     search(plan, [&](const std::vector<Point>& points) {
@@ -92,7 +92,7 @@ TEST(Search, SpreadsAlongAKnownFront) {
 TEST(Scores, DoNotRewardLeavingTheSlowFlowsUnfinished) {
     const auto trial = [](int finished, double p99) {
         Trial made{{}, {}};
-        made.outcome = Trial::Outcome::done;
+        made.outcome = RunOutcome::done;
         made.summary = {{"ending", "duration"},
                         {"expect", Json::array()},
                         {"flows", {{"finished", finished}, {"fct_us", {{"p99", p99}}}}}};
@@ -113,10 +113,10 @@ TEST(Metrics, StayBoundedWhilePortsComeAndGo) {
     std::set<Labels> seen;
     for (int port = 0; port < 500; ++port) {
         const std::string name = std::to_string(port);
-        for (const Metric& metric :
+        for (const PrometheusMetric& metric :
              live.update({{1us}, {{"queues", "", "", {{name, {1}}, {name, {2}}}}}}, 0)) {
             if (metric.name != "pcclab_queue_bytes") continue;
-            for (const Metric::Sample& sample : metric.samples)
+            for (const PrometheusMetric::Sample& sample : metric.samples)
                 EXPECT_TRUE(seen.insert(sample.labels).second);
         }
     }

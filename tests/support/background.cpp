@@ -18,7 +18,7 @@ void wait_until(const std::function<bool()>& condition, const std::string& what)
 
 Background::Background(const Workspace& here, const std::string& command)
     : child_({"bash", "-c", R"(cd "$0"; PCCLAB=$1; exec >&2 )" + command, here.path(), PCCLAB_PROGRAM},
-             folder_.path() / "log") {}
+             ChildOptions::logged_to(folder_.path() / "log")) {}
 
 std::string Background::output() const {
     return fs::exists(folder_.path() / "log") ? read_file(folder_.path() / "log") : "";

@@ -17,9 +17,9 @@ class Background {
 public:
     Background(const Workspace& here, const std::string& command);
 
-    /// The first group of the first match in all that it prints, once there is one.
+    /// Waits until the command's output matches the pattern, and returns the first group of the match.
     std::string await(const std::string& pattern);
-    /// Interrupts it, and returns its status.
+    /// Interrupts the command, and returns its status.
     int stop();
     std::string output() const;
 
@@ -29,7 +29,7 @@ private:
 };
 
 struct Reply {
-    /// 0 if nothing answered.
+    /// The status is 0 if nothing answered.
     int status;
     std::string body;
 };
@@ -37,7 +37,7 @@ struct Reply {
 Reply http(const std::string& method, const std::string& url, const std::string& body = {},
            const std::map<std::string, std::string>& headers = {});
 
-/// A program of Debian's prometheus package, as a word for the shell.
+/// Returns the path of a program of Debian's prometheus package, as a word for the shell.
 std::string prometheus_program(const std::string& name);
 
 }  // namespace pcclab::test

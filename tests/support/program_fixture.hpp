@@ -1,3 +1,4 @@
+// The fixture of tests that run the real program on a small scenario.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -15,14 +16,14 @@ class WithIncast : public testing::Test {
 protected:
     WithIncast() { here.write("s.toml", star(5, "kind = 'incast'\nsize = '2MB'")); }
 
-    /// What pcclab prints with --json, for arguments as a shell takes them.
+    /// Returns what pcclab prints with --json, for arguments as a shell takes them.
     Json json(const std::string& arguments, int status = 0) const {
         const Workspace::Output output = here.shell(R"("$PCCLAB" )" + arguments + " --json");
         EXPECT_EQ(output.status, status) << arguments << '\n' << output.err;
         return Json::parse(output.out);
     }
 
-    /// Its message, for arguments that must be refused before anything is written.
+    /// Returns pcclab's error message, for arguments that must be refused before anything is written.
     std::string refusal(const std::string& arguments) const {
         const std::string before = here.shell("find . ! -name results").out;
         std::string message = json(arguments, 2).value("error", "");
@@ -33,7 +34,7 @@ protected:
     Workspace here;
 };
 
-/// Markup, a formula, a label's quotes and a shell's, all at once.
+/// A name that holds markup, a spreadsheet formula, and the quotes of Prometheus labels and of a shell.
 inline const std::string hostile_name = R"x(=</script><img src=x onerror=alert(1)>"\ '$(touch pwned)' %j)x";
 
 }  // namespace pcclab::test

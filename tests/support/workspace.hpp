@@ -1,3 +1,4 @@
+// A temporary folder for a test, and the files that tests share.
 #pragma once
 
 #include <cctype>
@@ -23,14 +24,14 @@ public:
 
     /// Runs pcclab in this folder.
     Output pcclab(const std::vector<std::string>& arguments) const;
-    /// A shell command, in which "$PCCLAB" is the program.
+    /// Runs a shell command, in which "$PCCLAB" is the program.
     Output shell(const std::string& command, const std::vector<std::string>& arguments = {}) const;
 
 private:
     TemporaryFolder folder_;
 };
 
-/// For a test whose parameter is a name or a path.
+/// Names a test after its parameter, which is a name or a path.
 inline constexpr auto name_of_test = [](const auto& info) {
     std::string name = info.param;
     for (char& c : name) c = std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : '_';
@@ -38,11 +39,12 @@ inline constexpr auto name_of_test = [](const auto& info) {
 };
 
 fs::path source_path(const fs::path& name);
-/// Real files from other projects, in a folder beside the checkout. Empty if it is not there.
+/// Returns the path of a real file from another project, in a folder beside the checkout. It is empty if the
+/// file is not there.
 fs::path sample_path(const fs::path& name);
 
-/// Firmware whose handler is `handler`, with `context`, `event`, `attr` and `results` in scope and the rate
-/// at its maximum. `declarations` come first; the handler starts on line 100.
+/// Returns the source of firmware whose handler is `handler`, with `context`, `event`, `attr` and `results`
+/// in scope and the rate at its maximum. `declarations` come first; the handler starts on line 100.
 std::string firmware_source(const std::string& handler, const std::string& declarations = {},
                             const std::string& init = {});
 

@@ -37,8 +37,8 @@ Completion values_of(const OptionOutline* option) {
     return values;
 }
 
-/// Where the words before the last one lead.
-struct Position {
+/// The command and the argument that the words so far have reached.
+struct ParseState {
     void pass(const std::string& word) {
         const auto inner = std::ranges::find(command->commands, word, last_word);
         if (awaited != nullptr) {
@@ -62,7 +62,7 @@ struct Position {
     bool options_ended = false;
 };
 
-Completion candidates(const Position& position, const std::string& typed) {
+Completion candidates(const ParseState& position, const std::string& typed) {
     const CommandOutline& command = *position.command;
     if (position.awaited != nullptr) return values_of(position.awaited);
     Completion all;
@@ -84,7 +84,7 @@ Completion candidates(const Position& position, const std::string& typed) {
 
 Completion complete(const CommandOutline& program, std::span<const std::string> words) {
     const std::string typed = words.empty() ? "" : words.back();
-    Position position{&program};
+    ParseState position{&program};
     for (std::size_t i = 0; i + 1 < words.size(); ++i) position.pass(words[i]);
     Completion completion = candidates(position, typed);
     std::erase_if(completion.words, [&](const std::string& word) { return !word.starts_with(typed); });

@@ -1,3 +1,4 @@
+// Tab completion for bash, zsh and fish.
 #pragma once
 
 #include <span>
@@ -9,13 +10,13 @@
 namespace pcclab {
 
 struct Completion {
-    /// Whole words, which start with what was typed.
+    /// The whole words that start with what was typed.
     std::vector<std::string> words;
     /// A file's name would do as well. The shell finds those.
     bool files = false;
 };
 
-/// For the last of `words`, which follow the program's name.
+/// Completes the last of `words`, which are those that follow the program's name.
 Completion complete(const CommandOutline& program, std::span<const std::string> words);
 
 }  // namespace pcclab

@@ -12,7 +12,7 @@ namespace {
 
 struct HelpOptions {
     bool json = false;
-    /// Whole by the time that a command runs.
+    /// The outline is complete by the time that a command runs.
     const CommandOutline* program = nullptr;
     std::vector<std::string> words;
 };

@@ -12,7 +12,7 @@
 namespace pcclab {
 namespace {
 
-/// Text that roff prints as it is, and that can be pasted into a shell.
+/// Escapes text so that roff prints it as it is, and it can be pasted into a shell.
 std::string roff(std::string_view text) {
     static const std::map<char, std::string> escapes{{'\\', "\\e"},  {'-', "\\-"},   {'\'', "\\(aq"},
                                                      {'`', "\\(ga"}, {'~', "\\(ti"}, {'^', "\\(ha"},

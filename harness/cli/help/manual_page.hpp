@@ -1,3 +1,4 @@
+// The manual page, which is made from the declared commands and options.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@
 
 namespace pcclab {
 
-/// pcclab(1), in roff.
+/// Returns pcclab(1), in roff.
 std::string manual_page(const CommandOutline& program);
 
 }  // namespace pcclab

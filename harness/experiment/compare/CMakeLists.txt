@@ -1,1 +1,1 @@
-pcclab_folder(OPTIMIZE -Og USES experiment/runner)
+pcclab_folder(OPTIMIZE -Og USES experiment/runner APART student_t.cpp)

@@ -18,8 +18,8 @@ double mean_at(const std::vector<Json>& summaries, std::string_view metric) {
     return total / static_cast<double>(summaries.size());
 }
 
-double share_of(double merit, double best) {
-    return best == 0 ? 0 : merit / best;
+double share_of(double score, double best) {
+    return best == 0 ? 0 : score / best;
 }
 
 }  // namespace
@@ -44,21 +44,21 @@ Ranking::Ranking(const std::vector<std::string>& labels, const Summaries& summar
 }
 
 bool Ranking::add_case(const SuiteCase& suite_case, const std::vector<std::vector<Json>>& runs) {
-    std::vector<Merits> merits;
-    Merits best;
+    std::vector<SuiteScores> scores;
+    SuiteScores best;
     for (const std::vector<Json>& summaries : runs) {
-        std::vector<Merits> by_seed;
-        for (const Json& summary : summaries) by_seed.push_back(Merits::of(suite_case, summary));
-        const Merits& own = merits.emplace_back(Merits::mean(by_seed));
+        std::vector<SuiteScores> by_seed;
+        for (const Json& summary : summaries) by_seed.push_back(SuiteScores::of(suite_case, summary));
+        const SuiteScores& own = scores.emplace_back(SuiteScores::mean(by_seed));
         best = {std::max(best.figure, own.figure), std::max(best.tail, own.tail),
                 std::max(best.unpaused, own.unpaused)};
     }
     for (std::size_t i = 0; i < runs.size(); ++i) {
         Entry& entry = entries_[i];
-        entry.figure_score *= entry.figure_shares.emplace_back(share_of(merits[i].figure, best.figure));
-        if (best.tail) entry.tail_score *= share_of(merits[i].tail.value_or(0), *best.tail);
-        entry.pause_score *= share_of(merits[i].unpaused, best.unpaused);
-        entry.figures.push_back(merits[i].figure > 0 ? std::optional{mean_at(runs[i], suite_case.metric)}
+        entry.figure_score *= entry.figure_shares.emplace_back(share_of(scores[i].figure, best.figure));
+        if (best.tail) entry.tail_score *= share_of(scores[i].tail.value_or(0), *best.tail);
+        entry.pause_score *= share_of(scores[i].unpaused, best.unpaused);
+        entry.figures.push_back(scores[i].figure > 0 ? std::optional{mean_at(runs[i], suite_case.metric)}
                                                      : std::nullopt);
         entry.paused_s += mean_at(runs[i], "pfc.paused_s");
         entry.deepest_queue = std::max(entry.deepest_queue, mean_at(runs[i], "queue_bytes.mean"));
@@ -98,7 +98,7 @@ std::optional<std::string> Ranking::where_no_control_is_best() const {
     return "No control at all has the best figure, or is within 1% of it, on: " + join(names, ", ") + '.';
 }
 
-Digest Ranking::digest() const {
+TableReport Ranking::tables() const {
     Table scores{{{"", "firmware", "score", "figures", "tails", "pauses", "paused, ms", "queue, MB"}}};
     for (const Entry& entry : entries_) {
         auto& row = scores.rows.emplace_back(std::vector{std::to_string(rank_of(entry)), entry.label});
@@ -107,14 +107,15 @@ Digest Ranking::digest() const {
         row.push_back(fmt::format("{:.1f}", entry.paused_s * 1e3));
         row.push_back(fmt::format("{:.2f}", entry.deepest_queue / 1e6));
     }
-    Digest digest{"The suite's ranking, on " + counted(seeds_, "seed"),
-                  {{"Best first", scores, 2}, {"Each scenario's figure", figures_table(), 2}},
-                  {"The score is the geometric mean of three parts, each a share of the best: the scenarios' "
-                   "own figures, their p99 completion times, and their freedom from pauses.",
-                   "The last two columns are the time that ports were paused, in all, and the greatest mean "
-                   "queue of any scenario."}};
-    if (const auto remark = where_no_control_is_best()) digest.remarks.push_back(*remark);
-    return digest;
+    TableReport report{
+        "The suite's ranking, on " + counted(seeds_, "seed"),
+        {{"Best first", scores, 2}, {"Each scenario's figure", figures_table(), 2}},
+        {"The score is the geometric mean of three parts, each a share of the best: the scenarios' "
+         "own figures, their p99 completion times, and their freedom from pauses.",
+         "The last two columns are the time that ports were paused, in all, and the greatest mean "
+         "queue of any scenario."}};
+    if (const auto remark = where_no_control_is_best()) report.remarks.push_back(*remark);
+    return report;
 }
 
 Json Ranking::json() const {

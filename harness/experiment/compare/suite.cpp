@@ -26,21 +26,21 @@ std::span<const SuiteCase> suite_cases() {
     return cases;
 }
 
-Merits Merits::of(const SuiteCase& suite_case, const Json& summary) {
+SuiteScores SuiteScores::of(const SuiteCase& suite_case, const Json& summary) {
     const double figure = number_at(summary, suite_case.metric).value_or(0);
     if (number_at(summary, "completed") != 1 || figure <= 0) return {};
     const double paused_ports =
         number_at(summary, "pfc.paused_s").value_or(0) / number_at(summary, "sim_time_s").value_or(1);
-    Merits merits{.figure = suite_case.higher_is_better ? figure : 1 / figure,
-                  .unpaused = 1 / (1 + paused_ports)};
-    if (const auto tail = number_at(summary, "flows.fct_us.p99"); tail > 0) merits.tail = 1 / *tail;
-    return merits;
+    SuiteScores scores{.figure = suite_case.higher_is_better ? figure : 1 / figure,
+                       .unpaused = 1 / (1 + paused_ports)};
+    if (const auto tail = number_at(summary, "flows.fct_us.p99"); tail > 0) scores.tail = 1 / *tail;
+    return scores;
 }
 
-Merits Merits::mean(std::span<const Merits> runs) {
+SuiteScores SuiteScores::mean(std::span<const SuiteScores> runs) {
     const double power = 1 / static_cast<double>(runs.size());
-    Merits mean{.figure = 1, .unpaused = 1};
-    for (const Merits& one : runs) {
+    SuiteScores mean{.figure = 1, .unpaused = 1};
+    for (const SuiteScores& one : runs) {
         mean.figure *= std::pow(one.figure, power);
         mean.unpaused *= std::pow(one.unpaused, power);
         if (one.tail) mean.tail = mean.tail.value_or(1) * std::pow(*one.tail, power);

@@ -12,7 +12,7 @@ namespace pcclab {
 struct SuiteCase {
     const char* name;
     const char* metric;
-    /// Of the figure times `scale`.
+    /// The unit in which tables show the figure, after multiplying it by `scale`.
     const char* unit;
     double scale;
     bool higher_is_better;
@@ -21,20 +21,20 @@ struct SuiteCase {
 std::span<const SuiteCase> suite_cases();
 
 /// What one run is judged on. More is better in each, and 0 stands for a run that did not complete.
-struct Merits {
-    static Merits of(const SuiteCase& suite_case, const Json& summary);
-    /// The geometric mean, of the runs of one case on several seeds.
-    static Merits mean(std::span<const Merits> runs);
+struct SuiteScores {
+    static SuiteScores of(const SuiteCase& suite_case, const Json& summary);
+    /// Returns the geometric mean of one case's runs on several seeds.
+    static SuiteScores mean(std::span<const SuiteScores> runs);
 
-    /// The case's figure, or its inverse.
+    /// The case's figure, or its inverse if lower is better.
     double figure = 0;
-    /// The inverse of the 99th percentile of completion times. Nothing if no flow has a size.
+    /// The inverse of the 99th percentile of completion times. It is empty if no flow has a size.
     std::optional<double> tail;
     /// 1 / (1 + the time that ports were paused, summed over them, as a share of the run's).
     double unpaused = 0;
 };
 
-/// The suite's files, which last as long as this does. No file of the user's can stand in for one.
+/// A temporary copy of the suite's files. Runs use it so that no file of the user's can stand in for a case.
 class SuiteFiles {
 public:
     SuiteFiles();

@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <numbers>
 #include <numeric>
 
 #include "results/summary.hpp"
 #include "support/error.hpp"
+#include "support/named.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -17,34 +18,29 @@ namespace {
 
 using Verdict = MetricVerdict::Verdict;
 
-/// Abramowitz and Stegun, 26.7.3 and 26.7.4, with `angle` = atan(t / sqrt(degrees)).
-double share_within(double angle, std::size_t degrees) {
-    const bool odd = degrees % 2 == 1;
-    double sum = 0;
-    double term = odd ? std::cos(angle) : 1;
-    for (std::size_t power = degrees % 2; power + 2 <= degrees; power += 2) {
-        sum += term;
-        term *=
-            std::pow(std::cos(angle), 2) * static_cast<double>(power + 1) / static_cast<double>(power + 2);
-    }
-    return odd ? 2 / std::numbers::pi * (angle + std::sin(angle) * sum) : std::sin(angle) * sum;
-}
+constexpr auto verdict_names = std::to_array<Named<Verdict>>({
+    {Verdict::within_noise, "within noise"},
+    {Verdict::better, "better"},
+    {Verdict::worse, "worse"},
+    {Verdict::undecided, "no verdict"},
+});
 
 std::optional<double> mean_of(const std::vector<double>& values) {
     if (values.empty()) return std::nullopt;
     return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-struct Sample {
+/// One figure of both builds, over the seeds.
+struct PairedSamples {
     const Criterion* criterion;
     std::vector<double> baseline;
     std::vector<double> candidate;
     std::vector<double> differences;
-    /// Some of the candidate's flows count only with their age, and the figure rests on that.
+    /// The figure rests on flows of the candidate that were cut off, and that count only with their age.
     bool is_cut_off = false;
 };
 
-MetricVerdict judge_one(const Sample& sample, double tolerance, double confidence) {
+MetricVerdict judge_one(const PairedSamples& sample, double tolerance, double confidence) {
     const Criterion& criterion = *sample.criterion;
     MetricVerdict result{criterion.metric, Verdict::within_noise, mean_of(sample.baseline),
                          mean_of(sample.candidate)};
@@ -58,10 +54,11 @@ MetricVerdict judge_one(const Sample& sample, double tolerance, double confidenc
     const double mean = *mean_of(sample.differences);
     double squares = 0;
     for (const double difference : sample.differences) squares += std::pow(difference - mean, 2);
-    const double reach =
+    const double half_width =
         student_t(confidence, count - 1) * std::sqrt(squares / static_cast<double>(count * (count - 1)));
-    result.interval = {mean - reach, mean + reach};
-    if (std::abs(mean) - reach > std::max(tolerance * std::abs(*result.baseline), criterion.negligible)) {
+    result.interval = {mean - half_width, mean + half_width};
+    if (std::abs(mean) - half_width >
+        std::max(tolerance * std::abs(*result.baseline), criterion.negligible)) {
         result.verdict = (mean > 0) == criterion.higher_is_better ? Verdict::better : Verdict::worse;
     }
     const bool differs = mean != 0 || squares != 0;
@@ -89,7 +86,7 @@ Criterion Criterion::parse(const std::string& text) {
         throw InputError({"--metric"}, "it is not known which way " + in_quotes(text) + " is better",
                          fmt::format("write {0}:lower or {0}:higher", printable(path)));
     }
-    // About a burst in a queue, and the time that one takes.
+    // A queue may differ by about one burst, and paused time by as long as a burst takes.
     const double negligible = has({"queue_bytes"}) ? 10'000 : (has({"paused_s"}) ? 1e-6 : 0);
     return {path, parts.size() == 2 ? parts[1] == "higher" : higher, negligible};
 }
@@ -108,26 +105,17 @@ std::vector<Criterion> Criterion::usual(std::size_t jobs) {
 }
 
 std::string MetricVerdict::verdict_text() const {
-    return std::array{"within noise", "better", "worse", "no verdict"}[static_cast<std::size_t>(verdict)];
-}
-
-double student_t(double confidence, std::size_t degrees) {
-    double low = 0;
-    double high = std::numbers::pi / 2;
-    for (int halving = 0; halving < 60; ++halving) {
-        const double middle = (low + high) / 2;
-        (share_within(middle, degrees) < confidence ? low : high) = middle;
-    }
-    return std::sqrt(static_cast<double>(degrees)) * std::tan(low);
+    return std::string{name_in(verdict_names, verdict)};
 }
 
 std::vector<MetricVerdict> judge(std::span<const Json> baseline, std::span<const Json> candidate,
                                  std::span<const Criterion> criteria, double tolerance,
                                  std::size_t comparisons) {
-    std::vector<Sample> samples;
+    assert(baseline.size() == candidate.size() && "the summaries are paired by seed");
+    std::vector<PairedSamples> samples;
     std::size_t varying = 0;
     for (const Criterion& criterion : criteria) {
-        Sample sample{&criterion};
+        PairedSamples sample{&criterion};
         for (std::size_t seed = 0; seed < baseline.size(); ++seed) {
             const std::optional<double> before = number_at(baseline[seed], criterion.metric);
             const std::optional<double> after = number_at(candidate[seed], criterion.metric);
@@ -142,9 +130,9 @@ std::vector<MetricVerdict> judge(std::span<const Json> baseline, std::span<const
     }
     // Bonferroni's correction. A figure that never differs cannot raise a false alarm.
     const double confidence = 1 - 0.05 / static_cast<double>(std::max<std::size_t>(1, varying * comparisons));
-    std::vector<MetricVerdict> judgements;
-    for (const Sample& sample : samples) judgements.push_back(judge_one(sample, tolerance, confidence));
-    return judgements;
+    std::vector<MetricVerdict> verdicts;
+    for (const PairedSamples& sample : samples) verdicts.push_back(judge_one(sample, tolerance, confidence));
+    return verdicts;
 }
 
 }  // namespace pcclab

@@ -1,4 +1,6 @@
-// Did a change help? Two builds run on the same seeds, and each figure's paired differences are judged.
+// Did a change help? Two builds run on the same seeds. For each figure, the differences between the runs of
+// one seed give a Student's t interval for the mean change. The intervals are widened by Bonferroni's
+// correction, so that a comparison with no true change raises a false alarm once in twenty times.
 #pragma once
 
 #include <optional>
@@ -10,10 +12,11 @@
 
 namespace pcclab {
 
+/// A figure of the summary to judge, and which way is better.
 struct Criterion {
-    /// "PATH", or "PATH:lower" or "PATH:higher" to say which is better. Throws InputError.
+    /// Reads "PATH", or "PATH:lower" or "PATH:higher" to say which is better. Throws InputError.
     static Criterion parse(const std::string& text);
-    /// Those that matter to most users, with the time of each of `jobs`.
+    /// Returns the figures that matter to most users, including the time of each of the first `jobs`.
     static std::vector<Criterion> usual(std::size_t jobs);
 
     std::string metric;
@@ -22,6 +25,7 @@ struct Criterion {
     double negligible = 0;
 };
 
+/// How one figure of a candidate compares with the baseline's.
 struct MetricVerdict {
     /// `undecided` is a completion time that cannot be called better or the same, since the candidate's runs
     /// cut flows off.
@@ -32,15 +36,15 @@ struct MetricVerdict {
 
     std::string metric;
     Verdict verdict = Verdict::within_noise;
-    /// Means over the seeds that gave the figure. Nothing if none did.
+    /// These are means over the seeds that gave the figure, and are empty if none did.
     std::optional<double> baseline;
     std::optional<double> candidate;
-    /// The interval of the candidate's mean less the baseline's. Nothing if one of them lacks the figure more
-    /// often.
+    /// The confidence interval of the candidate's mean minus the baseline's. It is empty if one build lacks
+    /// the figure more often than the other.
     std::optional<std::pair<double, double>> interval;
 };
 
-/// The t for which a share `confidence` of Student's distribution lies between -t and t.
+/// Returns the t for which a share `confidence` of Student's distribution lies between -t and t.
 double student_t(double confidence, std::size_t degrees);
 
 /// The summaries are paired by seed. A figure is better or worse if its whole interval lies beyond

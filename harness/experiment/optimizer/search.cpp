@@ -1,6 +1,7 @@
 #include "experiment/optimizer/search.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <map>
 #include <pagmo/algorithms/cmaes.hpp>
 #include <pagmo/algorithms/nsga2.hpp>
@@ -15,51 +16,52 @@ namespace {
 
 using Method = SearchPlan::Method;
 
-/// The first steps, as a share of each range.
+/// The size of CMA-ES's first steps, as a share of each range.
 constexpr double first_spread = 0.25;
-constexpr int most_barren_batches = 20;
+/// The search ends after this many batches in a row with nothing new.
+constexpr int most_stale_batches = 20;
 
-/// The costs that pagmo may ask for, and the points that it has asked for in vain.
-struct Ledger {
+/// The costs that are known, and the points for which pagmo has asked before their costs were known.
+struct CostCache {
     std::map<Point, Costs> known;
     std::vector<Point> wanted;
 };
 
 struct CubeProblem {
     pagmo::vector_double fitness(const Point& point) const {
-        if (const auto found = ledger->known.find(point); found != ledger->known.end()) return found->second;
-        ledger->wanted.push_back(point);
-        return Costs(objectives, static_cast<double>(ledger->wanted.size()));
+        if (const auto found = cache->known.find(point); found != cache->known.end()) return found->second;
+        cache->wanted.push_back(point);
+        return Costs(objectives, static_cast<double>(cache->wanted.size()));
     }
     std::pair<Point, Point> get_bounds() const { return {Point(dimensions, 0), Point(dimensions, 1)}; }
     std::size_t get_nobj() const { return objectives; }
 
-    Ledger* ledger = nullptr;
+    CostCache* cache = nullptr;
     std::size_t dimensions = 1;
     std::size_t objectives = 1;
 };
 
-class Search {
+class CubeSearch {
 public:
-    Search(const SearchPlan& plan, const std::function<Verdicts(const std::vector<Point>&)>& judge)
-        : plan_(plan), judge_(judge) {}
+    CubeSearch(const SearchPlan& plan, const std::function<Verdicts(const std::vector<Point>&)>& evaluate)
+        : plan_(plan), evaluate_(evaluate) {}
 
     void run() {
-        for (Point start = plan_.start; !ended_; start = anywhere()) {
+        for (Point start = plan_.start; !ended_; start = random_point()) {
             if (plan_.method == Method::cmaes) {
                 run_cmaes(start);
             } else if (plan_.method == Method::nsga2) {
                 run_nsga2(start);
             } else {
                 std::vector<Point> points(plan_.batch_size());
-                std::ranges::generate(points, [&] { return anywhere(); });
+                std::ranges::generate(points, [&] { return random_point(); });
                 learn(points);
             }
         }
     }
 
 private:
-    Point anywhere() {
+    Point random_point() {
         Point point(plan_.start.size());
         std::ranges::generate(point, [&] { return random_.uniform(); });
         return point;
@@ -68,17 +70,17 @@ private:
     unsigned next_seed() { return static_cast<unsigned>(random_.next()); }
 
     pagmo::population empty_population() {
-        return pagmo::population{pagmo::problem{CubeProblem{&ledger_, plan_.start.size(), plan_.objectives}},
+        return pagmo::population{pagmo::problem{CubeProblem{&cache_, plan_.start.size(), plan_.objectives}},
                                  0, next_seed()};
     }
 
-    /// False if the search has settled or ended.
+    /// Has the points evaluated. Returns false if the search has settled or ended.
     bool learn(const std::vector<Point>& points) {
-        const Verdicts verdicts = judge_(points);
-        for (std::size_t i = 0; i < verdicts.costs.size(); ++i) ledger_.known[points[i]] = verdicts.costs[i];
-        barren_ = verdicts.any_new ? 0 : barren_ + 1;
-        ended_ = verdicts.costs.empty() || barren_ == most_barren_batches;
-        return verdicts.any_new && !ended_;
+        const Verdicts batch = evaluate_(points);
+        for (std::size_t i = 0; i < batch.costs.size(); ++i) cache_.known[points[i]] = batch.costs[i];
+        stale_batches_ = batch.any_new ? 0 : stale_batches_ + 1;
+        ended_ = batch.costs.empty() || stale_batches_ == most_stale_batches;
+        return batch.any_new && !ended_;
     }
 
     /// pagmo asks for one cost at a time, but a generation's runs should go side by side. So a copy of the
@@ -87,18 +89,18 @@ private:
     template <class Algorithm>
     void evolve(const Algorithm& algorithm, pagmo::population population) {
         for (;; population = algorithm.evolve(population)) {
-            ledger_.wanted.clear();
+            cache_.wanted.clear();
             Algorithm{algorithm}.evolve(population);
-            if (ledger_.wanted.empty()) {
-                ended_ = ++barren_ == most_barren_batches;
+            if (cache_.wanted.empty()) {
+                ended_ = ++stale_batches_ == most_stale_batches;
                 return;
             }
-            if (!learn(std::vector{ledger_.wanted})) return;
+            if (!learn(std::vector{cache_.wanted})) return;
         }
     }
 
     void run_cmaes(const Point& start) {
-        // It takes only its size and its centre from the population.
+        // CMA-ES takes only its size and its centre from the population.
         pagmo::population population = empty_population();
         for (std::size_t i = 0; i < plan_.batch_size(); ++i)
             population.push_back(start, {static_cast<double>(i)});
@@ -109,10 +111,10 @@ private:
     }
 
     void run_nsga2(const Point& start) {
-        // The first generation lies between the start and everywhere, at every distance.
+        // The first generation spreads from the start towards random points, at evenly growing distances.
         std::vector<Point> points;
         for (std::size_t i = 0; i < plan_.batch_size(); ++i) {
-            Point& point = points.emplace_back(anywhere());
+            Point& point = points.emplace_back(random_point());
             const double share = static_cast<double>(i) / static_cast<double>(plan_.batch_size() - 1);
             for (std::size_t d = 0; d < point.size() && !plan_.is_rugged; ++d)
                 point[d] = std::lerp(start[d], point[d], std::sqrt(share));
@@ -129,10 +131,10 @@ private:
     }
 
     const SearchPlan& plan_;
-    const std::function<Verdicts(const std::vector<Point>&)>& judge_;
+    const std::function<Verdicts(const std::vector<Point>&)>& evaluate_;
     Random random_{plan_.seed, Stream::jobs, 0};
-    Ledger ledger_;
-    int barren_ = 0;
+    CostCache cache_;
+    int stale_batches_ = 0;
     bool ended_ = false;
 };
 
@@ -140,14 +142,16 @@ private:
 
 std::size_t SearchPlan::batch_size() const {
     if (method == Method::nsga2) return batch == 0 ? 16 : std::max<std::size_t>(8, (batch + 3) / 4 * 4);
-    // Hansen's 4 + 3 ln n, made even so that pairs of cores finish together.
+    // The usual size is Hansen's 4 + 3 ln n, made even so that pairs of cores finish together.
     const auto usual =
         2 * static_cast<std::size_t>(std::round(2 + 1.5 * std::log(static_cast<double>(start.size()))));
     return std::max<std::size_t>(6, batch == 0 ? usual : batch);
 }
 
-void search(const SearchPlan& plan, const std::function<Verdicts(const std::vector<Point>&)>& judge) {
-    Search{plan, judge}.run();
+void search(const SearchPlan& plan, const std::function<Verdicts(const std::vector<Point>&)>& evaluate) {
+    assert((plan.method != Method::cmaes || plan.objectives == 1) && "CMA-ES takes one objective");
+    assert((plan.method != Method::nsga2 || plan.objectives > 1) && "NSGA-II takes several objectives");
+    CubeSearch{plan, evaluate}.run();
 }
 
 bool dominates(const Costs& one, const Costs& other) {

@@ -1,1 +1,1 @@
-pcclab_folder(OPTIMIZE -Og USES backend)
+pcclab_folder(OPTIMIZE -Og USES backend observe)

@@ -1,186 +1,267 @@
 #include "experiment/runner/experiment.hpp"
 
 #include <fmt/core.h>
-#include <sys/file.h>
 
 #include <algorithm>
+#include <cassert>
 #include <map>
 
+#include "backend/packet/memory_estimate.hpp"
 #include "document/toml_text.hpp"
+#include "experiment/runner/exit_status.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
 #include "runtime/fault.hpp"
 #include "support/text.hpp"
+#include "system/memory.hpp"
 #include "system/process.hpp"
 #include "system/sha256.hpp"
 
 namespace pcclab {
 namespace {
 
-using Outcome = Trial::Outcome;
-
-std::FILE* open_marker(const fs::path& folder, const std::string& kind) {
-    const fs::path marker = folder / (".pcclab-" + kind);
-    if (fs::exists(folder) && !(fs::is_directory(folder) && (fs::is_empty(folder) || fs::exists(marker)))) {
-        throw InputError({folder}, fmt::format("this exists and is not a folder of `pcclab {}`", kind),
-                         "give --out a new folder, or move this one away");
-    }
-    if (!fs::exists(marker)) write_file(marker, "");
-    return std::fopen(marker.c_str(), "r+e");
+/// Inputs may be large and most runs have the same ones, so each is written once, as `shared`, and linked.
+void link_input(const fs::path& shared, const fs::path& place, std::string_view content) {
+    if (!fs::exists(shared)) write_file(shared, content);
+    fs::create_directories(place.parent_path());
+    std::error_code no_links;
+    fs::create_hard_link(shared, place, no_links);
+    if (no_links) write_file(place, content);
 }
 
-std::string content_id(const Scenario& scenario) {
-    constexpr std::size_t digits = 20;
-    std::string all = own_build_id() + '\n' + to_toml(scenario.resolved);
-    for (const auto& [name, content] : scenario.files) all += '\n' + name + '\n' + sha256_of(content);
-    return sha256_of(all).substr(0, digits);
-}
-
-std::string last_line(const fs::path& log) {
-    const std::string text = fs::exists(log) ? read_file(log) : "";
-    const std::string_view lines = trim(text);
-    return printable(lines.substr(lines.rfind('\n') + 1));
+std::string read_log(const fs::path& log) {
+    return fs::exists(log) ? printable(trim(read_file(log))) : "";
 }
 
 }  // namespace
 
-Experiment::Experiment(const fs::path& folder, const std::string& kind, std::unique_ptr<Launcher> launcher,
+Experiment::Experiment(ExperimentFolder folder, std::unique_ptr<Launcher> launcher, std::size_t planned_runs,
                        Listener listener)
-    : folder_(fs::weakly_canonical(fs::absolute(folder))),
-      lock_(open_marker(folder, kind), std::fclose),
+    : folder_(std::move(folder)),
       launcher_(std::move(launcher)),
-      listener_(std::move(listener)) {
-    if (!lock_) throw InputError({folder}, "cannot write here", "choose a place that you can write to");
-    // Some cluster file systems have no locks, which is no reason to refuse them.
-    if (flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        throw InputError({folder}, "another pcclab is working in this folder",
-                         "wait for it, or give --out another");
-    }
-    launcher_->take_over(folder_);
-    tidy();
+      listener_(std::move(listener)),
+      counts_{.planned = planned_runs},
+      has_results_(folder_.is_resumed()) {
+    launcher_->take_over(folder_.path(), listener_.say);
+    remove_leftovers();
 }
 
-void Experiment::prepare(Trial& trial) const {
+void Experiment::prepare(Trial& run) const {
     std::optional<Scenario> scenario;
     try {
-        check_expectations(scenario.emplace(load_scenario(trial.request)));
+        check_expectations(scenario.emplace(load_scenario(run.request)));
     } catch (const InputError& error) {
-        trial.outcome = Outcome::refused;
-        trial.error = error.what();
+        run.outcome = RunOutcome::refused;
+        run.error = error.what();
     } catch (const cores::FirmwareFault& fault) {
-        trial.outcome = Outcome::firmware_fault;
-        trial.error = fault.what();
+        run.outcome = RunOutcome::firmware_fault;
+        run.error = fault.what();
     }
-    if (trial.outcome != Outcome::not_run) return;
-    trial.id = content_id(*scenario);
-    trial.runs_alone = scenario->backend == Backend::verbs;
-    trial.reused = gather(trial);
-    if (!trial.reused && !fs::exists(pending(trial.id))) stage(trial, *scenario);
+    if (run.outcome == RunOutcome::not_run) look_up_or_copy(run, *scenario, 0);
 }
 
-/// Inputs may be large, and most runs have the same, so each is written once and linked.
-void Experiment::stage(const Trial& trial, const Scenario& scenario) const {
-    const fs::path place = pending(trial.id);
-    write_file(place / "scenario.toml", to_toml(scenario.resolved));
-    for (const auto& [name, content] : scenario.files) {
-        const fs::path shared = pending("inputs") / sha256_of(content);
-        if (!fs::exists(shared)) write_file(shared, content);
-        fs::create_directories((place / name).parent_path());
-        std::error_code no_links;
-        fs::create_hard_link(shared, place / name, no_links);
-        if (no_links) write_file(place / name, content);
-    }
+Trial Experiment::prepare(const Scenario& scenario, ResultDetail detail, std::size_t repeat) const {
+    Trial run{{.threads = static_cast<int>(scenario.threads)}, {}};
+    run.detail = detail;
+    look_up_or_copy(run, scenario, repeat);
+    if (!run.reused && launcher_->is_local()) runs_that_fit(scenario, available_memory());
+    return run;
 }
 
-/// False if the folder has no whole result for it. A fault or a stall is one: it would only happen again.
-bool Experiment::gather(Trial& trial) const {
-    const fs::path file = result_of(trial) / "summary.json";
+void Experiment::look_up_or_copy(Trial& run, const Scenario& scenario, std::size_t repeat) const {
+    constexpr std::size_t id_digits = 20;
+    const bool runs_alone = scenario.backend == Backend::verbs;
+    const std::string toml = to_toml(scenario.resolved);
+    std::string identity = fmt::format("{} {} {}\n{}", own_build_id(), name_in(result_details, run.detail),
+                                       runs_alone ? repeat : 0, toml);
+    std::map<std::string, std::string> hashes;
+    for (const auto& [name, content] : scenario.files)
+        identity += '\n' + name + '\n' + (hashes[name] = sha256_of(content));
+    run.id = sha256_of(identity).substr(0, id_digits);
+    run.scenario_name = scenario.name;
+    run.reused = read_result(run);
+    if (run.reused) return;
+
+    run.weight = estimated_packets(scenario);
+    // On real NICs, runs at the same time would disturb each other.
+    run.most_at_once = runs_alone ? 1 : SIZE_MAX;
+    try {
+        if (launcher_->is_local())
+            run.most_at_once = runs_that_fit(scenario, available_memory(), run.most_at_once);
+    } catch (const InputError&) {
+        // Not even one such run fits. Its worker says so, and the other runs go on.
+    }
+    if (fs::exists(pending(run.id))) return;
+    write_file(pending(run.id) / "scenario.toml", toml);
+    for (const auto& [name, content] : scenario.files)
+        link_input(pending("inputs") / hashes[name], pending(run.id) / name, content);
+}
+
+/// Returns false if the folder has no finished result for the run. A fault or a stall counts as finished,
+/// since it would only happen again.
+bool Experiment::read_result(Trial& run) const {
+    const fs::path file = result_of(run).summary();
     if (!fs::exists(file)) return false;
     Json summary = Json::parse(read_file(file), nullptr, false);
     const std::string ending = summary.is_object() ? plain_text(summary["ending"]) : "null";
     if (ending == "null" || ending == "interrupted") return false;
-    trial.outcome = Outcome::done;
+    run.outcome = RunOutcome::done;
     if (summary["completed"] != true) {
-        trial.outcome = ending == "firmware-fault" ? Outcome::firmware_fault : Outcome::stalled;
-        trial.error = plain_text(summary["message"]);
+        run.outcome = ending == "firmware-fault" ? RunOutcome::firmware_fault : RunOutcome::stalled;
+        run.error = plain_text(summary["message"]);
     }
     for (Json& line : summary["expect"]) {
-        if (line["passed"] == true || trial.outcome != Outcome::done) continue;
-        trial.outcome = Outcome::expectation_failed;
-        trial.error = fmt::format("{} is {}, outside its [expect] line", plain_text(line["metric"]),
-                                  plain_text(line["value"]));
+        if (line["passed"] == true || run.outcome != RunOutcome::done) continue;
+        run.outcome = RunOutcome::expectation_failed;
+        run.error = fmt::format("{} is {}, outside its [expect] line", plain_text(line["metric"]),
+                                plain_text(line["value"]));
     }
-    trial.summary = std::move(summary);
+    run.summary = std::move(summary);
     return true;
 }
 
-void Experiment::run(std::span<Trial> trials) {
-    std::vector<Task> tasks;
-    std::vector<std::vector<Trial*>> waiting;
-    std::map<std::string, std::size_t> task_of;
-    for (Trial& trial : trials) {
-        if (trial.outcome != Outcome::not_run) {
-            listener_.settled(trial);
-        } else if (!trial.id.empty()) {
-            const auto [entry, is_new] = task_of.try_emplace(trial.id, tasks.size());
-            if (is_new) {
-                // Runs side by side use the cores better than threads do.
-                const std::string threads = std::to_string(std::max(1, trial.request.threads));
-                tasks.push_back({{own_program(), "run", pending(trial.id) / "scenario.toml", "--out",
-                                  result_of(trial), "--threads", threads},
-                                 pending(trial.id) / "log"});
-                waiting.emplace_back();
-            }
-            waiting[entry->second].push_back(&trial);
+void Experiment::run(std::span<Trial> runs) {
+    // Each group of runs with the same id becomes one task.
+    std::vector<std::vector<Trial*>> groups;
+    std::map<std::string, std::size_t> group_of;
+    for (Trial& run : runs) {
+        if (run.outcome != RunOutcome::not_run) {
+            count(run);
+        } else if (!run.id.empty()) {
+            const auto [entry, is_new] = group_of.try_emplace(run.id, groups.size());
+            if (is_new) groups.emplace_back();
+            groups[entry->second].push_back(&run);
         }
     }
-    run_tasks(tasks, std::ranges::any_of(trials, &Trial::runs_alone),
-              [&](std::size_t task, const std::string& failure) {
-                  for (Trial* trial : waiting[task]) {
-                      if (!gather(*trial) && !interrupted()) {
-                          trial->outcome = Outcome::lost;
-                          trial->error = failure;
-                      }
-                      trial->reused = trial != waiting[task].front();
-                      if (trial->outcome != Outcome::not_run) listener_.settled(*trial);
-                  }
-              });
+    if (groups.empty()) return;
+
+    std::size_t most_at_once = groups.size();
+    std::vector<double> weights;
+    for (const std::vector<Trial*>& alike : groups) {
+        most_at_once = std::min(most_at_once, alike[0]->most_at_once);
+        weights.push_back(alike[0]->weight);
+    }
+    batch_.emplace(std::move(weights));
+    made_before_batch_ = counts_.made;
+    std::vector<Task> tasks;
+    const std::size_t most_threads = launcher_->threads_for_each(most_at_once);
+    for (const std::vector<Trial*>& alike : groups)
+        tasks.push_back(task_for(*alike[0], tasks.size(), most_threads));
+    launch(tasks, most_at_once, [&](std::size_t task, const std::string& failure) {
+        batch_->set(task, 1);
+        take_result(groups[task], failure);
+        const std::string printed = read_log(tasks[task].log);
+        if (!printed.empty() && groups[task][0]->outcome != RunOutcome::lost) listener_.say(printed);
+    });
+    batch_.reset();
 }
 
-void Experiment::run_tasks(std::span<const Task> tasks, bool alone,
-                           const std::function<void(std::size_t, const std::string&)>& ended) {
-    const auto explain = [&](std::size_t task, const std::string& how) {
-        const std::string last_words = last_line(tasks[task].log);
-        ended(task,
-              fmt::format("it {}, and left no result{}", how, last_words.empty() ? "" : ": " + last_words));
+bool Experiment::run_all(std::span<Trial> runs) {
+    run(runs);
+    if (interrupted()) return false;
+    const auto lost = std::ranges::find(runs, RunOutcome::lost, &Trial::outcome);
+    if (lost == runs.end()) return true;
+    throw InputError({lost->scenario_name}, "a run failed: " + lost->error,
+                     "if that gives no reason, the system may have run out of memory");
+}
+
+Task Experiment::task_for(const Trial& run, std::size_t index, std::size_t most_threads) const {
+    const WorkerOrder order{pending(run.id) / "scenario.toml", result_of(run), run.request.threads,
+                            most_threads};
+    const auto in_fork = [this, order, index] {
+        try {
+            work_on(order, [&](double done) { batch_->set(index, done); });
+            return exit_status::done;
+        } catch (const std::exception&) {
+            const CommandError error = current_error();
+            fmt::print(stderr, "error: {}\n", error.message);
+            return error.status;
+        }
     };
-    const std::size_t together = alone ? 1 : tasks.size();
-    for (std::size_t first = 0; first < tasks.size() && !interrupted(); first += together) {
-        launcher_->run(tasks.subspan(first, together),
-                       {[&](std::size_t task, const std::string& how) { explain(first + task, how); },
-                        listener_.waiting});
+    return {order.command(), pending(run.id) / "log", in_fork};
+}
+
+void Experiment::take_result(std::span<Trial* const> alike, const std::string& failure) {
+    for (Trial* run : alike) {
+        if (read_result(*run)) {
+            has_results_ = true;
+        } else if (!interrupted()) {
+            run->outcome = RunOutcome::lost;
+            run->error = failure;
+        }
+        run->reused = run != alike.front();
+        if (run->outcome != RunOutcome::not_run) count(*run);
     }
+}
+
+void Experiment::count(const Trial& run) {
+    ++(run.reused ? counts_.reused : counts_.made);
+    counts_.failed += std::size_t{!run.completed()};
+    if (!run.reused) counts_.cpu_s += number_at(run.summary, "host.cpu_s").value_or(0);
+    listener_.ended(run);
+}
+
+void Experiment::run_tasks(std::span<const Task> tasks, bool alone, const TaskEnded& ended) {
+    if (!tasks.empty()) launch(tasks, alone ? 1 : tasks.size(), ended);
+}
+
+void Experiment::launch(std::span<const Task> tasks, std::size_t most_at_once, const TaskEnded& ended) {
+    assert(most_at_once > 0 && "some task can run");
+    const auto explain = [&](std::size_t task, const std::string& how) {
+        const std::string log = read_log(tasks[task].log);
+        ended(task, fmt::format("it {}, and left no result{}", how,
+                                log.empty() ? "" : ": " + log.substr(log.rfind('\n') + 1)));
+    };
+    const auto waiting = [&](std::size_t active) {
+        counts_.active = active;
+        listener_.waiting();
+    };
+    if (!interrupted()) launcher_->run(tasks, most_at_once, {explain, waiting});
+}
+
+double Experiment::share_done() const {
+    const double made = batch_ ? static_cast<double>(made_before_batch_) +
+                                     static_cast<double>(batch_->size()) * batch_->done()
+                               : static_cast<double>(counts_.made);
+    const std::size_t to_make = std::max(counts_.planned, counts_.ended() + 1) - counts_.reused;
+    return std::min(1.0, made / static_cast<double>(to_make));
 }
 
 void Experiment::write(const fs::path& name, std::string_view content) const {
-    replace_file(folder_ / name, content);
+    replace_file(folder() / name, content);
 }
 
-void Experiment::tidy() const {
-    // After an interrupt, jobs on other machines may still be at work.
+std::string Experiment::finish(Json document, const std::string& csv, const std::string& page) {
+    if (!interrupted()) counts_.planned = counts_.ended();
+    document["completed"] = !interrupted();
+    document["folder"] = folder().string();
+    std::string json = to_text(document);
+    write(folder_.kind() + ".json", json);
+    write(folder_.kind() + ".csv", csv);
+    write("report.html", page);
+    remove_leftovers();
+    return json;
+}
+
+bool Experiment::finish_temporary(bool is_done) {
+    // After an interrupt, tasks on other machines may still write their results.
+    const bool stays = !is_done && (has_results_ || (interrupted() && !launcher_->is_local()));
+    if (!stays) folder_.remove();
+    return stays;
+}
+
+/// Removes the copies of scenarios, and whatever killed processes left half written.
+void Experiment::remove_leftovers() const {
+    // After an interrupt, tasks on other machines may still be at work.
     if (interrupted()) return;
     std::error_code ignored;
     fs::remove_all(pending(), ignored);
-    for (const fs::path& place : {folder_, folder_ / "runs"}) {
+    for (const fs::path& place : {folder(), folder() / "runs"}) {
         for (const fs::directory_entry& entry : fs::directory_iterator{place, ignored}) {
             if (entry.path().filename().string().starts_with(".pcclab-partial-"))
                 fs::remove_all(entry, ignored);
         }
     }
-}
-
-fs::path default_experiment_folder(const std::string& name, const std::vector<std::string>& words) {
-    return fs::path{"results"} / (folder_name(name) + '-' + sha256_of(join(words, "\n")).substr(0, 6));
 }
 
 }  // namespace pcclab

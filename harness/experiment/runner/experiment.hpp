@@ -1,59 +1,109 @@
+// The runner that `compare`, `validate`, `sweep`, `tune` and the topology search share.
+//
+// A caller prepares its runs and then has them made, as one batch or several. Preparing a run gives it an id,
+// which is a hash of all that decides its result: the resolved scenario, its input files and this build of
+// pcclab. If the folder has a result with that id, the run is done, which is how an experiment resumes.
+// Otherwise the scenario and its files are copied into the folder, and a worker process makes the run from
+// that copy. So a run may be on any back end, and on any machine that shares the folder.
+//
+//   runs/ID...     the results
+//   .pending/ID/   the scenario, input files and log of a run that is still to be made
 #pragma once
 
-#include <cstdio>
 #include <memory>
+#include <optional>
 #include <span>
 
+#include "experiment/runner/batch_progress.hpp"
+#include "experiment/runner/experiment_folder.hpp"
 #include "experiment/runner/launcher.hpp"
 #include "experiment/runner/trial.hpp"
 
 namespace pcclab {
 
-/// A folder of runs that are kept by content, and the means to make those that it lacks. Each is made by
-/// `pcclab run` from a copy of its resolved scenario, so it may be of any back end, and run on any machine
-/// that shares the folder.
+struct RunCounts {
+    std::size_t ended() const { return made + reused; }
+
+    /// The caller's estimate of how many runs there will be.
+    std::size_t planned = 0;
+    /// The runs that are under way or queued.
+    std::size_t active = 0;
+    std::size_t made = 0;
+    /// The runs whose results were in the folder already, or came from a run just like them.
+    std::size_t reused = 0;
+    /// Of the runs that have ended, those that did not complete.
+    std::size_t failed = 0;
+    /// The CPU time of the runs that were made.
+    double cpu_s = 0;
+};
+
 class Experiment {
 public:
     struct Listener {
-        /// A trial has its outcome, by running or from the folder.
-        std::function<void(const Trial&)> settled = [](const Trial&) {};
-        std::function<void(std::size_t active)> waiting = [](std::size_t) {};
+        /// Is called when a run has its outcome, whether it was made or reused.
+        std::function<void(const Trial&)> ended = [](const Trial&) {};
+        /// Is called often while runs are under way.
+        std::function<void()> waiting = [] {};
+        /// Is given text for the user, such as the warnings that a worker printed.
+        std::function<void(const std::string&)> say = [](const std::string&) {};
     };
 
-    /// `kind` is a word such as "sweep". Throws InputError if the folder holds anything but one of that kind,
-    /// or another process is using it.
-    Experiment(const fs::path& folder, const std::string& kind, std::unique_ptr<Launcher> launcher,
+    Experiment(ExperimentFolder folder, std::unique_ptr<Launcher> launcher, std::size_t planned_runs,
                Listener listener);
 
-    /// Loads the trial's scenario and gives it its id, or else an outcome that says why not.
-    void prepare(Trial& trial) const;
-    /// Gives prepared trials their outcomes, unless there is an interrupt. Those that are alike share one
-    /// run.
-    void run(std::span<Trial> trials);
+    /// Loads the run's scenario and gives the run its id. If that fails, the run's outcome says why.
+    void prepare(Trial& run) const;
+    /// Prepares a run of a scenario that has been loaded. Runs that are alike are made once, except that on
+    /// real NICs each `repeat` is measured apart. Throws InputError if the run would not fit in memory.
+    Trial prepare(const Scenario& scenario, ResultDetail detail, std::size_t repeat = 0) const;
 
-    /// Side by side, or each `alone`. `ended` also hears what to say if the task has left nothing.
+    /// Gives prepared runs their outcomes. After an interrupt, some keep the outcome `not_run`.
+    void run(std::span<Trial> runs);
+    /// Does the same for a caller that needs every result. Returns false if an interrupt came first, and
+    /// throws InputError if a worker left no result.
+    bool run_all(std::span<Trial> runs);
+    /// Runs other commands on the same launcher, side by side or each `alone`. `ended` is also given what to
+    /// tell the user if the task turns out to have left nothing.
     void run_tasks(std::span<const Task> tasks, bool alone,
-                   const std::function<void(std::size_t, const std::string&)>& ended);
+                   const std::function<void(std::size_t task, const std::string& failure)>& ended);
 
-    const fs::path& folder() const { return folder_; }
+    const RunCounts& counts() const { return counts_; }
+    /// Returns the share of the work that is done. Reused runs are left out, since they took no time.
+    double share_done() const;
+
+    const fs::path& folder() const { return folder_.path(); }
+    bool is_resumed() const { return folder_.is_resumed(); }
+    ResultFiles result_of(const Trial& run) const { return {folder() / "runs" / run.id, run.detail}; }
     /// Replaces a file of the folder in one step.
     void write(const fs::path& name, std::string_view content) const;
-    /// Removes the copies of scenarios, and whatever processes that were killed left half written.
-    void tidy() const;
+
+    /// Ends an experiment whose folder stays, by writing KIND.json, KIND.csv and report.html there. Returns
+    /// the text of the first, which is `document` with `completed` and `folder` added.
+    std::string finish(Json document, const std::string& csv, const std::string& page);
+    /// Ends an experiment whose folder is temporary. The folder is removed if the work `is_done`, or if there
+    /// is nothing in it to resume from. Returns whether it stays.
+    bool finish_temporary(bool is_done);
 
 private:
-    fs::path result_of(const Trial& trial) const { return folder_ / "runs" / trial.id; }
-    fs::path pending(const fs::path& name = {}) const { return folder_ / ".pending" / name; }
-    void stage(const Trial& trial, const Scenario& scenario) const;
-    bool gather(Trial& trial) const;
+    using TaskEnded = std::function<void(std::size_t task, const std::string& failure)>;
 
-    fs::path folder_;
-    std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_;
+    fs::path pending(const fs::path& name = {}) const { return folder() / ".pending" / name; }
+    void look_up_or_copy(Trial& run, const Scenario& scenario, std::size_t repeat) const;
+    bool read_result(Trial& run) const;
+    Task task_for(const Trial& run, std::size_t index, std::size_t most_threads) const;
+    void take_result(std::span<Trial* const> alike, const std::string& failure);
+    void count(const Trial& run);
+    void launch(std::span<const Task> tasks, std::size_t most_at_once, const TaskEnded& ended);
+    void remove_leftovers() const;
+
+    ExperimentFolder folder_;
     std::unique_ptr<Launcher> launcher_;
     Listener listener_;
+    RunCounts counts_;
+    bool has_results_;
+    /// The batch that is under way, and how many runs had been made before it.
+    std::optional<BatchProgress> batch_;
+    std::size_t made_before_batch_ = 0;
 };
-
-/// Under results/. The same `words` give the same folder, so that repeating a command resumes it.
-fs::path default_experiment_folder(const std::string& name, const std::vector<std::string>& words);
 
 }  // namespace pcclab

@@ -1,17 +1,17 @@
-// A verdict on firmware needs a back end that runs it.
+// Whether a scenario runs firmware at all. Comparing or tuning firmware makes sense only where it does.
 #pragma once
 
 #include "scenario/scenario.hpp"
 
 namespace pcclab {
 
-/// On emulated cores, or on a card to which the scenario's settings are written.
+/// Firmware runs on emulated cores, or on a card to which the scenario's settings are written.
 bool runs_firmware(const Scenario& scenario);
 
-/// Whether the key matters only where firmware runs: the firmware's own, its cores', and its signals'.
+/// Whether the key matters only where firmware runs, as those of the firmware, its cores, ECN and CNPs do.
 bool acts_through_firmware(std::string_view key);
 
-/// The error for a request, from `origin`, to judge firmware on this scenario, which runs none.
+/// Returns the error for judging firmware on a scenario that runs none. `origin` is the option that asked.
 InputError no_firmware_error(const Scenario& scenario, const Origin& origin);
 
 }  // namespace pcclab

@@ -1,3 +1,5 @@
+// Runs tasks as Slurm job arrays. Each task writes its exit status to a file in the shared folder, which is
+// how this process learns that it has ended. The queue is asked only to find tasks that will never write one.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -16,14 +18,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Keeps a batch script well under Slurm's limit on its size.
+/// This limit keeps a batch script well under Slurm's limit on its size.
 constexpr std::size_t longest_array = 1000;
 /// The controller is shared with others, so it is asked seldom, and the tasks' own files are watched in
 /// between.
-constexpr auto between_questions = 5s;
-constexpr auto between_looks = 100ms;
+constexpr auto queue_poll_period = 5s;
+constexpr auto file_poll_period = 100ms;
 
-std::string ask(const std::vector<std::string>& command) {
+std::string run_slurm_command(const std::vector<std::string>& command) {
     const Finished finished = run_program(command, ".");
     if (finished.status == 0) return finished.output;
     throw InputError({"--on slurm"},
@@ -33,9 +35,9 @@ std::string ask(const std::vector<std::string>& command) {
                          : "check that `sinfo` works, and any --sbatch options");
 }
 
-/// MaxArraySize is one more than the highest index.
+/// Returns the most tasks of one array. Slurm's MaxArraySize is one more than the highest index.
 std::size_t array_limit() {
-    for (const std::string& line : split(ask({"scontrol", "show", "config"}), '\n')) {
+    for (const std::string& line : split(run_slurm_command({"scontrol", "show", "config"}), '\n')) {
         if (!line.starts_with("MaxArraySize")) continue;
         const double limit = parse_number(trim(line.substr(line.find('=') + 1))).value_or(0);
         if (limit >= 1) return std::min(longest_array, static_cast<std::size_t>(limit));
@@ -59,27 +61,28 @@ std::string batch_script(std::span<const Task> tasks) {
 
 class SlurmLauncher final : public Launcher {
 public:
-    SlurmLauncher(std::size_t at_once, std::vector<std::string> options)
-        : at_once_(at_once), options_(std::move(options)), array_limit_(array_limit()) {
+    SlurmLauncher(std::size_t jobs, std::vector<std::string> options)
+        : jobs_(jobs), options_(std::move(options)), array_limit_(array_limit()) {
         sbatch({"--test-only", "--wrap=true"});
     }
 
-    void take_over(const fs::path& folder) override {
+    bool is_local() const override { return false; }
+
+    void take_over(const fs::path& folder, const std::function<void(const std::string&)>& say) override {
         name_ = "pcclab-" + sha256_of(folder.string()).substr(0, 12);
         if (!has_jobs()) return;
-        fmt::print(stderr,
-                   "slurm: waiting for the earlier jobs of this folder; `scancel --name={}` ends them\n",
-                   name_);
+        say(fmt::format("slurm: waiting for the earlier jobs of this folder; `scancel --name={}` ends them",
+                        name_));
         for (Clock::time_point asked = Clock::now(); !interrupted();
-             std::this_thread::sleep_for(between_looks)) {
+             std::this_thread::sleep_for(file_poll_period)) {
             if (is_due(asked) && !has_jobs()) return;
         }
     }
 
-    void run(std::span<const Task> tasks, const Listener& listener) override {
+    void run(std::span<const Task> tasks, std::size_t most_at_once, const Listener& listener) override {
         for (std::size_t first = 0; first < tasks.size() && !interrupted(); first += array_limit_) {
             const auto array = tasks.subspan(first, std::min(array_limit_, tasks.size() - first));
-            submit(array);
+            submit(array, jobs_ != 0 ? std::min(jobs_, most_at_once) : most_at_once);
             watch(array,
                   {[&](std::size_t task, const std::string& how) { listener.ended(first + task, how); },
                    listener.waiting});
@@ -91,30 +94,30 @@ private:
     static std::string user() { return fmt::format("--user={}", getuid()); }
 
     static bool is_due(Clock::time_point& last) {
-        if (Clock::now() < last + between_questions) return false;
+        if (Clock::now() < last + queue_poll_period) return false;
         last = Clock::now();
         return true;
     }
 
-    /// The user's options come after our defaults, and before what must hold.
+    /// Later options win, so the user's can replace our defaults but not those in `last`.
     void sbatch(const std::vector<std::string>& last) const {
         std::vector<std::string> command{"sbatch", "--ntasks=1", "--output=/dev/null"};
         command.insert(command.end(), options_.begin(), options_.end());
         command.insert(command.end(), last.begin(), last.end());
-        ask(command);
+        run_slurm_command(command);
     }
 
-    void submit(std::span<const Task> tasks) const {
+    void submit(std::span<const Task> tasks, std::size_t at_once) const {
         const TemporaryFolder folder;
         for (const Task& task : tasks) fs::remove(status_file(task));
         write_file(folder.path() / "array.sh", batch_script(tasks));
         sbatch({"--job-name=" + name_,
                 fmt::format("--array=0-{}{}", tasks.size() - 1,
-                            at_once_ != 0 ? fmt::format("%{}", at_once_) : ""),
+                            at_once < tasks.size() ? fmt::format("%{}", at_once) : ""),
                 folder.path() / "array.sh"});
     }
 
-    /// A controller that does not answer may only be restarting, and its jobs go on meanwhile.
+    /// A controller that does not answer counts as having jobs, since they go on while it restarts.
     bool has_jobs() const {
         const Finished queue =
             run_program({"squeue", "--noheader", "--all", "--format=%i", "--name=" + name_, user()}, ".");
@@ -128,7 +131,7 @@ private:
         // twice.
         int times_empty = 0;
         for (Clock::time_point asked = Clock::now(); !active.empty() && !interrupted();) {
-            std::this_thread::sleep_for(between_looks);
+            std::this_thread::sleep_for(file_poll_period);
             if (is_due(asked)) times_empty = has_jobs() ? 0 : times_empty + 1;
             std::erase_if(active, [&](std::size_t task) {
                 const fs::path file = status_file(tasks[task]);
@@ -146,17 +149,17 @@ private:
         }
     }
 
-    std::size_t at_once_;
+    std::size_t jobs_;
     std::vector<std::string> options_;
     std::size_t array_limit_;
-    /// Of all this folder's jobs.
+    /// The Slurm job name that all of this folder's arrays share.
     std::string name_ = "pcclab";
 };
 
 }  // namespace
 
-std::unique_ptr<Launcher> slurm_launcher(std::size_t at_once, std::vector<std::string> options) {
-    return std::make_unique<SlurmLauncher>(at_once, std::move(options));
+std::unique_ptr<Launcher> slurm_launcher(std::size_t jobs, std::vector<std::string> sbatch_options) {
+    return std::make_unique<SlurmLauncher>(jobs, std::move(sbatch_options));
 }
 
 }  // namespace pcclab

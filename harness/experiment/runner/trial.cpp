@@ -3,9 +3,33 @@
 #include <algorithm>
 #include <array>
 
+#include "experiment/runner/exit_status.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
+namespace {
+
+struct OutcomeRow {
+    RunOutcome value;
+    std::string_view name;
+    int status;
+};
+
+constexpr auto outcomes = std::to_array<OutcomeRow>({
+    {RunOutcome::not_run, "not-run", exit_status::interrupted},
+    {RunOutcome::done, "done", exit_status::done},
+    {RunOutcome::expectation_failed, "expectation-failed", exit_status::check_failed},
+    {RunOutcome::firmware_fault, "firmware-fault", exit_status::firmware_fault},
+    {RunOutcome::stalled, "stalled", exit_status::stalled},
+    {RunOutcome::refused, "refused", exit_status::bad_input},
+    {RunOutcome::lost, "lost", exit_status::internal_error},
+});
+
+}  // namespace
+
+int exit_status_of(RunOutcome outcome) {
+    return row_of(outcomes, outcome).status;
+}
 
 Trial::Trial(ScenarioRequest base, Settings settings) : request(std::move(base)), set(std::move(settings)) {
     for (const auto& [key, value] : set) {
@@ -20,10 +44,8 @@ Trial::Trial(ScenarioRequest base, Settings settings) : request(std::move(base))
 }
 
 Json Trial::to_json() const {
-    constexpr std::array names{"not-run", "done", "expectation-failed", "firmware-fault", "stalled",
-                               "refused", "lost"};
     return {{"set", settings_json(set)},
-            {"outcome", names[static_cast<std::size_t>(outcome)]},
+            {"outcome", name_in(outcomes, outcome)},
             {"error", error.empty() ? Json{} : Json(error)},
             {"result", summary.is_null() ? Json{} : Json("runs/" + id)},
             {"reused", reused},

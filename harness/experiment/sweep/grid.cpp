@@ -11,11 +11,12 @@
 #include "results/summary.hpp"
 #include "runtime/fault.hpp"
 #include "support/text.hpp"
+#include "system/process.hpp"
 
 namespace pcclab {
 namespace {
 
-/// The scenario under each firmware, before anything else is varied. It may not load without the varied keys.
+/// Loads the scenario under each firmware, with nothing else varied. One that does not load so is left out.
 std::vector<Scenario> unvaried(ScenarioRequest request, const std::vector<std::string>& firmware) {
     std::vector<Scenario> scenarios;
     for (const std::string& source : firmware) {
@@ -23,7 +24,7 @@ std::vector<Scenario> unvaried(ScenarioRequest request, const std::vector<std::s
         try {
             scenarios.push_back(load_scenario(request));
         } catch (const std::runtime_error&) {
-            // If it matters, the grid's own trials will say it again.
+            // If the error matters, the grid's own runs will raise it again.
         }
     }
     return scenarios;
@@ -38,7 +39,7 @@ std::vector<Grid::Axis> axes_of(const GridPlan& plan, ScenarioRequest& base) {
         variations.push_back(std::move(variation));
     };
     if (!plan.firmware.empty()) {
-        // As a temporary it draws a false -Wmaybe-uninitialized from GCC 12 at -Og.
+        // As a temporary, this draws a false -Wmaybe-uninitialized from GCC 12 at -Og.
         Variation candidates{"firmware.source", {"--firmware"}};
         candidates.values = plan.firmware;
         add(candidates, "--firmware");
@@ -74,45 +75,45 @@ std::vector<Grid::Axis> axes_of(const GridPlan& plan, ScenarioRequest& base) {
 std::vector<Trial> combinations(const ScenarioRequest& base, std::span<const Grid::Axis> axes) {
     double count = 1;
     for (const Grid::Axis& axis : axes) count *= static_cast<double>(axis.values.size());
-    if (count > most_trials) {
-        throw InputError({},
-                         fmt::format("this grid has {:.0f} runs, and the limit is {}", count, most_trials),
-                         "vary less, or let `pcclab tune` search it");
+    if (count > most_experiment_runs) {
+        throw InputError(
+            {}, fmt::format("this grid has {:.0f} runs, and the limit is {}", count, most_experiment_runs),
+            "vary less, or let `pcclab tune` search it");
     }
-    std::vector<Trial> trials;
+    std::vector<Trial> runs;
     for (std::size_t index = 0; index < static_cast<std::size_t>(count); ++index) {
         Settings set(axes.size());
         for (std::size_t axis = axes.size(), rest = index; axis-- > 0; rest /= axes[axis].values.size()) {
             set[axis] = {axes[axis].key, axes[axis].values[rest % axes[axis].values.size()]};
         }
-        trials.emplace_back(base, std::move(set));
+        runs.emplace_back(base, std::move(set));
     }
-    return trials;
+    return runs;
 }
 
-/// Loads trials until each value has been seen to work, and hands each scenario to `look`.
-void prove_values(std::span<const Trial> trials, const std::function<void(Scenario)>& look) {
+/// Loads runs until each value has been seen to work, and hands each scenario to `look`.
+void prove_values(std::span<const Trial> runs, const std::function<void(Scenario)>& look) {
     using Pair = std::pair<std::string, std::string>;
     std::set<Pair> proven;
     std::map<Pair, std::exception_ptr> refusals;
     std::exception_ptr fault;
     bool any_loaded = false;
-    for (const Trial& trial : trials) {
-        if (std::ranges::all_of(trial.set, [&](const Setting& one) {
+    for (const Trial& run : runs) {
+        if (std::ranges::all_of(run.set, [&](const Setting& one) {
                 return proven.contains({one.key, one.value});
             }))
             continue;
         try {
-            look(load_scenario(trial.request));
+            look(load_scenario(run.request));
             any_loaded = true;
         } catch (const InputError&) {
-            for (const Setting& one : trial.set)
+            for (const Setting& one : run.set)
                 refusals.try_emplace({one.key, one.value}, std::current_exception());
             continue;
         } catch (const cores::FirmwareFault&) {
             fault = std::current_exception();
         }
-        for (const Setting& one : trial.set) proven.emplace(one.key, one.value);
+        for (const Setting& one : run.set) proven.emplace(one.key, one.value);
     }
     for (const auto& [setting, refusal] : refusals) {
         if (!proven.contains(setting)) std::rethrow_exception(refusal);
@@ -123,16 +124,17 @@ void prove_values(std::span<const Trial> trials, const std::function<void(Scenar
 }  // namespace
 
 Grid::Grid(const GridPlan& plan) {
+    compile_each_firmware_once();
     ScenarioRequest base = plan.base;
     axes = axes_of(plan, base);
     if (axes.empty())
         throw InputError({}, "nothing is varied", "give --vary KEY=A,B,C, several --firmware, or --seeds N");
-    trials = combinations(base, axes);
+    runs = combinations(base, axes);
 
     std::set<std::string> unproven{plan.metrics.begin(), plan.metrics.end()};
     bool some_run_firmware = false;
     bool all_run_firmware = true;
-    prove_values(trials, [&](Scenario scenario) {
+    prove_values(runs, [&](Scenario scenario) {
         some_run_firmware |= runs_firmware(scenario);
         all_run_firmware &= runs_firmware(scenario);
         check_expectations(scenario);
@@ -144,14 +146,14 @@ Grid::Grid(const GridPlan& plan) {
                 return false;
             }
         });
-        // One for each firmware is enough, and a large fabric's takes much memory.
+        // One sample for each firmware is enough, and a large fabric's scenario takes much memory.
         const auto has_same_firmware = [&](const Scenario& other) {
             return other.firmware[0]->file().sha256 == scenario.firmware[0]->file().sha256;
         };
         if (std::ranges::none_of(samples, has_same_firmware)) samples.push_back(std::move(scenario));
     });
     for (const std::string& metric : unproven) check_metric(samples[0], metric, {"--metric"});
-    check_shared_parameters(trials[0].request, samples, "sweep");
+    check_shared_parameters(runs[0].request, samples, "sweep");
     for (const Axis& axis : axes) {
         if (all_run_firmware || axis.values.size() == 1 || !acts_through_firmware(axis.key)) continue;
         if (!some_run_firmware) throw no_firmware_error(samples[0], {printable(axis.key)});
@@ -159,6 +161,13 @@ Grid::Grid(const GridPlan& plan) {
             "some of these runs are on a back end that runs no firmware, and there {} changes nothing",
             printable(axis.key)));
     }
+}
+
+void Grid::run(Experiment& experiment) {
+    for (Trial& run : runs) {
+        if (!interrupted()) experiment.prepare(run);
+    }
+    experiment.run(runs);
 }
 
 void check_metric(Scenario& scenario, const std::string& metric, const Origin& origin) {

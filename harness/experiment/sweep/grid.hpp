@@ -1,21 +1,22 @@
+// The runs of a sweep: every combination of some keys' values.
 #pragma once
 
+#include "experiment/runner/experiment.hpp"
 #include "experiment/sweep/variation.hpp"
 
 namespace pcclab {
 
 struct GridPlan {
     ScenarioRequest base;
-    /// As --vary gives them.
+    /// The keys and their values, as --vary gives them.
     std::vector<std::string> variations;
     std::vector<std::string> firmware;
-    /// This many, from the scenario's own on; 0 leaves it alone.
+    /// How many seeds to run, counted from the scenario's own. With 0, the seed is not varied.
     int seeds = 0;
     /// Figures to put first in the table.
     std::vector<std::string> metrics;
 };
 
-/// Every combination of some keys' values.
 struct Grid {
     struct Axis {
         std::string key;
@@ -26,11 +27,14 @@ struct Grid {
     /// refused although each of its values can be used elsewhere is left to fail by itself.
     explicit Grid(const GridPlan& plan);
 
-    /// The firmware's comes first, and the seed's last.
+    /// Gives each run its outcome, unless there is an interrupt.
+    void run(Experiment& experiment);
+
+    /// The firmware's axis comes first, and the seed's last.
     std::vector<Axis> axes;
     /// The last axis changes fastest.
-    std::vector<Trial> trials;
-    /// Those of the trials that were loaded to check the values; at least one.
+    std::vector<Trial> runs;
+    /// A loaded scenario for each firmware. There is at least one.
     std::vector<Scenario> samples;
 };
 

@@ -13,7 +13,7 @@
 namespace pcclab {
 namespace {
 
-/// The figures of a run that was cut short would pass for good ones.
+/// A run that did not complete gives no figure, since its figures would pass for good ones.
 std::optional<double> figure_of(const Json& run, const std::string& metric) {
     return number_at(run, "summary.completed") == 1 ? number_at(run.at("summary"), metric) : std::nullopt;
 }
@@ -63,7 +63,7 @@ Json sweep_document(const Grid& grid, std::vector<std::string> metrics) {
         axes.push_back({{"key", axis.key}, {"values", values}});
     }
     Json runs = Json::array();
-    for (const Trial& trial : grid.trials) runs.push_back(trial.to_json());
+    for (const Trial& run : grid.runs) runs.push_back(run.to_json());
     for (const std::string& metric : wanted_metrics(grid, {})) {
         const auto has_it = [&](const Json& run) { return figure_of(run, metric).has_value(); };
         if (std::ranges::count(metrics, metric) == 0 && std::any_of(runs.begin(), runs.end(), has_it))
@@ -123,6 +123,20 @@ Table sweep_table(const Json& sweep, std::size_t metrics) {
         table.rows.push_back(std::move(row));
     }
     return table;
+}
+
+Conclusion conclude_sweep(const Grid& grid) {
+    constexpr std::size_t most_said = 10;
+    Conclusion conclusion;
+    std::size_t failures = 0;
+    for (const Trial& run : grid.runs) {
+        conclusion.status = std::max(conclusion.status, exit_status_of(run.outcome));
+        if (!run.error.empty() && ++failures <= most_said)
+            conclusion.add("failed", settings_text(settings_json(run.set)) + ": " + run.error);
+    }
+    if (failures > most_said)
+        conclusion.add("failed", fmt::format("{} more, which sweep.csv has", failures - most_said));
+    return conclusion;
 }
 
 std::string sweep_page(const Json& sweep) {

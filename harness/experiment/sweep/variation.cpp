@@ -13,7 +13,7 @@
 namespace pcclab {
 namespace {
 
-/// At commas, but for those inside quotes, lists and tables.
+/// Splits the text at commas, except for those inside quotes, lists and tables.
 std::vector<std::string> split_values(std::string_view text) {
     std::vector<std::string> values(1);
     int depth = 0;
@@ -44,16 +44,18 @@ void parse_range(Variation& variation, std::string_view text) {
         const double steps = parse_number(part).value_or(0);
         if (part == "log" || part == "linear") {
             variation.logarithmic = part == "log";
-        } else if (steps >= 2 && steps <= most_trials && steps == std::floor(steps)) {
+        } else if (steps >= 2 && steps <= most_experiment_runs && steps == std::floor(steps)) {
             variation.steps = static_cast<std::size_t>(steps);
         } else {
-            throw InputError(variation.origin, in_quotes(part) + " is neither a number of steps nor a scale",
-                             fmt::format("after the range write :2 to :{}, :log or :linear", most_trials));
+            throw InputError(
+                variation.origin, in_quotes(part) + " is neither a number of steps nor a scale",
+                fmt::format("after the range write :2 to :{}, :log or :linear", most_experiment_runs));
         }
     }
 }
 
-/// Makes `unit` this quantity's, if both ends are such.
+/// Makes `unit` read and write this kind of quantity. Returns whether both ends of the range are of that
+/// kind.
 template <class Quantity, class Unit>
 bool take_quantity(Unit& unit, const Variation& variation) {
     unit.read = [](const std::string& text) {

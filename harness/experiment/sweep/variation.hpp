@@ -15,17 +15,17 @@ struct Variation {
 
     std::string key;
     Origin origin;
-    /// Empty for a range.
+    /// The listed values. There are none for a range.
     std::vector<std::string> values;
-    /// Empty for a list, and for the range that the firmware declares.
+    /// The ends of a range. They are empty for a list, and for the range that the firmware declares.
     std::string low;
     std::string high;
-    /// 0 if not given.
+    /// The number of steps in a range, or 0 if it is not given.
     std::size_t steps = 0;
     std::optional<bool> logarithmic;
 };
 
-/// Throws InputError also if two have the same key.
+/// Throws InputError for a bad text, or if two have the same key.
 std::vector<Variation> parse_variations(const std::vector<std::string>& texts);
 
 /// A variation's values, laid out from 0 to 1.
@@ -37,17 +37,17 @@ public:
 
     const std::string& key() const { return key_; }
     const Origin& origin() const { return origin_; }
-    /// With no more digits than a search can tell apart.
+    /// Returns the value at a position from 0 to 1, with no more digits than a search can tell apart.
     std::string value_at(double position) const;
-    /// Of the nearest value.
+    /// Returns the position of the value, or of the nearest one in range.
     double position_of(const std::string& value) const;
-    /// All the values, for a grid. Throws InputError for a range that needs a number of steps.
+    /// Returns all the values, for a grid. Throws InputError for a range that needs a number of steps.
     std::vector<std::string> values() const;
-    /// "1us..500us, log", or the list.
+    /// Returns a range such as "1us..500us:log", or the list.
     std::string text() const;
 
 private:
-    /// Between a value's text and a number.
+    /// Converts between a value's text and a number.
     struct Unit {
         std::function<std::optional<double>(const std::string&)> read;
         std::function<std::string(double)> write;

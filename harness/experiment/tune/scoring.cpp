@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
 
 namespace pcclab {
 namespace {
 
-/// A share of the start's finished flows, below which completion times no longer compare.
+/// Completion times cannot be compared if a run finishes less than this share of the flows that the start
+/// did.
 constexpr double least_finished = 0.95;
 
 bool is_a_completion_time(const Objective& objective) {
@@ -36,39 +38,41 @@ Scorer::Scorer(std::vector<Objective> objectives, ScoredScenarios scenarios, std
         if (std::ranges::any_of(objectives_, is_a_completion_time))
             reference.flows_finished = mean_of({"flows.finished"});
     }
-    for (std::size_t i = 0; i < start.size(); ++i) start_merits_.push_back(merits_of(start[i], i % count));
+    for (std::size_t i = 0; i < start.size(); ++i)
+        start_scores_.push_back(suite_scores_of(start[i], i % count));
 }
 
-std::optional<double> Scorer::value_of(const Trial& trial, std::size_t scenario,
+std::optional<double> Scorer::value_of(const Trial& run, std::size_t scenario,
                                        const Objective& objective) const {
-    if (objective.metric != suite_objective) return number_at(trial.summary, objective.metric);
-    return merits_of(trial, scenario).figure;
+    if (objective.metric != suite_objective) return number_at(run.summary, objective.metric);
+    return suite_scores_of(run, scenario).figure;
 }
 
-Merits Scorer::merits_of(const Trial& trial, std::size_t scenario) const {
-    return scenario < scenarios_.own ? Merits{}
-                                     : Merits::of(scenarios_.suite[scenario - scenarios_.own], trial.summary);
+SuiteScores Scorer::suite_scores_of(const Trial& run, std::size_t scenario) const {
+    return scenario < scenarios_.own
+               ? SuiteScores{}
+               : SuiteScores::of(scenarios_.suite[scenario - scenarios_.own], run.summary);
 }
 
-void Scorer::hold_to_suite(std::span<const Trial> trials, std::size_t first, Score& score) const {
+void Scorer::hold_to_suite(std::span<const Trial> runs, std::size_t first, Score& score) const {
     double worst = 0;
     for (std::size_t i = 0; i < scenarios_.suite.size(); ++i) {
-        std::vector<Merits> starts;
-        std::vector<Merits> owns;
-        for (std::size_t k = scenarios_.own + i; k < trials.size(); k += scenarios_.count()) {
-            starts.push_back(start_merits_.at(first + k));
-            owns.push_back(merits_of(trials[k], scenarios_.own + i));
+        std::vector<SuiteScores> starts;
+        std::vector<SuiteScores> owns;
+        for (std::size_t k = scenarios_.own + i; k < runs.size(); k += scenarios_.count()) {
+            starts.push_back(start_scores_.at(first + k));
+            owns.push_back(suite_scores_of(runs[k], scenarios_.own + i));
         }
-        const Merits start = Merits::mean(starts);
-        const Merits own = Merits::mean(owns);
+        const SuiteScores start = SuiteScores::mean(starts);
+        const SuiteScores own = SuiteScores::mean(owns);
         const auto hold = [&](std::string_view what, double before, double after) {
             const double loss = before == 0 ? 0 : 1 - after / before;
             if (loss <= scenarios_.suite_tolerance) return;
             score.violation += loss - scenarios_.suite_tolerance;
             if (loss <= worst) return;
             worst = loss;
-            score.ruined = fmt::format("suite/{} is {:.0f}% worse than at the start in {}",
-                                       scenarios_.suite[i].name, 100 * loss, what);
+            score.suite_failure = fmt::format("suite/{} is {:.0f}% worse than at the start in {}",
+                                              scenarios_.suite[i].name, 100 * loss, what);
         };
         hold(scenarios_.suite[i].metric, start.figure, own.figure);
         hold("tail latency", start.tail.value_or(0), own.tail.value_or(0));
@@ -76,9 +80,9 @@ void Scorer::hold_to_suite(std::span<const Trial> trials, std::size_t first, Sco
     }
 }
 
-double Scorer::violation_of(const Trial& trial, const Reference& reference) const {
+double Scorer::violation_of(const Trial& run, const Reference& reference) const {
     double violation = 0;
-    for (const Json& line : trial.summary.at("expect")) {
+    for (const Json& line : run.summary.at("expect")) {
         if (line.at("passed") == true) continue;
         const std::optional<double> value = number_at(line, "value");
         const double limit =
@@ -88,29 +92,30 @@ double Scorer::violation_of(const Trial& trial, const Reference& reference) cons
     // Where a run ends by the clock, starving the slow flows would otherwise be the way to short completion
     // times.
     const double missing =
-        least_finished * reference.flows_finished - number_at(trial.summary, "flows.finished").value_or(0);
-    if (missing > 0 && trial.summary.at("ending") == "duration")
+        least_finished * reference.flows_finished - number_at(run.summary, "flows.finished").value_or(0);
+    if (missing > 0 && run.summary.at("ending") == "duration")
         violation += missing / reference.flows_finished;
     return violation;
 }
 
-Score Scorer::score(std::span<const Trial> trials, std::size_t first) const {
+Score Scorer::score(std::span<const Trial> runs, std::size_t first) const {
+    assert(runs.size() % scenarios_.count() == 0 && "each seed has a run of every scenario");
     Score score{std::vector<double>(objectives_.size())};
-    const double count = static_cast<double>(trials.size() * scenarios_.with_objectives()) /
+    const double count = static_cast<double>(runs.size() * scenarios_.with_objectives()) /
                          static_cast<double>(scenarios_.count());
-    for (std::size_t i = 0; i < trials.size(); ++i) {
+    for (std::size_t i = 0; i < runs.size(); ++i) {
         const std::size_t scenario = i % scenarios_.count();
         if (scenario >= scenarios_.with_objectives()) continue;
         const Reference& reference = references_[scenario];
-        if (!trials[i].completed()) return {};
+        if (!runs[i].completed()) return {};
         for (std::size_t k = 0; k < objectives_.size(); ++k) {
-            const std::optional<double> value = value_of(trials[i], scenario, objectives_[k]);
+            const std::optional<double> value = value_of(runs[i], scenario, objectives_[k]);
             if (!value) return {};
             score.values[k] += *value / reference.scales[k] / count;
         }
-        score.violation += violation_of(trials[i], reference) / count;
+        score.violation += violation_of(runs[i], reference) / count;
     }
-    hold_to_suite(trials, first, score);
+    hold_to_suite(runs, first, score);
     return score;
 }
 

@@ -1,3 +1,4 @@
+// Turns a candidate's runs into the costs that the optimizer minimises.
 #pragma once
 
 #include <span>
@@ -8,7 +9,7 @@
 
 namespace pcclab {
 
-/// In place of a metric: each case's own figure, turned so that more is better.
+/// This name stands in place of a metric for each case's own figure, turned so that more is better.
 inline constexpr std::string_view suite_objective = "suite";
 
 struct Objective {
@@ -21,12 +22,12 @@ struct Score {
     bool measured() const { return !values.empty(); }
     bool feasible() const { return measured() && violation == 0; }
 
-    /// The mean of each objective. Empty if a run failed or lacks a figure.
+    /// The mean of each objective. The list is empty if a run failed or lacks a figure.
     std::vector<double> values;
     /// How far the runs are outside their limits, as a mean of relative errors.
     double violation = 0;
-    /// Which case of the suite is worst off, if one is outside its limits.
-    std::string ruined;
+    /// A sentence on the case of the suite that is worst off, if any is outside its limits.
+    std::string suite_failure;
 };
 
 /// The scenarios of a tuning: the user's own, and then the suite's.
@@ -41,37 +42,36 @@ struct ScoredScenarios {
     double suite_tolerance = 0;
 };
 
-/// Scores trials that are laid out seed by seed, and within a seed scenario by scenario.
+/// Scores runs that are laid out seed by seed, and within a seed scenario by scenario.
 class Scorer {
 public:
     /// `start` are the runs of the settings that the scenarios came with. Figures of several scenarios count
     /// as ratios to those, so that a long job does not outweigh a short one.
     Scorer(std::vector<Objective> objectives, ScoredScenarios scenarios, std::span<const Trial> start);
 
-    /// The suite's cases are held to the start's runs on the same seeds, which begin at its trial `first`.
-    Score score(std::span<const Trial> trials, std::size_t first = 0) const;
-    /// Whatever keeps the limits is better than whatever does not, and that than whatever failed.
+    /// The suite's cases are held to the start's runs on the same seeds, which begin at its run `first`.
+    Score score(std::span<const Trial> runs, std::size_t first = 0) const;
+    /// A score within the limits costs less than any outside them, and those cost less than a failure.
     Costs costs(const Score& score) const;
 
 private:
+    /// What the start achieved on one scenario.
     struct Reference {
-        /// For each objective.
+        /// The divisor of each objective's figure.
         std::vector<double> scales;
         double flows_finished = 0;
     };
 
-    double violation_of(const Trial& trial, const Reference& reference) const;
+    double violation_of(const Trial& run, const Reference& reference) const;
 
-    std::optional<double> value_of(const Trial& trial, std::size_t scenario,
-                                   const Objective& objective) const;
-    Merits merits_of(const Trial& trial, std::size_t scenario) const;
-    void hold_to_suite(std::span<const Trial> trials, std::size_t first, Score& score) const;
+    std::optional<double> value_of(const Trial& run, std::size_t scenario, const Objective& objective) const;
+    SuiteScores suite_scores_of(const Trial& run, std::size_t scenario) const;
+    void hold_to_suite(std::span<const Trial> runs, std::size_t first, Score& score) const;
 
     std::vector<Objective> objectives_;
     ScoredScenarios scenarios_;
-    /// For each of the start's trials.
-    std::vector<Merits> start_merits_;
-    /// For each scenario.
+    /// The suite's scores for each of the start's runs.
+    std::vector<SuiteScores> start_scores_;
     std::vector<Reference> references_;
 };
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "backend/testbed/card/real_settings.hpp"
 #include "document/toml_text.hpp"
@@ -23,29 +22,29 @@ Json candidate_json(const Candidate& candidate) {
               {"values", values_json(candidate.score)},
               {"within_limits", candidate.score.feasible()}};
     const auto failed =
-        std::ranges::find_if(candidate.trials, [](const Trial& trial) { return !trial.error.empty(); });
+        std::ranges::find_if(candidate.runs, [](const Trial& run) { return !run.error.empty(); });
     json["error"] = candidate.score.measured() ? Json{} : Json("it lacks a figure");
-    if (!candidate.score.ruined.empty()) json["error"] = candidate.score.ruined;
-    if (failed != candidate.trials.end()) json["error"] = failed->error;
-    json["result"] = candidate.trials[0].to_json()["result"];
+    if (!candidate.score.suite_failure.empty()) json["error"] = candidate.score.suite_failure;
+    if (failed != candidate.runs.end()) json["error"] = failed->error;
+    json["result"] = candidate.runs[0].to_json()["result"];
     return json;
 }
 
 Json with_summary(const Candidate& candidate, std::size_t index) {
     Json json = candidate_json(candidate);
     json["candidate"] = index;
-    json["summary"] = candidate.trials[0].summary;
+    json["summary"] = candidate.runs[0].summary;
     return json;
 }
 
-Json contest_json(const TunePlan& plan, std::span<const Candidate> contenders) {
+Json check_json(const TunePlan& plan, std::span<const Candidate> candidates) {
     Json json = Json::array();
-    for (std::size_t i = 0; i < contenders.size(); ++i) {
-        Json& entry = json.emplace_back(candidate_json(contenders[i]));
-        entry["name"] = i == 0 ? "start" : i == 1 ? "best" : plan.request.rivals[i - 2];
-        for (std::size_t seed = 0; seed < contenders[i].by_seed.size(); ++seed) {
-            const Score& score = contenders[i].by_seed[seed];
-            const Json run = contenders[i].trials[seed * plan.cut.size()].to_json();
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+        Json& entry = json.emplace_back(candidate_json(candidates[i]));
+        entry["name"] = i == 0 ? "start" : i == 1 ? "best" : plan.request.other_firmware[i - 2];
+        for (std::size_t seed = 0; seed < candidates[i].by_seed.size(); ++seed) {
+            const Score& score = candidates[i].by_seed[seed];
+            const Json run = candidates[i].runs[seed * plan.cut.size()].to_json();
             entry["seeds"].push_back({{"seed", run["set"]["seed"]},
                                       {"values", values_json(score)},
                                       {"within_limits", score.feasible()},
@@ -55,8 +54,8 @@ Json contest_json(const TunePlan& plan, std::span<const Candidate> contenders) {
     return json;
 }
 
-/// How much worse each objective is without a change, against the winner on the same seeds. It is told from
-/// noise by having the same sign on every seed.
+/// Returns how much worse each objective is without one change than the winner is on the same seeds. An
+/// effect counts only if it has the same sign on every seed.
 Json effect_json(const TunePlan& plan, const Candidate& without, const Candidate& winner) {
     const auto seeds = static_cast<double>(without.by_seed.size());
     std::vector<double> effects(plan.objectives.size());
@@ -86,7 +85,7 @@ Json effect_json(const TunePlan& plan, const Candidate& without, const Candidate
     return {{"effects", effects}, {"verdict", helps ? "matters" : verdict}};
 }
 
-Json importance_json(const TunePlan& plan, const TuneOutcome& tuning) {
+Json importance_json(const TunePlan& plan, const TuneResult& tuning) {
     Json::array_t entries;
     for (const auto& [key, without] : tuning.reverted) {
         entries.push_back({{"key", key}});
@@ -99,15 +98,15 @@ Json importance_json(const TunePlan& plan, const TuneOutcome& tuning) {
     return entries;
 }
 
-/// Each case's figure, as a mean over the seeds, for the start and the winner.
+/// Returns each case's figure, as a mean over the seeds, for the start and the winner.
 Json suite_json(const TunePlan& plan, const Candidate& start, const Candidate& winner) {
     Json json = Json::array();
     for (std::size_t scenario = plan.own_scenarios; scenario < plan.cut.size(); ++scenario) {
         const SuiteCase& suite_case = suite_cases()[scenario - plan.own_scenarios];
         const auto mean_of = [&](const Candidate& candidate, std::string_view metric) {
             double total = 0;
-            for (std::size_t i = scenario; i < candidate.trials.size(); i += plan.cut.size())
-                total += number_at(candidate.trials[i].summary, metric).value_or(NAN);
+            for (std::size_t i = scenario; i < candidate.runs.size(); i += plan.cut.size())
+                total += number_at(candidate.runs[i].summary, metric).value_or(NAN);
             return total / static_cast<double>(candidate.by_seed.size());
         };
         json.push_back({{"scenario", suite_case.name},
@@ -118,21 +117,21 @@ Json suite_json(const TunePlan& plan, const Candidate& start, const Candidate& w
     return json;
 }
 
-/// A rival brings its own preset, which may change more than the firmware.
-Table rival_differences(const TunePlan& plan, std::span<const Candidate> contenders) {
+/// Other firmware brings its own preset, which may change more than the firmware.
+Table differences_from_others(const TunePlan& plan, std::span<const Candidate> candidates) {
     std::vector<StoredRun> runs;
-    for (std::size_t i = 1; i < contenders.size(); ++i) {
-        const Trial& trial = contenders[i].trials[0];
-        if (trial.summary.is_null()) continue;
-        runs.push_back({i == 1 ? "best" : plan.request.rivals[i - 2],
-                        trial.summary,
+    for (std::size_t i = 1; i < candidates.size(); ++i) {
+        const Trial& run = candidates[i].runs[0];
+        if (run.summary.is_null()) continue;
+        runs.push_back({i == 1 ? "best" : plan.request.other_firmware[i - 2],
+                        run.summary,
                         {},
-                        to_toml(load_scenario(trial.request).resolved)});
+                        to_toml(load_scenario(run.request).resolved)});
     }
     return differences_table(runs);
 }
 
-void add_handover(Json& json, const TunePlan& plan, const Candidate& winner) {
+void add_settings_files(Json& json, const TunePlan& plan, const Candidate& winner) {
     ScenarioRequest request = Trial{plan.whole[0], winner.set}.request;
     const Scenario tuned = load_scenario(request);
     if (plan.own_scenarios == 0) request.file = std::string{"suite/"} + suite_cases()[0].name;
@@ -148,8 +147,7 @@ void add_handover(Json& json, const TunePlan& plan, const Candidate& winner) {
 
 }  // namespace
 
-Json tune_document(const TunePlan& plan, const TuneOutcome& tuning) {
-    constexpr std::array method_names{"cmaes", "nsga2", "random"};
+Json tune_document(const TunePlan& plan, const TuneResult& tuning) {
     std::vector<std::string> names;
     for (std::size_t i = 0; i < plan.scenarios.size(); ++i) {
         if (i < plan.own_scenarios || plan.own_scenarios == 0) names.push_back(plan.scenarios[i].name);
@@ -157,7 +155,7 @@ Json tune_document(const TunePlan& plan, const TuneOutcome& tuning) {
     Json json{{"format", experiment_format},
               {"name", plan.own_scenarios == 0 ? "suite" : join(names, ", ")},
               {"scenarios", names},
-              {"method", method_names[static_cast<std::size_t>(plan.search.method)]},
+              {"method", name_in(search_methods, plan.search.method)},
               {"budget", plan.request.budget},
               {"cut", plan.request.cut}};
     for (const Objective& objective : plan.objectives)
@@ -173,20 +171,20 @@ Json tune_document(const TunePlan& plan, const TuneOutcome& tuning) {
     json["front"] = Json::array();
     for (const std::size_t index : tuning.front)
         json["front"].push_back(with_summary(tuning.candidates[index], index));
-    json["unseen"] = contest_json(plan, tuning.unseen);
-    json["whole"] = contest_json(plan, tuning.whole);
+    json["unseen"] = check_json(plan, tuning.unseen);
+    json["whole"] = check_json(plan, tuning.whole);
     json["importance"] = importance_json(plan, tuning);
     json["suite"] = tuning.unseen.empty() ? suite_json(plan, tuning.candidates[0], winner)
                                           : suite_json(plan, tuning.unseen[0], tuning.unseen[1]);
-    json["differences"] = rival_differences(plan, tuning.unseen).rows;
-    if (winner.score.measured()) add_handover(json, plan, winner);
+    json["differences"] = differences_from_others(plan, tuning.unseen).rows;
+    if (winner.score.measured()) add_settings_files(json, plan, winner);
 
     Json candidates = Json::array();
     Json runs = Json::array();
     for (const Candidate& candidate : tuning.candidates) candidates.push_back(candidate_json(candidate));
     for (const std::vector<Candidate>* stage : {&tuning.candidates, &tuning.finalists}) {
         for (const Candidate& candidate : *stage) {
-            for (const Trial& trial : candidate.trials) runs.push_back(trial.to_json());
+            for (const Trial& run : candidate.runs) runs.push_back(run.to_json());
         }
     }
     json["candidates"] = std::move(candidates);

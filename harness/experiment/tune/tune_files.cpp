@@ -31,7 +31,7 @@ std::string value_text(const Json& candidate, const Json& dimension) {
         candidate.at("set").value(dimension.at("key").get<std::string>(), dimension.at("start")));
 }
 
-/// On how many seeds `one` is better than `other` in the first objective.
+/// Returns on how many seeds `one` is better than `other` in the first objective.
 std::size_t seeds_won(const Json& tuning, const Json& one, const Json& other) {
     const bool maximize = tuning.at("objectives").at(0).at("maximize");
     std::size_t won = 0;
@@ -43,31 +43,31 @@ std::size_t seeds_won(const Json& tuning, const Json& one, const Json& other) {
     return won;
 }
 
-std::size_t seeds_within_limits(const Json& contender) {
-    const Json& seeds = contender.at("seeds");
+std::size_t seeds_within_limits(const Json& candidate) {
+    const Json& seeds = candidate.at("seeds");
     return static_cast<std::size_t>(std::count_if(
         seeds.begin(), seeds.end(), [](const Json& seed) { return seed.at("within_limits") == true; }));
 }
 
-Table contest_table(const Json& tuning, const Json& contenders) {
-    if (contenders.empty()) return {};
+Table check_table(const Json& tuning, const Json& candidates) {
+    if (candidates.empty()) return {};
     Table table{{heading(tuning, {""})}};
     table.rows[0].insert(table.rows[0].end(), {"within limits", "best beats it"});
-    for (const Json& contender : contenders) {
-        std::vector<std::string>& row = table.rows.emplace_back(1, contender.at("name"));
+    for (const Json& candidate : candidates) {
+        std::vector<std::string>& row = table.rows.emplace_back(1, candidate.at("name"));
         for (std::size_t k = 0; k < tuning.at("objectives").size(); ++k) {
-            const auto own = value_of(contender, k);
-            const auto start = value_of(contenders[0], k);
-            const bool compares = own && start.value_or(0) != 0 && &contender != &contenders[0];
+            const auto own = value_of(candidate, k);
+            const auto start = value_of(candidates[0], k);
+            const bool compares = own && start.value_or(0) != 0 && &candidate != &candidates[0];
             row.push_back(
                 cells::figure(own) +
                 (compares ? fmt::format(" ({:+.1f}%)", 100 * (*own - *start) / std::abs(*start)) : ""));
         }
-        const std::size_t seeds = contender.at("seeds").size();
-        row.push_back(fmt::format("{} of {}", seeds_within_limits(contender), seeds));
-        row.push_back(&contender == &contenders[1]
+        const std::size_t seeds = candidate.at("seeds").size();
+        row.push_back(fmt::format("{} of {}", seeds_within_limits(candidate), seeds));
+        row.push_back(&candidate == &candidates[1]
                           ? ""
-                          : fmt::format("{} of {}", seeds_won(tuning, contenders[1], contender), seeds));
+                          : fmt::format("{} of {}", seeds_won(tuning, candidates[1], candidate), seeds));
     }
     return table;
 }
@@ -130,16 +130,16 @@ Table suite_table(const Json& tuning) {
     return table.rows.size() == 1 ? Table{} : table;
 }
 
-std::string contest_verdict(const Json& tuning, const Json& contenders, std::string_view where) {
-    if (contenders.empty()) return {};
-    const Json& best = contenders.at(1);
+std::string check_verdict(const Json& tuning, const Json& candidates, std::string_view where) {
+    if (candidates.empty()) return {};
+    const Json& best = candidates.at(1);
     if (best.at("within_limits") != true)
         return fmt::format(" On {} it fails: {}.", where, plain_text(best.at("error")));
-    bool is_better = contenders[0].at("within_limits") != true;
+    bool is_better = candidates[0].at("within_limits") != true;
     for (std::size_t k = 0; k < tuning.at("objectives").size() && !is_better; ++k) {
         is_better = tuning.at("objectives")[k].at("maximize") == true
-                        ? value_of(best, k) > value_of(contenders[0], k)
-                        : value_of(best, k) < value_of(contenders[0], k);
+                        ? value_of(best, k) > value_of(candidates[0], k)
+                        : value_of(best, k) < value_of(candidates[0], k);
     }
     return fmt::format(" On {} it {}.", where, is_better ? "holds" : "is no better than the start");
 }
@@ -153,8 +153,8 @@ std::vector<TitledTable> tune_tables(const Json& tuning) {
                                                        ? std::vector{tuning.at("start"), tuning.at("best")}
                                                        : std::vector<Json>{})},
         {"The Pareto front", candidates_table(tuning, tuning.at("front"))},
-        {"On seeds that the search did not see", contest_table(tuning, tuning.at("unseen"))},
-        {"On the whole job", contest_table(tuning, tuning.at("whole"))},
+        {"On seeds that the search did not see", check_table(tuning, tuning.at("unseen"))},
+        {"On the whole job", check_table(tuning, tuning.at("whole"))},
         {"On the suite", suite_table(tuning)},
         {"Settings", settings_table(tuning)},
         {"Beside the other firmware", {tuning.value("differences", Json::array())}},
@@ -174,8 +174,8 @@ std::string tune_verdict(const Json& tuning) {
                            plain_text(best.at("error")));
     if (best.at("candidate") == 0) return fmt::format("None of {} did better than the start.", tried);
     return fmt::format("The best of {} is candidate {}.", tried, best.at("candidate").dump()) +
-           contest_verdict(tuning, tuning.at("unseen"), "unseen seeds") +
-           contest_verdict(tuning, tuning.at("whole"), "the whole job");
+           check_verdict(tuning, tuning.at("unseen"), "unseen seeds") +
+           check_verdict(tuning, tuning.at("whole"), "the whole job");
 }
 
 std::string tune_csv(const Json& tuning) {
@@ -194,6 +194,18 @@ std::string tune_csv(const Json& tuning) {
                 csv_cell(candidate.at("error")) + '\n';
     }
     return text;
+}
+
+void write_settings_files(const Json& tuning, const Experiment& experiment) {
+    const Json files = tuning.value("files", Json::object());
+    for (const char* name : {"tuned.toml", "mlxreg.sh", "sysfs.sh", "debugfs.sh"}) {
+        if (files.contains(name)) {
+            experiment.write(name, files.at(name).get<std::string>());
+        } else {
+            // An earlier tuning's script must not pass for this one's.
+            fs::remove(experiment.folder() / name);
+        }
+    }
 }
 
 std::string tune_page(const Json& tuning) {

@@ -6,20 +6,22 @@
 
 namespace pcclab {
 
-/// tune.json; docs/tuning.md describes each key.
-Json tune_document(const TunePlan& plan, const TuneOutcome& tuning);
+/// Returns tune.json, whose keys docs/tuning.md describes.
+Json tune_document(const TunePlan& plan, const TuneResult& tuning);
 
 struct TitledTable {
     std::string title;
     Table table;
 };
 
-/// Only those that have rows.
+/// Returns the tables that have rows.
 std::vector<TitledTable> tune_tables(const Json& tuning);
-/// Whether the winner can be trusted, in a sentence or two.
+/// Says whether the winner can be trusted, in a sentence or two.
 std::string tune_verdict(const Json& tuning);
-/// A row for each candidate.
+/// The file has a row for each candidate.
 std::string tune_csv(const Json& tuning);
 std::string tune_page(const Json& tuning);
+/// Writes the winner's settings into the experiment's folder, as a scenario fragment and as scripts for NICs.
+void write_settings_files(const Json& tuning, const Experiment& experiment);
 
 }  // namespace pcclab

@@ -15,7 +15,8 @@ namespace {
 
 constexpr std::size_t most_dimensions = 128, most_objectives = 4;
 
-/// With "firmware.params" spelt out as every parameter that can be written and is not varied by name.
+/// Returns the variations, with "firmware.params" spelt out as every parameter that can be written and is not
+/// varied by name.
 std::vector<Variation> variations_of(const TuneRequest& request, const Scenario& scenario) {
     std::vector<Variation> variations = parse_variations(request.variations);
     const auto means_all = [](const Variation& one) {
@@ -70,14 +71,14 @@ bool is_on_suite_alone(const TuneRequest& request) {
     return request.suite && request.files.empty() && request.base.workload.empty();
 }
 
-/// The keys that mean the same on any fabric. An override names hosts or tiers of one.
+/// Whether the key means the same on any fabric. An override does not, since it names hosts or tiers.
 bool holds_in_suite(std::string_view key) {
     return key.starts_with(parameter_prefix) || key.starts_with("nic.") ||
            (key.starts_with("switch.") && !key.starts_with("switch.override"));
 }
 
-/// The suite as the tuned scenario would run it: with its firmware and parameters, and its values of the
-/// varied keys.
+/// Returns the request for running the suite with the tuned scenario's firmware, its parameters, and its
+/// values of the varied keys.
 ScenarioRequest suite_request_beside(const Scenario& own, std::span<const Variation> variations,
                                      const fs::path& folder) {
     const FirmwareChoice& choice = *own.firmware[0];
@@ -104,7 +105,7 @@ ScenarioRequest suite_request_beside(const Scenario& own, std::span<const Variat
 void check_firmware_runs(const TunePlan& plan, std::span<const Variation> variations) {
     for (const Scenario& scenario : plan.scenarios) {
         if (runs_firmware(scenario)) continue;
-        if (!plan.request.rivals.empty()) throw no_firmware_error(scenario, {"--against"});
+        if (!plan.request.other_firmware.empty()) throw no_firmware_error(scenario, {"--against"});
         for (const Variation& variation : variations) {
             if (acts_through_firmware(variation.key))
                 throw no_firmware_error(scenario, {printable(variation.key)});
@@ -128,6 +129,7 @@ std::vector<Objective> objectives_of(const TuneRequest& request) {
 }  // namespace
 
 TunePlan::TunePlan(TuneRequest given) : request(std::move(given)), objectives(objectives_of(request)) {
+    compile_each_firmware_once();
     const auto add = [&](const ScenarioRequest& base, bool has_objectives) {
         whole.push_back(base);
         ScenarioRequest& searched = cut.emplace_back(base);
@@ -141,9 +143,9 @@ TunePlan::TunePlan(TuneRequest given) : request(std::move(given)), objectives(ob
             if (has_objectives && !(objective.metric == suite_objective && is_on_suite_alone(request)))
                 check_metric(scenario, objective.metric, {objective.maximize ? "--maximize" : "--minimize"});
         }
-        for (const std::string& rival : request.rivals) {
+        for (const std::string& other : request.other_firmware) {
             searched.shares_parameters = true;
-            load_scenario(Trial{searched, {{"firmware.source", rival}}}.request);
+            load_scenario(Trial{searched, {{"firmware.source", other}}}.request);
             searched.shares_parameters = false;
         }
     };
@@ -202,6 +204,21 @@ TunePlan::TunePlan(TuneRequest given) : request(std::move(given)), objectives(ob
     search.objectives = objectives.size();
     search.batch = static_cast<std::size_t>(request.batch);
     search.seed = static_cast<std::uint32_t>(request.search_seed);
+}
+
+std::vector<std::string> TunePlan::identity() const {
+    std::vector<std::string> words{fmt::format("{} {} {} {}", name_in(search_methods, search.method),
+                                               search.batch, search.seed, request.seeds)};
+    for (ScenarioRequest searched : std::span{cut}.first(budgeted_runs())) {
+        // The suite's files are in a folder with a random name.
+        if (own_scenarios == 0) searched.file.clear();
+        words.push_back(join(run_words(searched), "\n"));
+    }
+    if (request.suite) words.push_back(fmt::format("suite {}", request.suite_tolerance));
+    for (const Dimension& dimension : space) words.push_back(dimension.key() + '=' + dimension.text());
+    for (const Objective& objective : objectives)
+        words.push_back((objective.maximize ? '+' : '-') + objective.metric);
+    return words;
 }
 
 Settings TunePlan::settings_for(std::size_t scenario, Settings set) const {

@@ -1,3 +1,4 @@
+// What a tuning is to do: its scenarios, its objectives, and the space of settings to search.
 #pragma once
 
 #include <memory>
@@ -10,19 +11,20 @@ namespace pcclab {
 /// A tuning as the command line gives it.
 struct TuneRequest {
     ScenarioRequest base;
-    /// Empty if `base` needs no file.
+    /// The scenarios. There may be none if `base` needs no file.
     std::vector<std::string> files;
-    /// As --vary gives them. None stands for all the firmware's parameters.
+    /// The keys to search, as --vary gives them. If there are none, all the firmware's parameters are
+    /// searched.
     std::vector<std::string> variations;
     std::vector<std::string> minimize;
     std::vector<std::string> maximize;
-    /// KEY=VALUE, for the search alone.
+    /// KEY=VALUE settings that make the job smaller, for the search alone.
     std::vector<std::string> cut;
     /// Firmware to set beside the winner.
-    std::vector<std::string> rivals;
+    std::vector<std::string> other_firmware;
     /// Every candidate also runs the suite, and must not make any case much worse than the start does.
     bool suite = false;
-    /// How much worse, in percent.
+    /// How much worse a case may become, in percent.
     double suite_tolerance = 10;
     bool at_random = false;
     int budget = 200;
@@ -32,22 +34,26 @@ struct TuneRequest {
     int search_seed = 1;
 };
 
-/// The same, checked.
+/// A request that has been checked, with its scenarios loaded.
 struct TunePlan {
     /// Throws InputError.
     explicit TunePlan(TuneRequest given);
 
+    /// Returns all that steers the search except the budget, so that a larger budget resumes in the same
+    /// default folder.
+    std::vector<std::string> identity() const;
     Settings settings_at(const Point& point) const;
-    /// What a candidate costs of the budget on one seed. The suite is free beside files, and one run without.
+    /// Returns how many runs of the budget a candidate costs on one seed. The suite is free if there are
+    /// other scenarios, and otherwise counts as one run.
     std::size_t budgeted_runs() const { return std::max<std::size_t>(1, own_scenarios); }
-    /// The part of `set` that holds in this scenario. The suite keeps its own fabrics and jobs.
+    /// Returns the part of `set` that holds in this scenario. The suite keeps its own fabrics and jobs.
     Settings settings_for(std::size_t scenario, Settings set) const;
     Scorer scorer(std::span<const Trial> start) const;
 
     TuneRequest request;
     std::vector<Objective> objectives;
-    /// One of each for each file, and then for each case of the suite. `cut` are what is searched, and
-    /// `scenarios` are those as they load.
+    /// These three lists have an entry for each file, and then for each case of the suite. The search runs
+    /// `cut`, and `scenarios` has those requests loaded.
     std::vector<ScenarioRequest> whole;
     std::vector<ScenarioRequest> cut;
     std::vector<Scenario> scenarios;

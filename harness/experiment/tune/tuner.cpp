@@ -11,123 +11,131 @@ namespace {
 
 /// A candidate that takes this many times as long as the start is of no interest, and could take hours to
 /// simulate.
-constexpr int patience = 10;
-constexpr std::uint64_t play_off_seeds = 4, reverting_seeds = 3, first_unseen_seed = 1000;
+constexpr int deadline_factor = 10;
+constexpr std::uint64_t finalist_seeds = 4, reverting_seeds = 3, first_unseen_seed = 1000;
 
 std::size_t runs_of_a_candidate(const TunePlan& plan) {
     return plan.budgeted_runs() * static_cast<std::size_t>(plan.request.seeds);
 }
 
-/// As many as a tenth of the budget pays for. The best of a noisy search is partly the luckiest. There are
-/// none with the suite, whose limits come from the start's runs on the search's own seeds.
+/// Returns how many finalists a tenth of the budget pays for. There are none with the suite, whose limits
+/// come from the start's runs on the search's own seeds.
 std::size_t finalists_of(const TunePlan& plan) {
     constexpr std::size_t fewest = 3, most = 16;
     const std::size_t count =
-        static_cast<std::size_t>(plan.request.budget) / 10 / play_off_seeds / plan.cut.size();
+        static_cast<std::size_t>(plan.request.budget) / 10 / finalist_seeds / plan.cut.size();
     return plan.objectives.size() > 1 || plan.request.suite || count < fewest ? 0 : std::min(count, most);
 }
 
 std::size_t most_candidates(const TunePlan& plan) {
     return (static_cast<std::size_t>(plan.request.budget) -
-            finalists_of(plan) * play_off_seeds * plan.cut.size()) /
+            finalists_of(plan) * finalist_seeds * plan.cut.size()) /
            runs_of_a_candidate(plan);
 }
 
 }  // namespace
+
+bool TuneResult::winner_holds() const {
+    const auto holds = [](const std::vector<Candidate>& check) {
+        return check.empty() || check[1].score.feasible();
+    };
+    return candidates[best].score.feasible() && holds(unseen) && holds(whole);
+}
 
 Tuner::Tuner(const TunePlan& plan, Experiment& experiment, std::function<void(const Candidate&)> improved)
     : plan_(plan), experiment_(experiment), improved_(std::move(improved)), deadlines_(plan.cut.size()) {}
 
 std::size_t Tuner::planned_runs(const TunePlan& plan) {
     const auto seeds = static_cast<std::size_t>(plan.request.check_seeds);
-    const std::size_t contests = seeds + std::size_t{!plan.request.cut.empty()};
+    const std::size_t checks = seeds + std::size_t{!plan.request.cut.empty()};
     return static_cast<std::size_t>(plan.request.budget) * plan.cut.size() / plan.budgeted_runs() +
-           plan.cut.size() * (contests * (2 + plan.request.rivals.size()) +
+           plan.cut.size() * (checks * (2 + plan.request.other_firmware.size()) +
                               std::min(seeds, reverting_seeds) * plan.space.size());
 }
 
-Candidate Tuner::prepare(const Settings& set, Seeds seeds, Extent extent) const {
+Candidate Tuner::prepare(const Settings& set, Seeds seeds, JobScope scope) const {
     Candidate candidate{set};
     for (std::uint64_t seed = seeds.first; seed < seeds.first + seeds.count; ++seed) {
         for (std::size_t i = 0; i < plan_.cut.size(); ++i) {
-            ScenarioRequest base = extent == Extent::whole ? plan_.whole[i] : plan_.cut[i];
-            if (extent == Extent::cut_with_deadline && !deadlines_[i].empty())
+            ScenarioRequest base = scope == JobScope::whole ? plan_.whole[i] : plan_.cut[i];
+            if (scope == JobScope::cut_with_deadline && !deadlines_[i].empty())
                 base.settings.push_back("duration=" + deadlines_[i]);
             base.shares_parameters = !set.empty() && set[0].key == "firmware.source";
             Settings own = plan_.settings_for(i, set);
             if (seed != 0) own.push_back({"seed", std::to_string(plan_.scenarios[i].fabric.seed + seed)});
-            experiment_.prepare(candidate.trials.emplace_back(std::move(base), std::move(own)));
+            experiment_.prepare(candidate.runs.emplace_back(std::move(base), std::move(own)));
         }
     }
     return candidate;
 }
 
 void Tuner::run_all(std::vector<Candidate>& candidates) const {
-    std::vector<Trial> trials;
-    for (Candidate& candidate : candidates) std::ranges::move(candidate.trials, std::back_inserter(trials));
-    experiment_.run(trials);
-    auto next = trials.begin();
+    std::vector<Trial> runs;
+    for (Candidate& candidate : candidates) std::ranges::move(candidate.runs, std::back_inserter(runs));
+    experiment_.run(runs);
+    auto next = runs.begin();
     for (Candidate& candidate : candidates) {
-        for (std::size_t i = 0; i < candidate.trials.size(); ++i) {
-            Trial& trial = candidate.trials[i] = std::move(*next++);
+        for (std::size_t i = 0; i < candidate.runs.size(); ++i) {
+            Trial& run = candidate.runs[i] = std::move(*next++);
             const std::string& deadline = deadlines_[i % deadlines_.size()];
-            if (!trial.completed() || trial.summary.at("ending") != "duration" ||
-                std::ranges::count(trial.request.settings, "duration=" + deadline) == 0) {
+            if (!run.completed() || run.summary.at("ending") != "duration" ||
+                std::ranges::count(run.request.settings, "duration=" + deadline) == 0) {
                 continue;
             }
-            trial.outcome = Trial::Outcome::stalled;
-            trial.error = "it was given up after " + deadline;
+            run.outcome = RunOutcome::stalled;
+            run.error = "it was given up after " + deadline;
         }
     }
 }
 
 void Tuner::score_all(std::span<Candidate> candidates, const Scorer& scorer) const {
     for (Candidate& candidate : candidates) {
-        candidate.score = scorer.score(candidate.trials);
-        for (std::size_t first = 0; first < candidate.trials.size(); first += plan_.cut.size()) {
+        candidate.score = scorer.score(candidate.runs);
+        for (std::size_t first = 0; first < candidate.runs.size(); first += plan_.cut.size()) {
             candidate.by_seed.push_back(
-                scorer.score(std::span{candidate.trials}.subspan(first, plan_.cut.size()), first));
+                scorer.score(std::span{candidate.runs}.subspan(first, plan_.cut.size()), first));
         }
     }
 }
 
 void Tuner::run_start() {
     std::vector<Candidate>& all = tuning_.candidates;
-    all.push_back(prepare({}, {0, static_cast<std::uint64_t>(plan_.request.seeds)}, Extent::cut));
+    all.push_back(prepare({}, {0, static_cast<std::uint64_t>(plan_.request.seeds)}, JobScope::cut));
     run_all(all);
-    score_all(all, scorer_.emplace(plan_.scorer(all[0].trials)));
+    score_all(all, scorer_.emplace(plan_.scorer(all[0].runs)));
     improved_(all[0]);
     const bool varies_duration = std::ranges::count(plan_.space, "duration", &Dimension::key) != 0;
     for (std::size_t i = 0; i < plan_.cut.size(); ++i) {
         const Scenario& scenario = plan_.scenarios[i];
-        if (scenario.duration != never || varies_duration || !all[0].trials[i].completed()) continue;
-        const Time took = from_seconds(number_at(all[0].trials[i].summary, "sim_time_s").value_or(0));
-        deadlines_[i] =
-            exact_text(round_up(scenario.origin() + scenario.measure_from + patience * took + 1ms, 1ms));
+        if (scenario.duration != never || varies_duration || !all[0].runs[i].completed()) continue;
+        const Time took = from_seconds(number_at(all[0].runs[i].summary, "sim_time_s").value_or(0));
+        deadlines_[i] = exact_text(
+            round_up(scenario.origin() + scenario.measure_from + deadline_factor * took + 1ms, 1ms));
     }
 }
 
-Verdicts Tuner::judge(const std::vector<Point>& points) {
+Verdicts Tuner::evaluate(const std::vector<Point>& points) {
     std::vector<Candidate>& all = tuning_.candidates;
     std::vector<Candidate> fresh;
-    // Each point's candidate. One that makes no scenario has none, and costs no run.
+    // This has the index of each point's candidate. A point that makes no scenario has none, and costs no
+    // run.
     std::vector<std::optional<std::size_t>> indexes;
     for (const Point& point : points) {
         if (all.size() + fresh.size() == most_candidates(plan_)) break;
         Candidate candidate =
             prepare(plan_.settings_at(point), {0, static_cast<std::uint64_t>(plan_.request.seeds)},
-                    Extent::cut_with_deadline);
+                    JobScope::cut_with_deadline);
         indexes.emplace_back();
-        if (std::ranges::count(candidate.trials, "", &Trial::id) != 0) continue;
-        const auto [entry, is_new] = tried_.try_emplace(candidate.trials[0].id, all.size() + fresh.size());
+        if (std::ranges::count(candidate.runs, "", &Trial::id) != 0) continue;
+        const auto [entry, is_new] = tried_.try_emplace(candidate.runs[0].id, all.size() + fresh.size());
         indexes.back() = entry->second;
         if (is_new) fresh.push_back(std::move(candidate));
     }
     run_all(fresh);
     score_all(fresh, *scorer_);
-    Verdicts verdicts{.any_new = !fresh.empty()};
+    Verdicts batch{.any_new = !fresh.empty()};
     for (Candidate& candidate : fresh) {
-        if (std::ranges::count(candidate.trials, Trial::Outcome::not_run, &Trial::outcome) != 0) continue;
+        if (std::ranges::count(candidate.runs, RunOutcome::not_run, &Trial::outcome) != 0) continue;
         all.push_back(std::move(candidate));
         if (scorer_->costs(all.back().score) >= scorer_->costs(all[tuning_.best].score)) continue;
         tuning_.best = all.size() - 1;
@@ -135,8 +143,8 @@ Verdicts Tuner::judge(const std::vector<Point>& points) {
     }
     if (interrupted() || all.size() == most_candidates(plan_)) return {};
     for (const auto& index : indexes)
-        verdicts.costs.push_back(scorer_->costs(index ? all[*index].score : Score{}));
-    return verdicts;
+        batch.costs.push_back(scorer_->costs(index ? all[*index].score : Score{}));
+    return batch;
 }
 
 std::vector<std::size_t> Tuner::ranking() const {
@@ -174,35 +182,35 @@ void Tuner::choose_from_front() {
     tuning_.best = front[static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin())];
 }
 
-void Tuner::play_off() {
+void Tuner::rerun_finalists() {
     std::vector<std::size_t> order = ranking();
     order.resize(std::min(order.size(), finalists_of(plan_)));
     std::vector<Candidate>& finalists = tuning_.finalists;
     for (const std::size_t index : order) {
         finalists.push_back(prepare(tuning_.candidates[index].set,
-                                    {static_cast<std::uint64_t>(plan_.request.seeds), play_off_seeds},
-                                    Extent::cut_with_deadline));
+                                    {static_cast<std::uint64_t>(plan_.request.seeds), finalist_seeds},
+                                    JobScope::cut_with_deadline));
     }
     run_all(finalists);
     score_all(finalists, *scorer_);
     std::optional<Costs> least;
     for (std::size_t i = 0; i < order.size() && !interrupted(); ++i) {
-        std::vector<Trial> trials = tuning_.candidates[order[i]].trials;
-        trials.insert(trials.end(), finalists[i].trials.begin(), finalists[i].trials.end());
-        const Costs costs = scorer_->costs(scorer_->score(trials));
+        std::vector<Trial> runs = tuning_.candidates[order[i]].runs;
+        runs.insert(runs.end(), finalists[i].runs.begin(), finalists[i].runs.end());
+        const Costs costs = scorer_->costs(scorer_->score(runs));
         if (least && costs >= *least) continue;
         least = costs;
         tuning_.best = order[i];
     }
 }
 
-std::vector<Candidate> Tuner::contest(Seeds seeds, Extent extent) const {
-    std::vector<Candidate> all{prepare({}, seeds, extent),
-                               prepare(tuning_.candidates[tuning_.best].set, seeds, extent)};
-    for (const std::string& rival : plan_.request.rivals)
-        all.push_back(prepare({{"firmware.source", rival}}, seeds, extent));
+std::vector<Candidate> Tuner::check_winner(Seeds seeds, JobScope scope) const {
+    std::vector<Candidate> all{prepare({}, seeds, scope),
+                               prepare(tuning_.candidates[tuning_.best].set, seeds, scope)};
+    for (const std::string& other : plan_.request.other_firmware)
+        all.push_back(prepare({{"firmware.source", other}}, seeds, scope));
     run_all(all);
-    score_all(all, plan_.scorer(all[0].trials));
+    score_all(all, plan_.scorer(all[0].runs));
     return interrupted() ? std::vector<Candidate>{} : all;
 }
 
@@ -215,25 +223,26 @@ void Tuner::take_back_each_change(Seeds seeds) {
         Settings rest = winner;
         std::erase(rest, change);
         keys.push_back(change.key);
-        all.push_back(prepare(rest, seeds, Extent::cut_with_deadline));
+        all.push_back(prepare(rest, seeds, JobScope::cut_with_deadline));
     }
     run_all(all);
-    score_all(all, plan_.scorer(tuning_.unseen[0].trials));
+    score_all(all, plan_.scorer(tuning_.unseen[0].runs));
     for (std::size_t i = 0; i < all.size() && !interrupted(); ++i)
         tuning_.reverted.emplace_back(keys[i], std::move(all[i]));
 }
 
-TuneOutcome Tuner::run() {
+TuneResult Tuner::run() {
     run_start();
-    if (!interrupted()) search(plan_.search, [&](const std::vector<Point>& points) { return judge(points); });
+    if (!interrupted())
+        search(plan_.search, [&](const std::vector<Point>& points) { return evaluate(points); });
     if (plan_.objectives.size() > 1) choose_from_front();
     if (interrupted() || !tuning_.candidates[tuning_.best].score.measured()) return std::move(tuning_);
-    play_off();
+    rerun_finalists();
     improved_(tuning_.candidates[tuning_.best]);
     const auto seeds = static_cast<std::uint64_t>(plan_.request.check_seeds);
-    if (seeds != 0) tuning_.unseen = contest({first_unseen_seed, seeds}, Extent::cut);
+    if (seeds != 0) tuning_.unseen = check_winner({first_unseen_seed, seeds}, JobScope::cut);
     if (!tuning_.unseen.empty()) take_back_each_change({first_unseen_seed, std::min(seeds, reverting_seeds)});
-    if (!plan_.request.cut.empty()) tuning_.whole = contest({first_unseen_seed, 1}, Extent::whole);
+    if (!plan_.request.cut.empty()) tuning_.whole = check_winner({first_unseen_seed, 1}, JobScope::whole);
     return std::move(tuning_);
 }
 

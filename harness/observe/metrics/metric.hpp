@@ -1,3 +1,4 @@
+// What the metrics server is given to serve.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@ namespace pcclab {
 using Labels = std::vector<std::pair<std::string, std::string>>;
 
 /// A Prometheus metric at one moment. It is a counter if its name ends in "_total", and otherwise a gauge.
-struct Metric {
+struct PrometheusMetric {
     struct Sample {
         Labels labels;
         double value;

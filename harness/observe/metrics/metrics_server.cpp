@@ -12,7 +12,7 @@
 namespace pcclab {
 namespace {
 
-class Latest final : public prometheus::Collectable {
+class LatestMetrics final : public prometheus::Collectable {
 public:
     std::vector<prometheus::MetricFamily> Collect() const override {
         const std::lock_guard lock{mutex_};
@@ -31,7 +31,7 @@ private:
 }  // namespace
 
 struct MetricsServer::Parts {
-    std::shared_ptr<Latest> latest = std::make_shared<Latest>();
+    std::shared_ptr<LatestMetrics> latest = std::make_shared<LatestMetrics>();
     std::optional<prometheus::Exposer> exposer;
 };
 
@@ -49,13 +49,13 @@ MetricsServer::MetricsServer(ListenAddress address)
 
 MetricsServer::~MetricsServer() = default;
 
-void MetricsServer::publish(const std::vector<Metric>& metrics) {
+void MetricsServer::publish(const std::vector<PrometheusMetric>& metrics) {
     using prometheus::MetricType;
     std::vector<prometheus::MetricFamily> families;
-    for (const Metric& metric : metrics) {
+    for (const PrometheusMetric& metric : metrics) {
         prometheus::MetricFamily family{metric.name, metric.help,
                                         metric.is_counter() ? MetricType::Counter : MetricType::Gauge};
-        for (const Metric::Sample& sample : metric.samples) {
+        for (const PrometheusMetric::Sample& sample : metric.samples) {
             if (!std::isfinite(sample.value)) continue;
             prometheus::ClientMetric& entry = family.metric.emplace_back();
             for (const auto& [name, value] : sample.labels) entry.label.push_back({name, printable(value)});

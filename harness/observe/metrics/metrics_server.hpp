@@ -1,3 +1,4 @@
+// The HTTP endpoint that Prometheus scrapes.
 #pragma once
 
 #include <memory>
@@ -17,8 +18,8 @@ public:
     ~MetricsServer();
 
     std::string url() const { return "http://" + address_.text() + "/metrics"; }
-    /// Samples that are not numbers are left out.
-    void publish(const std::vector<Metric>& metrics);
+    /// Replaces all that is served. Samples that are not finite are left out.
+    void publish(const std::vector<PrometheusMetric>& metrics);
 
 private:
     struct Parts;

@@ -10,14 +10,14 @@
 namespace pcclab {
 namespace {
 
-/// Which metric a panel's lines become.
-struct Mapping {
+/// Says which metric the lines of a report's panel become.
+struct PanelMapping {
     std::string_view panel;
-    /// Only the line of this name; or else every line, with its name as `label`.
+    /// The one line to take. If this is empty, every line is taken, with its name as the value of `label`.
     std::string_view line;
     const char* label;
     const char* name;
-    /// From the panel's unit to the metric's, which for a counter is so many a second.
+    /// The factor from the panel's unit to the metric's. For a counter it gives the increase per second.
     double scale;
     const char* help;
     bool holds_peaks = false;
@@ -26,7 +26,7 @@ struct Mapping {
 constexpr double gigabits_to_bytes = 1e9 / 8, per_microsecond = 1e6, percent = 0.01;
 
 // "job" is Prometheus's own label, so a scenario's job is a "workload".
-constexpr auto mappings = std::to_array<Mapping>({
+constexpr auto mappings = std::to_array<PanelMapping>({
     {"goodput", "", "workload", "pcclab_delivered_bytes_total", gigabits_to_bytes,
      "Payload that a job has delivered."},
     {"flow_rate", "", "flow", "pcclab_flow_rate_bytes_per_second", gigabits_to_bytes,
@@ -56,12 +56,12 @@ constexpr auto mappings = std::to_array<Mapping>({
     {"counters", "", "counter", "pcclab_firmware_counts_total", per_microsecond,
      "The firmware's own counters, over all NICs."},
 });
-constexpr Mapping any_other{"",     "",
-                            "line", "pcclab_panel_value",
-                            1,      "A line of any other chart of the report, in that chart's unit."};
+constexpr PanelMapping any_other{"",     "",
+                                 "line", "pcclab_panel_value",
+                                 1,      "A line of any other chart of the report, in that chart's unit."};
 
-const Mapping& mapping_of(const Panel& panel, const Panel::Line& line) {
-    const auto* found = std::ranges::find_if(mappings, [&](const Mapping& mapping) {
+const PanelMapping& mapping_of(const Panel& panel, const Panel::Line& line) {
+    const auto* found = std::ranges::find_if(mappings, [&](const PanelMapping& mapping) {
         return mapping.panel == panel.id && (mapping.line.empty() || mapping.line == line.name);
     });
     return found != mappings.end() ? *found : any_other;
@@ -80,7 +80,7 @@ std::vector<double> values_of(const Panel::Line& line, double scale, bool accumu
     return values;
 }
 
-/// Names that are alike, as two jobs' may be, would make one series of two.
+/// Lines of the same name, as two jobs' may be, are numbered so that they stay separate series.
 void add_line(MetricHistory& history, MetricHistory::Line line) {
     if (history.lines.size() == most_series_of_a_metric) return;
     const std::string name = line.labels.back().second;
@@ -96,19 +96,6 @@ std::string label_value(std::string_view text) {
     return printable(text.substr(0, longest));
 }
 
-std::string labels_text(const Labels& labels) {
-    std::string text;
-    for (const auto& [name, value] : labels) {
-        text += (text.empty() ? "" : ",") + name + "=\"";
-        for (const char c : value) {
-            if (c == '"' || c == '\\' || c == '\n') text += '\\';
-            text += c == '\n' ? 'n' : c;
-        }
-        text += '"';
-    }
-    return text;
-}
-
 }  // namespace
 
 std::vector<MetricHistory> metric_histories(const Series& series, Time start, const std::string& run) {
@@ -120,7 +107,7 @@ std::vector<MetricHistory> metric_histories(const Series& series, Time start, co
     for (const Time time : series.times) histories[0].lines[0].values.push_back(to_seconds(time - start));
     for (const Panel& panel : series.panels) {
         for (const Panel::Line& line : panel.lines) {
-            const Mapping& mapping = mapping_of(panel, line);
+            const PanelMapping& mapping = mapping_of(panel, line);
             auto history = std::ranges::find_if(
                 histories, [&](const MetricHistory& known) { return known.metric.name == mapping.name; });
             if (history == histories.end())
@@ -135,64 +122,28 @@ std::vector<MetricHistory> metric_histories(const Series& series, Time start, co
     return histories;
 }
 
-std::vector<Metric> LiveMetrics::update(const Series& series, double progress) {
-    std::vector<Metric> metrics{{"pcclab_run_progress_ratio",
-                                 "The share of the run that is done.",
-                                 {{{{"run", label_value(run_)}}, progress}}}};
+std::vector<PrometheusMetric> LiveMetrics::update(const Series& series, double progress) {
+    std::vector<PrometheusMetric> metrics{{"pcclab_run_progress_ratio",
+                                           "The share of the run that is done.",
+                                           {{{{"run", label_value(run_)}}, progress}}}};
     if (series.times.empty()) return metrics;
     const auto fresh = std::min(std::ranges::upper_bound(series.times, updated_at_) - series.times.begin(),
                                 std::ssize(series.times) - 1);
     updated_at_ = series.times.back();
     for (const MetricHistory& history : metric_histories(series, start_, run_)) {
-        Metric& metric = metrics.emplace_back(history.metric);
+        PrometheusMetric& metric = metrics.emplace_back(history.metric);
         std::map<Labels, double>& served = served_[metric.name];
         for (const auto& [labels, values] : history.lines) {
             if (!served.contains(labels) && served.size() == most_series_of_a_metric) continue;
             double& last = served[labels];
             const double value =
                 history.holds_peaks ? *std::max_element(values.begin() + fresh, values.end()) : values.back();
-            // Sums of merged intervals round anew, and Prometheus would take the least fall for a restart.
+            // A sum may round lower once intervals have merged, and Prometheus takes any fall for a restart.
             last = metric.is_counter() ? std::max(last, value) : value;
             metric.samples.push_back({labels, last});
         }
     }
     return metrics;
-}
-
-double fitting_stretch(std::span<const Time> times) {
-    Time longest{1};
-    for (std::size_t i = 0; i < times.size(); ++i)
-        longest = std::max(longest, times[i] - (i == 0 ? Time{} : times[i - 1]));
-    return std::pow(10.0, std::max(0.0, std::floor(1e-9 - std::log10(to_seconds(longest)))));
-}
-
-std::string openmetrics_text(std::span<const MetricHistory> histories, std::span<const Time> times,
-                             StretchedAxis axis) {
-    std::vector<std::int64_t> milliseconds;
-    for (const Time time : times) {
-        milliseconds.push_back(
-            std::llround(1e3 * (axis.end_s - axis.stretch * to_seconds(times.back() - time))));
-    }
-    std::string text;
-    for (const auto& [metric, holds_peaks, lines] : histories) {
-        const std::string family = metric.name.substr(0, metric.name.rfind("_total"));
-        text += fmt::format("# TYPE {0} {1}\n# HELP {0} {2}\n", family,
-                            metric.is_counter() ? "counter" : "gauge", metric.help);
-        for (const auto& [labels, values] : lines) {
-            const std::string name = metric.name + '{' + labels_text(labels) + '}';
-            double value = NAN;
-            for (std::size_t i = 0; i < values.size(); ++i) {
-                value = holds_peaks ? std::fmax(value, values[i]) : values[i];
-                if (i + 1 < values.size() && milliseconds[i + 1] == milliseconds[i]) continue;
-                // The half keeps Prometheus, which truncates, in the right millisecond.
-                if (std::isfinite(value))
-                    text += fmt::format("{} {:.12g} {}.{:03}5\n", name, value, milliseconds[i] / 1000,
-                                        milliseconds[i] % 1000);
-                value = NAN;
-            }
-        }
-    }
-    return text + "# EOF\n";
 }
 
 }  // namespace pcclab

@@ -13,16 +13,16 @@ namespace pcclab {
 /// A metric has at most this many series, however long the run and large the fabric.
 inline constexpr std::size_t most_series_of_a_metric = 64;
 
-/// A metric over a run.
+/// The values of one metric over a whole run.
 struct MetricHistory {
     struct Line {
         Labels labels;
-        /// At the end of each interval; NaN where there is none.
+        /// The value at the end of each interval, or NaN where there is none.
         std::vector<double> values;
     };
 
-    /// With no samples.
-    Metric metric;
+    /// The metric's name and help text. Its samples are left empty.
+    PrometheusMetric metric;
     /// Each value is the greatest of its interval.
     bool holds_peaks = false;
     std::vector<Line> lines;
@@ -37,7 +37,7 @@ public:
     LiveMetrics(std::string run, Time start) : run_(std::move(run)), start_(start) {}
 
     /// `progress` is the share of the run that is done. A peak is the greatest since the last call.
-    std::vector<Metric> update(const Series& series, double progress);
+    std::vector<PrometheusMetric> update(const Series& series, double progress);
 
 private:
     std::string run_;
@@ -46,19 +46,5 @@ private:
     /// The last value of every series that was ever served, by metric.
     std::map<std::string, std::map<Labels, double>> served_;
 };
-
-/// The Unix time at which a finished run is to end, and how many seconds stand for one of its own.
-struct StretchedAxis {
-    double end_s;
-    double stretch;
-};
-
-/// The greatest power of ten that leaves a sample at least each second, as a live scrape would.
-double fitting_stretch(std::span<const Time> times);
-
-/// OpenMetrics text for Prometheus's backfill. `times` count from the run's start. Of samples that fall in
-/// one millisecond, which Prometheus cannot tell apart, it keeps the last or the peak.
-std::string openmetrics_text(std::span<const MetricHistory> histories, std::span<const Time> times,
-                             StretchedAxis axis);
 
 }  // namespace pcclab

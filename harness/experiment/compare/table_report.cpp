@@ -1,4 +1,4 @@
-#include "experiment/compare/digest.hpp"
+#include "experiment/compare/table_report.hpp"
 
 #include <fmt/core.h>
 
@@ -37,14 +37,14 @@ std::string escape_markup(std::string_view text) {
     return escaped;
 }
 
-std::string Digest::text() const {
+std::string TableReport::text() const {
     std::string text = title + '\n';
     for (const Part& part : parts)
         text += fmt::format("\n{}\n\n{}", part.heading, part.table.text(part.text_columns));
     return printable(text + '\n' + join(remarks, "\n") + '\n');
 }
 
-std::string Digest::markdown() const {
+std::string TableReport::markdown() const {
     std::string text = "## " + escape_markdown(title) + '\n';
     for (const Part& part : parts) {
         text += "\n### " + escape_markdown(part.heading) + "\n\n";
@@ -61,7 +61,7 @@ std::string Digest::markdown() const {
     return text;
 }
 
-std::string Digest::page() const {
+std::string TableReport::page() const {
     std::string html = fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">

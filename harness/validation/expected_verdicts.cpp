@@ -1,19 +1,19 @@
-#include "validation/commitments.hpp"
+#include "validation/expected_verdicts.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "document/section.hpp"
 #include "document/toml_text.hpp"
+#include "support/named.hpp"
 #include "support/text.hpp"
 #include "system/embedded.hpp"
 
 namespace pcclab::validation {
 namespace {
 
-constexpr auto verdict_names = std::to_array<std::pair<Verdict, std::string_view>>({
+constexpr auto verdict_names = std::to_array<Named<Verdict>>({
     {Verdict::pass, "pass"},
     {Verdict::fail, "FAILED"},
     {Verdict::known_miss, "known miss"},
@@ -23,25 +23,22 @@ constexpr auto verdict_names = std::to_array<std::pair<Verdict, std::string_view
     {Verdict::measured, "measured"},
 });
 
-Commitment read_commitment(const Value& line) {
+ExpectedVerdict read_expected(const Value& line) {
     const Value* verdict = line.find("verdict");
     const Value* band = line.find("band");
-    const auto* const named = std::ranges::find_if(verdict_names, [&](const auto& entry) {
-        return verdict != nullptr && verdict->as<std::string>() != nullptr &&
-               entry.second == *verdict->as<std::string>();
-    });
-    if (named == verdict_names.end() || named->first == Verdict::fail || band == nullptr ||
-        band->children.size() != 2) {
-        throw InputError(line.origin, in_quotes(line.key) + " commits to nothing",
+    const std::string* name = verdict != nullptr ? verdict->as<std::string>() : nullptr;
+    const std::optional<Verdict> named = value_in(verdict_names, name != nullptr ? *name : "");
+    if (!named || named == Verdict::fail || band == nullptr || band->children.size() != 2) {
+        throw InputError(line.origin, in_quotes(line.key) + " has no verdict and band to expect",
                          R"(write { verdict = "reproduced", band = [1, 2] })");
     }
-    return {named->first,
+    return {*named,
             {Section::read<double>(band->children.front(), "band", {}),
              Section::read<double>(band->children.back(), "band", {})}};
 }
 
-/// Empty if the claim keeps its commitment.
-std::string breach_of(const Claim& claim, const std::optional<Commitment>& committed) {
+/// Says how the claim differs from what is expected. The text is empty if it does not.
+std::string mismatch_of(const Claim& claim, const std::optional<ExpectedVerdict>& committed) {
     if (!committed)
         return fmt::format("No verdict is committed for this row, which is now {}.", name_of(claim.verdict));
     if (!committed->band.holds(claim.value)) return "It is outside its band.";
@@ -53,35 +50,36 @@ std::string breach_of(const Claim& claim, const std::optional<Commitment>& commi
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
-    return std::ranges::find(verdict_names, verdict, &decltype(verdict_names)::value_type::first)->second;
+    return name_in(verdict_names, verdict);
 }
 
 std::vector<Verdict> all_verdicts() {
     std::vector<Verdict> verdicts;
-    for (const auto& entry : verdict_names) verdicts.push_back(entry.first);
+    for (const auto& entry : verdict_names) verdicts.push_back(entry.value);
     return verdicts;
 }
 
-Commitments::Commitments() : Commitments(find_embedded("harness/validation/verdicts.toml").value()) {}
+ExpectedVerdicts::ExpectedVerdicts()
+    : ExpectedVerdicts(find_embedded("harness/validation/verdicts.toml").value()) {}
 
-Commitments::Commitments(std::string_view toml) {
+ExpectedVerdicts::ExpectedVerdicts(std::string_view toml) {
     const Value document = parse_toml(toml, "verdicts.toml");
     for (const Value& check : document.children) {
-        for (const Value& line : check.children)
-            by_check_[check.key].emplace(line.key, read_commitment(line));
+        for (const Value& line : check.children) by_check_[check.key].emplace(line.key, read_expected(line));
     }
 }
 
-std::vector<Row> Commitments::hold(const std::string& check, std::vector<Claim> claims) const {
+std::vector<CheckedClaim> ExpectedVerdicts::compare(const std::string& check,
+                                                    std::vector<Claim> claims) const {
     auto lines = by_check_.contains(check) ? by_check_.at(check) : decltype(by_check_)::mapped_type{};
-    std::vector<Row> rows;
+    std::vector<CheckedClaim> rows;
     for (Claim& claim : claims) {
-        std::optional<Commitment> committed;
+        std::optional<ExpectedVerdict> committed;
         if (claim.tolerance) committed = {Verdict::pass, *claim.tolerance};
         if (const auto line = lines.extract(claim.claim)) committed = line.mapped();
-        if (const std::string breach = breach_of(claim, committed); !breach.empty()) {
+        if (const std::string mismatch = mismatch_of(claim, committed); !mismatch.empty()) {
             claim.verdict = Verdict::fail;
-            claim.note = breach + (claim.note.empty() ? "" : ' ' + claim.note);
+            claim.note = mismatch + (claim.note.empty() ? "" : ' ' + claim.note);
         }
         rows.push_back({std::move(claim), committed});
     }

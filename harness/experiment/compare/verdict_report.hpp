@@ -1,44 +1,44 @@
 // The verdicts of `compare --baseline`, for people, for CI and for scripts.
 #pragma once
 
-#include "experiment/compare/digest.hpp"
+#include "experiment/compare/table_report.hpp"
 #include "experiment/compare/verdict.hpp"
 
 namespace pcclab {
 
 /// One candidate against the baseline, on one scenario.
-struct Comparison {
+struct CandidateVerdicts {
     std::string name() const;
-    /// Whether this judgement fails the gate.
+    /// Whether verdict `i` makes --fail-if-worse fail.
     bool fails(std::size_t i) const;
 
     std::string scenario;
     std::string candidate;
-    /// One of the guesses at the NIC, or empty.
+    /// The NIC setting that --robust changed for these runs, as KEY=VALUE. It is empty for the plain runs.
     std::string setting;
-    std::vector<MetricVerdict> judgements;
-    /// By judgement: it says the opposite without the setting.
+    std::vector<MetricVerdict> verdicts;
+    /// For each verdict, whether the plain runs gave the opposite one.
     std::vector<bool> reversed;
     /// The settings in which the two builds differ.
     Table differences;
-    /// What limits the verdicts.
+    /// Reasons why the verdicts say less than they seem to.
     std::vector<std::string> remarks;
 };
 
-struct Standings {
-    Digest digest() const;
+struct VerdictReport {
+    TableReport tables() const;
     std::string junit() const;
     Json json() const;
-    /// Why a verdict is missing, or says less than it seems to.
+    /// Says why a verdict is missing, or says less than it seems to.
     std::vector<std::string> warnings() const;
 
     std::string baseline;
     std::size_t seeds = 0;
-    /// As a share.
+    /// The least change that counts, as a share of the baseline.
     double tolerance = 0;
-    /// The guesses were tried.
+    /// The comparison was repeated under other NIC settings.
     bool robust = false;
-    std::vector<Comparison> comparisons;
+    std::vector<CandidateVerdicts> comparisons;
 };
 
 }  // namespace pcclab

@@ -1,4 +1,4 @@
-#include "validation/commitments.hpp"
+#include "validation/expected_verdicts.hpp"
 
 #include <gmock/gmock.h>
 
@@ -9,14 +9,14 @@ namespace pcclab::validation {
 namespace {
 
 Verdict verdict_on(const Claim& claim) {
-    const Commitments commitments{R"([check]
+    const ExpectedVerdicts expected{R"([check]
 gain = { verdict = "same direction", band = [15, 40] }
 [misses]
 queue = { verdict = "known miss", band = [0, 50] })"};
-    return commitments.hold(claim.claim == "queue" ? "misses" : "check", {claim})[0].claim.verdict;
+    return expected.compare(claim.claim == "queue" ? "misses" : "check", {claim})[0].claim.verdict;
 }
 
-TEST(Commitments, HoldAPapersRowToItsVerdictAndItsBand) {
+TEST(ExpectedVerdicts, HoldAPapersRowToItsVerdictAndItsBand) {
     EXPECT_EQ(verdict_on(graded("gain", 12, 30, "")), Verdict::same_direction);
     EXPECT_EQ(verdict_on(graded("gain", 12, 41, "")), Verdict::fail);
     EXPECT_EQ(verdict_on(graded("gain", 12, 15.5, "")), Verdict::fail) << "it is now reproduced";
@@ -24,20 +24,21 @@ TEST(Commitments, HoldAPapersRowToItsVerdictAndItsBand) {
     EXPECT_EQ(verdict_on(graded("another", 12, 12, "")), Verdict::fail) << "nothing is committed";
 }
 
-TEST(Commitments, ExcuseAMissOnlyWhileItsCauseIsShown) {
+TEST(ExpectedVerdicts, ExcuseAMissOnlyWhileItsCauseIsShown) {
     const auto queue = [](double value) { return within("queue", "", "", value, {90, 110}); };
     EXPECT_EQ(verdict_on(excused(queue(40), queue(100), "")), Verdict::known_miss);
     EXPECT_EQ(verdict_on(excused(queue(40), queue(60), "")), Verdict::fail);
     EXPECT_EQ(verdict_on(excused(queue(60), queue(100), "")), Verdict::fail);
 }
 
-TEST(Commitments, FailALineThatHasNoRow) {
+TEST(ExpectedVerdicts, FailALineThatHasNoRow) {
     const auto rows =
-        Commitments{"[check]\ngone = { verdict = 'measured', band = [0, 1] }"}.hold("check", {});
+        ExpectedVerdicts{"[check]\ngone = { verdict = 'measured', band = [0, 1] }"}.compare("check", {});
     ASSERT_EQ(rows.size(), 1);
     EXPECT_EQ(rows[0].claim.verdict, Verdict::fail);
-    EXPECT_THAT(test::complaint([] { Commitments{"[check]\nrow = { verdict = 'FAILED', band = [0, 1] }"}; }),
-                testing::HasSubstr("verdicts.toml:2"));
+    EXPECT_THAT(
+        test::complaint([] { ExpectedVerdicts{"[check]\nrow = { verdict = 'FAILED', band = [0, 1] }"}; }),
+        testing::HasSubstr("verdicts.toml:2"));
 }
 
 }  // namespace

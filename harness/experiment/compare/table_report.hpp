@@ -1,4 +1,4 @@
-// A conclusion in a few tables, for the terminal, a pull request and a page alike.
+// A report of a few tables, which can be written for the terminal, as Markdown or as a page.
 #pragma once
 
 #include <string>
@@ -8,19 +8,19 @@
 
 namespace pcclab {
 
-struct Digest {
+struct TableReport {
     struct Part {
         std::string heading;
         Table table;
         /// How many columns are flush left.
         std::size_t text_columns = 1;
-        /// A page beside this one that has more.
+        /// The relative path of a page with this table's plots, if there is one.
         std::string link;
     };
 
     std::string text() const;
     std::string markdown() const;
-    /// It needs no other file and runs no script.
+    /// Returns HTML that needs no other file and runs no script.
     std::string page() const;
 
     std::string title;
@@ -28,7 +28,7 @@ struct Digest {
     std::vector<std::string> remarks;
 };
 
-/// For XML and HTML, in an element or an attribute.
+/// Makes text safe in an element or an attribute of XML or HTML.
 std::string escape_markup(std::string_view text);
 
 }  // namespace pcclab

@@ -1,0 +1,46 @@
+#include "experiment/runner/batch_progress.hpp"
+
+#include <sys/mman.h>
+
+#include <atomic>
+#include <cassert>
+
+namespace pcclab {
+
+double estimated_packets(const Scenario& scenario) {
+    double bytes = 0;
+    for (const JobLoad& load : scenario.loads) bytes += load.network_bytes;
+    if (const Time until = std::min(scenario.duration, scenario.last_endless_flow());
+        until != Time{} && scenario.wiring->ports() != 0) {
+        bytes += scenario.wiring->link(0).rate.bytes_in(until).bits() / 8;
+    }
+    return 1 + bytes / static_cast<double>(scenario.fabric.nic.mtu.count());
+}
+
+BatchProgress::BatchProgress(std::vector<double> weights) : weights_(std::move(weights)) {
+    assert(!weights_.empty() && "a batch has a run");
+    void* const memory =
+        mmap(nullptr, size() * sizeof(double), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();
+    shares_ = {static_cast<double*>(memory), size()};
+}
+
+BatchProgress::~BatchProgress() {
+    munmap(shares_.data(), shares_.size_bytes());
+}
+
+void BatchProgress::set(std::size_t run, double done) const {
+    std::atomic_ref{shares_[run]}.store(done, std::memory_order_relaxed);
+}
+
+double BatchProgress::done() const {
+    double done = 0;
+    double whole = 0;
+    for (std::size_t run = 0; run < size(); ++run) {
+        done += std::atomic_ref{shares_[run]}.load(std::memory_order_relaxed) * weights_[run];
+        whole += weights_[run];
+    }
+    return std::min(1.0, done / whole);
+}
+
+}  // namespace pcclab

@@ -1,0 +1,31 @@
+// One run in this process, from a loaded scenario to its result folder. This is what `pcclab run` does.
+#pragma once
+
+#include "backend/packet/packet_backend.hpp"
+#include "observe/capture/capture.hpp"
+#include "observe/metrics/metrics_server.hpp"
+#include "results/stored_run.hpp"
+
+namespace pcclab {
+
+struct SingleRunOptions {
+    /// The result folder. If it is empty, a new one is made under results/.
+    fs::path out;
+    /// The debugging tools and the progress callback. The run adds the capture and the watcher itself.
+    PacketOptions tools;
+    CaptureOptions capture;
+    /// If this is not null, the run publishes its metrics there as it goes.
+    MetricsServer* metrics = nullptr;
+    /// If this is not empty, the run keeps its series and progress in this new file.
+    fs::path live_file;
+};
+
+struct FinishedRun {
+    RunRecord record;
+    StoredRun stored;
+};
+
+/// An interrupt ends the run early, and what it has recorded is stored. Throws InputError.
+FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& options);
+
+}  // namespace pcclab

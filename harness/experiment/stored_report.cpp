@@ -1,0 +1,57 @@
+#include "experiment/stored_report.hpp"
+
+#include <fmt/core.h>
+
+#include "experiment/sweep/sweep_files.hpp"
+#include "experiment/topology-search/search_files.hpp"
+#include "experiment/tune/tune_files.hpp"
+#include "results/report.hpp"
+#include "results/staged_folder.hpp"
+
+namespace pcclab {
+namespace {
+
+Json read_experiment(const fs::path& file) {
+    Json json = read_json(file);
+    if (number_at(json, "format").value_or(INFINITY) <= experiment_format) return json;
+    throw InputError(
+        {file},
+        fmt::format("this pcclab reads formats up to {}, and this file has none of them", experiment_format),
+        "use a newer pcclab");
+}
+
+struct ExperimentPage {
+    /// The document by which the experiment's folder is recognised, and from which its page is made.
+    const char* document;
+    std::string (*page)(const Json&);
+};
+
+constexpr auto experiment_pages = std::to_array<ExperimentPage>({
+    {"sweep.json", sweep_page},
+    {"tune.json", tune_page},
+    {"search.json", search_page},
+});
+
+std::string page_of(const fs::path& folder) {
+    for (const auto& [document, page] : experiment_pages) {
+        if (fs::exists(folder / document)) return page(read_experiment(folder / document));
+    }
+    std::vector<StoredRun> runs;
+    if (fs::exists(folder / "compare.json")) {
+        for (const std::string& label : comparison_labels(folder)) {
+            runs.emplace_back(StoredRun::load(folder / folder_name(label))).label = label;
+        }
+    }
+    if (runs.empty()) runs.push_back(StoredRun::load(folder));
+    return report_page(runs);
+}
+
+}  // namespace
+
+fs::path rewrite_report(const fs::path& folder) {
+    fs::path page = fs::absolute(folder) / "report.html";
+    replace_file(page, page_of(folder));
+    return page;
+}
+
+}  // namespace pcclab

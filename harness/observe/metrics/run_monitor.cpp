@@ -1,0 +1,47 @@
+#include "observe/metrics/run_monitor.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "results/data_files.hpp"
+#include "results/staged_folder.hpp"
+
+namespace pcclab {
+
+RunMonitor::RunMonitor(const Scenario& scenario, MetricsServer* server, fs::path live_file)
+    : scenario_(scenario),
+      server_(server),
+      live_file_(std::move(live_file)),
+      metrics_(scenario.name + '-' + scenario.firmware[0]->file().name, scenario.origin()) {
+    if (!live_file_.empty() && fs::exists(live_file_)) {
+        throw InputError({live_file_}, "this exists, and --live would replace it", "name a new file");
+    }
+    show({});
+}
+
+SeriesWatcher RunMonitor::watcher() {
+    if (!is_watched()) return {};
+    return [this](const std::function<Series()>& so_far) {
+        const Clock::time_point start = Clock::now();
+        if (start < next_) return;
+        show(so_far());
+        // Watching takes at most a tenth of the time.
+        next_ = start + std::max<Clock::duration>(250ms, 10 * (Clock::now() - start));
+    };
+}
+
+void RunMonitor::show(Series series) {
+    if (server_ != nullptr) server_->publish(metrics_.update(series, progress_));
+    if (live_file_.empty()) return;
+    Json json = series_json(
+        scenario_, {.jobs = std::vector<JobOutcome>(scenario_.jobs.size()), .series = std::move(series)});
+    json["progress"] = progress_;
+    replace_file(live_file_, to_compact_text(json));
+}
+
+void RunMonitor::finish(const RunRecord& record) {
+    if (!is_watched()) return;
+    if (record.ending.kind == fabric::Ending::Kind::finished) progress_ = 1;
+    show(record.series);
+}
+
+}  // namespace pcclab
