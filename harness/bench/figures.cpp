@@ -7,7 +7,8 @@
 
 namespace pcclab {
 
-void keep_best(std::optional<Usage>& best, const Finished& finished, const std::string& program) {
+void keep_best(std::optional<ResourceUsage>& best, const ProgramOutput& finished,
+               const std::string& program) {
     if (finished.status != 0) {
         const std::string_view output = trim(finished.output);
         throw InputError({program},
@@ -18,10 +19,11 @@ void keep_best(std::optional<Usage>& best, const Finished& finished, const std::
     if (!best || finished.usage.wall_s < best->wall_s) best = finished.usage;
 }
 
-Usage time_pcclab(std::vector<std::string> arguments, const std::filesystem::path& folder, int repeat) {
+ResourceUsage time_pcclab(std::vector<std::string> arguments, const std::filesystem::path& folder,
+                          int repeat) {
     const std::string name = "pcclab " + arguments.at(0);
     arguments.insert(arguments.begin(), std::filesystem::canonical("/proc/self/exe"));
-    std::optional<Usage> best;
+    std::optional<ResourceUsage> best;
     for (int round = 0; round < repeat; ++round) keep_best(best, run_program(arguments, folder), name);
     return best.value();
 }

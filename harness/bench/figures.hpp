@@ -22,9 +22,10 @@ inline double megabytes(Bytes size) {
 
 /// The least time of several tries is the one that the machine's noise touched least. Throws InputError
 /// if `program` failed.
-void keep_best(std::optional<Usage>& best, const Finished& finished, const std::string& program);
+void keep_best(std::optional<ResourceUsage>& best, const ProgramOutput& finished, const std::string& program);
 
 /// The best of `repeat` runs of pcclab itself, in `folder`.
-Usage time_pcclab(std::vector<std::string> arguments, const std::filesystem::path& folder, int repeat);
+ResourceUsage time_pcclab(std::vector<std::string> arguments, const std::filesystem::path& folder,
+                          int repeat);
 
 }  // namespace pcclab

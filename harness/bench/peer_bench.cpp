@@ -12,7 +12,7 @@
 namespace pcclab {
 namespace {
 
-Json usage_json(const Usage& usage) {
+Json usage_json(const ResourceUsage& usage) {
     return {{"cpu_s", usage.cpu_s}, {"wall_s", usage.wall_s}, {"peak_rss_bytes", usage.peak_memory.count()}};
 }
 
@@ -36,10 +36,10 @@ Json bench_against_peers(const std::string& name, const Peers& peers, int repeat
         return run_program({own_program(), "run", "config_rate.txt", "--out", "result", "--threads", threads},
                            folder);
     };
-    std::optional<Usage> one;
-    std::optional<Usage> two;
-    std::optional<Usage> htsim;
-    std::optional<Usage> ns3;
+    std::optional<ResourceUsage> one;
+    std::optional<ResourceUsage> two;
+    std::optional<ResourceUsage> htsim;
+    std::optional<ResourceUsage> ns3;
     for (int round = 0; round < repeat; ++round) {
         fmt::print(stderr, "bench: {}, round {} of {}\n", name, round + 1, repeat);
         keep_best(one, run_ours("1"), "pcclab run");

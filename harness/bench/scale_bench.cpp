@@ -11,14 +11,14 @@ namespace {
 struct PacketRun {
     double hop_ns() const { return usage.cpu_s * 1e9 / hops; }
 
-    Usage usage;
+    ResourceUsage usage;
     double hops;
 };
 
 PacketRun time_packet_run(std::vector<std::string> arguments, int repeat) {
     const TemporaryFolder scratch;
     arguments.insert(arguments.begin(), {"run", "--out", "result"});
-    const Usage usage = time_pcclab(arguments, scratch.path(), repeat);
+    const ResourceUsage usage = time_pcclab(arguments, scratch.path(), repeat);
     return {usage, number_at(read_json(scratch.path() / "result/summary.json"), "packets.hops").value()};
 }
 

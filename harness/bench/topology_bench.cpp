@@ -47,9 +47,9 @@ std::vector<BenchFigure> bench_topology(int repeat) {
     time("bounds of 32, one-way links", random_graph(0.2, true), {"bounds"});
 
     unpack_embedded("traces/topology/", scratch.path());
-    const Usage usage = time_pcclab({"topology", "search", "traces/topology/search256.toml", "--budget",
-                                     "500", "--finalists", "0", "--out", "search"},
-                                    scratch.path(), 1);
+    const ResourceUsage usage = time_pcclab({"topology", "search", "traces/topology/search256.toml",
+                                             "--budget", "500", "--finalists", "0", "--out", "search"},
+                                            scratch.path(), 1);
     const double scored =
         number_at(read_json(scratch.path() / "search/search.json"), "host.scored").value_or(0);
     figures.push_back({"search's first stage at 256 GPUs", scored / usage.cpu_s, "designs a CPU s"});

@@ -80,7 +80,7 @@ std::vector<BenchFigure> bench_flow(int repeat) {
     for (const auto& [name, file] :
          {std::pair<std::string, std::string>{"GPT-3 175B on 1024 GPUs", "traces/training/gpt3-175b.toml"},
           {"experts on 9216 GPUs", "moe.toml"}}) {
-        const Usage usage = time_pcclab({"run", file, "--out", "result"}, scratch.path(), repeat);
+        const ResourceUsage usage = time_pcclab({"run", file, "--out", "result"}, scratch.path(), repeat);
         figures.insert(figures.end(), {{name, usage.cpu_s, "CPU s"},
                                        {name + ", memory", megabytes(usage.peak_memory), "MB"}});
     }
@@ -96,7 +96,7 @@ std::vector<BenchFigure> bench_readers(int repeat) {
         stream << file.start;
         for (int i = 0; i < repeats; ++i) stream << file.repeated;
         stream << file.end << std::flush;
-        const Usage usage = time_pcclab({"inspect", path}, scratch.path(), repeat);
+        const ResourceUsage usage = time_pcclab({"inspect", path}, scratch.path(), repeat);
         const double size = static_cast<double>(fs::file_size(path)) / 1e6;
         figures.insert(figures.end(), {{file.name, size / usage.cpu_s, "MB/s"},
                                        {fmt::format("{} of {:.0f} MB, memory", file.name, size),

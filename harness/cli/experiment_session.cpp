@@ -51,7 +51,7 @@ ExperimentSession::ExperimentSession(const ExperimentOptions& options, const std
       kind_(kind),
       metrics_(scenario + '-' + kind, std::move(figures)),
       server_(start_metrics(options.metrics)) {
-    const auto ended = [this](const Trial& run) {
+    const auto ended = [this](const ExperimentRun& run) {
         metrics_.add(run);
         publish();
     };

@@ -259,7 +259,7 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
         }
     }
 
-    const Usage usage = own_usage();
+    const ResourceUsage usage = own_usage();
     summary["host"] = {
         {"cpu_s", usage.cpu_s}, {"wall_s", usage.wall_s}, {"peak_rss_bytes", usage.peak_memory.count()}};
     summary["expect"] = judge(scenario, summary);

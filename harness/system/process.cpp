@@ -30,7 +30,7 @@ using Clock = std::chrono::steady_clock;
 Clock::time_point process_start = Clock::now();
 volatile std::sig_atomic_t interrupt_flag = 0;
 
-Usage usage_of(const rusage& usage, Clock::time_point start) {
+ResourceUsage usage_of(const rusage& usage, Clock::time_point start) {
     const auto seconds = [](timeval time) {
         return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
     };
@@ -38,7 +38,7 @@ Usage usage_of(const rusage& usage, Clock::time_point start) {
             std::chrono::duration<double>(Clock::now() - start).count(), 1_KiB * usage.ru_maxrss};
 }
 
-void redirect(int stream, const ChildOptions::Redirect& target) {
+void redirect(int stream, const ChildProcessOptions::Redirect& target) {
     if (const int* descriptor = std::get_if<int>(&target)) dup2(*descriptor, stream);
     if (const auto* path = std::get_if<std::filesystem::path>(&target)) {
         const int flags = stream == STDIN_FILENO ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC;
@@ -66,7 +66,7 @@ int fail_to_start(const std::string& name) {
 
 /// The whole life of a child. It is noexcept because an exception would carry the child back into its
 /// parent's work.
-[[noreturn]] void run_as_child(const std::function<int()>& work, ChildOptions options) noexcept {
+[[noreturn]] void run_as_child(const std::function<int()>& work, ChildProcessOptions options) noexcept {
     process_start = Clock::now();
     if (options.detached) {
         setsid();
@@ -122,20 +122,21 @@ void on_interrupt(int signal) {
 
 }  // namespace
 
-Usage own_usage() {
+ResourceUsage own_usage() {
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
     return usage_of(usage, process_start);
 }
 
-ChildOptions ChildOptions::logged_to(const std::filesystem::path& log) {
+ChildProcessOptions ChildProcessOptions::logged_to(const std::filesystem::path& log) {
     return {.input = "/dev/null", .output = "/dev/null", .errors = log};
 }
 
-Child::Child(const std::vector<std::string>& arguments, const ChildOptions& options)
-    : Child([&] { return execute(arguments); }, options) {}
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments, const ChildProcessOptions& options)
+    : ChildProcess([&] { return execute(arguments); }, options) {}
 
-Child::Child(const std::function<int()>& work, const ChildOptions& options) : detached_(options.detached) {
+ChildProcess::ChildProcess(const std::function<int()>& work, const ChildProcessOptions& options)
+    : detached_(options.detached) {
     // Otherwise both processes could write what is waiting in the buffers.
     std::fflush(nullptr);
     id_ = fork();
@@ -143,13 +144,13 @@ Child::Child(const std::function<int()>& work, const ChildOptions& options) : de
     if (id_ == 0) run_as_child(work, options);
 }
 
-Child::~Child() {
+ChildProcess::~ChildProcess() {
     if (status_ || detached_) return;
     kill(id_, SIGKILL);
     reap(0);
 }
 
-void Child::reap(int flags) {
+void ChildProcess::reap(int flags) {
     if (status_) return;
     int status = 0;
     rusage usage{};
@@ -163,43 +164,43 @@ void Child::reap(int flags) {
     usage_ = usage_of(usage, start_);
 }
 
-std::optional<int> Child::status() {
+std::optional<int> ChildProcess::status() {
     reap(WNOHANG);
     return status_;
 }
 
-int Child::wait() {
+int ChildProcess::wait() {
     reap(0);
     return *status_;
 }
 
-void Child::interrupt() const {
+void ChildProcess::interrupt() const {
     if (!status_) kill(id_, SIGTERM);
 }
 
-const Usage& Child::usage() const {
+const ResourceUsage& ChildProcess::usage() const {
     assert(status_ && "the child has ended");
     return usage_;
 }
 
-Finished run_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
-                     const std::vector<std::string>& environment) {
+ProgramOutput run_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
+                          const std::vector<std::string>& environment) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
     }
     const Descriptor from_child{ends[0]};
     Descriptor to_parent{ends[1]};
-    Child child{arguments,
-                {.input = "/dev/null",
-                 .output = ends[1],
-                 .errors = ends[1],
-                 .folder = folder,
-                 .environment = environment}};
+    ChildProcess child{arguments,
+                       {.input = "/dev/null",
+                        .output = ends[1],
+                        .errors = ends[1],
+                        .folder = folder,
+                        .environment = environment}};
     // The pipe ends only when no process holds its writing end.
     to_parent = Descriptor{};
 
-    Finished finished;
+    ProgramOutput finished;
     std::array<char, 1 << 14> block;
     for (ssize_t count = 0; (count = read(from_child.get(), block.data(), block.size())) > 0;) {
         finished.output.append(block.data(), static_cast<std::size_t>(count));

@@ -15,25 +15,25 @@
 namespace pcclab {
 
 /// What a process cost the host.
-struct Usage {
+struct ResourceUsage {
     double cpu_s = 0;
     double wall_s = 0;
     Bytes peak_memory;
 };
 
 /// Returns what this process has used since it started or was forked.
-Usage own_usage();
+ResourceUsage own_usage();
 
 /// The exit status of a child whose program could not be started.
 inline constexpr int status_not_found = 127;
 
 /// How a child differs from its parent. The defaults change nothing.
-struct ChildOptions {
+struct ChildProcessOptions {
     /// A standard stream stays the parent's, or becomes an open descriptor, or a file that the child opens.
     using Redirect = std::variant<std::monostate, int, std::filesystem::path>;
 
     /// Returns the options of a child that reads nothing, and of whose output only the errors are kept.
-    static ChildOptions logged_to(const std::filesystem::path& log);
+    static ChildProcessOptions logged_to(const std::filesystem::path& log);
 
     Redirect input;
     Redirect output;
@@ -51,14 +51,14 @@ struct ChildOptions {
 
 /// A child process. Every process that pcclab starts is one of these. Unless it is detached, the child is
 /// killed if it outlives this object or the thread that started it.
-class Child {
+class ChildProcess {
 public:
     /// Starts a program, with no shell. If that fails, the child says why and ends with `status_not_found`.
-    explicit Child(const std::vector<std::string>& arguments, const ChildOptions& options = {});
+    explicit ChildProcess(const std::vector<std::string>& arguments, const ChildProcessOptions& options = {});
     /// Calls `work` in a fork of this process, which ends with the status that `work` returns.
-    explicit Child(const std::function<int()>& work, const ChildOptions& options = {});
-    Child(Child&&) = delete;
-    ~Child();
+    explicit ChildProcess(const std::function<int()>& work, const ChildProcessOptions& options = {});
+    ChildProcess(ChildProcess&&) = delete;
+    ~ChildProcess();
 
     /// Returns the exit status, or 128 plus the signal, once the child has ended. It does not wait.
     std::optional<int> status();
@@ -67,7 +67,7 @@ public:
     /// Asks the child to end, with SIGTERM.
     void interrupt() const;
     /// Returns what the child used. It must have ended.
-    const Usage& usage() const;
+    const ResourceUsage& usage() const;
 
 private:
     void reap(int flags);
@@ -76,21 +76,21 @@ private:
     bool detached_;
     pid_t id_ = 0;
     std::optional<int> status_;
-    Usage usage_;
+    ResourceUsage usage_;
 };
 
 /// What a program that ran to its end left behind.
-struct Finished {
+struct ProgramOutput {
     /// The exit status, or 128 plus the signal.
     int status = 0;
     /// Standard output and standard error together.
     std::string output;
-    Usage usage;
+    ResourceUsage usage;
 };
 
-/// Runs a program as a Child, waits for it and collects what it prints.
-Finished run_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
-                     const std::vector<std::string>& environment = {});
+/// Runs a program as a ChildProcess, waits for it and collects what it prints.
+ProgramOutput run_program(const std::vector<std::string>& arguments, const std::filesystem::path& folder,
+                          const std::vector<std::string>& environment = {});
 
 /// Returns how many cores this process may run on.
 std::size_t usable_cores();

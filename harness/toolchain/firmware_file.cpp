@@ -51,7 +51,7 @@ std::string compiler_name() {
 /// The compiler's helpers, such as soft floating point. For our extensions GCC would pick a build for another
 /// ABI.
 std::optional<std::string> support_library(const fs::path& folder) {
-    const Finished asked =
+    const ProgramOutput asked =
         run_program({compiler_name(), "-march=rv64imac", "-mabi=lp64", "-print-libgcc-file-name"}, folder);
     const std::string path{trim(asked.output)};
     return asked.status == 0 && fs::is_regular_file(path) ? std::optional{path} : std::nullopt;
@@ -84,7 +84,7 @@ std::string compile(const fs::path& path, const FirmwareRequest& source, std::ve
     }
     command.insert(command.end(), tree.sources.begin(), tree.sources.end());
     if (const auto library = support_library(kit.path())) command.push_back(*library);
-    const Finished compiler = run_program(command, kit.path(), {"PWD=/proc/self/cwd"});
+    const ProgramOutput compiler = run_program(command, kit.path(), {"PWD=/proc/self/cwd"});
 
     constexpr std::size_t longest_output = 20'000;
     const std::string output = printable(trim(compiler.output).substr(0, longest_output));

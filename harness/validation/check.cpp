@@ -6,7 +6,7 @@
 namespace pcclab::validation {
 namespace {
 
-Outcome::Measure figure_at(const std::string& metric) {
+FiguresBySeed::Measure figure_at(const std::string& metric) {
     return [metric](const RunFigures& run) { return run[metric]; };
 }
 
@@ -21,13 +21,13 @@ Curve RunFigures::curve(const std::string& panel, std::string name, std::size_t 
     return {std::move(name), exists ? panels.at(panel)[line].points : decltype(Curve::points){}};
 }
 
-double Outcome::mean(const Measure& measure) const {
+double FiguresBySeed::mean(const Measure& measure) const {
     double total = 0;
     for (const RunFigures& run : seeds) total += measure(run);
     return total / static_cast<double>(seeds.size());
 }
 
-double Outcome::most(const Measure& measure) const {
+double FiguresBySeed::most(const Measure& measure) const {
     double greatest = -std::numeric_limits<double>::infinity();
     for (const RunFigures& run : seeds) {
         const double value = measure(run);
@@ -37,19 +37,19 @@ double Outcome::most(const Measure& measure) const {
     return greatest;
 }
 
-double Outcome::least(const Measure& measure) const {
+double FiguresBySeed::least(const Measure& measure) const {
     return -most([&](const RunFigures& run) { return -measure(run); });
 }
 
-double Outcome::operator[](const std::string& metric) const {
+double FiguresBySeed::operator[](const std::string& metric) const {
     return mean(figure_at(metric));
 }
 
-double Outcome::least(const std::string& metric) const {
+double FiguresBySeed::least(const std::string& metric) const {
     return least(figure_at(metric));
 }
 
-double Outcome::most(const std::string& metric) const {
+double FiguresBySeed::most(const std::string& metric) const {
     return most(figure_at(metric));
 }
 

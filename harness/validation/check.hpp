@@ -74,7 +74,7 @@ struct RunFigures {
 };
 
 /// The figures of one case's runs, one for each seed.
-struct Outcome {
+struct FiguresBySeed {
     using Measure = std::function<double(const RunFigures&)>;
 
     /// Each of these is NaN if the figure is NaN on any seed.
@@ -99,7 +99,7 @@ struct CheckCase {
     std::size_t seeds = 1;
 };
 
-struct Judgement {
+struct CheckResult {
     std::vector<Claim> claims;
     std::vector<Plot> plots;
 };
@@ -108,9 +108,9 @@ struct Check {
     std::string name;
     /// The check is part of the subset that `--quick` and the tests run.
     bool quick = false;
-    std::vector<CheckCase> trials;
+    std::vector<CheckCase> cases;
     /// Is given the figures of each case, in order.
-    std::function<Judgement(std::span<const Outcome>)> judge;
+    std::function<CheckResult(std::span<const FiguresBySeed>)> judge;
 };
 
 // `traces` is a copy of the project's traces/ folder, to which a check may add files.

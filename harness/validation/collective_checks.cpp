@@ -16,9 +16,9 @@ Plot goodput_of(Runs runs, const std::vector<std::string>& names) {
 }
 
 /// No monitor; the monitor; the monitor under the paper's rule.
-Judgement figure_6(Runs runs) {
-    Judgement judgement{{}, {goodput_of(runs, {"no monitor", "lifted by a reply", "lifted by a CNP"})}};
-    const auto add = [&](const Outcome& run, const std::string& rule, const char* why) {
+CheckResult figure_6(Runs runs) {
+    CheckResult judgement{{}, {goodput_of(runs, {"no monitor", "lifted by a reply", "lifted by a CNP"})}};
+    const auto add = [&](const FiguresBySeed& run, const std::string& rule, const char* why) {
         judgement.claims.push_back(graded(
             "bus bandwidth, with the throttle lifted by " + rule, 16.45, change(runs[0][busbw], run[busbw]),
             fmt::format("It throttled {:.0f} times. {}", run["firmware.counters.throttles"], why)));
@@ -31,7 +31,7 @@ Judgement figure_6(Runs runs) {
 }
 
 /// Without the enhancement, then with it.
-Judgement figure_8(Runs runs) {
+CheckResult figure_8(Runs runs) {
     const std::string why =
         "Here scaling also makes every step larger than alpha, since every base RTT is above C.";
     return {{graded("latency", -5.71, change(runs[0][time_taken], runs[1][time_taken]), why),
@@ -46,12 +46,12 @@ const std::vector<std::string> figure_10_controls{"barre", "dcqcn", "dcqcn-tuned
 
 CheckCase alltoall_under(const std::string& control, const fs::path& file,
                          std::vector<std::string> settings) {
-    if (control != "credit") return trial(hashing_seeds, file, std::move(settings), control);
+    if (control != "credit") return on_seeds(hashing_seeds, file, std::move(settings), control);
     settings.emplace_back("switch.flow_control=credit");
-    return trial(hashing_seeds, file, std::move(settings), "line-rate");
+    return on_seeds(hashing_seeds, file, std::move(settings), "line-rate");
 }
 
-Claim near_credit_fabric(std::string claim, const Outcome& barre, const Outcome& credit) {
+Claim near_credit_fabric(std::string claim, const FiguresBySeed& barre, const FiguresBySeed& credit) {
     const double share = 100 * barre[busbw] / credit[busbw];
     return within(std::move(claim), "floor",
                   fmt::format("{:.1f}%: {:.1f} against {:.1f} GB/s", share, barre[busbw], credit[busbw]),
@@ -76,8 +76,8 @@ Claim latency_against_dcqcn(double barre, double dcqcn) {
 }
 
 /// Each control at each size, and then Barre and the credit fabric over a longer run.
-Judgement figure_10(Runs runs) {
-    Judgement judgement{{}, {{"AlltoAll bus bandwidth by size", "GB/s", Axis::bytes}}};
+CheckResult figure_10(Runs runs) {
+    CheckResult judgement{{}, {{"AlltoAll bus bandwidth by size", "GB/s", Axis::bytes}}};
     const auto run_of = [&](std::size_t control, std::size_t size) {
         return runs[control * figure_10_sizes.size() + size];
     };
@@ -116,17 +116,18 @@ Judgement figure_10(Runs runs) {
 /// At the paper's 256 GPUs: Barre, the credit fabric and default DCQCN.
 Check large_figure_10(std::string name, const fs::path& file, const std::vector<std::string>& settings) {
     Check check{std::move(name), false, {}, [](Runs runs) {
-                    return Judgement{{near_credit_fabric("Barre is near the credit fabric", runs[0], runs[1]),
-                                      equals_infiniband(runs[0][busbw], runs[1][busbw]),
-                                      latency_against_dcqcn(runs[0][busbw], runs[2][busbw])},
-                                     {goodput_of(runs, {"Barre", "credit", "DCQCN"})}};
+                    return CheckResult{
+                        {near_credit_fabric("Barre is near the credit fabric", runs[0], runs[1]),
+                         equals_infiniband(runs[0][busbw], runs[1][busbw]),
+                         latency_against_dcqcn(runs[0][busbw], runs[2][busbw])},
+                        {goodput_of(runs, {"Barre", "credit", "DCQCN"})}};
                 }};
     for (const char* control : {"barre", "credit", "dcqcn"})
-        check.trials.push_back(alltoall_under(control, file, settings));
+        check.cases.push_back(alltoall_under(control, file, settings));
     return check;
 }
 
-Judgement figure_13(Runs runs) {
+CheckResult figure_13(Runs runs) {
     return {{graded("AllReduce bus bandwidth of tuned DCQCN, against default", 19.54,
                     change(runs[0][busbw], runs[1][busbw]),
                     "The paper gives ranges for the tuned values, and we take their middles.")},
@@ -136,8 +137,8 @@ Judgement figure_13(Runs runs) {
 constexpr std::array figure_14_sizes{16_MiB, 256_MiB, 1024_MiB};
 const std::vector<std::string> figure_14_kinds{"reducescatter", "allgather"};
 
-Judgement figure_14(Runs runs) {
-    Judgement judgement{{}, {{"Bus bandwidth by size", "Gb/s", Axis::bytes}}};
+CheckResult figure_14(Runs runs) {
+    CheckResult judgement{{}, {{"Bus bandwidth by size", "Gb/s", Axis::bytes}}};
     for (const std::string& kind : figure_14_kinds) {
         Curve& curve = judgement.plots[0].curves.emplace_back(Curve{kind});
         for (const Bytes size : figure_14_sizes) {
@@ -161,31 +162,31 @@ std::vector<Check> collective_checks(const fs::path& traces) {
     Check ten{"barre/figure-10", false, {}, figure_10};
     for (const std::string& control : figure_10_controls) {
         for (const auto& [size, iterations] : figure_10_sizes) {
-            ten.trials.push_back(alltoall_under(
+            ten.cases.push_back(alltoall_under(
                 control, file(10),
                 {"job.0.size=" + exact_text(size), fmt::format("job.0.iterations={}", iterations)}));
         }
     }
     for (const char* control : {"barre", "credit"})
-        ten.trials.push_back(alltoall_under(control, file(10), {"job.0.iterations=12"}));
+        ten.cases.push_back(alltoall_under(control, file(10), {"job.0.iterations=12"}));
 
     Check fourteen{"barre/figure-14", false, {}, figure_14};
     for (const std::string& kind : figure_14_kinds) {
         for (const Bytes size : figure_14_sizes) {
-            fourteen.trials.push_back(
-                trial(1, file(14), {"job.0.kind=" + kind, "job.0.size=" + exact_text(size)}));
+            fourteen.cases.push_back(
+                on_seeds(1, file(14), {"job.0.kind=" + kind, "job.0.size=" + exact_text(size)}));
         }
     }
     return {{"barre/figure-6",
              false,
-             {trial(hashing_seeds, file(6), {"firmware.params.inflight_monitor=false"}),
-              trial(hashing_seeds, file(6)),
-              trial(hashing_seeds, file(6), {"firmware.params.lift_on_reply=false"})},
+             {on_seeds(hashing_seeds, file(6), {"firmware.params.inflight_monitor=false"}),
+              on_seeds(hashing_seeds, file(6)),
+              on_seeds(hashing_seeds, file(6), {"firmware.params.lift_on_reply=false"})},
              figure_6},
             {"barre/figure-8",
              false,
-             {trial(hashing_seeds, file(8), {"firmware.params.rtt_enhancement=false"}),
-              trial(hashing_seeds, file(8))},
+             {on_seeds(hashing_seeds, file(8), {"firmware.params.rtt_enhancement=false"}),
+              on_seeds(hashing_seeds, file(8))},
              figure_8},
             ten,
             large_figure_10("barre/figure-10/256-gpus", file(10),
@@ -194,7 +195,7 @@ std::vector<Check> collective_checks(const fs::path& traces) {
             large_figure_10("barre/figure-10/256-gpus-on-rails", traces / "barre/fig10-rails.toml", {}),
             {"barre/figure-13",
              false,
-             {trial(hashing_seeds, file(13)), trial(hashing_seeds, file(13), {}, "dcqcn-tuned")},
+             {on_seeds(hashing_seeds, file(13)), on_seeds(hashing_seeds, file(13), {}, "dcqcn-tuned")},
              figure_13},
             fourteen};
 }

@@ -4,15 +4,15 @@
 namespace pcclab::validation {
 namespace {
 
-Judgement recovery(Runs runs) {
-    const Outcome& run = runs[0];
+CheckResult recovery(Runs runs) {
+    const FiguresBySeed& run = runs[0];
     return {settled_floors("afterwards Barre's flows", run),
             {{"Goodput", "Gb/s", Axis::microseconds, {run.curve("goodput", "all flows")}},
              {"Queue", "KB", Axis::microseconds, {run.curve("queues", "receiver's port")}}}};
 }
 
-Judgement threading(Runs runs) {
-    const Outcome& run = runs[0];
+CheckResult threading(Runs runs) {
+    const FiguresBySeed& run = runs[0];
     const double total = run.least(goodput);
     const double pauses = run.most("pfc.pauses");
     const double barre = run["firmware.groups.0.flows.goodput_gbps"];
@@ -36,7 +36,7 @@ std::vector<Check> fault_checks(const fs::path& traces) {
          {"probe-loss", "cnp-storm", "ecn-off", "firmware-restart", "timestamp-wrap", "barre-with-dcqcn"}) {
         checks.push_back({"faults/" + name,
                           name == "cnp-storm",
-                          {trial(marking_seeds, traces / "faults" / (name + ".toml"))},
+                          {on_seeds(marking_seeds, traces / "faults" / (name + ".toml"))},
                           name == "barre-with-dcqcn" ? threading : recovery});
     }
     return checks;

@@ -6,7 +6,7 @@ namespace pcclab::validation {
 namespace {
 
 /// Its mean queue, and the flow that is furthest from an equal share.
-std::array<Claim, 2> beside_fixed_point(const Outcome& run, const Bottleneck& link, Bytes header,
+std::array<Claim, 2> beside_fixed_point(const FiguresBySeed& run, const Bottleneck& link, Bytes header,
                                         Bytes queue) {
     const double share = link.rate.gbps() * link.packet.bits() / (link.packet + header).bits() / link.flows;
     const double expected = static_cast<double>(queue.count()) / 1e3;
@@ -22,7 +22,7 @@ std::array<Claim, 2> beside_fixed_point(const Outcome& run, const Bottleneck& li
                    furthest, {0, 5})};
 }
 
-Plot queue_beside(const Outcome& run, Bytes queue) {
+Plot queue_beside(const FiguresBySeed& run, Bytes queue) {
     const double end = run["sim_time_s"] * 1e6;
     const double kilobytes = static_cast<double>(queue.count()) / 1e3;
     return {"Queue",
@@ -39,18 +39,18 @@ Check dcqcn_check(const fs::path& traces, int flows) {
     const std::string count = fmt::format("job.0.flows={}", flows);
     Check check{fmt::format("fluid/dcqcn/{}-flows", flows),
                 false,
-                {trial(marking_seeds, traces / "fluid/dcqcn.toml", {count})}};
+                {on_seeds(marking_seeds, traces / "fluid/dcqcn.toml", {count})}};
     if (flows == 10)
-        check.trials.push_back(trial(marking_seeds, traces / "fluid/dcqcn.toml",
-                                     {count, "switch.ecn.kmax=1955KB", "switch.ecn.pmax=0.1"}));
+        check.cases.push_back(on_seeds(marking_seeds, traces / "fluid/dcqcn.toml",
+                                       {count, "switch.ecn.kmax=1955KB", "switch.ecn.pmax=0.1"}));
     check.judge = [=](Runs runs) {
         const auto ours = beside_fixed_point(runs.front(), model.link, 1_B, model.queue());
         const auto straight = beside_fixed_point(runs.back(), model.link, 1_B, model.queue());
         constexpr std::string_view cause =
             "The queue's peaks pass Kmax, where marking jumps from 1% to all, which the model leaves out. "
             "With the same slope carried on";
-        return Judgement{{excused(ours[0], straight[0], cause), excused(ours[1], straight[1], cause)},
-                         {queue_beside(runs.front(), model.queue())}};
+        return CheckResult{{excused(ours[0], straight[0], cause), excused(ours[1], straight[1], cause)},
+                           {queue_beside(runs.front(), model.queue())}};
     };
     return check;
 }
@@ -62,9 +62,10 @@ struct BarreCase {
                 4 * link_delay + 160ns};
     }
     CheckCase request(const fs::path& traces) const {
-        return trial(marking_seeds, traces / "barre/fig17.toml",
-                     {fmt::format("job.0.flows={}", flows), "topology.link_delay=" + exact_text(link_delay),
-                      "switch.ecn.kmax=" + exact_text(kmax)});
+        return on_seeds(
+            marking_seeds, traces / "barre/fig17.toml",
+            {fmt::format("job.0.flows={}", flows), "topology.link_delay=" + exact_text(link_delay),
+             "switch.ecn.kmax=" + exact_text(kmax)});
     }
 
     int flows = 20;
@@ -79,7 +80,7 @@ Check barre_check(const fs::path& traces, const BarreCase& setting) {
             {setting.request(traces)},
             [=](Runs runs) {
                 const auto ours = beside_fixed_point(runs.front(), model.link, 48_B, model.queue());
-                return Judgement{{ours[0], ours[1]}, {queue_beside(runs.front(), model.queue())}};
+                return CheckResult{{ours[0], ours[1]}, {queue_beside(runs.front(), model.queue())}};
             }};
 }
 
@@ -92,8 +93,8 @@ Check stability_check(const fs::path& traces) {
         {settings[0].request(traces), settings[1].request(traces)},
         [=](Runs runs) {
             constexpr double best_gbps = 100.0 * 1000 / 1048;
-            Judgement judgement{{},
-                                {{"Queue on either side of the stability test", "KB", Axis::microseconds}}};
+            CheckResult judgement{{},
+                                  {{"Queue on either side of the stability test", "KB", Axis::microseconds}}};
             for (std::size_t i = 0; i < settings.size(); ++i) {
                 const BarreModel model = settings[i].model();
                 const bool stable = model.phase_margin() > 0;

@@ -10,7 +10,7 @@
 
 namespace pcclab::validation {
 
-using Runs = std::span<const Outcome>;
+using Runs = std::span<const FiguresBySeed>;
 using Axis = Plot::Axis;
 
 inline const std::string time_taken = "jobs.0.time_s";
@@ -20,8 +20,8 @@ inline constexpr double unbounded = std::numeric_limits<double>::infinity();
 /// ECMP's hashes move a figure by tens of percent, and the chance of marks by a few.
 inline constexpr std::size_t hashing_seeds = 5, marking_seeds = 3;
 
-inline CheckCase trial(std::size_t seeds, const fs::path& file, std::vector<std::string> settings = {},
-                       std::string firmware = {}) {
+inline CheckCase on_seeds(std::size_t seeds, const fs::path& file, std::vector<std::string> settings = {},
+                          std::string firmware = {}) {
     return {{.file = file, .firmware = std::move(firmware), .settings = std::move(settings)}, seeds};
 }
 
@@ -66,7 +66,7 @@ inline Verdict reproduced_if(bool holds, Verdict otherwise = Verdict::not_reprod
 
 /// Returns the least that a settled incast into 400 Gb/s must achieve on its worst seed. Framing allows
 /// 392.15 Gb/s.
-inline std::vector<Claim> settled_floors(const std::string& subject, const Outcome& run) {
+inline std::vector<Claim> settled_floors(const std::string& subject, const FiguresBySeed& run) {
     const double least = run.least(goodput);
     const double jain = run.least("flows.jain");
     const double pauses = run.most("pfc.pauses");

@@ -24,7 +24,7 @@ std::vector<std::string> settled(int flows, std::vector<std::string> settings = 
     return settings;
 }
 
-Judgement figure_1(Runs runs) {
+CheckResult figure_1(Runs runs) {
     const double near = runs[0]["jobs.0.flows.goodput_gbps"];
     const double far = runs[0]["jobs.1.flows.goodput_gbps"];
     return {{{"a fixed RTT baseline leaves the long path under-used", "under-used",
@@ -44,7 +44,7 @@ Plot each_flow(const RunFigures& run, const std::string& title) {
     return plot;
 }
 
-Judgement figure_2(Runs runs) {
+CheckResult figure_2(Runs runs) {
     const double total = runs[0].least(goodput);
     const double jain = runs[0].least("flows.jain");
     return {{{"four flows fill the link", "full", fmt::format("{:.1f} Gb/s", total), total,
@@ -55,7 +55,7 @@ Judgement figure_2(Runs runs) {
 }
 
 /// At 4 QPs the small step, Fast Increase and the large step; then the same at 1000.
-Judgement figure_4(Runs runs) {
+CheckResult figure_4(Runs runs) {
     const double throughput = change(runs[0][goodput], runs[1][goodput]);
     const double shorter = change(runs[5][queue], runs[4][queue]);
     return {
@@ -87,8 +87,8 @@ Judgement figure_4(Runs runs) {
 constexpr std::array figure_5_flows{16, 64, 256, 1000, 4000};
 
 /// Each count of flows without Dual-lock, then with it.
-Judgement figure_5(Runs runs) {
-    Judgement judgement{
+CheckResult figure_5(Runs runs) {
+    CheckResult judgement{
         {}, {{"Mean queue by QPs", "KB", Axis::count, {{"Fast Increase alone"}, {"with Dual-lock"}}}}};
     std::array<double, 2> queues{};
     double greatest_change = 0;
@@ -137,7 +137,7 @@ double fairness_of_four(const RunFigures& run) {
 }
 
 /// Default DCQCN, then tuned.
-Judgement figure_12(Runs runs) {
+CheckResult figure_12(Runs runs) {
     const double dip = runs[0].mean(deepest_dip);
     const double unfair = runs[0].mean(fairness_of_four);
     const double fair = runs[1].mean(fairness_of_four);
@@ -178,11 +178,11 @@ double settling_time(const RunFigures& run) {
 constexpr auto figure_15_flows =
     std::to_array<std::pair<int, int>>({{16, 4}, {64, 4}, {256, 4}, {1024, 4}, {3000, 6}, {4096, 4}});
 
-Judgement figure_15(Runs runs) {
-    Judgement judgement{{}, {{"Total goodput by flows", "Gb/s", Axis::count, {{"Barre"}}}}};
+CheckResult figure_15(Runs runs) {
+    CheckResult judgement{{}, {{"Total goodput by flows", "Gb/s", Axis::count, {{"Barre"}}}}};
     double least = unbounded;
     for (std::size_t i = 0; i < runs.size(); ++i) {
-        const Outcome& run = runs[i];
+        const FiguresBySeed& run = runs[i];
         const int flows = figure_15_flows[i].first;
         const double settling = run.most(settling_time);
         judgement.claims.push_back(within(fmt::format("{} flows settle", flows), "floor",
@@ -210,13 +210,13 @@ Judgement figure_15(Runs runs) {
 }
 
 /// 20 flows, then 100.
-Judgement figure_17(Runs runs) {
-    Judgement judgement{{},
-                        {{"Queue",
-                          "KB",
-                          Axis::microseconds,
-                          {second_half(runs[0].curve("queues", "20 flows")),
-                           second_half(runs[1].curve("queues", "100 flows"))}}}};
+CheckResult figure_17(Runs runs) {
+    CheckResult judgement{{},
+                          {{"Queue",
+                            "KB",
+                            Axis::microseconds,
+                            {second_half(runs[0].curve("queues", "20 flows")),
+                             second_half(runs[1].curve("queues", "100 flows"))}}}};
     for (const auto& [run, flows, paper] : {std::tuple{0, 20, 17.0}, {1, 100, 79.0}}) {
         const double ours = runs[run][queue] / 1e3;
         judgement.claims.push_back(
@@ -236,32 +236,33 @@ std::vector<Check> incast_checks(const fs::path& traces) {
         {"firmware.params.fast_increase=false"},
         {},
         {"firmware.params.fast_increase=false", "firmware.params.alpha=400Mbps"}};
-    for (const auto& step : steps) four.trials.push_back(trial(marking_seeds, file(4), step));
-    for (const auto& step : steps) four.trials.push_back(trial(marking_seeds, file(4), settled(1000, step)));
+    for (const auto& step : steps) four.cases.push_back(on_seeds(marking_seeds, file(4), step));
+    for (const auto& step : steps)
+        four.cases.push_back(on_seeds(marking_seeds, file(4), settled(1000, step)));
 
     Check five{"barre/figure-5", false, {}, figure_5};
     for (const int flows : figure_5_flows) {
-        five.trials.insert(five.trials.end(), {trial(marking_seeds, file(5),
-                                                     settled(flows, {"firmware.params.dual_lock=false"})),
-                                               trial(marking_seeds, file(5), settled(flows))});
+        five.cases.insert(five.cases.end(), {on_seeds(marking_seeds, file(5),
+                                                      settled(flows, {"firmware.params.dual_lock=false"})),
+                                             on_seeds(marking_seeds, file(5), settled(flows))});
     }
     Check fifteen{"barre/figure-15", false, {}, figure_15};
     for (const auto& [flows, hosts] : figure_15_flows)
-        fifteen.trials.push_back(
-            trial(marking_seeds, file(15), settled(flows, {fmt::format("topology.hosts={}", hosts + 1)})));
+        fifteen.cases.push_back(
+            on_seeds(marking_seeds, file(15), settled(flows, {fmt::format("topology.hosts={}", hosts + 1)})));
 
-    return {{"barre/figure-1", true, {trial(1, file(1))}, figure_1},
-            {"barre/figure-2", true, {trial(marking_seeds, file(2))}, figure_2},
+    return {{"barre/figure-1", true, {on_seeds(1, file(1))}, figure_1},
+            {"barre/figure-2", true, {on_seeds(marking_seeds, file(2))}, figure_2},
             four,
             five,
             {"barre/figure-12",
              false,
-             {trial(marking_seeds, file(12)), trial(marking_seeds, file(12), {}, "dcqcn-tuned")},
+             {on_seeds(marking_seeds, file(12)), on_seeds(marking_seeds, file(12), {}, "dcqcn-tuned")},
              figure_12},
             fifteen,
             {"barre/figure-17",
              false,
-             {trial(marking_seeds, file(17)), trial(marking_seeds, file(17), {"job.0.flows=100"})},
+             {on_seeds(marking_seeds, file(17)), on_seeds(marking_seeds, file(17), {"job.0.flows=100"})},
              figure_17}};
 }
 

@@ -99,13 +99,13 @@ const std::array<Figure, 5> compared_figures{{
 }};
 
 /// The case as it is, and then, if they differ enough, with its links as fast as ns-3's run.
-Judgement judge(const ReferenceRow& row, Runs outcomes) {
-    Judgement judgement;
+CheckResult judge(const ReferenceRow& row, Runs outcomes) {
+    CheckResult judgement;
     for (const Figure& figure : compared_figures) {
         // Elsewhere pauses are none, or so few that ns-3's own seeds range from 0 to 46.
         if (figure.metric == "pfc.pauses" && row.at("case") != "victim") continue;
         const double theirs = parse_number(row.at(figure.column)).value();
-        const auto claim_of = [&](const Outcome& outcome) {
+        const auto claim_of = [&](const FiguresBySeed& outcome) {
             const double ours = outcome[figure.metric] * figure.scale;
             return within(figure.claim, fmt::format("{:.0f}{}", theirs, figure.unit),
                           fmt::format("{:.0f}{}", ours, figure.unit) +
@@ -135,9 +135,9 @@ std::vector<Check> ns3_checks(const fs::path& traces) {
         const fs::path config = traces / "ns3" / row.at("case") / ("config_" + row.at("config") + ".txt");
         Check check{"ns3/" + row.at("case") + '/' + row.at("config"),
                     quick.contains(row.at("case")),
-                    {trial(hashing_seeds, config)},
+                    {on_seeds(hashing_seeds, config)},
                     [row](Runs outcomes) { return judge(row, outcomes); }};
-        if (const auto request = at_ns3s_rates(config)) check.trials.push_back({*request, hashing_seeds});
+        if (const auto request = at_ns3s_rates(config)) check.cases.push_back({*request, hashing_seeds});
         checks.push_back(std::move(check));
     }
     return checks;

@@ -61,7 +61,7 @@ Check start_check(const fs::path& traces, std::string name, const std::string& f
     for (const FiniteIncast& incast : grid) {
         std::vector<std::string> settings = incast.settings();
         settings.insert(settings.end(), more.begin(), more.end());
-        check.trials.push_back(trial(seeds, traces / "suite/incast.toml", settings, firmware));
+        check.cases.push_back(on_seeds(seeds, traces / "suite/incast.toml", settings, firmware));
     }
     return check;
 }
@@ -71,10 +71,10 @@ Check barre_starts(const fs::path& traces, const std::string& name, const std::v
     Check check = start_check(traces, name, "barre", grid, more, seeds);
     check.judge = [=](Runs runs) {
         const StartFigures figures{runs, grid};
-        return Judgement{{within(fmt::format("time over bound_s of the slowest of {} incasts", grid.size()),
-                                 "floor", figures.worst_text, figures.worst, {1, most}),
-                          within("time over bound_s, on average", "floor",
-                                 fmt::format("{:.2f}", figures.mean), figures.mean, {1, 1.3})}};
+        return CheckResult{{within(fmt::format("time over bound_s of the slowest of {} incasts", grid.size()),
+                                   "floor", figures.worst_text, figures.worst, {1, most}),
+                            within("time over bound_s, on average", "floor",
+                                   fmt::format("{:.2f}", figures.mean), figures.mean, {1, 1.3})}};
     };
     return check;
 }
@@ -85,11 +85,11 @@ Check firmware_check(const fs::path& traces, const std::string& firmware) {
     const std::vector<FiniteIncast> grid = incast_grid({2, 8, 32}, {100, 800});
     Check check = start_check(traces, "firmware/" + firmware, firmware, grid, {}, marking_seeds);
     for (const auto& [delay_us, gbps] : idle_paths) {
-        check.trials.push_back(trial(1, traces / "barre/fig02.toml",
-                                     {"topology.hosts=2", "job.0.flows=1", "measure_from=5ms",
-                                      "duration=15ms", fmt::format("topology.link_delay={}us", delay_us),
-                                      fmt::format("topology.link_rate={}Gbps", gbps)},
-                                     firmware));
+        check.cases.push_back(on_seeds(1, traces / "barre/fig02.toml",
+                                       {"topology.hosts=2", "job.0.flows=1", "measure_from=5ms",
+                                        "duration=15ms", fmt::format("topology.link_delay={}us", delay_us),
+                                        fmt::format("topology.link_rate={}Gbps", gbps)},
+                                       firmware));
     }
     check.judge = [=](Runs runs) {
         const StartFigures starts{runs.first(grid.size()), grid};
@@ -98,17 +98,17 @@ Check firmware_check(const fs::path& traces, const std::string& firmware) {
             const double share = 100 * runs[grid.size() + i][goodput] / idle_paths[i].second;
             if (share < least || std::isnan(share)) least = share;
         }
-        return Judgement{{{fmt::format("time over bound_s of {} incasts, on average", grid.size()), "none",
-                           fmt::format("{:.2f}", starts.mean), starts.mean, Verdict::measured,
-                           "The slowest is " + starts.worst_text + '.'},
-                          within("one flow fills an idle path of 10 or 100 us links", "floor",
-                                 fmt::format("{:.1f}% of the link", least), least, {90, 98.1})}};
+        return CheckResult{{{fmt::format("time over bound_s of {} incasts, on average", grid.size()), "none",
+                             fmt::format("{:.2f}", starts.mean), starts.mean, Verdict::measured,
+                             "The slowest is " + starts.worst_text + '.'},
+                            within("one flow fills an idle path of 10 or 100 us links", "floor",
+                                   fmt::format("{:.1f}% of the link", least), least, {90, 98.1})}};
     };
     return check;
 }
 
 /// Barre, DCQCN and no control.
-Judgement demo(Runs runs) {
+CheckResult demo(Runs runs) {
     const std::string whole = "sim_time_s";
     double worst = -unbounded;
     for (std::size_t seed = 0; seed < runs[0].seeds.size(); ++seed)
@@ -143,7 +143,7 @@ std::vector<Check> start_checks(const fs::path& traces) {
         checks.push_back(firmware_check(traces, firmware));
     Check& last = checks.emplace_back(Check{"demo", false, {}, demo});
     for (const char* firmware : {"barre", "dcqcn", "line-rate"})
-        last.trials.push_back(trial(hashing_seeds, traces / "demo.toml", {}, firmware));
+        last.cases.push_back(on_seeds(hashing_seeds, traces / "demo.toml", {}, firmware));
     return checks;
 }
 

@@ -53,7 +53,7 @@ Check testbed_check(const fs::path& traces) {
                          reproduced_if(std::abs(change(other, own)) <= 5),
                          "The same means within 5%."};
         };
-        return Judgement{
+        return CheckResult{
             {matches("AllReduce", 0), matches("AlltoAll", 2),
              graded("its links' capacity, which is how the paper's saving works out", -25,
                     change(link_gbps_of(tree), link_gbps_of(cube)), ""),
@@ -63,8 +63,8 @@ Check testbed_check(const fs::path& traces) {
     };
     return {"zcube/testbed",
             true,
-            {trial(marking_seeds, cube), trial(marking_seeds, tree), trial(marking_seeds, cube, alltoall),
-             trial(marking_seeds, tree, alltoall)},
+            {on_seeds(marking_seeds, cube), on_seeds(marking_seeds, tree),
+             on_seeds(marking_seeds, cube, alltoall), on_seeds(marking_seeds, tree, alltoall)},
             judge};
 }
 
@@ -78,7 +78,7 @@ std::string figures_of(const std::function<std::string(std::size_t)>& figure,
 }
 
 /// `runs` has one for each contender. Under 1%, a lead has no direction.
-void judge_speed(Judgement& judgement, Runs runs, const std::string& setting) {
+void judge_speed(CheckResult& judgement, Runs runs, const std::string& setting) {
     const auto lead = [&](const std::string& metric) {
         double best = INFINITY;
         for (std::size_t i = 1; i <= rivals; ++i) best = std::min(best, runs[i][metric]);
@@ -86,7 +86,7 @@ void judge_speed(Judgement& judgement, Runs runs, const std::string& setting) {
     };
     const double faster = lead(time_taken);
     const auto ended = static_cast<double>(
-        std::ranges::count_if(runs, [](const Outcome& run) { return !std::isnan(run[time_taken]); }));
+        std::ranges::count_if(runs, [](const FiguresBySeed& run) { return !std::isnan(run[time_taken]); }));
     const auto milliseconds = [&](std::size_t i) {
         return fmt::format("{:.1f}", 1000 * runs[i][time_taken]);
     };
@@ -106,9 +106,9 @@ void judge_speed(Judgement& judgement, Runs runs, const std::string& setting) {
 }
 
 /// Each contender under ECMP, then with static routes, and then with those and its first leaf failed.
-Judgement judge_large(Runs runs) {
+CheckResult judge_large(Runs runs) {
     constexpr std::size_t count = contenders.size();
-    Judgement judgement;
+    CheckResult judgement;
     judge_speed(judgement, runs.first(count), "ECMP: ");
     judge_speed(judgement, runs.subspan(count, count), "static: ");
     const auto loss = [&](std::size_t i) {
@@ -130,7 +130,7 @@ Judgement judge_large(Runs runs) {
 
 CheckCase contest(std::size_t seeds, const fs::path& traces, const char* job, const Contender& contender,
                   std::vector<std::string> settings, std::string firmware = {}) {
-    CheckCase entry = trial(seeds, file_of(traces, job), std::move(settings), std::move(firmware));
+    CheckCase entry = on_seeds(seeds, file_of(traces, job), std::move(settings), std::move(firmware));
     entry.request.topology = file_of(traces, contender.name);
     return entry;
 }
@@ -142,7 +142,7 @@ Check large_check(const fs::path& traces, const char* job) {
                                          {"switch.routing=static", 1},
                                          {R"(fault={ kind = "switch-down", switch = 1024 })", 1}}) {
         for (const Contender& contender : contenders)
-            check.trials.push_back(
+            check.cases.push_back(
                 contest(static_cast<std::size_t>(seeds), traces, job, contender, {setting}));
     }
     return check;
@@ -152,7 +152,7 @@ Check large_check(const fs::path& traces, const char* job) {
 Check small_check(const fs::path& traces, const char* job) {
     static constexpr std::array controls{"barre", "dcqcn"};
     Check check{fmt::format("zcube/{}-64", job), false, {}, [](Runs runs) {
-                    Judgement judgement;
+                    CheckResult judgement;
                     for (std::size_t i = 0; i < controls.size(); ++i)
                         judge_speed(judgement, runs.subspan(i * contenders.size(), contenders.size()),
                                     fmt::format("{}: ", controls[i]));
@@ -162,8 +162,8 @@ Check small_check(const fs::path& traces, const char* job) {
         for (const Contender& contender : contenders) {
             std::vector<std::string> settings{"topology.hosts=64"};
             if (contender.name == std::string_view{"hpn"}) settings.emplace_back("topology.radix=16");
-            check.trials.push_back(contest(marking_seeds, traces, (std::string{job} + "-64").c_str(),
-                                           contender, settings, firmware));
+            check.cases.push_back(contest(marking_seeds, traces, (std::string{job} + "-64").c_str(),
+                                          contender, settings, firmware));
         }
     }
     return check;
@@ -177,7 +177,7 @@ Check cost_check(const fs::path& traces) {
                 const auto [least, most] = std::minmax_element(costs.begin() + 1, costs.begin() + 1 + rivals);
                 const double low = -change(*least, costs[0]);
                 const double high = -change(*most, costs[0]);
-                return Judgement{
+                return CheckResult{
                     {{"ZCube's saving on the three Clos fabrics at 1024 GPUs", "26 to 46%",
                       fmt::format(
                           "{:.0f} to {:.0f}%; in millions of dollars, {}", low, high,

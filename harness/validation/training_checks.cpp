@@ -5,9 +5,9 @@ namespace pcclab::validation {
 namespace {
 
 /// Barre without the RTT enhancement, Barre with it, and DCQCN.
-Judgement figures_9_and_11(Runs runs) {
+CheckResult figures_9_and_11(Runs runs) {
     const std::string latency = "jobs.0.latency_us.ep.p50";
-    const auto figures = [&](const Outcome& run) {
+    const auto figures = [&](const FiguresBySeed& run) {
         return fmt::format("{:.1f} iterations/s, AlltoAll {:.0f} us, {:.0f} pauses", 1 / run[time_taken],
                            run[latency], run["pfc.pauses"]);
     };
@@ -29,8 +29,8 @@ Judgement figures_9_and_11(Runs runs) {
 }
 
 /// The flow back end, then a credit fabric, Barre and DCQCN.
-Judgement congested_alltoall(Runs runs) {
-    Judgement judgement;
+CheckResult congested_alltoall(Runs runs) {
+    CheckResult judgement;
     for (const char* name : {"a credit fabric", "Barre", "DCQCN"}) {
         const double error = change(runs[judgement.claims.size() + 1][time_taken], runs[0][time_taken]);
         judgement.claims.push_back(
@@ -46,15 +46,15 @@ std::vector<Check> training_checks(const fs::path& traces) {
     Check moe{"barre/figure-9-and-11", false, {}, figures_9_and_11};
     for (const char* control : {"firmware.params.rtt_enhancement=false",
                                 "firmware.params.rtt_enhancement=true", "firmware.source=dcqcn"}) {
-        moe.trials.push_back(trial(hashing_seeds, traces / "barre/fig09.toml", {control}));
+        moe.cases.push_back(on_seeds(hashing_seeds, traces / "barre/fig09.toml", {control}));
     }
     const fs::path alltoall = traces / "barre/fig10.toml";
     return {moe,
             {"flow/alltoall",
              false,
-             {trial(hashing_seeds, alltoall, {"backend=flow"}),
-              trial(hashing_seeds, alltoall, {"switch.flow_control=credit"}, "line-rate"),
-              trial(hashing_seeds, alltoall), trial(hashing_seeds, alltoall, {}, "dcqcn")},
+             {on_seeds(hashing_seeds, alltoall, {"backend=flow"}),
+              on_seeds(hashing_seeds, alltoall, {"switch.flow_control=credit"}, "line-rate"),
+              on_seeds(hashing_seeds, alltoall), on_seeds(hashing_seeds, alltoall, {}, "dcqcn")},
              congested_alltoall}};
 }
 

@@ -59,7 +59,7 @@ RunFigures figures_of(const Json& summary, const Json& series) {
     return run;
 }
 
-void add_check(Json& document, const std::string& check, const Judgement& result,
+void add_check(Json& document, const std::string& check, const CheckResult& result,
                const ExpectedVerdicts& expected) {
     for (const auto& [claim, committed] : expected.compare(check, result.claims)) {
         document["claims"].push_back({{"check", check},
@@ -107,14 +107,14 @@ Validation::Validation(ValidationRequest request) : request_(std::move(request))
 std::size_t Validation::planned_runs() const {
     std::size_t runs = 0;
     for (const Check& check : checks_) {
-        for (const CheckCase& check_case : check.trials) runs += check_case.seeds;
+        for (const CheckCase& check_case : check.cases) runs += check_case.seeds;
     }
     return runs;
 }
 
 /// Adds the case's runs to `runs`, seed by seed.
 void Validation::prepare(const CheckCase& check_case, const Experiment& experiment,
-                         std::vector<Trial>& runs) const {
+                         std::vector<ExperimentRun>& runs) const {
     ScenarioRequest request = check_case.request;
     request.settings.insert(request.settings.end(), request_.settings.begin(), request_.settings.end());
     request.shares_parameters = !request_.settings.empty();
@@ -127,9 +127,9 @@ void Validation::prepare(const CheckCase& check_case, const Experiment& experime
 
 std::optional<ValidationResult> Validation::run(Experiment& experiment, const fs::path& out) const {
     const ExpectedVerdicts expected;
-    std::vector<Trial> runs;
+    std::vector<ExperimentRun> runs;
     for (const Check& check : checks_) {
-        for (const CheckCase& check_case : check.trials) prepare(check_case, experiment, runs);
+        for (const CheckCase& check_case : check.cases) prepare(check_case, experiment, runs);
     }
     if (!experiment.run_all(runs)) return std::nullopt;
 
@@ -137,13 +137,13 @@ std::optional<ValidationResult> Validation::run(Experiment& experiment, const fs
         {"format", result_format}, {"passed", true}, {"claims", Json::array()}, {"plots", Json::array()}};
     auto next = runs.begin();
     for (const Check& check : checks_) {
-        std::vector<Outcome> trials;
-        for (const CheckCase& check_case : check.trials) {
-            std::vector<RunFigures>& seeds = trials.emplace_back().seeds;
+        std::vector<FiguresBySeed> cases;
+        for (const CheckCase& check_case : check.cases) {
+            std::vector<RunFigures>& seeds = cases.emplace_back().seeds;
             for (; seeds.size() < check_case.seeds; ++next)
                 seeds.push_back(figures_of(next->summary, read_json(experiment.result_of(*next).series())));
         }
-        add_check(document, check.name, check.judge(trials), expected);
+        add_check(document, check.name, check.judge(cases), expected);
     }
 
     StagedFolder folder{out, "validation"};

@@ -35,7 +35,8 @@ public:
     std::optional<ValidationResult> run(Experiment& experiment, const fs::path& out) const;
 
 private:
-    void prepare(const CheckCase& check_case, const Experiment& experiment, std::vector<Trial>& runs) const;
+    void prepare(const CheckCase& check_case, const Experiment& experiment,
+                 std::vector<ExperimentRun>& runs) const;
 
     ValidationRequest request_;
     /// This holds the copy of traces/ that the checks name.

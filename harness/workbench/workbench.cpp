@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "document/toml_text.hpp"
-#include "experiment/runner/trial.hpp"
+#include "experiment/runner/experiment_run.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
@@ -165,7 +165,7 @@ Json Workbench::start(const Json& body) {
     words[0] = own_program();
     words.insert(words.end(), {"--out", fs::absolute(library_.results_folder() / name), "--live",
                                job.scratch.path() / "live.json"});
-    job.child.emplace(words, job.scratch.path() / "log");
+    job.child.emplace(words, ChildProcessOptions::logged_to(job.scratch.path() / "log"));
     jobs_.splice(jobs_.end(), fresh);
     return {{"name", name}, {"command", job.command}};
 }

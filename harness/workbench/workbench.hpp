@@ -28,7 +28,7 @@ private:
         std::string name;
         std::string command;
         TemporaryFolder scratch;
-        std::optional<Child> child;
+        std::optional<ChildProcess> child;
     };
 
     ScenarioRequest request_from(const Json& body) const;

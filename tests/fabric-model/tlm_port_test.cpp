@@ -50,12 +50,12 @@ private:
 };
 
 void in_own_process(const std::function<void()>& checks) {
-    const auto task = [&](std::size_t) {
+    const auto task = [&] {
         checks();
         std::fflush(stdout);
         return int{testing::Test::HasFailure()};
     };
-    EXPECT_THAT(run_forked(1, task), testing::ElementsAre(0));
+    EXPECT_EQ(ChildProcess{task}.wait(), 0);
 }
 
 Packet probe_between(EndpointPair ends) {

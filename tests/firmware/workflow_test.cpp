@@ -13,7 +13,7 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
-using Verdict = MetricVerdict::Verdict;
+using Change = MetricVerdict::Change;
 
 TEST(NewFirmware, NeverOverwritesAFolder) {
     const Workspace workspace;
@@ -64,16 +64,16 @@ TEST(Verdicts, RaiseAFalseAlarmOnceInTwentyComparisons) {
     };
     int alarms = 0;
     for (int i = 0; i < 1000; ++i) {
-        alarms += int{std::ranges::count(judge(runs(0), runs(0), criteria, 0), Verdict::within_noise,
+        alarms += int{std::ranges::count(judge(runs(0), runs(0), criteria, 0), Change::within_noise,
                                          &MetricVerdict::verdict) != 3};
     }
     EXPECT_NEAR(alarms, 50, 20);
     const std::vector<MetricVerdict> higher = judge(runs(0), runs(5), criteria, 0.01);
-    EXPECT_EQ(std::pair(higher[0].verdict, higher[2].verdict), std::pair(Verdict::worse, Verdict::better));
-    EXPECT_EQ(judge(runs(0), runs(5), criteria, 0.1)[0].verdict, Verdict::within_noise);
+    EXPECT_EQ(std::pair(higher[0].verdict, higher[2].verdict), std::pair(Change::worse, Change::better));
+    EXPECT_EQ(judge(runs(0), runs(5), criteria, 0.1)[0].verdict, Change::within_noise);
     std::vector<Json> unfinished = runs(-50);
     unfinished[3]["a"] = nullptr;
-    EXPECT_EQ(judge(runs(0), unfinished, criteria, 0)[0].verdict, Verdict::worse);
+    EXPECT_EQ(judge(runs(0), unfinished, criteria, 0)[0].verdict, Change::worse);
 }
 
 TEST(TheGate, PassesAHarmlessRewriteAndFailsARegression) {

@@ -51,10 +51,10 @@ TEST(Variations, PlaceAValueWhereTheyFindItAgain) {
 std::vector<Costs> tried(const SearchPlan& plan, const std::function<Costs(const Point&)>& cost) {
     std::vector<Costs> all;
     search(plan, [&](const std::vector<Point>& points) {
-        Verdicts verdicts;
+        BatchCosts verdicts;
         EXPECT_GT(points.size(), plan.batch_size() / 2) << "a generation comes as one batch";
         for (const Point& point : points) verdicts.costs.push_back(all.emplace_back(cost(point)));
-        return all.size() < 200 ? verdicts : Verdicts{};
+        return all.size() < 200 ? verdicts : BatchCosts{};
     });
     return all;
 }
@@ -91,7 +91,7 @@ TEST(Search, SpreadsAlongAKnownFront) {
 
 TEST(Scores, DoNotRewardLeavingTheSlowFlowsUnfinished) {
     const auto trial = [](int finished, double p99) {
-        Trial made{{}, {}};
+        ExperimentRun made{{}, {}};
         made.outcome = RunOutcome::done;
         made.summary = {{"ending", "duration"},
                         {"expect", Json::array()},

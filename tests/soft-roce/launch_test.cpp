@@ -39,7 +39,7 @@ private:
         return values != nullptr && std::ranges::any_of(*values, [](const Json& value) { return value > 0; });
     }
 
-    std::unique_ptr<Child> run_;
+    std::unique_ptr<ChildProcess> run_;
 };
 
 TEST_F(RealLaunch, MpirunStartsFourRanks) {

@@ -20,8 +20,8 @@ void OnSoftRoce::TearDown() {
         must("while read -r link; do tc qdisc del dev $link root; done <shaped");
 }
 
-std::unique_ptr<Child> OnSoftRoce::start(const std::string& words) const {
-    return std::make_unique<Child>([&] {
+std::unique_ptr<ChildProcess> OnSoftRoce::start(const std::string& words) const {
+    return std::make_unique<ChildProcess>([&] {
         fs::current_path(here.path());
         dup2(open("out", O_WRONLY | O_CREAT | O_TRUNC, 0666), STDOUT_FILENO);
         dup2(open("err", O_WRONLY | O_CREAT | O_TRUNC, 0666), STDERR_FILENO);
@@ -43,7 +43,7 @@ std::unique_ptr<Child> OnSoftRoce::start(const std::string& words) const {
     });
 }
 
-Json OnSoftRoce::finish(Child& child, int status) const {
+Json OnSoftRoce::finish(ChildProcess& child, int status) const {
     wait_until([&] { return child.status().has_value(); }, "pcclab to end");
     EXPECT_EQ(*child.status(), status) << here.read("err");
     return Json::parse(here.read("out"));

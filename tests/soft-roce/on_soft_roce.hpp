@@ -20,9 +20,9 @@ protected:
 
     /// pcclab's command line in a fork of this process, since the program takes seconds to load here. What it
     /// prints goes to the files `out` and `err`.
-    std::unique_ptr<Child> start(const std::string& words) const;
+    std::unique_ptr<ChildProcess> start(const std::string& words) const;
     /// Its --json document, once it has ended with `status`.
-    Json finish(Child& child, int status) const;
+    Json finish(ChildProcess& child, int status) const;
     Json json(const std::string& words, int status = 0) const { return finish(*start(words), status); }
     /// Runs `hosts` ranks on verbs, with `job` as the job's keys.
     Json measure(int hosts, const std::string& job, const std::string& options = "", int status = 0) const;

@@ -18,7 +18,7 @@ void wait_until(const std::function<bool()>& condition, const std::string& what)
 
 Background::Background(const Workspace& here, const std::string& command)
     : child_({"bash", "-c", R"(cd "$0"; PCCLAB=$1; exec >&2 )" + command, here.path(), PCCLAB_PROGRAM},
-             ChildOptions::logged_to(folder_.path() / "log")) {}
+             ChildProcessOptions::logged_to(folder_.path() / "log")) {}
 
 std::string Background::output() const {
     return fs::exists(folder_.path() / "log") ? read_file(folder_.path() / "log") : "";
@@ -61,7 +61,7 @@ Reply http(const std::string& method, const std::string& url, const std::string&
 }
 
 std::string prometheus_program(const std::string& name) {
-    const Finished found = run_program({source_path("tools/servers")}, ".");
+    const ProgramOutput found = run_program({source_path("tools/servers")}, ".");
     if (found.status != 0) throw std::runtime_error(found.output);
     return shell_word(std::string{trim(found.output)} + "/usr/bin/" + name);
 }

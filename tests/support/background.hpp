@@ -25,7 +25,7 @@ public:
 
 private:
     TemporaryFolder folder_;
-    Child child_;
+    ChildProcess child_;
 };
 
 struct Reply {

@@ -18,7 +18,7 @@ Workspace::Output Workspace::shell(const std::string& command,
     const TemporaryFolder errors;
     std::vector<std::string> words{"bash", "-c", "exec 2>\"$ERRORS\"; " + command, "bash"};
     words.insert(words.end(), arguments.begin(), arguments.end());
-    const Finished finished =
+    const ProgramOutput finished =
         run_program(words, path(), {"PCCLAB=" PCCLAB_PROGRAM, "ERRORS=" + (errors.path() / "err").string()});
     return {finished.status, finished.output, read_file(errors.path() / "err")};
 }

@@ -42,7 +42,7 @@ std::vector<ListedHost> listed_hosts(const HostOptions& options) {
 /// Its entry of `hosts[]`. If it gives none, the entry has an `error`.
 Json ask_host(const ListedHost& host, std::vector<std::string> arguments) {
     arguments.emplace_back("--json");
-    const Finished finished = run_program(remote_command(host, std::move(arguments)), ".");
+    const ProgramOutput finished = run_program(remote_command(host, std::move(arguments)), ".");
     // ssh, a login script and the command itself may have printed around the document.
     const std::string output = '\n' + finished.output;
     const std::size_t start = output.find("\n{\n");

@@ -93,10 +93,7 @@ int hold_for(const std::vector<std::string>& command, bool json) {
         while (!interrupted()) std::this_thread::sleep_for(50ms);
         return exit_status::done;
     }
-    Child child{[&]() -> int {
-        if (json) dup2(STDERR_FILENO, STDOUT_FILENO);
-        become_program(command);
-    }};
+    ChildProcess child{command, {.output = json ? STDERR_FILENO : STDOUT_FILENO}};
     for (bool has_passed_on = false; !child.status(); std::this_thread::sleep_for(10ms)) {
         if (interrupted() && !std::exchange(has_passed_on, true)) child.interrupt();
     }

@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/topology/topology_search_command.hpp"
-#include "experiment/runner/trial.hpp"
+#include "experiment/runner/experiment_run.hpp"
 #include "experiment/topology-search/score.hpp"
 #include "formats/price_list.hpp"
 #include "formats/topology_export.hpp"

@@ -146,7 +146,8 @@ void BaselineComparison::add_cases(const std::string& file, const SuiteCase* sui
     }
 }
 
-void BaselineComparison::Problems::add(const std::string& label, const Trial& run, const std::string& seed) {
+void BaselineComparison::Problems::add(const std::string& label, const ExperimentRun& run,
+                                       const std::string& seed) {
     const auto is_warning = [](const Json& finding) {
         return finding.value("kind", "").starts_with("firmware-");
     };
@@ -165,7 +166,7 @@ void BaselineComparison::Problems::add(const std::string& label, const Trial& ru
 std::optional<BaselineComparison::Summaries> BaselineComparison::run_case(const Case& one,
                                                                           Experiment& experiment,
                                                                           Problems& problems) const {
-    std::vector<Trial> runs;
+    std::vector<ExperimentRun> runs;
     for (std::size_t seed = 0; seed < request_.seeds && !interrupted(); ++seed) {
         ScenarioRequest request = one.request;
         request.seed = seed_after(one.first_seed, seed);

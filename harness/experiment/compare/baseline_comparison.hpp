@@ -65,7 +65,7 @@ private:
 
     /// The first run of each firmware that did not complete, and the first that only drew a warning.
     struct Problems {
-        void add(const std::string& label, const Trial& run, const std::string& seed);
+        void add(const std::string& label, const ExperimentRun& run, const std::string& seed);
 
         std::set<std::pair<std::string, bool>> seen;
         std::vector<StoredRun> runs;

@@ -68,7 +68,7 @@ Conclusion judge_prediction(const Prediction& prediction, double most_error) {
 
 std::optional<SideBySide> compare_firmware(const FirmwareScenarios& candidates, Experiment& experiment,
                                            const fs::path& out) {
-    std::vector<Trial> runs;
+    std::vector<ExperimentRun> runs;
     for (const Scenario& scenario : candidates.scenarios)
         runs.push_back(experiment.prepare(scenario, ResultDetail::whole, runs.size()));
     const bool is_complete = experiment.run_all(runs);

@@ -53,8 +53,8 @@ FirmwareScenarios SuiteComparison::load(const SuiteCase& suite_case, const std::
 }
 
 /// Returns the runs seed by seed, and within a seed in the order of `first_seed_`.
-std::vector<Trial> SuiteComparison::prepare(const Experiment& experiment) const {
-    std::vector<Trial> runs;
+std::vector<ExperimentRun> SuiteComparison::prepare(const Experiment& experiment) const {
+    std::vector<ExperimentRun> runs;
     // Only the first seed's runs are plotted, so only they are kept whole.
     for (const Scenario& scenario : first_seed_)
         runs.push_back(experiment.prepare(scenario, ResultDetail::whole, runs.size()));
@@ -70,7 +70,7 @@ std::vector<Trial> SuiteComparison::prepare(const Experiment& experiment) const 
 }
 
 std::optional<SuiteResult> SuiteComparison::run(Experiment& experiment, const fs::path& out) const {
-    std::vector<Trial> runs = prepare(experiment);
+    std::vector<ExperimentRun> runs = prepare(experiment);
     if (!experiment.run_all(runs)) return std::nullopt;
 
     StagedFolder folder{out, "suite"};

@@ -28,7 +28,7 @@ public:
 
 private:
     FirmwareScenarios load(const SuiteCase& suite_case, const std::string& seed) const;
-    std::vector<Trial> prepare(const Experiment& experiment) const;
+    std::vector<ExperimentRun> prepare(const Experiment& experiment) const;
 
     ScenarioRequest base_;
     std::vector<std::string> firmware_;

@@ -16,13 +16,13 @@
 namespace pcclab {
 namespace {
 
-using Verdict = MetricVerdict::Verdict;
+using Change = MetricVerdict::Change;
 
-constexpr auto verdict_names = std::to_array<Named<Verdict>>({
-    {Verdict::within_noise, "within noise"},
-    {Verdict::better, "better"},
-    {Verdict::worse, "worse"},
-    {Verdict::undecided, "no verdict"},
+constexpr auto verdict_names = std::to_array<Named<Change>>({
+    {Change::within_noise, "within noise"},
+    {Change::better, "better"},
+    {Change::worse, "worse"},
+    {Change::undecided, "no verdict"},
 });
 
 std::optional<double> mean_of(const std::vector<double>& values) {
@@ -42,11 +42,11 @@ struct PairedSamples {
 
 MetricVerdict judge_one(const PairedSamples& sample, double tolerance, double confidence) {
     const Criterion& criterion = *sample.criterion;
-    MetricVerdict result{criterion.metric, Verdict::within_noise, mean_of(sample.baseline),
+    MetricVerdict result{criterion.metric, Change::within_noise, mean_of(sample.baseline),
                          mean_of(sample.candidate)};
     // A job that did not finish has no time, and averaging over the rest would flatter it.
     if (sample.baseline.size() != sample.candidate.size()) {
-        result.verdict = sample.candidate.size() < sample.baseline.size() ? Verdict::worse : Verdict::better;
+        result.verdict = sample.candidate.size() < sample.baseline.size() ? Change::worse : Change::better;
         return result;
     }
     const std::size_t count = sample.differences.size();
@@ -59,12 +59,12 @@ MetricVerdict judge_one(const PairedSamples& sample, double tolerance, double co
     result.interval = {mean - half_width, mean + half_width};
     if (std::abs(mean) - half_width >
         std::max(tolerance * std::abs(*result.baseline), criterion.negligible)) {
-        result.verdict = (mean > 0) == criterion.higher_is_better ? Verdict::better : Verdict::worse;
+        result.verdict = (mean > 0) == criterion.higher_is_better ? Change::better : Change::worse;
     }
     const bool differs = mean != 0 || squares != 0;
-    if (sample.is_cut_off && differs && result.verdict != Verdict::worse) result.verdict = Verdict::undecided;
+    if (sample.is_cut_off && differs && result.verdict != Change::worse) result.verdict = Change::undecided;
     // One run that faults or stalls is no noise.
-    if (criterion.metric == "completed" && mean < 0) result.verdict = Verdict::worse;
+    if (criterion.metric == "completed" && mean < 0) result.verdict = Change::worse;
     return result;
 }
 

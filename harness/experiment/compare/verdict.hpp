@@ -29,13 +29,13 @@ struct Criterion {
 struct MetricVerdict {
     /// `undecided` is a completion time that cannot be called better or the same, since the candidate's runs
     /// cut flows off.
-    enum class Verdict : std::uint8_t { within_noise, better, worse, undecided };
+    enum class Change : std::uint8_t { within_noise, better, worse, undecided };
 
     std::string verdict_text() const;
-    bool is_decided() const { return verdict == Verdict::better || verdict == Verdict::worse; }
+    bool is_decided() const { return verdict == Change::better || verdict == Change::worse; }
 
     std::string metric;
-    Verdict verdict = Verdict::within_noise;
+    Change verdict = Change::within_noise;
     /// These are means over the seeds that gave the figure, and are empty if none did.
     std::optional<double> baseline;
     std::optional<double> candidate;

@@ -17,7 +17,7 @@
 namespace pcclab {
 namespace {
 
-using Verdict = MetricVerdict::Verdict;
+using Change = MetricVerdict::Change;
 
 /// Returns a table's row. The change and its interval are in percent, unless the baseline is 0.
 std::vector<std::string> cells_of(const MetricVerdict& figure) {
@@ -42,17 +42,17 @@ std::string CandidateVerdicts::name() const {
 }
 
 bool CandidateVerdicts::fails(std::size_t i) const {
-    return verdicts[i].verdict == Verdict::worse && (setting.empty() || reversed[i]);
+    return verdicts[i].verdict == Change::worse && (setting.empty() || reversed[i]);
 }
 
 TableReport VerdictReport::tables() const {
     TableReport report{fmt::format("Against {}, on {}", baseline, counted(seeds, "seed"))};
     Table robustness{{{"scenario", "setting", "candidate", "better", "worse", "reversed"}}};
-    std::map<Verdict, std::size_t> counts;
+    std::map<Change, std::size_t> counts;
     std::set<decltype(Table::rows)> shown;
     for (const CandidateVerdicts& comparison : comparisons) {
         Table table{{{"", "verdict", baseline, comparison.candidate, "change", "95% interval"}}};
-        std::map<Verdict, std::size_t> own_counts;
+        std::map<Change, std::size_t> own_counts;
         std::vector<std::string> reversed;
         for (std::size_t i = 0; i < comparison.verdicts.size(); ++i) {
             const MetricVerdict& figure = comparison.verdicts[i];
@@ -74,8 +74,8 @@ TableReport VerdictReport::tables() const {
             }
         } else {
             robustness.rows.push_back({comparison.scenario, comparison.setting, comparison.candidate,
-                                       std::to_string(own_counts[Verdict::better]),
-                                       std::to_string(own_counts[Verdict::worse]), join(reversed, ", ")});
+                                       std::to_string(own_counts[Change::better]),
+                                       std::to_string(own_counts[Change::worse]), join(reversed, ", ")});
         }
     }
     if (robust) {
@@ -84,13 +84,13 @@ TableReport VerdictReport::tables() const {
     }
     std::ranges::copy(warnings(), std::back_inserter(report.remarks));
     report.remarks.push_back(
-        counts[Verdict::better] + counts[Verdict::worse] + counts[Verdict::undecided] == 0
+        counts[Change::better] + counts[Change::worse] + counts[Change::undecided] == 0
             ? "No difference: every figure is within noise."
-            : fmt::format("{} better, {} worse, {} within noise{}.", counts[Verdict::better],
-                          counts[Verdict::worse], counts[Verdict::within_noise],
-                          counts[Verdict::undecided] == 0
+            : fmt::format("{} better, {} worse, {} within noise{}.", counts[Change::better],
+                          counts[Change::worse], counts[Change::within_noise],
+                          counts[Change::undecided] == 0
                               ? ""
-                              : fmt::format(", {} with no verdict", counts[Verdict::undecided])));
+                              : fmt::format(", {} with no verdict", counts[Change::undecided])));
     return report;
 }
 
@@ -102,7 +102,7 @@ std::vector<std::string> VerdictReport::warnings() const {
             texts.push_back(comparison.name() + ": " + remark);
         std::vector<std::string> undecided;
         for (const MetricVerdict& figure : comparison.verdicts) {
-            if (figure.verdict == Verdict::undecided) undecided.push_back(figure.metric);
+            if (figure.verdict == Change::undecided) undecided.push_back(figure.metric);
         }
         if (undecided.empty()) continue;
         texts.push_back(

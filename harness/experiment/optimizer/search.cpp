@@ -43,7 +43,7 @@ struct CubeProblem {
 
 class CubeSearch {
 public:
-    CubeSearch(const SearchPlan& plan, const std::function<Verdicts(const std::vector<Point>&)>& evaluate)
+    CubeSearch(const SearchPlan& plan, const std::function<BatchCosts(const std::vector<Point>&)>& evaluate)
         : plan_(plan), evaluate_(evaluate) {}
 
     void run() {
@@ -76,7 +76,7 @@ private:
 
     /// Has the points evaluated. Returns false if the search has settled or ended.
     bool learn(const std::vector<Point>& points) {
-        const Verdicts batch = evaluate_(points);
+        const BatchCosts batch = evaluate_(points);
         for (std::size_t i = 0; i < batch.costs.size(); ++i) cache_.known[points[i]] = batch.costs[i];
         stale_batches_ = batch.any_new ? 0 : stale_batches_ + 1;
         ended_ = batch.costs.empty() || stale_batches_ == most_stale_batches;
@@ -131,7 +131,7 @@ private:
     }
 
     const SearchPlan& plan_;
-    const std::function<Verdicts(const std::vector<Point>&)>& evaluate_;
+    const std::function<BatchCosts(const std::vector<Point>&)>& evaluate_;
     Random random_{plan_.seed, Stream::jobs, 0};
     CostCache cache_;
     int stale_batches_ = 0;
@@ -148,7 +148,7 @@ std::size_t SearchPlan::batch_size() const {
     return std::max<std::size_t>(6, batch == 0 ? usual : batch);
 }
 
-void search(const SearchPlan& plan, const std::function<Verdicts(const std::vector<Point>&)>& evaluate) {
+void search(const SearchPlan& plan, const std::function<BatchCosts(const std::vector<Point>&)>& evaluate) {
     assert((plan.method != Method::cmaes || plan.objectives == 1) && "CMA-ES takes one objective");
     assert((plan.method != Method::nsga2 || plan.objectives > 1) && "NSGA-II takes several objectives");
     CubeSearch{plan, evaluate}.run();

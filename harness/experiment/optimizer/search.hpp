@@ -39,7 +39,7 @@ inline constexpr auto search_methods = std::to_array<Named<SearchPlan::Method>>(
 });
 
 /// What the caller found out about a batch of points.
-struct Verdicts {
+struct BatchCosts {
     /// The costs of each point. An empty list ends the search.
     std::vector<Costs> costs;
     /// Some point stood for something that had not been tried. If not, the search has settled, and starts
@@ -49,7 +49,7 @@ struct Verdicts {
 
 /// Calls `evaluate` until that ends it, or nothing new is found any more. The same plan and costs give the
 /// same points.
-void search(const SearchPlan& plan, const std::function<Verdicts(const std::vector<Point>&)>& evaluate);
+void search(const SearchPlan& plan, const std::function<BatchCosts(const std::vector<Point>&)>& evaluate);
 
 /// Whether `one` is better in some objective, and no worse in any.
 bool dominates(const Costs& one, const Costs& other);

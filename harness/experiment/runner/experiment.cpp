@@ -46,7 +46,7 @@ Experiment::Experiment(ExperimentFolder folder, std::unique_ptr<Launcher> launch
     remove_leftovers();
 }
 
-void Experiment::prepare(Trial& run) const {
+void Experiment::prepare(ExperimentRun& run) const {
     std::optional<Scenario> scenario;
     try {
         check_expectations(scenario.emplace(load_scenario(run.request)));
@@ -60,15 +60,15 @@ void Experiment::prepare(Trial& run) const {
     if (run.outcome == RunOutcome::not_run) look_up_or_copy(run, *scenario, 0);
 }
 
-Trial Experiment::prepare(const Scenario& scenario, ResultDetail detail, std::size_t repeat) const {
-    Trial run{{.threads = static_cast<int>(scenario.threads)}, {}};
+ExperimentRun Experiment::prepare(const Scenario& scenario, ResultDetail detail, std::size_t repeat) const {
+    ExperimentRun run{{.threads = static_cast<int>(scenario.threads)}, {}};
     run.detail = detail;
     look_up_or_copy(run, scenario, repeat);
     if (!run.reused && launcher_->is_local()) runs_that_fit(scenario, available_memory());
     return run;
 }
 
-void Experiment::look_up_or_copy(Trial& run, const Scenario& scenario, std::size_t repeat) const {
+void Experiment::look_up_or_copy(ExperimentRun& run, const Scenario& scenario, std::size_t repeat) const {
     constexpr std::size_t id_digits = 20;
     const bool runs_alone = scenario.backend == Backend::verbs;
     const std::string toml = to_toml(scenario.resolved);
@@ -99,7 +99,7 @@ void Experiment::look_up_or_copy(Trial& run, const Scenario& scenario, std::size
 
 /// Returns false if the folder has no finished result for the run. A fault or a stall counts as finished,
 /// since it would only happen again.
-bool Experiment::read_result(Trial& run) const {
+bool Experiment::read_result(ExperimentRun& run) const {
     const fs::path file = result_of(run).summary();
     if (!fs::exists(file)) return false;
     Json summary = Json::parse(read_file(file), nullptr, false);
@@ -120,11 +120,11 @@ bool Experiment::read_result(Trial& run) const {
     return true;
 }
 
-void Experiment::run(std::span<Trial> runs) {
+void Experiment::run(std::span<ExperimentRun> runs) {
     // Each group of runs with the same id becomes one task.
-    std::vector<std::vector<Trial*>> groups;
+    std::vector<std::vector<ExperimentRun*>> groups;
     std::map<std::string, std::size_t> group_of;
-    for (Trial& run : runs) {
+    for (ExperimentRun& run : runs) {
         if (run.outcome != RunOutcome::not_run) {
             count(run);
         } else if (!run.id.empty()) {
@@ -137,15 +137,15 @@ void Experiment::run(std::span<Trial> runs) {
 
     std::size_t most_at_once = groups.size();
     std::vector<double> weights;
-    for (const std::vector<Trial*>& alike : groups) {
+    for (const std::vector<ExperimentRun*>& alike : groups) {
         most_at_once = std::min(most_at_once, alike[0]->most_at_once);
         weights.push_back(alike[0]->weight);
     }
     batch_.emplace(std::move(weights));
     made_before_batch_ = counts_.made;
-    std::vector<Task> tasks;
+    std::vector<LaunchTask> tasks;
     const std::size_t most_threads = launcher_->threads_for_each(most_at_once);
-    for (const std::vector<Trial*>& alike : groups)
+    for (const std::vector<ExperimentRun*>& alike : groups)
         tasks.push_back(task_for(*alike[0], tasks.size(), most_threads));
     launch(tasks, most_at_once, [&](std::size_t task, const std::string& failure) {
         batch_->set(task, 1);
@@ -156,16 +156,16 @@ void Experiment::run(std::span<Trial> runs) {
     batch_.reset();
 }
 
-bool Experiment::run_all(std::span<Trial> runs) {
+bool Experiment::run_all(std::span<ExperimentRun> runs) {
     run(runs);
     if (interrupted()) return false;
-    const auto lost = std::ranges::find(runs, RunOutcome::lost, &Trial::outcome);
+    const auto lost = std::ranges::find(runs, RunOutcome::lost, &ExperimentRun::outcome);
     if (lost == runs.end()) return true;
     throw InputError({lost->scenario_name}, "a run failed: " + lost->error,
                      "if that gives no reason, the system may have run out of memory");
 }
 
-Task Experiment::task_for(const Trial& run, std::size_t index, std::size_t most_threads) const {
+LaunchTask Experiment::task_for(const ExperimentRun& run, std::size_t index, std::size_t most_threads) const {
     const WorkerOrder order{pending(run.id) / "scenario.toml", result_of(run), run.request.threads,
                             most_threads};
     const auto in_fork = [this, order, index] {
@@ -181,8 +181,8 @@ Task Experiment::task_for(const Trial& run, std::size_t index, std::size_t most_
     return {order.command(), pending(run.id) / "log", in_fork};
 }
 
-void Experiment::take_result(std::span<Trial* const> alike, const std::string& failure) {
-    for (Trial* run : alike) {
+void Experiment::take_result(std::span<ExperimentRun* const> alike, const std::string& failure) {
+    for (ExperimentRun* run : alike) {
         if (read_result(*run)) {
             has_results_ = true;
         } else if (!interrupted()) {
@@ -194,18 +194,18 @@ void Experiment::take_result(std::span<Trial* const> alike, const std::string& f
     }
 }
 
-void Experiment::count(const Trial& run) {
+void Experiment::count(const ExperimentRun& run) {
     ++(run.reused ? counts_.reused : counts_.made);
     counts_.failed += std::size_t{!run.completed()};
     if (!run.reused) counts_.cpu_s += number_at(run.summary, "host.cpu_s").value_or(0);
     listener_.ended(run);
 }
 
-void Experiment::run_tasks(std::span<const Task> tasks, bool alone, const TaskEnded& ended) {
+void Experiment::run_tasks(std::span<const LaunchTask> tasks, bool alone, const TaskEnded& ended) {
     if (!tasks.empty()) launch(tasks, alone ? 1 : tasks.size(), ended);
 }
 
-void Experiment::launch(std::span<const Task> tasks, std::size_t most_at_once, const TaskEnded& ended) {
+void Experiment::launch(std::span<const LaunchTask> tasks, std::size_t most_at_once, const TaskEnded& ended) {
     assert(most_at_once > 0 && "some task can run");
     const auto explain = [&](std::size_t task, const std::string& how) {
         const std::string log = read_log(tasks[task].log);

@@ -16,8 +16,8 @@
 
 #include "experiment/runner/batch_progress.hpp"
 #include "experiment/runner/experiment_folder.hpp"
+#include "experiment/runner/experiment_run.hpp"
 #include "experiment/runner/launcher.hpp"
-#include "experiment/runner/trial.hpp"
 
 namespace pcclab {
 
@@ -41,7 +41,7 @@ class Experiment {
 public:
     struct Listener {
         /// Is called when a run has its outcome, whether it was made or reused.
-        std::function<void(const Trial&)> ended = [](const Trial&) {};
+        std::function<void(const ExperimentRun&)> ended = [](const ExperimentRun&) {};
         /// Is called often while runs are under way.
         std::function<void()> waiting = [] {};
         /// Is given text for the user, such as the warnings that a worker printed.
@@ -52,19 +52,19 @@ public:
                Listener listener);
 
     /// Loads the run's scenario and gives the run its id. If that fails, the run's outcome says why.
-    void prepare(Trial& run) const;
+    void prepare(ExperimentRun& run) const;
     /// Prepares a run of a scenario that has been loaded. Runs that are alike are made once, except that on
     /// real NICs each `repeat` is measured apart. Throws InputError if the run would not fit in memory.
-    Trial prepare(const Scenario& scenario, ResultDetail detail, std::size_t repeat = 0) const;
+    ExperimentRun prepare(const Scenario& scenario, ResultDetail detail, std::size_t repeat = 0) const;
 
     /// Gives prepared runs their outcomes. After an interrupt, some keep the outcome `not_run`.
-    void run(std::span<Trial> runs);
+    void run(std::span<ExperimentRun> runs);
     /// Does the same for a caller that needs every result. Returns false if an interrupt came first, and
     /// throws InputError if a worker left no result.
-    bool run_all(std::span<Trial> runs);
+    bool run_all(std::span<ExperimentRun> runs);
     /// Runs other commands on the same launcher, side by side or each `alone`. `ended` is also given what to
     /// tell the user if the task turns out to have left nothing.
-    void run_tasks(std::span<const Task> tasks, bool alone,
+    void run_tasks(std::span<const LaunchTask> tasks, bool alone,
                    const std::function<void(std::size_t task, const std::string& failure)>& ended);
 
     const RunCounts& counts() const { return counts_; }
@@ -73,7 +73,7 @@ public:
 
     const fs::path& folder() const { return folder_.path(); }
     bool is_resumed() const { return folder_.is_resumed(); }
-    ResultFiles result_of(const Trial& run) const { return {folder() / "runs" / run.id, run.detail}; }
+    ResultFiles result_of(const ExperimentRun& run) const { return {folder() / "runs" / run.id, run.detail}; }
     /// Replaces a file of the folder in one step.
     void write(const fs::path& name, std::string_view content) const;
 
@@ -88,12 +88,12 @@ private:
     using TaskEnded = std::function<void(std::size_t task, const std::string& failure)>;
 
     fs::path pending(const fs::path& name = {}) const { return folder() / ".pending" / name; }
-    void look_up_or_copy(Trial& run, const Scenario& scenario, std::size_t repeat) const;
-    bool read_result(Trial& run) const;
-    Task task_for(const Trial& run, std::size_t index, std::size_t most_threads) const;
-    void take_result(std::span<Trial* const> alike, const std::string& failure);
-    void count(const Trial& run);
-    void launch(std::span<const Task> tasks, std::size_t most_at_once, const TaskEnded& ended);
+    void look_up_or_copy(ExperimentRun& run, const Scenario& scenario, std::size_t repeat) const;
+    bool read_result(ExperimentRun& run) const;
+    LaunchTask task_for(const ExperimentRun& run, std::size_t index, std::size_t most_threads) const;
+    void take_result(std::span<ExperimentRun* const> alike, const std::string& failure);
+    void count(const ExperimentRun& run);
+    void launch(std::span<const LaunchTask> tasks, std::size_t most_at_once, const TaskEnded& ended);
     void remove_leftovers() const;
 
     ExperimentFolder folder_;

@@ -9,7 +9,7 @@ ExperimentMetrics::ExperimentMetrics(std::string name, std::vector<std::string> 
     figures_.resize(std::min(figures_.size(), most_series_of_a_metric));
 }
 
-void ExperimentMetrics::add(const Trial& run) {
+void ExperimentMetrics::add(const ExperimentRun& run) {
     if (!run.completed()) return;
     for (const std::string& figure : figures_) latest_[figure] = number_at(run.summary, figure).value_or(NAN);
 }

@@ -14,7 +14,7 @@ public:
     ExperimentMetrics(std::string name, std::vector<std::string> figures);
 
     /// Takes the figures of a run that has ended, if it completed.
-    void add(const Trial& run);
+    void add(const ExperimentRun& run);
     /// Sets the metrics that only this kind of experiment has.
     void set_extra(std::vector<PrometheusMetric> metrics) { extra_ = std::move(metrics); }
     std::vector<PrometheusMetric> current(const RunCounts& counts) const;

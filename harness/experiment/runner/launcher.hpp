@@ -13,7 +13,7 @@
 namespace pcclab {
 
 /// A command to run. Its paths are absolute, since it may run on another machine.
-struct Task {
+struct LaunchTask {
     std::vector<std::string> arguments;
     /// The file that gets the command's standard error.
     fs::path log;
@@ -42,7 +42,8 @@ public:
                            const std::function<void(const std::string&)>& /*say*/) {}
     /// Runs the tasks, no more than `most_at_once` together, and returns when all have ended. After an
     /// interrupt it starts no more, and tells those that have started to end.
-    virtual void run(std::span<const Task> tasks, std::size_t most_at_once, const Listener& listener) = 0;
+    virtual void run(std::span<const LaunchTask> tasks, std::size_t most_at_once,
+                     const Listener& listener) = 0;
 };
 
 /// The user's choice of launcher, as --on, --jobs and --sbatch give it.

@@ -8,12 +8,12 @@
 namespace pcclab {
 namespace {
 
-std::unique_ptr<Child> start(const Task& task) {
-    ChildOptions options = ChildOptions::logged_to(task.log);
+std::unique_ptr<ChildProcess> start(const LaunchTask& task) {
+    ChildProcessOptions options = ChildProcessOptions::logged_to(task.log);
     // A child must not hold the folder's lock or the metrics server's socket.
     options.kept_files.emplace();
-    return task.in_fork ? std::make_unique<Child>(task.in_fork, options)
-                        : std::make_unique<Child>(task.arguments, options);
+    return task.in_fork ? std::make_unique<ChildProcess>(task.in_fork, options)
+                        : std::make_unique<ChildProcess>(task.arguments, options);
 }
 
 class LocalLauncher final : public Launcher {
@@ -28,9 +28,9 @@ public:
         return jobs_ != 0 ? 1 : std::max<std::size_t>(1, usable_cores() / tasks);
     }
 
-    void run(std::span<const Task> tasks, std::size_t most_at_once, const Listener& listener) override {
+    void run(std::span<const LaunchTask> tasks, std::size_t most_at_once, const Listener& listener) override {
         const std::size_t at_once = std::min(most_at_once, jobs_ != 0 ? jobs_ : usable_cores());
-        std::map<std::size_t, std::unique_ptr<Child>> running;
+        std::map<std::size_t, std::unique_ptr<ChildProcess>> running;
         std::size_t next = 0;
         do {
             std::vector<std::pair<std::size_t, int>> ended;

@@ -26,7 +26,7 @@ constexpr auto queue_poll_period = 5s;
 constexpr auto file_poll_period = 100ms;
 
 std::string run_slurm_command(const std::vector<std::string>& command) {
-    const Finished finished = run_program(command, ".");
+    const ProgramOutput finished = run_program(command, ".");
     if (finished.status == 0) return finished.output;
     throw InputError({"--on slurm"},
                      fmt::format("{} failed: {}", command[0], printable(trim(finished.output))),
@@ -46,11 +46,11 @@ std::size_t array_limit() {
                      "ask for MaxArraySize to be raised");
 }
 
-fs::path status_file(const Task& task) {
+fs::path status_file(const LaunchTask& task) {
     return task.log.string() + ".status";
 }
 
-std::string batch_script(std::span<const Task> tasks) {
+std::string batch_script(std::span<const LaunchTask> tasks) {
     std::string script = "#!/bin/sh\ncase $SLURM_ARRAY_TASK_ID in\n";
     for (std::size_t i = 0; i < tasks.size(); ++i) {
         script += fmt::format("{}) {} >/dev/null 2>{}; echo $? >{} ;;\n", i, shell_line(tasks[i].arguments),
@@ -79,7 +79,7 @@ public:
         }
     }
 
-    void run(std::span<const Task> tasks, std::size_t most_at_once, const Listener& listener) override {
+    void run(std::span<const LaunchTask> tasks, std::size_t most_at_once, const Listener& listener) override {
         for (std::size_t first = 0; first < tasks.size() && !interrupted(); first += array_limit_) {
             const auto array = tasks.subspan(first, std::min(array_limit_, tasks.size() - first));
             submit(array, jobs_ != 0 ? std::min(jobs_, most_at_once) : most_at_once);
@@ -107,9 +107,9 @@ private:
         run_slurm_command(command);
     }
 
-    void submit(std::span<const Task> tasks, std::size_t at_once) const {
+    void submit(std::span<const LaunchTask> tasks, std::size_t at_once) const {
         const TemporaryFolder folder;
-        for (const Task& task : tasks) fs::remove(status_file(task));
+        for (const LaunchTask& task : tasks) fs::remove(status_file(task));
         write_file(folder.path() / "array.sh", batch_script(tasks));
         sbatch({"--job-name=" + name_,
                 fmt::format("--array=0-{}{}", tasks.size() - 1,
@@ -119,12 +119,12 @@ private:
 
     /// A controller that does not answer counts as having jobs, since they go on while it restarts.
     bool has_jobs() const {
-        const Finished queue =
+        const ProgramOutput queue =
             run_program({"squeue", "--noheader", "--all", "--format=%i", "--name=" + name_, user()}, ".");
         return queue.status != 0 || !trim(queue.output).empty();
     }
 
-    void watch(std::span<const Task> tasks, const Listener& listener) const {
+    void watch(std::span<const LaunchTask> tasks, const Listener& listener) const {
         std::set<std::size_t> active;
         for (std::size_t task = 0; task < tasks.size(); ++task) active.insert(task);
         // A network file system shows a file late, so a task is lost only when the queue has been empty

@@ -72,7 +72,7 @@ std::vector<Grid::Axis> axes_of(const GridPlan& plan, ScenarioRequest& base) {
     return axes;
 }
 
-std::vector<Trial> combinations(const ScenarioRequest& base, std::span<const Grid::Axis> axes) {
+std::vector<ExperimentRun> combinations(const ScenarioRequest& base, std::span<const Grid::Axis> axes) {
     double count = 1;
     for (const Grid::Axis& axis : axes) count *= static_cast<double>(axis.values.size());
     if (count > most_experiment_runs) {
@@ -80,7 +80,7 @@ std::vector<Trial> combinations(const ScenarioRequest& base, std::span<const Gri
             {}, fmt::format("this grid has {:.0f} runs, and the limit is {}", count, most_experiment_runs),
             "vary less, or let `pcclab tune` search it");
     }
-    std::vector<Trial> runs;
+    std::vector<ExperimentRun> runs;
     for (std::size_t index = 0; index < static_cast<std::size_t>(count); ++index) {
         Settings set(axes.size());
         for (std::size_t axis = axes.size(), rest = index; axis-- > 0; rest /= axes[axis].values.size()) {
@@ -92,13 +92,13 @@ std::vector<Trial> combinations(const ScenarioRequest& base, std::span<const Gri
 }
 
 /// Loads runs until each value has been seen to work, and hands each scenario to `look`.
-void prove_values(std::span<const Trial> runs, const std::function<void(Scenario)>& look) {
+void prove_values(std::span<const ExperimentRun> runs, const std::function<void(Scenario)>& look) {
     using Pair = std::pair<std::string, std::string>;
     std::set<Pair> proven;
     std::map<Pair, std::exception_ptr> refusals;
     std::exception_ptr fault;
     bool any_loaded = false;
-    for (const Trial& run : runs) {
+    for (const ExperimentRun& run : runs) {
         if (std::ranges::all_of(run.set, [&](const Setting& one) {
                 return proven.contains({one.key, one.value});
             }))
@@ -164,7 +164,7 @@ Grid::Grid(const GridPlan& plan) {
 }
 
 void Grid::run(Experiment& experiment) {
-    for (Trial& run : runs) {
+    for (ExperimentRun& run : runs) {
         if (!interrupted()) experiment.prepare(run);
     }
     experiment.run(runs);

@@ -33,7 +33,7 @@ struct Grid {
     /// The firmware's axis comes first, and the seed's last.
     std::vector<Axis> axes;
     /// The last axis changes fastest.
-    std::vector<Trial> runs;
+    std::vector<ExperimentRun> runs;
     /// A loaded scenario for each firmware. There is at least one.
     std::vector<Scenario> samples;
 };

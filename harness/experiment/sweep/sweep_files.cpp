@@ -63,7 +63,7 @@ Json sweep_document(const Grid& grid, std::vector<std::string> metrics) {
         axes.push_back({{"key", axis.key}, {"values", values}});
     }
     Json runs = Json::array();
-    for (const Trial& run : grid.runs) runs.push_back(run.to_json());
+    for (const ExperimentRun& run : grid.runs) runs.push_back(run.to_json());
     for (const std::string& metric : wanted_metrics(grid, {})) {
         const auto has_it = [&](const Json& run) { return figure_of(run, metric).has_value(); };
         if (std::ranges::count(metrics, metric) == 0 && std::any_of(runs.begin(), runs.end(), has_it))
@@ -129,7 +129,7 @@ Conclusion conclude_sweep(const Grid& grid) {
     constexpr std::size_t most_said = 10;
     Conclusion conclusion;
     std::size_t failures = 0;
-    for (const Trial& run : grid.runs) {
+    for (const ExperimentRun& run : grid.runs) {
         conclusion.status = std::max(conclusion.status, exit_status_of(run.outcome));
         if (!run.error.empty() && ++failures <= most_said)
             conclusion.add("failed", settings_text(settings_json(run.set)) + ": " + run.error);

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "experiment/runner/trial.hpp"
+#include "experiment/runner/experiment_run.hpp"
 
 namespace pcclab {
 

@@ -131,7 +131,7 @@ private:
         return entry->second = same->second;
     }
 
-    Verdicts judge(const std::vector<Point>& points) {
+    BatchCosts judge(const std::vector<Point>& points) {
         if (share_done() >= 1 || interrupted()) return {};
         const std::size_t before = found_.designs.size();
         std::vector<std::variant<std::size_t, double>> admitted;
@@ -142,7 +142,7 @@ private:
                   fmt::format("{}, {} on the front", counted(found_.designs.size() - known_, "design"),
                               found_.front.size()));
 
-        Verdicts verdicts{.any_new = found_.designs.size() != before};
+        BatchCosts verdicts{.any_new = found_.designs.size() != before};
         for (const auto& one : admitted) {
             const Design* design = one.index() == 0 ? &found_.designs[std::get<0>(one)] : nullptr;
             const bool has_costs = design != nullptr && design->is_scored();
@@ -167,7 +167,7 @@ private:
 
     void score_from(std::size_t first) {
         const fs::path pending = experiment_.folder() / ".pending";
-        std::vector<Task> tasks;
+        std::vector<LaunchTask> tasks;
         std::vector<fs::path> outputs;
         std::size_t dealt = 0;
         for (const Design& design : std::span{found_.designs}.subspan(first)) {
@@ -238,14 +238,14 @@ private:
         std::vector<std::size_t> indexes(known_);
         std::iota(indexes.begin(), indexes.end(), 0);
         std::ranges::copy(choose_finalists(), std::back_inserter(indexes));
-        std::vector<Trial> trials;
+        std::vector<ExperimentRun> trials;
         for (const std::size_t index : indexes) {
             const Design& design = found_.designs[index];
             const std::string gpu = plan_.space.gpu.empty() ? "h100" : plan_.space.gpu;
             experiment_.write(
                 fs::path{"designs"} / (design.name + ".simai.txt"),
                 simai_topology_text(load_design(design.toml, design.name).topology(), gpu, {design.name}));
-            Trial& trial = trials.emplace_back(plan_.job, Settings{});
+            ExperimentRun& trial = trials.emplace_back(plan_.job, Settings{});
             trial.request.topology = experiment_.folder() / "designs" / (design.name + ".toml");
             if (!interrupted()) experiment_.prepare(trial);
         }

@@ -44,7 +44,7 @@ struct Design {
     /// By design_objectives. Empty if it has no score, or no path for some traffic.
     Costs costs;
     /// The second stage's.
-    std::optional<Trial> trial;
+    std::optional<ExperimentRun> trial;
 };
 
 struct DesignSearchOutcome {

@@ -20,7 +20,8 @@ bool is_a_completion_time(const Objective& objective) {
 
 }  // namespace
 
-Scorer::Scorer(std::vector<Objective> objectives, ScoredScenarios scenarios, std::span<const Trial> start)
+Scorer::Scorer(std::vector<Objective> objectives, ScoredScenarios scenarios,
+               std::span<const ExperimentRun> start)
     : objectives_(std::move(objectives)), scenarios_(scenarios) {
     const std::size_t count = scenarios.count();
     for (std::size_t scenario = 0; scenario < count; ++scenario) {
@@ -42,19 +43,19 @@ Scorer::Scorer(std::vector<Objective> objectives, ScoredScenarios scenarios, std
         start_scores_.push_back(suite_scores_of(start[i], i % count));
 }
 
-std::optional<double> Scorer::value_of(const Trial& run, std::size_t scenario,
+std::optional<double> Scorer::value_of(const ExperimentRun& run, std::size_t scenario,
                                        const Objective& objective) const {
     if (objective.metric != suite_objective) return number_at(run.summary, objective.metric);
     return suite_scores_of(run, scenario).figure;
 }
 
-SuiteScores Scorer::suite_scores_of(const Trial& run, std::size_t scenario) const {
+SuiteScores Scorer::suite_scores_of(const ExperimentRun& run, std::size_t scenario) const {
     return scenario < scenarios_.own
                ? SuiteScores{}
                : SuiteScores::of(scenarios_.suite[scenario - scenarios_.own], run.summary);
 }
 
-void Scorer::hold_to_suite(std::span<const Trial> runs, std::size_t first, Score& score) const {
+void Scorer::hold_to_suite(std::span<const ExperimentRun> runs, std::size_t first, Score& score) const {
     double worst = 0;
     for (std::size_t i = 0; i < scenarios_.suite.size(); ++i) {
         std::vector<SuiteScores> starts;
@@ -80,7 +81,7 @@ void Scorer::hold_to_suite(std::span<const Trial> runs, std::size_t first, Score
     }
 }
 
-double Scorer::violation_of(const Trial& run, const Reference& reference) const {
+double Scorer::violation_of(const ExperimentRun& run, const Reference& reference) const {
     double violation = 0;
     for (const Json& line : run.summary.at("expect")) {
         if (line.at("passed") == true) continue;
@@ -98,7 +99,7 @@ double Scorer::violation_of(const Trial& run, const Reference& reference) const 
     return violation;
 }
 
-Score Scorer::score(std::span<const Trial> runs, std::size_t first) const {
+Score Scorer::score(std::span<const ExperimentRun> runs, std::size_t first) const {
     assert(runs.size() % scenarios_.count() == 0 && "each seed has a run of every scenario");
     Score score{std::vector<double>(objectives_.size())};
     const double count = static_cast<double>(runs.size() * scenarios_.with_objectives()) /

@@ -5,7 +5,7 @@
 
 #include "experiment/compare/suite.hpp"
 #include "experiment/optimizer/search.hpp"
-#include "experiment/runner/trial.hpp"
+#include "experiment/runner/experiment_run.hpp"
 
 namespace pcclab {
 
@@ -47,10 +47,11 @@ class Scorer {
 public:
     /// `start` are the runs of the settings that the scenarios came with. Figures of several scenarios count
     /// as ratios to those, so that a long job does not outweigh a short one.
-    Scorer(std::vector<Objective> objectives, ScoredScenarios scenarios, std::span<const Trial> start);
+    Scorer(std::vector<Objective> objectives, ScoredScenarios scenarios,
+           std::span<const ExperimentRun> start);
 
     /// The suite's cases are held to the start's runs on the same seeds, which begin at its run `first`.
-    Score score(std::span<const Trial> runs, std::size_t first = 0) const;
+    Score score(std::span<const ExperimentRun> runs, std::size_t first = 0) const;
     /// A score within the limits costs less than any outside them, and those cost less than a failure.
     Costs costs(const Score& score) const;
 
@@ -62,11 +63,12 @@ private:
         double flows_finished = 0;
     };
 
-    double violation_of(const Trial& run, const Reference& reference) const;
+    double violation_of(const ExperimentRun& run, const Reference& reference) const;
 
-    std::optional<double> value_of(const Trial& run, std::size_t scenario, const Objective& objective) const;
-    SuiteScores suite_scores_of(const Trial& run, std::size_t scenario) const;
-    void hold_to_suite(std::span<const Trial> runs, std::size_t first, Score& score) const;
+    std::optional<double> value_of(const ExperimentRun& run, std::size_t scenario,
+                                   const Objective& objective) const;
+    SuiteScores suite_scores_of(const ExperimentRun& run, std::size_t scenario) const;
+    void hold_to_suite(std::span<const ExperimentRun> runs, std::size_t first, Score& score) const;
 
     std::vector<Objective> objectives_;
     ScoredScenarios scenarios_;

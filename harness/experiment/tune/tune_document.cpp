@@ -22,7 +22,7 @@ Json candidate_json(const Candidate& candidate) {
               {"values", values_json(candidate.score)},
               {"within_limits", candidate.score.feasible()}};
     const auto failed =
-        std::ranges::find_if(candidate.runs, [](const Trial& run) { return !run.error.empty(); });
+        std::ranges::find_if(candidate.runs, [](const ExperimentRun& run) { return !run.error.empty(); });
     json["error"] = candidate.score.measured() ? Json{} : Json("it lacks a figure");
     if (!candidate.score.suite_failure.empty()) json["error"] = candidate.score.suite_failure;
     if (failed != candidate.runs.end()) json["error"] = failed->error;
@@ -121,7 +121,7 @@ Json suite_json(const TunePlan& plan, const Candidate& start, const Candidate& w
 Table differences_from_others(const TunePlan& plan, std::span<const Candidate> candidates) {
     std::vector<StoredRun> runs;
     for (std::size_t i = 1; i < candidates.size(); ++i) {
-        const Trial& run = candidates[i].runs[0];
+        const ExperimentRun& run = candidates[i].runs[0];
         if (run.summary.is_null()) continue;
         runs.push_back({i == 1 ? "best" : plan.request.other_firmware[i - 2],
                         run.summary,
@@ -132,7 +132,7 @@ Table differences_from_others(const TunePlan& plan, std::span<const Candidate> c
 }
 
 void add_settings_files(Json& json, const TunePlan& plan, const Candidate& winner) {
-    ScenarioRequest request = Trial{plan.whole[0], winner.set}.request;
+    ScenarioRequest request = ExperimentRun{plan.whole[0], winner.set}.request;
     const Scenario tuned = load_scenario(request);
     if (plan.own_scenarios == 0) request.file = std::string{"suite/"} + suite_cases()[0].name;
     std::vector<std::string> keys;
@@ -184,7 +184,7 @@ Json tune_document(const TunePlan& plan, const TuneResult& tuning) {
     for (const Candidate& candidate : tuning.candidates) candidates.push_back(candidate_json(candidate));
     for (const std::vector<Candidate>* stage : {&tuning.candidates, &tuning.finalists}) {
         for (const Candidate& candidate : *stage) {
-            for (const Trial& run : candidate.runs) runs.push_back(run.to_json());
+            for (const ExperimentRun& run : candidate.runs) runs.push_back(run.to_json());
         }
     }
     json["candidates"] = std::move(candidates);

@@ -44,7 +44,7 @@ void check_value(const TunePlan& plan, std::size_t scenario, std::size_t dimensi
         Settings set = others < 0 ? Settings{} : plan.settings_at(Point(plan.space.size(), others));
         set.push_back({plan.space[dimension].key(), value});
         try {
-            load_scenario(Trial{plan.cut[scenario], plan.settings_for(scenario, set)}.request);
+            load_scenario(ExperimentRun{plan.cut[scenario], plan.settings_for(scenario, set)}.request);
             return;
         } catch (const InputError&) {
             if (!refusal) refusal = std::current_exception();
@@ -145,7 +145,7 @@ TunePlan::TunePlan(TuneRequest given) : request(std::move(given)), objectives(ob
         }
         for (const std::string& other : request.other_firmware) {
             searched.shares_parameters = true;
-            load_scenario(Trial{searched, {{"firmware.source", other}}}.request);
+            load_scenario(ExperimentRun{searched, {{"firmware.source", other}}}.request);
             searched.shares_parameters = false;
         }
     };
@@ -228,7 +228,7 @@ Settings TunePlan::settings_for(std::size_t scenario, Settings set) const {
     return set;
 }
 
-Scorer TunePlan::scorer(std::span<const Trial> start) const {
+Scorer TunePlan::scorer(std::span<const ExperimentRun> start) const {
     return {objectives,
             {own_scenarios, request.suite ? suite_cases() : std::span<const SuiteCase>{},
              request.suite_tolerance / 100},

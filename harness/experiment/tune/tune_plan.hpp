@@ -48,7 +48,7 @@ struct TunePlan {
     std::size_t budgeted_runs() const { return std::max<std::size_t>(1, own_scenarios); }
     /// Returns the part of `set` that holds in this scenario. The suite keeps its own fabrics and jobs.
     Settings settings_for(std::size_t scenario, Settings set) const;
-    Scorer scorer(std::span<const Trial> start) const;
+    Scorer scorer(std::span<const ExperimentRun> start) const;
 
     TuneRequest request;
     std::vector<Objective> objectives;

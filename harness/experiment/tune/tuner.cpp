@@ -70,13 +70,13 @@ Candidate Tuner::prepare(const Settings& set, Seeds seeds, JobScope scope) const
 }
 
 void Tuner::run_all(std::vector<Candidate>& candidates) const {
-    std::vector<Trial> runs;
+    std::vector<ExperimentRun> runs;
     for (Candidate& candidate : candidates) std::ranges::move(candidate.runs, std::back_inserter(runs));
     experiment_.run(runs);
     auto next = runs.begin();
     for (Candidate& candidate : candidates) {
         for (std::size_t i = 0; i < candidate.runs.size(); ++i) {
-            Trial& run = candidate.runs[i] = std::move(*next++);
+            ExperimentRun& run = candidate.runs[i] = std::move(*next++);
             const std::string& deadline = deadlines_[i % deadlines_.size()];
             if (!run.completed() || run.summary.at("ending") != "duration" ||
                 std::ranges::count(run.request.settings, "duration=" + deadline) == 0) {
@@ -114,7 +114,7 @@ void Tuner::run_start() {
     }
 }
 
-Verdicts Tuner::evaluate(const std::vector<Point>& points) {
+BatchCosts Tuner::evaluate(const std::vector<Point>& points) {
     std::vector<Candidate>& all = tuning_.candidates;
     std::vector<Candidate> fresh;
     // This has the index of each point's candidate. A point that makes no scenario has none, and costs no
@@ -126,16 +126,16 @@ Verdicts Tuner::evaluate(const std::vector<Point>& points) {
             prepare(plan_.settings_at(point), {0, static_cast<std::uint64_t>(plan_.request.seeds)},
                     JobScope::cut_with_deadline);
         indexes.emplace_back();
-        if (std::ranges::count(candidate.runs, "", &Trial::id) != 0) continue;
+        if (std::ranges::count(candidate.runs, "", &ExperimentRun::id) != 0) continue;
         const auto [entry, is_new] = tried_.try_emplace(candidate.runs[0].id, all.size() + fresh.size());
         indexes.back() = entry->second;
         if (is_new) fresh.push_back(std::move(candidate));
     }
     run_all(fresh);
     score_all(fresh, *scorer_);
-    Verdicts batch{.any_new = !fresh.empty()};
+    BatchCosts batch{.any_new = !fresh.empty()};
     for (Candidate& candidate : fresh) {
-        if (std::ranges::count(candidate.runs, RunOutcome::not_run, &Trial::outcome) != 0) continue;
+        if (std::ranges::count(candidate.runs, RunOutcome::not_run, &ExperimentRun::outcome) != 0) continue;
         all.push_back(std::move(candidate));
         if (scorer_->costs(all.back().score) >= scorer_->costs(all[tuning_.best].score)) continue;
         tuning_.best = all.size() - 1;
@@ -195,7 +195,7 @@ void Tuner::rerun_finalists() {
     score_all(finalists, *scorer_);
     std::optional<Costs> least;
     for (std::size_t i = 0; i < order.size() && !interrupted(); ++i) {
-        std::vector<Trial> runs = tuning_.candidates[order[i]].runs;
+        std::vector<ExperimentRun> runs = tuning_.candidates[order[i]].runs;
         runs.insert(runs.end(), finalists[i].runs.begin(), finalists[i].runs.end());
         const Costs costs = scorer_->costs(scorer_->score(runs));
         if (least && costs >= *least) continue;

@@ -18,7 +18,7 @@ namespace pcclab {
 /// Some settings, with their runs seed by seed and scenario by scenario.
 struct Candidate {
     Settings set;
-    std::vector<Trial> runs;
+    std::vector<ExperimentRun> runs;
     Score score;
     /// The score on each seed alone.
     std::vector<Score> by_seed;
@@ -68,7 +68,7 @@ private:
     void run_all(std::vector<Candidate>& candidates) const;
     void score_all(std::span<Candidate> candidates, const Scorer& scorer) const;
     void run_start();
-    Verdicts evaluate(const std::vector<Point>& points);
+    BatchCosts evaluate(const std::vector<Point>& points);
     std::vector<std::size_t> ranking() const;
     void choose_from_front();
     void rerun_finalists();

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
@@ -161,7 +160,7 @@ HeldSettings::HeldSettings(const RdmaPort& port, Time patience)
 }
 
 HeldSettings::~HeldSettings() {
-    if (guard_ == 0) return;
+    if (!guard_) return;
     restore_or_complain(saved_);
     dismiss_guard();
 }
@@ -175,7 +174,7 @@ void HeldSettings::apply(const std::vector<CardChange>& changes) {
 }
 
 void HeldSettings::restore() {
-    if (guard_ != 0 && fs::exists(saved_)) restore_from(saved_);
+    if (guard_ && fs::exists(saved_)) restore_from(saved_);
     dismiss_guard();
 }
 
@@ -191,26 +190,22 @@ void HeldSettings::post_guard() {
     }
     const Descriptor from_owner{ends[0]};
     to_guard_ = Descriptor{ends[1]};
-    std::fflush(nullptr);
-    const pid_t guard = fork();
-    if (guard < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
-    guard_ = guard;
-    if (guard != 0) return;
-
-    setsid();
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) std::signal(signal, SIG_IGN);
-    const int nothing = open("/dev/null", O_RDWR);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
-    close_files_except({from_owner.get(), lock_.get()});
-    if (char dismissal = 0; read(from_owner.get(), &dismissal, 1) != 1) restore_or_complain(saved_);
-    _exit(0);
+    const auto guard = [&] {
+        if (char dismissal = 0; read(from_owner.get(), &dismissal, 1) != 1) restore_or_complain(saved_);
+        return 0;
+    };
+    guard_.emplace(guard, ChildProcessOptions{.input = "/dev/null",
+                                              .output = "/dev/null",
+                                              .kept_files = std::vector{from_owner.get(), lock_.get()},
+                                              .ignored_signals = {SIGINT, SIGTERM, SIGHUP, SIGPIPE},
+                                              .detached = true});
 }
 
 void HeldSettings::dismiss_guard() {
-    if (guard_ == 0) return;
+    if (!guard_) return;
     send(to_guard_.get(), "", 1, MSG_NOSIGNAL);
-    waitpid(std::exchange(guard_, 0), nullptr, 0);
+    guard_->wait();
+    guard_.reset();
 }
 
 }  // namespace pcclab

@@ -3,6 +3,7 @@
 
 #include "backend/testbed/card/card_settings.hpp"
 #include "system/descriptor.hpp"
+#include "system/process.hpp"
 
 namespace pcclab {
 
@@ -31,7 +32,7 @@ private:
     fs::path saved_;
     Descriptor lock_;
     Descriptor to_guard_;
-    int guard_ = 0;
+    std::optional<ChildProcess> guard_;
 };
 
 /// Where this machine's old values lie: under $XDG_STATE_HOME, or ~/.local/state.

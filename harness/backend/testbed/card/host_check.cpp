@@ -28,7 +28,7 @@ std::optional<bool> has_ecn(const RdmaPort& port, std::uint32_t priority) {
 /// iproute2's dcb prints "prio-pfc 0:off 1:off 2:off 3:on ...".
 std::optional<bool> has_pfc(const RdmaPort& port, std::uint32_t priority) {
     for (const char* program : {"dcb", "/usr/sbin/dcb"}) {
-        const Finished finished =
+        const ProgramOutput finished =
             run_program({program, "pfc", "show", "dev", port.interface, "prio-pfc"}, "/");
         if (finished.status == status_not_found) continue;
         if (finished.status != 0 || !finished.output.starts_with("prio-pfc")) break;

@@ -79,7 +79,7 @@ PpccReply access_ppcc(const PccSlot& slot, PpccCommand command, std::uint32_t in
     } else {
         words.insert(words.end(), {"--get", "--op", operation});
     }
-    Finished finished = run_program(words, "/");
+    ProgramOutput finished = run_program(words, "/");
     if (finished.status == status_not_found) {
         words[0] = "mstreg";
         finished = run_program(words, "/");

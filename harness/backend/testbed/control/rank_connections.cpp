@@ -71,8 +71,9 @@ void RankConnections::assemble() {
     for (const HostId rank : own) check_hello(rank, hellos[rank]);
 }
 
-/// The child leaves Ctrl-C to the coordinator, which then asks it for what it has recorded.
-void RankConnections::start_child(HostId rank, const std::function<int(Descriptor)>& task) {
+/// Returns the end that the rank's process is to have. That process ignores Ctrl-C and leaves it to the
+/// coordinator, which then asks it for what it has recorded.
+Descriptor RankConnections::open_channel(HostId rank) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw InputError({}, fmt::format("cannot make a socket for rank {}: {}", rank, std::strerror(errno)),
@@ -80,19 +81,18 @@ void RankConnections::start_child(HostId rank, const std::function<int(Descripto
     }
     Descriptor far{ends[1]};
     lines_[rank].channel.emplace(Descriptor{ends[0]});
-    lines_[rank].child = std::make_unique<Child>([&] {
-        close_files_except({far.get()});
-        std::signal(SIGINT, SIG_IGN);
-        return task(std::move(far));
-    });
+    return far;
 }
 
 void RankConnections::start_here(HostId rank) {
     lines_[rank].host = machine_name();
-    start_child(rank, [&](Descriptor socket) {
+    Descriptor socket = open_channel(rank);
+    const auto play = [&] {
         FrameChannel channel{std::move(socket)};
         return play_rank(scenario_, rank, channel).farewell.status;
-    });
+    };
+    lines_[rank].child = std::make_unique<ChildProcess>(
+        play, ChildProcessOptions{.kept_files = std::vector{socket.get()}, .ignored_signals = {SIGINT}});
 }
 
 void RankConnections::start_over_ssh() {
@@ -101,11 +101,13 @@ void RankConnections::start_over_ssh() {
     for (const ListedHost& listed : scenario_.testbed->hosts) {
         for (std::uint32_t slot = 0; slot < listed.slots && rank < size(); ++slot, ++rank) {
             lines_[rank].host = listed.name;
-            start_child(rank, [&](Descriptor socket) -> int {
-                dup2(socket.get(), STDIN_FILENO);
-                dup2(socket.get(), STDOUT_FILENO);
-                become_program(remote_command(listed, {"testbed", "rank"}));
-            });
+            const Descriptor socket = open_channel(rank);
+            lines_[rank].child =
+                std::make_unique<ChildProcess>(remote_command(listed, {"testbed", "rank"}),
+                                               ChildProcessOptions{.input = socket.get(),
+                                                                   .output = socket.get(),
+                                                                   .kept_files = std::vector<int>{},
+                                                                   .ignored_signals = {SIGINT}});
             // By default sshd turns callers away once ten are logging in.
             if (slot % 8 == 7 && slot + 1 < listed.slots) std::this_thread::sleep_for(500ms);
         }

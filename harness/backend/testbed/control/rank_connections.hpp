@@ -59,7 +59,7 @@ private:
         std::string host;
         std::optional<FrameChannel> channel;
         /// Null if a launcher started it.
-        std::unique_ptr<Child> child;
+        std::unique_ptr<ChildProcess> child;
         bool is_lost = false;
         /// It may have a whole message that no poll would show.
         bool may_have_more = true;
@@ -67,7 +67,7 @@ private:
         std::string refusal;
     };
 
-    void start_child(HostId rank, const std::function<int(Descriptor)>& task);
+    Descriptor open_channel(HostId rank);
     void start_here(HostId rank);
     void start_over_ssh();
     void meet_launched(const LauncherWorld& world);

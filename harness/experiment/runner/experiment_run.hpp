@@ -41,9 +41,9 @@ enum class RunOutcome : std::uint8_t {
 /// Returns the status with which a run of this outcome ends a sweep.
 int exit_status_of(RunOutcome outcome);
 
-struct Trial {
+struct ExperimentRun {
     /// The run is `base` with `settings` laid over it.
-    Trial(ScenarioRequest base, Settings settings);
+    ExperimentRun(ScenarioRequest base, Settings settings);
 
     /// Whether the run reached its end, so that its figures can be compared.
     bool completed() const {

@@ -1,4 +1,4 @@
-#include "experiment/runner/trial.hpp"
+#include "experiment/runner/experiment_run.hpp"
 
 #include <algorithm>
 #include <array>
@@ -31,7 +31,8 @@ int exit_status_of(RunOutcome outcome) {
     return row_of(outcomes, outcome).status;
 }
 
-Trial::Trial(ScenarioRequest base, Settings settings) : request(std::move(base)), set(std::move(settings)) {
+ExperimentRun::ExperimentRun(ScenarioRequest base, Settings settings)
+    : request(std::move(base)), set(std::move(settings)) {
     for (const auto& [key, value] : set) {
         if (key == "firmware.source") {
             request.firmware = value;
@@ -43,7 +44,7 @@ Trial::Trial(ScenarioRequest base, Settings settings) : request(std::move(base))
     }
 }
 
-Json Trial::to_json() const {
+Json ExperimentRun::to_json() const {
     return {{"set", settings_json(set)},
             {"outcome", name_in(outcomes, outcome)},
             {"error", error.empty() ? Json{} : Json(error)},
