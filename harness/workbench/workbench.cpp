@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "document/toml_text.hpp"
-#include "experiment/runner/trial.hpp"
+#include "experiment/runner/experiment_run.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
@@ -165,7 +165,7 @@ Json Workbench::start(const Json& body) {
     words[0] = own_program();
     words.insert(words.end(), {"--out", fs::absolute(catalog_.results_folder() / name), "--live",
                                run.scratch.path() / "live.json"});
-    run.child.emplace(words, run.scratch.path() / "log");
+    run.child.emplace(words, ChildProcessOptions::logged_to(run.scratch.path() / "log"));
     runs_.splice(runs_.end(), fresh);
     return {{"name", name}, {"command", run.command}};
 }

@@ -46,7 +46,7 @@ struct FabricDesign {
     /// for some traffic.
     Costs costs;
     /// The run of the job, if the design is a known one or a finalist.
-    std::optional<Trial> trial;
+    std::optional<ExperimentRun> trial;
 };
 
 struct DesignSearchResult {

@@ -7,7 +7,7 @@
 #include "analysis/cuts.hpp"
 #include "analysis/distances.hpp"
 #include "analysis/node_colours.hpp"
-#include "experiment/runner/trial.hpp"
+#include "experiment/runner/experiment_run.hpp"
 #include "results/figures.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "system/process.hpp"

@@ -26,7 +26,7 @@ std::vector<ListedHost> distinct_hosts(std::vector<ListedHost> hosts) {
 /// Runs a `testbed` command on the host, and returns its report. If it gives none, the result has an `error`.
 Json ask_host(const ListedHost& host, std::vector<std::string> arguments) {
     arguments.emplace_back("--json");
-    const Finished finished = run_program(remote_command(host, std::move(arguments)), ".");
+    const ProgramOutput finished = run_program(remote_command(host, std::move(arguments)), ".");
     // ssh, a login script and the command itself may have printed around the document.
     const std::string output = '\n' + finished.output;
     const std::size_t start = output.find("\n{\n");

@@ -62,7 +62,7 @@ private:
         std::string host;
         std::optional<FrameChannel> channel;
         /// The process, or null if a launcher started the rank.
-        std::unique_ptr<Child> child;
+        std::unique_ptr<ChildProcess> child;
         bool is_lost = false;
         /// The channel's buffer may hold a whole message, which poll() would not show.
         bool may_have_more = true;
@@ -70,7 +70,7 @@ private:
         std::string send_error;
     };
 
-    void start_child(HostId rank, const std::function<int(Descriptor)>& task);
+    Descriptor open_channel(HostId rank);
     void start_here(HostId rank);
     void start_over_ssh();
     void accept_launched(const LauncherWorld& world);
