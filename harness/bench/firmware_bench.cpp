@@ -26,7 +26,7 @@ double time_events(cores::Instance& instance) {
         cores::Event& event = next[i % flows];
         event.timestamp = i * 170;
         event.first_timestamp = event.timestamp - (event.type == cores::EventType::rtt ? 8000 : 0);
-        const bool wants_probe = instance.handle(event, contexts[i % flows]).verdict.wants_probe;
+        const bool wants_probe = instance.handle(event, contexts[i % flows]).result.wants_probe;
         if ((event.flags & cores::tx_flag::probe_sent) != 0) {
             event = {.type = cores::EventType::rtt};
         } else if (!wants_probe && random.below(8) == 0) {

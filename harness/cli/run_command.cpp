@@ -17,7 +17,7 @@
 namespace pcclab {
 namespace {
 
-struct RunOptions : ScenarioOptions {
+struct RunCommandOptions : ScenarioOptions {
     WaveOptions waves;
     MonitorOptions monitor;
     DebugOptions debug;
@@ -40,11 +40,11 @@ void show_log(const std::string& log) {
     if (lines.size() - 1 > shown) say("firmware", "the rest is in the result's firmware.log");
 }
 
-int run_command(const RunOptions& options) {
+int run_command(const RunCommandOptions& options) {
     const WaveRequest waves = options.waves.request();
     const Scenario scenario = load_scenario(options.request);
     check_expectations(scenario);
-    if (scenario.backend != Backend::packet && (options.debug.any() || !waves.file.empty())) {
+    if (!scenario.backend->simulates_packets && (options.debug.any() || !waves.file.empty())) {
         throw InputError(
             {}, "--gdb, --watch, --record and --waves look at simulated firmware, and this back end has none",
             "use --backend packet");
@@ -83,7 +83,7 @@ int run_command(const RunOptions& options) {
 
 void add_run_command(const Command& program) {
     program.add("run", "Run a scenario, an HPCC configuration, a SimAI workload or a trace", run_command,
-                [](const Command& command, RunOptions& options) {
+                [](const Command& command, RunCommandOptions& options) {
                     command
                         .option("FILE", options.request.file, "",
                                 "A TOML or ready scenario, an HPCC configuration, or a result to repeat")

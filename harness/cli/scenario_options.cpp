@@ -1,7 +1,9 @@
 #include "cli/scenario_options.hpp"
 
+#include <fmt/core.h>
 #include "cli/core_options.hpp"
 #include "document/toml_text.hpp"
+#include "support/named.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -60,10 +62,13 @@ void add_scenario_options(const Command& command, ScenarioOptions& options) {
                    "Any scenario key, such as nic.cores=2, firmware.params.beta=0.99 or job.0.size=1GB");
     command.option("--seed", request.seed, "N", "In place of the scenario's seed");
     command.option("--out", options.out, "DIR", "The result folder; by default a new one under results/");
+    std::vector<std::string> gives;
+    for (const Backend& backend : backends())
+        gives.push_back(fmt::format("{}: {}", backend.name, backend.description));
     command
         .option("--backend", shorthand_for(request, "backend"), "NAME",
-                "Every packet under firmware, only max-min fair rates, or real RDMA NICs")
-        .one_of({"packet", "flow", "verbs"});
+                "What runs the scenario (" + join(gives, "; ") + ')')
+        .one_of(names_in(backends()));
     add_testbed_options(command, request);
     command
         .option("--control", shorthand_for(request, "testbed.control"), "NAME",

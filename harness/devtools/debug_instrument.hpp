@@ -1,7 +1,7 @@
 // Attaches the debugger, the field watcher and the event recorder to a packet run.
 #pragma once
 
-#include "backend/packet/instrument.hpp"
+#include "backend/common/instrument.hpp"
 #include "devtools/handler_filter.hpp"
 #include "system/table.hpp"
 

@@ -5,7 +5,7 @@
 namespace pcclab {
 
 FirmwareRequest firmware_request(const std::string& source, const ScenarioRequest& request,
-                                 std::optional<Role> role) {
+                                 std::optional<FirmwareRole> role) {
     return {.text = source,
             .includes = {request.includes.begin(), request.includes.end()},
             .defines = request.defines,

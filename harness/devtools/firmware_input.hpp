@@ -7,7 +7,7 @@ namespace pcclab {
 
 /// Returns a request for `source`, with the include folders and definitions of `request`.
 FirmwareRequest firmware_request(const std::string& source, const ScenarioRequest& request,
-                                 std::optional<Role> role = {});
+                                 std::optional<FirmwareRole> role = {});
 
 /// Loads the request. If it names no file or workload, the scenario is the scenario.toml in the firmware's
 /// folder, or else an 8:1 incast.

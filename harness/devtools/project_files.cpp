@@ -110,7 +110,7 @@ std::vector<std::string> write_export(const fs::path& folder, const FirmwareRequ
     Files files;
     std::vector<std::string> sources;
     for (auto& [place, content] :
-         gather_sources(path, find_sources(path, includes, Role::reaction_point), name)) {
+         gather_sources(path, find_sources(path, includes, FirmwareRole::reaction_point), name)) {
         files[fs::path{"device/rp"} / name / place] = std::move(content);
         if (place.ends_with(".c")) sources.push_back('`' + place + '`');
     }

@@ -56,12 +56,6 @@ public:
         return *find<T>(key, range);
     }
 
-    /// `names` are in the enumeration's order.
-    template <class Enum>
-    void choose(std::string_view key, Enum& setting, const std::vector<std::string>& names) {
-        setting = static_cast<Enum>(choose_index(key, static_cast<std::size_t>(setting), names));
-    }
-
     /// Returns the row of `table` that the key names, or the one named `fallback` if the key is absent.
     template <class Table>
     const auto& choose_row(std::string_view key, const Table& table, std::string_view fallback) {

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/text/line_reader.hpp"
-#include "formats/traces/words.hpp"
+#include "formats/traces/nccl_names.hpp"
 #include "workload/flow.hpp"
 
 namespace pcclab {

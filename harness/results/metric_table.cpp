@@ -31,8 +31,8 @@ Json packet_count(const MetricSource& run) {
 }
 
 template <auto Member>
-Json wire_bytes(const MetricSource& run) {
-    return (run.record.ledger.*Member).count();
+Json wire_byte_count(const MetricSource& run) {
+    return (run.record.wire_bytes.*Member).count();
 }
 
 template <auto Member>
@@ -160,10 +160,10 @@ constexpr auto table = std::to_array<SummaryMetric>({
      .measure = packet_count<&fabric::PacketCounts::retransmitted>,
      .is_rare = true},
     {"packets.timeouts", number, lower, sum, "", packet_count<&fabric::PacketCounts::timeouts>},
-    {"wire_bytes.sent", bytes, neither, sum, "", wire_bytes<&fabric::ByteTotals::sent>},
-    {"wire_bytes.received", bytes, neither, sum, "", wire_bytes<&fabric::ByteTotals::received>},
-    {"wire_bytes.dropped", bytes, lower, sum, "", wire_bytes<&fabric::ByteTotals::dropped>},
-    {"wire_bytes.in_flight", bytes, neither, sum, "", wire_bytes<&fabric::ByteTotals::in_flight>},
+    {"wire_bytes.sent", bytes, neither, sum, "", wire_byte_count<&fabric::ByteTotals::sent>},
+    {"wire_bytes.received", bytes, neither, sum, "", wire_byte_count<&fabric::ByteTotals::received>},
+    {"wire_bytes.dropped", bytes, lower, sum, "", wire_byte_count<&fabric::ByteTotals::dropped>},
+    {"wire_bytes.in_flight", bytes, neither, sum, "", wire_byte_count<&fabric::ByteTotals::in_flight>},
 
     // Firmware.
     {"firmware.events", number, neither, sum, "Firmware events", events_handled},

@@ -96,7 +96,6 @@ struct RunRecord {
         return ending.kind == fabric::Ending::Kind::finished || ending.kind == fabric::Ending::Kind::duration;
     }
 
-    std::string backend = "packet";
     fabric::Ending ending;
     /// The time at which the last job finished, or the run was ended.
     Time end{};
@@ -106,7 +105,7 @@ struct RunRecord {
     /// The ports are indexed by PortId.
     std::vector<PortRecord> ports;
     fabric::PacketCounts packets;
-    fabric::ByteTotals ledger;
+    fabric::ByteTotals wire_bytes;
     FirmwareCounts firmware;
     /// Each of the firmware's warnings has a kind and a text.
     std::vector<std::pair<std::string, std::string>> firmware_warnings;

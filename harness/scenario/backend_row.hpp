@@ -30,7 +30,7 @@ struct UnmodelledSetting {
 
 struct Backend {
     std::string_view name;
-    /// Completes "--backend NAME gives ..." in the help.
+    /// The help for --backend shows this after the name.
     std::string_view description;
     RunRecord (*run)(const Scenario&, const RunOptions&);
 

@@ -11,7 +11,8 @@
 namespace pcclab {
 namespace {
 
-FirmwareFile read_source(Section& keys, Scenario& scenario, Role role = Role::reaction_point) {
+FirmwareFile read_source(Section& keys, Scenario& scenario,
+                         FirmwareRole role = FirmwareRole::reaction_point) {
     const Value* given = keys.take("source");
     FirmwareRequest source{given != nullptr ? Section::read<std::string>(*given, keys.name_of("source"), {})
                                             : std::string{default_firmware},
@@ -95,8 +96,8 @@ void read_notification_point(Section keys, Scenario& scenario) {
         keys.fail_missing("source", "the folder, .c file or ELF file of the notification point's program");
     const std::string stored = "firmware-np.elf";
     const std::vector<Rate> ports = sample_ports(*scenario.wiring);
-    const auto choice =
-        std::make_shared<FirmwareChoice>(read_source(keys, scenario, Role::notification_point), 0, ports);
+    const auto choice = std::make_shared<FirmwareChoice>(
+        read_source(keys, scenario, FirmwareRole::notification_point), 0, ports);
     scenario.files[stored] = choice->file().image->file;
     keys.record("source", stored);
     for (Section& mailbox : keys.tables("mailbox")) {

@@ -12,7 +12,6 @@
 #include "scenario/hpcc_import.hpp"
 #include "scenario/read.hpp"
 #include "scenario/ready.hpp"
-#include "scenario/testbed_choice.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
 

@@ -8,17 +8,17 @@
 namespace pcclab {
 
 /// Closes its file when it is destroyed.
-class Descriptor {
+class FileDescriptor {
 public:
-    Descriptor() = default;
+    FileDescriptor() = default;
     /// A negative number, as a failed system call returns, means that there is no file.
-    explicit Descriptor(int number) : number_(number) {}
-    Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
-    Descriptor& operator=(Descriptor other) noexcept {
+    explicit FileDescriptor(int number) : number_(number) {}
+    FileDescriptor(FileDescriptor&& other) noexcept : number_(other.release()) {}
+    FileDescriptor& operator=(FileDescriptor other) noexcept {
         std::swap(number_, other.number_);
         return *this;
     }
-    ~Descriptor() {
+    ~FileDescriptor() {
         if (number_ >= 0) close(number_);
     }
 

@@ -189,8 +189,8 @@ ProgramOutput run_program(const std::vector<std::string>& arguments, const std::
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
     }
-    const Descriptor from_child{ends[0]};
-    Descriptor to_parent{ends[1]};
+    const FileDescriptor from_child{ends[0]};
+    FileDescriptor to_parent{ends[1]};
     ChildProcess child{arguments,
                        {.input = "/dev/null",
                         .output = ends[1],
@@ -198,7 +198,7 @@ ProgramOutput run_program(const std::vector<std::string>& arguments, const std::
                         .folder = folder,
                         .environment = environment}};
     // The pipe ends only when no process holds its writing end.
-    to_parent = Descriptor{};
+    to_parent = FileDescriptor{};
 
     ProgramOutput finished;
     std::array<char, 1 << 14> block;

@@ -83,7 +83,7 @@ std::string compile(const fs::path& path, const FirmwareRequest& source, std::ve
     for (const std::string& define : source.defines) command.push_back("-D" + define);
     command.emplace_back("@pcc-api/compile.flags");
     if (source.debug) command.insert(command.end(), {"-Og", "-fno-lto"});
-    if (tree.role == Role::notification_point) {
+    if (tree.role == FirmwareRole::notification_point) {
         command.insert(command.end(),
                        {"-DPCCLAB_NOTIFICATION_POINT", "pcc-api/runtime/notification_point.c"});
     }
@@ -113,7 +113,7 @@ std::string compile(const fs::path& path, const FirmwareRequest& source, std::ve
 std::string build(const fs::path& path, const FirmwareRequest& source, std::vector<std::string>& notes) {
     if (!compiled) return compile(path, source, notes);
     std::vector<std::string> key{fs::canonical(path), source.debug ? "debug" : "",
-                                 source.role == Role::notification_point ? "np" : ""};
+                                 source.role == FirmwareRole::notification_point ? "np" : ""};
     for (const fs::path& folder : source.includes) key.push_back("-I" + fs::absolute(folder).string());
     key.insert(key.end(), source.defines.begin(), source.defines.end());
     auto& [elf, said] = (*compiled)[join(key, "\n")];
@@ -128,11 +128,11 @@ void check_image(const cores::Image& image, const FirmwareRequest& source, const
                          "this ELF file is stripped, so no fault or warning could name its source line",
                          "use the file as `pcclab firmware build SOURCE -o FILE.elf` writes it");
     }
-    if (source.role == Role::reaction_point && image.is_notification_point()) {
+    if (source.role == FirmwareRole::reaction_point && image.is_notification_point()) {
         throw InputError({path}, "this is a notification point's program, and handles no events",
                          "give it as firmware.np.source, beside a reaction point's firmware");
     }
-    if (source.role == Role::notification_point && !image.is_notification_point()) {
+    if (source.role == FirmwareRole::notification_point && !image.is_notification_point()) {
         throw InputError({path}, "this is not a notification point's program",
                          "name one that defines doca_pcc_dev_np_user_packet_handler");
     }

@@ -24,7 +24,7 @@ struct FirmwareRequest {
     /// Optimises less, so that a debugger sees every variable.
     bool debug = false;
     /// If this is set, firmware for the other role is refused.
-    std::optional<Role> role;
+    std::optional<FirmwareRole> role;
 };
 
 struct FirmwareFile {

@@ -16,8 +16,9 @@ namespace {
 
 constexpr Bytes largest_source = 16_MiB;
 
-const char* entry_point(Role role) {
-    return role == Role::reaction_point ? "doca_pcc_dev_user_algo" : "doca_pcc_dev_np_user_packet_handler";
+const char* entry_point(FirmwareRole role) {
+    return role == FirmwareRole::reaction_point ? "doca_pcc_dev_user_algo"
+                                                : "doca_pcc_dev_np_user_packet_handler";
 }
 
 /// Returns the folders at and below `root` that may hold device code, and adds their C files to `sources`.
@@ -72,7 +73,8 @@ std::set<std::string> functions_in(const fs::path& file) {
         return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
     };
     std::set<std::string> names;
-    if (code.find("CC_ENTRY_POINTS") != std::string::npos) names.emplace(entry_point(Role::reaction_point));
+    if (code.find("CC_ENTRY_POINTS") != std::string::npos)
+        names.emplace(entry_point(FirmwareRole::reaction_point));
     for (std::size_t start = 0, end = 0; (end = code.find_first_of(";{}", start)) != std::string::npos;
          start = end + 1) {
         const std::string_view head = trim(std::string_view{code}.substr(start, end - start));
@@ -91,7 +93,7 @@ std::set<std::string> functions_in(const fs::path& file) {
 
 using FunctionsByFile = std::map<fs::path, std::set<std::string>>;
 
-std::vector<fs::path> files_with(const FunctionsByFile& files, Role role) {
+std::vector<fs::path> files_with(const FunctionsByFile& files, FirmwareRole role) {
     std::vector<fs::path> found;
     for (const auto& [file, functions] : files) {
         if (functions.contains(entry_point(role))) found.push_back(file);
@@ -118,8 +120,9 @@ void choose_sources(SourceTree& tree, const fs::path& path, const FunctionsByFil
             {path}, fmt::format("several files define {}: {}", entry_point(tree.role), join(names, ", ")),
             "name the folder or file of one firmware");
     }
-    const std::vector<fs::path> others = files_with(
-        files, tree.role == Role::reaction_point ? Role::notification_point : Role::reaction_point);
+    const std::vector<fs::path> others =
+        files_with(files, tree.role == FirmwareRole::reaction_point ? FirmwareRole::notification_point
+                                                                    : FirmwareRole::reaction_point);
     // A project's other folders are for the host, whatever they are called.
     fs::path device = entries[0].parent_path();
     while (device.filename() != "device" && device != fs::canonical(path) && device.has_relative_path())
@@ -203,7 +206,8 @@ std::string SourceTree::describe() const {
     return text;
 }
 
-SourceTree find_sources(const fs::path& path, std::span<const fs::path> includes, std::optional<Role> role) {
+SourceTree find_sources(const fs::path& path, std::span<const fs::path> includes,
+                        std::optional<FirmwareRole> role) {
     SourceTree tree;
     for (const fs::path& folder : includes) {
         if (!fs::is_directory(folder)) {
@@ -222,9 +226,10 @@ SourceTree find_sources(const fs::path& path, std::span<const fs::path> includes
     }
     FunctionsByFile files;
     for (const fs::path& source : tree.sources) files[source] = functions_in(source);
-    const bool has_only_notification_point = files_with(files, Role::reaction_point).empty() &&
-                                             !files_with(files, Role::notification_point).empty();
-    tree.role = role.value_or(has_only_notification_point ? Role::notification_point : Role::reaction_point);
+    const bool has_only_notification_point = files_with(files, FirmwareRole::reaction_point).empty() &&
+                                             !files_with(files, FirmwareRole::notification_point).empty();
+    tree.role = role.value_or(has_only_notification_point ? FirmwareRole::notification_point
+                                                          : FirmwareRole::reaction_point);
     if (is_folder) choose_sources(tree, path, files);
 
     // NVIDIA's samples reach four levels up, for applications/common/device.

@@ -12,13 +12,13 @@
 namespace pcclab {
 
 /// A reaction point runs the sender's algorithm, and a notification point answers its probes.
-enum class Role : std::uint8_t { reaction_point, notification_point };
+enum class FirmwareRole : std::uint8_t { reaction_point, notification_point };
 
 /// What to give the compiler. The paths are absolute.
 struct SourceTree {
     std::string describe() const;
 
-    Role role = Role::reaction_point;
+    FirmwareRole role = FirmwareRole::reaction_point;
     std::vector<fs::path> sources;
     std::vector<fs::path> includes;
     /// Maps each header to the name by which it was first included.
@@ -32,6 +32,6 @@ struct SourceTree {
 /// project keeps shared headers above it. Throws InputError unless exactly one file defines the entry point.
 /// With no `role`, a tree that has both is a reaction point.
 SourceTree find_sources(const fs::path& path, std::span<const fs::path> includes,
-                        std::optional<Role> role = {});
+                        std::optional<FirmwareRole> role = {});
 
 }  // namespace pcclab

@@ -36,7 +36,7 @@ FlowId Cluster::add_flow() {
 }
 
 std::optional<CcResult> Cluster::raise(Time now, FlowId flow, const Event& event) {
-    if (settings_.ideal) return run(now, 0, flow, event).verdict;
+    if (settings_.ideal) return run(now, 0, flow, event).result;
     if (!idle_cores_.empty() && dispatcher_.pass(flow)) {
         occupy_core(now, flow, event);
         return std::nullopt;
@@ -85,7 +85,7 @@ void Cluster::dispatch(Time now) {
     busy_ += duration;
     instance_.last_handler_ends(now + duration);
     insert_falling(
-        handlers_, Handler{now + duration, core, {flow, handled.verdict}},
+        handlers_, Handler{now + duration, core, {flow, handled.result}},
         [](const Handler& a, const Handler& b) { return std::tie(a.end, a.core) < std::tie(b.end, b.core); });
 }
 

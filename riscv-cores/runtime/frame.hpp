@@ -45,7 +45,7 @@ inline void encode(const Event& event, std::span<std::uint32_t, 11> words) {
     std::memcpy(frame.context, context.data(), sizeof context);
 }
 
-inline CcResult verdict_in(const pcclab_frame& frame) {
+inline CcResult result_in(const pcclab_frame& frame) {
     return {frame.results[0], frame.results[1] != 0};
 }
 

@@ -56,16 +56,16 @@ Memory Instance::memory() {
     const Outcome outcome = takes_fast_path_ ? run_fast_path() : run_slow_path(event, context);
 
     const pcclab_frame& frame = frame_in(ram_);
-    CcResult verdict = verdict_in(frame);
-    if (outcome.trap != Trap::none || verdict.rate - 1 >= line_rate_units || services_.has_suspects)
+    CcResult result = result_in(frame);
+    if (outcome.trap != Trap::none || result.rate - 1 >= line_rate_units || services_.has_suspects)
         [[unlikely]] {
-        review({event, context, outcome, verdict});
-        verdict.rate = std::min(verdict.rate, line_rate_units);
+        review({event, context, outcome, result});
+        result.rate = std::min(result.rate, line_rate_units);
     }
     std::memcpy(context.data(), frame.context, sizeof context);
     services_.nic_state.instructions += outcome.work.instructions;
     services_.nic_state.cycles += outcome.work.cycles;
-    return {verdict, outcome.work};
+    return {result, outcome.work};
 }
 
 /// Runs the first handler, which copies the RAM, and every handler that monitors see.
@@ -80,7 +80,7 @@ Memory Instance::memory() {
     const Outcome outcome =
         (call.tracer != nullptr ? firmware_->engine() : *engine_).run(call, own, services_);
     for (Monitor* monitor : monitors_)
-        monitor->after(*this, {event, context, outcome, verdict_in(frame_in(ram_))});
+        monitor->after(*this, {event, context, outcome, result_in(frame_in(ram_))});
     return outcome;
 }
 

@@ -30,7 +30,7 @@ struct Snapshot {
 class Instance {
 public:
     struct Handled {
-        CcResult verdict;
+        CcResult result;
         Work work;
     };
 

@@ -200,7 +200,7 @@ TEST(TelemetryProbes, LeaveNoBodyBehindWhereverTheyAreLost) {
         const Simulation run{scenario + loss, settings, counting_probe_bodies(bodies)};
         EXPECT_GT(run["packets.dropped"], 0) << loss;
         EXPECT_GT(run["firmware.events_by_type.RTT"], 0) << loss;
-        EXPECT_EQ(run.record.ledger.in_flight, 0_B) << loss;
+        EXPECT_EQ(run.record.wire_bytes.in_flight, 0_B) << loss;
         EXPECT_EQ(bodies, 0) << loss;
     }
 }

@@ -110,7 +110,7 @@ std::string any_faults(int hosts, bool may_last) {
 }
 
 void check_accounting(const Simulation& run) {
-    const fabric::ByteTotals& ledger = run.record.ledger;
+    const fabric::ByteTotals& ledger = run.record.wire_bytes;
     RC_ASSERT(ledger.sent.count() == (ledger.received + ledger.dropped + ledger.in_flight).count());
     for (const FlowRecord& flow : run.record.flows) {
         RC_ASSERT(flow.delivered.count() <= flow.size.count());
@@ -169,7 +169,7 @@ RC_GTEST_PROP(AProbesBody, LastsNoLongerThanItsPacket, ()) {
     const Simulation run{
         toml, {"firmware.source=telemetry", "nic.probe=telemetry"}, counting_probe_bodies(bodies)};
     check_accounting(run);
-    RC_PRE(run.record.ledger.in_flight.count() == 0);
+    RC_PRE(run.record.wire_bytes.in_flight.count() == 0);
     RC_ASSERT(bodies == 0U);
 }
 

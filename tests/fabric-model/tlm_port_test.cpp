@@ -84,7 +84,7 @@ TEST(TlmPort, CarriesAProbeAndItsReplyInTheirExactTime) {
         EXPECT_EQ(user.heard[1].first - user.heard[0].first, Time{1960});
         EXPECT_EQ(user.heard[0].second.kind, PacketKind::probe_reply);
         EXPECT_EQ(record.ending.kind, Ending::Kind::finished);
-        EXPECT_EQ(record.ledger.sent, record.ledger.received);
+        EXPECT_EQ(record.wire_bytes.sent, record.wire_bytes.received);
     });
 }
 

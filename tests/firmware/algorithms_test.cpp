@@ -33,7 +33,7 @@ private:
     CcResult raise(Event event, std::uint32_t age = 0) {
         event.timestamp = now_;
         event.first_timestamp = now_ - age;
-        return last_ = instance_.handle(event, context_).verdict;
+        return last_ = instance_.handle(event, context_).result;
     }
 
     Instance instance_;

@@ -14,7 +14,7 @@ public:
 
     double take(Event event) {
         event.timestamp = now;
-        return 400.0 * nic_.handle(event, context_).verdict.rate / line_rate_units;
+        return 400.0 * nic_.handle(event, context_).result.rate / line_rate_units;
     }
 
     double sample(double rtt) {

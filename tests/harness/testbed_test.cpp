@@ -4,10 +4,10 @@
 
 #include <thread>
 
+#include "backend/testbed/common/testbed_record.hpp"
 #include "backend/testbed/control/calibration.hpp"
 #include "backend/testbed/control/sample_series.hpp"
 #include "document/toml_text.hpp"
-#include "results/testbed_record.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
 
@@ -198,8 +198,8 @@ protected:
     AFrameChannel() {
         std::array<int, 2> ends{};
         socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data());
-        near.emplace(Descriptor{ends[0]});
-        far.emplace(Descriptor{ends[1]});
+        near.emplace(FileDescriptor{ends[0]});
+        far.emplace(FileDescriptor{ends[1]});
     }
 
     void send_raw(std::string_view bytes) {

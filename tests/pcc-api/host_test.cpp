@@ -133,7 +133,7 @@ TEST_F(Hosts, FindTheirFirmwareAmongOtherFilesOfADocaTree) {
         "struct doca_pcc_np_dev_response_packet* out) { return 0; }");
     EXPECT_THAT(obtain_firmware({workspace.path("device")}).notes.at(0),
                 AllOf(HasSubstr("compiled rule.c, main.c"), HasSubstr("left out rule_exercise.c")));
-    EXPECT_TRUE(obtain_firmware({.text = workspace.path("device"), .role = Role::notification_point})
+    EXPECT_TRUE(obtain_firmware({.text = workspace.path("device"), .role = FirmwareRole::notification_point})
                     .image->is_notification_point());
 }
 

@@ -112,7 +112,7 @@ TEST(Parameters, AreDeclaredAndWrittenThroughTheFirmwaresCallback) {
     EXPECT_TRUE(firmware->set_parameter(0, 0, 42));
     EXPECT_FALSE(firmware->set_parameter(0, 0, 13));
     Context context{};
-    EXPECT_EQ(Instance(firmware, 0, 1000).handle({}, context).verdict.rate, 42);
+    EXPECT_EQ(Instance(firmware, 0, 1000).handle({}, context).result.rate, 42);
 }
 
 TEST(Slots, TheInternalOneIsDcqcnUnderAnyFirmware) {

@@ -102,10 +102,10 @@ TEST_F(WithoutDevices, StrayCallersChangeNothing) {
 
     // There are more silent connections than rank 0 has room for, one that speaks HTTP, and one that
     // announces 4 GB.
-    std::vector<Descriptor> strays;
+    std::vector<FileDescriptor> strays;
     const sockaddr_in address{AF_INET, htons(std::stoi(lines[2])), {htonl(INADDR_LOOPBACK)}};
     for (int i = 0; i < 100; ++i) {
-        const Descriptor& stray = strays.emplace_back(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+        const FileDescriptor& stray = strays.emplace_back(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
         ASSERT_EQ(connect(stray.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
         const std::string_view words =
             i == 98 ? "GET / HTTP/1.1\r\n\r\n" : (i == 99 ? "\x7fpcclab\x01\xff\xff\xff\xff" : "");

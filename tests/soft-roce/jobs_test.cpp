@@ -112,7 +112,7 @@ TEST_F(RealJobs, OnePercentLossCostsNoByte) {
 
 TEST_F(RealJobs, TheTrafficClassIsOnTheWire) {
     const auto classes_sent = [&](const std::string& options) {
-        const Descriptor tap{socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK, htons(ETH_P_IP))};
+        const FileDescriptor tap{socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK, htons(ETH_P_IP))};
         const sockaddr_ll link{.sll_family = AF_PACKET,
                                .sll_protocol = htons(ETH_P_IP),
                                .sll_ifindex = static_cast<int>(if_nametoindex("v1"))};

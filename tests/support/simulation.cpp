@@ -22,8 +22,7 @@ Scenario scenario_from(const std::string& toml, const std::vector<std::string>& 
     return scenario;
 }
 
-Simulation::Simulation(const std::string& toml, const std::vector<std::string>& settings,
-                       PacketOptions options)
+Simulation::Simulation(const std::string& toml, const std::vector<std::string>& settings, RunOptions options)
     : scenario(scenario_from(toml, settings)) {
     options.kernel = fabric::run_in_a_loop;
     record = run_scenario(scenario, options);
@@ -48,7 +47,7 @@ std::string Simulation::findings(std::string_view kind) const {
     return text;
 }
 
-PacketOptions counting_probe_bodies(std::size_t& count) {
+RunOptions counting_probe_bodies(std::size_t& count) {
     struct Counter final : Instrument {
         Counter(const fabric::Fabric& counted, std::size_t& result) : network(counted), total(result) {}
         void finish(RunRecord& /*record*/) override {

@@ -17,7 +17,7 @@ Scenario scenario_from(const std::string& toml, const std::vector<std::string>& 
 class Simulation {
 public:
     explicit Simulation(const std::string& toml, const std::vector<std::string>& settings = {},
-                        PacketOptions options = {});
+                        RunOptions options = {});
 
     /// Returns a figure of the summary. One that is null or missing is NaN, which fails every comparison.
     double operator[](std::string_view metric) const;
@@ -34,7 +34,7 @@ private:
 };
 
 /// Returns options under which a run leaves in `count` how many probe bodies its devices hold at its end.
-PacketOptions counting_probe_bodies(std::size_t& count);
+RunOptions counting_probe_bodies(std::size_t& count);
 
 /// Returns the message of the InputError that `action` throws, or "no error".
 std::string complaint(const std::function<void()>& action);

@@ -82,8 +82,7 @@ public:
     }
 
     RunRecord run(const std::function<bool(Time, double)>& progress) {
-        RunRecord record{.backend = "flow",
-                         .ending = {.kind = advance(progress), .time = network_.now()},
+        RunRecord record{.ending = {.kind = advance(progress), .time = network_.now()},
                          .measure_from = from_};
         if (record.ending.kind == Ending::Kind::stalled)
             record.ending.message =

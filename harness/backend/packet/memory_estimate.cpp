@@ -46,7 +46,7 @@ MemoryEstimate::MemoryEstimate(const Scenario& scenario) {
 }
 
 std::size_t runs_that_fit(const Scenario& scenario, std::optional<Bytes> available, std::size_t wanted) {
-    if (!available || scenario.backend != Backend::packet) return wanted;
+    if (!available || !scenario.backend->simulates_packets) return wanted;
     const MemoryEstimate estimate{scenario};
     if (estimate.total() <= *available) {
         return std::min<std::size_t>(wanted, available->count() / std::max(1_B, estimate.total()).count());

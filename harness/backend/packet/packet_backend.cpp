@@ -4,6 +4,7 @@
 #include "backend/packet/hpcc_queue_sampler.hpp"
 #include "backend/packet/memory_estimate.hpp"
 #include "backend/packet/recorder.hpp"
+#include "backend/packet/rtl_cores.hpp"
 #include "backend/packet/stats_collector.hpp"
 #include "fabric/fault_timetable.hpp"
 #include "fabric/run.hpp"
@@ -14,7 +15,7 @@ namespace pcclab {
 namespace {
 
 /// Each thread needs enough ports, or it spends more on handing packets to the others than it saves.
-fabric::ThreadOptions thread_options_for(const Scenario& scenario, const PacketOptions& options) {
+fabric::ThreadOptions thread_options_for(const Scenario& scenario, const RunOptions& options) {
     constexpr std::size_t ports_for_each = 192;
     if (options.threading) return *options.threading;
     if (scenario.threads != 0) return {scenario.threads};
@@ -25,7 +26,7 @@ fabric::ThreadOptions thread_options_for(const Scenario& scenario, const PacketO
 
 }  // namespace
 
-RunRecord run_packets(const Scenario& scenario, const PacketOptions& options) {
+RunRecord run_packets(const Scenario& scenario, const RunOptions& options) {
     runs_that_fit(scenario, available_memory());
     Deployment deployment{scenario, thread_options_for(scenario, options)};
     fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};

@@ -5,21 +5,10 @@
 #include <string>
 #include <string_view>
 
-#include "backend/packet/instrument.hpp"
+#include "backend/common/run_options.hpp"
 #include "scenario/core_choice.hpp"
 
 namespace pcclab {
-
-/// A request for the waveforms of one NIC's cores.
-struct WaveRequest {
-    /// No waveforms are written if the file name is empty.
-    std::string file;
-    /// The default is the first of the hosts that run on the RTL core.
-    std::optional<fabric::HostId> host;
-    /// Each handler that starts in this span of the scenario's clock is recorded whole.
-    Time from{};
-    Time span = 100us;
-};
 
 /// This file of a result says what the RTL cores ran. The summary cannot, since it is the same for every
 /// engine.

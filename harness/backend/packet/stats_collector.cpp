@@ -38,7 +38,7 @@ RunRecord StatsCollector::gather(const Ending& ending) const {
     RunRecord record{.ending = ending,
                      .measure_from = from_,
                      .packets = deployment_.fabric().packet_counts(),
-                     .ledger = deployment_.fabric().byte_totals()};
+                     .wire_bytes = deployment_.fabric().byte_totals()};
     gather_jobs(record);
     gather_flows(record);
     gather_ports(record);

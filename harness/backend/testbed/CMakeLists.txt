@@ -1,3 +1,4 @@
+add_subdirectory(common)
 add_subdirectory(card)
 add_subdirectory(launch)
 add_subdirectory(verbs)

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "scenario/testbed_choice.hpp"
+#include "backend/testbed/common/testbed_choice.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backend/testbed/common/testbed_choice.hpp"
+#include "backend/testbed/common/testbed_record.hpp"
 #include "results/figures.hpp"
 #include "results/findings.hpp"
 #include "results/flow_figures.hpp"
-#include "results/testbed_record.hpp"
-#include "scenario/testbed_choice.hpp"
 #include "support/text.hpp"
 #include "units/quantity_text.hpp"
 
@@ -187,7 +187,7 @@ private:
         std::string text = "The firmware paced real QPs in software.";
         if (const auto delay = worst_spread(ranks_, &LoopTiming::control_delay)) {
             text += fmt::format(
-                " A verdict took effect {} after its event was noticed, and {} at the 99th percentile.",
+                " A new rate took effect {} after its event was noticed, and {} at the 99th percentile.",
                 rounded_text(delay->p50), rounded_text(delay->p99));
         }
         if (const std::optional<Time> period = slowest_counters(ranks_)) {

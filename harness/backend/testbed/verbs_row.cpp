@@ -1,10 +1,10 @@
 #include "backend/testbed/verbs_row.hpp"
 
 #include "backend/common/run_options.hpp"
+#include "backend/testbed/common/testbed_choice.hpp"
 #include "backend/testbed/control/testbed_backend.hpp"
 #include "backend/testbed/testbed_keys.hpp"
 #include "backend/testbed/testbed_summary.hpp"
-#include "scenario/testbed_choice.hpp"
 
 namespace pcclab {
 namespace {

@@ -104,8 +104,8 @@ FirmwareProfile take_profile(const ProfileOptions& options) {
         const std::string source = options.request.firmware.empty() ? recording.firmware_beside(options.input)
                                                                     : options.request.firmware;
         return profile_recording(
-            obtain_with_notes(firmware_request(source, options.request, Role::reaction_point)), recording,
-            options.input);
+            obtain_with_notes(firmware_request(source, options.request, FirmwareRole::reaction_point)),
+            recording, options.input);
     }
     const Scenario scenario = load_with_default_scenario(request_of(options));
     say_remarks({&scenario, 1});

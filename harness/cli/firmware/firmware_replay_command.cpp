@@ -28,7 +28,8 @@ ReplayRequest request_of(const ReplayOptions& options) {
     const auto add_build = [&](const std::string& name, const std::string& source) {
         request.builds.push_back(
             {printable(name),
-             obtain_with_notes(firmware_request(source, options.request, Role::reaction_point)).image});
+             obtain_with_notes(firmware_request(source, options.request, FirmwareRole::reaction_point))
+                 .image});
     };
     const Recording& recording = request.recording;
     if (options.firmware.empty()) add_build(recording.firmware, recording.firmware_beside(options.file));
@@ -99,7 +100,7 @@ int replay_command(const ReplayOptions& options) {
         throw InputError({}, "a session on standard input runs one firmware", "give --firmware once");
     // The compiler's notes are not printed, because they would land among a test's own output.
     serve_replay(
-        obtain_firmware(firmware_request(options.firmware[0], options.request, Role::reaction_point)),
+        obtain_firmware(firmware_request(options.firmware[0], options.request, FirmwareRole::reaction_point)),
         std::cin, std::cout);
     return exit_status::done;
 }

@@ -27,7 +27,7 @@ struct FirmwareProfile {
     fabric::Ending ending;
 };
 
-/// Runs the scenario on packets, and profiles its first firmware. `progress` is as in PacketOptions.
+/// Runs the scenario on packets, and profiles its first firmware. `progress` is as in RunOptions.
 FirmwareProfile profile_scenario(const Scenario& scenario,
                                  const std::function<bool(Time, double)>& progress = {});
 

@@ -101,7 +101,7 @@ std::vector<Criterion> BaselineComparison::criteria_for(const Scenario& scenario
                                                         const SuiteCase* suite_case) const {
     std::vector<Criterion> criteria =
         request_.metrics.empty() ? Criterion::usual(scenario.jobs.size()) : std::vector<Criterion>{};
-    const Json blank = summarize(scenario, RunRecord{.jobs = std::vector<JobOutcome>(scenario.jobs.size())});
+    const Json blank = blank_summary(scenario);
     for (const std::string& text : request_.metrics) {
         const Json* value = find_path(blank, text.substr(0, text.find(':')));
         if (value == nullptr || value->is_structured() || value->is_string()) {

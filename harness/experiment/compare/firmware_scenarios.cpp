@@ -7,7 +7,6 @@
 
 #include "experiment/runner/firmware_in_play.hpp"
 #include "results/summary.hpp"
-#include "results/testbed_summary.hpp"
 
 namespace pcclab {
 
@@ -18,8 +17,7 @@ FirmwareScenarios::FirmwareScenarios(ScenarioRequest request, const std::vector<
         request.firmware = source;
         check_expectations(scenarios.emplace_back(load_scenario(request)));
         const Scenario& scenario = scenarios.back();
-        labels.push_back(
-            folder_name(scenario.testbed ? controller_name(scenario) : scenario.firmware[0]->file().name));
+        labels.push_back(folder_name(controller_name(scenario)));
     }
     if (std::ranges::none_of(scenarios, runs_firmware)) throw no_firmware_error(scenarios[0], {"--firmware"});
     check_shared_parameters(request, scenarios, "comparison");

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "results/summary.hpp"
+#include "results/metric_table.hpp"
 #include "support/error.hpp"
 #include "support/named.hpp"
 #include "support/text.hpp"
@@ -73,22 +73,15 @@ MetricVerdict judge_one(const PairedSamples& sample, double tolerance, double co
 Criterion Criterion::parse(const std::string& text) {
     const std::vector<std::string> parts = split(text, ':');
     const std::string& path = parts.at(0);
-    const auto has = [&](std::initializer_list<std::string_view> words) {
-        return std::ranges::any_of(
-            words, [&](std::string_view word) { return path.find(word) != std::string::npos; });
-    };
-    const bool higher = has({"gbps", "GBps", "jain", ".finished", "completed"});
-    const bool lower =
-        has({"time_s", "_us", "unfinished", "bubble", "slowdown", "queue_bytes", "pfc.", "dropped",
-             "retransmitted", "timeouts", "cycles", "instructions", "core_load", "saturated"});
+    const SummaryMetric* metric = find_metric(path);
+    const Better better = metric != nullptr ? metric->better : Better::neither;
     if (parts.size() > 2 ||
-        (parts.size() == 2 ? parts[1] != "higher" && parts[1] != "lower" : !higher && !lower)) {
+        (parts.size() == 2 ? parts[1] != "higher" && parts[1] != "lower" : better == Better::neither)) {
         throw InputError({"--metric"}, "it is not known which way " + in_quotes(text) + " is better",
                          fmt::format("write {0}:lower or {0}:higher", printable(path)));
     }
-    // A queue may differ by about one burst, and paused time by as long as a burst takes.
-    const double negligible = has({"queue_bytes"}) ? 10'000 : (has({"paused_s"}) ? 1e-6 : 0);
-    return {path, parts.size() == 2 ? parts[1] == "higher" : higher, negligible};
+    return {path, parts.size() == 2 ? parts[1] == "higher" : better == Better::higher,
+            metric != nullptr ? metric->negligible : 0};
 }
 
 std::vector<Criterion> Criterion::usual(std::size_t jobs) {

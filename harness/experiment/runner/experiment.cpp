@@ -70,7 +70,7 @@ ExperimentRun Experiment::prepare(const Scenario& scenario, ResultDetail detail,
 
 void Experiment::look_up_or_copy(ExperimentRun& run, const Scenario& scenario, std::size_t repeat) const {
     constexpr std::size_t id_digits = 20;
-    const bool runs_alone = scenario.backend == Backend::verbs;
+    const bool runs_alone = scenario.backend->uses_real_nics;
     const std::string toml = to_toml(scenario.resolved);
     std::string identity = fmt::format("{} {} {}\n{}", own_build_id(), name_in(result_details, run.detail),
                                        runs_alone ? repeat : 0, toml);

@@ -25,13 +25,13 @@ bool holds_something_else(const fs::path& folder, const std::string& kind) {
            !(fs::is_empty(folder, error) || fs::exists(marker_of(folder, kind), error));
 }
 
-Descriptor open_marker(const fs::path& marker) {
+FileDescriptor open_marker(const fs::path& marker) {
     std::error_code shows_below;
     fs::create_directories(marker.parent_path(), shows_below);
-    return Descriptor{::open(marker.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
+    return FileDescriptor{::open(marker.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
 }
 
-bool try_to_lock(const Descriptor& file, const fs::path& marker) {
+bool try_to_lock(const FileDescriptor& file, const fs::path& marker) {
     // Some cluster file systems have no locks, which is no reason to refuse them.
     if (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
     // The last holder of the lock may have removed the folder since we opened the marker.
@@ -47,7 +47,7 @@ bool try_to_lock(const Descriptor& file, const fs::path& marker) {
 
 }  // namespace
 
-ExperimentFolder::ExperimentFolder(const fs::path& folder, std::string kind, Descriptor lock)
+ExperimentFolder::ExperimentFolder(const fs::path& folder, std::string kind, FileDescriptor lock)
     : path_(fs::weakly_canonical(fs::absolute(folder))),
       kind_(std::move(kind)),
       lock_(std::move(lock)),
@@ -58,7 +58,7 @@ ExperimentFolder ExperimentFolder::open(const fs::path& folder, const std::strin
         throw InputError({folder}, fmt::format("this exists and is not a folder of `pcclab {}`", kind),
                          "give --out a new folder, or move this one away");
     }
-    Descriptor lock = open_marker(marker_of(folder, kind));
+    FileDescriptor lock = open_marker(marker_of(folder, kind));
     if (!lock) fail_to_write(folder);
     if (!try_to_lock(lock, marker_of(folder, kind))) {
         throw InputError({folder}, "another pcclab is working in this folder",
@@ -77,7 +77,7 @@ ExperimentFolder ExperimentFolder::open_temporary(const fs::path& out, const std
             const fs::path marker = marker_of(folder, kind);
             std::error_code unreadable;
             if (must_exist ? !fs::exists(marker, unreadable) : holds_something_else(folder, kind)) continue;
-            if (Descriptor lock = open_marker(marker); lock && try_to_lock(lock, marker))
+            if (FileDescriptor lock = open_marker(marker); lock && try_to_lock(lock, marker))
                 return {folder, kind, std::move(lock)};
         }
     }
@@ -89,7 +89,7 @@ void ExperimentFolder::remove() {
     const TemporaryFolder removed{path_.parent_path() / ".pcclab-partial-"};
     std::error_code stays;
     fs::rename(path_, removed.path(), stays);
-    lock_ = Descriptor{};
+    lock_ = FileDescriptor{};
 }
 
 fs::path default_experiment_folder(const std::string& name, const std::vector<std::string>& words) {

@@ -30,11 +30,11 @@ public:
     void remove();
 
 private:
-    ExperimentFolder(const fs::path& folder, std::string kind, Descriptor lock);
+    ExperimentFolder(const fs::path& folder, std::string kind, FileDescriptor lock);
 
     fs::path path_;
     std::string kind_;
-    Descriptor lock_;
+    FileDescriptor lock_;
     bool is_resumed_;
 };
 

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "scenario/testbed_choice.hpp"
-
 namespace pcclab {
 
 bool runs_firmware(const Scenario& scenario) {
-    if (scenario.testbed) return scenario.testbed->control != RateControl::plain || scenario.testbed->apply;
-    return scenario.backend != Backend::flow;
+    return !why_no_firmware(scenario);
 }
 
 bool acts_through_firmware(std::string_view key) {
@@ -19,15 +16,8 @@ bool acts_through_firmware(std::string_view key) {
 }
 
 InputError no_firmware_error(const Scenario& scenario, const Origin& origin) {
-    if (scenario.testbed) {
-        return {origin,
-                scenario.name + " leaves control to the cards as they are, so it cannot judge firmware",
-                "add --control firmware, or --apply"};
-    }
-    return {origin,
-            scenario.name +
-                " is on the flow back end, which runs no firmware, so every candidate would do the same",
-            "add --backend packet"};
+    const auto [problem, cure] = why_no_firmware(scenario).value();
+    return {origin, scenario.name + ' ' + problem, cure};
 }
 
 }  // namespace pcclab

@@ -7,7 +7,7 @@
 namespace pcclab {
 
 FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& options) {
-    PacketOptions tools = options.tools;
+    RunOptions tools = options.tools;
     tools.instruments.insert(tools.instruments.begin(), capture_maker(options.capture, scenario));
     RunMonitor monitor{scenario, options.metrics, options.live_file};
     tools.watcher = monitor.watcher();

@@ -12,7 +12,7 @@ struct SingleRunOptions {
     /// The result folder. If it is empty, a new one is made under results/.
     fs::path out;
     /// The debugging tools and the progress callback. The run adds the capture and the watcher itself.
-    PacketOptions tools;
+    RunOptions tools;
     CaptureOptions capture;
     /// If this is not null, the run publishes its metrics there as it goes.
     MetricsServer* metrics = nullptr;

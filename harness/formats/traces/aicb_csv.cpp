@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "formats/text/line_reader.hpp"
+#include "formats/traces/nccl_names.hpp"
 #include "formats/traces/trace_input.hpp"
-#include "formats/traces/words.hpp"
 #include "support/named.hpp"
 #include "workload/flow.hpp"
 

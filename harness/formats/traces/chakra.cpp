@@ -7,8 +7,8 @@
 #include <queue>
 #include <unordered_map>
 
+#include "formats/traces/nccl_names.hpp"
 #include "formats/traces/rank_files.hpp"
-#include "formats/traces/words.hpp"
 #include "support/text.hpp"
 #include "system/input_stream.hpp"
 #include "workload/flow.hpp"

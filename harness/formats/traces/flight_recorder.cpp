@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "formats/text/json_reader.hpp"
+#include "formats/traces/nccl_names.hpp"
 #include "formats/traces/rank_files.hpp"
-#include "formats/traces/words.hpp"
 #include "support/text.hpp"
 #include "workload/flow.hpp"
 

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "formats/text/line_reader.hpp"
+#include "formats/traces/nccl_names.hpp"
 #include "formats/traces/trace_input.hpp"
-#include "formats/traces/words.hpp"
 #include "workload/flow.hpp"
 
 namespace pcclab {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/packet/instrument.hpp"
+#include "backend/common/instrument.hpp"
 #include "scenario/scenario.hpp"
 
 namespace pcclab {

@@ -6,7 +6,7 @@
 
 #include "document/if_known.hpp"
 #include "formats/nccl_tests.hpp"
-#include "formats/traces/words.hpp"
+#include "formats/traces/nccl_names.hpp"
 #include "scenario/jobs/program_keys.hpp"
 #include "support/text.hpp"
 #include "workload/program/benchmark_program.hpp"

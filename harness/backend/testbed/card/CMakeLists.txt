@@ -1,1 +1,1 @@
-pcclab_folder(OPTIMIZE -Og USES results)
+pcclab_folder(OPTIMIZE -Og USES backend/testbed/common)

@@ -163,7 +163,7 @@ void CardSetting::write(std::uint32_t value) const {
         slot.write(index, value);
     } else {
         const std::string text = fmt::format("{}\n", value);
-        const Descriptor open_file{open(file.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC)};
+        const FileDescriptor open_file{open(file.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC)};
         if (!open_file || ::write(open_file.get(), text.data(), text.size()) < 0) {
             throw InputError(origin, fmt::format("cannot write {}: {}", value, std::strerror(errno)),
                              errno == EINVAL ? "choose a value that the driver accepts" : "run as root");

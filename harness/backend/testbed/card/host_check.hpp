@@ -1,8 +1,8 @@
 // Checks whether a host is fit for a run, and says what to fix.
 #pragma once
 
+#include "backend/testbed/common/testbed_choice.hpp"
 #include "results/json.hpp"
-#include "scenario/testbed_choice.hpp"
 
 namespace pcclab {
 

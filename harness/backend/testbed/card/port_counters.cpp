@@ -16,7 +16,7 @@ namespace pcclab {
 namespace {
 
 /// `request` holds the ethtool command, followed by room for the answer.
-bool ask_ethtool(const Descriptor& socket, const std::string& interface, void* request) {
+bool ask_ethtool(const FileDescriptor& socket, const std::string& interface, void* request) {
     ifreq call{};
     interface.copy(call.ifr_name, IFNAMSIZ - 1);
     call.ifr_data = static_cast<char*>(request);
@@ -49,7 +49,7 @@ CounterMeaning counter_meaning(std::string_view name) {
 }
 
 std::map<std::string, std::uint64_t> interface_statistics(const std::string& interface) {
-    const Descriptor socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+    const FileDescriptor socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
     ethtool_drvinfo driver{.cmd = ETHTOOL_GDRVINFO};
     if (!ask_ethtool(socket, interface, &driver) || driver.n_stats == 0) return {};
     // The kernel writes as many statistics as it has by the time of the next call, so spare room is left.

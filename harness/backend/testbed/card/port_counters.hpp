@@ -44,7 +44,7 @@ private:
     Time lifespan_{};
     /// The hw_counters come first, in the order of `files_`, and then the interface's statistics.
     std::vector<std::string> names_;
-    std::vector<Descriptor> files_;
+    std::vector<FileDescriptor> files_;
     std::vector<std::uint64_t> values_;
 };
 

@@ -117,7 +117,7 @@ fs::path sysfs_root() {
 }
 
 std::string read_attribute(const fs::path& path) {
-    const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    const FileDescriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     std::array<char, 256> text{};
     const ssize_t count = read(file.get(), text.data(), text.size());
     return printable(trim({text.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))}));

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "scenario/testbed_choice.hpp"
+#include "backend/testbed/common/testbed_choice.hpp"
 #include "system/files.hpp"
 
 namespace pcclab {

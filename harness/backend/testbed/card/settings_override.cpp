@@ -99,10 +99,10 @@ void restore_or_print_error(const fs::path& file) {
     }
 }
 
-Descriptor lock_saved(fs::path file, Time timeout) {
+FileDescriptor lock_saved(fs::path file, Time timeout) {
     file.replace_extension(".lock");
     fs::create_directories(file.parent_path());
-    Descriptor lock{open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
+    FileDescriptor lock{open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
     if (!lock)
         throw InputError({file}, "cannot write here", "set XDG_STATE_HOME to a folder that you can write to");
     const SteadyClock::time_point deadline = deadline_in(timeout);
@@ -142,7 +142,7 @@ std::vector<CardChange> restore_saved_settings() {
     std::optional<InputError> failure;
     for (const fs::path& file : saved_settings_files()) {
         try {
-            const Descriptor lock = lock_saved(file, 2s);
+            const FileDescriptor lock = lock_saved(file, 2s);
             if (fs::exists(file)) std::ranges::move(restore_from(file), std::back_inserter(restored));
         } catch (const InputError& error) {
             failure = error;
@@ -171,7 +171,7 @@ void SettingsOverride::apply(const std::vector<CardChange>& changes) {
     if (changes.empty()) return;
     post_guard();
     replace_file(saved_, saved_text(changes));
-    fsync(Descriptor{open(saved_.c_str(), O_RDONLY | O_CLOEXEC)}.get());
+    fsync(FileDescriptor{open(saved_.c_str(), O_RDONLY | O_CLOEXEC)}.get());
     for (const CardChange& change : changes) change.setting.write(change.wanted);
 }
 
@@ -191,8 +191,8 @@ void SettingsOverride::post_guard() {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot make a socket");
     }
-    const Descriptor from_owner{ends[0]};
-    to_guard_ = Descriptor{ends[1]};
+    const FileDescriptor from_owner{ends[0]};
+    to_guard_ = FileDescriptor{ends[1]};
     const auto guard = [&] {
         if (char dismissal = 0; read(from_owner.get(), &dismissal, 1) != 1) restore_or_print_error(saved_);
         return 0;

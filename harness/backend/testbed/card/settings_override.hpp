@@ -30,8 +30,8 @@ private:
     void dismiss_guard();
 
     fs::path saved_;
-    Descriptor lock_;
-    Descriptor to_guard_;
+    FileDescriptor lock_;
+    FileDescriptor to_guard_;
     std::optional<ChildProcess> guard_;
 };
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "backend/testbed/common/testbed_choice.hpp"
 #include "backend/testbed/control/testbed_backend.hpp"
-#include "scenario/testbed_choice.hpp"
 #include "support/text.hpp"
 #include "units/quantity_text.hpp"
 

@@ -5,8 +5,8 @@
 #include <functional>
 #include <optional>
 
+#include "backend/testbed/common/testbed_record.hpp"
 #include "results/run_record.hpp"
-#include "results/testbed_record.hpp"
 #include "scenario/load.hpp"
 
 namespace pcclab {

@@ -73,20 +73,20 @@ void RankConnections::connect_all() {
 
 /// Returns the end that the rank's process is to have. That process ignores Ctrl-C and leaves it to the
 /// coordinator, which then asks it for what it has recorded.
-Descriptor RankConnections::open_channel(HostId rank) {
+FileDescriptor RankConnections::open_channel(HostId rank) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw InputError({}, fmt::format("cannot make a socket for rank {}: {}", rank, std::strerror(errno)),
                          "raise `ulimit -n`");
     }
-    Descriptor far{ends[1]};
-    links_[rank].channel.emplace(Descriptor{ends[0]});
+    FileDescriptor far{ends[1]};
+    links_[rank].channel.emplace(FileDescriptor{ends[0]});
     return far;
 }
 
 void RankConnections::start_here(HostId rank) {
     links_[rank].host = machine_name();
-    Descriptor socket = open_channel(rank);
+    FileDescriptor socket = open_channel(rank);
     const auto run = [&] {
         FrameChannel channel{std::move(socket)};
         return run_rank(scenario_, rank, channel).shutdown.status;
@@ -101,7 +101,7 @@ void RankConnections::start_over_ssh() {
     for (const ListedHost& listed : scenario_.testbed->hosts) {
         for (std::uint32_t slot = 0; slot < listed.slots && rank < size(); ++slot, ++rank) {
             links_[rank].host = listed.name;
-            const Descriptor socket = open_channel(rank);
+            const FileDescriptor socket = open_channel(rank);
             links_[rank].child =
                 std::make_unique<ChildProcess>(remote_command(listed, {"testbed", "rank"}),
                                                ChildProcessOptions{.input = socket.get(),

@@ -70,7 +70,7 @@ private:
         std::string send_error;
     };
 
-    Descriptor open_channel(HostId rank);
+    FileDescriptor open_channel(HostId rank);
     void start_here(HostId rank);
     void start_over_ssh();
     void accept_launched(const LauncherWorld& world);

@@ -10,7 +10,7 @@ namespace pcclab {
 RecordBuilder::RecordBuilder(const Scenario& scenario, TestbedRecord testbed)
     : scenario_(scenario),
       testbed_(std::move(testbed)),
-      record_{.backend = "verbs", .measure_from = std::max(scenario.measure_from, scenario.origin())},
+      record_{.measure_from = std::max(scenario.measure_from, scenario.origin())},
       samples_(scenario.origin(), testbed_.ranks.size()),
       ranks_(testbed_.ranks.size(), {std::vector<Time>(scenario.jobs.size(), never)}),
       unfinished_(ranks_.size()),

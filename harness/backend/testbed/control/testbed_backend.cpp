@@ -103,10 +103,10 @@ int serve_remote_rank() {
                          "use `pcclab run --backend verbs --hosts A,B`");
     catch_interrupts();
     std::signal(SIGPIPE, SIG_IGN);
-    FrameChannel channel{Descriptor{fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)},
-                         Descriptor{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)}};
+    FrameChannel channel{FileDescriptor{fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)},
+                         FileDescriptor{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)}};
     // Nothing else may use the channel, or keep it open.
-    dup2(Descriptor{open("/dev/null", O_RDONLY)}.get(), STDIN_FILENO);
+    dup2(FileDescriptor{open("/dev/null", O_RDONLY)}.get(), STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     try {
         const protocol::Message message = protocol::decode(channel.await(deadline_in(1h)).value_or(""));

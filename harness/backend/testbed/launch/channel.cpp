@@ -18,13 +18,13 @@ constexpr std::string_view frame_mark = "\x7fpcclab\x01";
 constexpr std::size_t frame_header = frame_mark.size() + 4;
 constexpr std::size_t most_skipped = 1 << 16;
 
-void stop_blocking(const Descriptor& file) {
+void stop_blocking(const FileDescriptor& file) {
     if (file) fcntl(file.get(), F_SETFL, fcntl(file.get(), F_GETFL) | O_NONBLOCK);
 }
 
 }  // namespace
 
-FrameChannel::FrameChannel(Descriptor in, Descriptor out) : in_(std::move(in)), out_(std::move(out)) {
+FrameChannel::FrameChannel(FileDescriptor in, FileDescriptor out) : in_(std::move(in)), out_(std::move(out)) {
     stop_blocking(in_);
     stop_blocking(out_);
 }

@@ -21,7 +21,7 @@ public:
     static constexpr Bytes largest_frame = 1_GB;
 
     /// Without an `out`, `in` must be a socket, and is used both ways.
-    explicit FrameChannel(Descriptor in, Descriptor out = {});
+    explicit FrameChannel(FileDescriptor in, FileDescriptor out = {});
 
     int readable_file() const { return in_.get(); }
     /// A frame that announces a greater length is refused before it is stored.
@@ -42,8 +42,8 @@ private:
     /// Skips to the next frame and returns its length, or nothing until its header has arrived.
     std::optional<std::size_t> frame_length();
 
-    Descriptor in_;
-    Descriptor out_;
+    FileDescriptor in_;
+    FileDescriptor out_;
     Bytes largest_ = largest_frame;
     std::string buffer_;
     std::size_t skipped_ = 0;

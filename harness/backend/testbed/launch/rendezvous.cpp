@@ -77,7 +77,7 @@ fs::path rendezvous_file(const LauncherWorld& world) {
 
 /// Returns nothing unless the file is complete, and only this user can read or write it.
 std::optional<RendezvousAddress> address_in_file(const fs::path& path) {
-    const Descriptor file{open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+    const FileDescriptor file{open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
     struct stat status {};
     if (fstat(file.get(), &status) != 0 || status.st_uid != geteuid() || (status.st_mode & 077) != 0)
         return std::nullopt;
@@ -92,7 +92,7 @@ void publish_address(const fs::path& path, const RendezvousAddress& address) {
     const std::string text =
         fmt::format("{}\n{}\n{}\n{}\n", rendezvous_format, address.host, address.port, address.secret);
     unlink(path.c_str());
-    const Descriptor file{open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+    const FileDescriptor file{open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
     if (file && write(file.get(), text.data(), text.size()) == std::ssize(text)) return;
     throw InputError({path}, fmt::format("cannot write this: {}", std::strerror(errno)),
                      without_shared_folder);
@@ -125,8 +125,8 @@ AddressList look_up(const char* host, const std::string& port) {
     return {found, freeaddrinfo};
 }
 
-Descriptor stream_socket(int family) {
-    Descriptor socket{::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+FileDescriptor stream_socket(int family) {
+    FileDescriptor socket{::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
     const int yes = 1;
     const int no = 0;
     setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
@@ -135,11 +135,11 @@ Descriptor stream_socket(int family) {
     return socket;
 }
 
-Descriptor listen_at(const std::vector<std::string>& hosts, const std::string& port) {
+FileDescriptor listen_at(const std::vector<std::string>& hosts, const std::string& port) {
     for (const std::string& host : hosts) {
         const AddressList address = look_up(host.c_str(), port);
         if (!address) continue;
-        Descriptor socket = stream_socket(address->ai_family);
+        FileDescriptor socket = stream_socket(address->ai_family);
         if (bind(socket.get(), address->ai_addr, address->ai_addrlen) == 0 &&
             listen(socket.get(), SOMAXCONN) == 0)
             return socket;
@@ -149,7 +149,7 @@ Descriptor listen_at(const std::vector<std::string>& hosts, const std::string& p
         "set PCCLAB_RENDEZVOUS to this host and a free port");
 }
 
-std::string port_of(const Descriptor& socket) {
+std::string port_of(const FileDescriptor& socket) {
     sockaddr_storage address{};
     socklen_t size = sizeof address;
     std::array<char, NI_MAXSERV> port{};
@@ -164,7 +164,7 @@ FrameChannel connect_to(const RendezvousAddress& address, SteadyClock::time_poin
     const AddressList all = look_up(address.host.c_str(), address.port);
     int error = errno;
     for (const addrinfo* one = all.get(); one != nullptr; one = one->ai_next) {
-        Descriptor socket = stream_socket(one->ai_family);
+        FileDescriptor socket = stream_socket(one->ai_family);
         error = connect(socket.get(), one->ai_addr, one->ai_addrlen) == 0 ? 0 : errno;
         if (pollfd wait{socket.get(), POLLOUT}; error == EINPROGRESS) {
             socklen_t size = sizeof error;
@@ -229,7 +229,7 @@ std::string RendezvousPoint::hint() const {
 
 void RendezvousPoint::accept_pending() {
     for (std::size_t count = 0; count < most_pending_ / 2; ++count) {
-        Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
+        FileDescriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
         if (!socket) return;
         // The oldest pending connection makes room. If it was a rank, that connects again.
         if (pending_.size() == most_pending_) pending_.pop_front();

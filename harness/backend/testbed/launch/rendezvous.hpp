@@ -36,7 +36,7 @@ private:
 
     std::string secret_;
     fs::path file_;
-    Descriptor listener_;
+    FileDescriptor listener_;
     std::size_t most_pending_;
     std::list<PendingPeer> pending_;
     std::size_t refused_ = 0;

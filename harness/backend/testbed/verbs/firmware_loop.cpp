@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cassert>
 
-#include "scenario/testbed_choice.hpp"
+#include "backend/testbed/common/testbed_choice.hpp"
 #include "support/random.hpp"
 
 namespace pcclab {

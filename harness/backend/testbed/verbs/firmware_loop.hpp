@@ -3,10 +3,10 @@
 
 #include <map>
 
+#include "backend/testbed/common/testbed_record.hpp"
 #include "backend/testbed/verbs/qp_layout.hpp"
 #include "cluster/cluster.hpp"
 #include "nic/nic_port.hpp"
-#include "results/testbed_record.hpp"
 #include "workload/program/latencies.hpp"
 
 namespace pcclab {

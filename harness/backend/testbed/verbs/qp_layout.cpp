@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "scenario/testbed_choice.hpp"
+#include "backend/testbed/common/testbed_choice.hpp"
 
 namespace pcclab {
 

@@ -1,4 +1,4 @@
-#include "scenario/testbed_choice.hpp"
+#include "backend/testbed/common/testbed_choice.hpp"
 
 #include "scenario/scenario.hpp"
 

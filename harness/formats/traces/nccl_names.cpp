@@ -1,4 +1,4 @@
-#include "formats/traces/words.hpp"
+#include "formats/traces/nccl_names.hpp"
 
 #include <fmt/core.h>
 

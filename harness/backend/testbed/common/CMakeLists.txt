@@ -1,0 +1,1 @@
+pcclab_folder(OPTIMIZE -Og USES results)
