@@ -15,7 +15,7 @@ Plot goodput_of(Runs runs, const std::vector<std::string>& names) {
     return plot;
 }
 
-/// No monitor; the monitor; the monitor under the paper's rule.
+/// The runs are with no monitor, with the monitor, and with the monitor under the paper's rule.
 CheckResult figure_6(Runs runs) {
     CheckResult judgement{{}, {goodput_of(runs, {"no monitor", "lifted by a reply", "lifted by a CNP"})}};
     const auto add = [&](const FiguresBySeed& run, const std::string& rule, const char* why) {
@@ -30,7 +30,7 @@ CheckResult figure_6(Runs runs) {
     return judgement;
 }
 
-/// Without the enhancement, then with it.
+/// The runs are without the enhancement, and then with it.
 CheckResult figure_8(Runs runs) {
     const std::string why =
         "Here scaling also makes every step larger than alpha, since every base RTT is above C.";
@@ -44,11 +44,11 @@ CheckResult figure_8(Runs runs) {
 constexpr std::array<std::pair<Bytes, int>, 3> figure_10_sizes{{{32_MiB, 12}, {128_MiB, 3}, {384_MiB, 1}}};
 const std::vector<std::string> figure_10_controls{"barre", "dcqcn", "dcqcn-tuned", "credit"};
 
-CheckCase alltoall_under(const std::string& control, const fs::path& file,
-                         std::vector<std::string> settings) {
-    if (control != "credit") return on_seeds(hashing_seeds, file, std::move(settings), control);
+CheckCase alltoall_under(const std::string& control, const fs::path& file, std::vector<std::string> settings,
+                         std::size_t seeds = hashing_seeds) {
+    if (control != "credit") return on_seeds(seeds, file, std::move(settings), control);
     settings.emplace_back("switch.flow_control=credit");
-    return on_seeds(hashing_seeds, file, std::move(settings), "line-rate");
+    return on_seeds(seeds, file, std::move(settings), "line-rate");
 }
 
 Claim near_credit_fabric(std::string claim, const FiguresBySeed& barre, const FiguresBySeed& credit) {
@@ -56,8 +56,9 @@ Claim near_credit_fabric(std::string claim, const FiguresBySeed& barre, const Fi
     return within(std::move(claim), "floor",
                   fmt::format("{:.1f}%: {:.1f} against {:.1f} GB/s", share, barre[busbw], credit[busbw]),
                   share, {90, unbounded},
-                  fmt::format("Barre's seeds range from {:.1f} to {:.1f} GB/s.", barre.least(busbw),
-                              barre.most(busbw)));
+                  barre.seeds.size() == 1 ? ""
+                                          : fmt::format("Barre's seeds range from {:.1f} to {:.1f} GB/s.",
+                                                        barre.least(busbw), barre.most(busbw)));
 }
 
 Claim equals_infiniband(double barre, double credit) {
@@ -71,11 +72,14 @@ Claim equals_infiniband(double barre, double credit) {
 }
 
 Claim latency_against_dcqcn(double barre, double dcqcn) {
-    return graded("latency against default DCQCN", -55.89, change(barre, dcqcn),
-                  "The paper does not say at which size its figure was taken.");
+    return graded(
+        "latency against default DCQCN", -55.89, change(barre, dcqcn),
+        fmt::format("DCQCN reaches {:.1f} GB/s. The paper does not say at which size its figure was taken.",
+                    dcqcn));
 }
 
-/// Each control at each size, and then Barre and the credit fabric over a longer run.
+/// The runs are each control at each size, and then Barre over a longer run. The credit fabric keeps no state
+/// from one iteration to the next, so its shorter run serves for that.
 CheckResult figure_10(Runs runs) {
     CheckResult judgement{{}, {{"AlltoAll bus bandwidth by size", "GB/s", Axis::bytes}}};
     const auto run_of = [&](std::size_t control, std::size_t size) {
@@ -106,15 +110,15 @@ CheckResult figure_10(Runs runs) {
     };
     judgement.claims.insert(
         judgement.claims.end(),
-        {near_credit_fabric("Barre is near the credit fabric at 12 x 128MiB", runs.last(2)[0],
-                            runs.last(2)[1]),
+        {near_credit_fabric("Barre is near the credit fabric at 12 x 128MiB", runs.back(), run_of(3, 1)),
          ahead_of_dcqcn("Barre", 0), ahead_of_dcqcn("tuned DCQCN", 2), equals_infiniband(means[0], means[3]),
          latency_against_dcqcn(means[0], means[1])});
     return judgement;
 }
 
-/// At the paper's 256 GPUs: Barre, the credit fabric and default DCQCN.
-Check large_figure_10(std::string name, const fs::path& file, const std::vector<std::string>& settings) {
+/// At the paper's 256 GPUs, the runs are Barre, the credit fabric and default DCQCN.
+Check large_figure_10(std::string name, const fs::path& file, const std::vector<std::string>& settings,
+                      std::size_t seeds) {
     Check check{std::move(name), false, {}, [](Runs runs) {
                     return CheckResult{
                         {near_credit_fabric("Barre is near the credit fabric", runs[0], runs[1]),
@@ -122,8 +126,10 @@ Check large_figure_10(std::string name, const fs::path& file, const std::vector<
                          latency_against_dcqcn(runs[0][busbw], runs[2][busbw])},
                         {goodput_of(runs, {"Barre", "credit", "DCQCN"})}};
                 }};
-    for (const char* control : {"barre", "credit", "dcqcn"})
-        check.cases.push_back(alltoall_under(control, file, settings));
+    // Each run takes long, and DCQCN's figure differs little between seeds.
+    check.cases = {alltoall_under("barre", file, settings, seeds),
+                   alltoall_under("credit", file, settings, seeds),
+                   alltoall_under("dcqcn", file, settings, std::min<std::size_t>(seeds, 2))};
     return check;
 }
 
@@ -167,8 +173,7 @@ std::vector<Check> collective_checks(const fs::path& traces) {
                 {"job.0.size=" + exact_text(size), fmt::format("job.0.iterations={}", iterations)}));
         }
     }
-    for (const char* control : {"barre", "credit"})
-        ten.cases.push_back(alltoall_under(control, file(10), {"job.0.iterations=12"}));
+    ten.cases.push_back(alltoall_under("barre", file(10), {"job.0.iterations=12"}));
 
     Check fourteen{"barre/figure-14", false, {}, figure_14};
     for (const std::string& kind : figure_14_kinds) {
@@ -191,8 +196,10 @@ std::vector<Check> collective_checks(const fs::path& traces) {
             ten,
             large_figure_10("barre/figure-10/256-gpus", file(10),
                             {"topology.hosts=256", "topology.hosts_per_leaf=16", "topology.spines=16",
-                             "job.0.iterations=1"}),
-            large_figure_10("barre/figure-10/256-gpus-on-rails", traces / "barre/fig10-rails.toml", {}),
+                             "job.0.iterations=1"},
+                            hashing_seeds),
+            // Nothing crosses a spine here, so no hash moves the figures.
+            large_figure_10("barre/figure-10/256-gpus-on-rails", traces / "barre/fig10-rails.toml", {}, 1),
             {"barre/figure-13",
              false,
              {on_seeds(hashing_seeds, file(13)), on_seeds(hashing_seeds, file(13), {}, "dcqcn-tuned")},

@@ -5,7 +5,7 @@
 namespace pcclab::validation {
 namespace {
 
-/// Its mean queue, and the flow that is furthest from an equal share.
+/// Returns the claims on a run's mean queue, and on the flow that is furthest from an equal share.
 std::array<Claim, 2> beside_fixed_point(const FiguresBySeed& run, const Bottleneck& link, Bytes header,
                                         Bytes queue) {
     const double share = link.rate.gbps() * link.packet.bits() / (link.packet + header).bits() / link.flows;
@@ -55,7 +55,7 @@ Check dcqcn_check(const fs::path& traces, int flows) {
     return check;
 }
 
-/// Figure 17's setting, with these changed.
+/// A case is Figure 17's setting, with these values changed.
 struct BarreCase {
     BarreModel model() const {
         return {{100_Gbps, 1000_B, {true, 10_KB, kmax, 1}, static_cast<double>(flows)},

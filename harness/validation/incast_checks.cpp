@@ -54,7 +54,7 @@ CheckResult figure_2(Runs runs) {
             {each_flow(runs[0].seeds[0], "Goodput of each flow")}};
 }
 
-/// At 4 QPs the small step, Fast Increase and the large step; then the same at 1000.
+/// The runs are the small step, Fast Increase and the large step at 4 QPs, and then the same at 1000.
 CheckResult figure_4(Runs runs) {
     const double throughput = change(runs[0][goodput], runs[1][goodput]);
     const double shorter = change(runs[5][queue], runs[4][queue]);
@@ -86,7 +86,7 @@ CheckResult figure_4(Runs runs) {
 
 constexpr std::array figure_5_flows{16, 64, 256, 1000, 4000};
 
-/// Each count of flows without Dual-lock, then with it.
+/// Each count of flows runs without Dual-lock, and then with it.
 CheckResult figure_5(Runs runs) {
     CheckResult judgement{
         {}, {{"Mean queue by QPs", "KB", Axis::count, {{"Fast Increase alone"}, {"with Dual-lock"}}}}};
@@ -136,7 +136,7 @@ double fairness_of_four(const RunFigures& run) {
     return jain_index(shares).value_or(0);
 }
 
-/// Default DCQCN, then tuned.
+/// The runs are default DCQCN, and then tuned DCQCN.
 CheckResult figure_12(Runs runs) {
     const double dip = runs[0].mean(deepest_dip);
     const double unfair = runs[0].mean(fairness_of_four);
@@ -159,7 +159,8 @@ CheckResult figure_12(Runs runs) {
         {each_flow(runs[0].seeds[0], "Default DCQCN"), each_flow(runs[1].seeds[0], "Tuned DCQCN")}};
 }
 
-/// In ms: the last pause, or the end of the last 10 ms in which the link was under 370 Gb/s.
+/// Returns the time in ms of the last pause, or of the end of the last 10 ms in which the link was under 370
+/// Gb/s.
 double settling_time(const RunFigures& run) {
     constexpr std::size_t pause_frames = 2;
     double last = 0;
@@ -174,7 +175,7 @@ double settling_time(const RunFigures& run) {
     return last;
 }
 
-/// Flows, and the hosts that send them.
+/// Each pair is a count of flows, and the count of hosts that send them.
 constexpr auto figure_15_flows =
     std::to_array<std::pair<int, int>>({{16, 4}, {64, 4}, {256, 4}, {1024, 4}, {3000, 6}, {4096, 4}});
 
@@ -209,7 +210,7 @@ CheckResult figure_15(Runs runs) {
     return judgement;
 }
 
-/// 20 flows, then 100.
+/// The runs have 20 flows, and then 100.
 CheckResult figure_17(Runs runs) {
     CheckResult judgement{{},
                           {{"Queue",

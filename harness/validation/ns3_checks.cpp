@@ -38,8 +38,8 @@ Rate as_ns3_runs(Rate rate) {
     return Rate{std::llround(frame.bits() * 1e9 / static_cast<double>(to_nanoseconds(rate.time_for(frame))))};
 }
 
-/// The same case with every link as fast as it is in ns-3. Nothing if no link gains half of the tightest
-/// tolerance.
+/// Returns the same case with every link as fast as it is in ns-3, or nothing if no link gains half of the
+/// tightest tolerance.
 std::optional<ScenarioRequest> at_ns3s_rates(const fs::path& config) {
     const fabric::Topology topology = read_topology_file(config.parent_path() / "topology.txt").topology;
     std::string text = fmt::format("{} {} {}\n", topology.nodes(), topology.switches, topology.links.size());
@@ -101,7 +101,7 @@ const std::array<Figure, 5> compared_figures{{
      }},
 }};
 
-/// The case as it is, and then, if they differ enough, with its links as fast as ns-3's run.
+/// The runs are the case as it is, and then, if they differ enough, with its links as fast as ns-3's run.
 CheckResult judge(const ReferenceRow& row, Runs outcomes) {
     CheckResult judgement;
     for (const Figure& figure : compared_figures) {

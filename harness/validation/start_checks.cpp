@@ -22,7 +22,7 @@ struct FiniteIncast {
     int gbps;
 };
 
-/// The largest are left out: they take long, and their start is too small a part of them to show.
+/// The largest incasts are left out: they take long, and their start is too small a part of them to show.
 std::vector<FiniteIncast> incast_grid(std::initializer_list<int> senders, std::initializer_list<int> rates) {
     constexpr int most_megabytes = 1024;
     std::vector<FiniteIncast> grid;
@@ -79,7 +79,7 @@ Check barre_starts(const fs::path& traces, const std::string& name, const std::v
     return check;
 }
 
-/// Its starts, and then one flow alone on each of these paths.
+/// Runs the firmware's finite incasts, and then one flow alone on each idle path.
 Check firmware_check(const fs::path& traces, const std::string& firmware) {
     static constexpr std::array idle_paths{std::pair{10, 100}, std::pair{10, 800}, std::pair{100, 400}};
     const std::vector<FiniteIncast> grid = incast_grid({2, 8, 32}, {100, 800});
@@ -107,7 +107,7 @@ Check firmware_check(const fs::path& traces, const std::string& firmware) {
     return check;
 }
 
-/// Barre, DCQCN and no control.
+/// The runs are Barre, DCQCN and no control.
 CheckResult demo(Runs runs) {
     const std::string whole = "sim_time_s";
     double worst = -unbounded;

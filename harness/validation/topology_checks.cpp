@@ -68,7 +68,7 @@ Check testbed_check(const fs::path& traces) {
             judge};
 }
 
-/// "zcube 1.0, hpn 2.0", for the first `count`.
+/// Returns a text such as "zcube 1.0, hpn 2.0", for the first `count` fabrics.
 std::string figures_of(const std::function<std::string(std::size_t)>& figure,
                        std::size_t count = contenders.size()) {
     std::vector<std::string> parts;
@@ -105,7 +105,7 @@ void judge_speed(CheckResult& judgement, Runs runs, const std::string& setting) 
                                                    }) + '.'});
 }
 
-/// Each contender under ECMP, then with static routes, and then with those and its first leaf failed.
+/// Each contender runs under ECMP, then with static routes, and then with those and its first leaf failed.
 CheckResult judge_large(Runs runs) {
     constexpr std::size_t count = contenders.size();
     CheckResult judgement;
@@ -148,7 +148,7 @@ Check large_check(const fs::path& traces, const char* job) {
     return check;
 }
 
-/// On packets, with 64 GPUs and a small model.
+/// This check runs on packets, with 64 GPUs and a small model.
 Check small_check(const fs::path& traces, const char* job) {
     static constexpr std::array controls{"barre", "dcqcn"};
     Check check{fmt::format("zcube/{}-64", job), false, {}, [](Runs runs) {

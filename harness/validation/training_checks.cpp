@@ -4,7 +4,7 @@
 namespace pcclab::validation {
 namespace {
 
-/// Barre without the RTT enhancement, Barre with it, and DCQCN.
+/// The runs are Barre without the RTT enhancement, Barre with it, and DCQCN.
 CheckResult figures_9_and_11(Runs runs) {
     const std::string latency = "jobs.0.latency_us.ep.p50";
     const auto figures = [&](const FiguresBySeed& run) {
@@ -28,7 +28,7 @@ CheckResult figures_9_and_11(Runs runs) {
             {plot}};
 }
 
-/// The flow back end, then a credit fabric, Barre and DCQCN.
+/// The runs are the flow back end, and then a credit fabric, Barre and DCQCN.
 CheckResult congested_alltoall(Runs runs) {
     CheckResult judgement;
     for (const char* name : {"a credit fabric", "Barre", "DCQCN"}) {

@@ -4,4 +4,4 @@ add_subdirectory(launch)
 add_subdirectory(verbs)
 add_subdirectory(control)
 
-pcclab_folder(OPTIMIZE -Og USES backend/testbed/control)
+pcclab_folder(OPTIMIZE -O1 USES backend/testbed/control)
