@@ -1,5 +1,5 @@
-// Runs the commands of README.md and docs/: a page's in order, in one empty folder, as they are written.
-// exceptions.toml says which are cut down or only parsed, and why.
+// Runs the commands of README.md and docs/ as they are written. Each page's commands run in order, in one
+// empty folder. exceptions.toml says which commands are cut down or only parsed, and why.
 #include <gmock/gmock.h>
 
 #include <regex>
@@ -38,7 +38,7 @@ struct ShownCommand {
     bool is_mention;
 };
 
-/// Each line of an `sh` block, and each span of code that starts with one of the project's programs.
+/// Returns each line of an `sh` block, and each span of code that starts with one of the project's programs.
 std::vector<ShownCommand> commands_of(const std::string& page) {
     std::vector<ShownCommand> commands;
     std::string fence, continued;
@@ -86,8 +86,9 @@ std::string text_in(const Value* table, std::string_view key) {
 
 std::vector<std::string> manual_pages() {
     std::vector<std::string> pages{"README.md", "traces/README.md"};
-    for (const fs::directory_entry& entry : fs::directory_iterator{source_path("docs")}) {
-        if (entry.path().extension() == ".md") pages.push_back("docs" / entry.path().filename());
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator{source_path("docs")}) {
+        if (entry.path().extension() == ".md")
+            pages.push_back("docs" / entry.path().lexically_relative(source_path("docs")));
     }
     std::ranges::sort(pages);
     return pages;
@@ -97,7 +98,7 @@ class ManualPage : public testing::TestWithParam<std::string> {
 protected:
     static constexpr const char* environment = R"(export PATH=$PWD/bin:${PCCLAB%/*}:$PATH; unset PCCLAB; )";
 
-    /// The first that fits.
+    /// Returns the page's first exception that matches `command`, or null, and marks it as used.
     const Value* exception_for(const std::string& command) {
         if (page == nullptr || page->find("except") == nullptr) return nullptr;
         for (const Value& exception : page->find("except")->children) {
