@@ -10,7 +10,7 @@ namespace pcclab::fabric {
 cores::ProbeAnswer deepest_hop(const ProbeBody& body);
 
 /// Lays out the probe as a notification point reads it: Ethernet, IPv4 and UDP, then the time at which it
-/// left or IFA 2's metadata. docs/interface.md has the layout.
+/// left or IFA 2's metadata. docs/firmware/interface.md has the layout.
 std::vector<std::uint8_t> probe_bytes(const Packet& probe, const ProbeBody& body);
 
 }  // namespace pcclab::fabric

@@ -1,4 +1,4 @@
-// What one NIC's firmware was given, as text that a person can read and edit. docs/debugging.md has the
+// What one NIC's firmware was given, as text that a person can read and edit. docs/firmware/debugging.md has the
 // format.
 #pragma once
 

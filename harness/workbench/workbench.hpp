@@ -10,7 +10,7 @@
 
 namespace pcclab {
 
-/// docs/workbench.md describes each request. Any thread may call the public functions.
+/// docs/running/workbench.md describes each request. Any thread may call the public functions.
 class Workbench {
 public:
     explicit Workbench(WorkbenchCatalog catalog) : catalog_(std::move(catalog)) {}

@@ -1,5 +1,5 @@
 // The cycles of a plain five-stage, in-order pipeline: full forwarding, no caches, no branch prediction.
-// docs/cores.md prints this table. It describes our core, not NVIDIA's.
+// docs/firmware/cores.md prints this table. It describes our core, not NVIDIA's.
 #pragma once
 
 #include <cstdint>

@@ -141,7 +141,7 @@ TEST(SourceTrees, OfTheBuiltInFirmwareCompileLikeAnyOther) {
 }
 
 TEST(TheManual, OpensWithAScenarioThatMeetsItsOwnExpectations) {
-    const std::string page = read_text(source_path("docs/scenarios.md"));
+    const std::string page = read_text(source_path("docs/running/scenarios.md"));
     const std::size_t start = page.find('\n', page.find("```toml"));
     const Simulation run{page.substr(start, page.find("```", start) - start)};
     EXPECT_EQ(run["expect.0.passed"], 1);

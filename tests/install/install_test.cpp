@@ -45,7 +45,7 @@ protected:
         as_user("pcclab inspect barre/fig01; pcclab firmware new mine; pcclab run mine/scenario.toml");
         EXPECT_THAT(as_user("man pcclab"), HasSubstr("pcclab firmware new"));
         for (const char* file : {"bash-completion/completions/pcclab", "zsh/vendor-completions/_pcclab",
-                                 "fish/vendor_completions.d/pcclab.fish", "doc/pcclab/docs/tutorial.md",
+                                 "fish/vendor_completions.d/pcclab.fish", "doc/pcclab/docs/firmware/tutorial.md",
                                  "pcclab/dashboards/prometheus/prometheus.yml"}) {
             as_user(std::string{"test -r ../usr/share/"} + file);
         }

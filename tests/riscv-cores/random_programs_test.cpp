@@ -50,7 +50,7 @@ TEST(RandomPrograms, AgreeOnBothEnginesAndQemu) {
     for (std::uint64_t seed = 1; seed <= seeds; ++seed) check_against_qemu(seed, 1);
 }
 
-// A long run, which docs/rtl.md tells how to start.
+// A long run, which docs/firmware/rtl.md tells how to start.
 TEST(RandomPrograms, DISABLED_AgreeForAHundredMillionInstructions) {
     std::uint64_t instructions = 0;
     std::uint64_t programs = 0;

@@ -16,7 +16,7 @@ inline constexpr Time peak_demand_interval = 100us;
 
 struct FirmwareProfile {
     FirmwareFile file;
-    /// The content of profile.json, which docs/debugging.md describes.
+    /// The content of profile.json, which docs/firmware/debugging.md describes.
     Json json;
     /// The line coverage, in lcov's format.
     std::string coverage;

@@ -18,7 +18,7 @@ public:
     void after(cores::Instance& nic, const cores::Handling& handling) override;
 
     /// Returns the keys events, cycles, by_event, by_function, by_line, worst and coverage, which
-    /// docs/debugging.md describes.
+    /// docs/firmware/debugging.md describes.
     Json json() const;
     /// Returns the line coverage of the firmware's own files, in lcov's format.
     std::string coverage() const;

@@ -6,7 +6,7 @@
 
 namespace pcclab {
 
-/// Returns tune.json, whose keys docs/tuning.md describes.
+/// Returns tune.json, whose keys docs/running/tuning.md describes.
 Json tune_document(const TunePlan& plan, const TuneResult& tuning);
 
 struct TitledTable {

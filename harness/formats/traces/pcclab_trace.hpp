@@ -1,4 +1,4 @@
-// pcclab's own trace format, in which a result keeps what it replayed. docs/traces.md describes it.
+// pcclab's own trace format, in which a result keeps what it replayed. docs/fabric/traces.md describes it.
 #pragma once
 
 #include "system/files.hpp"
