@@ -74,7 +74,7 @@ struct Topology {
     }
     /// These count the switches and cables that are bought, so they leave out the relays and the links inside
     /// hosts.
-    std::uint32_t boxes() const { return first_relay() - hosts; }
+    std::uint32_t bought_switches() const { return first_relay() - hosts; }
     std::size_t cables() const { return links.size() - inner_links; }
 
     std::uint32_t hosts = 0;

@@ -62,7 +62,7 @@ void declare(const Command& command, GenerateOptions& options) {
         command.option(names.c_str(), take, type, about);
     };
     std::vector<std::string> presets;
-    for (const Model& model : model_presets()) presets.push_back(model.name);
+    for (const TransformerModel& model : model_presets()) presets.push_back(model.name);
     add("--model,MODEL", "NAME|FILE", "A Hugging Face config.json, or one of " + join(presets, ", "));
     add("--gpus", "N", "The job's size, in place of --dp");
     add("--tp", "N", "Tensor parallelism (1)");

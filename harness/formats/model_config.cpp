@@ -13,14 +13,15 @@ namespace {
 
 class ModelConfigReader final : public JsonReader {
 public:
-    Model model_of(const fs::path& path) {
+    TransformerModel model_of(const fs::path& path) {
         read(path);
-        Model model{.name = printable(values_.contains("model_type") ? values_["model_type"].text
-                                                                     : path.stem().string()),
-                    .layers = need({"num_hidden_layers", "n_layer", "num_layers", "n_layers"}, 10'000),
-                    .hidden = need({"hidden_size", "n_embd", "d_model"}),
-                    .heads = need({"num_attention_heads", "n_head", "n_heads"}, 10'000),
-                    .vocabulary = need({"vocab_size", "padded_vocab_size"}, 10'000'000)};
+        TransformerModel model{
+            .name =
+                printable(values_.contains("model_type") ? values_["model_type"].text : path.stem().string()),
+            .layers = need({"num_hidden_layers", "n_layer", "num_layers", "n_layers"}, 10'000),
+            .hidden = need({"hidden_size", "n_embd", "d_model"}),
+            .heads = need({"num_attention_heads", "n_head", "n_heads"}, 10'000),
+            .vocabulary = need({"vocab_size", "padded_vocab_size"}, 10'000'000)};
         model.intermediate =
             find({"intermediate_size", "ffn_hidden_size", "ffn_dim", "n_inner"}).value_or(4 * model.hidden);
         model.key_value_heads = find({"num_key_value_heads", "num_kv_heads"}, 10'000).value_or(model.heads);
@@ -78,7 +79,7 @@ private:
                          "give the config.json of a transformer language model");
     }
 
-    void read_experts(Model& model) const {
+    void read_experts(TransformerModel& model) const {
         model.experts = find({"num_local_experts", "n_routed_experts", "num_experts"}, 100'000).value_or(0);
         if (model.experts == 0) return;
         model.top_k = need({"num_experts_per_tok", "moe_topk"}, model.experts);
@@ -97,14 +98,14 @@ FormatMatch match_model_config(const FileStart& start) {
 }
 
 FileDescription describe_model_config(const fs::path& path) {
-    const Model model = read_model_config(path);
+    const TransformerModel model = read_model_config(path);
     return {{"name", model.name},   {"layers", model.layers},   {"hidden", model.hidden},
             {"heads", model.heads}, {"experts", model.experts}, {"parameters", model.parameters()}};
 }
 
 }  // namespace
 
-Model read_model_config(const fs::path& path) {
+TransformerModel read_model_config(const fs::path& path) {
     return ModelConfigReader{}.model_of(path);
 }
 

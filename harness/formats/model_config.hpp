@@ -7,6 +7,6 @@
 namespace pcclab {
 
 /// Throws InputError.
-Model read_model_config(const fs::path& path);
+TransformerModel read_model_config(const fs::path& path);
 
 }  // namespace pcclab

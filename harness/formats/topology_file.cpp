@@ -177,7 +177,7 @@ FileDescription describe_fabric_size(const fabric::Topology& topology) {
     for (const fabric::Link& link : topology.links) rates.insert(link.rate);
     FileDescription json{{"gpus", topology.hosts},
                          {"gpus_per_server", topology.gpus_per_server},
-                         {"switches", topology.boxes()},
+                         {"switches", topology.bought_switches()},
                          {"links", topology.cables()},
                          {"link_rates", FileDescription::array()}};
     for (const Rate rate : rates) json["link_rates"].push_back(exact_text(rate));

@@ -72,7 +72,7 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
                  {"topology",
                   {{"gpus", scenario.topology().hosts},
                    {"servers", scenario.topology().servers()},
-                   {"switches", scenario.topology().boxes()},
+                   {"switches", scenario.topology().bought_switches()},
                    {"links", scenario.topology().cables()}}},
                  {"jobs", Json::array()},
                  {"flows", summarize_flows(record, record.flows)},

@@ -10,7 +10,7 @@
 namespace pcclab {
 
 struct GeneratedWorkload {
-    Model model;
+    TransformerModel model;
     TrainingWorkload workload;
     /// The workload in SimAI's format.
     std::string text;

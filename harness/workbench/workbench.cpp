@@ -137,7 +137,7 @@ Json Workbench::describe(const Json& body) const {
     std::vector<std::string> jobs;
     for (const auto& job : scenario.jobs) jobs.push_back(job->header().name);
     json["about"] = fmt::format("{}, {}; {}", counted(scenario.topology().hosts, "GPU"),
-                                counted(scenario.topology().boxes(), "switch"), join(jobs, ", "));
+                                counted(scenario.topology().bought_switches(), "switch"), join(jobs, ", "));
     return json;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "workload/program/latencies.hpp"
+#include "workload/latency_histogram.hpp"
 
 namespace pcclab {
 
@@ -24,7 +24,7 @@ struct JobOutcome {
     std::shared_ptr<const ProgramLog> log;
     /// What a kind of job counts and times for its own keys of the summary, under names of its choice.
     std::map<std::string, std::uint64_t> counts;
-    std::map<std::string, Latencies> latencies;
+    std::map<std::string, LatencyHistogram> latencies;
 };
 
 }  // namespace pcclab

@@ -8,12 +8,12 @@
 
 namespace pcclab {
 
-ShareDone::ShareDone(const Scenario& scenario)
+ProgressEstimate::ProgressEstimate(const Scenario& scenario)
     : duration_(scenario.duration), last_stop_(scenario.last_endless_flow()) {
     for (const JobLoad& load : scenario.loads) to_deliver_ += load.network_bytes;
 }
 
-double ShareDone::operator()(Time now, double delivered) const {
+double ProgressEstimate::operator()(Time now, double delivered) const {
     // Endless flows end by the clock; the others' progress is in their bytes.
     const double by_work = std::min(to_deliver_ == 0 ? 1 : delivered / to_deliver_,
                                     last_stop_ == Time{} ? 1 : to_seconds(now) / to_seconds(last_stop_));

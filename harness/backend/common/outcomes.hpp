@@ -8,9 +8,9 @@
 namespace pcclab {
 
 /// Estimates how far a run is, from 0 to 1.
-class ShareDone {
+class ProgressEstimate {
 public:
-    explicit ShareDone(const Scenario& scenario);
+    explicit ProgressEstimate(const Scenario& scenario);
     /// `delivered` is the payload that has crossed the network.
     double operator()(Time now, double delivered) const;
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/common/outcomes.hpp"
-#include "backend/common/track.hpp"
+#include "backend/common/sampled_series.hpp"
 #include "backend/flow/fluid_transport.hpp"
 #include "workload/program/program.hpp"
 
@@ -27,7 +27,7 @@ public:
             tracks_[job].sample(times_.size(), network.delivered(job));
         times_.push_back(network.now());
         if (times_.size() < most_intervals) return;
-        for (Track& track : tracks_) track.halve();
+        for (SampledSeries& track : tracks_) track.halve();
         for (std::size_t i = 0; i < most_intervals / 2; ++i) times_[i] = times_[2 * i + 1];
         times_.resize(most_intervals / 2);
         interval_ *= 2;
@@ -55,7 +55,7 @@ private:
     Time origin_;
     Time interval_ = 1us;
     std::vector<Time> times_;
-    std::vector<Track> tracks_;
+    std::vector<SampledSeries> tracks_;
 };
 
 class FlowRun final : Waiter {
@@ -100,7 +100,7 @@ private:
 
     Ending::Kind advance(const std::function<bool(Time, double)>& progress) {
         constexpr std::uint64_t steps_between_reports = 1024;
-        const ShareDone share_done{scenario_};
+        const ProgressEstimate share_done{scenario_};
         const bool runs_to_the_end = scenario_.last_endless_flow() == never;
         for (std::uint64_t step = 1; finished_ < agents_.size(); ++step) {
             const Time next = network_.next_event();
@@ -166,7 +166,7 @@ private:
 
     /// `done` and `before` are the fluid flow's progress at the end and at measure_from.
     void add_progress(FlowRecord& flow, const RunRecord& record, const FluidFlow& fluid,
-                      const Phase::Transfer& transfer, double done, double before) const {
+                      const CollectivePhase::Transfer& transfer, double done, double before) const {
         const Connection& connection = transfer.connection;
         const double bytes = static_cast<double>(transfer.size.count()) / connection.qps;
         flow.delivered += Bytes{std::llround(bytes * done)};

@@ -20,7 +20,7 @@ FluidCollective::FluidCollective(const Scenario& scenario, FluidNetwork& network
             return;
         }
     }
-    for (Phase& phase : phases_of(collective))
+    for (CollectivePhase& phase : phases_of(collective))
         phases_.push_back(network.add_flow(std::move(phase), collective.job));
 }
 

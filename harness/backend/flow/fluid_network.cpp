@@ -13,7 +13,7 @@ FluidNetwork::FluidNetwork(const Scenario& scenario)
     std::ranges::reverse(changes_);
 }
 
-FluidNetwork::FlowId FluidNetwork::add_flow(Phase phase, std::uint32_t job) {
+FluidNetwork::FlowId FluidNetwork::add_flow(CollectivePhase phase, std::uint32_t job) {
     flows_.push_back({std::move(phase), job});
     return static_cast<FlowId>(flows_.size() - 1);
 }

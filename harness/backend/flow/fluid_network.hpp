@@ -11,7 +11,7 @@ namespace pcclab {
 /// One entry of a flow job, or one phase of a collective. A phase is sent again each time its collective
 /// runs.
 struct FluidFlow {
-    Phase phase;
+    CollectivePhase phase;
     std::uint32_t job = 0;
     /// The loads are worked out on first use, and again after the routes have changed.
     LinkLoads loads;
@@ -38,7 +38,7 @@ public:
     void wake_at(Time time, Callback callback) { events_.push({time, sequence_++, callback}); }
 
     /// Adds a flow that is not being sent yet.
-    FlowId add_flow(Phase phase, std::uint32_t job);
+    FlowId add_flow(CollectivePhase phase, std::uint32_t job);
     FluidFlow& flow(FlowId id) { return flows_[id]; }
     const std::deque<FluidFlow>& flows() const { return flows_; }
     /// Returns a flow's loads on the current routes.

@@ -62,20 +62,20 @@ double FluidRoutes::on_wire(double bytes) const {
     return bytes + std::ceil(bytes / count_of(nic.mtu)) * count_of(nic.header);
 }
 
-void FluidRoutes::add_load(std::uint32_t link, double bytes, const Phase::Transfer& transfer) {
+void FluidRoutes::add_load(std::uint32_t link, double bytes, const CollectivePhase::Transfer& transfer) {
     Sum& sum = sums_[link];
     if (sum.bytes == 0 && sum.acks == 0) used_.push_back(link);
     sum.bytes += bytes;
     if (sum.largest == nullptr || transfer.size > sum.largest->size) sum.largest = &transfer;
 }
 
-void FluidRoutes::cross_nvlink(HostId from, HostId to, const Phase::Transfer& transfer) {
+void FluidRoutes::cross_nvlink(HostId from, HostId to, const CollectivePhase::Transfer& transfer) {
     add_load(wiring_.ports() + 2 * from, count_of(transfer.size), transfer);
     add_load(wiring_.ports() + 2 * to + 1, count_of(transfer.size), transfer);
 }
 
 /// Each switch shares the bytes equally among its next hops.
-void FluidRoutes::spread(EndpointPair ends, double bytes, const Phase::Transfer& transfer) {
+void FluidRoutes::spread(EndpointPair ends, double bytes, const CollectivePhase::Transfer& transfer) {
     add_load(ends.source, bytes, transfer);
     std::map<NodeId, double> front{{wiring_.peer_node(ends.source), bytes}};
     while (wiring_.topology().is_switch(front.begin()->first)) {
@@ -92,7 +92,7 @@ void FluidRoutes::spread(EndpointPair ends, double bytes, const Phase::Transfer&
     }
 }
 
-FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, double slice_share) {
+FluidRoutes::Hop FluidRoutes::cross_network(const CollectivePhase::Transfer& transfer, double slice_share) {
     const Connection& connection = transfer.connection;
     const NicSettings& nic = scenario_.fabric.nic;
     const Topology& topology = wiring_.topology();
@@ -131,11 +131,11 @@ FluidRoutes::Hop FluidRoutes::cross_network(const Phase::Transfer& transfer, dou
     return hop;
 }
 
-LinkLoads FluidRoutes::link_loads(const Phase& phase) {
+LinkLoads FluidRoutes::link_loads(const CollectivePhase& phase) {
     const Topology& topology = wiring_.topology();
     LinkLoads loads;
     Hop network;
-    for (const Phase::Transfer& transfer : phase.transfers) {
+    for (const CollectivePhase::Transfer& transfer : phase.transfers) {
         loads.bytes = std::max(loads.bytes, count_of(transfer.size));
         if (stays_in_server(topology, transfer.connection)) {
             cross_nvlink(transfer.connection.from, transfer.connection.to, transfer);
@@ -166,8 +166,8 @@ LinkLoads FluidRoutes::link_loads(const Phase& phase) {
     return loads;
 }
 
-void FluidRoutes::add_latencies(LinkLoads& loads, const Phase& phase, Hop network, Serialisation port,
-                                Serialisation nvlink) const {
+void FluidRoutes::add_latencies(LinkLoads& loads, const CollectivePhase& phase, Hop network,
+                                Serialisation port, Serialisation nvlink) const {
     const HopCount depth = phase.depth;
     loads.return_delay = network.return_delay;
     loads.fill = network.latency * depth.network + wiring_.topology().nvlink.delay * depth.nvlink;

@@ -36,7 +36,7 @@ public:
     std::vector<Time> changes() const;
     void apply_faults(Time now);
 
-    LinkLoads link_loads(const Phase& phase);
+    LinkLoads link_loads(const CollectivePhase& phase);
 
 private:
     /// The delays of one hop across the network, as the slowest of a phase's transfers has them.
@@ -52,19 +52,19 @@ private:
         double single = 0;
     };
 
-    void add_latencies(LinkLoads& loads, const Phase& phase, Hop network, Serialisation port,
+    void add_latencies(LinkLoads& loads, const CollectivePhase& phase, Hop network, Serialisation port,
                        Serialisation nvlink) const;
-    void add_load(std::uint32_t link, double bytes, const Phase::Transfer& transfer);
-    void cross_nvlink(HostId from, HostId to, const Phase::Transfer& transfer);
-    void spread(fabric::EndpointPair ends, double bytes, const Phase::Transfer& transfer);
-    Hop cross_network(const Phase::Transfer& transfer, double slice_share);
+    void add_load(std::uint32_t link, double bytes, const CollectivePhase::Transfer& transfer);
+    void cross_nvlink(HostId from, HostId to, const CollectivePhase::Transfer& transfer);
+    void spread(fabric::EndpointPair ends, double bytes, const CollectivePhase::Transfer& transfer);
+    Hop cross_network(const CollectivePhase::Transfer& transfer, double slice_share);
     double on_wire(double bytes) const;
 
     struct Sum {
         double bytes = 0;
         /// ACKs count only where the phase has data too; elsewhere they are too few to matter.
         double acks = 0;
-        const Phase::Transfer* largest = nullptr;
+        const CollectivePhase::Transfer* largest = nullptr;
     };
 
     const Scenario& scenario_;

@@ -10,7 +10,7 @@ LocalCollective::LocalCollective(Transport& clock, fabric::NvSwitch& nvswitch, s
                                  const Collective& collective, Callback piece_sent)
     : clock_(clock), nvswitch_(nvswitch), piece_sent_(piece_sent), ranks_(collective.group->size()) {
     std::map<HostPair, Bytes> sizes;
-    for (const Phase& phase : phases_of(collective)) {
+    for (const CollectivePhase& phase : phases_of(collective)) {
         hops_ += phase.depth.hops();
         for (const auto& [connection, size] : phase.transfers)
             sizes[{connection.from, connection.to}] += size;

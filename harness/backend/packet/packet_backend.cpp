@@ -37,7 +37,7 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options) {
     fabric::RunLimits limits{
         .duration = scenario.duration, .stall_after = scenario.stall_after, .window = options.window};
     if (options.progress) {
-        limits.keep_running = [&, done = ShareDone{scenario}](Time now) {
+        limits.keep_running = [&, done = ProgressEstimate{scenario}](Time now) {
             return options.progress(now, done(now, recorder.delivered()));
         };
     }

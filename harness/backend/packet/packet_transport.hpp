@@ -52,7 +52,7 @@ public:
     HostPair slowest_transfer(const Collective& collective) const override;
 
     fabric::Server& server() const { return server_; }
-    const std::vector<SendQp>& strands() const { return send_qps_; }
+    const std::vector<SendQp>& send_qps() const { return send_qps_; }
 
 private:
     /// A `relayed` connection crosses NVLink to another GPU's NIC first.

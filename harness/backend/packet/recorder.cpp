@@ -53,7 +53,7 @@ Recorder::Recorder(Deployment& deployment, SeriesWatcher watcher)
       jobs_(deployment.scenario().jobs.size()),
       to_follow_(jobs_.size(), std::max<std::size_t>(1, flows_followed / jobs_.size())),
       looked_at_(deployment.nodes().size()),
-      queues_(deployment.fabric().wiring().ports(), Track{Track::Kind::peak}),
+      queues_(deployment.fabric().wiring().ports(), SampledSeries{SampledSeries::Kind::peak}),
       paused_(queues_.size()),
       totals_(total_count),
       busy_before_(deployment.nics().size()),
@@ -83,14 +83,14 @@ void Recorder::sample(Time now) {
 void Recorder::follow_more() {
     for (bool more = std::ranges::max(to_follow_) != 0; std::exchange(more, false);) {
         for (std::size_t node = 0; node < looked_at_.size(); ++node) {
-            const auto& strands = deployment_.nodes()[node].transport.strands();
+            const auto& send_qps = deployment_.nodes()[node].transport.send_qps();
             std::size_t& next = looked_at_[node];
-            while (next < strands.size() &&
-                   (!strands[next].spec || to_follow_[strands[next].connection.job] == 0)) {
+            while (next < send_qps.size() &&
+                   (!send_qps[next].spec || to_follow_[send_qps[next].connection.job] == 0)) {
                 ++next;
             }
-            if (next == strands.size()) continue;
-            --to_follow_[strands[next].connection.job];
+            if (next == send_qps.size()) continue;
+            --to_follow_[send_qps[next].connection.job];
             followed_.push_back({node, next++});
             more = true;
         }
@@ -100,7 +100,7 @@ void Recorder::follow_more() {
 void Recorder::sample_flows() {
     for (FollowedFlow& flow : followed_) {
         const PacketTransport::SendQp& send_qp =
-            deployment_.nodes()[flow.node].transport.strands()[flow.send_qp];
+            deployment_.nodes()[flow.node].transport.send_qps()[flow.send_qp];
         const Requester::QpStatus status =
             deployment_.fabric().nic_at(send_qp.spec->ends.source).requester().status(send_qp.handle.index);
         flow.rate.sample(times_.size(), status.busy ? status.rate.gbps() : NAN);
@@ -153,8 +153,8 @@ void Recorder::sample_nics(Time now, std::span<double> totals) {
 }
 
 void Recorder::halve() {
-    for (std::vector<Track>* tracks : {&jobs_, &queues_, &paused_, &totals_}) {
-        std::ranges::for_each(*tracks, &Track::halve);
+    for (std::vector<SampledSeries>* tracks : {&jobs_, &queues_, &paused_, &totals_}) {
+        std::ranges::for_each(*tracks, &SampledSeries::halve);
     }
     for (FollowedFlow& flow : followed_) {
         flow.rate.halve();
@@ -167,7 +167,8 @@ void Recorder::halve() {
     interval_ *= 2;
 }
 
-std::vector<Panel::Line> Recorder::busiest_ports(const std::vector<Track>& tracks, double scale) const {
+std::vector<Panel::Line> Recorder::busiest_ports(const std::vector<SampledSeries>& tracks,
+                                                 double scale) const {
     std::vector<std::pair<double, PortId>> ranked;
     for (PortId port = 0; port < tracks.size(); ++port) {
         if (const double sum = tracks[port].sum(); sum > 0) ranked.emplace_back(-sum, port);
@@ -198,7 +199,7 @@ void Recorder::add_flow_panels(Series& series) const {
     Panel flows{"flow_goodput", "Goodput of those flows", "Gb/s"};
     for (const FollowedFlow& flow : followed_) {
         const PacketTransport::SendQp& send_qp =
-            deployment_.nodes()[flow.node].transport.strands()[flow.send_qp];
+            deployment_.nodes()[flow.node].transport.send_qps()[flow.send_qp];
         const Connection& connection = send_qp.connection;
         const std::string name =
             fmt::format("{} {}→{} #{}", jobs[connection.job]->header().name, connection.from, connection.to,

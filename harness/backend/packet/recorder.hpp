@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "backend/common/track.hpp"
+#include "backend/common/sampled_series.hpp"
 #include "backend/packet/deployment.hpp"
 #include "backend/packet/link_recorder.hpp"
 #include "fabric/observer.hpp"
@@ -31,8 +31,8 @@ private:
     struct FollowedFlow {
         std::size_t node;
         std::size_t send_qp;
-        Track rate{Track::Kind::level};
-        Track goodput{Track::Kind::total};
+        SampledSeries rate{SampledSeries::Kind::level};
+        SampledSeries goodput{SampledSeries::Kind::total};
     };
 
     /// These are the indices of `totals_`.
@@ -55,10 +55,10 @@ private:
     void sample_nics(Time now, std::span<double> totals);
     void halve();
     Series so_far() const;
-    Panel::Line line(const Track& track, std::string name, double scale) const {
+    Panel::Line line(const SampledSeries& track, std::string name, double scale) const {
         return track.line(std::move(name), scale, start_, times_);
     }
-    std::vector<Panel::Line> busiest_ports(const std::vector<Track>& tracks, double scale) const;
+    std::vector<Panel::Line> busiest_ports(const std::vector<SampledSeries>& tracks, double scale) const;
     void add_flow_panels(Series& series) const;
     void add_firmware_panels(Series& series) const;
 
@@ -70,19 +70,19 @@ private:
     std::vector<Time> times_;
     double delivered_ = 0;
 
-    std::vector<Track> jobs_;
+    std::vector<SampledSeries> jobs_;
     std::vector<FollowedFlow> followed_;
     /// These hold how many more flows of each job to follow, and how far each node's QPs have been looked
     /// through.
     std::vector<std::size_t> to_follow_;
     std::vector<std::size_t> looked_at_;
     /// These two are indexed by PortId.
-    std::vector<Track> queues_;
-    std::vector<Track> paused_;
-    std::vector<Track> totals_;
-    Track busiest_nic_{Track::Kind::peak};
+    std::vector<SampledSeries> queues_;
+    std::vector<SampledSeries> paused_;
+    std::vector<SampledSeries> totals_;
+    SampledSeries busiest_nic_{SampledSeries::Kind::peak};
     std::vector<Time> busy_before_;
-    std::map<std::string, Track> counters_;
+    std::map<std::string, SampledSeries> counters_;
     LinkRecorder links_;
 };
 

@@ -28,7 +28,7 @@ void StatsCollector::visit(Time now) {
         meter.restart(now);
     }
     for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
-        for (const auto& send_qp : deployment_.nodes()[node].transport.strands()) {
+        for (const auto& send_qp : deployment_.nodes()[node].transport.send_qps()) {
             delivered_before_[node].push_back(deployment_.received(send_qp).payload);
         }
     }
@@ -81,17 +81,17 @@ void StatsCollector::gather_flows(RunRecord& record) const {
     const std::vector<std::size_t> first_of_job = list_flow_entries(deployment_.scenario(), record);
     // With a million QPs, growing or sorting the list would be the run's peak of memory.
     std::size_t most = record.flows.size();
-    for (const Deployment::Node& node : deployment_.nodes()) most += node.transport.strands().size();
+    for (const Deployment::Node& node : deployment_.nodes()) most += node.transport.send_qps().size();
     record.flows.reserve(most);
     for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
-        const auto& strands = deployment_.nodes()[node].transport.strands();
-        for (std::size_t i = 0; i < strands.size(); ++i) {
-            const Connection& connection = strands[i].connection;
-            if (!connection.one_sided && (!strands[i].spec || strands[i].messages_posted == 0)) continue;
+        const auto& send_qps = deployment_.nodes()[node].transport.send_qps();
+        for (std::size_t i = 0; i < send_qps.size(); ++i) {
+            const Connection& connection = send_qps[i].connection;
+            if (!connection.one_sided && (!send_qps[i].spec || send_qps[i].messages_posted == 0)) continue;
             FlowRecord& flow = connection.one_sided
                                    ? record.flows[first_of_job[connection.job] + connection.id]
                                    : record.flows.emplace_back();
-            flow = flow_of(strands[i], record);
+            flow = flow_of(send_qps[i], record);
             if (i < delivered_before_[node].size()) flow.measured -= delivered_before_[node][i];
         }
     }

@@ -1,5 +1,7 @@
 #include "backend/testbed/verbs_row.hpp"
 
+#include <algorithm>
+
 #include "backend/common/run_options.hpp"
 #include "backend/testbed/common/testbed_choice.hpp"
 #include "backend/testbed/control/testbed_backend.hpp"
@@ -14,31 +16,36 @@ bool paces_in_software(const Scenario& scenario) {
 }
 
 std::vector<UnmodelledSetting> left_out_on_real_nics() {
-    return {{"core", uses_rtl_core, {"is too slow to pace real QPs", "use --core fast, or --backend packet"}},
-            {"firmware",
-             [](const Scenario& scenario) {
-                 const fabric::NicSettings& nic = scenario.fabric.nic;
-                 return paces_in_software(scenario) &&
-                        (nic.probe != fabric::ProbeKind::rtt || nic.notification_point);
-             },
-             {"needs switch telemetry or a notification point, and a real probe brings back only its ACK",
-              "use --backend packet, or run it on the card with --firmware native"}},
-            {"",
-             [](const Scenario& scenario) { return scenario.topology().gpus_per_server > 1; },
-             {"the verbs back end has no NVLink",
-              "what the simulator keeps inside a server goes through the NICs"}},
-            {"",
-             [](const Scenario& scenario) {
-                 return paces_in_software(scenario) && scenario.fabric.nic.window_per_path;
-             },
-             {"a real path's delay is not known", R"(testbed.in_flight stands for nic.window = "path")"}},
-            {"",
-             [](const Scenario& scenario) {
-                 return !paces_in_software(scenario) && !scenario.testbed->apply &&
-                        !scenario.firmware[0]->settings().empty();
-             },
-             {"the cards keep their own settings, so firmware.params have no effect",
-              "add --apply to write them"}}};
+    return {
+        {"core", uses_rtl_core, {"is too slow to pace real QPs", "use --core fast, or --backend packet"}},
+        {"job",
+         [](const Scenario& scenario) { return !std::ranges::all_of(scenario.loads, &JobLoad::is_known); },
+         {"cannot list its traffic beforehand, and real QPs are connected before the run",
+          "use --backend packet"}},
+        {"firmware",
+         [](const Scenario& scenario) {
+             const fabric::NicSettings& nic = scenario.fabric.nic;
+             return paces_in_software(scenario) &&
+                    (nic.probe != fabric::ProbeKind::rtt || nic.notification_point);
+         },
+         {"needs switch telemetry or a notification point, and a real probe brings back only its ACK",
+          "use --backend packet, or run it on the card with --firmware native"}},
+        {"",
+         [](const Scenario& scenario) { return scenario.topology().gpus_per_server > 1; },
+         {"the verbs back end has no NVLink",
+          "what the simulator keeps inside a server goes through the NICs"}},
+        {"",
+         [](const Scenario& scenario) {
+             return paces_in_software(scenario) && scenario.fabric.nic.window_per_path;
+         },
+         {"a real path's delay is not known", R"(testbed.in_flight stands for nic.window = "path")"}},
+        {"",
+         [](const Scenario& scenario) {
+             return !paces_in_software(scenario) && !scenario.testbed->apply &&
+                    !scenario.firmware[0]->settings().empty();
+         },
+         {"the cards keep their own settings, so firmware.params have no effect",
+          "add --apply to write them"}}};
 }
 
 std::optional<Limitation> cards_keep_control(const Scenario& scenario) {

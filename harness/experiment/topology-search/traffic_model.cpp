@@ -19,7 +19,7 @@ std::vector<HostId> every(std::uint32_t stride, HostId first, std::uint32_t coun
 }
 
 /// Returns the seconds for which each port is busy, followed by those of each GPU's NVLink, out and in.
-std::vector<double> busy_times(const Routes& routes, std::span<const Phase::Transfer> transfers) {
+std::vector<double> busy_times(const Routes& routes, std::span<const CollectivePhase::Transfer> transfers) {
     const Wiring& wiring = routes.wiring();
     const Topology& topology = wiring.topology();
     std::vector<double> busy(wiring.ports() + 2 * std::size_t{topology.hosts});
@@ -77,7 +77,7 @@ TrafficModel::TrafficModel(const Topology& topology)
         }
     }
     // Sorting brings together the transfers that share their NICs, so that those are chosen once.
-    std::ranges::stable_sort(ep_, {}, [](const Phase::Transfer& one) {
+    std::ranges::stable_sort(ep_, {}, [](const CollectivePhase::Transfer& one) {
         return std::pair{one.connection.via, one.connection.to};
     });
 }
@@ -89,7 +89,7 @@ TrafficModel::TrainingLayout TrafficModel::lay_out(const Topology& topology, std
     for (std::uint32_t index = 0; replicas > 1 && index < stages * gpus_per_server_; ++index) {
         const HostId first = index / gpus_per_server_ * stage_size + index % gpus_per_server_;
         const Communicator group{0, 1, every(gpus_per_server_, first, replicas), topology, {}};
-        const std::vector<Phase> phases =
+        const std::vector<CollectivePhase> phases =
             phases_of({Operation::allreduce,
                        each_gpu,
                        &group,

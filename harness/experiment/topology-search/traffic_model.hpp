@@ -32,7 +32,7 @@ public:
     TrafficTimes time_on(const fabric::Routes& routes) const;
 
 private:
-    using Transfers = std::vector<Phase::Transfer>;
+    using Transfers = std::vector<CollectivePhase::Transfer>;
 
     struct TrainingLayout {
         std::vector<Transfers> dp_phases;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "backend/testbed/card/real_settings.hpp"
+#include "backend/testbed/card/settings_export.hpp"
 #include "document/toml_text.hpp"
 #include "experiment/tune/tune_files.hpp"
 #include "results/tables.hpp"

@@ -88,7 +88,7 @@ public:
     }
 
 private:
-    std::vector<Script>& scripts() { return input_.trace.scripts; }
+    std::vector<TraceScript>& scripts() { return input_.trace.scripts; }
 
     /// Reads "[rank0 ~ rank127]", or a stage's list of ranks. Both end in the highest rank.
     void read_ranks(std::string_view text) {
@@ -360,7 +360,7 @@ private:
     std::array<std::uint32_t, slots> first_use_{};
     std::uint32_t stages_ = 1;
     std::optional<TraceEvent> held_receive_;
-    Script initialisation_;
+    TraceScript initialisation_;
     std::size_t epochs_ = 0;
     std::size_t initial_operations_ = 0;
     std::size_t computations_ = 0;

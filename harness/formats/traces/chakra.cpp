@@ -301,7 +301,7 @@ TraceInput read_chakra(FileList files, TraceHints /*hints*/) {
     join_rank_files(input, std::move(ranks), false);
     Trace& trace = input.trace;
     for (const Trace::Rank& rank : trace.ranks) {
-        Script& script = trace.scripts[rank.script];
+        TraceScript& script = trace.scripts[rank.script];
         for (TraceEvent& event : script.events) {
             if (event.kind != EventKind::collective || std::exchange(event.tag, 0) == 0) continue;
             event.size =

@@ -160,7 +160,7 @@ std::size_t keep_common_collectives(std::vector<RecorderDump>& dumps) {
 
 /// The time from one operation's end to the next one's call is compute, where the dump has durations.
 void write_script(RecorderDump& dump) {
-    Script& script = dump.file.script;
+    TraceScript& script = dump.file.script;
     std::vector<std::uint32_t> receives;
     const RecorderEntry* previous = nullptr;
     for (const RecorderEntry& entry : dump.entries) {

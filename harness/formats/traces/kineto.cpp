@@ -212,7 +212,7 @@ private:
         if (points.empty()) return;
         std::ranges::stable_sort(points, {}, &Point::time);
 
-        Script& script = file_.script;
+        TraceScript& script = file_.script;
         std::vector<std::uint32_t> events(kernels_.size());
         double now = busy_.empty() ? points[0].time : std::min(points[0].time, busy_[0].start);
         int waits = 0;

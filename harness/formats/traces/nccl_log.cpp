@@ -22,7 +22,7 @@ constexpr std::uint32_t unknown_rank = UINT32_MAX;
 
 struct LoggedGpu {
     std::string host;
-    Script script;
+    TraceScript script;
     /// The communicator in each of the script's slots.
     std::vector<std::size_t> communicators;
     /// The sends and receives of one group call share a communicator and an opCount.

@@ -108,7 +108,7 @@ private:
             lines_.fail(in_quotes(fields[0]) + " has no meaning here",
                         "write groups, then each script with its operations, then ranks");
         }
-        Script& script = trace_.scripts.back();
+        TraceScript& script = trace_.scripts.back();
         TraceEvent event{kind.value_or(EventKind::collective), *operation};
         event.line = lines_.line_number();
         if (is_computation(event.kind)) {
@@ -187,7 +187,7 @@ std::string pcclab_trace_text(const Trace& trace) {
         text += fmt::format("group {} {}{}\n", name, group.parallelism ? name_of(*group.parallelism) : "-",
                             numbers_text(group.ranks));
     }
-    for (const Script& script : trace.scripts) {
+    for (const TraceScript& script : trace.scripts) {
         text += script.sequential ? "script sequential\n" : "script graph\n";
         for (const TraceEvent& event : script.events) write_event(text, event);
     }

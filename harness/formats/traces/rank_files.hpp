@@ -10,7 +10,7 @@ struct RankFile {
     std::uint32_t slot_for(const std::string& name, const std::vector<std::uint32_t>& ranks);
 
     std::uint32_t rank = 0;
-    Script script;
+    TraceScript script;
     /// The group in each slot. A group that lists no ranks consists of all the ranks whose files name it.
     std::vector<Trace::Group> groups;
 };

@@ -61,7 +61,7 @@ FileDescription describe_trace(const TraceInput& input) {
     OperationCounts counts;
     double bytes = 0;
     double compute_s = 0;
-    for (const Script& script : input.trace.scripts) {
+    for (const TraceScript& script : input.trace.scripts) {
         double own_s = 0;
         for (const TraceEvent& event : script.events) {
             if (event.kind == TraceEvent::Kind::compute) own_s += to_seconds(event.duration);

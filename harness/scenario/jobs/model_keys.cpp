@@ -12,7 +12,7 @@
 namespace pcclab {
 namespace {
 
-Model read_model(Section& keys, Scenario& scenario) {
+TransformerModel read_model(Section& keys, Scenario& scenario) {
     const auto letters = [](std::string_view text) {
         std::string upper = upper_case(text);
         std::erase_if(upper, [](char c) { return c == '-' || c == '_' || c == ' '; });
@@ -20,7 +20,7 @@ Model read_model(Section& keys, Scenario& scenario) {
     };
     const std::string name = keys.need<std::string>("model", R"(model = "llama-7b")");
     std::vector<std::string> names;
-    for (const Model& preset : model_presets()) {
+    for (const TransformerModel& preset : model_presets()) {
         if (letters(name) == letters(preset.name) ||
             (letters(name) == "MIXTRAL" && preset.name.starts_with("mixtral")))
             return preset;
@@ -33,7 +33,8 @@ Model read_model(Section& keys, Scenario& scenario) {
     return read_model_config(input_file(keys, "model", scenario));
 }
 
-ComputeTimes read_times(Section& keys, Scenario& scenario, const Model& model, const TrainingRun& run) {
+ComputeTimes read_times(Section& keys, Scenario& scenario, const TransformerModel& model,
+                        const TrainingRun& run) {
     if (int{keys.has("profile")} + int{keys.has("layer_time")} + int{keys.has("gpu")} > 1) {
         keys.fail(keys.has("profile") ? "profile" : "layer_time",
                   "and another source of compute times are both given",
@@ -48,7 +49,7 @@ ComputeTimes read_times(Section& keys, Scenario& scenario, const Model& model, c
     return estimate_times(model, run, *gpu, keys.get("efficiency", 0.5, {0.01, 1}));
 }
 
-void check_fit(const Section& keys, const Model& model, const TrainingRun& run) {
+void check_fit(const Section& keys, const TransformerModel& model, const TrainingRun& run) {
     const ParallelPlan& plan = run.plan;
     if (model.heads % plan.tp != 0)
         keys.fail("tp", fmt::format("does not divide the model's {} heads", model.heads), "choose a divisor");
@@ -121,7 +122,7 @@ void read_pipeline(Section& keys, Pipeline& pipeline, std::optional<Schedule> sc
 }
 
 ModelWorkload read_model_workload(Section& keys, Scenario& scenario, std::uint32_t available) {
-    Model model = read_model(keys, scenario);
+    TransformerModel model = read_model(keys, scenario);
     TrainingRun run{read_plan(keys, {}, available, keys.origin())};
     run.sequence = keys.get<std::int64_t>("sequence", model.sequence, {1, 1 << 24});
     run.micro_batch = keys.get<std::int64_t>("micro_batch", 1, {1, 1 << 16});

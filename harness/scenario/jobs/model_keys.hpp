@@ -16,7 +16,7 @@ void read_pipeline(Section& keys, Pipeline& pipeline, std::optional<Schedule> sc
                    const Origin& origin);
 
 struct ModelWorkload {
-    Model model;
+    TransformerModel model;
     TrainingWorkload workload;
 };
 

@@ -11,7 +11,7 @@
 namespace pcclab {
 namespace {
 
-Json latency_figures(const Latencies& latencies) {
+Json latency_figures(const LatencyHistogram& latencies) {
     const auto figure = [&](Time time) { return if_known(!latencies.empty(), to_microseconds(time)); };
     return {{"p50", figure(latencies.percentile(0.5))},
             {"p99", figure(latencies.percentile(0.99))},
@@ -26,7 +26,7 @@ AgentFactory ProgramJob::begin() const {
 
 bool ProgramJob::demand(const DemandSink& sink) const {
     for (const Collective& collective : program_.collectives()) {
-        for (const Phase& phase : phases_of(collective)) {
+        for (const CollectivePhase& phase : phases_of(collective)) {
             for (const auto& [connection, size] : phase.transfers) {
                 sink(connection, size * std::min(program_.times_run(collective),
                                                  (Flow::endless.count() - 1) / size.count()));
@@ -53,7 +53,7 @@ void ProgramJob::add_iteration_figures(Json& summary, const JobOutcome& outcome)
               : Json{};
     for (const Parallelism kind : traffic_classes) {
         summary["latency_us"][std::string{name_of(kind)}] =
-            latency_figures(outcome.log ? outcome.log->latencies_of(kind) : Latencies{});
+            latency_figures(outcome.log ? outcome.log->latencies_of(kind) : LatencyHistogram{});
     }
     const std::optional<IterationSplit> split =
         known ? std::optional{IterationSplit{*outcome.log, outcome.finish - header().start}} : std::nullopt;

@@ -3,7 +3,7 @@
 namespace pcclab {
 namespace {
 
-void add_work(Phase& phase, const Collective& collective, const ChannelWork& work) {
+void add_work(CollectivePhase& phase, const Collective& collective, const ChannelWork& work) {
     if (work.out.empty()) return;
     if (phase.transfers.empty()) {
         phase.fills = work.steps == 1;
@@ -29,10 +29,10 @@ void add_work(Phase& phase, const Collective& collective, const ChannelWork& wor
 
 }  // namespace
 
-std::vector<Phase> phases_of(const Collective& collective) {
+std::vector<CollectivePhase> phases_of(const Collective& collective) {
     // The batches of sends and receives only limit how many are in flight.
     const bool direct = is_direct(collective.operation);
-    std::vector<Phase> phases(direct ? 1 : collective.batches());
+    std::vector<CollectivePhase> phases(direct ? 1 : collective.batches());
     for (const HostId host : collective.group->hosts()) {
         for (std::uint32_t channel = 0; channel < collective.channels(); ++channel) {
             for (std::uint32_t batch = 0; batch < collective.batches(); ++batch) {
@@ -45,7 +45,7 @@ std::vector<Phase> phases_of(const Collective& collective) {
     if (collective.method.algorithm == Algorithm::ring) phases[0].depth = ring_depth(collective);
     if (collective.method.algorithm == Algorithm::tree) phases[0].depth = tree_depth(*collective.group);
     if (collective.method.packing) phases[0].depth = packed_depth(collective);
-    std::erase_if(phases, [](const Phase& phase) { return phase.transfers.empty(); });
+    std::erase_if(phases, [](const CollectivePhase& phase) { return phase.transfers.empty(); });
     return phases;
 }
 

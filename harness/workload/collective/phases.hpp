@@ -6,7 +6,7 @@
 namespace pcclab {
 
 /// Transfers that are under way together.
-struct Phase {
+struct CollectivePhase {
     struct Transfer {
         Connection connection;
         /// The size includes the protocol's flags.
@@ -25,6 +25,6 @@ struct Phase {
 };
 
 /// Returns the phases in order. None is empty.
-std::vector<Phase> phases_of(const Collective& collective);
+std::vector<CollectivePhase> phases_of(const Collective& collective);
 
 }  // namespace pcclab

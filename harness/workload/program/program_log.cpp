@@ -84,8 +84,8 @@ void ProgramLog::CollectiveStats::add(Time start, Time finish, HostPair last_tra
     last_finish = std::max(last_finish, finish);
 }
 
-Latencies ProgramLog::latencies_of(Parallelism traffic_class) const {
-    Latencies latencies;
+LatencyHistogram ProgramLog::latencies_of(Parallelism traffic_class) const {
+    LatencyHistogram latencies;
     for (const CollectiveStats& stats : stats_) {
         if (class_of(stats.example->parallelism) == traffic_class) latencies.merge(stats.latencies);
     }

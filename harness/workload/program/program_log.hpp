@@ -5,7 +5,7 @@
 #include <functional>
 #include <mutex>
 
-#include "workload/program/latencies.hpp"
+#include "workload/latency_histogram.hpp"
 #include "workload/program/program.hpp"
 
 namespace pcclab {
@@ -42,7 +42,7 @@ public:
         void add(Time start, Time finish, HostPair last_transfer);
 
         const Collective* example;
-        Latencies latencies;
+        LatencyHistogram latencies;
         Time total{};
         /// The last transfer of the slowest run, and when that run started.
         HostPair slowest_transfer;
@@ -117,7 +117,7 @@ public:
         return stats_[open_[collective.id].stats];
     }
     /// Returns the latencies of all the collectives of one traffic class.
-    Latencies latencies_of(Parallelism traffic_class) const;
+    LatencyHistogram latencies_of(Parallelism traffic_class) const;
     const std::vector<Watched>& watched() const { return watched_; }
 
 private:

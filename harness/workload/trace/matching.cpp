@@ -30,7 +30,7 @@ std::string describe(const TraceEvent& event) {
 TraceMatcher::TraceMatcher(const Trace& trace)
     : trace_(trace), members_(trace.groups.size()), fan_outs_(trace.groups.size()) {
     std::size_t events = 0;
-    for (const Script& script : trace.scripts) {
+    for (const TraceScript& script : trace.scripts) {
         if ((events += script.events.size()) > max_trace_events) {
             throw InputError({script.file},
                              fmt::format("the ranks have over {} operations", with_commas(max_trace_events)),
@@ -43,7 +43,7 @@ TraceMatcher::TraceMatcher(const Trace& trace)
     check_sharing();
 }
 
-void TraceMatcher::index_script(const Script& script) {
+void TraceMatcher::index_script(const TraceScript& script) {
     Index& index = scripts_.emplace_back();
     for (std::uint32_t i = 0; i < script.events.size(); ++i) {
         const TraceEvent& event = script.events[i];

@@ -46,7 +46,7 @@ private:
         std::set<std::uint32_t> uneven;
     };
 
-    void index_script(const Script& script);
+    void index_script(const TraceScript& script);
     void list_members();
     const std::vector<std::uint32_t>& collectives(const Member& member) const;
     void check_collectives(std::uint32_t group, const Member& member) const;

@@ -8,7 +8,7 @@
 
 namespace pcclab {
 
-std::uint32_t Script::add(TraceEvent event) {
+std::uint32_t TraceScript::add(TraceEvent event) {
     if (events.size() == max_trace_events) {
         throw InputError({file, event.line},
                          fmt::format("there are over {} operations", with_commas(max_trace_events)),
@@ -18,12 +18,12 @@ std::uint32_t Script::add(TraceEvent event) {
     return static_cast<std::uint32_t>(events.size() - 1);
 }
 
-std::uint32_t Script::issue(TraceEvent event) {
+std::uint32_t TraceScript::issue(TraceEvent event) {
     event.after = std::exchange(awaited, {});
     return add(std::move(event));
 }
 
-void Script::run(TraceEvent event) {
+void TraceScript::run(TraceEvent event) {
     const bool blocks = event.kind == TraceEvent::Kind::collective || event.kind == TraceEvent::Kind::receive;
     const std::uint32_t index = issue(std::move(event));
     if (blocks) wait_for(index);

@@ -38,7 +38,7 @@ struct TraceEvent {
 };
 
 /// The events of one rank, or of several that do the same.
-struct Script {
+struct TraceScript {
     /// Returns the event's index. Throws InputError past the limit.
     std::uint32_t add(TraceEvent event);
     /// Adds an event to a sequential script. It starts once the events that were waited for have ended.
@@ -69,7 +69,7 @@ struct Trace {
     };
 
     std::vector<Group> groups;
-    std::vector<Script> scripts;
+    std::vector<TraceScript> scripts;
     std::vector<Rank> ranks;
     /// This is 0 if the input does not say.
     std::uint32_t gpus_per_server = 0;

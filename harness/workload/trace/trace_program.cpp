@@ -177,7 +177,7 @@ private:
 
     RankRole role_of(std::uint32_t rank) {
         const Trace::Rank& own = trace_.ranks[rank];
-        const Script& script = trace_.scripts[own.script];
+        const TraceScript& script = trace_.scripts[own.script];
         RankRole role{fmt::format("rank {}", rank)};
         std::vector<Waits> ends;
         for (const TraceEvent& event : script.events) {

@@ -17,18 +17,18 @@ double real(std::int64_t count) {
     return static_cast<double>(count);
 }
 
-std::int64_t layers_per_stage(const Model& model, const TrainingRun& run) {
+std::int64_t layers_per_stage(const TransformerModel& model, const TrainingRun& run) {
     return divide_up(model.layers, run.plan.pp);
 }
 
 /// All stages share one block, so with several the few dense layers are taken for expert layers.
-bool has_experts(const Model& model, const TrainingRun& run, std::int64_t layer) {
+bool has_experts(const TransformerModel& model, const TrainingRun& run, std::int64_t layer) {
     return model.experts != 0 && (run.plan.pp > 1 || layer >= model.dense_layers);
 }
 
 /// The parameters on one GPU. The embeddings are spread over the stages.
 struct GpuParameters {
-    GpuParameters(const Model& model, const TrainingRun& run)
+    GpuParameters(const TransformerModel& model, const TrainingRun& run)
         : dense(model.embedding_parameters() / run.plan.pp) {
         for (std::int64_t layer = 0; layer < layers_per_stage(model, run); ++layer) {
             const bool routed = has_experts(model, run, layer);
@@ -47,7 +47,7 @@ struct GpuParameters {
 
 class WorkloadGenerator {
 public:
-    WorkloadGenerator(const Model& model, const TrainingRun& run, const ComputeTimes& times)
+    WorkloadGenerator(const TransformerModel& model, const TrainingRun& run, const ComputeTimes& times)
         : model_(model),
           run_(run),
           times_(times),
@@ -155,7 +155,7 @@ private:
         add("mlp_moelayer", {}, exchange, exchange);
     }
 
-    const Model& model_;
+    const TransformerModel& model_;
     const TrainingRun& run_;
     const ComputeTimes& times_;
     double activation_;
@@ -165,7 +165,7 @@ private:
 
 }  // namespace
 
-double Model::attention_parameters() const {
+double TransformerModel::attention_parameters() const {
     if (!latent) return 2 * real(hidden * head_size) * real(heads + key_value_heads);
     const double queries = latent->query_rank == 0 ? real(hidden * heads * head_size)
                                                    : real(latent->query_rank * (hidden + heads * head_size));
@@ -174,14 +174,14 @@ double Model::attention_parameters() const {
            real(heads * latent->value * hidden);
 }
 
-double Model::parameters() const {
+double TransformerModel::parameters() const {
     const std::int64_t dense = experts == 0 ? layers : dense_layers;
     return embedding_parameters() + real(layers) * attention_parameters() + real(dense) * mlp_parameters() +
            real((layers - dense) * (experts + shared_experts)) * expert_parameters();
 }
 
-std::span<const Model> model_presets() {
-    static const std::vector<Model> presets{
+std::span<const TransformerModel> model_presets() {
+    static const std::vector<TransformerModel> presets{
         {"gpt3-13b", 40, 5120, 20480, 40, 40, 128, 50257, 2048, false, true},
         {"gpt3-175b", 96, 12288, 49152, 96, 96, 128, 50257, 2048, false, true},
         {"llama-7b", 32, 4096, 11008, 32, 32, 128, 32000, 4096},
@@ -189,7 +189,7 @@ std::span<const Model> model_presets() {
         {"llama-405b", 126, 16384, 53248, 128, 8, 128, 128256, 8192},
         {"mixtral-8x7b", 32, 4096, 14336, 32, 8, 128, 32000, 4096, true, false, 8, 2, 0, 14336},
         {"deepseek-v3", 61, 7168, 18432, 128, 128, 192, 129280, 4096, true, false, 256, 8, 1, 2048, 3,
-         Model::LatentAttention{1536, 512, 64, 128}}};
+         TransformerModel::LatentAttention{1536, 512, 64, 128}}};
     return presets;
 }
 
@@ -199,7 +199,8 @@ std::string describe_compute_source(const std::string& source) {
            upper_case(source.substr(flop_model.size()));
 }
 
-ComputeTimes estimate_times(const Model& model, const TrainingRun& run, const Gpu& gpu, double efficiency) {
+ComputeTimes estimate_times(const TransformerModel& model, const TrainingRun& run, const Gpu& gpu,
+                            double efficiency) {
     const double tokens = real(run.micro_batch * run.sequence);
     // A layer reads and writes its activations about this often, in norms, residuals and matrices.
     constexpr double activation_passes = 8;
@@ -235,7 +236,8 @@ ComputeTimes estimate_times(const Model& model, const TrainingRun& run, const Gp
             std::string{flop_model}.append(gpu.name)};
 }
 
-TrainingWorkload generate_workload(const Model& model, const TrainingRun& run, const ComputeTimes& times) {
+TrainingWorkload generate_workload(const TransformerModel& model, const TrainingRun& run,
+                                   const ComputeTimes& times) {
     return WorkloadGenerator{model, run, times}.generate();
 }
 

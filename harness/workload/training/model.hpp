@@ -6,7 +6,7 @@
 
 namespace pcclab {
 
-struct Model {
+struct TransformerModel {
     /// DeepSeek's attention, which passes queries, keys and values through narrow layers.
     struct LatentAttention {
         std::int64_t query_rank = 0;
@@ -49,7 +49,7 @@ struct Model {
     std::optional<LatentAttention> latent;
 };
 
-std::span<const Model> model_presets();
+std::span<const TransformerModel> model_presets();
 
 /// The times of one micro-batch's forward pass on one GPU. A backward pass takes as long for the inputs, and
 /// as long again for the weights.
@@ -78,10 +78,12 @@ struct TrainingRun {
 };
 
 /// Each part takes the longer of its arithmetic at `efficiency` of the GPU's peak, and its memory traffic.
-ComputeTimes estimate_times(const Model& model, const TrainingRun& run, const Gpu& gpu, double efficiency);
+ComputeTimes estimate_times(const TransformerModel& model, const TrainingRun& run, const Gpu& gpu,
+                            double efficiency);
 
 /// Makes a workload in AICB's layout and names, with the backward collectives that AICB leaves out. The plan
 /// must fit the model.
-TrainingWorkload generate_workload(const Model& model, const TrainingRun& run, const ComputeTimes& times);
+TrainingWorkload generate_workload(const TransformerModel& model, const TrainingRun& run,
+                                   const ComputeTimes& times);
 
 }  // namespace pcclab

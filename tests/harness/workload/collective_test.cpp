@@ -274,7 +274,7 @@ TEST(Collectives, AreChunkedAsNcclChunksThem) {
     const Collective ring = group.make(Operation::allreduce, 1024_MiB);
     EXPECT_EQ(ring.batch(0, 0, 0)[0].slice(0).size, 1_MiB);
     std::set<HostId> nics;
-    const Phase phase = phases_of(ring)[0];
+    const CollectivePhase phase = phases_of(ring)[0];
     for (const auto& [connection, size] : phase.transfers) {
         if (connection.from / 8 == connection.to / 8) continue;
         EXPECT_EQ(connection.via % 8, connection.to % 8) << "a ring stays on its rail";
@@ -290,7 +290,8 @@ TEST(Collectives, InADoubleTreeLoadNoServerWithMoreThanTwiceTheSize) {
     for (const std::uint32_t servers : {8U, 13U, 14U}) {
         const Group group{servers, 1};
         std::vector<Bytes> sent(servers);
-        const Phase phase = phases_of(group.make(Operation::allreduce, 64_MiB, {Algorithm::tree}))[0];
+        const CollectivePhase phase =
+            phases_of(group.make(Operation::allreduce, 64_MiB, {Algorithm::tree}))[0];
         for (const auto& [connection, size] : phase.transfers) sent[connection.from] += size;
         EXPECT_THAT(sent, Each(testing::Le(128_MiB))) << servers;
     }

@@ -173,7 +173,7 @@ TEST(ModelPresets, HaveTheirPublishedSizes) {
         {"gpt3-13b", 12.85},    {"gpt3-175b", 174.6},   {"llama-7b", 6.74},  {"llama-70b", 68.98},
         {"llama-405b", 405.85}, {"mixtral-8x7b", 46.7}, {"deepseek-v3", 671}};
     ASSERT_EQ(model_presets().size(), billions.size());
-    for (const Model& model : model_presets())
+    for (const TransformerModel& model : model_presets())
         EXPECT_NEAR(model.parameters() / 1e9 / billions.at(model.name), 1, 0.002) << model.name;
 }
 
@@ -199,7 +199,7 @@ TEST(AModelConfig, ReadsLikeThePresetOfItsModel) {
 }
 
 TEST(AGeneratedWorkload, TakesSixFlopsForEachParameterAndToken) {
-    const Model& model = model_presets()[1];
+    const TransformerModel& model = model_presets()[1];
     const TrainingRun run{{1024, 8, 1, 8}, 96, 1, 2048};
     const TrainingWorkload workload =
         generate_workload(model, run, estimate_times(model, run, *find_gpu("a100"), 0.5));

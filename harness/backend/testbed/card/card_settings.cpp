@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backend/testbed/card/real_settings.hpp"
+#include "backend/testbed/card/settings_export.hpp"
 #include "scenario/parameters.hpp"
 #include "support/text.hpp"
 #include "system/descriptor.hpp"

@@ -139,7 +139,7 @@ RunRecord Coordinator::run(const std::function<bool(Time, double)>& progress, co
 }
 
 void Coordinator::watch(const std::function<bool(Time, double)>& progress, const SeriesWatcher& watcher) {
-    const ShareDone share_done{scenario_};
+    const ProgressEstimate share_done{scenario_};
     for (SteadyClock::time_point next_check = clock_.start; !ending_ && !record_builder_->is_over();) {
         if (std::optional<RankConnections::RankEvent> event = ranks_.receive(next_check)) {
             handle(std::move(*event));

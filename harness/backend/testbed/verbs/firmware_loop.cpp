@@ -12,7 +12,7 @@ namespace {
 using cores::EventType;
 using cores::line_rate_units;
 
-std::optional<DelaySpread> spread_of(const Latencies& latencies) {
+std::optional<DelaySpread> spread_of(const LatencyHistogram& latencies) {
     if (latencies.empty()) return std::nullopt;
     return DelaySpread{latencies.percentile(0.5), latencies.percentile(0.99), latencies.max()};
 }

@@ -7,7 +7,7 @@
 #include "backend/testbed/verbs/qp_layout.hpp"
 #include "cluster/cluster.hpp"
 #include "nic/nic_port.hpp"
-#include "workload/program/latencies.hpp"
+#include "workload/latency_histogram.hpp"
 
 namespace pcclab {
 
@@ -96,9 +96,9 @@ private:
     std::map<HostId, cores::FlowId> flow_of_peer_;
     std::size_t next_call_ = 0;
     std::uint64_t rate_changes_ = 0;
-    Latencies control_delay_;
-    Latencies lateness_;
-    Latencies probe_rtt_;
+    LatencyHistogram control_delay_;
+    LatencyHistogram lateness_;
+    LatencyHistogram probe_rtt_;
 };
 
 }  // namespace pcclab

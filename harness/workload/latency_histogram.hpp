@@ -10,7 +10,7 @@
 namespace pcclab {
 
 /// A histogram of times, good to half a percent, whose memory does not grow with their number.
-class Latencies {
+class LatencyHistogram {
 public:
     void add(Time time) {
         ++buckets_[static_cast<int>(std::lround(std::log(static_cast<double>(time.count() + 1)) * per_e))];
@@ -18,7 +18,7 @@ public:
         max_ = std::max(max_, time);
     }
 
-    void merge(const Latencies& other) {
+    void merge(const LatencyHistogram& other) {
         for (const auto& [bucket, count] : other.buckets_) buckets_[bucket] += count;
         count_ += other.count_;
         max_ = std::max(max_, other.max_);

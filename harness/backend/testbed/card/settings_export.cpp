@@ -1,4 +1,4 @@
-#include "backend/testbed/card/real_settings.hpp"
+#include "backend/testbed/card/settings_export.hpp"
 
 #include <fmt/core.h>
 

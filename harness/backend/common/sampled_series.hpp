@@ -12,7 +12,7 @@
 namespace pcclab {
 
 /// One quantity over a run's intervals. When the intervals are doubled, amounts add up and peaks stay peaks.
-class Track {
+class SampledSeries {
 public:
     enum class Kind : std::uint8_t {
         /// The quantity is sampled as a running total, and shown per second.
@@ -23,7 +23,7 @@ public:
         level,
     };
 
-    explicit Track(Kind kind = Kind::total) : kind_(kind) {}
+    explicit SampledSeries(Kind kind = Kind::total) : kind_(kind) {}
 
     /// A series takes no memory until it has a value that is not blank.
     void sample(std::size_t interval, double value) {
