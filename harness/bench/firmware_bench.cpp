@@ -43,7 +43,7 @@ double time_events(cores::Instance& instance) {
 std::shared_ptr<const cores::Engine> interpreter_of(const cores::Firmware& firmware) {
     const cores::Image& image = firmware.image();
     return std::make_shared<cores::FastEngine>(image.code(), image.code_base, image.getters,
-                                               cores::FastEngine::Manner::interpreted);
+                                               cores::FastEngine::Mode::interpreted);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ public:
     }
 
 private:
-    static void attach(Deployment& deployment, const HandlerFilter& filter, cores::Monitor& monitor) {
+    static void attach(Deployment& deployment, const HandlerFilter& filter, cores::FirmwareMonitor& monitor) {
         for (const auto& server : deployment.fabric().servers()) {
             for (const auto& nic : server->nics()) {
                 if (filter.matches_nic(nic->cluster().instance())) nic->cluster().instance().attach(monitor);

@@ -40,12 +40,12 @@ void FieldWatcher::FieldHistory::add(Time now, std::int64_t value) {
     }
 }
 
-void FieldWatcher::after(cores::Instance& nic, const cores::Handling& handling) {
+void FieldWatcher::after(cores::Instance& nic, const cores::FinishedHandler& handler) {
     constexpr std::size_t most_histories = 8;
     constexpr std::size_t longest_csv = 32 << 20;
-    if (nic.firmware().shared_image() != image_ || !filter_.matches(nic, handling.event)) return;
+    if (nic.firmware().shared_image() != image_ || !filter_.matches(nic, handler.event)) return;
     const cores::NicState& at = nic.nic_state();
-    const std::uint32_t tag = handling.event.flow_tag;
+    const std::uint32_t tag = handler.event.flow_tag;
     for (auto& [field, index, histories] : watched_) {
         const std::pair owner{&nic, field.in_context ? tag : 0};
         if (!index.contains(owner)) {
@@ -63,7 +63,7 @@ void FieldWatcher::after(cores::Instance& nic, const cores::Handling& handling) 
             continue;
         }
         csv_ += fmt::format("{:.3f},{},{:#010x},{},{},{}\n", to_microseconds(at.now), at.host, tag,
-                            name_of(handling.event.type), field.name, value);
+                            name_of(handler.event.type), field.name, value);
     }
 }
 

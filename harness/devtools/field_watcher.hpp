@@ -15,13 +15,13 @@ std::vector<cores::Field> find_fields(const std::shared_ptr<const cores::Image>&
                                       const std::vector<std::string>& paths);
 
 /// Follows context fields in the first few flows that match a filter, and globals on the first few NICs.
-class FieldWatcher final : public cores::Monitor {
+class FieldWatcher final : public cores::FirmwareMonitor {
 public:
     /// NICs that run anything but `image` are ignored.
     FieldWatcher(std::shared_ptr<const cores::Image> image, const std::vector<cores::Field>& fields,
                  const HandlerFilter& filter);
 
-    void after(cores::Instance& nic, const cores::Handling& handling) override;
+    void after(cores::Instance& nic, const cores::FinishedHandler& handler) override;
 
     /// Adds a chart for each field, and watch.csv.
     void add_to(RunRecord& record) const;

@@ -122,7 +122,7 @@ std::string line_of(const ReplayStep& step, const NicSetup& setup) {
     return std::visit(LineWriter{setup}, step.action);
 }
 
-Recording Recording::of(const cores::Snapshot& snapshot, fabric::ProbeKind probe) {
+Recording Recording::of(const cores::NicSnapshot& snapshot, fabric::ProbeKind probe) {
     const cores::Firmware& firmware = *snapshot.firmware;
     Recording recording{.setup = {firmware.port_rates(), snapshot.slot, snapshot.budget,
                                   snapshot.nic_state.clock_offset, probe}};

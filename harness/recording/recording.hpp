@@ -1,5 +1,5 @@
-// What one NIC's firmware was given, as text that a person can read and edit. docs/firmware/debugging.md has the
-// format.
+// What one NIC's firmware was given, as text that a person can read and edit. docs/firmware/debugging.md has
+// the format.
 #pragma once
 
 #include <optional>
@@ -84,7 +84,7 @@ struct Recording {
     /// Throws InputError.
     static Recording read(const fs::path& path);
     /// Records one handler, with the context and the globals as that handler found them.
-    static Recording of(const cores::Snapshot& snapshot, fabric::ProbeKind probe);
+    static Recording of(const cores::NicSnapshot& snapshot, fabric::ProbeKind probe);
 
     /// Returns the path of `firmware`, for a recording at `path`. Throws InputError if there is no such file.
     std::string firmware_beside(const fs::path& path) const;

@@ -55,8 +55,8 @@ struct GetterSite {
 enum class WatchKind : std::uint8_t { load, store, zero_divisor };
 
 /// One execution of an instruction that the engine watches for.
-struct Note {
-    bool operator==(const Note&) const = default;
+struct WatchHit {
+    bool operator==(const WatchHit&) const = default;
 
     /// An atomic counts as a store.
     WatchKind kind;
@@ -80,8 +80,8 @@ enum class Trap : std::uint8_t {
 };
 
 /// How a call ended.
-struct Outcome {
-    bool operator==(const Outcome&) const = default;
+struct CallOutcome {
+    bool operator==(const CallOutcome&) const = default;
 
     Trap trap = Trap::none;
     Work work;
@@ -99,13 +99,13 @@ public:
                                                Work so_far) = 0;
     /// Receives watch hits in order, and before the next host call. Under a tracer, each arrives before its
     /// instruction has run.
-    virtual void on_watch_hits(std::span<const Note> /*notes*/) {}
+    virtual void on_watch_hits(std::span<const WatchHit> /*notes*/) {}
 
     /// Reports that the instruction at `pc` is about to access `address`, or to divide by zero.
     void report_watch_hit(WatchKind kind, Address pc, Address address, const Memory& memory) {
-        Note note{kind, static_cast<std::uint32_t>(pc), address, 0};
-        if (kind == WatchKind::store && !memory.load(address, note.before)) note.before = 0;
-        on_watch_hits({&note, 1});
+        WatchHit hit{kind, static_cast<std::uint32_t>(pc), address, 0};
+        if (kind == WatchKind::store && !memory.load(address, hit.before)) hit.before = 0;
+        on_watch_hits({&hit, 1});
     }
 
 protected:
@@ -117,7 +117,7 @@ protected:
 class Engine {
 public:
     virtual ~Engine() = default;
-    virtual Outcome run(const Call& call, Memory memory, Environment& environment) const = 0;
+    virtual CallOutcome run(const Call& call, Memory memory, Environment& environment) const = 0;
 };
 
 }  // namespace pcclab::cores

@@ -96,13 +96,14 @@ bool load(const Memory& memory, Address address, u64& rd) {
 
 template <FastEngine::StepMode step_mode>
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one flat case for each instruction
-[[gnu::noinline]] std::optional<Outcome> FastEngine::interpret(Hart& hart, const Call& call, Memory memory,
-                                                               Environment& environment) const {
+[[gnu::noinline]] std::optional<CallOutcome> FastEngine::interpret(Hart& hart, const Call& call,
+                                                                   Memory memory,
+                                                                   Environment& environment) const {
     auto& x = hart.x;
     const Op* op = hart.op;
     PackedWork bias = hart.bias;
     const auto stop = [&](Trap trap, u64 value) {
-        return Outcome{trap, unpack_work(bias + op->before), value, program_.pc_of(op)};
+        return CallOutcome{trap, unpack_work(bias + op->before), value, program_.pc_of(op)};
     };
     const auto after_jump = [&] { return bias + op[1].before + pack_work(0, timing::redirect); };
     const auto jump = [&, budget = call.budget](const Op* target) {
@@ -130,7 +131,7 @@ template <FastEngine::StepMode step_mode>
         case Opcode::jal:    RD = program_.pc_of(op) + op->rs2; JUMP(op + op->imm)
         case Opcode::jalr: {
             const Address address = (RS1 + IMM) & ~u64{1};
-            if (address == PCCLAB_RETURN_ADDRESS) return Outcome{Trap::none, unpack_work(after_jump()), x[reg::a0]};
+            if (address == PCCLAB_RETURN_ADDRESS) return CallOutcome{Trap::none, unpack_work(after_jump()), x[reg::a0]};
             const Op* target = program_.find(address);
             if (target == nullptr) return stop(Trap::bad_jump, address);
             RD = program_.pc_of(op) + op->rs2;
@@ -265,13 +266,13 @@ template <FastEngine::StepMode step_mode>
 }
 
 FastEngine::FastEngine(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters,
-                       Manner mode)
+                       Mode mode)
     : program_(code, base, getters),
-      translation_(mode == Manner::fastest ? Translation::of(program_) : nullptr) {}
+      translation_(mode == Mode::fastest ? Translation::of(program_) : nullptr) {}
 
 FastEngine::~FastEngine() = default;
 
-Outcome FastEngine::run(const Call& call, Memory memory, Environment& environment) const {
+CallOutcome FastEngine::run(const Call& call, Memory memory, Environment& environment) const {
     const Op* const entry = program_.find(call.entry);
     if (entry == nullptr) return {Trap::bad_jump, {}, call.entry, call.entry};
     if (call.tracer != nullptr || !translation_) {
@@ -281,8 +282,8 @@ Outcome FastEngine::run(const Call& call, Memory memory, Environment& environmen
     }
     for (Translation::Frame frame{call, entry, memory};;) {
         const bool has_returned = translation_->run(frame);
-        if (frame.next_hit != frame.notes.data())
-            environment.on_watch_hits({frame.notes.data(), frame.next_hit});
+        if (frame.next_hit != frame.watch_hits.data())
+            environment.on_watch_hits({frame.watch_hits.data(), frame.next_hit});
         if (has_returned) return {Trap::none, unpack_work(frame.hart.bias), frame.hart.x[reg::a0]};
         if (const auto outcome = interpret<StepMode::one_step>(frame.hart, call, memory, environment))
             return *outcome;

@@ -15,13 +15,13 @@ class Translation;
 /// translated for this host; under a tracer, and on other hosts, it interprets. The results are the same.
 class FastEngine final : public Engine {
 public:
-    enum class Manner : std::uint8_t { fastest, interpreted };
+    enum class Mode : std::uint8_t { fastest, interpreted };
 
     FastEngine(std::span<const std::uint8_t> code, Address base, std::span<const GetterSite> getters = {},
-               Manner mode = Manner::fastest);
+               Mode mode = Mode::fastest);
     ~FastEngine() override;
 
-    Outcome run(const Call& call, Memory memory, Environment& environment) const override;
+    CallOutcome run(const Call& call, Memory memory, Environment& environment) const override;
     bool is_translated() const { return translation_ != nullptr; }
 
 private:
@@ -30,8 +30,8 @@ private:
     /// Runs the call to its end. In StepMode::one_step, returns nothing if the call goes on after one
     /// instruction.
     template <StepMode step_mode>
-    std::optional<Outcome> interpret(Hart& hart, const Call& call, Memory memory,
-                                     Environment& environment) const;
+    std::optional<CallOutcome> interpret(Hart& hart, const Call& call, Memory memory,
+                                         Environment& environment) const;
 
     DecodedProgram program_;
     std::unique_ptr<const Translation> translation_;

@@ -30,8 +30,8 @@ public:
         std::uint32_t budget;
         std::uint8_t event_bit;
         /// The code lists its watched stores here, and stops at one for which there is no room.
-        Note* next_hit;
-        std::array<Note, 16> notes;
+        WatchHit* next_hit;
+        std::array<WatchHit, 16> watch_hits;
     };
 
     /// Returns null unless this host is an x86-64 with BMI2 that lets a process make code. `program` must
@@ -42,7 +42,7 @@ public:
 
     /// Runs from `hart.op`. Returns true if the call has returned, and its work is then in `hart.bias`.
     bool run(Frame& frame) const {
-        frame.next_hit = frame.notes.data();
+        frame.next_hit = frame.watch_hits.data();
         const auto index = static_cast<std::size_t>(frame.hart.op - first_);
         return index < entries_.size() && enter_(&frame, entries_[index]);
     }

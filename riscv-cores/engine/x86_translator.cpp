@@ -270,17 +270,17 @@ private:
         const Mem next_hit = in_frame(offsetof(Frame, next_hit));
         a_.cmp(rax, ram_end(8));
         a_.ja(fails);
-        a_.lea(rdx, in_frame(offsetof(Frame, notes) + sizeof Frame::notes));
+        a_.lea(rdx, in_frame(offsetof(Frame, watch_hits) + sizeof Frame::watch_hits));
         a_.cmp(rdx, next_hit);
         a_.je(fails);
         a_.mov(rdx, next_hit);
-        a_.add(next_hit, sizeof(Note));
-        a_.mov(byte_ptr(rdx, offsetof(Note, kind)), static_cast<int>(WatchKind::store));
-        a_.mov(dword_ptr(rdx, offsetof(Note, pc)), program_.pc_of(&op));
+        a_.add(next_hit, sizeof(WatchHit));
+        a_.mov(byte_ptr(rdx, offsetof(WatchHit, kind)), static_cast<int>(WatchKind::store));
+        a_.mov(dword_ptr(rdx, offsetof(WatchHit, pc)), program_.pc_of(&op));
         a_.movq(xmm0, qword_ptr(ram_pointer, rax));
-        a_.movq(qword_ptr(rdx, offsetof(Note, before)), xmm0);
+        a_.movq(qword_ptr(rdx, offsetof(WatchHit, before)), xmm0);
         a_.add(rax, PCCLAB_RAM_BASE);
-        a_.mov(ptr(rdx, offsetof(Note, address)), rax);
+        a_.mov(ptr(rdx, offsetof(WatchHit, address)), rax);
         a_.sub(rax, PCCLAB_RAM_BASE);
     }
 

@@ -25,7 +25,7 @@ struct Ecall {
 /// All that passed between the traced run of a call and the host.
 struct HostTranscript {
     std::vector<Ecall> calls;
-    std::vector<Note> notes;
+    std::vector<WatchHit> watch_hits;
 };
 
 /// Stands in for the host during a second run of the call, which has no tracer and so runs as translated.
@@ -42,15 +42,16 @@ public:
         return call.result;
     }
 
-    void on_watch_hits(std::span<const Note> notes) override {
-        notes_.insert(notes_.end(), notes.begin(), notes.end());
+    void on_watch_hits(std::span<const WatchHit> watch_hits) override {
+        watch_hits_.insert(watch_hits_.end(), watch_hits.begin(), watch_hits.end());
     }
 
-    void finish(const Outcome& traced, const Outcome& translated, Ram traced_ram, Ram translated_ram) const {
+    void finish(const CallOutcome& traced, const CallOutcome& translated, Ram traced_ram,
+                Ram translated_ram) const {
         expect(traced.work == translated.work, "its instructions or cycles");
         expect(traced == translated, "its result or fault");
         expect(calls_ == first_.calls.size(), "the number of host calls");
-        expect(notes_ == first_.notes, "its watch hits");
+        expect(watch_hits_ == first_.watch_hits, "its watch hits");
         expect(std::ranges::equal(traced_ram, translated_ram), "what was stored");
     }
 
@@ -65,7 +66,7 @@ private:
     const HostTranscript& first_;
     Address entry_;
     std::size_t calls_ = 0;
-    std::vector<Note> notes_;
+    std::vector<WatchHit> watch_hits_;
 };
 
 /// Compares the two engines over one call. The fast engine leads, and the core catches up before each of its
@@ -113,18 +114,18 @@ public:
         return call.result;
     }
 
-    void on_watch_hits(std::span<const Note> notes) override {
-        transcript_.notes.insert(transcript_.notes.end(), notes.begin(), notes.end());
-        host_.on_watch_hits(notes);
+    void on_watch_hits(std::span<const WatchHit> watch_hits) override {
+        transcript_.watch_hits.insert(transcript_.watch_hits.end(), watch_hits.begin(), watch_hits.end());
+        host_.on_watch_hits(watch_hits);
     }
 
     const HostTranscript& transcript() const { return transcript_; }
 
-    void finish(const Outcome& fast) {
+    void finish(const CallOutcome& fast) {
         if (catch_up())
             fail(
                 fmt::format("the fast engine ended the call, and the RTL core went on to {:#x}", core_.pc()));
-        const Outcome rtl = core_.outcome();
+        const CallOutcome rtl = core_.outcome();
         compare("the cause of the call's end", static_cast<std::uint64_t>(fast.trap),
                 static_cast<std::uint64_t>(rtl.trap));
         compare(fast.trap == Trap::none ? "the result" : "the fault's address", fast.value, rtl.value);
@@ -224,14 +225,14 @@ private:
 
 }  // namespace
 
-Outcome LockstepEngine::run(const Call& call, Memory memory, Environment& environment) const {
+CallOutcome LockstepEngine::run(const Call& call, Memory memory, Environment& environment) const {
     rerun_ram_.assign(memory.ram().begin(), memory.ram().end());
     ram_.resize(rerun_ram_.size());
     CallComparison comparison{core_, memory.rom(), memory.ram(), ram_, call.tracer, environment};
     core_.start(call);
     Call traced = call;
     traced.tracer = &comparison;
-    const Outcome outcome = fast_.run(traced, memory, comparison);
+    const CallOutcome outcome = fast_.run(traced, memory, comparison);
     comparison.finish(outcome);
     // A debugger may have changed registers or memory on the way.
     if (call.tracer != nullptr) return outcome;

@@ -30,7 +30,7 @@ public:
     LockstepEngine(const Engine& fast, Code code, PinLog* log = nullptr) : fast_(fast), core_(code, log) {}
 
     /// Throws EngineMismatch at the first difference.
-    Outcome run(const Call& call, Memory memory, Environment& environment) const override;
+    CallOutcome run(const Call& call, Memory memory, Environment& environment) const override;
 
 private:
     const Engine& fast_;

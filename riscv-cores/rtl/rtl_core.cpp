@@ -125,7 +125,7 @@ Work RtlCore::work() const {
     return {model_->instructions_o, model_->cycles_o};
 }
 
-Outcome RtlCore::outcome() const {
+CallOutcome RtlCore::outcome() const {
     assert(model_->done_o != 0 && "the call has ended");
     const Trap trap = row_of(exit_codes, model_->exit_o).trap;
     return {trap, work(), model_->exit_value_o, trap == Trap::none ? 0 : model_->exit_pc_o};

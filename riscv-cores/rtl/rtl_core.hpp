@@ -41,7 +41,7 @@ public:
     /// Returns where the last advance() wrote to memory, if it did.
     std::optional<Address> store() const { return store_; }
     /// Returns how the call ended. It must have ended.
-    Outcome outcome() const;
+    CallOutcome outcome() const;
     const Code& code() const { return code_; }
 
 private:

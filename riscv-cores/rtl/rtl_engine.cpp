@@ -13,7 +13,7 @@ void show_to_tracer(const RtlCore& core, Tracer& tracer, Memory memory) {
     }
 }
 
-Outcome RtlEngine::run(const Call& call, Memory memory, Environment& environment) const {
+CallOutcome RtlEngine::run(const Call& call, Memory memory, Environment& environment) const {
     core_.start(call);
     while (core_.advance(memory, environment)) {
         if (call.tracer != nullptr) show_to_tracer(core_, *call.tracer, memory);

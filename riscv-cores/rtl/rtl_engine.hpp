@@ -12,7 +12,7 @@ public:
     explicit RtlEngine(Code code, PinLog* log = nullptr) : core_(code, log) {}
 
     /// Throws InputError if the call's tracer changes a register.
-    Outcome run(const Call& call, Memory memory, Environment& environment) const override;
+    CallOutcome run(const Call& call, Memory memory, Environment& environment) const override;
 
 private:
     mutable RtlCore core_;

@@ -25,7 +25,7 @@ std::string describe_address(const Image& image, Address address) {
     return fmt::format("at address {:#x}, outside its memory", address);
 }
 
-std::string describe_trap(const Image& image, const Outcome& outcome) {
+std::string describe_trap(const Image& image, const CallOutcome& outcome) {
     switch (outcome.trap) {
     case Trap::illegal_instruction:
         return "ran an illegal instruction (the cores are RV64IMAC with Zbb and Zbs)";
@@ -74,7 +74,7 @@ std::string describe_place(const Image& image, const Backtrace& calls) {
 
 }  // namespace
 
-FirmwareFault::FirmwareFault(const Image& image, const Outcome& outcome, std::string_view occasion,
+FirmwareFault::FirmwareFault(const Image& image, const CallOutcome& outcome, std::string_view occasion,
                              const Backtrace& calls)
     : std::runtime_error(fmt::format(
           "the firmware {}{}\n  while {}", describe_trap(image, outcome),

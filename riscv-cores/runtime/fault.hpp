@@ -17,7 +17,7 @@ class FirmwareFault : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
     /// `occasion` completes the sentence "while ...". `calls` is the backtrace of the trap, if it is known.
-    FirmwareFault(const Image& image, const Outcome& outcome, std::string_view occasion,
+    FirmwareFault(const Image& image, const CallOutcome& outcome, std::string_view occasion,
                   const Backtrace& calls = {});
 };
 

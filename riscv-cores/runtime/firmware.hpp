@@ -40,14 +40,14 @@ public:
     bool takes(EventType type) const { return (disabled_events_ >> static_cast<int>(type) & 1) == 0; }
 
 private:
-    Caller caller() { return {*image_, *engine_, ports(), ram_, services_, tracer_}; }
+    FirmwareCaller caller() { return {*image_, *engine_, ports(), ram_, services_, tracer_}; }
 
     std::shared_ptr<const Image> image_;
     std::uint32_t disabled_events_ = 0;
     std::unique_ptr<const Engine> engine_;
     ByteString ram_;
     Catalog catalog_;
-    Services services_;
+    RuntimeServices services_;
     std::vector<Rate> ports_;
     std::vector<HostCall> calls_;
     Tracer* tracer_;

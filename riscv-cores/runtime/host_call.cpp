@@ -14,7 +14,7 @@ namespace {
 /// This many instructions can fill all of RAM with tables, and take a second or so to emulate.
 constexpr std::uint32_t call_budget = 50'000'000;
 
-bool write_parameter(const Caller& caller, const ParameterWrite& write) {
+bool write_parameter(const FirmwareCaller& caller, const ParameterWrite& write) {
     assert(write.id < PCCLAB_MAX_PARAMS && "the caller has checked the parameter's id");
     const Memory memory{caller.image.rom, caller.ram};
     const Address new_value = caller.image.frame() + offsetof(pcclab_frame, word);
@@ -39,7 +39,7 @@ bool write_parameter(const Caller& caller, const ParameterWrite& write) {
 
 /// Returns the response, or nothing if the firmware refuses. The buffers lie past the end of RAM, and exist
 /// only during the call.
-std::optional<ByteString> call_mailbox(const Caller& caller, const ByteString& request) {
+std::optional<ByteString> call_mailbox(const FirmwareCaller& caller, const ByteString& request) {
     if (caller.image.header.mailbox_handle == 0) return std::nullopt;
     const std::size_t size = caller.ram.size();
     const Address response_size = PCCLAB_RAM_BASE + size;
@@ -48,8 +48,8 @@ std::optional<ByteString> call_mailbox(const Caller& caller, const ByteString& r
     longer.resize(size + 8 + largest_mailbox_message);
     longer.insert(longer.end(), request.begin(), request.end());
 
-    const Caller with_buffers{caller.image, caller.engine,   caller.ports,
-                              longer,       caller.services, caller.tracer};
+    const FirmwareCaller with_buffers{caller.image, caller.engine,   caller.ports,
+                                      longer,       caller.services, caller.tracer};
     const std::uint64_t status = with_buffers.call(caller.image.header.mailbox_handle,
                                                    {response + largest_mailbox_message, request.size(),
                                                     largest_mailbox_message, response, response_size},
@@ -63,18 +63,19 @@ std::optional<ByteString> call_mailbox(const Caller& caller, const ByteString& r
 
 }  // namespace
 
-std::uint64_t Caller::call(Address entry, const std::array<std::uint64_t, 6>& arguments,
-                           std::string_view occasion) const {
+std::uint64_t FirmwareCaller::call(Address entry, const std::array<std::uint64_t, 6>& arguments,
+                                   std::string_view occasion) const {
     CallStack stack{tracer};
     services.stack = &stack;
-    const Outcome outcome = engine.run({entry, arguments, call_budget, &stack}, {image.rom, ram}, services);
+    const CallOutcome outcome =
+        engine.run({entry, arguments, call_budget, &stack}, {image.rom, ram}, services);
     services.stack = nullptr;
-    services.forget_notes();
+    services.clear_watch_hits();
     if (outcome.trap != Trap::none) throw FirmwareFault(image, outcome, occasion, stack.backtrace());
     return outcome.value;
 }
 
-std::optional<ByteString> Caller::make(const HostCall& host_call) const {
+std::optional<ByteString> FirmwareCaller::make(const HostCall& host_call) const {
     const Time now = services.nic_state.now;
     if (const auto* write = std::get_if<ParameterWrite>(&host_call)) {
         if (write_parameter(*this, *write)) return ByteString{};

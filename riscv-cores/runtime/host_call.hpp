@@ -28,7 +28,7 @@ struct MailboxCall {
 using HostCall = std::variant<ParameterWrite, MailboxCall>;
 
 /// Calls the entry points of one copy of a firmware, outside any event. Each function throws FirmwareFault.
-struct Caller {
+struct FirmwareCaller {
     /// Returns the function's result. `occasion` completes the sentence "while ..." in the message of a
     /// fault.
     std::uint64_t call(Address entry, const std::array<std::uint64_t, 6>& arguments,
@@ -42,7 +42,7 @@ struct Caller {
     const Engine& engine;
     std::uint32_t ports;
     ByteString& ram;
-    Services& services;
+    RuntimeServices& services;
     Tracer* tracer = nullptr;
 };
 

@@ -28,7 +28,7 @@ void Instance::restart(std::shared_ptr<const Firmware> firmware) {
                        image.frame() + offsetof(pcclab_frame, attr),
                        image.frame() + offsetof(pcclab_frame, results)};
     call_.watched_bytes = image.frame() - PCCLAB_RAM_BASE - PCCLAB_STACK_BYTES;
-    for (Monitor* monitor : monitors_) monitor->on_restart(*this);
+    for (FirmwareMonitor* monitor : monitors_) monitor->on_restart(*this);
 }
 
 void Instance::use_engine(EngineMaker maker) {
@@ -36,7 +36,7 @@ void Instance::use_engine(EngineMaker maker) {
     engine_ = engine_maker_(*firmware_);
 }
 
-void Instance::attach(Monitor& monitor) {
+void Instance::attach(FirmwareMonitor& monitor) {
     monitors_.push_back(&monitor);
     takes_fast_path_ = false;
 }
@@ -47,17 +47,17 @@ Memory Instance::memory() {
 }
 
 [[gnu::flatten]] Instance::Handled Instance::handle(const Event& event, Context& context) {
-    services_.forget_notes();
+    services_.clear_watch_hits();
     call_.event_bit = static_cast<std::uint8_t>(1U << static_cast<int>(event.type));
     const auto run_fast_path = [&] {
         fill(frame_in(ram_), event, context, slot_);
         return engine_->run(call_, memory_, services_);
     };
-    const Outcome outcome = takes_fast_path_ ? run_fast_path() : run_slow_path(event, context);
+    const CallOutcome outcome = takes_fast_path_ ? run_fast_path() : run_slow_path(event, context);
 
     const pcclab_frame& frame = frame_in(ram_);
     CcResult result = result_in(frame);
-    if (outcome.trap != Trap::none || result.rate - 1 >= line_rate_units || services_.has_suspects)
+    if (outcome.trap != Trap::none || result.rate - 1 >= line_rate_units || services_.needs_review)
         [[unlikely]] {
         review({event, context, outcome, result});
         result.rate = std::min(result.rate, line_rate_units);
@@ -69,25 +69,26 @@ Memory Instance::memory() {
 }
 
 /// Runs the first handler, which copies the RAM, and every handler that monitors see.
-[[gnu::noinline]] Outcome Instance::run_slow_path(const Event& event, const Context& context) {
+[[gnu::noinline]] CallOutcome Instance::run_slow_path(const Event& event, const Context& context) {
     const Memory own = memory();
     takes_fast_path_ = monitors_.empty();
     fill(frame_in(ram_), event, context, slot_);
     Call call = call_;
-    for (Monitor* monitor : monitors_) {
+    for (FirmwareMonitor* monitor : monitors_) {
         if (Tracer* tracer = monitor->before(*this, event)) call.tracer = tracer;
     }
-    const Outcome outcome =
+    const CallOutcome outcome =
         (call.tracer != nullptr ? firmware_->engine() : *engine_).run(call, own, services_);
-    for (Monitor* monitor : monitors_)
+    for (FirmwareMonitor* monitor : monitors_)
         monitor->after(*this, {event, context, outcome, result_in(frame_in(ram_))});
     return outcome;
 }
 
 std::optional<ByteString> Instance::take(const HostCall& call) {
     memory();
-    for (Monitor* monitor : monitors_) monitor->on_call(*this, call);
-    return Caller{firmware_->image(), firmware_->engine(), firmware_->ports(), ram_, services_}.make(call);
+    for (FirmwareMonitor* monitor : monitors_) monitor->on_call(*this, call);
+    return FirmwareCaller{firmware_->image(), firmware_->engine(), firmware_->ports(), ram_, services_}.make(
+        call);
 }
 
 const pcclab_slot& Instance::live_slot(std::uint32_t port) const {

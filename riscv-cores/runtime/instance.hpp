@@ -16,7 +16,7 @@ using EngineMaker = std::function<std::shared_ptr<const Engine>(const Firmware&)
 
 /// Holds the state of one NIC just before a handler ran, which is all that it takes to run that handler
 /// again.
-struct Snapshot {
+struct NicSnapshot {
     std::shared_ptr<const Firmware> firmware;
     std::uint32_t slot;
     std::uint32_t budget;
@@ -42,7 +42,7 @@ public:
     /// Notes that the last handler keeps its core until `end`. Another that writes the same globals before
     /// then races with it.
     void last_handler_ends(Time end) {
-        if (services_.has_suspects) [[unlikely]] {
+        if (services_.needs_review) [[unlikely]] {
             hold_writes(end);
         }
     }
@@ -57,7 +57,7 @@ public:
     /// Handlers run on what `maker` gives, in place of the fast engine. It is asked again at each restart.
     void use_engine(EngineMaker maker);
     /// `monitor` must last as long as events come.
-    void attach(Monitor& monitor);
+    void attach(FirmwareMonitor& monitor);
 
     /// Calls `visit(algorithm, counters)` for each port, and for each port of the firmware that ran before a
     /// restart.
@@ -75,7 +75,7 @@ public:
     /// Returns the ROM and the RAM, in which the frame of the last handler still stands.
     Memory memory();
     /// Returns the state before the handler that a monitor is being told of.
-    Snapshot snapshot(const Handling& handling) const;
+    NicSnapshot snapshot(const FinishedHandler& handler) const;
 
     const Firmware& firmware() const { return *firmware_; }
     std::uint32_t slot() const { return slot_; }
@@ -85,22 +85,22 @@ public:
     const std::vector<Histogram>& histograms() const { return services_.histograms; }
     bool has_read_traffic() const { return services_.has_read_traffic; }
     /// Only the first warning of each kind at each instruction is kept.
-    const std::vector<FirmwareWarning>& raised_warnings() const { return raised_warnings_; }
+    const std::vector<FirmwareWarning>& warnings() const { return warnings_; }
     /// Returns the state before the handler that faulted, or null if none has.
-    const Snapshot* fault() const { return fault_.get(); }
+    const NicSnapshot* fault() const { return fault_.get(); }
     NicState& nic_state() { return services_.nic_state; }
     const NicState& nic_state() const { return services_.nic_state; }
 
 private:
     std::uint32_t live_ports() const { return ram_.empty() ? 0 : firmware_->ports(); }
     const pcclab_slot& live_slot(std::uint32_t port) const;
-    Outcome run_slow_path(const Event& event, const Context& context);
-    void review(const Handling& handling);
-    void review(const Handling& handling, const Note& note);
-    void raise_warning(const Handling& handling, FirmwareWarning::Kind kind, const Note& note,
+    CallOutcome run_slow_path(const Event& event, const Context& context);
+    void review(const FinishedHandler& handler);
+    void review(const FinishedHandler& handler, const WatchHit& hit);
+    void raise_warning(const FinishedHandler& handler, FirmwareWarning::Kind kind, const WatchHit& hit,
                        std::uint64_t value);
     void hold_writes(Time end);
-    bool is_racy(const Note& note) const;
+    bool is_racy(const WatchHit& hit) const;
 
     std::shared_ptr<const Firmware> firmware_;
     std::shared_ptr<const Engine> engine_;
@@ -111,13 +111,13 @@ private:
     bool takes_fast_path_ = false;
     std::uint32_t slot_;
     Call call_;
-    Services services_;
+    RuntimeServices services_;
     EngineMaker engine_maker_;
-    std::vector<Monitor*> monitors_;
+    std::vector<FirmwareMonitor*> monitors_;
     std::unordered_map<Address, Time> written_until_;
-    std::vector<FirmwareWarning> raised_warnings_;
+    std::vector<FirmwareWarning> warnings_;
     std::vector<std::pair<FirmwareWarning::Kind, std::uint32_t>> known_;
-    std::unique_ptr<const Snapshot> fault_;
+    std::unique_ptr<const NicSnapshot> fault_;
     std::vector<std::pair<std::shared_ptr<const Firmware>, pcclab_slot>> retired_;
 };
 

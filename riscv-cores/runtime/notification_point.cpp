@@ -21,8 +21,8 @@ std::optional<ProbeAnswer> NotificationPoint::answer(std::span<const std::uint8_
     probe.port = port;
 
     services_.nic_state = nic_state;
-    services_.forget_notes();
-    const Outcome outcome =
+    services_.clear_watch_hits();
+    const CallOutcome outcome =
         program_->engine().run({image.header.algo, {address}, budget_}, memory, services_);
     if (outcome.trap != Trap::none)
         throw FirmwareFault(image, outcome, "answering a probe, as the notification point");

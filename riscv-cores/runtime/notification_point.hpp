@@ -22,7 +22,7 @@ public:
 private:
     std::shared_ptr<const Firmware> program_;
     std::uint32_t budget_;
-    Services services_;
+    RuntimeServices services_;
     ByteString ram_;
 };
 

@@ -15,7 +15,7 @@ class HandlerRerun final : public Environment {
 public:
     /// If `wanted` has a pc, finds the first watch hit there. If it has only an address, finds the last store
     /// to it. If it has neither, finds the handler's end.
-    HandlerRerun(Snapshot snapshot, Call call, Services services, const Note& wanted)
+    HandlerRerun(NicSnapshot snapshot, Call call, RuntimeServices services, const WatchHit& wanted)
         : services_(std::move(services)), wanted_(wanted) {
         fill(frame_in(snapshot.ram), snapshot.event, snapshot.context, snapshot.slot);
         call.tracer = &stack_;
@@ -31,87 +31,88 @@ public:
         return services_.serve(registers, memory, so_far);
     }
 
-    void on_watch_hits(std::span<const Note> notes) override {
-        for (const Note& note : notes) {
-            if (note.kind != wanted_.kind || note.address != wanted_.address) continue;
-            if (wanted_.pc == 0 ? note.address != 0 : note.pc == wanted_.pc && found_.empty())
+    void on_watch_hits(std::span<const WatchHit> watch_hits) override {
+        for (const WatchHit& hit : watch_hits) {
+            if (hit.kind != wanted_.kind || hit.address != wanted_.address) continue;
+            if (wanted_.pc == 0 ? hit.address != 0 : hit.pc == wanted_.pc && found_.empty())
                 found_ = stack_.backtrace();
         }
     }
 
 private:
-    Services services_;
-    Note wanted_;
+    RuntimeServices services_;
+    WatchHit wanted_;
     CallStack stack_;
     Backtrace found_;
 };
 
 }  // namespace
 
-Snapshot Instance::snapshot(const Handling& handling) const {
-    Snapshot before{firmware_,        slot_,          call_.budget,       ram_,
-                    handling.context, handling.event, services_.nic_state};
-    for (std::size_t i = services_.notes.size(); i-- > 0;) {
-        const Note& note = services_.notes[i];
-        if (note.kind == WatchKind::store)
-            std::memcpy(&before.ram[note.address - PCCLAB_RAM_BASE], &note.before, sizeof note.before);
+NicSnapshot Instance::snapshot(const FinishedHandler& handler) const {
+    NicSnapshot before{firmware_,       slot_,         call_.budget,       ram_,
+                       handler.context, handler.event, services_.nic_state};
+    for (std::size_t i = services_.watch_hits.size(); i-- > 0;) {
+        const WatchHit& hit = services_.watch_hits[i];
+        if (hit.kind == WatchKind::store)
+            std::memcpy(&before.ram[hit.address - PCCLAB_RAM_BASE], &hit.before, sizeof hit.before);
     }
     return before;
 }
 
-void Instance::review(const Handling& handling) {
-    for (const Note& note : services_.notes) review(handling, note);
-    if (handling.outcome.trap != Trap::none) {
-        fault_ = std::make_unique<const Snapshot>(snapshot(handling));
-        throw FirmwareFault(firmware_->image(), handling.outcome, describe_handling(handling.event),
+void Instance::review(const FinishedHandler& handler) {
+    for (const WatchHit& hit : services_.watch_hits) review(handler, hit);
+    if (handler.outcome.trap != Trap::none) {
+        fault_ = std::make_unique<const NicSnapshot>(snapshot(handler));
+        throw FirmwareFault(firmware_->image(), handler.outcome, describe_handling(handler.event),
                             HandlerRerun{*fault_, call_, services_, {}}.found());
     }
-    if (const RateUnits rate = handling.result.rate; rate == 0 || rate > line_rate_units) {
+    if (const RateUnits rate = handler.result.rate; rate == 0 || rate > line_rate_units) {
         const Address results = firmware_->image().frame() + offsetof(pcclab_frame, results);
-        raise_warning(handling, rate == 0 ? Kind::zero_rate : Kind::excess_rate,
+        raise_warning(handler, rate == 0 ? Kind::zero_rate : Kind::excess_rate,
                       {WatchKind::store, 0, results, 0}, rate);
     }
 }
 
-void Instance::review(const Handling& handling, const Note& note) {
-    if (note.kind == WatchKind::zero_divisor) {
-        raise_warning(handling, Kind::zero_divisor, note, 0);
-    } else if (note.kind == WatchKind::load) {
+void Instance::review(const FinishedHandler& handler, const WatchHit& hit) {
+    if (hit.kind == WatchKind::zero_divisor) {
+        raise_warning(handler, Kind::zero_divisor, hit, 0);
+    } else if (hit.kind == WatchKind::load) {
         const std::vector<GetterSite>& getters = firmware_->image().getters;
-        const auto site = std::ranges::lower_bound(getters, note.pc, {}, &GetterSite::pc);
-        if (site != getters.end() && site->pc == note.pc && (site->types & call_.event_bit) == 0) {
-            raise_warning(handling, Kind::wrong_getter, note, 0);
+        const auto site = std::ranges::lower_bound(getters, hit.pc, {}, &GetterSite::pc);
+        if (site != getters.end() && site->pc == hit.pc && (site->types & call_.event_bit) == 0) {
+            raise_warning(handler, Kind::wrong_getter, hit, 0);
         }
-    } else if (is_racy(note)) {
-        const auto written = written_until_.find(note.address);
+    } else if (is_racy(hit)) {
+        const auto written = written_until_.find(hit.address);
         if (written != written_until_.end() && written->second > services_.nic_state.now) {
-            raise_warning(handling, Kind::race, note, note.address);
+            raise_warning(handler, Kind::race, hit, hit.address);
         }
     }
 }
 
-bool Instance::is_racy(const Note& note) const {
+bool Instance::is_racy(const WatchHit& hit) const {
     const Image& image = firmware_->image();
-    if (note.kind != WatchKind::store || services_.is_counter_update(note)) return false;
+    if (hit.kind != WatchKind::store || services_.is_counter_update(hit)) return false;
     std::array<std::uint8_t, 8> no_ram{};
-    return !is_atomic(instruction_at({image.rom, no_ram}, note.pc).opcode);
+    return !is_atomic(instruction_at({image.rom, no_ram}, hit.pc).opcode);
 }
 
 void Instance::hold_writes(Time end) {
-    for (const Note& note : services_.notes) {
-        if (is_racy(note)) written_until_[note.address] = end;
+    for (const WatchHit& hit : services_.watch_hits) {
+        if (is_racy(hit)) written_until_[hit.address] = end;
     }
 }
 
-void Instance::raise_warning(const Handling& handling, Kind kind, const Note& note, std::uint64_t value) {
+void Instance::raise_warning(const FinishedHandler& handler, Kind kind, const WatchHit& hit,
+                             std::uint64_t value) {
     constexpr std::size_t most_warnings = 32;
-    if (raised_warnings_.size() == most_warnings ||
-        std::ranges::find(known_, std::pair{kind, note.pc}) != known_.end())
+    if (warnings_.size() == most_warnings ||
+        std::ranges::find(known_, std::pair{kind, hit.pc}) != known_.end())
         return;
-    known_.emplace_back(kind, note.pc);
-    raised_warnings_.push_back({kind, firmware_->shared_image(),
-                                HandlerRerun{snapshot(handling), call_, services_, note}.found(), value,
-                                handling.event, services_.nic_state.now, services_.nic_state.host});
+    known_.emplace_back(kind, hit.pc);
+    warnings_.push_back({kind, firmware_->shared_image(),
+                         HandlerRerun{snapshot(handler), call_, services_, hit}.found(), value, handler.event,
+                         services_.nic_state.now, services_.nic_state.host});
 }
 
 }  // namespace pcclab::cores

@@ -28,7 +28,7 @@ std::optional<std::uint64_t> describe(Description& description, Memory memory, A
 
 }  // namespace
 
-std::optional<std::uint64_t> Services::serve(Arguments registers, Memory memory, Work so_far) {
+std::optional<std::uint64_t> RuntimeServices::serve(Arguments registers, Memory memory, Work so_far) {
     switch (registers[7]) {
     case PCCLAB_CALL_DECLARE_ALGO:
         return declare_algorithm(registers, memory);
@@ -63,25 +63,25 @@ std::optional<std::uint64_t> Services::serve(Arguments registers, Memory memory,
     }
 }
 
-void Services::on_watch_hits(std::span<const Note> seen) {
-    constexpr std::size_t most_notes = 1 << 17;
+void RuntimeServices::on_watch_hits(std::span<const WatchHit> seen) {
+    constexpr std::size_t most_hits = 1 << 17;
     constexpr Address data = PCCLAB_RAM_BASE + PCCLAB_STACK_BYTES;
-    for (const Note& note : seen) {
-        if (note.kind == WatchKind::load && note.address - frame_ >= sizeof pcclab_frame::event) continue;
-        if (note.kind == WatchKind::store && (note.address < data || note.address >= frame_)) continue;
-        if (notes.size() == most_notes) return;
-        notes.push_back(note);
-        has_suspects |= !is_counter_update(note);
+    for (const WatchHit& hit : seen) {
+        if (hit.kind == WatchKind::load && hit.address - frame_ >= sizeof pcclab_frame::event) continue;
+        if (hit.kind == WatchKind::store && (hit.address < data || hit.address >= frame_)) continue;
+        if (watch_hits.size() == most_hits) return;
+        watch_hits.push_back(hit);
+        needs_review |= !is_counter_update(hit);
     }
 }
 
-Algorithm* Services::declared(std::uint64_t index) {
+Algorithm* RuntimeServices::declared(std::uint64_t index) {
     if (catalog_ == nullptr || !is_valid_index(index)) return nullptr;
     const auto found = catalog_->algorithms.find(static_cast<std::uint32_t>(index));
     return found == catalog_->algorithms.end() ? nullptr : &found->second;
 }
 
-Services::Result Services::declare_algorithm(Arguments a, Memory memory) {
+RuntimeServices::Result RuntimeServices::declare_algorithm(Arguments a, Memory memory) {
     const std::uint64_t index = a[0];
     const Address metadata = a[1];
     if (catalog_ == nullptr || !is_valid_index(index) || metadata == 0 || a[2] > PCCLAB_MAX_PARAMS ||
@@ -106,7 +106,7 @@ Services::Result Services::declare_algorithm(Arguments a, Memory memory) {
     return describe(stored.description, memory, text, text_size);
 }
 
-Services::Result Services::declare_parameter(Arguments a, Memory memory) {
+RuntimeServices::Result RuntimeServices::declare_parameter(Arguments a, Memory memory) {
     Algorithm* algorithm = declared(a[0]);
     if (algorithm == nullptr || a[1] >= algorithm->parameters.size()) return status_fail;
     Parameter& parameter = algorithm->parameters[a[1]];
@@ -117,13 +117,13 @@ Services::Result Services::declare_parameter(Arguments a, Memory memory) {
     return describe(parameter.description, memory, a[6], a[5] >> 32);
 }
 
-Services::Result Services::declare_counter(Arguments a, Memory memory) {
+RuntimeServices::Result RuntimeServices::declare_counter(Arguments a, Memory memory) {
     Algorithm* algorithm = declared(a[0]);
     if (algorithm == nullptr || a[1] >= algorithm->counters.size()) return status_fail;
     return describe(algorithm->counters[a[1]], memory, a[3], a[2]);
 }
 
-Services::Result Services::init_slot(Arguments a, Memory memory) {
+RuntimeServices::Result RuntimeServices::init_slot(Arguments a, Memory memory) {
     const Algorithm* algorithm = declared(a[2]);
     if (algorithm == nullptr || a[0] >= PCCLAB_PORTS || !is_valid_index(a[1])) return status_fail;
     const auto number = static_cast<std::uint32_t>(a[1]);
@@ -141,7 +141,7 @@ Services::Result Services::init_slot(Arguments a, Memory memory) {
     return status_ok;
 }
 
-Services::Result Services::print(Arguments a, Memory memory) {
+RuntimeServices::Result RuntimeServices::print(Arguments a, Memory memory) {
     if (log.full()) {
         ++log.cut;
         return status_ok;
@@ -155,7 +155,7 @@ Services::Result Services::print(Arguments a, Memory memory) {
     return status_ok;
 }
 
-Services::Result Services::port_counter(Arguments a) {
+RuntimeServices::Result RuntimeServices::port_counter(Arguments a) {
     constexpr std::uint64_t received = 1;
     constexpr std::uint64_t sent = 2;
     if (a[0] >= PCCLAB_PORTS || (a[1] != received && a[1] != sent)) return std::nullopt;
@@ -164,7 +164,7 @@ Services::Result Services::port_counter(Arguments a) {
     return a[1] == sent ? traffic.sent.count() : traffic.received.count() / 256;
 }
 
-Services::Result Services::set_counter_type(Arguments a) {
+RuntimeServices::Result RuntimeServices::set_counter_type(Arguments a) {
     Algorithm* algorithm = declared(a[0]);
     if (algorithm == nullptr || a[1] >= algorithm->counters.size() ||
         a[2] > static_cast<std::uint64_t>(CounterType::max))
@@ -175,7 +175,7 @@ Services::Result Services::set_counter_type(Arguments a) {
     return status_ok;
 }
 
-Services::Result Services::declare_histogram(Arguments a, Memory memory) {
+RuntimeServices::Result RuntimeServices::declare_histogram(Arguments a, Memory memory) {
     constexpr std::size_t most_histograms = 15 * PCCLAB_PORTS;
     std::optional<Histogram> histogram = Histogram::declare(a, memory);
     if (catalog_ == nullptr || !histogram || histograms.size() == most_histograms) return 0;
@@ -183,7 +183,7 @@ Services::Result Services::declare_histogram(Arguments a, Memory memory) {
     return histograms.size();
 }
 
-Services::Result Services::use_histogram(Arguments a) {
+RuntimeServices::Result RuntimeServices::use_histogram(Arguments a) {
     if (a[0] - 1 >= histograms.size()) return std::nullopt;
     Histogram& histogram = histograms[a[0] - 1];
     if (a[7] == PCCLAB_CALL_HISTOGRAM_UPDATE) {

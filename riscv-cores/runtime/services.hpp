@@ -54,10 +54,10 @@ struct NicState {
 };
 
 /// Serves the `ecall`s of one copy of a firmware, and keeps what they produce.
-class Services final : public Environment {
+class RuntimeServices final : public Environment {
 public:
     /// Declarations go to `catalog`. Once the firmware has started there is none, and they fail.
-    explicit Services(const Image& image, Catalog* catalog = nullptr) : catalog_(catalog) {
+    explicit RuntimeServices(const Image& image, Catalog* catalog = nullptr) : catalog_(catalog) {
         use_image(image);
     }
 
@@ -70,22 +70,22 @@ public:
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
                                        Work so_far) override;
-    void on_watch_hits(std::span<const Note> seen) override;
-    void forget_notes() {
-        notes.clear();
-        has_suspects = false;
+    void on_watch_hits(std::span<const WatchHit> seen) override;
+    void clear_watch_hits() {
+        watch_hits.clear();
+        needs_review = false;
     }
 
     /// Whether this is a store to the device's counters. All firmware updates those without atomics on
     /// purpose, so it is no race.
-    bool is_counter_update(const Note& note) const {
-        return note.kind == WatchKind::store && note.address - device_ < sizeof(pcclab_device);
+    bool is_counter_update(const WatchHit& hit) const {
+        return hit.kind == WatchKind::store && hit.address - device_ < sizeof(pcclab_device);
     }
 
     /// These are the watch hits of the current handler. It needs a review if any of them is not a counter
     /// update.
-    std::vector<Note> notes;
-    bool has_suspects = false;
+    std::vector<WatchHit> watch_hits;
+    bool needs_review = false;
     NicState nic_state;
     Log log;
     std::vector<Histogram> histograms;

@@ -110,8 +110,8 @@ std::string any_faults(int hosts, bool may_last) {
 }
 
 void check_accounting(const Simulation& run) {
-    const fabric::ByteTotals& ledger = run.record.wire_bytes;
-    RC_ASSERT(ledger.sent.count() == (ledger.received + ledger.dropped + ledger.in_flight).count());
+    const fabric::ByteTotals& totals = run.record.wire_bytes;
+    RC_ASSERT(totals.sent.count() == (totals.received + totals.dropped + totals.in_flight).count());
     for (const FlowRecord& flow : run.record.flows) {
         RC_ASSERT(flow.delivered.count() <= flow.size.count());
         if (flow.finished()) RC_ASSERT(flow.delivered.count() == flow.size.count());

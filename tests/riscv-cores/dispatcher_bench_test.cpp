@@ -60,7 +60,7 @@ std::vector<Arrival> arrivals_of(const EventLoad& load, Random& random) {
 
 /// Stands in for firmware. It logs each event as a handler sees it, and takes as long as it is told to.
 struct LoggingEngine final : Engine {
-    Outcome run(const Call& call, Memory memory, Environment& /*environment*/) const override {
+    CallOutcome run(const Call& call, Memory memory, Environment& /*environment*/) const override {
         const auto& words = memory.view<std::uint32_t[11]>(call.arguments[1]);
         log.push_back(fmt::format("{}: core {} starts on {:08x}, attr {:x}", now, nic->core,
                                   fmt::join(words, " "), memory.view<std::uint32_t>(call.arguments[2])));

@@ -15,7 +15,7 @@ using Kind = CoreChoice::Kind;
 /// Each test checks the fast engine and the RTL core against the same figures, and then the two in lockstep.
 class EachEngine : public testing::TestWithParam<Kind> {
 protected:
-    static Outcome run(const std::string& assembly) {
+    static CallOutcome run(const std::string& assembly) {
         return test::Machine{GetParam(), test::function_of(assembly)}.run();
     }
     /// Returns the cycles beyond the four that fill the pipeline and the three of the return.
@@ -41,14 +41,14 @@ TEST_P(EachEngine, FollowsThePublishedTimingTable) {
     EXPECT_EQ(cycles(".insn r CUSTOM_0, 1, 0, a0, a0, x0; .insn r CUSTOM_0, 2, 0, a0, a0, x0"), 18 + 18);
     EXPECT_EQ(cycles("li a7, 2000; ecall; addi a0, a0, 1"), 1 + 5 + 1);
 
-    const Outcome loop = run("li a0, 10; 1: addi a0, a0, -1; bnez a0, 1b");
+    const CallOutcome loop = run("li a0, 10; 1: addi a0, a0, -1; bnez a0, 1b");
     EXPECT_EQ(loop.work.instructions, 1 + 20 + 1);
     EXPECT_EQ(loop.work.cycles, 7 + 1 + 20 + 9 * 2);
 }
 
 TEST_P(EachEngine, TrapsOnEverythingOutsideItsRules) {
     const auto trap = [](const std::string& assembly) {
-        const Outcome outcome = run(".option norvc; " + assembly);
+        const CallOutcome outcome = run(".option norvc; " + assembly);
         return std::tuple{outcome.trap, outcome.pc - PCCLAB_ROM_BASE, outcome.value};
     };
     using std::tuple;
@@ -73,7 +73,7 @@ TEST_P(EachEngine, TrapsOnEverythingOutsideItsRules) {
 
 TEST_P(EachEngine, TrapsAtTheEndOfItsCode) {
     const test::Rom nops{1, 0, 1, 0, 1, 0, 1, 0};
-    const Outcome fell_off = test::Machine{GetParam(), nops}.run();
+    const CallOutcome fell_off = test::Machine{GetParam(), nops}.run();
     EXPECT_EQ(std::tuple(fell_off.trap, fell_off.pc, fell_off.work.instructions),
               std::tuple(Trap::bad_jump, 0x10008, 4));
     const test::Rom half_an_addi{1, 0, 1, 0, 1, 0, 0x13, 0};
@@ -95,7 +95,7 @@ TEST_P(EachEngine, KeepsNothingFromOneCallToTheNext) {
         bnez a1, 1f; li t0, 9; lr.w a0, (sp); ebreak; div a0, a0, a0
         1: sc.w a0, a1, (sp); add a0, a0, t0; divu a0, a0, a1)")};
     EXPECT_EQ(machine.run().trap, Trap::breakpoint);
-    const Outcome second = machine.run({PCCLAB_ROM_BASE, {0, 1}, 100});
+    const CallOutcome second = machine.run({PCCLAB_ROM_BASE, {0, 1}, 100});
     EXPECT_EQ(second.value, 1);
     EXPECT_EQ(second.work.cycles, 7 + 3 + 3 + 1 + 66);
 }

@@ -30,7 +30,7 @@ std::uint64_t check_against_qemu(std::uint64_t seed, std::uint32_t passes) {
     const test::Workspace workspace;
     const RandomProgram program{seed, passes};
     Machine machine{Kind::lockstep, test::assemble(workspace, program.text), RandomProgram::ram_size};
-    const Outcome outcome = machine.run(call_for(passes));
+    const CallOutcome outcome = machine.run(call_for(passes));
     EXPECT_EQ(outcome.trap, Trap::none) << "seed " << seed;
 
     const auto qemu = workspace.shell("qemu-riscv64 program");
@@ -186,7 +186,7 @@ std::size_t count_illegal_in_lockstep(const std::vector<std::uint32_t>& words) {
     std::size_t illegal = 0;
     for (std::size_t i = 0; i < words.size(); ++i) {
         const Address entry = PCCLAB_ROM_BASE + case_size * i;
-        const Outcome outcome = machine.run(
+        const CallOutcome outcome = machine.run(
             {entry,
              {0, PCCLAB_RAM_BASE + 0x1000, random.next(), -random.next() >> 40, ~0ULL, 1ULL << 63},
              5});

@@ -41,7 +41,7 @@ Machine::Machine(CoreChoice::Kind kind, Rom rom, std::size_t ram_size)
     if (kind == CoreChoice::Kind::lockstep) other_ = std::make_unique<cores::LockstepEngine>(fast_, code);
 }
 
-cores::Outcome Machine::run(const cores::Call& call) {
+cores::CallOutcome Machine::run(const cores::Call& call) {
     Host host;
     return (other_ ? *other_ : fast_).run(call, {rom_, ram}, host);
 }

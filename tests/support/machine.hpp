@@ -39,7 +39,7 @@ public:
     Machine(CoreChoice::Kind kind, Rom rom, std::size_t ram_size = 0x4000);
     Machine(Machine&&) = delete;
 
-    cores::Outcome run(const cores::Call& call = {PCCLAB_ROM_BASE, {}, 1000});
+    cores::CallOutcome run(const cores::Call& call = {PCCLAB_ROM_BASE, {}, 1000});
 
     std::vector<std::uint8_t> ram;
 

@@ -103,7 +103,7 @@ void gather_warnings(const Deployment& deployment, RunRecord& record) {
             std::ranges::copy(find_static_warnings(instance.firmware(), instance.slot()),
                               std::back_inserter(warnings));
         }
-        std::ranges::copy(instance.raised_warnings(), std::back_inserter(warnings));
+        std::ranges::copy(instance.warnings(), std::back_inserter(warnings));
     }
     std::ranges::stable_sort(warnings, {}, &cores::FirmwareWarning::time);
     for (auto [kind, text, first] : cores::explain(warnings)) {
@@ -117,9 +117,9 @@ void gather_warnings(const Deployment& deployment, RunRecord& record) {
 }
 
 void save_fault(const Deployment& deployment, RunRecord& record) {
-    const cores::Snapshot* first = nullptr;
+    const cores::NicSnapshot* first = nullptr;
     for (const Nic* nic : deployment.nics()) {
-        const cores::Snapshot* fault = instance_of(nic).fault();
+        const cores::NicSnapshot* fault = instance_of(nic).fault();
         if (fault != nullptr && (first == nullptr || fault->nic_state.now < first->nic_state.now))
             first = fault;
     }

@@ -65,10 +65,10 @@ public:
         }
     }
 
-    cores::Outcome run(const cores::Call& call, cores::Memory memory,
-                       cores::Environment& environment) const override {
+    cores::CallOutcome run(const cores::Call& call, cores::Memory memory,
+                           cores::Environment& environment) const override {
         try {
-            const cores::Outcome outcome = engine_->run(call, memory, environment);
+            const cores::CallOutcome outcome = engine_->run(call, memory, environment);
             ++nic_.handlers;
             nic_.instructions += outcome.work.instructions;
             nic_.cycles += outcome.work.cycles;

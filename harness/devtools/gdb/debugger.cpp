@@ -111,10 +111,10 @@ void Debugger::before(Address pc, std::span<std::uint64_t, 32> registers, cores:
     std::copy(&registers_[1], &registers_[pc_number], &registers[1]);
 }
 
-void Debugger::after(cores::Instance& /*nic*/, const cores::Handling& handling) {
-    if (nic_ == nullptr || !attached_ || handling.outcome.trap == cores::Trap::none) return;
+void Debugger::after(cores::Instance& /*nic*/, const cores::FinishedHandler& handler) {
+    if (nic_ == nullptr || !attached_ || handler.outcome.trap == cores::Trap::none) return;
     const std::string fault =
-        cores::FirmwareFault{*image_, handling.outcome, describe_handling(event_)}.what() + std::string{"\n"};
+        cores::FirmwareFault{*image_, handler.outcome, describe_handling(event_)}.what() + std::string{"\n"};
     link_.send('O' + hex_of(fault.data(), fault.size()));
     stop("S0b");
     if (attached_) link_.send("X0b");

@@ -13,14 +13,14 @@ namespace pcclab {
 
 /// Shows GDB the handlers that match a filter, as one program that is entered again and again. The caller
 /// that raised the event waits while the program is stopped, so simulated time stands still.
-class Debugger final : public cores::Monitor, cores::Tracer {
+class Debugger final : public cores::FirmwareMonitor, cores::Tracer {
 public:
     /// `announce` tells the user how to connect, when the first matching handler is about to run.
     Debugger(int port, const HandlerFilter& filter, std::function<void(const std::string&)> announce)
         : link_(port), filter_(filter), announce_(std::move(announce)) {}
 
     Tracer* before(cores::Instance& nic, const cores::Event& event) override;
-    void after(cores::Instance& nic, const cores::Handling& handling) override;
+    void after(cores::Instance& nic, const cores::FinishedHandler& handler) override;
     /// Tells GDB that the program has ended. Returns false if no handler matched the filter.
     bool finish(bool firmware_faulted);
 

@@ -52,18 +52,18 @@ void Profiler::charge(std::uint32_t cycles) {
     if (last_ != nullptr) last_->cycles += cycles - std::exchange(charged_, cycles);
 }
 
-void Profiler::after(cores::Instance& nic, const cores::Handling& handling) {
+void Profiler::after(cores::Instance& nic, const cores::FinishedHandler& handler) {
     if (last_ == nullptr) return;
-    const cores::Work work = handling.outcome.work;
+    const cores::Work work = handler.outcome.work;
     charge(work.cycles);
-    Cost& cost = by_event_[index_of(handling.event.type)];
+    Cost& cost = by_event_[index_of(handler.event.type)];
     ++cost.count;
     cost.cycles += work.cycles;
     cost.instructions += work.instructions;
     cost.most_cycles = std::max(cost.most_cycles, work.cycles);
     if (work.cycles <= worst_work_.cycles) return;
     worst_work_ = work;
-    worst_ = nic.snapshot(handling);
+    worst_ = nic.snapshot(handler);
 }
 
 std::map<std::string, std::map<int, std::uint64_t>> Profiler::line_counts() const {

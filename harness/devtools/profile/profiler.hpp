@@ -9,13 +9,13 @@
 namespace pcclab {
 
 /// Counts each instruction of one firmware's handlers, on any number of NICs.
-class Profiler final : public cores::Monitor, cores::Tracer {
+class Profiler final : public cores::FirmwareMonitor, cores::Tracer {
 public:
     /// Starts `firmware` once more, so that the coverage includes its init and its parameter writes.
     Profiler(const cores::Firmware& firmware, std::uint32_t slot);
 
     Tracer* before(cores::Instance& nic, const cores::Event& event) override;
-    void after(cores::Instance& nic, const cores::Handling& handling) override;
+    void after(cores::Instance& nic, const cores::FinishedHandler& handler) override;
 
     /// Returns the keys events, cycles, by_event, by_function, by_line, worst and coverage, which
     /// docs/firmware/debugging.md describes.
@@ -23,7 +23,7 @@ public:
     /// Returns the line coverage of the firmware's own files, in lcov's format.
     std::string coverage() const;
     /// Returns the NIC as its slowest handler found it, or nothing if no handler ran.
-    const std::optional<cores::Snapshot>& worst() const { return worst_; }
+    const std::optional<cores::NicSnapshot>& worst() const { return worst_; }
 
 private:
     struct Cost {
@@ -47,7 +47,7 @@ private:
     std::array<Cost, cores::event_types.size()> by_event_{};
     Cost* last_ = nullptr;
     std::uint32_t charged_ = 0;
-    std::optional<cores::Snapshot> worst_;
+    std::optional<cores::NicSnapshot> worst_;
     cores::Work worst_work_;
 };
 

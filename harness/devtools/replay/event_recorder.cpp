@@ -27,13 +27,13 @@ void EventRecorder::add(NicRecording& recording, const ReplayStep& step) {
     bytes_ += line.size() + 1;
 }
 
-void EventRecorder::after(cores::Instance& nic, const cores::Handling& handling) {
-    if (!filter_.matches(nic, handling.event)) return;
-    const std::uint32_t flow = handling.event.flow_tag;
+void EventRecorder::after(cores::Instance& nic, const cores::FinishedHandler& handler) {
+    if (!filter_.matches(nic, handler.event)) return;
+    const std::uint32_t flow = handler.event.flow_tag;
     if (!recordings_.contains(&nic)) {
         // The recording starts with the globals, which earlier handlers may have changed. The snapshot's last
         // two steps, the context and the event, are dropped here and added below.
-        Recording start = Recording::of(nic.snapshot(handling), scenario_.fabric.nic.probe);
+        Recording start = Recording::of(nic.snapshot(handler), scenario_.fabric.nic.probe);
         start.steps.resize(start.steps.size() - 2);
         start.firmware = stored_name(scenario_, nic.firmware().image());
         const std::string stem = fmt::format("host-{}", nic.nic_state().host);
@@ -45,12 +45,12 @@ void EventRecorder::after(cores::Instance& nic, const cores::Handling& handling)
     }
     NicRecording* recording = active_recording(nic);
     if (recording == nullptr) return;
-    if (recording->flows.insert(flow).second && handling.context != cores::Context{})
-        add(*recording, {step::SetContext{flow, handling.context}});
+    if (recording->flows.insert(flow).second && handler.context != cores::Context{})
+        add(*recording, {step::SetContext{flow, handler.context}});
     step::HandleEvent handle =
-        step_of(handling.event, nic.nic_state(), nic.has_read_traffic() ? nic.firmware().ports() : 0);
-    if (handling.outcome.trap == cores::Trap::none) {
-        handle.result = {std::min(handling.result.rate, cores::line_rate_units), handling.result.wants_probe};
+        step_of(handler.event, nic.nic_state(), nic.has_read_traffic() ? nic.firmware().ports() : 0);
+    if (handler.outcome.trap == cores::Trap::none) {
+        handle.result = {std::min(handler.result.rate, cores::line_rate_units), handler.result.wants_probe};
     }
     add(*recording, {handle});
 }

@@ -11,12 +11,12 @@
 namespace pcclab {
 
 /// Writes a recording for each NIC whose handlers match a filter.
-class EventRecorder final : public cores::Monitor {
+class EventRecorder final : public cores::FirmwareMonitor {
 public:
     EventRecorder(const Scenario& scenario, const HandlerFilter& filter)
         : scenario_(scenario), filter_(filter) {}
 
-    void after(cores::Instance& nic, const cores::Handling& handling) override;
+    void after(cores::Instance& nic, const cores::FinishedHandler& handler) override;
     void on_call(cores::Instance& nic, const cores::HostCall& call) override;
     void on_restart(cores::Instance& nic) override;
 

@@ -47,7 +47,7 @@ cores::Memory ReplayNic::memory_of(std::uint32_t tag) {
 
 std::vector<cores::FirmwareWarning> ReplayNic::warnings() const {
     std::vector<cores::FirmwareWarning> all = find_static_warnings(*firmware_, setup_.slot);
-    all.insert(all.end(), nic_.raised_warnings().begin(), nic_.raised_warnings().end());
+    all.insert(all.end(), nic_.warnings().begin(), nic_.warnings().end());
     return all;
 }
 

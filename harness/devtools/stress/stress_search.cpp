@@ -129,7 +129,7 @@ private:
             // Making the fault's message takes about as long as this many instructions.
             instructions_ += 200'000 + (found.back().key == "loop" ? recording.setup.budget : 0);
         }
-        for (const cores::FirmwareWarning& warning : replay_nic.nic().raised_warnings()) {
+        for (const cores::FirmwareWarning& warning : replay_nic.nic().warnings()) {
             found.push_back({.key = fmt::format("{} {}", static_cast<int>(warning.kind), warning.calls[0]),
                              .warning = warning});
         }

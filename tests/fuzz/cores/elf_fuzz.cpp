@@ -19,7 +19,7 @@ void run(const std::shared_ptr<const Image>& image) {
     Instance nic{firmware, 0, 10'000};
     Context context{};
     for (const EventType type : event_types) nic.handle({.type = type, .timestamp = 5000}, context);
-    explain(nic.raised_warnings());
+    explain(nic.warnings());
     const Variables variables{image, 0};
     for (const Field& field : variables.context()) field.read(nic.memory());
     SourceMap{image->file}.statements();

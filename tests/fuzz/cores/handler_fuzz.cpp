@@ -31,7 +31,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const auto firmware = std::make_shared<const Firmware>(image, std::array{400_Gbps});
 
     Catalog catalog;
-    Services services{*image, &catalog};
+    RuntimeServices services{*image, &catalog};
     ByteString ram = image->ram;
     firmware->engine().run(
         {image->header.algo, {0, image->frame(), 2, 1, PCCLAB_ROM_BASE, image->frame()}, budget},
@@ -46,6 +46,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         }
     } catch (const FirmwareFault&) {
     }
-    explain(nic.raised_warnings());
+    explain(nic.warnings());
     return 0;
 }

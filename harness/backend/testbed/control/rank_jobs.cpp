@@ -147,14 +147,12 @@ void RankJobs::report_firmware(protocol::FinalReport& report) const {
     }
     for (const cores::Log::Entry& entry : instance.log().entries)
         report.log += log_lines(entry, scenario_.topology().name_of(rank_));
-    std::vector<cores::FirmwareWarning> raised_warnings =
-        find_static_warnings(instance.firmware(), instance.slot());
-    raised_warnings.insert(raised_warnings.end(), instance.raised_warnings().begin(),
-                           instance.raised_warnings().end());
-    for (const cores::ExplainedWarning& warning : cores::explain(raised_warnings))
+    std::vector<cores::FirmwareWarning> warnings = find_static_warnings(instance.firmware(), instance.slot());
+    warnings.insert(warnings.end(), instance.warnings().begin(), instance.warnings().end());
+    for (const cores::ExplainedWarning& warning : cores::explain(warnings))
         report.warnings.emplace_back(warning.kind, warning.text);
 
-    if (const cores::Snapshot* fault = instance.fault()) {
+    if (const cores::NicSnapshot* fault = instance.fault()) {
         Recording recording = Recording::of(*fault, scenario_.fabric.nic.probe);
         recording.firmware = stored_name(scenario_, fault->firmware->image());
         report.fault = recording.text();
