@@ -46,7 +46,7 @@ add_test(NAME SoftRoce COMMAND ${PROJECT_SOURCE_DIR}/tools/with-soft-roce $<TARG
 set_tests_properties(SoftRoce PROPERTIES LABELS vm TIMEOUT 3000 COST 1000)
 
 # These build other projects, or make hundreds of runs of code that the quick tests cover too.
-set(slow "Each/ManualPage.*:Each/Example.*:Installation.*:Judging.*:TheSuite.*:Program.*Validation*:TopologyCommands.Search*")
+set(slow "Each/ManualPage.*:Each/Example.*:Installation.*:Judging.*:CompareSuite.*:Program.*Validation*:TopologyCommands.Search*")
 # For a longer search, run build/bin/pcclab_tests with RC_PARAMS of your own.
 set(properties TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")
 gtest_discover_tests(pcclab_tests DISCOVERY_MODE PRE_TEST TEST_FILTER ${slow} PROPERTIES ${properties} LABELS slow)
