@@ -29,12 +29,12 @@ constexpr std::uint32_t pick(std::uint64_t hash, std::uint32_t count) {
 
 /// Each part of the model draws from its own streams, so a change to one part of a scenario leaves the other
 /// parts' draws alone.
-enum class Stream : std::uint8_t { switches, servers, nics, jobs, routes };
+enum class RandomStream : std::uint8_t { switches, servers, nics, jobs, routes };
 
 /// A SplitMix64 generator. The same seed, stream and index always give the same numbers.
 class Random {
 public:
-    Random(std::uint64_t seed, Stream stream, std::uint64_t index)
+    Random(std::uint64_t seed, RandomStream stream, std::uint64_t index)
         : state_(mix(mix(mix(seed), static_cast<std::uint64_t>(stream)), index)) {}
 
     std::uint64_t next() { return mix(state_ += golden_ratio); }

@@ -22,7 +22,7 @@ Nic::Nic(ScheduledDevice& server, const NicSettings& settings,
          std::span<Port> wires, std::uint64_t seed, std::vector<Completion>& completions)
     : server_(server),
       ports_(make_ports(wiring, first, wires)),
-      random_(seed, Stream::nics, first),
+      random_(seed, RandomStream::nics, first),
       clock_{settings.clock_offset.value_or(1ns * (random_.next() >> 32))},
       cluster_(settings.cluster, std::move(firmware)),
       requester_(server, settings, ports_, clock_, cluster_, completions),

@@ -34,7 +34,7 @@ public:
         : routes_(routes),
           wiring_(routes.wiring()),
           demands_(demands),
-          random_(seed, Stream::routes, 0),
+          random_(seed, RandomStream::routes, 0),
           toll_(wiring_.ports()),
           users_(wiring_.ports()),
           best_(wiring_.topology().nodes()),

@@ -10,7 +10,7 @@ namespace pcclab::fabric {
 Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& settings,
                const FirmwareSource& firmware, std::uint64_t seed, RunStatus& run_status)
     : Device("server" + std::to_string(index), routes.wiring(), routes.wiring().first_port_of_server(index),
-             routes.wiring().first_port_of_server(index + 1), Random{seed, Stream::servers, index}),
+             routes.wiring().first_port_of_server(index + 1), Random{seed, RandomStream::servers, index}),
       nic_events_(std::max<std::size_t>(1, ports_.size())),
       routes_(&routes),
       run_status_(run_status),

@@ -105,7 +105,7 @@ private:
     TrackedVector<std::uint32_t> nic_of_port_;
     /// Each NIC has a slot.
     EventCalendar nic_events_;
-    /// A wake is a sequence number, which breaks ties, and then the token.
+    /// Each of the application's timers holds a sequence number, which breaks ties, and the caller's token.
     TimerQueue<std::pair<std::uint64_t, std::uint64_t>> wakes_;
     Time now_{};
     std::uint32_t busy_nic_ = 0;

@@ -23,7 +23,7 @@ Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings
                std::uint64_t seed)
     : Device("switch" + std::to_string(routes.wiring().topology().id_of(node)), routes.wiring(),
              routes.wiring().first_port(node), routes.wiring().first_port(node + 1),
-             Random{seed, Stream::switches, node}),
+             Random{seed, RandomStream::switches, node}),
       node_(node),
       routes_(&routes),
       flow_control_(settings.flow_control),

@@ -29,6 +29,7 @@ inline double megabytes(Bytes size) {
 void keep_best(std::optional<ResourceUsage>& best, const ProgramOutput& finished, const std::string& program);
 
 /// Returns the best of `repeat` runs of pcclab itself, in `folder`.
-ResourceUsage time_pcclab(std::vector<std::string> arguments, const std::filesystem::path& folder, int repeat);
+ResourceUsage time_pcclab(std::vector<std::string> arguments, const std::filesystem::path& folder,
+                          int repeat);
 
 }  // namespace pcclab

@@ -20,7 +20,7 @@ double time_events(cores::Instance& instance) {
     constexpr std::uint32_t flows = 64;
     std::vector<cores::Context> contexts(flows);
     std::vector<cores::Event> next(flows);
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     const double start = own_usage().cpu_s;
     for (std::uint32_t i = 0; i < events; ++i) {
         cores::Event& event = next[i % flows];

@@ -12,7 +12,7 @@ namespace {
 /// Returns the keys of a connected graph: a ring, with a share of the other pairs linked at unequal rates.
 std::string random_graph(double density, bool directed) {
     constexpr std::uint32_t nodes = 32;
-    Random random{1, Stream::routes, 0};
+    Random random{1, RandomStream::routes, 0};
     std::string edges;
     for (std::uint32_t a = 0; a < nodes; ++a) {
         for (std::uint32_t b = 0; b < nodes; ++b) {

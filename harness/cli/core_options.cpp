@@ -12,9 +12,6 @@
 namespace pcclab {
 namespace {
 
-/// A millisecond of four busy cores takes about a minute to draw, and 50 MB.
-constexpr Time longest_span = 10ms;
-
 Time read_time(const char* option, const std::string& text) {
     const std::optional<Time> time = parse_quantity<Time>(text);
     if (!time)
@@ -53,14 +50,7 @@ WaveRequest WaveOptions::request() const {
     if (host >= 0) waves.host = static_cast<fabric::HostId>(host);
     if (!from.empty()) waves.from = read_time("--waves-from", from);
     if (!span.empty()) waves.span = read_time("--waves-for", span);
-    if (waves.span == Time{} || waves.span > longest_span) {
-        throw InputError({"--waves-for"}, "the span is " + in_quotes(span),
-                         "give one above 0 and up to " + exact_text(longest_span));
-    }
-    // A slip such as `run --waves scenario.toml` must not overwrite that file.
-    if (!file.empty() && !file.ends_with(".fst")) {
-        throw InputError({"--waves"}, in_quotes(file) + " is not the name of an FST file", "end it in .fst");
-    }
+    check_waves(waves);
     return waves;
 }
 

@@ -9,7 +9,6 @@
 #include "cli/scenario_options.hpp"
 #include "experiment/runner/single_run.hpp"
 #include "results/staged_folder.hpp"
-#include "results/summary.hpp"
 #include "support/text.hpp"
 #include "system/process.hpp"
 #include "units/quantity_text.hpp"
@@ -26,7 +25,8 @@ struct RunCommandOptions : ScenarioOptions {
 FinishedRun run_under_bar(const Scenario& scenario, SingleRunOptions options) {
     ProgressBar bar;
     options.tools.progress = [&](Time now, double done) {
-        if (bar.is_due()) bar.draw(done, rounded_text(now) + (scenario.testbed ? "" : " simulated"));
+        if (bar.is_due())
+            bar.draw(done, rounded_text(now) + (scenario.backend->uses_real_nics ? "" : " simulated"));
         return true;
     };
     return run_and_store(scenario, options);
@@ -43,12 +43,7 @@ void show_log(const std::string& log) {
 int run_command(const RunCommandOptions& options) {
     const WaveRequest waves = options.waves.request();
     const Scenario scenario = load_scenario(options.request);
-    check_expectations(scenario);
-    if (!scenario.backend->simulates_packets && (options.debug.any() || !waves.file.empty())) {
-        throw InputError(
-            {}, "--gdb, --watch, --record and --waves look at simulated firmware, and this back end has none",
-            "use --backend packet");
-    }
+    check_runnable(scenario, options.debug.any() || !waves.file.empty());
     if (const std::optional<int> status = serve_launched_rank(scenario)) return *status;
     StagedFolder::check(options.out);
     say_remarks({&scenario, 1});

@@ -71,7 +71,7 @@ std::string hpcc_pfc_file(const Scenario& scenario, const RunRecord& record) {
 
 std::string hpcc_qlen_file(const Scenario& scenario, const RunRecord& record) {
     std::string text;
-    for (const QueueCensus& census : record.queue_census) {
+    for (const QueueLengthHistogram& census : record.queue_histograms) {
         text += fmt::format("time: {}\n", to_nanoseconds(census.time + scenario.hpcc.origin));
         fabric::PortId port = scenario.wiring->endpoints();
         for (const std::vector<std::uint64_t>& counts : census.ports) {

@@ -81,7 +81,7 @@ struct FirmwareCounts {
 
 /// One block of HPCC's queue file. For each switch port, it counts the samples that found each whole number
 /// of kilobytes queued.
-struct QueueCensus {
+struct QueueLengthHistogram {
     Time time;
     std::vector<std::vector<std::uint64_t>> ports;
 };
@@ -110,7 +110,7 @@ struct RunRecord {
     /// Each of the firmware's warnings has a kind and a text.
     std::vector<std::pair<std::string, std::string>> firmware_warnings;
     Series series;
-    std::vector<QueueCensus> queue_census;
+    std::vector<QueueLengthHistogram> queue_histograms;
     /// The text that the firmware printed.
     std::string log;
     /// The back end's own files for the result folder, by their names there.

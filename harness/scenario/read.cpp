@@ -113,7 +113,7 @@ Scenario read_scenario(const Value& document, const std::set<std::string>& optio
     Section top{&document, scenario.resolved, "", {}};
     read_run_keys(top, scenario, document.origin);
     if (!top.has("topology")) {
-        top.fail_missing("topology", R"(a [topology] with kind = "star" and hosts = 9, for one)");
+        top.fail_missing("topology", R"(a [topology] with kind = "star" and hosts = 9, for example)");
     }
     read_topology(top.table("topology"), scenario);
     read_jobs(top, scenario, first_capture);

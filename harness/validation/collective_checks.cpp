@@ -78,8 +78,9 @@ Claim latency_against_dcqcn(double barre, double dcqcn) {
                     dcqcn));
 }
 
-/// The runs are each control at each size, and then Barre over a longer run. The credit fabric keeps no state
-/// from one iteration to the next, so its shorter run serves for that.
+/// The runs are every control at every size, and last Barre for 12 iterations of 128 MiB. That one is
+/// compared with the credit fabric's 3 iterations, because the credit fabric takes as long for each
+/// iteration.
 CheckResult figure_10(Runs runs) {
     CheckResult judgement{{}, {{"AlltoAll bus bandwidth by size", "GB/s", Axis::bytes}}};
     const auto run_of = [&](std::size_t control, std::size_t size) {

@@ -78,7 +78,8 @@ void send_failure(httplib::Response& response, const std::exception_ptr& failure
 
 Json parse_body(const std::string& text) {
     return Json::parse(text.empty() ? "{}" : text, [](int depth, Json::parse_event_t, Json&) {
-        if (depth > 4) throw InputError({}, "this request is nested too deeply", "see docs/running/workbench.md");
+        if (depth > 4)
+            throw InputError({}, "this request is nested too deeply", "see docs/running/workbench.md");
         return true;
     });
 }

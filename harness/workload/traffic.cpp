@@ -30,12 +30,12 @@ Bytes SizeDistribution::at(double share) const {
     return std::max(1_B, Bytes{std::llround(bytes)});
 }
 
-std::vector<Flow> incast(std::span<const TrafficSource> hosts, const Incast& shape, Random& random) {
+std::vector<Flow> incast(std::span<const HostRate> hosts, const Incast& shape, Random& random) {
     constexpr std::uint16_t incast_port = 200;
-    std::vector<TrafficSource> order{hosts.begin(), hosts.end()};
+    std::vector<HostRate> order{hosts.begin(), hosts.end()};
     double offered = static_cast<double>(hosts.back().rate.bps());
     if (shape.random) {
-        offered = std::accumulate(hosts.begin(), hosts.end(), 0.0, [](double sum, const TrafficSource& host) {
+        offered = std::accumulate(hosts.begin(), hosts.end(), 0.0, [](double sum, const HostRate& host) {
             return sum + static_cast<double>(host.rate.bps());
         });
     }
@@ -57,9 +57,9 @@ std::vector<Flow> incast(std::span<const TrafficSource> hosts, const Incast& sha
     return flows;
 }
 
-std::vector<Flow> permutation(std::span<const TrafficSource> hosts, Bytes size, Random& random) {
-    std::vector<TrafficSource> targets{hosts.begin(), hosts.end()};
-    const auto differs = [](const TrafficSource& a, const TrafficSource& b) { return a.host != b.host; };
+std::vector<Flow> permutation(std::span<const HostRate> hosts, Bytes size, Random& random) {
+    std::vector<HostRate> targets{hosts.begin(), hosts.end()};
+    const auto differs = [](const HostRate& a, const HostRate& b) { return a.host != b.host; };
     // About one shuffle in e leaves no host in its place.
     do random.shuffle(targets);
     while (!std::ranges::equal(hosts, targets, differs));
@@ -69,7 +69,7 @@ std::vector<Flow> permutation(std::span<const TrafficSource> hosts, Bytes size, 
     return flows;
 }
 
-std::vector<Flow> poisson(std::span<const TrafficSource> hosts, const SizeDistribution& sizes, double load,
+std::vector<Flow> poisson(std::span<const HostRate> hosts, const SizeDistribution& sizes, double load,
                           Time until, Random& random) {
     std::vector<Flow> flows;
     const auto count = static_cast<std::uint32_t>(hosts.size());

@@ -10,7 +10,7 @@
 namespace pcclab {
 
 /// A host, and the rate of its ports together.
-struct TrafficSource {
+struct HostRate {
     HostId host;
     Rate rate;
 };
@@ -29,11 +29,11 @@ struct Incast {
 };
 
 /// The first hosts send to the last.
-std::vector<Flow> incast(std::span<const TrafficSource> hosts, const Incast& shape, Random& random);
+std::vector<Flow> incast(std::span<const HostRate> hosts, const Incast& shape, Random& random);
 /// Each host sends one flow and receives one, never to itself.
-std::vector<Flow> permutation(std::span<const TrafficSource> hosts, Bytes size, Random& random);
+std::vector<Flow> permutation(std::span<const HostRate> hosts, Bytes size, Random& random);
 /// Each host starts flows to random others as a Poisson process that offers `load` of its rate.
-std::vector<Flow> poisson(std::span<const TrafficSource> hosts, const SizeDistribution& sizes, double load,
+std::vector<Flow> poisson(std::span<const HostRate> hosts, const SizeDistribution& sizes, double load,
                           Time until, Random& random);
 
 }  // namespace pcclab

@@ -100,7 +100,8 @@ public:
     /// Offers the back end a collective as a whole, to start when every rank has joined. Returns false if the
     /// back end wants the collective's messages instead.
     virtual bool join(const Collective& collective, HostId host, Callback done) = 0;
-    /// Returns the transfer that held back a collective that was taken whole and has just ended.
+    /// Returns the hosts of the slowest transfer in a collective that has just ended. It is only for a
+    /// collective that the transport timed as a whole, and not message by message.
     virtual HostPair slowest_transfer(const Collective& collective) const = 0;
 
 protected:

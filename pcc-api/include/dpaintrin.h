@@ -1,4 +1,4 @@
-/* The core's own instructions and counters. docs/firmware/cores.md defines the three fixed-point operations exactly.
+/* The core's own instructions and counters. docs/firmware/cores.md defines the fixed-point operations.
  */
 #ifndef PCCLAB_DPAINTRIN_H
 #define PCCLAB_DPAINTRIN_H

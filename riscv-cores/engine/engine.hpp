@@ -11,8 +11,8 @@
 namespace pcclab::cores {
 
 /// What a call has cost its core.
-struct Work {
-    bool operator==(const Work&) const = default;
+struct CallCost {
+    bool operator==(const CallCost&) const = default;
 
     std::uint32_t instructions = 0;
     std::uint32_t cycles = 0;
@@ -22,7 +22,8 @@ struct Work {
 class Tracer {
 public:
     /// The instruction at `pc` is about to run. `registers` are x0 to x31.
-    virtual void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, Work so_far) = 0;
+    virtual void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory,
+                        CallCost so_far) = 0;
 
 protected:
     ~Tracer() = default;
@@ -84,7 +85,7 @@ struct CallOutcome {
     bool operator==(const CallOutcome&) const = default;
 
     Trap trap = Trap::none;
-    Work work;
+    CallCost work;
     /// This is what the function returned or, after a trap, the address that it failed to reach.
     std::uint64_t value = 0;
     /// The address of the instruction that trapped, if one did.
@@ -96,7 +97,7 @@ class Environment {
 public:
     /// `registers` are a0 to a7. Returns the new a0, or nothing to trap.
     virtual std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
-                                               Work so_far) = 0;
+                                               CallCost so_far) = 0;
     /// Receives watch hits in order, and before the next host call. Under a tracer, each arrives before its
     /// instruction has run.
     virtual void on_watch_hits(std::span<const WatchHit> /*notes*/) {}

@@ -10,13 +10,14 @@
 
 namespace pcclab::cores {
 
-/// Work with its cycles in the high half and its instructions in the low, so that one addition counts both.
+/// A CallCost with its cycles in the high half and its instructions in the low, so that one addition counts
+/// both.
 using PackedWork = std::uint64_t;
 
 constexpr PackedWork pack_work(std::uint32_t instructions, std::uint32_t cycles) {
     return PackedWork{cycles} << 32 | instructions;
 }
-constexpr Work unpack_work(PackedWork packed) {
+constexpr CallCost unpack_work(PackedWork packed) {
     return {static_cast<std::uint32_t>(packed), static_cast<std::uint32_t>(packed >> 32)};
 }
 

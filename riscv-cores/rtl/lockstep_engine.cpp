@@ -16,7 +16,7 @@ using Ram = std::span<std::uint8_t>;
 /// A call to the host as the fast engine made it.
 struct Ecall {
     std::array<std::uint64_t, 8> arguments{};
-    Work so_far;
+    CallCost so_far;
     std::optional<std::uint64_t> result;
     /// All of RAM after the call, if the host wrote to it, and otherwise empty.
     std::vector<std::uint8_t> ram;
@@ -34,7 +34,7 @@ public:
     TranslatedRerun(const HostTranscript& first, Address entry) : first_(first), entry_(entry) {}
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
-                                       Work so_far) override {
+                                       CallCost so_far) override {
         expect(calls_ < first_.calls.size(), "the number of host calls");
         const Ecall& call = first_.calls[calls_++];
         expect(std::ranges::equal(registers, call.arguments) && so_far == call.so_far, "a host call");
@@ -84,7 +84,7 @@ public:
         std::ranges::copy(fast_ram_, core_ram_.begin());
     }
 
-    void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, Work so_far) override {
+    void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, CallCost so_far) override {
         if (!catch_up())
             fail(fmt::format("the RTL core ended the call, and the fast engine went on to {:#x}", pc));
         if (!std::ranges::equal(registers, core_.registers())) {
@@ -101,7 +101,7 @@ public:
     }
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
-                                       Work so_far) override {
+                                       CallCost so_far) override {
         Ecall& call = recorded_host_.call.emplace(Ecall{.so_far = so_far});
         std::ranges::copy(registers, call.arguments.begin());
         compare_ram();
@@ -140,7 +140,7 @@ private:
         explicit RecordedHost(const CallComparison& owner) : comparison(owner) {}
 
         std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory /*memory*/,
-                                           Work so_far) override {
+                                           CallCost so_far) override {
             if (!call) comparison.fail("only the RTL core called the host");
             for (std::size_t i = 0; i < registers.size(); ++i) {
                 comparison.compare(register_name(reg::a0 + i), call->arguments[i], registers[i]);
@@ -187,7 +187,7 @@ private:
         }
     }
 
-    void compare(Work fast, Work rtl) const {
+    void compare(CallCost fast, CallCost rtl) const {
         if (fast == rtl) return;
         fail(fmt::format("the fast engine counts {} instructions in {} cycles, and the RTL core {} in {}",
                          fast.instructions, fast.cycles, rtl.instructions, rtl.cycles));

@@ -27,7 +27,8 @@ public:
 class LockstepEngine final : public Engine {
 public:
     /// `code` is what the core fetches. Nothing is copied, so each argument must outlive the engine.
-    LockstepEngine(const Engine& fast, Code code, PinLog* log = nullptr) : fast_(fast), core_(code, log) {}
+    LockstepEngine(const Engine& fast, CodeView code, PinLog* log = nullptr)
+        : fast_(fast), core_(code, log) {}
 
     /// Throws EngineMismatch at the first difference.
     CallOutcome run(const Call& call, Memory memory, Environment& environment) const override;

@@ -43,7 +43,7 @@ bool access(const Vpcc_core& model, Memory memory, std::uint64_t& read) {
 
 }  // namespace
 
-std::pair<std::uint32_t, std::uint8_t> Code::fetch(Address pc) const {
+std::pair<std::uint32_t, std::uint8_t> CodeView::fetch(Address pc) const {
     const Address offset = pc - base;
     std::uint32_t word = 0;
     if (offset % 2 != 0 || offset / 2 >= bytes.size() / 2) return {word, 0b11};
@@ -55,7 +55,7 @@ std::pair<std::uint32_t, std::uint8_t> Code::fetch(Address pc) const {
     return {word, 0b00};
 }
 
-RtlCore::RtlCore(Code code, PinLog* log) : code_(code), log_(log) {}
+RtlCore::RtlCore(CodeView code, PinLog* log) : code_(code), log_(log) {}
 RtlCore::~RtlCore() = default;
 
 void RtlCore::start(const Call& call) {
@@ -121,7 +121,7 @@ Address RtlCore::pc() const {
     return model_->commit_pc_o;
 }
 
-Work RtlCore::work() const {
+CallCost RtlCore::work() const {
     return {model_->instructions_o, model_->cycles_o};
 }
 

@@ -11,7 +11,7 @@ class Vpcc_core;  // NOLINT(readability-identifier-naming): Verilator's name
 namespace pcclab::cores {
 
 /// A view of a program's instructions, and the address at which they start.
-struct Code {
+struct CodeView {
     /// Returns the 32 bits at `pc`, and a bit for each half of them that is not code.
     std::pair<std::uint32_t, std::uint8_t> fetch(Address pc) const;
 
@@ -24,7 +24,7 @@ struct Code {
 class RtlCore {
 public:
     /// The code and the log, if any, must outlive the core.
-    explicit RtlCore(Code code, PinLog* log = nullptr);
+    explicit RtlCore(CodeView code, PinLog* log = nullptr);
     RtlCore(RtlCore&&) = delete;
     ~RtlCore();
 
@@ -35,20 +35,20 @@ public:
     bool advance(Memory memory, Environment& environment);
 
     Address pc() const;
-    Work work() const;
+    CallCost work() const;
     /// Returns the registers as the core's retire port has reported them.
     const std::array<std::uint64_t, 32>& registers() const { return registers_; }
     /// Returns where the last advance() wrote to memory, if it did.
     std::optional<Address> store() const { return store_; }
     /// Returns how the call ended. It must have ended.
     CallOutcome outcome() const;
-    const Code& code() const { return code_; }
+    const CodeView& code() const { return code_; }
 
 private:
     void serve_data(Memory memory, CycleInputs& inputs);
     void serve_host(Memory memory, Environment& environment, CycleInputs& inputs);
 
-    Code code_;
+    CodeView code_;
     PinLog* log_;
     std::vector<CycleInputs>* logged_ = nullptr;
     std::unique_ptr<Vpcc_core> model_;

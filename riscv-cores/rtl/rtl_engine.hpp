@@ -9,7 +9,7 @@ namespace pcclab::cores {
 class RtlEngine final : public Engine {
 public:
     /// The code and the log, if any, must outlive the engine.
-    explicit RtlEngine(Code code, PinLog* log = nullptr) : core_(code, log) {}
+    explicit RtlEngine(CodeView code, PinLog* log = nullptr) : core_(code, log) {}
 
     /// Throws InputError if the call's tracer changes a register.
     CallOutcome run(const Call& call, Memory memory, Environment& environment) const override;

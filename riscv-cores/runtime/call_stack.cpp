@@ -9,7 +9,7 @@ Instruction instruction_at(Memory memory, Address pc) {
     return memory.load(pc, half) ? decode(half) : Instruction{};
 }
 
-void CallStack::before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, Work so_far) {
+void CallStack::before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, CallCost so_far) {
     if (instruction_.opcode == Opcode::jal || instruction_.opcode == Opcode::jalr) {
         if (instruction_.rd == reg::ra) {
             calls_[depth_++ % calls_.size()] = pc_;

@@ -20,7 +20,7 @@ public:
     /// `next`, if it is given, sees each instruction too.
     explicit CallStack(Tracer* next = nullptr) : next_(next) {}
 
-    void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, Work so_far) override;
+    void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, CallCost so_far) override;
     /// Returns the backtrace from the latest instruction. A deep one is cut short.
     Backtrace backtrace() const;
 

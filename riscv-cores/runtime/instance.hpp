@@ -31,7 +31,7 @@ class Instance {
 public:
     struct Handled {
         CcResult result;
-        Work work;
+        CallCost work;
     };
 
     /// Events carry `slot`; a handler may run `budget` instructions.

@@ -27,7 +27,7 @@ public:
     const Backtrace& found() const { return found_; }
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
-                                       Work so_far) override {
+                                       CallCost so_far) override {
         return services_.serve(registers, memory, so_far);
     }
 

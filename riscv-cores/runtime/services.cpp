@@ -28,7 +28,7 @@ std::optional<std::uint64_t> describe(Description& description, Memory memory, A
 
 }  // namespace
 
-std::optional<std::uint64_t> RuntimeServices::serve(Arguments registers, Memory memory, Work so_far) {
+std::optional<std::uint64_t> RuntimeServices::serve(Arguments registers, Memory memory, CallCost so_far) {
     switch (registers[7]) {
     case PCCLAB_CALL_DECLARE_ALGO:
         return declare_algorithm(registers, memory);

@@ -69,7 +69,7 @@ public:
     }
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory memory,
-                                       Work so_far) override;
+                                       CallCost so_far) override;
     void on_watch_hits(std::span<const WatchHit> seen) override;
     void clear_watch_hits() {
         watch_hits.clear();

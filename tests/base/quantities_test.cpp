@@ -28,7 +28,7 @@ TEST(Quantities, AreRefusedWhenTheyCouldBeMisread) {
 }
 
 TEST(Quantities, SurviveBeingWrittenAndReadBack) {
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     for (int i = 0; i < 2000; ++i) {
         const auto count =
             static_cast<std::int64_t>(random.next() >> (15 + random.below(48))) * (i % 2 == 0 ? 1 : 1000);

@@ -61,7 +61,7 @@ TEST(StaticRoutes, LetNoTwoFlowsOfAPermutationShareALink) {
         for (std::uint64_t seed = 1; seed <= 3; ++seed) {
             std::vector<Endpoint> targets(topology.hosts);
             std::iota(targets.begin(), targets.end(), 0);
-            Random{seed, Stream::jobs, 0}.shuffle(targets);
+            Random{seed, RandomStream::jobs, 0}.shuffle(targets);
             std::vector<Demand> demands;
             for (Endpoint source = 0; source < topology.hosts; ++source) {
                 demands.push_back({{source, targets[source]}, 1_MB});
@@ -84,7 +84,7 @@ TEST(StaticRoutes, LetNoTwoFlowsOfAPermutationShareALink) {
 
 /// The test runs for days, with ties, and with times that lie seconds, hours and for ever ahead.
 TEST(EventCalendar, AgreesWithASearchOfAllSlots) {
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     std::vector<Time> times(13, never);
     EventCalendar calendar{times.size()};
     Time now{};
@@ -114,7 +114,7 @@ std::pair<std::uint32_t, Time> some_packets(Random& random, bool in_step) {
 TEST(Inbox, GivesEveryPacketOnceByTimeThenPort) {
     constexpr std::uint32_t ports = 70;
     for (const Time origin : {Time{}, Time{1LL << 48} - 20us}) {
-        Random random{1, Stream::jobs, 0};
+        Random random{1, RandomStream::jobs, 0};
         std::array outboxes{Outbox{1}, Outbox{1}};
         std::vector<Time> last(ports);
         Inbox inbox;

@@ -242,7 +242,7 @@ struct TimedDcqcn {
 };
 
 TEST(Dcqcn, CatchesUpToWhereRealTimersWouldBe) {
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     for (int trial = 0; trial < 20; ++trial) {
         Flow flow{"dcqcn", {{"rpg_byte_reset", 0}, {"rpg_min_rate", 1000}}};
         TimedDcqcn model;

@@ -23,7 +23,7 @@ public:
     }
 
     Timestamp now = 0xfff00000;
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
 
 private:
     Instance nic_;

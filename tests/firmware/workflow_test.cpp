@@ -51,7 +51,7 @@ TEST(Verdicts, UseStudentsTableValues) {
 }
 
 TEST(Verdicts, RaiseAFalseAlarmOnceInTwentyComparisons) {
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     const std::vector<Criterion> criteria{{"a"}, {"b"}, {"c", true}};
     const auto runs = [&](double shift) {
         std::vector<Json> summaries;

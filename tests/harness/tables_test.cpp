@@ -35,11 +35,14 @@ std::string whole_manual() {
 
 TEST(TheTableOfMetrics, HasARowForEachFigureOfEachBackEnd) {
     for (const Backend& backend : backends()) {
-        const Json flat = blank_summary(scenario_from(three_kinds_of_job, {"backend=" + std::string{backend.name}})).flatten();
+        const Json flat =
+            blank_summary(scenario_from(three_kinds_of_job, {"backend=" + std::string{backend.name}}))
+                .flatten();
         for (const auto& item : flat.items()) {
             const std::string path = join(split(item.key().substr(1), '/'), ".");
-            const bool is_about_the_run = path == "format" || path == "message" || path == "queue_bytes.port" ||
-                                          path == "firmware.counters" || path.starts_with("host.") ||
+            const bool is_about_the_run = path == "format" || path == "message" ||
+                                          path == "queue_bytes.port" || path == "firmware.counters" ||
+                                          path == "firmware.groups" || path.starts_with("host.") ||
                                           path.starts_with("expect") || path.starts_with("findings");
             if (item.value().is_string() || is_about_the_run) continue;
             EXPECT_NE(find_metric(path), nullptr) << backend.name << ": " << path;
@@ -76,7 +79,8 @@ size = '1GB')")};
         if (!metric.path.starts_with("flows.") || metric.merge == Merge::recompute) continue;
         const double first = run["jobs.0." + std::string{metric.path}];
         const double second = run["jobs.1." + std::string{metric.path}];
-        EXPECT_EQ(run[metric.path], metric.merge == Merge::sum ? first + second : std::max(first, second)) << metric.path;
+        EXPECT_EQ(run[metric.path], metric.merge == Merge::sum ? first + second : std::max(first, second))
+            << metric.path;
         ++merged;
     }
     EXPECT_GT(merged, 0);
@@ -84,7 +88,10 @@ size = '1GB')")};
 
 TEST(TheTableOfBackEnds, RefusesJustTheFaultsThatOneDoesNotList) {
     const auto with_fault = [](const std::string& backend, const std::string& fault) {
-        return complaint([&] { scenario_from(star(3, "kind = 'incast'\nsize = '1MB'\n[[fault]]\n" + fault), {"backend=" + backend}); });
+        return complaint([&] {
+            scenario_from(star(3, "kind = 'incast'\nsize = '1MB'\n[[fault]]\n" + fault),
+                          {"backend=" + backend});
+        });
     };
     const std::string slow = "kind = 'link-slow'\nrate = 0.5";
     const std::string lossy = "kind = 'link-loss'\nrate = 0.01";

@@ -44,9 +44,10 @@ protected:
         // This one has firmware of its own to compile.
         as_user("pcclab inspect barre/fig01; pcclab firmware new mine; pcclab run mine/scenario.toml");
         EXPECT_THAT(as_user("man pcclab"), HasSubstr("pcclab firmware new"));
-        for (const char* file : {"bash-completion/completions/pcclab", "zsh/vendor-completions/_pcclab",
-                                 "fish/vendor_completions.d/pcclab.fish", "doc/pcclab/docs/firmware/tutorial.md",
-                                 "pcclab/dashboards/prometheus/prometheus.yml"}) {
+        for (const char* file :
+             {"bash-completion/completions/pcclab", "zsh/vendor-completions/_pcclab",
+              "fish/vendor_completions.d/pcclab.fish", "doc/pcclab/docs/firmware/tutorial.md",
+              "pcclab/dashboards/prometheus/prometheus.yml"}) {
             as_user(std::string{"test -r ../usr/share/"} + file);
         }
         // The checkout cannot be taken away here, but nothing that was installed may know where it is.

@@ -240,9 +240,12 @@ TEST_F(Program, FailsTheValidationOfAWorseModel) {
 }
 
 TEST_F(Program, FailsTheValidationOfEachPlantedFault) {
-    for (const char* fault : {"firmware.params.beta=0.8", "switch.ecn.pmax=0", "switch.ecn.enabled=false",
-                              "fault={ kind = 'link-slow', rate = 0.9 }"}) {
-        EXPECT_EQ(json_of({"validate", "--only", "figure-2", "--set", fault}, 1)["passed"], false) << fault;
+    for (const auto& [check, fault] : {std::pair{"figure-2", "firmware.params.beta=0.8"},
+                                       {"figure-2", "fault={ kind = 'link-slow', rate = 0.9 }"},
+                                       {"fluid/barre/20-flows", "switch.ecn.pmax=0"},
+                                       {"fluid/barre/20-flows", "switch.ecn.enabled=false"}}) {
+        EXPECT_EQ(json_of({"validate", "--only", check})["passed"], true) << check;
+        EXPECT_EQ(json_of({"validate", "--only", check, "--set", fault}, 1)["passed"], false) << fault;
     }
 }
 

@@ -116,7 +116,7 @@ TEST(Images, ThatAreDamagedAreRefusedOrRunWithinBounds) {
     EXPECT_THAT(test::complaint([&] { Image::load(read_file("/bin/sh"), "sh"); }),
                 HasSubstr("not for 64-bit, little-endian RISC-V"));
 
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     int refused = 0;
     for (int i = 0; i < 300; ++i) {
         std::string file = sound;

@@ -167,7 +167,7 @@ protected:
 
     const EventLoad load = GetParam();
     const std::shared_ptr<const Firmware> firmware = test::start_builtin("line-rate");
-    Random random{load.events, Stream::jobs, load.cores};
+    Random random{load.events, RandomStream::jobs, load.cores};
     const std::vector<Arrival> arrivals = arrivals_of(load, random);
     /// The handlers' durations, in the order in which they start.
     std::vector<std::uint32_t> durations;

@@ -114,7 +114,8 @@ TEST_P(EachEngine, CanJumpIntoTheMiddleOfAnInstruction) {
 
 TEST_P(EachEngine, ShowsATracerEachInstructionBeforeItActs) {
     struct Trace final : Tracer {
-        void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory, Work so_far) override {
+        void before(Address pc, std::span<std::uint64_t, 32> registers, Memory memory,
+                    CallCost so_far) override {
             seen.push_back({pc - PCCLAB_ROM_BASE, registers[reg::a0],
                             memory.view<std::uint64_t>(registers[reg::sp]), so_far.cycles});
         }
@@ -129,7 +130,7 @@ TEST_P(EachEngine, ShowsATracerEachInstructionBeforeItActs) {
 TEST(RtlEngine, RefusesATracerThatChangesARegister) {
     struct RegisterChanger final : Tracer {
         void before(Address /*pc*/, std::span<std::uint64_t, 32> registers, Memory /*memory*/,
-                    Work /*so_far*/) override {
+                    CallCost /*so_far*/) override {
             ++registers[reg::a0];
         }
     } changer;
@@ -156,7 +157,7 @@ std::vector<std::uint32_t> fixed_point_operands() {
     std::vector<std::uint32_t> operands;
     for (std::uint32_t power = 1; power != 0; power <<= 1)
         operands.insert(operands.end(), {power - 1, power, power + 1, -power});
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     for (int i = 0; i < 5000; ++i) {
         const auto x = static_cast<std::uint32_t>(random.next() >> (32 + random.below(32)));
         operands.insert(operands.end(), {x, -x});

@@ -80,7 +80,7 @@ std::string unit_of(Opcode opcode) {
 /// Records which instructions ran, and which results were used how soon.
 struct Coverage final : Tracer {
     void before(Address pc, std::span<std::uint64_t, 32> /*registers*/, Memory /*memory*/,
-                Work /*so_far*/) override {
+                CallCost /*so_far*/) override {
         Instruction now = decode(code.fetch(pc).first);
         ran.insert(pc);
         opcodes.insert(now.opcode);
@@ -102,7 +102,7 @@ struct Coverage final : Tracer {
                                    operand, writer - recent.begin() + 1));
     }
 
-    Code code;
+    CodeView code;
     std::deque<Instruction> recent;
     std::set<Opcode> opcodes;
     std::set<Address> ran;
@@ -161,7 +161,7 @@ TEST(Disassembly, ReadsAsObjdumpDoes) {
         for (const std::string ordering : {".aqrl", ".aq", ".rl"}) {
             if (const auto at = text.find(ordering); at != std::string::npos) text.erase(at, ordering.size());
         }
-        ASSERT_EQ(disassemble(decode(Code{rom, PCCLAB_ROM_BASE}.fetch(pc).first), pc), text);
+        ASSERT_EQ(disassemble(decode(CodeView{rom, PCCLAB_ROM_BASE}.fetch(pc).first), pc), text);
         names.insert(split(text, ' ')[0]);
     }
     EXPECT_GT(names.size(), 110);
@@ -181,7 +181,7 @@ std::size_t count_illegal_in_lockstep(const std::vector<std::uint32_t>& words) {
     }
 
     Machine machine{Kind::lockstep, rom, PCCLAB_STACK_BYTES + 0x200};
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     for (std::uint8_t& byte : machine.ram) byte = static_cast<std::uint8_t>(random.next());
     std::size_t illegal = 0;
     for (std::size_t i = 0; i < words.size(); ++i) {
@@ -206,7 +206,7 @@ TEST(Encodings, EveryCompressedOneIsTheSameOnBothEngines) {
 }
 
 TEST(Encodings, EveryOpcodeAndFunctionIsTheSameOnBothEngines) {
-    Random random{2, Stream::jobs, 0};
+    Random random{2, RandomStream::jobs, 0};
     std::vector<std::uint32_t> words;
     for (std::uint32_t fields = 0; fields < 1 << 15; ++fields) {
         const std::uint32_t major = bits(fields, 4, 0, 2) | 3;

@@ -9,7 +9,7 @@ namespace {
 
 struct HitLog final : Environment {
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> /*registers*/, Memory /*memory*/,
-                                       Work /*so_far*/) override {
+                                       CallCost /*so_far*/) override {
         return watch_hits.size();
     }
     void on_watch_hits(std::span<const WatchHit> seen) override {

@@ -36,7 +36,7 @@ std::map<cores::Address, std::string> objdump(const Workspace& workspace) {
 
 Machine::Machine(CoreChoice::Kind kind, Rom rom, std::size_t ram_size)
     : ram(ram_size), rom_(std::move(rom)), fast_(rom_, PCCLAB_ROM_BASE) {
-    const cores::Code code{rom_, PCCLAB_ROM_BASE};
+    const cores::CodeView code{rom_, PCCLAB_ROM_BASE};
     if (kind == CoreChoice::Kind::rtl) other_ = std::make_unique<cores::RtlEngine>(code);
     if (kind == CoreChoice::Kind::lockstep) other_ = std::make_unique<cores::LockstepEngine>(fast_, code);
 }

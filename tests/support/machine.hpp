@@ -28,7 +28,7 @@ struct Host final : cores::Environment {
     static constexpr std::uint64_t answer = -38;
 
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, cores::Memory /*memory*/,
-                                       cores::Work /*so_far*/) override {
+                                       cores::CallCost /*so_far*/) override {
         return registers[7] == unknown_call ? std::optional{answer} : std::nullopt;
     }
 };

@@ -237,7 +237,7 @@ private:
 }  // namespace
 
 RandomProgram::RandomProgram(std::uint64_t seed, std::uint32_t passes, bool fixed_point) {
-    Random random{seed, Stream::jobs, 0};
+    Random random{seed, RandomStream::jobs, 0};
     text = fmt::format(
         "exercise: mv s3, a0; mv s4, ra; mv s0, sp; addi s5, sp, -8; li s1, 0; li s6, 1; li a7, {}\n",
         Host::unknown_call);

@@ -18,7 +18,7 @@ inline LoadedTopology topology_from(const std::string& keys) {
 /// linked at this chance.
 inline std::string random_graph_keys(std::uint64_t seed, std::uint32_t hosts, std::uint32_t switches,
                                      double chance, bool directed) {
-    Random random{seed, Stream::routes, 0};
+    Random random{seed, RandomStream::routes, 0};
     std::vector<std::uint32_t> order;
     while (order.size() < hosts + switches) order.push_back(static_cast<std::uint32_t>(order.size()));
     random.shuffle(order);

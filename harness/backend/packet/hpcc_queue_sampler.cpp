@@ -23,7 +23,7 @@ void HpccQueueSampler::visit(Time now) {
     next_ = now < outputs_.qlen_until ? now + 1us : never;
 }
 
-std::vector<QueueCensus> HpccQueueSampler::finish() {
+std::vector<QueueLengthHistogram> HpccQueueSampler::finish() {
     if (census_.time != never && (written_.empty() || written_.back().time != census_.time)) {
         written_.push_back(census_);
     }

@@ -16,14 +16,14 @@ public:
 
     Time next_visit() const override { return next_; }
     void visit(Time now) override;
-    std::vector<QueueCensus> finish();
+    std::vector<QueueLengthHistogram> finish();
 
 private:
     const fabric::Fabric& fabric_;
     const HpccOutputs& outputs_;
     Time next_;
-    QueueCensus census_;
-    std::vector<QueueCensus> written_;
+    QueueLengthHistogram census_;
+    std::vector<QueueLengthHistogram> written_;
 };
 
 }  // namespace pcclab

@@ -59,7 +59,7 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options) {
 
     RunRecord record = statistics.gather(run.ending());
     record.series = recorder.finish(run.now());
-    record.queue_census = queues.finish();
+    record.queue_histograms = queues.finish();
     for (const auto& instrument : instruments) instrument->finish(record);
     return record;
 }

@@ -11,6 +11,7 @@
 #include "rtl/lockstep_engine.hpp"
 #include "rtl/rtl_engine.hpp"
 #include "rtl/waves.hpp"
+#include "support/text.hpp"
 #include "units/quantity_text.hpp"
 
 namespace pcclab {
@@ -57,7 +58,7 @@ struct RtlNic {
 class RtlNicEngine final : public cores::Engine {
 public:
     RtlNicEngine(RtlNic& rtl_nic, const cores::Firmware& firmware) : nic_(rtl_nic), image_(firmware.image()) {
-        const cores::Code code{image_.code(), image_.code_base};
+        const cores::CodeView code{image_.code(), image_.code_base};
         if (rtl_nic.kind == Kind::lockstep) {
             engine_ = std::make_unique<cores::LockstepEngine>(firmware.engine(), code, rtl_nic.log);
         } else {
@@ -144,6 +145,19 @@ private:
 };
 
 }  // namespace
+
+void check_waves(const WaveRequest& waves) {
+    // A millisecond of four busy cores takes about a minute to draw, and 50 MB.
+    constexpr Time longest_span = 10ms;
+    if (waves.span == Time{} || waves.span > longest_span) {
+        throw InputError({"--waves-for"}, "the span is " + in_quotes(exact_text(waves.span)),
+                         "give one above 0 and up to " + exact_text(longest_span));
+    }
+    // A slip such as `run --waves scenario.toml` must not overwrite that file.
+    if (!waves.file.empty() && !waves.file.ends_with(".fst"))
+        throw InputError({"--waves"}, in_quotes(waves.file) + " is not the name of an FST file",
+                         "end it in .fst");
+}
 
 std::unique_ptr<Instrument> attach_rtl_cores(Deployment& deployment, const CoreChoice& choice,
                                              const WaveRequest& waves) {

@@ -10,6 +10,9 @@
 
 namespace pcclab {
 
+/// Throws InputError if the span is too long to draw, or the file is not named as an FST file.
+void check_waves(const WaveRequest& waves);
+
 /// This file of a result says what the RTL cores ran. The summary cannot, since it is the same for every
 /// engine.
 inline constexpr std::string_view rtl_work_file = "rtl.json";

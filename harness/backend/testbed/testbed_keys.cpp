@@ -50,7 +50,7 @@ void read_testbed_queues(Section& keys, TestbedChoice& testbed) {
     keys.update("flow_qps", testbed.flow_qps, {1, 1U << 16});
     keys.update("ack_timeout", testbed.ack_timeout, {1, 31});
     keys.choice("poll", testbed.poll,
-                {{PollManner::automatic, "auto"}, {PollManner::busy, "busy"}, {PollManner::sleep, "sleep"}});
+                {{PollMode::automatic, "auto"}, {PollMode::busy, "busy"}, {PollMode::sleep, "sleep"}});
     keys.update("in_flight", testbed.in_flight, {1_KiB, 1_GB});
     keys.update("catch_up", testbed.catch_up, {0_B, 1_GB});
 }

@@ -100,7 +100,7 @@ void Debugger::detach() {
 }
 
 void Debugger::before(Address pc, std::span<std::uint64_t, 32> registers, cores::Memory memory,
-                      cores::Work /*so_far*/) {
+                      cores::CallCost /*so_far*/) {
     if (!attached_) return;
     std::ranges::copy(registers, registers_.begin());
     registers_[pc_number] = pc;

@@ -35,7 +35,7 @@ private:
     };
 
     void before(cores::Address pc, std::span<std::uint64_t, 32> registers, cores::Memory memory,
-                cores::Work so_far) override;
+                cores::CallCost so_far) override;
     void connect();
     void detach();
     std::optional<std::string> watchpoint_hit(cores::Memory memory) const;

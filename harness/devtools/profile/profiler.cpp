@@ -42,7 +42,7 @@ cores::Tracer* Profiler::before(cores::Instance& nic, const cores::Event& /*even
 }
 
 void Profiler::before(cores::Address pc, std::span<std::uint64_t, 32> /*registers*/, cores::Memory /*memory*/,
-                      cores::Work so_far) {
+                      cores::CallCost so_far) {
     charge(so_far.cycles);
     last_ = &by_pc_[(pc - image_->code_base) / 2];
     ++last_->count;
@@ -54,7 +54,7 @@ void Profiler::charge(std::uint32_t cycles) {
 
 void Profiler::after(cores::Instance& nic, const cores::FinishedHandler& handler) {
     if (last_ == nullptr) return;
-    const cores::Work work = handler.outcome.work;
+    const cores::CallCost work = handler.outcome.work;
     charge(work.cycles);
     Cost& cost = by_event_[index_of(handler.event.type)];
     ++cost.count;

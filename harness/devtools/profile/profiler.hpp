@@ -34,7 +34,7 @@ private:
     };
 
     void before(cores::Address pc, std::span<std::uint64_t, 32> registers, cores::Memory memory,
-                cores::Work so_far) override;
+                cores::CallCost so_far) override;
     /// Charges the cycles up to this count to the instruction that ran last.
     void charge(std::uint32_t cycles);
     /// Returns how often each line ran, by file.
@@ -48,7 +48,7 @@ private:
     Cost* last_ = nullptr;
     std::uint32_t charged_ = 0;
     std::optional<cores::NicSnapshot> worst_;
-    cores::Work worst_work_;
+    cores::CallCost worst_work_;
 };
 
 }  // namespace pcclab

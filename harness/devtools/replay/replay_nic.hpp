@@ -13,7 +13,7 @@ public:
     struct StepResult {
         /// This is set for an event that the firmware takes, and at the end of a step::RunAlone.
         std::optional<cores::CcResult> result;
-        cores::Work work;
+        cores::CallCost work;
         /// Whether the firmware refused a parameter or a mailbox call.
         bool refused = false;
         /// Whether the flow's rate failed to recover in a step::RunAlone.

@@ -151,7 +151,7 @@ private:
 
 StressTrial StressTrial::draw(const Recording& base, const cores::Algorithm& algorithm, std::uint64_t seed,
                               std::uint64_t number) {
-    return TrialGenerator{base, algorithm, Random{seed, Stream::jobs, number}}.run();
+    return TrialGenerator{base, algorithm, Random{seed, RandomStream::jobs, number}}.run();
 }
 
 Recording StressTrial::without_wrap() const {

@@ -132,7 +132,7 @@ private:
 
     const SearchPlan& plan_;
     const std::function<BatchCosts(const std::vector<Point>&)>& evaluate_;
-    Random random_{plan_.seed, Stream::jobs, 0};
+    Random random_{plan_.seed, RandomStream::jobs, 0};
     CostCache cache_;
     int stale_batches_ = 0;
     bool ended_ = false;

@@ -2,9 +2,18 @@
 
 #include "backend/backend.hpp"
 #include "observe/metrics/run_monitor.hpp"
+#include "results/expectations.hpp"
 #include "system/process.hpp"
 
 namespace pcclab {
+
+void check_runnable(const Scenario& scenario, bool watches_firmware) {
+    check_expectations(scenario);
+    if (!watches_firmware || scenario.backend->simulates_packets) return;
+    throw InputError(
+        {}, "--gdb, --watch, --record and --waves look at simulated firmware, and this back end has none",
+        "use --backend packet");
+}
 
 FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& options) {
     RunOptions tools = options.tools;

@@ -25,6 +25,10 @@ struct FinishedRun {
     StoredRun stored;
 };
 
+/// Throws InputError if an [expect] line names no figure, or if the run `watches_firmware` on a back end that
+/// simulates none.
+void check_runnable(const Scenario& scenario, bool watches_firmware);
+
 /// An interrupt ends the run early, and what it has recorded is stored. Throws InputError.
 FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& options);
 

@@ -16,7 +16,7 @@ namespace {
 
 void add_extremes(Json& summary, const RunRecord& record) {
     std::size_t kilobytes = 0;
-    for (const QueueCensus& census : record.queue_census) {
+    for (const QueueLengthHistogram& census : record.queue_histograms) {
         for (const auto& counts : census.ports) kilobytes = std::max(kilobytes, counts.size() - 1);
     }
     summary[sampled_queue_kb] = kilobytes;

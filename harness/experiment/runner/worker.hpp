@@ -51,7 +51,7 @@ struct WorkerOrder {
     ResultFiles result;
     /// The number of threads that the user asked for, or 0.
     int threads = 0;
-    /// If the user asked for none, the run may choose up to this many.
+    /// If `threads` is 0, the run chooses its own number of threads, up to this limit.
     std::size_t most_threads = 1;
 };
 

@@ -71,7 +71,7 @@ public:
 
     DesignSearchResult run() {
         add_known_designs();
-        Random random{plan_.seed, Stream::jobs, 1};
+        Random random{plan_.seed, RandomStream::jobs, 1};
         search({.method = SearchPlan::Method::nsga2,
                 .start = random_point(random),
                 .objectives = design_objectives.size(),
@@ -277,7 +277,7 @@ private:
 /// cheap enough.
 double cheapest_sampled(const DesignSearchPlan& plan, const DesignSpace& space) {
     const std::uint32_t tries = std::clamp(2'000'000 / space.params.hosts, 300U, 5000U);
-    Random random{1, Stream::jobs, 2};
+    Random random{1, RandomStream::jobs, 2};
     double cheapest = INFINITY;
     for (std::uint32_t i = 0; i < tries && (std::isinf(cheapest) || cheapest > plan.most_usd); ++i) {
         if (const auto wiring = wire(space, space.decode(random_point(random))))

@@ -46,7 +46,8 @@ struct TunePlan {
     /// Returns how many runs of the budget a candidate costs on one seed. The suite is free if there are
     /// other scenarios, and otherwise counts as one run.
     std::size_t budgeted_runs() const { return std::max<std::size_t>(1, own_scenarios); }
-    /// Returns the part of `set` that holds in this scenario. The suite keeps its own fabrics and jobs.
+    /// Returns the settings of `set` that apply to this scenario. A case of the suite takes only those of the
+    /// firmware, NICs and switches.
     Settings settings_for(std::size_t scenario, Settings set) const;
     Scorer scorer(std::span<const ExperimentRun> start) const;
 

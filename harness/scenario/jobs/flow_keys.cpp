@@ -14,9 +14,9 @@ namespace {
 
 constexpr Range<double> loads{1e-6, 100};
 
-std::vector<TrafficSource> senders_of(const JobKeys& job) {
+std::vector<HostRate> senders_of(const JobKeys& job) {
     const fabric::Wiring& wiring = *job.scenario.wiring;
-    std::vector<TrafficSource> senders;
+    std::vector<HostRate> senders;
     for (const HostId host : job.hosts) {
         const HostId owner = wiring.topology().nic_owner(host);
         Rate rate;

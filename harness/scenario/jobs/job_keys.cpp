@@ -31,9 +31,12 @@ std::unique_ptr<Job> read_job(Section& keys, Scenario& scenario, TraceInput* cap
     if (hosts.size() < 2 && !kind.allows_one_host)
         keys.fail("ranks", "come to fewer than two hosts", "give the job two or more");
 
-    JobKeys job{
-        keys,   scenario, header, std::move(hosts), Random{scenario.fabric.seed, Stream::jobs, header.index},
-        capture};
+    JobKeys job{keys,
+                scenario,
+                header,
+                std::move(hosts),
+                Random{scenario.fabric.seed, RandomStream::jobs, header.index},
+                capture};
     return kind.read(job);
 }
 
@@ -49,7 +52,7 @@ void check_time(const Section& keys, double seconds) {
 void read_jobs(Section& top, Scenario& scenario, TraceInput* first_capture) {
     std::vector<Section> sections = top.tables("job");
     if (sections.empty()) {
-        top.fail_missing("job", R"(a [[job]] with kind = "incast" and size = "10MB", for one)");
+        top.fail_missing("job", R"(a [[job]] with kind = "incast" and size = "10MB", for example)");
     }
     if (sections.size() > max_jobs) {
         top.fail("job", "has too many entries", fmt::format("keep to {}", max_jobs));

@@ -32,7 +32,7 @@ public:
           transport_(transport),
           id_(transport.add_waiter(*this)),
           finished_(finished),
-          random_(program.seed, Stream::jobs, (std::uint64_t{header.index} + 1) << 32 | index),
+          random_(program.seed, RandomStream::jobs, (std::uint64_t{header.index} + 1) << 32 | index),
           runs_(member_.collectives.size()),
           running_(role_.streams.size()) {
         streams_.reserve(running_);

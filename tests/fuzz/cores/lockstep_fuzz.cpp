@@ -8,7 +8,7 @@ namespace {
 /// Refuses odd calls, and answers even ones from the time and an argument.
 struct Host final : Environment {
     std::optional<std::uint64_t> serve(std::span<const std::uint64_t, 8> registers, Memory /*memory*/,
-                                       Work so_far) override {
+                                       CallCost so_far) override {
         return registers[7] % 2 == 0 ? std::optional{registers[1] + so_far.cycles} : std::nullopt;
     }
 };

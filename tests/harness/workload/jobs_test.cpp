@@ -83,8 +83,8 @@ TEST(TrainingConfig, HidesGradientTrafficBehindComputeButNotForwardTraffic) {
     EXPECT_NEAR(exposed["jobs.0.time_s"], 902e-6 + exposed["jobs.0.latency_us.tp.max"] * 1e-6, 1e-9);
 }
 
-std::vector<TrafficSource> senders(std::uint32_t count) {
-    std::vector<TrafficSource> all;
+std::vector<HostRate> senders(std::uint32_t count) {
+    std::vector<HostRate> all;
     for (HostId host = 0; host < count; ++host) all.push_back({host, 100_Gbps});
     return all;
 }
@@ -96,7 +96,7 @@ double offered_gbps(const std::vector<Flow>& flows, Time span) {
 }
 
 TEST(Traffic, OffersTheLoadThatItIsAskedFor) {
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     EXPECT_NEAR(
         offered_gbps(poisson(senders(8), {{{0, 0}, {1e4, 0.9}, {1e6, 1}}}, 0.4, 100ms, random), 100ms), 320,
         10);
@@ -105,7 +105,7 @@ TEST(Traffic, OffersTheLoadThatItIsAskedFor) {
 }
 
 TEST(Traffic, InAPermutationReachesEveryHostOnce) {
-    Random random{1, Stream::jobs, 0};
+    Random random{1, RandomStream::jobs, 0};
     std::set<HostId> reached;
     for (const Flow& flow : permutation(senders(50), 1_MB, random)) {
         EXPECT_NE(flow.from, flow.to);

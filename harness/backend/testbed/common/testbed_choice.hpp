@@ -28,7 +28,7 @@ inline constexpr auto rate_controls =
                                        {RateControl::firmware, "firmware"},
                                        {RateControl::native, native_firmware}});
 
-enum class PollManner : std::uint8_t { automatic, busy, sleep };
+enum class PollMode : std::uint8_t { automatic, busy, sleep };
 
 struct TestbedChoice {
     /// A device, port or GID that is not given is chosen at the start. A host's ranks take the devices in
@@ -59,7 +59,7 @@ struct TestbedChoice {
     std::uint32_t ack_timeout = 17;
     /// The retry count is nic.retries, held to the three bits that a QP has for it.
     std::uint32_t retries = 7;
-    PollManner poll = PollManner::automatic;
+    PollMode poll = PollMode::automatic;
 
     /// Under firmware, a QP has at most this much unacknowledged, unless nic.window is set.
     Bytes in_flight = 1_MiB;

@@ -128,9 +128,9 @@ private:
         const RdmaPort& port = chosen.port;
         // Soft-RoCE needs the CPU that a spinning rank would take.
         report_.rank.polled_busily =
-            choice_.poll == PollManner::automatic
+            choice_.poll == PollMode::automatic
                 ? port.driver != "rxe" && local.count < std::thread::hardware_concurrency()
-                : choice_.poll == PollManner::busy;
+                : choice_.poll == PollMode::busy;
         qps_ = plan_qps(scenario_, rank_);
         memory_.emplace(qps_, choice_.write_size, choice_.verify);
         pairs_.emplace(chosen, choice_);
