@@ -39,7 +39,7 @@ void WorkingSet::note_object(void* start, std::size_t size) {
     if (WorkingSet* set = open_set()) {
         const auto known = std::ssize(set->lines_);
         set->append(start, size);
-        std::ranges::rotate(set->lines_, set->lines_.begin() + known);
+        std::rotate(set->lines_.begin(), set->lines_.begin() + known, set->lines_.end());
     }
 }
 

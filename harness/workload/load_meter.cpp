@@ -28,6 +28,13 @@ bool tightens(JobLoad& load, double gigabits, double gbps) {
     return true;
 }
 
+void bound_by_nvlink(JobLoad& load, const CutTraffic& nvlink, const fabric::Topology& topology) {
+    for (HostId gpu = 0; gpu < topology.hosts; ++gpu) {
+        if (tightens(load, std::max(nvlink.out[gpu], nvlink.in[gpu]), topology.nvlink.rate.gbps()))
+            load.bound_by = "the NVLink of " + topology.name_of(gpu);
+    }
+}
+
 }  // namespace
 
 std::string hosts_text(const fabric::Topology& topology, std::vector<HostId> hosts) {
@@ -80,10 +87,7 @@ JobLoad LoadMeter::measure(const Job& job) const {
         if (tightest)
             load.bound_by = tightest->first + hosts_text(topology, cut.gpus_in(graph_, tightest->second));
     }
-    for (HostId gpu = 0; gpu < topology.hosts; ++gpu) {
-        if (tightens(load, std::max(nvlink.out[gpu], nvlink.in[gpu]), topology.nvlink.rate.gbps()))
-            load.bound_by = "the NVLink of " + topology.name_of(gpu);
-    }
+    bound_by_nvlink(load, nvlink, topology);
     return load;
 }
 

@@ -53,8 +53,10 @@ std::vector<std::string> other_topologies() {
         fmt::format("kind = 'bcube'\nn = {}", between(2, 4)),
         "kind = 'dragonfly'\nglobal_links = 1",
         fmt::format("kind = 'torus'\ndimensions = [{}, {}]", between(2, 4), between(2, 3)),
-        "kind = 'atop'\nhosts = 8\nlayers = [4, 2]\nbetween = [{ lower = 0, upper = 1 }, { lower = 1, upper "
-        "= 2, fanout = 2 }]",
+        R"(kind = 'atop'
+hosts = 8
+layers = [4, 2]
+between = [{ lower = 0, upper = 1 }, { lower = 1, upper = 2, fanout = 2 }])",
         fmt::format("kind = 'graph'\nhosts = 4\nswitches = 3\nedges = [[0, 4], [1, 4], [2, 5], [3, 6], [4, "
                     "5], [5, 6], [6, 4, '100Gbps', '{}ns']]",
                     between(200, 9000)),

@@ -126,33 +126,35 @@ std::vector<Objective> objectives_of(const TuneRequest& request) {
     return objectives;
 }
 
+void add_scenario(TunePlan& plan, const ScenarioRequest& base, bool has_objectives) {
+    const TuneRequest& request = plan.request;
+    plan.whole.push_back(base);
+    ScenarioRequest& searched = plan.cut.emplace_back(base);
+    if (has_objectives && !request.cut.empty()) {
+        searched.settings.insert(searched.settings.end(), request.cut.begin(), request.cut.end());
+        load_scenario(base);
+    }
+    Scenario& scenario = plan.scenarios.emplace_back(load_scenario(searched));
+    check_expectations(scenario);
+    for (const Objective& objective : plan.objectives) {
+        if (has_objectives && !(objective.metric == suite_objective && is_on_suite_alone(request)))
+            check_metric(scenario, objective.metric, {objective.maximize ? "--maximize" : "--minimize"});
+    }
+    for (const std::string& other : request.other_firmware) {
+        searched.shares_parameters = true;
+        load_scenario(ExperimentRun{searched, {{"firmware.source", other}}}.request);
+        searched.shares_parameters = false;
+    }
+}
+
 }  // namespace
 
 TunePlan::TunePlan(TuneRequest given) : request(std::move(given)), objectives(objectives_of(request)) {
     compile_each_firmware_once();
-    const auto add = [&](const ScenarioRequest& base, bool has_objectives) {
-        whole.push_back(base);
-        ScenarioRequest& searched = cut.emplace_back(base);
-        if (has_objectives && !request.cut.empty()) {
-            searched.settings.insert(searched.settings.end(), request.cut.begin(), request.cut.end());
-            load_scenario(base);
-        }
-        Scenario& scenario = scenarios.emplace_back(load_scenario(searched));
-        check_expectations(scenario);
-        for (const Objective& objective : objectives) {
-            if (has_objectives && !(objective.metric == suite_objective && is_on_suite_alone(request)))
-                check_metric(scenario, objective.metric, {objective.maximize ? "--maximize" : "--minimize"});
-        }
-        for (const std::string& other : request.other_firmware) {
-            searched.shares_parameters = true;
-            load_scenario(ExperimentRun{searched, {{"firmware.source", other}}}.request);
-            searched.shares_parameters = false;
-        }
-    };
     const auto add_suite = [&](ScenarioRequest base) {
         for (const SuiteCase& suite_case : suite_cases()) {
             base.file = suite_files->of(suite_case);
-            add(base, own_scenarios == 0);
+            add_scenario(*this, base, own_scenarios == 0);
         }
     };
     if (request.suite) suite_files = std::make_unique<SuiteFiles>();
@@ -162,7 +164,7 @@ TunePlan::TunePlan(TuneRequest given) : request(std::move(given)), objectives(ob
         for (ScenarioRequest base = request.base;
              const std::string& file : request.files.empty() ? std::vector<std::string>(1) : request.files) {
             base.file = file;
-            add(base, true);
+            add_scenario(*this, base, true);
         }
         own_scenarios = scenarios.size();
     }

@@ -167,7 +167,7 @@ SettingsOverride::~SettingsOverride() {
 }
 
 void SettingsOverride::apply(const std::vector<CardChange>& changes) {
-    assert(guard_ == 0 && "settings are applied only once");
+    assert(!guard_ && "settings are applied only once");
     if (changes.empty()) return;
     post_guard();
     replace_file(saved_, saved_text(changes));
