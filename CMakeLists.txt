@@ -4,6 +4,7 @@ project(pcclab VERSION 0.1.0 LANGUAGES CXX)
 option(PCCLAB_TESTS "Build the tests" OFF)
 option(PCCLAB_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 set(PCCLAB_OPTIMIZE "" CACHE STRING "A flag such as -Og, in place of the one that each folder of harness/ chooses")
+set(PCCLAB_COLD_FLAGS "" CACHE STRING "More flags for the tests, and for the folders of harness/ that do not choose -O3")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

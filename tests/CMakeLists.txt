@@ -8,7 +8,7 @@ pcclab_sources(pcclab_test_support ${sources})
 target_include_directories(pcclab_test_support PUBLIC .)
 target_link_libraries(pcclab_test_support PUBLIC pcclab_harness pcclab_systemc GTest::gmock rapidcheck PkgConfig::HTTPLIB)
 # The time goes into the libraries, so optimising the tests would only lengthen the build.
-target_compile_options(pcclab_test_support PUBLIC -O0 -Wno-sign-compare)
+target_compile_options(pcclab_test_support PUBLIC -O0 -Wno-sign-compare ${PCCLAB_COLD_FLAGS})
 target_compile_definitions(pcclab_test_support PUBLIC
   PCCLAB_PROGRAM="$<TARGET_FILE:pcclab>"
   PCCLAB_CXX_FLAGS="${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}"
@@ -45,9 +45,13 @@ target_link_libraries(pcclab_examples_apart PRIVATE pcclab_harness pcclab_system
 add_test(NAME SoftRoce COMMAND ${PROJECT_SOURCE_DIR}/tools/with-soft-roce $<TARGET_FILE:pcclab_soft_roce_tests>)
 set_tests_properties(SoftRoce PROPERTIES LABELS vm TIMEOUT 3000 COST 1000)
 
-# These build other projects, or make hundreds of runs of code that the quick tests cover too.
-set(slow "Each/ManualPage.*:Each/Example.*:Installation.*:Judging.*:CompareSuite.*:Program.*Validation*:TopologyCommands.Search*")
+# These build other projects, or make large or many runs of code that the quick tests cover too.
+string(JOIN : slow
+  Each/ManualPage.* Each/Example.* Installation.* Exports.* Samples.* Program.RunsSimAisSamples
+  Judging.* CompareSuite.* Program.*Validation* Resuming.AValidation* TopologyCommands.Search*
+  ReadyByName.* ReadyScenarios.AllLoad* ZCubes.* Incast.Of256*)
 # For a longer search, run build/bin/pcclab_tests with RC_PARAMS of your own.
-set(properties TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")
+set(PCCLAB_PROPERTY_CASES 60 CACHE STRING "The seeded cases that each property test runs")
+set(properties TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=${PCCLAB_PROPERTY_CASES}")
 gtest_discover_tests(pcclab_tests DISCOVERY_MODE PRE_TEST TEST_FILTER ${slow} PROPERTIES ${properties} LABELS slow)
 gtest_discover_tests(pcclab_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -${slow} PROPERTIES ${properties})

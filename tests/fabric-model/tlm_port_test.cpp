@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "backend/backend.hpp"
@@ -183,7 +184,10 @@ TEST(SeveralRunsInOneProcess, CanHaveAModuleOnlyInTheFirst) {
         const Scenario scenario = test::scenario_from(test::star(4, late_flow));
         auto user = std::make_unique<Scripted>("user", 1, [](Scripted&) {});
         run_scenario(scenario);
-        EXPECT_THAT(test::complaint([&] { run_scenario(scenario); }),
+        // SystemC's coroutines leave the address sanitiser with wrong bounds for this thread's stack, so that
+        // it reports falsely after an exception. Another thread has a stack of its own.
+        const auto second_run = [&] { return test::complaint([&] { run_scenario(scenario); }); };
+        EXPECT_THAT(std::async(std::launch::async, second_run).get(),
                     testing::HasSubstr("user.port: SystemC has already run"));
         user.reset();
         EXPECT_EQ(run_scenario(scenario).ending.kind, Ending::Kind::finished);
