@@ -8,6 +8,14 @@
 namespace pcclab {
 
 double estimated_packets(const Scenario& scenario) {
+    // Without packets, a run's time follows its connections and not its bytes. One costs about as much as
+    // this many packets.
+    constexpr double packets_for_connection = 100;
+    if (!scenario.backend->simulates_packets && !scenario.backend->uses_real_nics) {
+        double connections = 0;
+        for (const JobLoad& load : scenario.loads) connections += static_cast<double>(load.connections);
+        return 1 + packets_for_connection * connections;
+    }
     double bytes = 0;
     for (const JobLoad& load : scenario.loads) bytes += load.network_bytes;
     if (const Time until = std::min(scenario.duration, scenario.last_endless_flow());
