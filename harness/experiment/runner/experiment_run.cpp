@@ -1,5 +1,7 @@
 #include "experiment/runner/experiment_run.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
