@@ -6,6 +6,7 @@ file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(pcclab_harness_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_include_directories(pcclab_harness_headers PUBLIC .)
 target_link_libraries(pcclab_harness_headers PUBLIC pcclab_fabric nlohmann_json::nlohmann_json)
+target_compile_options(pcclab_harness_headers PRIVATE ${PCCLAB_OPTIMIZE})
 pcclab_precompile(pcclab_harness_headers nlohmann/json.hpp)
 
 # In the order of dependence. Each folder's CMakeLists.txt has its flags, and the folders that it uses.

@@ -1,6 +1,8 @@
 // The tables of metrics and of back ends, held against real summaries and against the manual.
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "backend/backend.hpp"
 #include "results/metric_table.hpp"
 #include "results/summary.hpp"
