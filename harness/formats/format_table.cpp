@@ -1,18 +1,9 @@
-// A format is recognised in two passes. Every format sees the start of the file, and the first that is
-// certain wins. If none is, they see the lines of a text file one by one, and the best match wins.
-//
 // To add a format, define its FileFormat in a new file, and give it a row in file_formats() below.
 #include "formats/format_table.hpp"
 
-#include <glob.h>
-
-#include <algorithm>
 #include <array>
-#include <cassert>
-#include <cstring>
-#include <memory>
 
-#include "formats/text/line_reader.hpp"
+#include "support/text.hpp"
 
 namespace pcclab {
 
@@ -58,96 +49,6 @@ std::span<const FileFormat> file_formats() {
 
 const FileFormat unknown_format{.name = "unknown"};
 
-namespace {
-
-struct BestMatch {
-    void offer(const FileFormat& candidate, FormatMatch strength) {
-        if (strength <= match) return;
-        format = &candidate;
-        match = strength;
-    }
-
-    const FileFormat* format = &unknown_format;
-    FormatMatch match = FormatMatch::none;
-};
-
-FileStart read_start(const fs::path& path) {
-    constexpr std::size_t longest_heading = 1000;
-    constexpr std::size_t most_words = 1000;
-    FileStart start{.path = path, .is_folder = fs::is_directory(path)};
-    if (start.is_folder) return start;
-    start.bytes = ByteStream{path}.next();
-    if (!starts_like_text(start.bytes)) return start;
-    TextStream stream{path};
-    if (const std::string_view text = trim(stream.next()); text.starts_with('{')) {
-        start.json = text;
-    } else if (LineReader lines{path, largest_stream}; lines.next()) {
-        const auto words = std::span{lines.fields()}.first(std::min(lines.fields().size(), most_words));
-        start.words = {words.begin(), words.end()};
-        start.line_number = lines.line_number();
-        start.heading = upper_case(trim(lines.line()).substr(0, longest_heading));
-        std::erase_if(start.heading, [](char c) { return c == '"' || c == ' ' || c == '\t'; });
-    }
-    return start;
-}
-
-BestMatch match_lines(const fs::path& path) {
-    constexpr std::uint32_t most_lines = 2'000'000;
-    BestMatch best;
-    LineReader lines{path, largest_stream};
-    while (best.match < FormatMatch::certain_if_first && lines.next_line() &&
-           lines.line_number() < most_lines) {
-        const std::string text = upper_case(lines.line());
-        lines.split(lines.line());
-        for (const FileFormat& format : file_formats()) {
-            if (format.match_line == nullptr) continue;
-            const FormatMatch match = format.match_line({text, lines.fields()});
-            if (match != FormatMatch::certain_if_first || best.match == FormatMatch::none)
-                best.offer(format, match);
-        }
-    }
-    return best;
-}
-
-BestMatch match_file(const fs::path& path) {
-    const FileStart start = read_start(path);
-    BestMatch best;
-    for (const FileFormat& format : file_formats()) {
-        if (format.match_start != nullptr) best.offer(format, format.match_start(start));
-        if (best.match == FormatMatch::certain) return best;
-    }
-    const BestMatch by_line = start.words.empty() ? BestMatch{} : match_lines(path);
-    return by_line.match == FormatMatch::none ? best : by_line;
-}
-
-}  // namespace
-
-bool FileStart::has_json_key(std::initializer_list<std::string_view> keys) const {
-    return std::ranges::any_of(keys, [&](std::string_view key) {
-        return json.find('"' + std::string{key} + '"') != std::string::npos;
-    });
-}
-
-FormatMatch FileStart::match_number_row(std::size_t columns) const {
-    assert(columns != 0 && "a row has at least one column");
-    // ns-3 writes an address as hexadecimal digits that start with 0b.
-    if (words.size() != columns || !(parse_number(words[0]) || words[0].starts_with("0b")))
-        return FormatMatch::none;
-    return line_number == 1 && heading.find(':') == std::string::npos ? FormatMatch::certain
-                                                                      : FormatMatch::weak;
-}
-
-const FileFormat& detect_format(const fs::path& path) {
-    const BestMatch best = match_file(path);
-    if (best.match != FormatMatch::certain && fs::is_directory(path)) {
-        for (const fs::path& file : files_named(path)) {
-            if (const FileFormat* format = match_file(file).format; format->read_trace != nullptr)
-                return *format;
-        }
-    }
-    return *best.format;
-}
-
 std::string format_titles(bool (*wanted)(const FileFormat&)) {
     std::vector<std::string> titles;
     for (const FileFormat& format : file_formats()) {
@@ -155,29 +56,6 @@ std::string format_titles(bool (*wanted)(const FileFormat&)) {
     }
     if (titles.size() < 2) return join(titles, "");
     return join({titles.begin(), titles.end() - 1}, ", ") + " or " + titles.back();
-}
-
-std::vector<fs::path> files_named(const fs::path& name) {
-    std::error_code ignored;
-    std::vector<fs::path> files;
-    if (fs::is_directory(name, ignored)) {
-        files.assign(fs::directory_iterator{name}, {});
-        std::erase_if(files, [](const fs::path& file) { return file.filename().string().starts_with('.'); });
-    } else if (fs::exists(name, ignored)) {
-        return {name};
-    } else {
-        std::string pattern = name.string();
-        if (const std::size_t at = pattern.find("{rank}"); at != std::string::npos)
-            pattern.replace(at, 6, "[0-9]*");
-        glob_t found{};
-        const std::unique_ptr<glob_t, decltype(&globfree)> guard{&found, globfree};
-        if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
-            files.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    }
-    std::erase_if(files, [&](const fs::path& file) { return !fs::is_regular_file(file, ignored); });
-    std::ranges::sort(
-        files, [](const fs::path& a, const fs::path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
-    return files;
 }
 
 }  // namespace pcclab
