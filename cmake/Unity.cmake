@@ -64,7 +64,12 @@ function(pcclab_add_unit target files)
   string(JOIN "" text ${files})
   file(CONFIGURE OUTPUT ${unit} CONTENT "${text}" @ONLY)
   # GCC takes an included file for a header, where a private type in a public one would be a mistake.
-  set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  set(options -Wno-subobject-linkage)
+  # A unit needs up to 750 MB in all. Collecting garbage before that takes a tenth of the time, and frees little.
+  list(APPEND options --param=ggc-min-heapsize=786432)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set_source_files_properties(${unit} PROPERTIES COMPILE_OPTIONS "${options}")
+  endif()
   target_sources(${target} PRIVATE ${unit})
 endfunction()
 

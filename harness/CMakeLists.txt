@@ -7,7 +7,8 @@ add_library(pcclab_harness_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_include_directories(pcclab_harness_headers PUBLIC .)
 target_link_libraries(pcclab_harness_headers PUBLIC pcclab_fabric nlohmann_json::nlohmann_json)
 target_compile_options(pcclab_harness_headers PRIVATE ${PCCLAB_OPTIMIZE})
-pcclab_precompile(pcclab_harness_headers nlohmann/json.hpp)
+pcclab_precompile(pcclab_harness_headers nlohmann/json.hpp
+  fabric/faults.hpp fabric/settings.hpp routing/routes.hpp support/error.hpp support/text.hpp units/quantity_text.hpp)
 
 # In the order of dependence. Each folder's CMakeLists.txt has its flags, and the folders that it uses.
 foreach(folder system document workload formats toolchain scenario results recording backend observe devtools experiment
