@@ -5,6 +5,7 @@
 
 #include "cli/console.hpp"
 #include "cli/outline.hpp"
+#include "system/input_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -54,9 +55,15 @@ Option Option::existing_file() const {
     return *this;
 }
 
+Option Option::input() const {
+    option_->transform(
+        [](const std::string& name) { return name == "-" ? std::string{standard_input} : name; });
+    return *this;
+}
+
 Option Option::scenario() const {
     outline_->takes_scenario = true;
-    return *this;
+    return input();
 }
 
 Option Option::show_default() const {

@@ -26,7 +26,9 @@ public:
     Option within(int least, int most) const;
     Option at_least(double least) const;
     Option existing_file() const;
-    /// Makes shell completion offer the ready scenarios' names.
+    /// Makes "-" stand for standard input.
+    Option input() const;
+    /// Does the same, and makes shell completion offer the ready scenarios' names.
     Option scenario() const;
     /// Makes the help show the variable's present value as the default.
     Option show_default() const;

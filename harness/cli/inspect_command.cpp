@@ -4,7 +4,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "formats/format_table.hpp"
 #include "inspect/inspect.hpp"
+#include "support/named.hpp"
 #include "support/text.hpp"
 #include "system/table.hpp"
 
@@ -43,16 +45,17 @@ void print_description(const Json& description) {
 struct InspectOptions {
     bool json = false;
     std::vector<std::string> files;
+    std::string format;
 };
 
 int inspect_command(const InspectOptions& options) {
-    const auto& [json, files] = options;
+    const auto& [json, files, format] = options;
     int status = exit_status::done;
     Json all = Json::array();
     for (const std::string& file : files) {
         Json& description = all.emplace_back(Json{{"file", file}, {"format", nullptr}});
         try {
-            description.update(inspect(file));
+            description.update(inspect(file, format));
             if (!json) print_description(description);
         } catch (const InputError& error) {
             // One bad file should not hide what the others are.
@@ -74,6 +77,10 @@ void add_inspect_command(const Command& program) {
                     command.option("FILE", options.files, "", "Any file or folder that pcclab reads")
                         .scenario()
                         .required();
+                    command
+                        .option("--format", options.format, "NAME",
+                                "What the files are, in place of recognising them")
+                        .one_of(names_in(file_formats()));
                 });
 }
 

@@ -33,8 +33,10 @@ void add_compiler_options(const Command& command, ScenarioRequest& request) {
 void add_testbed_options(const Command& command, ScenarioRequest& request) {
     command.option("--hosts", text_shorthand_for(request, "testbed.hosts"), "A,B",
                    "Real NICs: start the ranks on these hosts over ssh; A:8 takes eight of them");
-    command.option("--hostfile", text_shorthand_for(request, "testbed.hostfile"), "FILE",
-                   "Real NICs: the same from a file, with `HOST [slots=N] [device=NAME]` on each line");
+    command
+        .option("--hostfile", text_shorthand_for(request, "testbed.hostfile"), "FILE",
+                "Real NICs: the same from a file, with `HOST [slots=N] [device=NAME]` on each line")
+        .input();
     command.option("--device", text_shorthand_for(request, "testbed.device"), "A,B",
                    "Real NICs: the RDMA devices, which a host's ranks take in turn; by default its fastest");
     command.option("--ib-port", shorthand_for(request, "testbed.port"), "N", "Real NICs: the device's port");
@@ -47,17 +49,23 @@ void add_testbed_options(const Command& command, ScenarioRequest& request) {
 
 void add_scenario_options(const Command& command, ScenarioOptions& options) {
     ScenarioRequest& request = options.request;
-    command.option("--workload", request.workload, "FILE", "A SimAI workload or a trace to run");
+    command.option("--workload", request.workload, "FILE", "A SimAI workload or a trace to run").input();
+    command.option("--format", request.format, "NAME",
+                   "The workload's format, as `pcclab inspect` names them, in place of recognising it");
     command
         .option("--topology", request.topology, "FILE",
                 "A SimAI or HPCC topology, or a scenario to take it from; without it, a workload gets a "
                 "fabric that fits")
         .scenario();
-    command.option("--config", request.config, "FILE",
-                   "SimAI.conf, for the switches, NICs and DCQCN; or a busbw.yaml to time collectives by");
+    command
+        .option("--config", request.config, "FILE",
+                "SimAI.conf, for the switches, NICs and DCQCN; or a busbw.yaml to time collectives by")
+        .input();
     command.option("--gpus", request.gpus, "N", "How many GPUs run the workload");
-    command.option("--with", request.fragments, "FILE",
-                   "A TOML fragment to lay over the scenario, as `testbed calibrate` and `snapshot` write");
+    command
+        .option("--with", request.fragments, "FILE",
+                "A TOML fragment to lay over the scenario, as `testbed calibrate` and `snapshot` write")
+        .input();
     command.option("--set", request.settings, "KEY=VALUE",
                    "Any scenario key, such as nic.cores=2, firmware.params.beta=0.99 or job.0.size=1GB");
     command.option("--seed", request.seed, "N", "In place of the scenario's seed");

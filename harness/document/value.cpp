@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/text.hpp"
+#include "system/input_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -104,7 +105,8 @@ void Value::fill_from(const Value& lower) {
 }
 
 fs::path Value::base_folder() const {
-    return origin.source.starts_with("--") ? fs::path{} : fs::path{origin.source}.parent_path();
+    const bool has_no_folder = origin.source.starts_with("--") || is_pipe(origin.source);
+    return has_no_folder ? fs::path{} : fs::path{origin.source}.parent_path();
 }
 
 }  // namespace pcclab

@@ -9,6 +9,7 @@
 
 #include "formats/format_table.hpp"
 #include "formats/text/line_reader.hpp"
+#include "system/input_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -24,6 +25,24 @@ struct BestMatch {
     FormatMatch match = FormatMatch::none;
 };
 
+/// Reads the lines that recognition looks at, which are few enough to leave it quick for a file of any size.
+class FirstLines : public LineReader {
+public:
+    explicit FirstLines(const fs::path& path) : LineReader(path, largest_stream) {}
+
+    bool advance() {
+        constexpr std::uint32_t most_lines = 500'000;
+        constexpr Bytes most_text = 32_MiB;
+        if (line_number() >= most_lines || size_ > most_text.count() || !next_line()) return false;
+        size_ += std::ssize(line());
+        split(line());
+        return true;
+    }
+
+private:
+    std::int64_t size_ = 0;
+};
+
 FileStart read_start(const fs::path& path) {
     constexpr std::size_t longest_heading = 1000;
     constexpr std::size_t most_words = 1000;
@@ -34,7 +53,10 @@ FileStart read_start(const fs::path& path) {
     TextStream stream{path};
     if (const std::string_view text = trim(stream.next()); text.starts_with('{')) {
         start.json = text;
-    } else if (LineReader lines{path, largest_stream}; lines.next()) {
+        return start;
+    }
+    for (FirstLines lines{path}; start.words.empty() && lines.advance();) {
+        if (lines.fields().empty()) continue;
         const auto words = std::span{lines.fields()}.first(std::min(lines.fields().size(), most_words));
         start.words = {words.begin(), words.end()};
         start.line_number = lines.line_number();
@@ -45,13 +67,9 @@ FileStart read_start(const fs::path& path) {
 }
 
 BestMatch match_lines(const fs::path& path) {
-    constexpr std::uint32_t most_lines = 2'000'000;
     BestMatch best;
-    LineReader lines{path, largest_stream};
-    while (best.match < FormatMatch::certain_if_first && lines.next_line() &&
-           lines.line_number() < most_lines) {
+    for (FirstLines lines{path}; best.match < FormatMatch::certain_if_first && lines.advance();) {
         const std::string text = upper_case(lines.line());
-        lines.split(lines.line());
         for (const FileFormat& format : file_formats()) {
             if (format.match_line == nullptr) continue;
             const FormatMatch match = format.match_line({text, lines.fields()});
@@ -91,8 +109,9 @@ FormatMatch FileStart::match_number_row(std::size_t columns) const {
 }
 
 const FileFormat& detect_format(const fs::path& path) {
-    const BestMatch best = match_file(path);
-    if (best.match != FormatMatch::certain && fs::is_directory(path)) {
+    const bool is_archive = archive_members(path).has_value();
+    const BestMatch best = is_archive ? BestMatch{} : match_file(path);
+    if (best.match != FormatMatch::certain && (is_archive || fs::is_directory(path))) {
         for (const fs::path& file : files_named(path)) {
             if (const FileFormat* format = match_file(file).format; format->read_trace != nullptr)
                 return *format;
@@ -103,11 +122,15 @@ const FileFormat& detect_format(const fs::path& path) {
 
 std::vector<fs::path> files_named(const fs::path& name) {
     std::error_code ignored;
+    const auto is_hidden = [](const fs::path& file) { return file.filename().string().starts_with('.'); };
     std::vector<fs::path> files;
     if (fs::is_directory(name, ignored)) {
         files.assign(fs::directory_iterator{name}, {});
-        std::erase_if(files, [](const fs::path& file) { return file.filename().string().starts_with('.'); });
-    } else if (fs::exists(name, ignored)) {
+        std::erase_if(files, is_hidden);
+    } else if (std::optional<std::vector<fs::path>> members = archive_members(name)) {
+        files = std::move(*members);
+        std::erase_if(files, is_hidden);
+    } else if (fs::exists(name, ignored) || is_input_file(name)) {
         return {name};
     } else {
         std::string pattern = name.string();
@@ -118,7 +141,7 @@ std::vector<fs::path> files_named(const fs::path& name) {
         if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
             files.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
     }
-    std::erase_if(files, [&](const fs::path& file) { return !fs::is_regular_file(file, ignored); });
+    std::erase_if(files, [](const fs::path& file) { return !is_input_file(file) || is_pipe(file); });
     std::ranges::sort(
         files, [](const fs::path& a, const fs::path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
     return files;

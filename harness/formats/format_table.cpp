@@ -49,6 +49,18 @@ std::span<const FileFormat> file_formats() {
 
 const FileFormat unknown_format{.name = "unknown"};
 
+const FileFormat& format_named(std::string_view name, const Origin& origin,
+                               bool (FileFormat::*wanted)() const) {
+    std::vector<std::string> names;
+    for (const FileFormat& format : file_formats()) {
+        if (wanted != nullptr && !(format.*wanted)()) continue;
+        if (format.name == name) return format;
+        names.emplace_back(format.name);
+    }
+    throw InputError(origin, in_quotes(name) + " is not a format that can be given here",
+                     suggest(name, names));
+}
+
 std::string format_titles(bool (*wanted)(const FileFormat&)) {
     std::vector<std::string> titles;
     for (const FileFormat& format : file_formats()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/file_format.hpp"
+#include "support/error.hpp"
 
 namespace pcclab {
 
@@ -13,11 +14,15 @@ std::span<const FileFormat> file_formats();
 /// `unknown_format` if nothing matches, and throws InputError if the file cannot be read.
 const FileFormat& detect_format(const fs::path& path);
 
+/// Returns the format that a user has named. Throws InputError if there is none, or it is not `wanted`.
+const FileFormat& format_named(std::string_view name, const Origin& origin,
+                               bool (FileFormat::*wanted)() const = nullptr);
+
 /// Lists, for a message, the titles of the formats that `wanted` accepts: "a, b or c".
 std::string format_titles(bool (*wanted)(const FileFormat&));
 
-/// Returns a file, the files of a folder, or those that match a pattern with *, ? or {rank}. They are in the
-/// order of the numbers in their names.
+/// Returns a file, the files of a folder or an archive, or those that match a pattern with *, ? or {rank}.
+/// They are in the order of the numbers in their names.
 std::vector<fs::path> files_named(const fs::path& name);
 
 /// This stands for a file that matches no row of the table.

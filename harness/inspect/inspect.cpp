@@ -17,6 +17,8 @@
 #include "scenario/load.hpp"
 #include "scenario/ready.hpp"
 #include "support/text.hpp"
+#include "system/input_file.hpp"
+#include "system/input_stream.hpp"
 
 namespace pcclab {
 namespace {
@@ -87,25 +89,32 @@ constexpr std::array<FormatDescriber, 5> format_describers{
      {&result_folder_format, describe_result},
      {&comparison_folder_format, describe_comparison}}};
 
-Json describe_as(const FileFormat& format, const fs::path& path) {
+Json describe_as(const FileFormat& format, const fs::path& path, bool is_given) {
     if (format.describe != nullptr) return format.describe(path);
-    if (format.read_trace != nullptr) return describe_trace(read_trace_files(path));
+    if (format.read_trace != nullptr)
+        return describe_trace(read_trace_files(path, {}, is_given ? &format : nullptr));
     for (const FormatDescriber& row : format_describers) {
         if (*row.format == format) return row.describe(path);
     }
+    if (archive_members(path))
+        throw InputError({path}, "this archive holds no trace", "unpack it, and inspect its files");
+    // A file that is over the limit is told so, whatever it is.
+    const ByteStream within_limit{path, largest_input};
     throw InputError({path}, "this is in no format that pcclab reads",
-                     "give " + format_titles([](const FileFormat& /*any*/) { return true; }));
+                     "say what it is with --format, or give " +
+                         format_titles([](const FileFormat& /*any*/) { return true; }));
 }
 
 }  // namespace
 
-Json inspect(const std::string& name) {
+Json inspect(const std::string& name, const std::string& format_name) {
     const fs::path path = scenario_file(name);
     const bool is_pattern = !fs::exists(path) && path.string().find_first_of("*?{") != std::string::npos;
-    if (is_pattern) return describe_trace(read_trace_files(path));
-    const FileFormat& format = detect_format(path);
+    const bool is_given = !format_name.empty();
+    if (is_pattern && !is_given) return describe_trace(read_trace_files(path));
+    const FileFormat& format = is_given ? format_named(format_name, {"--format"}) : detect_format(path);
     Json json{{"format", format.name}};
-    json.update(describe_as(format, path));
+    json.update(describe_as(format, path, is_given));
     return json;
 }
 

@@ -9,6 +9,7 @@ namespace pcclab {
 
 /// Describes a file, a folder, a pattern of trace files or a ready scenario. The result is an object whose
 /// first key is "format". Throws InputError, and FirmwareFault if firmware faults as it starts.
-Json inspect(const std::string& name);
+/// A `format_name` overrides recognition.
+Json inspect(const std::string& name, const std::string& format_name = {});
 
 }  // namespace pcclab

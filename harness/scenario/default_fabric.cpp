@@ -19,7 +19,8 @@ DefaultFabric default_fabric_for(const Value& job, const fs::path& file, const F
             gpus = read_plan(keys, *size.plan, 0, {file, 1}).gpus;
         if (gpus == 0) gpus = size.gpus;
     } else {
-        made.trace = read_trace_files(file, {gpus, keys.get("ep", 0U, {0, fabric::max_hosts})});
+        made.trace = read_trace_files(file, {gpus, keys.get("ep", 0U, {0, fabric::max_hosts})},
+                                      keys.has("format") && format.read_trace != nullptr ? &format : nullptr);
         if (made.trace->refusal) throw InputError{*made.trace->refusal};
         gpus = made.trace->world_size;
         size.gpus_per_server = made.trace->trace.gpus_per_server;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/text.hpp"
+#include "system/input_file.hpp"
 
 namespace pcclab {
 
@@ -28,8 +29,7 @@ const Gpu* read_gpu(Section& keys, const Gpu* fallback) {
 
 fs::path input_file(Section& keys, std::string_view key, Scenario& scenario) {
     fs::path path = path_named(keys, key);
-    std::error_code unreadable;
-    if (!fs::is_regular_file(path, unreadable)) {
+    if (!is_input_file(path)) {
         keys.fail(key, fmt::format("names {}, which is not a file", in_quotes(path.string())),
                   "check the path; in a file it counts from that file's folder");
     }

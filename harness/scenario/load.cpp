@@ -14,6 +14,7 @@
 #include "scenario/ready.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
+#include "system/input_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -137,10 +138,18 @@ private:
             document_.erase("job");
             // A name that does not exist may be a pattern of trace files, which is what an unknown file runs
             // as.
-            if (fs::exists(request_.workload)) workload_format_ = &detect_format(request_.workload);
+            if (!request_.format.empty()) {
+                workload_format_ = &format_named(request_.format, {"--format"}, &FileFormat::is_workload);
+            } else if (fs::exists(request_.workload)) {
+                workload_format_ = &detect_format(request_.workload);
+            }
             set("job.0.kind", std::string{workload_format_->job_kind}, "--workload");
+            if (!request_.format.empty() && workload_format_->job_kind == "trace")
+                set("job.0.format", request_.format, "--format");
             set(fmt::format("job.0.{}", workload_format_->job_key), request_.workload, "--workload");
         }
+        if (!request_.format.empty() && request_.workload.empty())
+            throw InputError({"--format"}, "this option says what a workload file is", "give --workload too");
         if (!request_.gpus.empty()) {
             if (request_.workload.empty()) {
                 throw InputError({"--gpus"}, "this option counts a workload's GPUs",
@@ -176,7 +185,7 @@ private:
     }
 
     void take_topology(const std::string& file) {
-        if (!fs::is_regular_file(file) || detect_format(file) != scenario_file_format) {
+        if (!is_input_file(file) || detect_format(file) != scenario_file_format) {
             set("topology.file", file, "--topology");
             return;
         }

@@ -19,6 +19,8 @@ struct ScenarioRequest {
     std::string topology;
     std::string config;
     std::string gpus;
+    /// The name of the workload's format, in place of recognising it.
+    std::string format;
 
     std::string firmware;
     std::vector<std::string> includes;

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "support/error.hpp"
+#include "system/input_file.hpp"
 #include "system/input_stream.hpp"
 
 namespace pcclab {
@@ -24,10 +25,11 @@ using File = std::unique_ptr<std::FILE, decltype(&std::fclose)>;
 }  // namespace
 
 std::string read_file(const fs::path& path, Bytes limit) {
+    const fs::path place = stored_at(path, limit);
     std::error_code not_regular;
-    if (const std::uintmax_t size = fs::file_size(path, not_regular); !not_regular)
+    if (const std::uintmax_t size = fs::file_size(place, not_regular); !not_regular)
         check_file_size(path, size, limit);
-    const File file{std::fopen(path.c_str(), "rb"), std::fclose};
+    const File file{std::fopen(place.c_str(), "rb"), std::fclose};
     if (!file) fail(path, "open the file", "check the path");
 
     std::string content;
@@ -50,9 +52,10 @@ std::string read_text(const fs::path& path, Bytes limit) {
 void write_file(const fs::path& path, std::string_view content) {
     std::error_code ignored;
     fs::create_directories(path.parent_path(), ignored);
-    const File file{std::fopen(path.c_str(), "wb"), std::fclose};
+    File file{std::fopen(path.c_str(), "wb"), std::fclose};
+    // A network file system may report a failed write only when the file is closed.
     if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
-        std::fflush(file.get()) != 0) {
+        std::fclose(file.release()) != 0) {
         fail(path, "write the file", "choose a place that you can write to and that has room");
     }
 }

@@ -1,5 +1,6 @@
 #include "system/input_stream.hpp"
 
+#include <endian.h>
 #include <fmt/core.h>
 #include <unicode/ucnv.h>
 #include <zlib.h>
@@ -7,9 +8,11 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "support/error.hpp"
+#include "system/input_file.hpp"
 #include "units/quantity_text.hpp"
 
 namespace pcclab {
@@ -29,6 +32,17 @@ ByteOrderMark byte_order_mark(std::string_view bytes) {
     return mark;
 }
 
+/// Returns the size that a gzip file's last four bytes state, so that a large one is refused without
+/// unzipping it. Returns 0 if deflate could not shrink so much, which means that the file is cut short.
+std::uintmax_t stated_unzipped_size(const fs::path& path, std::uintmax_t zipped_size) {
+    constexpr std::uintmax_t best_ratio = 1032;
+    std::uint32_t size = 0;
+    std::ifstream{path, std::ios::binary}
+        .seekg(-4, std::ios::end)
+        .read(reinterpret_cast<char*>(&size), sizeof size);
+    return le32toh(size) / best_ratio > zipped_size ? 0 : le32toh(size);
+}
+
 }  // namespace
 
 void check_file_size(const fs::path& path, std::uintmax_t size, Bytes limit) {
@@ -37,14 +51,31 @@ void check_file_size(const fs::path& path, std::uintmax_t size, Bytes limit) {
                      "check that it is the right file, or cut it down");
 }
 
+void check_unzipped_size(const fs::path& path, std::uintmax_t size, std::uintmax_t packed_size, Bytes limit) {
+    check_file_size(path, size, limit);
+    // Real logs shrink a few dozen times, and a file made to fill memory shrinks a thousand times.
+    constexpr std::uintmax_t greatest_ratio = 400;
+    if (std::cmp_less_equal(size, (64_MiB).count()) || size / greatest_ratio <= packed_size) return;
+    throw InputError({path}, fmt::format("it unzips to over {} times its size", greatest_ratio),
+                     "if it is the right file, unzip it first");
+}
+
 ByteStream::ByteStream(const fs::path& path, Bytes limit)
-    : path_(path), limit_(limit), file_(gzopen(path.c_str(), "rb"), gzclose), block_(1 << 16, '\0') {
+    : path_(path), limit_(limit), file_(nullptr, gzclose), block_(1 << 16, '\0') {
+    const fs::path place = stored_at(path, limit);
+    file_.reset(gzopen(place.c_str(), "rb"));
     if (!file_)
         throw InputError({path}, fmt::format("cannot open the file: {}", std::strerror(errno)),
                          "check the path");
     std::error_code not_regular;
-    if (const std::uintmax_t size = fs::file_size(path, not_regular); !not_regular)
-        check_file_size(path, size, limit);
+    const std::uintmax_t size = fs::file_size(place, not_regular);
+    if (not_regular) return;
+    check_file_size(path, size, limit);
+    if (gzdirect(file_.get()) == 0 && std::cmp_greater(stated_unzipped_size(place, size), limit.count())) {
+        throw InputError(
+            {path}, fmt::format("it unzips to more than the limit of {}, or is cut short", exact_text(limit)),
+            "check that it is the right file, and whole");
+    }
 }
 
 std::string_view ByteStream::next() {
@@ -60,14 +91,7 @@ std::string_view ByteStream::next() {
                          "copy or compress the file again");
     }
     bytes_read_ += static_cast<std::uintmax_t>(count);
-    check_file_size(path_, bytes_read_, limit_);
-    // Real logs shrink a few dozen times, and a file made to fill memory shrinks a thousand times.
-    constexpr std::int64_t greatest_ratio = 400;
-    if (std::cmp_greater(bytes_read_, (64_MiB).count()) &&
-        std::cmp_greater(bytes_read_ / greatest_ratio, gzoffset(file_.get()))) {
-        throw InputError({path_}, fmt::format("it unzips to over {} times its size", greatest_ratio),
-                         "if it is the right file, unzip it first");
-    }
+    check_unzipped_size(path_, bytes_read_, static_cast<std::uintmax_t>(gzoffset(file_.get())), limit_);
     return {block_.data(), static_cast<std::size_t>(count)};
 }
 

@@ -64,5 +64,7 @@ std::string with_plain_spaces(std::string_view text);
 
 /// Throws InputError if `size` is over the limit.
 void check_file_size(const fs::path& path, std::uintmax_t size, Bytes limit);
+/// Also throws if the size is many times what was packed, as that of a file made to fill memory is.
+void check_unzipped_size(const fs::path& path, std::uintmax_t size, std::uintmax_t packed_size, Bytes limit);
 
 }  // namespace pcclab

@@ -8,6 +8,7 @@
 
 #include "support/text.hpp"
 #include "system/embedded.hpp"
+#include "system/input_file.hpp"
 #include "system/process.hpp"
 #include "system/sha256.hpp"
 #include "toolchain/elf_preset.hpp"
@@ -138,6 +139,11 @@ void check_image(const cores::Image& image, const FirmwareRequest& source, const
     }
 }
 
+/// A pipe has no name to tell by.
+bool is_c_file(const fs::path& path) {
+    return is_pipe(path) ? !read_file(path, largest_elf).starts_with("\177ELF") : path.extension() == ".c";
+}
+
 }  // namespace
 
 std::vector<std::string> builtin_firmware_names() {
@@ -160,7 +166,7 @@ std::optional<std::string> firmware_preset(const std::string& text, const fs::pa
     std::error_code unreadable;
     if (text.empty()) return std::nullopt;
     if (fs::is_regular_file(path / "preset.toml", unreadable)) return read_text(path / "preset.toml", 1_MiB);
-    if (!fs::is_regular_file(path, unreadable) || path.extension() == ".c") return std::nullopt;
+    if (!is_input_file(path) || is_c_file(path)) return std::nullopt;
     return preset_of(cores::Image::load(read_file(path, largest_elf), path), path);
 }
 
@@ -177,7 +183,7 @@ void compile_each_firmware_once() {
 FirmwareFile obtain_firmware(const FirmwareRequest& source) {
     FirmwareFile file{source.text};
     const fs::path path = source.base / source.text;
-    const bool is_source = fs::is_directory(path) || path.extension() == ".c";
+    const bool is_source = fs::is_directory(path) || is_c_file(path);
     std::string elf;
     if (const EmbeddedFile* preset = find_preset(source.text)) {
         elf = image_for(*preset).value();
@@ -191,6 +197,14 @@ FirmwareFile obtain_firmware(const FirmwareRequest& source) {
             fmt::format("the firmware {} is neither built in nor a file or folder", in_quotes(source.text)),
             "give the path of a folder, a .c file or an ELF file, or " +
                 suggest(source.text, builtin_firmware_names()));
+    } else if (is_pipe(path)) {
+        file.name = "piped";
+        elf = read_file(path, largest_elf);
+        if (is_source) {
+            const TemporaryFolder folder;
+            write_file(folder.path() / "piped.c", elf);
+            elf = build(folder.path() / "piped.c", source, file.notes);
+        }
     } else {
         file.name = printable(fs::canonical(path).stem().string());
         elf = is_source ? build(path, source, file.notes) : read_file(path, largest_elf);

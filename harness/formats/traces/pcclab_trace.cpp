@@ -196,7 +196,7 @@ std::string pcclab_trace_text(const Trace& trace) {
     return text + "end\n";
 }
 
-extern const FileFormat pcclab_trace_format{
+const FileFormat pcclab_trace_format{
     .name = "pcclab-trace",
     .title = "a result's .trace file",
     .match_start =

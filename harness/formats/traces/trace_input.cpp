@@ -23,13 +23,19 @@ const fs::path& only_file(FileList files) {
                      "name one of them");
 }
 
-TraceInput read_trace_files(const fs::path& name, TraceHints hints) {
+TraceInput read_trace_files(const fs::path& name, TraceHints hints, const FileFormat* given) {
     std::vector<fs::path> files;
     std::vector<std::string> others;
     const FileFormat* format = nullptr;
-    for (const fs::path& file : files_named(name)) {
-        const FileFormat& own = detect_format(file);
-        if (own.read_trace == nullptr) {
+    const std::vector<fs::path> named = files_named(name);
+    // A format that is given holds for every file, unless recognition tells its files from others among them.
+    const bool takes_all =
+        given != nullptr && (named.size() == 1 || std::ranges::none_of(named, [&](const fs::path& file) {
+                                 return detect_format(file) == *given;
+                             }));
+    for (const fs::path& file : named) {
+        const FileFormat& own = takes_all ? *given : detect_format(file);
+        if (own.read_trace == nullptr || (given != nullptr && own != *given)) {
             others.push_back(printable(file.filename().string()));
             continue;
         }

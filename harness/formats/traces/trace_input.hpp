@@ -33,8 +33,9 @@ struct TraceInput {
     bool needs_gpus = false;
 };
 
-/// Reads a file, a folder or a pattern of files, and checks the ranks against each other. Throws InputError.
-TraceInput read_trace_files(const fs::path& name, TraceHints hints = {});
+/// Reads a file, a folder, an archive or a pattern of files, and checks the ranks against each other. A
+/// format that is `given` overrides recognition. Throws InputError.
+TraceInput read_trace_files(const fs::path& name, TraceHints hints = {}, const FileFormat* given = nullptr);
 
 /// Describes a trace of any format. The description starts with the format's name.
 FileDescription describe_trace(const TraceInput& input);

@@ -8,6 +8,7 @@
 #include "formats/model_config.hpp"
 #include "scenario/jobs/program_keys.hpp"
 #include "support/text.hpp"
+#include "system/input_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -26,7 +27,7 @@ TransformerModel read_model(Section& keys, Scenario& scenario) {
             return preset;
         names.push_back(preset.name);
     }
-    if (!fs::is_regular_file(path_named(keys, "model"))) {
+    if (!is_input_file(path_named(keys, "model"))) {
         keys.fail("model", fmt::format("is {}, which is neither a preset nor a config.json", in_quotes(name)),
                   suggest(name, names));
     }

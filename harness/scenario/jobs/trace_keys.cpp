@@ -6,16 +6,26 @@
 #include "formats/traces/trace_input.hpp"
 #include "scenario/jobs/program_keys.hpp"
 #include "support/text.hpp"
+#include "system/input_file.hpp"
 #include "workload/trace/trace_program.hpp"
 
 namespace pcclab {
+namespace {
+
+const FileFormat* given_format(Section& keys) {
+    const std::optional<std::string> name = keys.find<std::string>("format");
+    return name ? &format_named(*name, keys.take("format")->origin, &FileFormat::is_workload) : nullptr;
+}
+
+}  // namespace
 
 std::unique_ptr<Job> read_trace(JobKeys& job) {
     Section& keys = job.keys;
     if (!keys.has("file")) keys.fail_missing("file", R"(file = "a file, a folder or a pattern")");
     const fs::path name = path_named(keys, "file");
-    if (fs::is_regular_file(name) && !job.capture) {
-        const FileFormat& format = detect_format(name);
+    const FileFormat* given = given_format(keys);
+    if (is_input_file(name) && !job.capture) {
+        const FileFormat& format = given != nullptr ? *given : detect_format(name);
         if (format == nccl_tests_format) return read_measured_collective(job);
         if (format.job_kind != "trace") {
             keys.fail(
@@ -25,10 +35,10 @@ std::unique_ptr<Job> read_trace(JobKeys& job) {
     }
     TraceHints hints{keys.get("gpus", 0U, {0, fabric::max_hosts}),
                      keys.get("ep", 0U, {0, fabric::max_hosts})};
-    TraceInput input = job.capture ? std::move(*job.capture) : read_trace_files(name, hints);
+    TraceInput input = job.capture ? std::move(*job.capture) : read_trace_files(name, hints, given);
     if (input.needs_gpus) {
         hints.gpus = static_cast<std::uint32_t>(job.hosts.size());
-        input = read_trace_files(name, hints);
+        input = read_trace_files(name, hints, given);
     }
     if (input.refusal) throw InputError{*input.refusal};
     const Trace& trace = input.trace;
@@ -50,6 +60,7 @@ std::unique_ptr<Job> read_trace(JobKeys& job) {
     const std::string copy = fmt::format("inputs/job{}.trace", job.header.index);
     job.scenario.files[copy] = pcclab_trace_text(trace);
     keys.record("file", copy);
+    if (given != nullptr) keys.record("format", std::string{pcclab_trace_format.name});
     const std::uint32_t iterations = keys.get("iterations", 1U, iteration_counts);
     auto made = std::make_unique<ProgramJob>(job.header,
                                              program_of(trace, begin_program(job, iterations), job.hosts));

@@ -1,0 +1,129 @@
+// Inputs that are not plain files: pipes, standard input, archives, and files whose format is given.
+#include <fmt/core.h>
+
+#include "support/program_fixture.hpp"
+
+namespace pcclab::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class Inputs : public WithIncast {
+protected:
+    Inputs() {
+        // Two ranks' NCCL logs of one AllReduce of 1 MiB.
+        for (const int rank : {0, 1}) {
+            here.write(
+                fmt::format("logs/{}.log", rank),
+                fmt::format(
+                    "n{0}:7:7 [0] NCCL INFO comm 0x1 rank {0} nranks 2 cudaDev 0 busId 1 commId 0xa - Init "
+                    "COMPLETE\n"
+                    "n{0}:7:7 [0] NCCL INFO AllReduce: opCount 0 sendbuff 0x1 recvbuff 0x1 count 262144 "
+                    "datatype 7 op 0 root 0 comm 0x1 [nranks=2] stream 0x2\n",
+                    rank));
+        }
+    }
+
+    /// Runs a line of bash, in which `p` is pcclab with --json.
+    Json bash(const std::string& line, int status = 0) const {
+        const Workspace::Output output =
+            here.shell(R"(exec bash -c 'p() { "$PCCLAB" "$@" --json; }; )" + line + "'");
+        EXPECT_EQ(output.status, status) << line << '\n' << output.err;
+        return Json::parse(output.out);
+    }
+
+    Json time_of(const std::string& line) const { return bash(line)["jobs"][0]["time_s"]; }
+};
+
+TEST_F(Inputs, APipeReadsLikeItsFile) {
+    here.write("c.conf",
+               "CC_MODE 1\nPACKET_PAYLOAD_SIZE 512\nENABLE_QCN 1\nKMAX_MAP 1 400000000000 30\n"
+               "KMIN_MAP 1 400000000000 10\nPMAX_MAP 1 400000000000 0.9\n");
+    here.write("f.toml", "[nic]\nmtu = 256\n");
+    here.write("flows.txt", "1\n0 1 3 100 70000 0\n");
+    here.write("listed.toml", star(5, "kind = 'flows'\nfile = 'flows.txt'"));
+    json("topology export s.toml -o t.txt");
+    json("workload generate llama-7b --dp 2 --layer-time 1us -o w.txt");
+    json("firmware build dcqcn -o d.elf");
+    here.write("slow.c", firmware_source("results->rate = 1 << 16;"));
+    const std::vector<std::pair<std::string, std::string>> uses{
+        {"p run {}", "s.toml"},
+        {"p run {}", "listed.toml"},
+        {"p run s.toml --config {}", "c.conf"},
+        {"p run s.toml --with {}", "f.toml"},
+        {"p run s.toml --topology {}", "t.txt"},
+        {"p run --backend flow --workload {}", "w.txt"},
+        {"p run --workload {}", "logs/*"}};
+    for (const auto& [command, file] : uses) {
+        here.shell("cat " + file + " > whole");
+        const Json expected = time_of(fmt::format(fmt::runtime(command), "whole"));
+        EXPECT_EQ(time_of(fmt::format(fmt::runtime(command), "<(cat whole)")), expected) << file;
+        EXPECT_EQ(time_of("gzip < whole | " + fmt::format(fmt::runtime(command), "-")), expected) << file;
+    }
+    EXPECT_NE(time_of("p run s.toml --config c.conf"), time_of("p run s.toml"));
+    for (const char* firmware : {"d.elf", "slow.c"}) {
+        EXPECT_EQ(time_of(fmt::format("p run s.toml --firmware <(cat {})", firmware)),
+                  time_of(fmt::format("p run s.toml --firmware {}", firmware)));
+    }
+    EXPECT_EQ(bash("p inspect - < w.txt")["format"], "simai-workload");
+    EXPECT_EQ(bash("cat s.toml | p sweep - --vary nic.cores=1,2")["runs"].size(), 2);
+    EXPECT_THAT(bash("echo \"[topology\" | p run -", 2).value("error", ""), HasSubstr("/dev/stdin:1"));
+}
+
+TEST_F(Inputs, AnArchiveReadsLikeItsFolder) {
+    const Json expected = time_of("p run --workload logs");
+    here.write("logs/._0.log", std::string(3, '\0'));
+    EXPECT_EQ(here.shell("tar cf a.tar logs && tar czf a.tgz -C logs . && tar cJf a.txz logs && python3 -m "
+                         "zipfile -c a.zip logs")
+                  .status,
+              0);
+    for (const char* archive : {"a.tar", "a.tgz", "a.txz", "a.zip", "<(cat a.tgz)"})
+        EXPECT_EQ(time_of(std::string{"p run --workload "} + archive), expected) << archive;
+    EXPECT_EQ(json("inspect a.tgz")["ranks"], 2);
+
+    std::string damaged = here.read("a.tgz");
+    damaged[damaged.size() - 6] ^= 1;
+    here.write("damaged.tgz", damaged);
+    EXPECT_THAT(refusal("run --workload damaged.tgz"), HasSubstr("damaged.tgz: the gzip data is damaged"));
+    here.write("short.tar", here.read("a.tar").substr(0, 1100));
+    EXPECT_THAT(refusal("run --workload short.tar"), HasSubstr("cannot unpack the archive"));
+}
+
+TEST_F(Inputs, ANameInAnArchiveWritesNothingOutside) {
+    here.shell("mkdir work && tar cPf a.tar --transform 's,logs/,../,' logs/0.log logs/1.log");
+    EXPECT_EQ(bash("cd work; TMPDIR=$PWD p inspect ../a.tar")["ranks"], 2);
+    EXPECT_EQ(here.shell("find . -name 0.log; ls -A work").out, "./logs/0.log\n");
+}
+
+TEST_F(Inputs, AGivenFormatOverridesRecognition) {
+    // Recognition does not look so far into a file.
+    here.shell("{ yes starting | head -n 500001; cat logs/*; } > late.log");
+    EXPECT_THAT(refusal("inspect late.log"), HasSubstr("--format"));
+    EXPECT_EQ(json("inspect late.log --format nccl-log")["ranks"], 2);
+    const Json run = json("run --workload late.log --format nccl-log --out r");
+    EXPECT_EQ(run["jobs"][0]["time_s"], time_of("p run --workload logs"));
+    EXPECT_EQ(time_of("p run r"), run["jobs"][0]["time_s"]);
+
+    EXPECT_THAT(refusal("run --workload logs/0.log --format simai-workload"), HasSubstr("0.log:1"));
+    EXPECT_THAT(refusal("run --workload logs --format nccl-lug"), HasSubstr("did you mean 'nccl-log'"));
+    EXPECT_THAT(refusal("run s.toml --format nccl-log"), HasSubstr("--workload"));
+}
+
+TEST_F(Inputs, TheLimitOnUnzippedSizeHoldsInEveryCommand) {
+    // A gzip file states its size at its end, so it is refused by that, without being unzipped.
+    here.shell(
+        "{ cat s.toml; seq -f '# %.0f' 200000; } | gzip > big.toml.gz; seq -f 'x %.0f' 200000 | gzip > "
+        "unknown.gz");
+    for (const char* name : {"big.toml.gz", "unknown.gz"}) {
+        std::string zipped = here.read(name);
+        zipped.back() = '\x11';
+        here.write(name, zipped);
+        for (const char* command : {"inspect ", "run "})
+            EXPECT_THAT(refusal(command + std::string{name}), AllOf(HasSubstr(name), HasSubstr("limit of")))
+                << command;
+    }
+}
+
+}  // namespace
+}  // namespace pcclab::test
