@@ -8,6 +8,7 @@
 #include "experiment/compare/side_by_side.hpp"
 #include "experiment/compare/suite_comparison.hpp"
 #include "support/text.hpp"
+#include "system/output_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -39,6 +40,8 @@ struct CompareOptions : ScenarioOptions, LaunchOptions {
 template <class Compare>
 auto with_experiment(const CompareOptions& options, std::size_t planned_runs, const Compare& compare) {
     StagedFolder::check(options.out);
+    check_output(options.junit);
+    check_output(options.markdown);
     std::vector<std::string> identity = run_words(options.request);
     identity.insert(identity.end(), {join(options.inputs, "\n"), join(options.firmware, "\n"),
                                      options.baseline, options.suite ? "suite" : ""});
@@ -56,8 +59,12 @@ int say_interrupted(std::string_view what_is_missing) {
     return exit_status::interrupted;
 }
 
-void print_report_path(const Json& document) {
-    fmt::print("\nReport: {}\n", printable(document.value("report", "")));
+/// Ends every form of the command, after its tables.
+int conclude_comparison(const Json& document, Conclusion conclusion, const CompareOptions& options) {
+    const fs::path report = document.value("report", "");
+    if (!options.json) fmt::print("\nReport: {}\n", printable(report.string()));
+    conclusion.add_if_moved(options.out, report.parent_path());
+    return say_conclusion(conclusion);
 }
 
 int print_side_by_side(const SideBySide& comparison, const CompareOptions& options) {
@@ -65,21 +72,18 @@ int print_side_by_side(const SideBySide& comparison, const CompareOptions& optio
         fmt::print("{}", to_text(comparison.document));
     } else {
         print_runs(comparison.runs);
-        print_report_path(comparison.document);
     }
-    return say_conclusion(comparison.conclusion);
+    return conclude_comparison(comparison.document, comparison.conclusion, options);
 }
 
-void print_tables(const TableReport& tables, const Json& document, const CompareOptions& options) {
-    if (!options.markdown.empty()) write_file(options.markdown, tables.markdown());
+int print_tables(const TableReport& tables, const Json& document, Conclusion conclusion,
+                 const CompareOptions& options) {
+    conclusion.write_output(options.markdown, tables.markdown());
     fmt::print("{}", options.json ? to_text(document) : tables.text());
-    if (!options.json) print_report_path(document);
+    return conclude_comparison(document, conclusion, options);
 }
 
 int compare_with_baseline(const CompareOptions& options) {
-    for (const std::string& file : {options.junit, options.markdown}) {
-        if (fs::is_directory(file)) throw InputError({file}, "this is a folder", "name a file");
-    }
     const BaselineComparison comparison{{.base = options.request,
                                          .files = options.inputs,
                                          .suite = options.suite,
@@ -91,13 +95,12 @@ int compare_with_baseline(const CompareOptions& options) {
                                          .robust = options.robust,
                                          .fail_if_worse = options.fail_if_worse},
                                         say_remarks};
-    const std::optional<BaselineResult> result =
+    std::optional<BaselineResult> result =
         with_experiment(options, comparison.planned_runs(),
                         [&](Experiment& runner) { return comparison.run(runner, options.out); });
     if (!result) return say_interrupted("verdict");
-    if (!options.junit.empty()) write_file(options.junit, result->verdicts.junit());
-    print_tables(result->verdicts.tables(), result->document, options);
-    return say_conclusion(result->conclusion);
+    result->conclusion.write_output(options.junit, result->verdicts.junit());
+    return print_tables(result->verdicts.tables(), result->document, result->conclusion, options);
 }
 
 int compare_on_suite(const CompareOptions& options) {
@@ -113,8 +116,7 @@ int compare_on_suite(const CompareOptions& options) {
         with_experiment(options, comparison.planned_runs(),
                         [&](Experiment& runner) { return comparison.run(runner, options.out); });
     if (!result) return say_interrupted("ranking");
-    print_tables(result->tables, result->document, options);
-    return say_conclusion(result->conclusion);
+    return print_tables(result->tables, result->document, result->conclusion, options);
 }
 
 constexpr std::string_view side_by_side_usage =
@@ -127,7 +129,9 @@ int compare_stored(const CompareOptions& options) {
                          side_by_side_usage);
     };
     refuse_if(!options.request.settings.empty() || !options.request.seed.empty(), "--set and --seed");
-    refuse_if(!options.request.fragments.empty(), "--with");
+    // Every other option that describes a run adds to the words of its command.
+    const std::vector<std::string> words = run_words(options.request);
+    if (words.size() > run_words({}).size()) refuse_if(true, words[run_words({}).size()]);
     refuse_if(options.place != "local" || options.jobs != 0 || !options.sbatch.empty(),
               "--on, --jobs and --sbatch");
     const auto most_error = options.most_error >= 0 ? std::optional{options.most_error} : std::nullopt;

@@ -1,8 +1,10 @@
 #include "cli/console.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <set>
 
 #include "results/tables.hpp"
@@ -21,10 +23,24 @@ std::string prefix_for(const StoredRun& run, std::span<const StoredRun> runs) {
     return runs.size() == 1 ? "" : run.label + ": ";
 }
 
+int status_of_standard_streams() {
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0)
+        return std::ferror(stderr) == 0 ? exit_status::done : exit_status::bad_input;
+    // A reader such as `head` that has had enough gets no message, as from any other program.
+    if (pollfd output{STDOUT_FILENO, POLLOUT, 0};
+        poll(&output, 1, 0) == 1 && (output.revents & POLLERR) != 0 && (output.revents & POLLHUP) == 0) {
+        return 128 + SIGPIPE;
+    }
+    say("error",
+        "cannot write to standard output, so what it holds is cut short; send it to a place that has room");
+    return exit_status::bad_input;
+}
+
 }  // namespace
 
 void say(std::string_view kind, std::string_view text) {
-    fmt::print(stderr, "{}: {}\n", kind, printable(text));
+    // Unlike fmt::print, this does not throw, so a full disk or a closed terminal cannot end a run.
+    std::fputs(fmt::format("{}: {}\n", kind, printable(text)).c_str(), stderr);
 }
 
 void say_remarks(std::span<const Scenario> scenarios) {
@@ -41,14 +57,19 @@ void say_remarks(std::span<const Scenario> scenarios) {
 }
 
 int guarded(bool json, const std::function<int()>& command) {
+    int status = exit_status::done;
     try {
-        return command();
+        status = command();
     } catch (const std::exception&) {
-        const auto [status, message] = current_error();
-        say("error", message);
-        if (json) fmt::print("{}", to_text({{"error", message}, {"status", status}}));
-        return status;
+        // Printing throws when standard output fails, and that is reported below.
+        if (std::ferror(stdout) == 0) {
+            const CommandError error = current_error();
+            status = error.status;
+            say("error", error.message);
+            if (json) std::fputs(to_text({{"error", error.message}, {"status", status}}).c_str(), stdout);
+        }
     }
+    return std::max(status, status_of_standard_streams());
 }
 
 void print_runs(std::span<const StoredRun> runs) {

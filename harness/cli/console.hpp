@@ -18,6 +18,7 @@ void say(std::string_view kind, std::string_view text);
 void say_remarks(std::span<const Scenario> scenarios);
 
 /// Runs a command. What it throws becomes a message and an exit status, and with `json` a document as well.
+/// A failed write to standard output or standard error gives a status that is not 0.
 int guarded(bool json, const std::function<int()>& command);
 
 /// Prints the tables and findings of finished runs.

@@ -67,7 +67,7 @@ void add_wave_options(const Command& command, WaveOptions& options) {
 void say_rtl_work(const RunRecord& record, const WaveRequest& waves) {
     const auto file = record.files.find(std::string{rtl_work_file});
     if (file == record.files.end()) return;
-    const Json work = Json::parse(file->second);
+    const Json work = json_from(file->second);
     say(work.value("core", ""),
         fmt::format("{} {} in {} on {}",
                     work["core"] == "lockstep" ? "the engines agreed on" : "the RTL core ran",

@@ -9,7 +9,7 @@ namespace pcclab {
 namespace {
 
 void pass_on(const std::string& text) {
-    fmt::print(stderr, "{}\n", text);
+    std::fputs((text + '\n').c_str(), stderr);
 }
 
 void draw_runs(ProgressBar& bar, const Experiment& experiment) {
@@ -48,7 +48,6 @@ ExperimentSession::ExperimentSession(const ExperimentOptions& options, const std
                                      const std::string& scenario, const std::vector<std::string>& identity,
                                      std::size_t planned_runs, std::vector<std::string> figures)
     : options_(options),
-      kind_(kind),
       metrics_(scenario + '-' + kind, std::move(figures)),
       server_(start_metrics(options.metrics)) {
     const auto ended = [this](const ExperimentRun& run) {
@@ -57,9 +56,8 @@ ExperimentSession::ExperimentSession(const ExperimentOptions& options, const std
     };
     std::unique_ptr<Launcher> launcher = make_launcher(options);
     catch_interrupts();
-    const fs::path folder = options.out.empty() ? default_experiment_folder(scenario + '-' + kind, identity)
-                                                : fs::path{options.out};
-    experiment_.emplace(ExperimentFolder::open(folder, kind), std::move(launcher), planned_runs,
+    experiment_.emplace(ExperimentFolder::open({kind, options.out, scenario + '-' + kind, identity}),
+                        std::move(launcher), planned_runs,
                         Experiment::Listener{ended, [this] { show_progress(); }, pass_on});
     publish();
 }
@@ -83,15 +81,13 @@ void ExperimentSession::publish() {
 void ExperimentSession::finish(Json document, const std::string& csv, const std::string& page,
                                const std::string& text) {
     bar_.reset();
-    const std::string json = experiment_->finish(std::move(document), csv, page);
+    const auto [json, table, report] = experiment_->finish(std::move(document), csv, page);
     publish();
-    const fs::path& folder = experiment_->folder();
     if (options_.json) {
         fmt::print("{}", json);
     } else {
-        fmt::print("{}\nTable:  {}\nReport: {}\n", printable(text),
-                   printable((folder / (kind_ + ".csv")).string()),
-                   printable((folder / "report.html").string()));
+        fmt::print("{}\nTable:  {}\nReport: {}\n", printable(text), printable(table.string()),
+                   printable(report.string()));
     }
     std::fflush(stdout);
     say_reused(experiment_->counts());
@@ -103,10 +99,8 @@ void run_temporary_experiment(const LaunchOptions& options, const TemporaryExper
                               const std::function<bool(Experiment&)>& work) {
     std::unique_ptr<Launcher> launcher = make_launcher(options);
     catch_interrupts();
-    const fs::path out =
-        plan.out.empty() ? default_experiment_folder(plan.kind, plan.identity) : fs::path{plan.out};
     std::optional<ProgressBar> bar{std::in_place};
-    Experiment experiment{ExperimentFolder::open_temporary(out, plan.kind),
+    Experiment experiment{ExperimentFolder::open_temporary({plan.kind, plan.out, plan.kind, plan.identity}),
                           std::move(launcher),
                           plan.planned_runs,
                           {.waiting = [&] { draw_runs(*bar, experiment); }, .say = pass_on}};

@@ -40,7 +40,6 @@ private:
     void publish();
 
     const ExperimentOptions& options_;
-    std::string kind_;
     ExperimentMetrics metrics_;
     std::unique_ptr<MetricsServer> server_;
     std::size_t published_active_ = 0;

@@ -50,7 +50,7 @@ int run_command(const RunCommandOptions& options) {
 
     const std::unique_ptr<MetricsServer> server = start_metrics(options.monitor.metrics);
     catch_interrupts();
-    const auto [record, run] =
+    const auto [record, run, saving] =
         run_under_bar(scenario, {.out = options.out,
                                  .tools = {.instruments = {debug_instrument(options.debug)}, .waves = waves},
                                  .capture = options.monitor.capture,
@@ -71,7 +71,7 @@ int run_command(const RunCommandOptions& options) {
                    printable((fs::path{run.summary["host"].value("result", "")} / "report.html").string()));
     }
     hold_metrics(options.monitor.metrics);
-    return say_conclusion(conclude({&run, 1}));
+    return say_conclusion(conclude({&run, 1}).add(saving));
 }
 
 }  // namespace

@@ -19,11 +19,9 @@ int sweep_command(const SweepOptions& options) {
     Grid grid{plan};
     say_remarks(grid.samples);
 
-    std::vector<std::string> identity = run_words(plan.base);
-    for (const Grid::Axis& axis : grid.axes) identity.push_back(axis.key + '=' + join(axis.values, ","));
     const std::string& name = grid.samples[0].name;
-    ExperimentSession session{options,  "sweep",          name,
-                              identity, grid.runs.size(), wanted_metrics(grid, plan.metrics)};
+    ExperimentSession session{options,         "sweep",          name,
+                              grid.identity(), grid.runs.size(), wanted_metrics(grid, plan.metrics)};
     grid.run(session.experiment());
 
     const Json sweep = sweep_document(grid, plan.metrics);

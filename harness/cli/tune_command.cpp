@@ -50,7 +50,7 @@ int tune_command(const TuneOptions& options) {
     const Json document = tune_document(plan, tuning);
     write_settings_files(document, session.experiment());
     session.finish(document, tune_csv(document), tune_page(document),
-                   tune_text(document, session.experiment().folder()));
+                   tune_text(document, session.experiment().output_folder()));
     for (const Json& caveat : document.value("caveats", Json::array())) say("note", plain_text(caveat));
     if (interrupted()) return exit_status::interrupted;
     if (!tuning.winner_holds()) say("failed", tune_verdict(document));

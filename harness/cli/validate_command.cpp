@@ -55,7 +55,9 @@ int validate_command(const ValidateOptions& options) {
     } else {
         print(result->document, result->report);
     }
-    return result->passed() ? exit_status::done : exit_status::check_failed;
+    Conclusion conclusion{result->passed() ? exit_status::done : exit_status::check_failed};
+    conclusion.add_if_moved(options.out, result->report.parent_path());
+    return say_conclusion(conclusion);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "cli/console.hpp"
 #include "scenario/generated_workload.hpp"
 #include "support/text.hpp"
+#include "system/output_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -26,19 +27,9 @@ int generate_command(const GenerateOptions& options) {
         "{}, {:.1f} billion parameters, on {} (TP {}, PP {}, DP {}, EP {}) with {}; compute times are {}",
         model.name, model.parameters() / 1e9, counted(plan.gpus, "GPU"), plan.tp, plan.pp, plan.dp(), plan.ep,
         counted(workload.microbatches, "micro-batch"), describe_compute_source(workload.compute_source));
-    if (!options.out.empty()) save_workload(generated, options.out);
+    if (!options.out.empty()) write_output(options.out, text);
     if (options.json) {
-        Json json{{"model", model.name},
-                  {"parameters", model.parameters()},
-                  {"gpus", plan.gpus},
-                  {"tp", plan.tp},
-                  {"pp", plan.pp},
-                  {"dp", plan.dp()},
-                  {"ep", plan.ep},
-                  {"microbatches", workload.microbatches},
-                  {"lines", workload.lines.size()},
-                  {"compute_times", workload.compute_source},
-                  {"compute_s", workload.compute_s()}};
+        Json json = describe_workload(generated);
         json[options.out.empty() ? "text" : "file"] = options.out.empty() ? text : options.out;
         fmt::print("{}", to_text(json));
     } else if (options.out.empty()) {
@@ -59,11 +50,11 @@ void declare(const Command& command, GenerateOptions& options) {
             options.job.put(
                 key, text == "true" || text == "false" ? Value{text == "true", {flag}} : Value{text, {flag}});
         };
-        command.option(names.c_str(), take, type, about);
+        return command.option(names.c_str(), take, type, about);
     };
     std::vector<std::string> presets;
     for (const TransformerModel& model : model_presets()) presets.push_back(model.name);
-    add("--model,MODEL", "NAME|FILE", "A Hugging Face config.json, or one of " + join(presets, ", "));
+    add("--model,MODEL", "NAME|FILE", "A Hugging Face config.json, or one of " + join(presets, ", ")).input();
     add("--gpus", "N", "The job's size, in place of --dp");
     add("--tp", "N", "Tensor parallelism (1)");
     add("--pp", "N", "Pipeline stages (1)");
@@ -78,7 +69,7 @@ void declare(const Command& command, GenerateOptions& options) {
     add("--chunks", "N", "Chunks of a stage, for the interleaved schedule (2)");
     add("--gpu", "NAME", "Compute times from the FLOP and bandwidth model of this GPU (h100)");
     add("--efficiency", "SHARE", "The share of that GPU's peak that its matrices reach (0.5)");
-    add("--profile", "FILE", "Compute times from an AIOB profile instead");
+    add("--profile", "FILE", "Compute times from an AIOB profile instead").input();
     add("--layer-time", "TIME", "Or a fixed forward time for each layer, such as 2ms");
     command.option("-o,--out", options.out, "FILE", "The file to write; by default standard output");
 }

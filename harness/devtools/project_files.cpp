@@ -18,7 +18,14 @@ std::vector<std::string> write_all(const fs::path& folder, const Files& files) {
         throw InputError({folder}, "this exists already", "name a new or empty folder");
     }
     std::vector<std::string> names;
-    for (const auto& [name, content] : files) write_file(folder / names.emplace_back(name), content);
+    try {
+        for (const auto& [name, content] : files) write_file(folder / names.emplace_back(name), content);
+    } catch (const InputError&) {
+        // The folder was empty, and may be the working folder, so it is emptied and not replaced.
+        std::error_code ignored;
+        for (const std::string& name : names) fs::remove_all(folder / *fs::path{name}.begin(), ignored);
+        throw;
+    }
     return names;
 }
 
@@ -121,14 +128,6 @@ std::vector<std::string> write_export(const fs::path& folder, const FirmwareRequ
                                      fmt::arg("name", name), fmt::arg("sources", join(sources, ", ")),
                                      fmt::arg("settings", settings_text(source, choice, has_preset)));
     return write_all(folder, files);
-}
-
-void write_elf(const fs::path& target, const FirmwareFile& file) {
-    if (fs::exists(target) && !fs::is_character_file(target) && !fs::is_empty(target) &&
-        !read_file(target).starts_with("\177ELF")) {
-        throw InputError({target}, "this file exists and is not an ELF file", "give -o another name");
-    }
-    write_file(target, file.image->file);
 }
 
 }  // namespace pcclab

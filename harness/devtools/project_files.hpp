@@ -14,7 +14,4 @@ std::vector<std::string> write_starter(const fs::path& folder, const fs::path& p
 std::vector<std::string> write_export(const fs::path& folder, const FirmwareRequest& source,
                                       const FirmwareChoice& choice);
 
-/// Writes the firmware's ELF file. Throws InputError if that would overwrite a file of another kind.
-void write_elf(const fs::path& target, const FirmwareFile& file);
-
 }  // namespace pcclab

@@ -7,6 +7,8 @@
 #include "experiment/tune/tune_files.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
+#include "system/checksum_list.hpp"
+#include "system/output_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -50,7 +52,15 @@ std::string page_of(const fs::path& folder) {
 
 fs::path rewrite_report(const fs::path& folder) {
     fs::path page = fs::absolute(folder) / "report.html";
-    replace_file(page, page_of(folder));
+    const std::string text = page_of(folder);
+    // A folder that was copied without its hidden lists says nothing of its page, and the user asks for a new
+    // one.
+    const auto state_in = [&](std::string_view list) {
+        return ChecksumList{folder / list}.state_of(page.filename());
+    };
+    const bool is_own = fs::exists(page) && state_in(output_list_name) != FileState::changed &&
+                        state_in(result_list_name) != FileState::changed;
+    (is_own ? replace_output : write_output)(page, text);
     return page;
 }
 

@@ -15,6 +15,10 @@ std::string to_compact_text(const Json& json) {
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+Json json_from(std::string_view text) {
+    return Json::parse(std::string{text}, nullptr, false);
+}
+
 Json read_json(const fs::path& path) {
     constexpr int deepest = 32;
     constexpr std::string_view cure = "restore the file, or run the scenario again";

@@ -16,6 +16,8 @@ using Json = nlohmann::ordered_json;
 /// Returns indented text with a final line end. Bytes that are not UTF-8 are replaced.
 std::string to_text(const Json& json);
 std::string to_compact_text(const Json& json);
+/// Returns a value that is_discarded() if the text is not JSON.
+Json json_from(std::string_view text);
 /// Throws InputError if the file is missing or is not JSON.
 Json read_json(const fs::path& path);
 

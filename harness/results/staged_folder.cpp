@@ -9,36 +9,51 @@
 
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "system/checksum_list.hpp"
+#include "system/output_file.hpp"
 
 namespace pcclab {
 namespace {
 
-/// This file lists what pcclab wrote, so that it never removes anything else.
-constexpr std::string_view manifest_name = ".pcclab-files";
+constexpr const char* interrupted_remark = "# interrupted";
 
-std::set<std::string> files_in(const fs::path& folder) {
-    std::set<std::string> names;
+std::set<fs::path> files_in(const fs::path& folder) {
+    std::set<fs::path> names;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator{folder}) {
-        if (entry.is_symlink() || !entry.is_directory()) {
+        const fs::path name = entry.path().filename();
+        if ((entry.is_symlink() || !entry.is_directory()) && name != result_list_name &&
+            name != output_list_name)
             names.insert(entry.path().lexically_relative(folder));
-        }
     }
-    names.erase(std::string{manifest_name});
     return names;
 }
 
-void check_replaceable(const fs::path& target) {
-    constexpr std::string_view cure = "give --out a new folder, or move this one away";
-    if (!fs::exists(target) || (fs::is_directory(target) && fs::is_empty(target))) return;
-    if (!fs::is_directory(target) || !fs::exists(target / manifest_name)) {
-        throw InputError({target}, "this exists and is not a pcclab result", cure);
+/// Returns why a result may not take the target's place, or nothing if it may.
+std::optional<std::string> obstacle_at(const fs::path& target, Completion completion) {
+    if (!fs::exists(target) || (fs::is_directory(target) && fs::is_empty(target))) return std::nullopt;
+    if (!fs::is_directory(target) || !fs::exists(target / result_list_name))
+        return "this exists and is not a pcclab result";
+    const ChecksumList list{target / result_list_name};
+    for (const fs::path& name : files_in(target)) {
+        const FileState state = list.state_of(name);
+        if (state == FileState::unlisted)
+            return fmt::format("this result holds {}, which pcclab did not write with it",
+                               in_quotes(name.string()));
+        // `pcclab report` may have written the page again.
+        if (state == FileState::changed && !may_replace(target / name))
+            return fmt::format("this result's {} has been changed", in_quotes(name.string()));
     }
-    std::set<std::string> added = files_in(target);
-    for (const std::string& name : split(read_file(target / manifest_name), '\n')) added.erase(name);
-    if (!added.empty()) {
-        throw InputError(
-            {target},
-            fmt::format("this result holds {}, which pcclab did not write", in_quotes(*added.begin())), cure);
+    if (completion == Completion::interrupted && !list.has_remark(interrupted_remark))
+        return "this result is finished, and an interrupted one does not replace it";
+    return std::nullopt;
+}
+
+/// Does the same, where a folder that cannot be read must not cost the result.
+std::optional<std::string> obstacle_or_error_at(const fs::path& target, Completion completion) {
+    try {
+        return obstacle_at(target, completion);
+    } catch (const std::runtime_error&) {
+        return "this folder cannot be read";
     }
 }
 
@@ -51,24 +66,14 @@ fs::path real_place(const fs::path& target) {
 fs::path staging_prefix(const fs::path& target) {
     std::error_code shows_later;
     fs::create_directories(real_place(target).parent_path(), shows_later);
-    return real_place(target).parent_path() / ".pcclab-partial-";
+    return real_place(target).parent_path() / staging_name;
 }
 
-fs::path unused_place(const std::string& name) {
-    fs::path place = fs::path{"results"} / folder_name(name);
-    for (int copy = 2; fs::exists(place); ++copy) {
-        place.replace_filename(fmt::format("{}-{}", folder_name(name), copy));
-    }
-    return place;
+fs::path default_place(const std::string& name) {
+    return fs::path{"results"} / folder_name(name);
 }
 
 }  // namespace
-
-void replace_file(const fs::path& path, std::string_view content) {
-    const TemporaryFolder staging{fs::absolute(path).parent_path() / ".pcclab-partial-"};
-    write_file(staging.path() / "file", content);
-    fs::rename(staging.path() / "file", path);
-}
 
 std::string folder_name(std::string_view text) {
     constexpr std::size_t longest = 80;
@@ -80,33 +85,85 @@ std::string folder_name(std::string_view text) {
 }
 
 void StagedFolder::check(const fs::path& target) {
-    if (!target.empty()) check_replaceable(target);
-    const TemporaryFolder trial{staging_prefix(target.empty() ? unused_place("") : target)};
+    if (const auto obstacle = target.empty() ? std::nullopt : obstacle_at(target, Completion::finished))
+        throw InputError({target}, *obstacle, "give --out a new folder, or move this one away");
+    const TemporaryFolder write_test{staging_prefix(target.empty() ? default_place("") : target)};
 }
 
-StagedFolder::StagedFolder(fs::path target, const std::string& name)
-    : target_(target.empty() ? unused_place(name) : std::move(target)), staging_(staging_prefix(target_)) {
+std::optional<std::string> StagedFolder::why_moved(const fs::path& asked, const fs::path& saved) {
+    if (asked.empty() || real_place(asked) == real_place(saved)) return std::nullopt;
+    const bool is_beside = real_place(asked).parent_path() == real_place(saved).parent_path();
+    const auto obstacle = is_beside ? obstacle_or_error_at(asked, Completion::interrupted) : std::nullopt;
+    return fmt::format("{}: {}; the new result is saved in {}", asked.string(),
+                       obstacle.value_or("the result could not be written here"), saved.string());
+}
+
+StagedFolder::StagedFolder(const fs::path& target, const std::string& name, Completion completion)
+    : completion_(completion),
+      target_(target.empty() ? default_place(name) : target),
+      staging_(staging_prefix(target_)) {
     // A temporary folder is private, and a result should be like any other folder.
     const mode_t mask = umask(0);
     umask(mask);
     fs::permissions(path(), static_cast<fs::perms>(0777 & ~mask));
+    // The place is settled first, because the result's own files name it.
+    if (target.empty()) {
+        claim(target_);
+    } else {
+        move_aside_if_taken();
+    }
+}
+
+StagedFolder::~StagedFolder() {
+    if (std::error_code not_empty; holds_claim_) fs::remove(target_, not_empty);
+}
+
+void StagedFolder::claim(const fs::path& first) {
+    target_ = claim_folder(first);
+    holds_claim_ = true;
+}
+
+void StagedFolder::move_aside_if_taken() {
+    // Only the place that the user has named may hold a result to replace.
+    if (holds_claim_ || !obstacle_or_error_at(target_, completion_)) return;
+    claim(real_place(target_).concat(completion_ == Completion::interrupted ? "-interrupted" : ""));
 }
 
 std::string StagedFolder::final_path(const fs::path& name) const {
     return fs::absolute(name.empty() ? target_ : target_ / name).lexically_normal();
 }
 
-void StagedFolder::commit() {
-    const std::set<std::string> names = files_in(path());
-    write(manifest_name, join({names.begin(), names.end()}, "\n") + '\n');
-    const fs::path place = real_place(target_);
-    check_replaceable(place);
-    // The old result takes the staging folder's place, and is removed with it.
-    if (renameat2(AT_FDCWD, path().c_str(), AT_FDCWD, place.c_str(), RENAME_EXCHANGE) == 0) return;
+void StagedFolder::write(const fs::path& name, std::string_view content) const {
+    write_file(path() / name, content);
+}
 
-    const TemporaryFolder old{staging_prefix(target_)};
-    if (fs::exists(place)) fs::rename(place, old.path());
-    fs::rename(path(), place);
+void StagedFolder::commit() {
+    std::string list = completion_ == Completion::interrupted ? std::string{interrupted_remark} + '\n' : "";
+    for (const fs::path& name : files_in(path()))
+        list += ChecksumList::line_for(name, read_output(path() / name));
+    write(result_list_name, list);
+
+    move_aside_if_taken();
+    const fs::path place = real_place(target_);
+    // Renaming succeeds where there is nothing, or an empty folder.
+    bool is_moved = std::rename(path().c_str(), place.c_str()) == 0;
+    if (!is_moved && !holds_claim_) {
+        // The old result takes the staging folder's place, and is removed with it.
+        is_moved = renameat2(AT_FDCWD, path().c_str(), AT_FDCWD, place.c_str(), RENAME_EXCHANGE) == 0;
+    }
+    if (!is_moved && !holds_claim_) {
+        // Network file systems cannot exchange two folders.
+        const TemporaryFolder old{staging_prefix(target_)};
+        if (std::rename(place.c_str(), old.path().c_str()) == 0) {
+            is_moved = std::rename(path().c_str(), place.c_str()) == 0;
+            if (!is_moved) std::rename(old.path().c_str(), place.c_str());
+        }
+    }
+    if (!is_moved) {
+        claim(place);
+        fs::rename(path(), target_);
+    }
+    holds_claim_ = false;
 }
 
 }  // namespace pcclab

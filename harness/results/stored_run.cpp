@@ -70,7 +70,8 @@ std::vector<std::string> comparison_labels(const fs::path& folder) {
 }
 
 StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target) {
-    StagedFolder folder{target, default_folder_name(scenario)};
+    StagedFolder folder{target, default_folder_name(scenario),
+                        interrupted_if(record.ending.kind == fabric::Ending::Kind::interrupted)};
     for (const auto& [name, content] : scenario.files) folder.write(name, content);
     for (const auto& [name, content] : record.files) folder.write(name, content);
     for (const auto& [name, content] : job_files(scenario, record)) folder.write(name, content);

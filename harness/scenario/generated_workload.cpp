@@ -1,6 +1,7 @@
 #include "scenario/generated_workload.hpp"
 
-#include "formats/format_table.hpp"
+#include <nlohmann/json.hpp>
+
 #include "formats/simai_workload.hpp"
 #include "scenario/jobs/model_keys.hpp"
 
@@ -16,10 +17,20 @@ GeneratedWorkload generate_workload(const Value& job) {
     return {std::move(model), std::move(workload), std::move(text)};
 }
 
-void save_workload(const GeneratedWorkload& generated, const fs::path& path) {
-    if (fs::is_regular_file(path) && !fs::is_empty(path) && detect_format(path) != simai_workload_format)
-        throw InputError({path}, "this file exists and is not a workload", "give -o another name");
-    write_file(path, generated.text);
+nlohmann::ordered_json describe_workload(const GeneratedWorkload& generated) {
+    const TrainingWorkload& workload = generated.workload;
+    const ParallelPlan& plan = workload.plan;
+    return {{"model", generated.model.name},
+            {"parameters", generated.model.parameters()},
+            {"gpus", plan.gpus},
+            {"tp", plan.tp},
+            {"pp", plan.pp},
+            {"dp", plan.dp()},
+            {"ep", plan.ep},
+            {"microbatches", workload.microbatches},
+            {"lines", workload.lines.size()},
+            {"compute_times", workload.compute_source},
+            {"compute_s", workload.compute_s()}};
 }
 
 }  // namespace pcclab

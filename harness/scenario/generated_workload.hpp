@@ -1,6 +1,7 @@
 // Makes a SimAI workload from a model's shape, outside any scenario.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "document/value.hpp"
@@ -19,7 +20,7 @@ struct GeneratedWorkload {
 /// `job` holds the keys of a training job that names a model. Throws InputError.
 GeneratedWorkload generate_workload(const Value& job);
 
-/// Writes the workload's text. Throws InputError rather than replace a file that is not a workload.
-void save_workload(const GeneratedWorkload& generated, const fs::path& path);
+/// Returns the size of the model and of its job, as a JSON object.
+nlohmann::ordered_json describe_workload(const GeneratedWorkload& generated);
 
 }  // namespace pcclab

@@ -6,6 +6,7 @@
 #include "support/text.hpp"
 #include "system/embedded.hpp"
 #include "system/machine.hpp"
+#include "system/output_file.hpp"
 #include "system/sha256.hpp"
 
 namespace pcclab {
@@ -90,10 +91,7 @@ fs::path unpack_under(const fs::path& root, const ReadyScenario& scenario) {
     const fs::path folder = root / sha256_of(contents).substr(0, 12);
     for (const std::string_view file : scenario.files) {
         if (is_copy(place_in(folder, file), file)) continue;
-        fs::create_directories(folder);
-        const TemporaryFolder staging{folder / "."};
-        write_file(place_in(staging.path(), file), find_embedded(file).value());
-        fs::rename(place_in(staging.path(), file), place_in(folder, file));
+        replace_file(place_in(folder, file), find_embedded(file).value());
     }
     return place_in(folder, scenario.files[0]);
 }
@@ -151,7 +149,7 @@ std::vector<fs::path> copy_out(const ReadyScenario& scenario, const fs::path& fo
             throw InputError({path}, "another file of this name is there", "move it, or name another folder");
     }
     for (std::size_t i = 0; i < paths.size(); ++i)
-        write_file(paths[i], find_embedded(scenario.files[i]).value());
+        replace_file(paths[i], find_embedded(scenario.files[i]).value());
     return paths;
 }
 

@@ -234,6 +234,11 @@ std::string own_build_id() {
 void catch_interrupts() {
     std::signal(SIGINT, on_interrupt);
     std::signal(SIGTERM, on_interrupt);
+    // Under nohup, a hang-up stays ignored.
+    if (std::signal(SIGHUP, on_interrupt) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
+    // A closed pipe then fails the write, and leaves the process to save its work. Unlike ignoring the
+    // signal, a handler is not passed on to other programs.
+    std::signal(SIGPIPE, [](int) {});
 }
 
 bool interrupted() {

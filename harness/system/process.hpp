@@ -99,8 +99,8 @@ std::filesystem::path own_program();
 /// Returns the linker's hash of this program, in hexadecimal.
 std::string own_build_id();
 
-/// After this call, SIGINT and SIGTERM only make `interrupted` true. A second SIGINT, a second or more after
-/// the first, ends the process.
+/// After this call, SIGINT, SIGTERM and SIGHUP only make `interrupted` true. A second SIGINT, a second or
+/// more after the first, ends the process.
 void catch_interrupts();
 bool interrupted();
 

@@ -132,8 +132,8 @@ Json WorkbenchCatalog::results() const {
 fs::path WorkbenchCatalog::result_file(const fs::path& name) const {
     std::error_code missing;
     fs::path real = fs::canonical(results_ / name, missing);
-    if (missing || *real.lexically_relative(fs::canonical(results_)).begin() == ".." ||
-        !fs::is_regular_file(real)) {
+    if (missing || name.native().find('\0') != std::string::npos ||
+        *real.lexically_relative(fs::canonical(results_)).begin() == ".." || !fs::is_regular_file(real)) {
         throw InputError({printable(name.string())}, "there is no such result", "load the page again");
     }
     return real;

@@ -12,6 +12,7 @@
 #include "results/summary.hpp"
 #include "scenario/parameters.hpp"
 #include "support/text.hpp"
+#include "system/output_file.hpp"
 #include "system/shell.hpp"
 
 namespace pcclab {
@@ -80,8 +81,14 @@ Json Workbench::answer(std::string_view request, const Json& body) {
 
 std::string Workbench::result_file(const fs::path& name) {
     const std::lock_guard lock{mutex_};
-    if (name.filename() == "report.html" || name.extension() == ".csv")
-        return read_file(catalog_.result_file(name));
+    const auto is_served = [](const fs::path& file) {
+        return file.filename() == "report.html" || file.extension() == ".csv";
+    };
+    // The rule holds for the file that is opened, which a link or a NUL would make another than the one
+    // named.
+    if (is_served(name) && name.native().find('\0') == std::string::npos) {
+        if (const fs::path file = catalog_.result_file(name); is_served(file)) return read_file(file);
+    }
     throw InputError({}, "only reports and tables are served", "open the folder for the rest");
 }
 
@@ -92,6 +99,9 @@ void Workbench::close() {
     for (StartedRun& run : runs_) {
         while (!run.child->status() && std::chrono::steady_clock::now() < deadline)
             std::this_thread::sleep_for(10ms);
+        // A run that failed leaves the folder that was claimed for it empty.
+        std::error_code not_empty;
+        fs::remove(catalog_.results_folder() / run.name, not_empty);
     }
 }
 
@@ -108,13 +118,17 @@ Workbench::StartedRun* Workbench::find_run(const std::string& name) {
     return found == runs_.end() ? nullptr : &*found;
 }
 
+bool Workbench::has_result(const std::string& name) const {
+    return fs::exists(catalog_.results_folder() / name / "summary.json");
+}
+
 /// Lists the runs that are under way or have failed, and then the results.
 Json Workbench::list() {
     Json all = Json::array();
     for (StartedRun& run : runs_) {
         // The status is read first, so that a run which ends meanwhile is not taken for one that failed.
         const bool has_ended = run.child->status().has_value();
-        if (fs::exists(catalog_.results_folder() / run.name)) continue;
+        if (has_result(run.name)) continue;
         Json entry{{"name", run.name}, {"kind", has_ended ? "failed" : "running"}};
         if (has_ended)
             entry["error"] = fmt::format("It ended with status {}. {}", *run.child->status(),
@@ -152,9 +166,7 @@ Json Workbench::start(const Json& body) {
     const Scenario scenario = load_scenario(request);
     check_expectations(scenario);
     const std::string stem = folder_name(scenario.name + '-' + scenario.firmware[0]->file().name);
-    std::string name = stem;
-    for (int copy = 2; find_run(name) != nullptr || fs::exists(catalog_.results_folder() / name); ++copy)
-        name = fmt::format("{}-{}", stem, copy);
+    const std::string name = claim_folder(catalog_.results_folder() / stem).filename();
 
     // The run joins the list only once its process has started.
     std::list<StartedRun> fresh(1);
@@ -185,7 +197,7 @@ Json Workbench::view(const Json& body) {
             run != nullptr
                 ? run->command
                 : shell_line(run_words({.file = (catalog_.results_folder() / name).lexically_normal()}));
-        if (run == nullptr || fs::exists(catalog_.results_folder() / name)) {
+        if (run == nullptr || has_result(name)) {
             finished.push_back(catalog_.load_run(name));
         } else if (fs::exists(run->scratch.path() / "live.json")) {
             live.push_back({{"label", name}, {"series", read_json(run->scratch.path() / "live.json")}});

@@ -34,6 +34,7 @@ private:
 
     ScenarioRequest request_from(const Json& body) const;
     StartedRun* find_run(const std::string& name);
+    bool has_result(const std::string& name) const;
     Json list();
     Json describe(const Json& body) const;
     Json start(const Json& body);

@@ -100,6 +100,7 @@ TEST_F(Pages, OfTheWorkbenchGoOnlyToWhoeverHasItsAddress) {
         here.shell("cp s.toml lab/ && ln -s ../s.toml lab/link.toml && ln -s ../../outside lab/results/link")
             .status,
         0);
+    fs::create_symlink("scenario.toml", here.path("lab/results/r/link.csv"));
     Background server{here, R"("$PCCLAB" serve lab)"};
     const std::string url = server.await(workbench_address);
     const std::string site = url.substr(0, url.find('/', 8));
@@ -112,8 +113,9 @@ TEST_F(Pages, OfTheWorkbenchGoOnlyToWhoeverHasItsAddress) {
     EXPECT_EQ(http("GET", url, "", {{"Host", "other.invalid"}}).status, 403);
     for (const char* origin : {"http://other.invalid", "null"})
         EXPECT_EQ(http("POST", url + "api/catalog", "{}", {{"Origin", origin}}).status, 403);
-    for (const std::string path : {"../../outside/report.html", "%2e%2e/%2e%2e/outside/report.html",
-                                   "link/report.html", "r/scenario.toml"}) {
+    for (const std::string path :
+         {"../../outside/report.html", "%2e%2e/%2e%2e/outside/report.html", "link/report.html",
+          "r/scenario.toml", "r/scenario.toml%00.csv", "r/scenario.toml%00/report.html", "r/link.csv"}) {
         EXPECT_EQ(http("GET", url + "results/" + path).status, 400) << path;
     }
     EXPECT_EQ(http("GET", url + "results/" + here.path("outside/report.html").string()).status, 400);

@@ -66,7 +66,8 @@ TEST_F(Resuming, AComparisonSparesAnotherThatIsUnderWay) {
 
     // What was recorded is saved, and there is no finished run to resume from.
     EXPECT_EQ(endless.stop(), 130);
-    EXPECT_EQ(read_json(here.path("c/barre/summary.json"))["ending"], "interrupted");
+    EXPECT_EQ(read_json(here.path("c-interrupted/barre/summary.json"))["ending"], "interrupted");
+    EXPECT_EQ(read_json(here.path("c/barre/summary.json"))["ending"], "finished");
     EXPECT_EQ(leftovers(), "");
 }
 

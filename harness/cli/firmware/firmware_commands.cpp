@@ -6,8 +6,8 @@
 #include "cli/console.hpp"
 #include "cli/firmware/firmware_tools.hpp"
 #include "devtools/firmware_description.hpp"
-#include "devtools/project_files.hpp"
 #include "support/text.hpp"
+#include "system/output_file.hpp"
 #include "system/table.hpp"
 #include "toolchain/elf_preset.hpp"
 
@@ -42,7 +42,7 @@ int firmware_build_command(const ScenarioOptions& options) {
     const ScenarioRequest& request = options.request;
     const FirmwareFile file = obtain_with_notes(firmware_request(request.firmware, request));
     const fs::path target = options.out.empty() ? file.name + ".elf" : options.out;
-    write_elf(target, file);
+    write_output(target, file.image->file);
     if (const std::vector<std::string> keys = keys_left_out_of_elf(request.firmware); !keys.empty()) {
         say("warning", fmt::format("an ELF file keeps its preset's nic, switch and firmware.params, so put "
                                    "these in your scenario: {}",

@@ -5,8 +5,8 @@
 #include "cli/firmware/firmware_tools.hpp"
 #include "devtools/profile/firmware_profile.hpp"
 #include "results/staged_folder.hpp"
-#include "scenario/ready.hpp"
 #include "support/text.hpp"
+#include "system/output_file.hpp"
 #include "system/process.hpp"
 #include "system/table.hpp"
 #include "units/quantity_text.hpp"
@@ -81,25 +81,8 @@ void print_profile(const Json& profile, std::size_t top) {
                whole(profile["coverage"]["lines"]));
 }
 
-bool names_firmware(const fs::path& input) {
-    if (names_ready_scenario(input)) return false;
-    return builtin_preset(input.string()) || input.extension() == ".c" || input.extension() == ".elf" ||
-           !fs::exists(input) || (fs::is_directory(input) && !fs::exists(input / "summary.json"));
-}
-
-/// INPUT is firmware or a scenario: whichever the other options leave open, or else whichever it looks like.
-ScenarioRequest request_of(const ProfileOptions& options) {
-    ScenarioRequest request = options.request;
-    if (options.input.empty()) return request;
-    const bool is_firmware = request.firmware.empty() && request.file.empty()
-                                 ? names_firmware(options.input) && !options.input.ends_with(".toml")
-                                 : request.firmware.empty();
-    (is_firmware ? request.firmware : request.file) = options.input;
-    return request;
-}
-
 FirmwareProfile take_profile(const ProfileOptions& options) {
-    if (options.input.ends_with(".replay")) {
+    if (names_recording(options.input)) {
         const Recording recording = Recording::read(options.input);
         const std::string source = options.request.firmware.empty() ? recording.firmware_beside(options.input)
                                                                     : options.request.firmware;
@@ -107,7 +90,8 @@ FirmwareProfile take_profile(const ProfileOptions& options) {
             obtain_with_notes(firmware_request(source, options.request, FirmwareRole::reaction_point)),
             recording, options.input);
     }
-    const Scenario scenario = load_with_default_scenario(request_of(options));
+    const Scenario scenario =
+        load_with_default_scenario(with_firmware_or_scenario(options.request, options.input));
     say_remarks({&scenario, 1});
     catch_interrupts();
     ProgressBar bar;
@@ -119,10 +103,13 @@ FirmwareProfile take_profile(const ProfileOptions& options) {
 
 int profile_command(const ProfileOptions& options) {
     StagedFolder::check(options.out);
+    check_output(options.lcov);
     FirmwareProfile profile = take_profile(options);
     for (const std::string& warning : profile.warnings) say("warning", warning);
     store_profile(profile, options.out);
-    if (!options.lcov.empty()) write_file(options.lcov, profile.coverage);
+    Conclusion conclusion;
+    conclusion.add_if_moved(options.out, profile.json.value("result", ""));
+    conclusion.write_output(options.lcov, profile.coverage);
     if (options.json) {
         fmt::print("{}", to_text(profile.json));
     } else {
@@ -133,10 +120,12 @@ int profile_command(const ProfileOptions& options) {
 
     using Kind = fabric::Ending::Kind;
     const Kind ending = profile.ending.kind;
-    if (ending == Kind::interrupted) return exit_status::interrupted;
-    if (ending != Kind::firmware_fault && ending != Kind::stalled) return exit_status::done;
-    say("error", without_replay_hint(profile.ending.message));
-    return ending == Kind::stalled ? exit_status::stalled : exit_status::firmware_fault;
+    if (ending == Kind::interrupted) conclusion.status = exit_status::interrupted;
+    if (ending == Kind::firmware_fault || ending == Kind::stalled) {
+        conclusion.add("error", without_replay_hint(profile.ending.message),
+                       ending == Kind::stalled ? exit_status::stalled : exit_status::firmware_fault);
+    }
+    return say_conclusion(conclusion);
 }
 
 }  // namespace

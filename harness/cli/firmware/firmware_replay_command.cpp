@@ -21,21 +21,12 @@ struct ReplayOptions : ScenarioOptions {
 };
 
 ReplayRequest request_of(const ReplayOptions& options) {
-    ReplayRequest request{.recording = Recording::read(options.file),
-                          .path = options.file,
-                          .reports_events = options.print,
-                          .debug = options.debug};
-    const auto add_build = [&](const std::string& name, const std::string& source) {
-        request.builds.push_back(
-            {printable(name),
-             obtain_with_notes(firmware_request(source, options.request, FirmwareRole::reaction_point))
-                 .image});
-    };
-    const Recording& recording = request.recording;
-    if (options.firmware.empty()) add_build(recording.firmware, recording.firmware_beside(options.file));
-    for (const std::string& source : options.firmware) add_build(source, source);
-    // A build other than the recorded one may lack a parameter or a global.
-    request.skips_unknown_names = !recording.firmware.empty() && !options.firmware.empty();
+    ReplayRequest request = load_replay(options.file, options.firmware, [&](const std::string& source) {
+        return obtain_with_notes(firmware_request(source, options.request, FirmwareRole::reaction_point))
+            .image;
+    });
+    request.reports_events = options.print;
+    request.debug = options.debug;
     return request;
 }
 

@@ -54,8 +54,10 @@ int stress_command(const StressOptions& options) {
                    result.findings.empty() ? "nothing found" : counted(result.findings.size(), "finding"),
                    counted(result.trials, "trial"), counted(result.events, "event"), scenario.fabric.seed);
     }
-    if (interrupted()) return exit_status::interrupted;
-    return result.findings.empty() ? exit_status::done : exit_status::check_failed;
+    Conclusion conclusion{result.findings.empty() ? exit_status::done : exit_status::check_failed};
+    if (interrupted()) conclusion.status = exit_status::interrupted;
+    conclusion.add_if_moved(options.out, document.value("result", ""));
+    return say_conclusion(conclusion);
 }
 
 }  // namespace

@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backend/testbed/card/fragment_file.hpp"
 #include "backend/testbed/control/calibration.hpp"
 #include "cli/console.hpp"
 #include "cli/scenario_options.hpp"
 #include "cli/testbed/testbed_commands.hpp"
+#include "system/output_file.hpp"
 #include "system/process.hpp"
 #include "units/quantity_text.hpp"
 
@@ -31,13 +31,7 @@ int print_calibration(const Calibration& calibration, const CalibrateOptions& op
                      from.host, to.device, to.host, links),
          fmt::format("goodput {}, base RTT {}, {} for each message.", rounded_text(calibration.goodput),
                      rounded_text(calibration.base_rtt), rounded_text(calibration.message_cost))},
-        options.out, options.json,
-        {{"goodput_gbps", calibration.goodput.gbps()},
-         {"link_rate_gbps", calibration.link_rate().gbps()},
-         {"base_rtt_us", to_microseconds(calibration.base_rtt)},
-         {"link_delay_us", to_microseconds(calibration.link_delay(links))},
-         {"message_cost_us", to_microseconds(calibration.message_cost)},
-         {"mtu", calibration.nic.mtu.count()}});
+        options.out, options.json, calibration.to_json(links));
     return exit_status::done;
 }
 
@@ -47,7 +41,7 @@ int calibrate_command(const CalibrateOptions& options) {
         throw InputError({"--time"}, "this is not a time from 10ms to 3600s",
                          "write, for example, --time 2s");
     const CalibrationResult result = calibrate(options.request, *length, [&] {
-        if (!options.out.empty()) check_fragment_file(options.out);
+        check_output(options.out);
         catch_interrupts();
     });
     if (result.rank_status) return *result.rank_status;

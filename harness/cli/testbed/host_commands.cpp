@@ -70,7 +70,8 @@ int restore_hosts_command(const HostOptions& options) {
 
 void add_host_list_options(const Command& command, HostOptions& options) {
     command.option("--hosts", options.hosts, "A,B", "These hosts, over ssh, in place of this one");
-    command.option("--hostfile", options.hostfile, "FILE", "The same from a file, with a host on each line");
+    command.option("--hostfile", options.hostfile, "FILE", "The same from a file, with a host on each line")
+        .input();
 }
 
 }  // namespace

@@ -1,17 +1,16 @@
 // `testbed snapshot` and `testbed apply`, which work on one port of this host.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
-#include <thread>
 
-#include "backend/testbed/card/fragment_file.hpp"
-#include "backend/testbed/card/settings_override.hpp"
+#include "backend/testbed/card/card_application.hpp"
 #include "cli/console.hpp"
 #include "cli/scenario_options.hpp"
 #include "cli/testbed/testbed_commands.hpp"
 #include "support/text.hpp"
 #include "system/machine.hpp"
-#include "system/process.hpp"
+#include "system/output_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -56,7 +55,7 @@ RdmaPort port_for(const CardOptions& options, TestbedChoice choice = {}) {
 }
 
 int snapshot_command(const SnapshotOptions& options) {
-    if (!options.out.empty()) check_fragment_file(options.out);
+    check_output(options.out);
     const RdmaPort port = port_for(options);
     const PccSlot slot =
         PccSlot::of(port, options.given_pcc_port().value_or(1), static_cast<std::uint32_t>(options.slot));
@@ -70,29 +69,14 @@ int snapshot_command(const SnapshotOptions& options) {
     return exit_status::done;
 }
 
-/// Runs the command and returns its status or, if there is none, waits for an interrupt.
-int hold_for(const std::vector<std::string>& command, bool json) {
-    if (command.empty()) {
-        say("note", "the card has these settings until Ctrl-C");
-        while (!interrupted()) std::this_thread::sleep_for(50ms);
-        return exit_status::done;
-    }
-    ChildProcess child{command, {.output = json ? STDERR_FILENO : STDOUT_FILENO}};
-    for (bool has_passed_on = false; !child.status(); std::this_thread::sleep_for(10ms)) {
-        if (interrupted() && !std::exchange(has_passed_on, true)) child.interrupt();
-    }
-    return *child.status();
-}
-
 int apply_command(const ApplyOptions& options) {
     if (int{options.dry_run} + int{options.keep} + int{!options.command.empty()} > 1) {
         throw InputError({}, "--dry-run, --keep and a command exclude each other", "give one of them");
     }
     const Scenario scenario = load_scenario_to_apply(options.request, options.pcc, options.given_pcc_port());
     const RdmaPort port = port_for(options, *scenario.testbed);
-    std::optional<SettingsOverride> settings;
-    if (!options.dry_run) settings.emplace(port, 2s);
-    const CardPlan plan = plan_card_changes(scenario, 0, port);
+    CardApplication application{scenario, port, options.dry_run};
+    const CardPlan& plan = application.plan();
     for (const std::string& caveat : plan.caveats) say("warning", caveat);
     fmt::print(
         options.json ? stderr : stdout, "{} on {}{}", port.name(), machine_name(),
@@ -100,27 +84,16 @@ int apply_command(const ApplyOptions& options) {
     std::fflush(stdout);
 
     int status = exit_status::done;
-    if (settings) {
-        catch_interrupts();
-        settings->apply(plan.changes);
-        if (options.keep) {
-            settings->keep();
-            if (!plan.changes.empty()) say("note", "`pcclab testbed restore` puts the old values back");
-        } else {
-            status = hold_for(options.command, options.json);
-            settings->restore();
-            say("restored", counted(plan.changes.size(), "setting"));
-        }
+    if (options.keep) {
+        application.keep();
+        if (!plan.changes.empty()) say("note", "`pcclab testbed restore` puts the old values back");
+    } else if (!options.dry_run) {
+        status = application.hold_during(options.command, options.json ? STDERR_FILENO : STDOUT_FILENO, [&] {
+            if (options.command.empty()) say("note", "the card has these settings until Ctrl-C");
+        });
+        say("restored", counted(plan.changes.size(), "setting"));
     }
-    if (!options.json) return status;
-    Json changes = Json::array();
-    for (const CardChange& change : plan.changes)
-        changes.push_back({{"name", change.setting.name}, {"old", change.old}, {"new", change.wanted}});
-    fmt::print("{}", to_text({{"host", machine_name()},
-                              {"device", port.device},
-                              {"port", port.number},
-                              {"changes", changes},
-                              {"caveats", plan.caveats}}));
+    if (options.json) fmt::print("{}", to_text(application.to_json()));
     return status;
 }
 
@@ -145,8 +118,10 @@ void add_testbed_settings_commands(const Command& group) {
                                  "After --, what to run meanwhile; its status is this command's");
                   add_card_options(command, options);
                   command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
-                  command.option("--with", options.request.fragments, "FILE",
-                                 "A TOML fragment to lay over the scenario");
+                  command
+                      .option("--with", options.request.fragments, "FILE",
+                              "A TOML fragment to lay over the scenario")
+                      .input();
                   command.option("--set", options.request.settings, "KEY=VALUE",
                                  "Any scenario key, such as firmware.params.rpg_ai_rate=50Mbps");
                   command.flag("--pcc", options.pcc,

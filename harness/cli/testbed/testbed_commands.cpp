@@ -7,7 +7,8 @@
 #include "backend/testbed/card/fragment_file.hpp"
 #include "backend/testbed/control/testbed_backend.hpp"
 #include "cli/commands.hpp"
-#include "results/staged_folder.hpp"
+#include "results/json.hpp"
+#include "system/output_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -25,7 +26,7 @@ int remote_rank_command(const RemoteRankOptions& /*options*/) {
 void write_fragment(const Value& fragment, const std::vector<std::string>& remarks, const std::string& file,
                     bool json, Json document) {
     const std::string text = fragment_file_text(fragment, remarks);
-    if (!file.empty()) replace_file(file, text);
+    if (!file.empty()) write_output(file, text);
     document["fragment"] = text;
     fmt::print("{}", json ? to_text(document) : text);
 }

@@ -11,9 +11,9 @@
 #include "observe/topology/drawing.hpp"
 #include "observe/topology/export.hpp"
 #include "results/cells.hpp"
-#include "results/staged_folder.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
+#include "system/output_file.hpp"
 #include "system/table.hpp"
 
 namespace pcclab {
@@ -41,11 +41,11 @@ LoadedTopology load_input(const TopologyOptions& options) {
     return loaded;
 }
 
-void write_output(const TopologyOptions& options, std::string_view text) {
+void write_unless_input(const TopologyOptions& options, std::string_view text) {
     std::error_code is_new;
     if (fs::equivalent(options.out, options.file, is_new))
         throw InputError({options.out}, "this is the input", "name another file");
-    replace_file(options.out, text);
+    write_output(options.out, text);
 }
 
 int show_topology(const TopologyOptions& options) {
@@ -53,7 +53,7 @@ int show_topology(const TopologyOptions& options) {
     const LoadedTopology loaded = load_input(options);
     Json json = describe_topology(*loaded.wiring, prices, value_in(failure_scopes, options.failures).value());
     json["prices"] = options.prices.empty() ? "estimates" : options.prices;
-    if (!options.out.empty()) write_output(options, draw_topology(*loaded.wiring));
+    if (!options.out.empty()) write_unless_input(options, draw_topology(*loaded.wiring));
     if (options.json) {
         fmt::print("{}", to_text(json));
         return exit_status::done;
@@ -74,7 +74,7 @@ int export_topology(const TopologyOptions& options) {
                                            : *row_named(topology_exporters(), options.format);
     const auto [text, warnings] = exporter.write(load_input(options), {options.file});
     for (const std::string& warning : warnings) say("warning", warning);
-    if (!options.out.empty()) write_output(options, text);
+    if (!options.out.empty()) write_unless_input(options, text);
     if (options.json) {
         fmt::print(
             "{}",
@@ -108,7 +108,7 @@ int score_topologies(const TopologyOptions& options) {
         for (const char* objective : design_objectives)
             row.push_back(cells::figure(number_at(score, objective)));
     }
-    if (!options.out.empty()) replace_file(options.out, to_compact_text(json));
+    if (!options.out.empty()) write_output(options.out, to_compact_text(json));
     fmt::print("{}", options.json ? to_text(json) : table.text());
     return exit_status::done;
 }

@@ -13,12 +13,8 @@ struct TopologySearchOptions : ExperimentOptions {
 };
 
 int topology_search_command(const TopologySearchOptions& options) {
-    constexpr std::size_t processes_on_slurm = 8;
-    const std::size_t processes = options.jobs != 0
-                                      ? static_cast<std::size_t>(options.jobs)
-                                      : (options.place == "slurm" ? processes_on_slurm : usable_cores());
     compile_each_firmware_once();
-    const DesignSearchSetup setup{options.request, options.limits, processes};
+    const DesignSearchSetup setup{options.request, options.limits, options.processes()};
     const DesignSearchPlan& plan = setup.plan();
     if (plan.finalists != 0) {
         if (setup.has_default_job()) say("note", "with no job given, the second stage trains GPT-3 13B");
@@ -44,7 +40,7 @@ int topology_search_command(const TopologySearchOptions& options) {
 }  // namespace
 
 void add_prices_option(const Command& command, std::string& file) {
-    command.option("--prices", file, "FILE", "A price list, in place of the built-in estimates");
+    command.option("--prices", file, "FILE", "A price list, in place of the built-in estimates").input();
 }
 
 void add_topology_search_command(const Command& topology) {

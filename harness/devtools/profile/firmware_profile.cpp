@@ -126,7 +126,8 @@ FirmwareProfile profile_recording(const FirmwareFile& file, const Recording& rec
 }
 
 void store_profile(FirmwareProfile& profile, const fs::path& out) {
-    StagedFolder folder{out, profile.file.name + "-profile"};
+    StagedFolder folder{out, profile.file.name + "-profile",
+                        interrupted_if(profile.ending.kind == fabric::Ending::Kind::interrupted)};
     profile.json["result"] = folder.final_path();
     folder.write("profile.json", to_text(profile.json));
     folder.write("coverage.info", profile.coverage);

@@ -7,6 +7,7 @@
 #include "devtools/field_watcher.hpp"
 #include "devtools/gdb/debugger.hpp"
 #include "devtools/replay/replay_nic.hpp"
+#include "support/text.hpp"
 
 namespace pcclab {
 namespace {
@@ -134,6 +135,19 @@ private:
 };
 
 }  // namespace
+
+ReplayRequest load_replay(
+    const std::string& path, const std::vector<std::string>& sources,
+    const std::function<std::shared_ptr<const cores::Image>(const std::string&)>& build) {
+    ReplayRequest request{.recording = Recording::read(path), .path = path};
+    const Recording& recording = request.recording;
+    if (sources.empty())
+        request.builds.push_back({printable(recording.firmware), build(recording.firmware_beside(path))});
+    for (const std::string& source : sources) request.builds.push_back({printable(source), build(source)});
+    // A build other than the recorded one may lack a parameter or a global.
+    request.skips_unknown_names = !recording.firmware.empty() && !sources.empty();
+    return request;
+}
 
 ReplayReport compare_replay(const ReplayRequest& request, const ReplayListener& listener) {
     assert((request.builds.size() == 1 || request.builds.size() == 2) && "a replay has one build or two");

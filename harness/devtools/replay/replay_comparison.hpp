@@ -26,6 +26,12 @@ struct ReplayRequest {
     DebugOptions debug;
 };
 
+/// Reads a recording, and pairs it with the builds of `sources`, or else with the firmware that it names.
+/// Throws InputError.
+ReplayRequest load_replay(
+    const std::string& path, const std::vector<std::string>& sources,
+    const std::function<std::shared_ptr<const cores::Image>(const std::string&)>& build);
+
 /// One event, and what one build made of it.
 struct ReplayedEvent {
     std::string build;

@@ -7,6 +7,7 @@
 #include "devtools/stress/stress_trial.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
+#include "system/process.hpp"
 
 namespace pcclab {
 namespace {
@@ -51,7 +52,8 @@ Json FirmwareStress::store(StressResult& result, const fs::path& out) const {
                   {"findings", Json::array()}};
     if (result.findings.empty() && out.empty()) return document;
 
-    StagedFolder folder{out, file.name + "-stress"};
+    StagedFolder folder{out, file.name + "-stress", interrupted_if(interrupted())};
+    document["result"] = folder.final_path();
     std::map<std::string, int> of_kind;
     for (StressFinding& finding : result.findings) {
         const std::string name = fmt::format("{}-{}.replay", finding.kind, ++of_kind[finding.kind]);

@@ -73,7 +73,7 @@ std::optional<SideBySide> compare_firmware(const FirmwareScenarios& candidates, 
         runs.push_back(experiment.prepare(scenario, ResultDetail::whole, runs.size()));
     const bool is_complete = experiment.run_all(runs);
 
-    StagedFolder folder{out, candidates.scenarios[0].name + "-compare"};
+    StagedFolder folder{out, candidates.scenarios[0].name + "-compare", interrupted_if(!is_complete)};
     std::vector<StoredRun> stored;
     for (std::size_t i = 0; i < runs.size(); ++i) {
         const ResultFiles result = experiment.result_of(runs[i]);

@@ -5,8 +5,10 @@
 #include <cassert>
 #include <exception>
 
+#include "results/staged_folder.hpp"
 #include "results/stored_run.hpp"
 #include "runtime/fault.hpp"
+#include "system/output_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -46,6 +48,31 @@ void add_run(Conclusion& conclusion, const Json& summary, const std::string& pre
 void Conclusion::add(std::string kind, std::string text, int at_least) {
     messages.push_back({std::move(kind), std::move(text)});
     status = std::max(status, at_least);
+}
+
+Conclusion& Conclusion::add(const Conclusion& other) {
+    messages.insert(messages.end(), other.messages.begin(), other.messages.end());
+    status = std::max(status, other.status);
+    return *this;
+}
+
+void Conclusion::add_if_moved(const fs::path& asked, const fs::path& saved) {
+    if (const auto reason = StagedFolder::why_moved(asked, saved))
+        add("error", *reason, exit_status::bad_input);
+}
+
+void Conclusion::write_output(const fs::path& path, std::string_view content) {
+    if (path.empty()) return;
+    try {
+        const fs::path place = write_output_or_beside(path, content);
+        if (place == path) return;
+        add("error",
+            fmt::format("{}: this file is not as pcclab wrote it; the new one is saved as {}", path.string(),
+                        place.string()),
+            exit_status::bad_input);
+    } catch (const std::runtime_error&) {
+        add("error", current_error().message, exit_status::bad_input);
+    }
 }
 
 Conclusion conclude(std::span<const StoredRun> runs) {

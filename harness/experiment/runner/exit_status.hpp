@@ -1,6 +1,7 @@
 // The statuses with which a command ends, and the messages that go with them.
 #pragma once
 
+#include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,14 @@ struct UserMessage {
 struct Conclusion {
     /// Adds a message, and raises the status to `at_least`.
     void add(std::string kind, std::string text, int at_least = exit_status::done);
+    /// Adds the messages and the status of another.
+    Conclusion& add(const Conclusion& other);
+    /// Adds an error if the result folder that was `asked` for had to be `saved` elsewhere. Whoever reads the
+    /// folder next would otherwise take an old result for the new one.
+    void add_if_moved(const std::filesystem::path& asked, const std::filesystem::path& saved);
+    /// Writes a file that comes after long work, unless `path` is empty. If it cannot go there, it goes
+    /// beside it if it can, and an error is added.
+    void write_output(const std::filesystem::path& path, std::string_view content);
 
     int status = exit_status::done;
     std::vector<UserMessage> messages;

@@ -9,11 +9,12 @@
 #include "backend/packet/memory_estimate.hpp"
 #include "document/toml_text.hpp"
 #include "experiment/runner/exit_status.hpp"
-#include "results/staged_folder.hpp"
 #include "results/summary.hpp"
 #include "runtime/fault.hpp"
 #include "support/text.hpp"
+#include "system/checksum_list.hpp"
 #include "system/memory.hpp"
+#include "system/output_file.hpp"
 #include "system/process.hpp"
 #include "system/sha256.hpp"
 
@@ -33,7 +34,25 @@ std::string read_log(const fs::path& log) {
     return fs::exists(log) ? printable(trim(read_file(log))) : "";
 }
 
+using FileHashes = std::map<std::string, std::string>;
+
+FileHashes hashes_of(const Scenario& scenario) {
+    FileHashes hashes;
+    for (const auto& [name, content] : scenario.files) hashes[name] = sha256_of(content);
+    return hashes;
+}
+
+std::string identity_of(const std::string& toml, const FileHashes& hashes) {
+    std::string text = own_build_id() + '\n' + toml;
+    for (const auto& [name, hash] : hashes) text += fmt::format("\n{}\n{}", name, hash);
+    return sha256_of(text);
+}
+
 }  // namespace
+
+std::string run_identity(const Scenario& scenario) {
+    return identity_of(to_toml(scenario.resolved), hashes_of(scenario));
+}
 
 Experiment::Experiment(ExperimentFolder folder, std::unique_ptr<Launcher> launcher, std::size_t planned_runs,
                        Listener listener)
@@ -72,11 +91,9 @@ void Experiment::look_up_or_copy(ExperimentRun& run, const Scenario& scenario, s
     constexpr std::size_t id_digits = 20;
     const bool runs_alone = scenario.backend->uses_real_nics;
     const std::string toml = to_toml(scenario.resolved);
-    std::string identity = fmt::format("{} {} {}\n{}", own_build_id(), name_in(result_details, run.detail),
-                                       runs_alone ? repeat : 0, toml);
-    std::map<std::string, std::string> hashes;
-    for (const auto& [name, content] : scenario.files)
-        identity += '\n' + name + '\n' + (hashes[name] = sha256_of(content));
+    FileHashes hashes = hashes_of(scenario);
+    const std::string identity = fmt::format("{} {} {}", identity_of(toml, hashes),
+                                             name_in(result_details, run.detail), runs_alone ? repeat : 0);
     run.id = sha256_of(identity).substr(0, id_digits);
     run.scenario_name = scenario.name;
     run.reused = read_result(run);
@@ -102,7 +119,7 @@ void Experiment::look_up_or_copy(ExperimentRun& run, const Scenario& scenario, s
 bool Experiment::read_result(ExperimentRun& run) const {
     const fs::path file = result_of(run).summary();
     if (!fs::exists(file)) return false;
-    Json summary = Json::parse(read_file(file), nullptr, false);
+    Json summary = json_from(read_file(file));
     const std::string ending = summary.is_object() ? plain_text(summary["ending"]) : "null";
     if (ending == "null" || ending == "interrupted") return false;
     run.outcome = RunOutcome::done;
@@ -227,20 +244,49 @@ double Experiment::share_done() const {
     return std::min(1.0, made / static_cast<double>(to_make));
 }
 
-void Experiment::write(const fs::path& name, std::string_view content) const {
-    replace_file(folder() / name, content);
+fs::path Experiment::output_folder() const {
+    const fs::path document = folder() / (folder_.kind() + ".json");
+    if (!interrupted() || !fs::exists(document)) return folder();
+    const Json earlier = json_from(read_output(document));
+    return earlier.is_object() && !earlier.value("completed", true) ? folder() : folder() / "interrupted";
 }
 
-std::string Experiment::finish(Json document, const std::string& csv, const std::string& page) {
+bool Experiment::is_own(const fs::path& file) const {
+    if (may_replace(file)) return true;
+    // A folder of format 1 lists no checksums, and its report was the last file to be written.
+    const fs::path report = folder() / "report.html";
+    return ChecksumList{file.parent_path() / output_list_name}.state_of(file.filename()) ==
+               FileState::unlisted &&
+           fs::is_regular_file(file) && fs::exists(report) && !is_changed_since(file, report);
+}
+
+fs::path Experiment::write(const fs::path& name, std::string_view content) const {
+    fs::path file = output_folder() / name;
+    if (is_own(file)) {
+        replace_output(file, content);
+        return file;
+    }
+    fs::path place = write_output_or_beside(file, content);
+    if (place != file) {
+        listener_.say(printable(fmt::format("warning: {} has been changed, so it stays; the new one is {}",
+                                            file.string(), place.filename().string())));
+    }
+    return place;
+}
+
+void Experiment::remove(const fs::path& name) const {
+    if (const fs::path file = output_folder() / name; is_own(file)) fs::remove(file);
+}
+
+Experiment::FinalFiles Experiment::finish(Json document, const std::string& csv, const std::string& page) {
     if (!interrupted()) counts_.planned = counts_.ended();
     document["completed"] = !interrupted();
     document["folder"] = folder().string();
-    std::string json = to_text(document);
-    write(folder_.kind() + ".json", json);
-    write(folder_.kind() + ".csv", csv);
-    write("report.html", page);
+    FinalFiles files{to_text(document), write(folder_.kind() + ".csv", csv)};
+    write(folder_.kind() + ".json", files.json);
+    files.report = write("report.html", page);
     remove_leftovers();
-    return json;
+    return files;
 }
 
 bool Experiment::finish_temporary(bool is_done) {
@@ -258,8 +304,7 @@ void Experiment::remove_leftovers() const {
     fs::remove_all(pending(), ignored);
     for (const fs::path& place : {folder(), folder() / "runs"}) {
         for (const fs::directory_entry& entry : fs::directory_iterator{place, ignored}) {
-            if (entry.path().filename().string().starts_with(".pcclab-partial-"))
-                fs::remove_all(entry, ignored);
+            if (entry.path().filename().string().starts_with(staging_name)) fs::remove_all(entry, ignored);
         }
     }
 }

@@ -37,6 +37,9 @@ struct RunCounts {
     double cpu_s = 0;
 };
 
+/// Returns a hash of all that decides a run's result: the resolved scenario, its files and this build.
+std::string run_identity(const Scenario& scenario);
+
 class Experiment {
 public:
     struct Listener {
@@ -74,12 +77,24 @@ public:
     const fs::path& folder() const { return folder_.path(); }
     bool is_resumed() const { return folder_.is_resumed(); }
     ResultFiles result_of(const ExperimentRun& run) const { return {folder() / "runs" / run.id, run.detail}; }
-    /// Replaces a file of the folder in one step.
-    void write(const fs::path& name, std::string_view content) const;
+    /// Returns where the experiment's tables and pages go. That is its folder, unless an interrupt would put
+    /// a part in the place of a finished result. They then go to interrupted/ inside it.
+    fs::path output_folder() const;
+    /// Writes a file for the user there, and returns its path. If the user has changed the last one, it
+    /// stays, the new one goes beside it, and the listener is told.
+    fs::path write(const fs::path& name, std::string_view content) const;
+    /// Removes such a file, unless the user has changed it.
+    void remove(const fs::path& name) const;
 
-    /// Ends an experiment whose folder stays, by writing KIND.json, KIND.csv and report.html there. Returns
-    /// the text of the first, which is `document` with `completed` and `folder` added.
-    std::string finish(Json document, const std::string& csv, const std::string& page);
+    struct FinalFiles {
+        /// The text of KIND.json, which is the document with `completed` and `folder` added.
+        std::string json;
+        fs::path table;
+        fs::path report;
+    };
+
+    /// Ends an experiment whose folder stays, by writing KIND.json, KIND.csv and report.html.
+    FinalFiles finish(Json document, const std::string& csv, const std::string& page);
     /// Ends an experiment whose folder is temporary. The folder is removed if the work `is_done`, or if there
     /// is nothing in it to resume from. Returns whether it stays.
     bool finish_temporary(bool is_done);
@@ -95,6 +110,7 @@ private:
     void count(const ExperimentRun& run);
     void launch(std::span<const LaunchTask> tasks, std::size_t most_at_once, const TaskEnded& ended);
     void remove_leftovers() const;
+    bool is_own(const fs::path& file) const;
 
     ExperimentFolder folder_;
     std::unique_ptr<Launcher> launcher_;

@@ -8,6 +8,7 @@
 #include "results/staged_folder.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "system/output_file.hpp"
 #include "system/sha256.hpp"
 
 namespace pcclab {
@@ -45,6 +46,11 @@ bool try_to_lock(const FileDescriptor& file, const fs::path& marker) {
     throw InputError({folder}, "cannot write here", "choose a place that you can write to");
 }
 
+fs::path default_folder(const ExperimentPlace& place) {
+    return fs::path{"results"} /
+           (folder_name(place.name) + '-' + sha256_of(join(place.identity, "\n")).substr(0, 6));
+}
+
 }  // namespace
 
 ExperimentFolder::ExperimentFolder(const fs::path& folder, std::string kind, FileDescriptor lock)
@@ -53,7 +59,10 @@ ExperimentFolder::ExperimentFolder(const fs::path& folder, std::string kind, Fil
       lock_(std::move(lock)),
       is_resumed_(fs::exists(path_ / "runs")) {}
 
-ExperimentFolder ExperimentFolder::open(const fs::path& folder, const std::string& kind) {
+ExperimentFolder ExperimentFolder::open(const ExperimentPlace& place) {
+    const fs::path& folder = place.out;
+    const std::string& kind = place.kind;
+    if (folder.empty()) return open_first_free(default_folder(place), kind, /*left_first=*/false);
     if (holds_something_else(folder, kind)) {
         throw InputError({folder}, fmt::format("this exists and is not a folder of `pcclab {}`", kind),
                          "give --out a new folder, or move this one away");
@@ -67,11 +76,17 @@ ExperimentFolder ExperimentFolder::open(const fs::path& folder, const std::strin
     return {folder, kind, std::move(lock)};
 }
 
-ExperimentFolder ExperimentFolder::open_temporary(const fs::path& out, const std::string& kind) {
-    constexpr int most_copies = 256;
-    const fs::path place = fs::weakly_canonical(fs::absolute(out));
-    const std::string first = (place.has_filename() ? place : place.parent_path()).string() + ".unfinished";
-    for (const bool must_exist : {true, false}) {
+ExperimentFolder ExperimentFolder::open_temporary(const ExperimentPlace& place) {
+    const fs::path out =
+        fs::weakly_canonical(fs::absolute(place.out.empty() ? default_folder(place) : place.out));
+    const std::string first = (out.has_filename() ? out : out.parent_path()).string() + ".unfinished";
+    return open_first_free(first, place.kind, /*left_first=*/true);
+}
+
+ExperimentFolder ExperimentFolder::open_first_free(const std::string& first, const std::string& kind,
+                                                   bool left_first) {
+    constexpr int most_copies = 1024;
+    for (const bool must_exist : {left_first, false}) {
         for (int copy = 1; copy <= most_copies; ++copy) {
             const fs::path folder = copy == 1 ? first : fmt::format("{}-{}", first, copy);
             const fs::path marker = marker_of(folder, kind);
@@ -86,14 +101,10 @@ ExperimentFolder ExperimentFolder::open_temporary(const fs::path& out, const std
 
 void ExperimentFolder::remove() {
     // The folder gives up its name in one step, so that another process never takes over a half-removed one.
-    const TemporaryFolder removed{path_.parent_path() / ".pcclab-partial-"};
+    const TemporaryFolder removed{path_.parent_path() / staging_name};
     std::error_code stays;
     fs::rename(path_, removed.path(), stays);
     lock_ = FileDescriptor{};
-}
-
-fs::path default_experiment_folder(const std::string& name, const std::vector<std::string>& words) {
-    return fs::path{"results"} / (folder_name(name) + '-' + sha256_of(join(words, "\n")).substr(0, 6));
 }
 
 }  // namespace pcclab

@@ -9,16 +9,29 @@
 
 namespace pcclab {
 
+/// Where an experiment's folder goes.
+struct ExperimentPlace {
+    /// The command, such as "sweep".
+    std::string kind;
+    /// The folder that the user has named, if any.
+    fs::path out;
+    /// Without `out`, the folder is under results/, and is named by `name` and a hash of `identity`. The same
+    /// command thus finds its folder again and resumes, and another does not replace its result.
+    std::string name;
+    std::vector<std::string> identity;
+};
+
 class ExperimentFolder {
 public:
-    /// Opens or makes the folder of a sweep, a tuning or a search, whose runs stay. `kind` is a word such as
-    /// "sweep". Throws InputError if the folder holds anything else, or another process is using it.
-    static ExperimentFolder open(const fs::path& folder, const std::string& kind);
+    /// Opens or makes the folder of a sweep, a tuning or a search, whose runs stay. If `out` holds anything
+    /// else, or another process is using it, this throws InputError. A default folder then takes the next
+    /// free name.
+    static ExperimentFolder open(const ExperimentPlace& place);
 
-    /// Opens or makes a folder for runs that are needed only until the result `out` has been written. It is
-    /// called OUT.unfinished, so that the user sees what an interrupt has left. If another process is using
-    /// that one, it is OUT.unfinished-2, and so on. A folder that was left behind is taken before a new one.
-    static ExperimentFolder open_temporary(const fs::path& out, const std::string& kind);
+    /// Opens or makes a folder for runs that are needed only until the result has been written. It is called
+    /// OUT.unfinished, so that the user sees what an interrupt has left. If another process is using that
+    /// one, it is OUT.unfinished-2, and so on.
+    static ExperimentFolder open_temporary(const ExperimentPlace& place);
 
     /// The path is absolute.
     const fs::path& path() const { return path_; }
@@ -31,15 +44,15 @@ public:
 
 private:
     ExperimentFolder(const fs::path& folder, std::string kind, FileDescriptor lock);
+    /// Opens `first`, or else FIRST-2 and so on. With `left_first`, a folder that exists comes before a new
+    /// one.
+    static ExperimentFolder open_first_free(const std::string& first, const std::string& kind,
+                                            bool left_first);
 
     fs::path path_;
     std::string kind_;
     FileDescriptor lock_;
     bool is_resumed_;
 };
-
-/// Returns a folder under results/. The same `words` give the same folder, so that repeating a command
-/// resumes it.
-fs::path default_experiment_folder(const std::string& name, const std::vector<std::string>& words);
 
 }  // namespace pcclab

@@ -58,7 +58,7 @@ Json ExperimentRun::to_json() const {
 Json settings_json(const Settings& settings) {
     Json json = Json::object();
     for (const auto& [key, value] : settings) {
-        const Json typed = Json::parse(value, nullptr, false);
+        const Json typed = json_from(value);
         json[key] =
             key != "firmware.source" && (typed.is_number() || typed.is_boolean()) ? typed : Json(value);
     }
@@ -107,6 +107,7 @@ std::vector<std::string> run_words(const ScenarioRequest& request) {
         }
     };
     add("--workload", {request.workload});
+    add("--format", {request.format});
     add("--topology", {request.topology});
     add("--config", {request.config});
     add("--gpus", {request.gpus});

@@ -48,6 +48,9 @@ public:
 
 /// The user's choice of launcher, as --on, --jobs and --sbatch give it.
 struct LaunchOptions {
+    /// Returns among how many processes to share work that can be cut at will.
+    std::size_t processes() const;
+
     /// "local" or "slurm".
     std::string place = "local";
     /// The most tasks at once. With 0 there is one for each core, or as many as Slurm sees fit.

@@ -3,9 +3,31 @@
 #include "backend/backend.hpp"
 #include "observe/metrics/run_monitor.hpp"
 #include "results/expectations.hpp"
+#include "system/checksum_list.hpp"
+#include "system/output_file.hpp"
 #include "system/process.hpp"
 
 namespace pcclab {
+namespace {
+
+/// A run may have taken hours, so a full or vanished disk sends it to the system's temporary folder.
+StoredRun store_somewhere(const Scenario& scenario, const RunRecord& record, const fs::path& out,
+                          Conclusion& saving) {
+    try {
+        StoredRun run = store_run(scenario, record, out);
+        saving.add_if_moved(out, run.summary["host"].value("result", ""));
+        return run;
+    } catch (const std::runtime_error&) {
+        saving.add("error", current_error().message, exit_status::bad_input);
+    }
+    const fs::path place = claim_folder(fs::temp_directory_path() / "pcclab-result");
+    fs::permissions(place, fs::perms::owner_all);
+    StoredRun run = store_run(scenario, record, place / "result");
+    saving.add("note", "the result is saved in " + run.summary["host"].value("result", ""));
+    return run;
+}
+
+}  // namespace
 
 void check_runnable(const Scenario& scenario, bool watches_firmware) {
     check_expectations(scenario);
@@ -24,9 +46,17 @@ FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& opti
         monitor.set_progress(done);
         return (!options.tools.progress || options.tools.progress(now, done)) && !interrupted();
     };
+    std::optional<TemporaryFolder> scratch;
+    if (!tools.waves.file.empty()) {
+        check_output(tools.waves.file);
+        tools.waves.file = scratch.emplace().path() / "waves.fst";
+    }
     FinishedRun run{run_scenario(scenario, tools)};
-    run.stored = store_run(scenario, run.record, options.out);
-    monitor.finish(run.record);
+    run.stored = store_somewhere(scenario, run.record, options.out, run.saving);
+    if (const auto failure = monitor.finish(run.record))
+        run.saving.add("error", *failure, exit_status::bad_input);
+    if (scratch && fs::exists(tools.waves.file))
+        run.saving.write_output(options.tools.waves.file, read_output(tools.waves.file));
     return run;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/packet/packet_backend.hpp"
+#include "experiment/runner/exit_status.hpp"
 #include "observe/capture/capture.hpp"
 #include "observe/metrics/metrics_server.hpp"
 #include "results/stored_run.hpp"
@@ -16,13 +17,15 @@ struct SingleRunOptions {
     CaptureOptions capture;
     /// If this is not null, the run publishes its metrics there as it goes.
     MetricsServer* metrics = nullptr;
-    /// If this is not empty, the run keeps its series and progress in this new file.
+    /// If this is not empty, the run keeps its series and progress in this file.
     fs::path live_file;
 };
 
 struct FinishedRun {
     RunRecord record;
     StoredRun stored;
+    /// Says what could not be written where it was asked for.
+    Conclusion saving;
 };
 
 /// Throws InputError if an [expect] line names no figure, or if the run `watches_firmware` on a back end that

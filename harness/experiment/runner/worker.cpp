@@ -4,11 +4,11 @@
 
 #include "backend/backend.hpp"
 #include "results/data_files.hpp"
-#include "results/staged_folder.hpp"
 #include "results/statistics.hpp"
 #include "results/stored_run.hpp"
 #include "results/summary.hpp"
 #include "scenario/load.hpp"
+#include "system/output_file.hpp"
 #include "system/process.hpp"
 
 namespace pcclab {
@@ -29,7 +29,6 @@ void add_extremes(Json& summary, const RunRecord& record) {
 
 void store_part(const Scenario& scenario, RunRecord record, const ResultFiles& result) {
     Json summary = summarize(scenario, record);
-    fs::create_directories(result.place.parent_path());
     if (result.detail == ResultDetail::series) {
         add_extremes(summary, record);
         // Only a report draws the map of links, which is most of a large fabric's series.

@@ -163,6 +163,13 @@ Grid::Grid(const GridPlan& plan) {
     }
 }
 
+std::vector<std::string> Grid::identity() const {
+    std::vector<std::string> words;
+    for (const Scenario& sample : samples) words.push_back(run_identity(sample));
+    for (const Axis& axis : axes) words.push_back(axis.key + '=' + join(axis.values, ","));
+    return words;
+}
+
 void Grid::run(Experiment& experiment) {
     for (ExperimentRun& run : runs) {
         if (!interrupted()) experiment.prepare(run);

@@ -27,6 +27,9 @@ struct Grid {
     /// refused although each of its values can be used elsewhere is left to fail by itself.
     explicit Grid(const GridPlan& plan);
 
+    /// Returns what tells this sweep from others, for the name of its default folder.
+    std::vector<std::string> identity() const;
+
     /// Gives each run its outcome, unless there is an interrupt.
     void run(Experiment& experiment);
 

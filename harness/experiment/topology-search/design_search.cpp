@@ -14,6 +14,7 @@
 #include "observe/topology/description.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
+#include "system/output_file.hpp"
 #include "system/process.hpp"
 #include "system/sha256.hpp"
 #include "topology/relays.hpp"
@@ -63,7 +64,7 @@ public:
         const std::string prices = plan.prices_file.empty() ? "" : read_text(plan.prices_file);
         for (const char* folder : {".pending", "scores", "designs"})
             fs::create_directories(experiment.folder() / folder);
-        experiment.write(".pending/prices.toml", prices);
+        replace_file(experiment.folder() / ".pending/prices.toml", prices);
         salt_ = own_build_id() + prices + plan.space.toml_of({{0}});
         for (const fs::directory_entry& entry : fs::directory_iterator{experiment.folder() / "scores"})
             read_scores(entry);
@@ -161,7 +162,7 @@ private:
     /// Loads a file of scores, and returns the CPU time that they took. Designs whose file cannot be read are
     /// scored again.
     double read_scores(const fs::path& file) {
-        const Json json = fs::is_regular_file(file) ? Json::parse(read_file(file), nullptr, false) : Json{};
+        const Json json = fs::is_regular_file(file) ? json_from(read_file(file)) : Json{};
         if (number_at(json, "format") != experiment_format || !json.contains("scores")) return 0;
         for (Json score : json["scores"]) {
             const std::string id = plain_text(score["name"]);
@@ -217,8 +218,8 @@ private:
         found_.front.push_back(index);
     }
 
-    void keep_file(const FabricDesign& design) const {
-        experiment_.write(fs::path{"designs"} / (design.name + ".toml"), design.toml);
+    fs::path keep_file(const FabricDesign& design) const {
+        return experiment_.write(fs::path{"designs"} / (design.name + ".toml"), design.toml);
     }
 
     /// With eight objectives the front is large. So the finalists are the designs that best trade cost
@@ -253,7 +254,7 @@ private:
                 fs::path{"designs"} / (design.name + ".simai.txt"),
                 simai_topology_text(load_design(design.toml, design.name).topology(), gpu, {design.name}));
             ExperimentRun& trial = trials.emplace_back(plan_.job, Settings{});
-            trial.request.topology = experiment_.folder() / "designs" / (design.name + ".toml");
+            trial.request.topology = keep_file(design);
             if (!interrupted()) experiment_.prepare(trial);
         }
         experiment_.run(trials);

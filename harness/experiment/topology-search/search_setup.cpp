@@ -107,6 +107,8 @@ std::vector<std::string> DesignSearchSetup::identity() const {
     std::vector<std::string> words = run_words(request_);
     words.push_back(
         fmt::format("{} {} {} {}", plan_.space.radix, plan_.space.ports, plan_.most_usd, plan_.population));
+    words.push_back(plan_.space.toml_of({{0}}));
+    if (!plan_.prices_file.empty()) words.push_back(read_text(plan_.prices_file));
     return words;
 }
 

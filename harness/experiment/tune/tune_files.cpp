@@ -203,7 +203,7 @@ void write_settings_files(const Json& tuning, const Experiment& experiment) {
             experiment.write(name, files.at(name).get<std::string>());
         } else {
             // An earlier tuning's script must not pass for this one's.
-            fs::remove(experiment.folder() / name);
+            experiment.remove(name);
         }
     }
 }

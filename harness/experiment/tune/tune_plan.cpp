@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "experiment/runner/experiment.hpp"
 #include "experiment/runner/firmware_in_play.hpp"
 #include "experiment/sweep/grid.hpp"
 #include "results/summary.hpp"
@@ -216,6 +217,7 @@ std::vector<std::string> TunePlan::identity() const {
         if (own_scenarios == 0) searched.file.clear();
         words.push_back(join(run_words(searched), "\n"));
     }
+    for (const Scenario& scenario : scenarios) words.push_back(run_identity(scenario));
     if (request.suite) words.push_back(fmt::format("suite {}", request.suite_tolerance));
     for (const Dimension& dimension : space) words.push_back(dimension.key() + '=' + dimension.text());
     for (const Objective& objective : objectives)

@@ -5,6 +5,7 @@
 #include "observe/metrics/run_metrics.hpp"
 #include "results/data_files.hpp"
 #include "results/stored_run.hpp"
+#include "system/output_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -77,12 +78,8 @@ Backfill write_backfill(const BackfillRequest& request) {
         throw InputError({}, "this puts the run outside Unix time",
                          "give --stretch a positive factor, and --end a time in seconds since 1970");
     }
-    if (fs::exists(request.out) && !fs::is_empty(request.out) &&
-        !read_file(request.out).ends_with("# EOF\n")) {
-        throw InputError({request.out}, "this exists and is not an OpenMetrics file", "name a new file");
-    }
-    write_file(request.out,
-               openmetrics_text(metric_histories(series, Time{}, backfill.label), series.times, backfill));
+    write_output(request.out,
+                 openmetrics_text(metric_histories(series, Time{}, backfill.label), series.times, backfill));
     return backfill;
 }
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "results/data_files.hpp"
-#include "results/staged_folder.hpp"
+#include "system/output_file.hpp"
 
 namespace pcclab {
 
@@ -12,9 +12,7 @@ RunMonitor::RunMonitor(const Scenario& scenario, MetricsServer* server, fs::path
       server_(server),
       live_file_(std::move(live_file)),
       metrics_(scenario.name + '-' + scenario.firmware[0]->file().name, scenario.origin()) {
-    if (!live_file_.empty() && fs::exists(live_file_)) {
-        throw InputError({live_file_}, "this exists, and --live would replace it", "name a new file");
-    }
+    check_output(live_file_);
     show({});
 }
 
@@ -35,13 +33,21 @@ void RunMonitor::show(Series series) {
     Json json = series_json(
         scenario_, {.jobs = std::vector<JobOutcome>(scenario_.jobs.size()), .series = std::move(series)});
     json["progress"] = progress_;
-    replace_file(live_file_, to_compact_text(json));
+    // A file that cannot be written must not end the run. The next update tries again.
+    try {
+        (is_last_ ? replace_output : replace_file)(live_file_, to_compact_text(json));
+        failure_.reset();
+    } catch (const std::runtime_error& error) {
+        failure_ = error.what();
+    }
 }
 
-void RunMonitor::finish(const RunRecord& record) {
-    if (!is_watched()) return;
+std::optional<std::string> RunMonitor::finish(const RunRecord& record) {
+    if (!is_watched()) return std::nullopt;
+    is_last_ = true;
     if (record.ending.kind == fabric::Ending::Kind::finished) progress_ = 1;
     show(record.series);
+    return failure_;
 }
 
 }  // namespace pcclab

@@ -19,7 +19,8 @@ public:
     SeriesWatcher watcher();
     void set_progress(double done) { progress_ = done; }
     /// Shows the run as it ended.
-    void finish(const RunRecord& record);
+    /// Returns why the live file could not be written, if it could not.
+    std::optional<std::string> finish(const RunRecord& record);
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -30,6 +31,8 @@ private:
     const Scenario& scenario_;
     MetricsServer* server_;
     fs::path live_file_;
+    std::optional<std::string> failure_;
+    bool is_last_ = false;
     LiveMetrics metrics_;
     double progress_ = 0;
     Clock::time_point next_;

@@ -17,11 +17,4 @@ std::string fragment_file_text(const Value& fragment, const std::vector<std::str
     return text + to_toml(fragment);
 }
 
-void check_fragment_file(const fs::path& file) {
-    if (fs::exists(file) && !(fs::is_regular_file(file) && read_file(file).starts_with(fragment_heading))) {
-        throw InputError({file}, "this exists, and is not a fragment that pcclab wrote", "name a new file");
-    }
-    const TemporaryFolder write_test{fs::absolute(file).parent_path() / ".pcclab-partial-"};
-}
-
 }  // namespace pcclab

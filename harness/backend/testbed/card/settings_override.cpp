@@ -15,6 +15,7 @@
 #include "results/staged_folder.hpp"
 #include "support/text.hpp"
 #include "system/machine.hpp"
+#include "system/output_file.hpp"
 #include "system/process.hpp"
 
 namespace pcclab {

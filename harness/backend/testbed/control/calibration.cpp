@@ -1,6 +1,7 @@
 #include "backend/testbed/control/calibration.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -105,6 +106,15 @@ Time Calibration::link_delay(std::uint32_t links) const {
         (base_rtt - message_cost) / links - link_rate().time_for(1_B + nic.header + nic.ack_size);
     return std::clamp(Time{three_digits((on_each_link / 2).count())}, fabric::shortest_delay,
                       fabric::longest_delay);
+}
+
+Json Calibration::to_json(std::uint32_t links) const {
+    return {{"goodput_gbps", goodput.gbps()},
+            {"link_rate_gbps", link_rate().gbps()},
+            {"base_rtt_us", to_microseconds(base_rtt)},
+            {"link_delay_us", to_microseconds(link_delay(links))},
+            {"message_cost_us", to_microseconds(message_cost)},
+            {"mtu", nic.mtu.count()}};
 }
 
 Value Calibration::fragment(std::uint32_t links) const {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "backend/testbed/common/testbed_record.hpp"
+#include "results/json.hpp"
 #include "results/run_record.hpp"
 #include "scenario/load.hpp"
 
@@ -17,6 +18,7 @@ struct Calibration {
     Time link_delay(std::uint32_t links) const;
     /// Returns the scenario keys that make the simulator give these figures.
     Value fragment(std::uint32_t links) const;
+    Json to_json(std::uint32_t links) const;
 
     /// The median time from posting a one-byte write to its completion, with nothing else under way.
     Time base_rtt{};

@@ -31,9 +31,8 @@ Json ask_host(const ListedHost& host, std::vector<std::string> arguments) {
     const std::string output = '\n' + finished.output;
     const std::size_t start = output.find("\n{\n");
     const std::size_t end = output.rfind("\n}\n");
-    const Json answer = start < end && end != std::string::npos
-                            ? Json::parse(output.substr(start, end + 2 - start), nullptr, false)
-                            : Json{};
+    const Json answer =
+        start < end && end != std::string::npos ? json_from(output.substr(start, end + 2 - start)) : Json{};
     if (const Json* own = find_path(answer, "hosts.0"); own != nullptr && own->is_object()) return *own;
     std::string error = cells::text_at(answer, "error");
     if (error.empty()) {

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <csignal>
-
 #include "backend/testbed/control/coordinator.hpp"
 #include "backend/testbed/control/rank_process.hpp"
 #include "backend/testbed/launch/rendezvous.hpp"
@@ -102,7 +100,6 @@ int serve_remote_rank() {
         throw InputError({}, "this command is for pcclab to start over ssh",
                          "use `pcclab run --backend verbs --hosts A,B`");
     catch_interrupts();
-    std::signal(SIGPIPE, SIG_IGN);
     FrameChannel channel{FileDescriptor{fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)},
                          FileDescriptor{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)}};
     // Nothing else may use the channel, or keep it open.

@@ -1,0 +1,123 @@
+#include "system/output_file.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "support/error.hpp"
+#include "system/checksum_list.hpp"
+
+namespace pcclab {
+namespace {
+
+constexpr std::string_view choose_another_place = "choose a place that you can write to and that has room";
+
+/// Standard output may be a regular file too, which the shell has opened and must not be replaced.
+bool is_stream(const fs::path& path) {
+    std::error_code absent;
+    return fs::is_other(path, absent) || path == "/dev/stdout" || path == "/dev/stderr" ||
+           path.parent_path() == "/dev/fd";
+}
+
+/// A link stays, and what it points to is replaced.
+fs::path linked_place(const fs::path& path) {
+    return fs::weakly_canonical(fs::absolute(path));
+}
+
+/// Several processes may append at once, since a short text is one write.
+void append_to(const fs::path& path, std::string_view text) {
+    std::ofstream file{path, std::ios::app | std::ios::binary};
+    if (!file.write(text.data(), std::ssize(text)).flush())
+        throw InputError({path}, fmt::format("cannot write the file: {}", std::strerror(errno)),
+                         choose_another_place);
+}
+
+bool holds_exactly(const fs::path& path, std::string_view content) {
+    std::error_code absent;
+    return fs::file_size(path, absent) == content.size() && read_output(path) == content;
+}
+
+[[noreturn]] void refuse_to_replace(const fs::path& path) {
+    if (fs::is_directory(path)) throw InputError({path}, "this is a folder", "name a file");
+    throw InputError({path}, "this file exists, and is not as pcclab wrote it",
+                     "name another file, or remove this one");
+}
+
+/// Writes the content beside `path`, calls `before_renaming`, and then moves it into place.
+template <class Step>
+void stage_file(const fs::path& path, std::string_view content, Step before_renaming) {
+    const fs::path place = linked_place(path);
+    std::error_code ignored;
+    fs::create_directories(place.parent_path(), ignored);
+    const TemporaryFolder staging{place.parent_path() / staging_name};
+    const fs::path staged = staging.path() / "file";
+    std::ofstream file{staged, std::ios::binary};
+    file.write(content.data(), std::ssize(content));
+    file.close();
+    if (!file)
+        throw InputError({path}, fmt::format("cannot write the file: {}", std::strerror(errno)),
+                         choose_another_place);
+    if (fs::exists(place)) fs::permissions(staged, fs::status(place).permissions(), ignored);
+    before_renaming(place);
+    fs::rename(staged, place);
+}
+
+}  // namespace
+
+bool may_replace(const fs::path& path) {
+    if (is_stream(path) || !fs::exists(path)) return true;
+    if (fs::is_directory(path)) return false;
+    const fs::path place = linked_place(path);
+    return fs::is_empty(place) || ChecksumList{place.parent_path() / output_list_name}.state_of(
+                                      place.filename()) == FileState::as_written;
+}
+
+void check_output(const fs::path& path) {
+    if (path.empty() || is_stream(path)) return;
+    if (!may_replace(path)) refuse_to_replace(path);
+    // Folders that are missing are left to the write, since one may be a result that is yet to appear.
+    fs::path folder = linked_place(path).parent_path();
+    while (!fs::exists(folder)) folder = folder.parent_path();
+    const TemporaryFolder write_test{folder / staging_name};
+}
+
+void replace_output(const fs::path& path, std::string_view content) {
+    if (is_stream(path)) return append_to(path, content);
+    stage_file(path, content, [&](const fs::path& place) {
+        append_to(place.parent_path() / output_list_name, ChecksumList::line_for(place.filename(), content));
+    });
+}
+
+void write_output(const fs::path& path, std::string_view content) {
+    if (!may_replace(path) && !holds_exactly(path, content)) refuse_to_replace(path);
+    replace_output(path, content);
+}
+
+fs::path write_output_or_beside(const fs::path& path, std::string_view content) {
+    fs::path place = path;
+    // A file beside it is never replaced, since the user has not asked for that name.
+    for (int copy = 2;
+         !(place == path ? may_replace(place) : !fs::exists(place)) && !holds_exactly(place, content); ++copy)
+        place.replace_filename(fmt::format("{}-{}{}", path.stem().string(), copy, path.extension().string()));
+    replace_output(place, content);
+    return place;
+}
+
+void replace_file(const fs::path& path, std::string_view content) {
+    stage_file(path, content, [](const fs::path& /*place*/) {});
+}
+
+fs::path claim_folder(const fs::path& first) {
+    std::error_code error;
+    fs::create_directories(first.parent_path(), error);
+    for (int copy = 1;; ++copy) {
+        fs::path folder = copy == 1 ? first : fs::path{fmt::format("{}-{}", first.string(), copy)};
+        if (fs::create_directory(folder, error)) return folder;
+        if (error && error != std::errc::file_exists)
+            throw InputError({folder}, "cannot make this folder: " + error.message(), choose_another_place);
+    }
+}
+
+}  // namespace pcclab
