@@ -1,12 +1,20 @@
-// Fuzzes every row of the table of formats. The first byte picks a row, or else the recognition of formats.
-// Three form feeds separate the ranks' files.
+// Fuzzes one reader, which the variable PCCLAB_READER names: a row of the table of formats, or one of
+// `other_readers`. An input is a plain file, so real files serve as seeds. Three form feeds separate the
+// ranks' files.
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "document/toml_text.hpp"
 #include "formats/format_table.hpp"
 #include "formats/traces/pcclab_trace.hpp"
 #include "formats/traces/trace_input.hpp"
+#include "recording/recording.hpp"
+#include "scenario/hpcc_import.hpp"
+#include "support/named.hpp"
+#include "system/archive.hpp"
+#include "system/machine.hpp"
 #include "topology/generators.hpp"
+#include "workload/trace/matching.hpp"
 #include "workload/trace/trace_program.hpp"
 
 namespace pcclab {
@@ -16,6 +24,7 @@ namespace {
 void use(const TraceInput& input, const fs::path& folder) {
     constexpr std::uint32_t hosts = 16;
     if (input.refusal || input.trace.ranks.size() > hosts) return;
+    check_ranks_agree(input.trace);
     static const fabric::Wiring wiring{fabric::star({.hosts = hosts, .gpus_per_server = 2})};
     static const fabric::Routes routes{wiring};
     std::vector<HostId> all(hosts);
@@ -29,7 +38,27 @@ void use(const TraceInput& input, const fs::path& folder) {
     }
 }
 
-void read(std::size_t row, std::string_view data) {
+void read_configuration(const fs::path& file) {
+    const Value star = parse_toml("kind = 'star'\nhosts = 2\nlink_rate = '100Gbps'", "star");
+    import_hpcc(file, &star);
+}
+
+struct OtherReader {
+    std::string_view name;
+    void (*read)(const fs::path&);
+};
+
+/// These have no row in the table of formats, or a row that leaves the reading to a later folder.
+constexpr auto other_readers = std::to_array<OtherReader>({
+    {"recognition", [](const fs::path& file) { detect_format(file); }},
+    {"archive",
+     [](const fs::path& file) { unpack_archive(file, [&] { return file.parent_path() / "member"; }); }},
+    {"hpcc-config", read_configuration},
+    {"recording", [](const fs::path& file) { Recording::read(file); }},
+    {"scenario", [](const fs::path& file) { to_toml(parse_toml(read_text(file), file)); }},
+});
+
+void read(const std::string& reader, std::string_view data) {
     static const TemporaryFolder folder;
     std::vector<fs::path> files;
     constexpr std::string_view parting = "\f\f\f";
@@ -39,23 +68,21 @@ void read(std::size_t row, std::string_view data) {
                    data.substr(start, end - start));
         start = end + parting.size();
     }
-    if (row >= file_formats().size()) {
-        detect_format(files[0]);
-        return;
-    }
-    const FileFormat& format = file_formats()[row];
-    if (format.describe != nullptr) format.describe(files[0]);
-    if (format.read_trace != nullptr) use(format.read_trace(files, {}), folder.path());
+    if (const OtherReader* other = row_named(other_readers, reader)) return other->read(files[0]);
+    const FileFormat* format = row_named(file_formats(), reader);
+    if (format == nullptr) throw std::logic_error("PCCLAB_READER names no reader");
+    if (format->describe != nullptr) format->describe(files[0]);
+    if (format->read_size != nullptr) format->read_size(files[0]);
+    if (format->read_trace != nullptr) use(format->read_trace(files, {}), folder.path());
 }
 
 }  // namespace
 }  // namespace pcclab
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    if (size == 0) return 0;
+    static const std::string named = pcclab::environment_value("PCCLAB_READER");
     try {
-        pcclab::read(static_cast<std::uint8_t>(data[0] - 'a'),
-                     {reinterpret_cast<const char*>(data) + 1, size - 1});
+        pcclab::read(named.empty() ? "recognition" : named, {reinterpret_cast<const char*>(data), size});
     } catch (const pcclab::InputError&) {
         return 0;
     }

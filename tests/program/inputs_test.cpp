@@ -113,7 +113,7 @@ TEST_F(Inputs, AGivenFormatOverridesRecognition) {
 TEST_F(Inputs, TheLimitOnUnzippedSizeHoldsInEveryCommand) {
     // A gzip file states its size at its end, so it is refused by that, without being unzipped.
     here.shell(
-        "{ cat s.toml; seq -f '# %.0f' 200000; } | gzip > big.toml.gz; seq -f 'x %.0f' 200000 | gzip > "
+        "{ cat s.toml; seq -f '# %.0f' 200000; } | gzip > big.toml.gz; seq -f 'x %.0f' 600000 | gzip > "
         "unknown.gz");
     for (const char* name : {"big.toml.gz", "unknown.gz"}) {
         std::string zipped = here.read(name);

@@ -149,7 +149,7 @@ INSTANTIATE_TEST_SUITE_P(
         "firmware profile s.toml --lcov",
         "compare s.toml --set job.0.size=9KB --baseline barre --firmware dcqcn --seeds 2 --junit",
         "compare s.toml --set job.0.size=9KB --baseline barre --firmware dcqcn --seeds 2 --markdown"),
-    [](const auto& info) { return std::to_string(info.index); });
+    [](const auto& test) { return std::to_string(test.index); });
 
 TEST_F(Saving, AFileThatCannotBeWrittenWholeLeavesTheOldOne) {
     json("firmware build dcqcn -o f.elf");
