@@ -5,6 +5,7 @@
 
 #include "cli/console.hpp"
 #include "cli/outline.hpp"
+#include "support/text.hpp"
 #include "system/input_file.hpp"
 
 namespace pcclab {
@@ -25,6 +26,14 @@ struct CommandTree {
     CLI::App app{outline.about, outline.name};
     std::function<int()> chosen;
 };
+
+void warn_of_idle_options(const CLI::App& app, const CommandOutline& outline) {
+    const auto is_given = [&](const std::string& name) { return app.count(name) != 0; };
+    for (const auto& [option, needed] : outline.dependencies) {
+        if (is_given(option) && std::ranges::none_of(needed, is_given))
+            say("warning", option + " has no effect without " + join(needed, " or "));
+    }
+}
 
 }  // namespace
 
@@ -100,9 +109,18 @@ Command Command::group(const char* name, const char* about) const {
 Command Command::add_action(const char* name, const char* about, bool& json,
                             std::function<int()> action) const {
     const Command command = subcommand(name, about);
-    command.app_->callback([chosen = chosen_, own = std::move(action)] { *chosen = own; });
+    const auto run = [command, own = std::move(action)] {
+        warn_of_idle_options(*command.app_, *command.outline_);
+        return own();
+    };
+    command.app_->callback([chosen = chosen_, run] { *chosen = run; });
     command.flag("--json", json, "Print one JSON document and nothing else");
     return command;
+}
+
+void Command::only_with(const std::vector<std::string>& options,
+                        const std::vector<std::string>& needed) const {
+    for (const std::string& option : options) outline_->dependencies.push_back({option, needed});
 }
 
 void Command::flag(const char* names, bool& value, const std::string& about) const {

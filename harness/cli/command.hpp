@@ -73,6 +73,9 @@ public:
     Option option(const char* names, const std::function<void(const std::string&)>& take, const char* type,
                   const std::string& about) const;
 
+    /// Makes the command warn if one of `options` is given with none of `needed`, since it then does nothing.
+    void only_with(const std::vector<std::string>& options, const std::vector<std::string>& needed) const;
+
 private:
     Command add_action(const char* name, const char* about, bool& json, std::function<int()> action) const;
     Command subcommand(const char* name, const char* about) const;

@@ -129,9 +129,8 @@ int compare_stored(const CompareOptions& options) {
                          side_by_side_usage);
     };
     refuse_if(!options.request.settings.empty() || !options.request.seed.empty(), "--set and --seed");
-    // Every other option that describes a run adds to the words of its command.
-    const std::vector<std::string> words = run_words(options.request);
-    if (words.size() > run_words({}).size()) refuse_if(true, words[run_words({}).size()]);
+    const std::string other = first_option_of(options.request);
+    refuse_if(!other.empty(), other);
     refuse_if(options.place != "local" || options.jobs != 0 || !options.sbatch.empty(),
               "--on, --jobs and --sbatch");
     const auto most_error = options.most_error >= 0 ? std::optional{options.most_error} : std::nullopt;
@@ -210,6 +209,7 @@ void add_compare_command(const Command& program) {
             command.flag("--suite", options.suite,
                          "Rank the firmware, by default all that is built in, on the suite's scenarios. With "
                          "--baseline, give verdicts on them");
+            command.only_with({"--tolerance"}, {"--baseline"});
             add_scenario_options(command, options);
             add_launch_options(command, options);
         });

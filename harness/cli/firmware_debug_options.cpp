@@ -78,6 +78,7 @@ void add_debug_options(const Command& command, DebugOptions& options) {
             options.filter.host = read_option<std::uint32_t>(text, "--host", {0, fabric::max_hosts});
         },
         "N", "Only this host. It, --flow, --from and --until narrow --gdb, --watch and --record");
+    command.only_with({"--host", "--flow", "--from", "--until"}, {"--gdb", "--watch", "--record"});
 }
 
 InstrumentMaker debug_instrument(const DebugOptions& options) {

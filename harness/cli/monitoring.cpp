@@ -16,6 +16,7 @@ void add_metrics_options(const Command& command, MetricsOptions& options) {
         .show_default();
     command.option("--metrics-hold", options.hold, "SECONDS", "Go on serving the last values for so long")
         .within(0, 86'400);
+    command.only_with({"--listen", "--metrics-hold"}, {"--metrics-port"});
 }
 
 std::unique_ptr<MetricsServer> start_metrics(const MetricsOptions& options) {
@@ -36,7 +37,7 @@ void hold_metrics(const MetricsOptions& options) {
 void add_monitor_options(const Command& command, MonitorOptions& options) {
     add_metrics_options(command, options.metrics);
     command.option("--live", options.live_file, "FILE",
-                   "Keep the series so far, and the progress, in this new JSON file");
+                   "Keep the series so far, and the progress, in this JSON file");
     CaptureOptions& capture = options.capture;
     command.option("--pcap", capture.ports, "PORT",
                    "Capture a port's link into the result folder: host:8, or switch:9:2 for its port 2");
@@ -46,6 +47,7 @@ void add_monitor_options(const Command& command, MonitorOptions& options) {
         .show_default();
     command.option("--pcap-bytes", capture.bytes, "N", "The most to keep of each frame; 80 holds the headers")
         .within(14, 65'535);
+    command.only_with({"--pcap-from", "--pcap-frames", "--pcap-bytes"}, {"--pcap"});
 }
 
 }  // namespace pcclab

@@ -25,12 +25,19 @@ struct OptionOutline {
     std::string default_value;
 };
 
+/// Says that an option does nothing unless one of some others is given.
+struct OptionDependency {
+    std::string option;
+    std::vector<std::string> needed;
+};
+
 struct CommandOutline {
     /// The command's name with the words before it, as in "pcclab firmware new".
     std::string name;
     std::string about;
     std::list<OptionOutline> options;
     std::list<CommandOutline> commands;
+    std::vector<OptionDependency> dependencies;
 };
 
 /// Returns the program and all commands under it, each followed by its own subcommands.

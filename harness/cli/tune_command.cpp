@@ -98,6 +98,7 @@ void add_tune_command(const Command& program) {
                         "How much worse than at the start a case of the suite may become")
                 .at_least(0)
                 .show_default();
+            command.only_with({"--suite-tolerance"}, {"--suite"});
             command.flag("--random", tuning.at_random, "Search at random, as a baseline");
             command
                 .option("--batch", tuning.batch, "N",

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/text/csv.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -63,7 +64,7 @@ void FieldWatcher::after(cores::Instance& nic, const cores::FinishedHandler& han
             continue;
         }
         csv_ += fmt::format("{:.3f},{},{:#010x},{},{},{}\n", to_microseconds(at.now), at.host, tag,
-                            name_of(handler.event.type), field.name, value);
+                            name_of(handler.event.type), csv_text(field.name), value);
     }
 }
 

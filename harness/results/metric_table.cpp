@@ -12,15 +12,15 @@ namespace {
 using enum Better;
 using enum Merge;
 
-constexpr MetricUnit number{"count", cells::count};
-constexpr MetricUnit seconds{"s", cells::seconds};
-constexpr MetricUnit microseconds{"us", cells::microseconds};
-constexpr MetricUnit bytes{"bytes", cells::bytes};
-constexpr MetricUnit gbps{"Gb/s", cells::gbps};
-constexpr MetricUnit gigabytes_per_second{"GB/s", cells::two_places};
-constexpr MetricUnit factor{"factor", cells::two_places};
-constexpr MetricUnit index{"0 to 1", cells::ratio};
-constexpr MetricUnit share{"share", cells::percent};
+constexpr MetricUnit number = cells::count;
+constexpr MetricUnit seconds = cells::seconds;
+constexpr MetricUnit microseconds = cells::microseconds;
+constexpr MetricUnit bytes = cells::bytes;
+constexpr MetricUnit gbps = cells::gbps;
+constexpr MetricUnit gigabytes_per_second = cells::two_places;
+constexpr MetricUnit factor = cells::two_places;
+constexpr MetricUnit index = cells::ratio;
+constexpr MetricUnit share = cells::percent;
 
 /// A queue or a pause must differ by about a burst, or the time that one takes, for it to mean anything.
 constexpr double one_burst = 10'000, one_burst_s = 1e-6;

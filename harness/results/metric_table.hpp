@@ -10,10 +10,8 @@
 
 namespace pcclab {
 
-struct MetricUnit {
-    std::string_view name;
-    cells::Formatter format;
-};
+/// A unit is known by how its figures are printed.
+using MetricUnit = cells::Formatter;
 
 enum class Better : std::uint8_t { lower, higher, neither };
 

@@ -108,7 +108,7 @@ Table figures_table(std::span<const StoredRun> runs) {
     for (const SummaryMetric& metric : summary_metrics()) {
         if (metric.path == "firmware.jain_between_groups") add_group_rows(table, runs);
         if (!metric.label.empty())
-            add_row(table, runs, std::string{metric.label}, std::string{metric.path}, metric.unit.format,
+            add_row(table, runs, std::string{metric.label}, std::string{metric.path}, metric.unit,
                     metric.is_rare);
     }
     return table;

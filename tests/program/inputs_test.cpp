@@ -125,5 +125,20 @@ TEST_F(Inputs, TheLimitOnUnzippedSizeHoldsInEveryCommand) {
     }
 }
 
+TEST_F(Inputs, AnOptionThatDoesNothingIsReported) {
+    json("firmware profile s.toml --out p");
+    for (const auto& [arguments, warning] : std::vector<std::pair<std::string, std::string>>{
+             {"run s.toml --pcap-frames 5", "--pcap-frames has no effect without --pcap"},
+             {"run s.toml --until 1us", "--until has no effect without --gdb or --watch or --record"},
+             {"run s.toml --metrics-hold 1", "--metrics-hold has no effect without --metrics-port"},
+             {"compare s.toml --firmware barre --firmware dcqcn --tolerance 5", "--tolerance has no effect"},
+             {"firmware profile p/worst.replay --seed 4", "--seed has no effect"}}) {
+        EXPECT_THAT(here.shell(R"("$PCCLAB" )" + arguments).err, HasSubstr(warning));
+    }
+    EXPECT_EQ(here.shell(R"("$PCCLAB" run s.toml --pcap host:0 --pcap-frames 5)").err, "");
+    json("run s.toml --out r");
+    EXPECT_THAT(refusal("compare r r --backend flow"), HasSubstr("backend=flow cannot change them"));
+}
+
 }  // namespace
 }  // namespace pcclab::test

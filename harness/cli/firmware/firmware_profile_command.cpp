@@ -4,6 +4,7 @@
 #include "cli/console.hpp"
 #include "cli/firmware/firmware_tools.hpp"
 #include "devtools/profile/firmware_profile.hpp"
+#include "experiment/runner/experiment_run.hpp"
 #include "results/staged_folder.hpp"
 #include "support/text.hpp"
 #include "system/output_file.hpp"
@@ -83,6 +84,12 @@ void print_profile(const Json& profile, std::size_t top) {
 
 FirmwareProfile take_profile(const ProfileOptions& options) {
     if (names_recording(options.input)) {
+        ScenarioRequest unused = options.request;
+        unused.firmware.clear();
+        unused.includes.clear();
+        unused.defines.clear();
+        if (const std::string option = first_option_of(unused); !option.empty())
+            say("warning", option + " has no effect, since a recording holds all of its own settings");
         const Recording recording = Recording::read(options.input);
         const std::string source = options.request.firmware.empty() ? recording.firmware_beside(options.input)
                                                                     : options.request.firmware;

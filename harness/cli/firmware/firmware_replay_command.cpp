@@ -112,6 +112,7 @@ void add_firmware_replay_command(const Command& group) {
                 "Give it once to compare with the recorded answers, or twice to compare two builds");
             command.flag("--print", options.print, "Show each event with its answer and cycles");
             add_replay_debug_options(command, options.debug);
+            command.only_with({"--flow", "--from", "--until"}, {"--gdb", "--watch", "--print"});
             add_compiler_options(command, options.request);
         });
 }

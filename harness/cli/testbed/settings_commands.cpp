@@ -108,6 +108,7 @@ void add_testbed_settings_commands(const Command& group) {
                       "--firmware", options.firmware, "SOURCE",
                       "Read the PCC slot that runs this firmware, in place of the card's own DCQCN");
                   command.option("--slot", options.slot, "N", "That slot").within(0, 7).show_default();
+                  command.only_with({"--slot", "--pcc-port"}, {"--firmware"});
               });
     group.add("apply", "Give a card a scenario's settings, until a command ends or Ctrl-C", apply_command,
               [](const Command& command, ApplyOptions& options) {

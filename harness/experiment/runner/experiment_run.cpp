@@ -121,4 +121,12 @@ std::vector<std::string> run_words(const ScenarioRequest& request) {
     return words;
 }
 
+std::string first_option_of(const ScenarioRequest& request) {
+    const std::vector<std::string> words = run_words(request);
+    const std::size_t first = run_words({}).size();
+    if (words.size() == first) return {};
+    // Options such as --backend stand for a setting, which names them better than "--set" would.
+    return words[first] == "--set" ? words[first + 1] : words[first];
+}
+
 }  // namespace pcclab

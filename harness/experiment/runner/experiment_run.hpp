@@ -82,6 +82,8 @@ std::string plain_text(const Json& value);
 
 /// Returns the `pcclab run` command for a request.
 std::vector<std::string> run_words(const ScenarioRequest& request);
+/// Returns the first thing that the request gives, as a user would write it, or nothing if it is empty.
+std::string first_option_of(const ScenarioRequest& request);
 
 /// A parameter that is set for several firmwares may be missing from some. This throws InputError for one
 /// that none has. `whole` is a word for the message, such as "sweep".
