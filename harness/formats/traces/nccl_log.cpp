@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cstring>
 #include <deque>
 #include <map>
 
 #include "formats/text/line_reader.hpp"
+#include "formats/traces/nccl_launches.hpp"
 #include "formats/traces/nccl_names.hpp"
-#include "formats/traces/trace_input.hpp"
 #include "workload/flow.hpp"
 
 namespace pcclab {
@@ -19,15 +21,14 @@ constexpr std::string_view how_to_capture =
     "run with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL NCCL_DEBUG_FILE=nccl.%h.%p.log, and give the "
     "folder of all the logs";
 constexpr std::uint32_t unknown_rank = UINT32_MAX;
+/// The log gives an ncclDataType_t by its number, and these are the sizes of those types.
+constexpr std::array<double, 12> type_sizes{1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
 
 struct LoggedGpu {
-    std::string host;
+    LoggedRank rank;
     TraceScript script;
     /// The communicator in each of the script's slots.
     std::vector<std::size_t> communicators;
-    /// The sends and receives of one group call share a communicator and an opCount.
-    std::pair<std::size_t, std::string> call;
-    std::vector<std::uint32_t> receives;
 };
 
 /// One rank's end of a communicator.
@@ -49,12 +50,11 @@ public:
         for (const fs::path& file : files) {
             LineReader lines{file, largest_stream};
             lines_ = &lines;
-            // A log line may start in the middle of another program's comment.
-            while (lines.next_line()) read_line(lines.line().substr(lines.line().rfind('#') + 1));
+            while (lines.next_line()) read_line(lines.line());
         }
         input_.remark(signals_, "signal operation", "will not run");
         input_.trace.remarks.emplace_back(
-            "a log has no times, so each rank runs its operations back to back");
+            "a log does not say how long anything took, so each rank runs its operations back to back");
         for (const LoggedCommunicator& one : communicators_)
             input_.world_size = std::max(input_.world_size, one.size);
         for (LoggedGpu& gpu : gpus_) input_.trace.scripts.push_back(std::move(gpu.script));
@@ -67,6 +67,14 @@ public:
                           how_to_capture);
         }
         if (!input_.refusal) join_ranks();
+        if (!input_.refusal) {
+            std::vector<LoggedRank> ranks;
+            for (const Trace::Rank& rank : input_.trace.ranks)
+                ranks.push_back(std::move(gpus_[rank.script].rank));
+            check_placement(ranks);
+            check_reductions(input_.trace, ranks);
+            order_launches(input_, ranks);
+        }
         return std::move(input_);
     }
 
@@ -79,8 +87,8 @@ private:
     /// absent.
     std::size_t after(std::string_view word) const {
         std::size_t field = message_;
-        while (field < lines_->fields().size() && !is_word(field, word)) ++field;
-        return field + 1;
+        while (field < end_ && !is_word(field, word)) ++field;
+        return field + 1 < end_ ? field + 1 : lines_->fields().size();
     }
 
     std::string_view text_after(std::string_view word) const {
@@ -92,13 +100,24 @@ private:
         return static_cast<std::uint32_t>(lines_->integer(after(word), word, least, fabric::max_hosts));
     }
 
+    std::size_t next_tag(std::size_t field) const {
+        while (field < lines_->fields().size() && !(is_word(field, "NCCL") && is_word(field + 1, "INFO")))
+            ++field;
+        return field;
+    }
+
+    /// A message may start in the middle of another program's comment, or of another process's message.
     void read_line(std::string_view line) {
-        lines_->split(line);
+        lines_->split(line.substr(line.rfind('#', line.rfind("NCCL INFO")) + 1));
+        for (std::size_t tag = next_tag(0); tag < lines_->fields().size(); tag = end_) {
+            message_ = tag + 2;
+            end_ = next_tag(message_);
+            read_message(tag);
+        }
+    }
+
+    void read_message(std::size_t tag) {
         const auto& fields = lines_->fields();
-        std::size_t tag = 0;
-        while (tag < fields.size() && !(is_word(tag, "NCCL") && is_word(tag + 1, "INFO"))) ++tag;
-        if (tag == fields.size()) return;
-        message_ = tag + 2;
         // The tag follows "host:pid:tid [device]".
         const auto cut_last = [](std::string_view& text) {
             const std::size_t colon = text.rfind(':');
@@ -110,14 +129,25 @@ private:
         cut_last(source);
         pid_ = cut_last(source);
         host_ = cut_last(source);
+        // A launcher's prefix or a timestamp may end in a bracket or a bar, with no space after it.
+        host_.remove_prefix(host_.find_last_of("])>|") + 1);
         device_ = tag >= 2 ? fields[tag - 1] : "";
 
-        if (const std::size_t field = after("opCount");
-            field <= message_ + 3 && field >= message_ + 2 && field <= fields.size()) {
-            read_operation(fields[field - 2]);
-        } else if (is_word(fields.size() - 1, "START") || is_word(fields.size() - 1, "COMPLETE")) {
-            read_init_line();
+        const std::size_t name = is_word(message_ + 2, "opCount") ? message_ + 1 : message_;
+        if (is_word(name + 1, "opCount")) {
+            check_not_merged();
+            read_operation(fields[name]);
+        } else if (const std::string stage = upper_case(text_after("Init"));
+                   stage.starts_with("START") || stage.starts_with("COMPLETE")) {
+            read_init_line(stage.starts_with("COMPLETE"));
         }
+    }
+
+    /// Ray prints one line for several that differ only in their numbers.
+    void check_not_merged() const {
+        if (lines_->fields().back().starts_with("cluster]"))
+            lines_->fail("Ray has merged this line with others",
+                         "run with RAY_DEDUP_LOGS=0, or set NCCL_DEBUG_FILE");
     }
 
     /// Finds the communicator that this process has at `pointer`, or returns null. Another program's output
@@ -144,7 +174,7 @@ private:
         one.host = host_;
         one.origin = lines_->origin();
         const auto [entry, added] = gpu_names_.try_emplace(gpu_name, gpus_.size());
-        if (added) gpus_.push_back({one.host, {one.origin.source}});
+        if (added) gpus_.push_back({{one.host}, {one.origin.source}});
         one.gpu = entry->second;
         one.slot = static_cast<std::uint32_t>(gpus_[one.gpu].communicators.size());
         gpus_[one.gpu].communicators.push_back(communicators_.size());
@@ -158,10 +188,9 @@ private:
     }
 
     /// A pointer is used again after its communicator has gone, and each use has an Init line or two.
-    void read_init_line() {
-        const std::size_t last = lines_->fields().size() - 1;
-        if (!is_word(last - 1, "Init") || text_after("nranks").empty() || text_after("comm").empty()) return;
-        const bool complete = is_word(last, "COMPLETE");
+    void read_init_line(bool complete) {
+        if (text_after("nranks").empty() || text_after("comm").empty()) return;
+        check_not_merged();
         if (const std::size_t* live = find_live(text_after("comm"));
             complete && live != nullptr && !communicators_[*live].complete &&
             !communicators_[*live].identity.empty()) {
@@ -174,7 +203,7 @@ private:
             return upper_case(text.ends_with('-') ? text.substr(0, text.size() - 1) : text);
         };
         const std::string gpu =
-            fmt::format("{} {}", host_, value("busId").empty() ? value("nvmlDev") : value("busId"));
+            fmt::format("{} {:0>16}", host_, value("busId").empty() ? value("nvmlDev") : value("busId"));
         const std::uint32_t size = count_after("nranks", 1);
         std::string identity = value("commId");
         if (const std::size_t* parent = find_live(text_after("parent"));
@@ -194,24 +223,48 @@ private:
 
     std::size_t communicator_of_operation() {
         const std::size_t field = after("comm");
-        if (field + 2 >= lines_->fields().size())
+        if (field + 2 >= end_)
             lines_->fail("this operation's line is cut short",
                          "give whole logs; NCCL_DEBUG_FILE keeps other output from breaking them");
         const std::string_view pointer = lines_->fields()[field];
-        if (const std::size_t* live = find_live(pointer)) return *live;
         const std::string_view text = lines_->fields()[field + 1];
         const double size =
             parse_number(text.substr(text.find('=') + 1, text.size() - text.find('=') - 2)).value_or(0);
+        if (const std::size_t* live = find_live(pointer)) {
+            const LoggedCommunicator& known = communicators_[*live];
+            if (size == 0 || size == known.size) return *live;
+            lines_->fail(fmt::format("this communicator has {} ranks here, and {} at {}", size, known.size,
+                                     known.origin.text()),
+                         how_to_capture);
+        }
         if (size < 1 || size > fabric::max_hosts)
             lines_->fail("this operation does not say how many ranks it has", how_to_capture);
         return add_communicator({.size = static_cast<std::uint32_t>(size)}, pointer,
-                                fmt::format("{} {} {}", host_, pid_, device_));
+                                fmt::format("{} {} {}", host_, device_, pid_));
+    }
+
+    LoggedCall call_of_operation() const {
+        // An operator that a program has made has another number on each rank.
+        constexpr double made_operator = 5;
+        const double reduction = parse_number(text_after("op")).value_or(0);
+        LoggedCall call{.type = static_cast<std::uint8_t>(
+                            lines_->integer(after("datatype"), "datatype", 0, type_sizes.size() - 1)),
+                        .reduction = static_cast<std::uint8_t>(
+                            reduction < 0 ? made_operator : std::min(reduction, made_operator))};
+        const std::string_view count = text_after("opCount");
+        if (std::from_chars(count.data(), count.data() + count.size(), call.op_count, 16).ptr !=
+            count.data() + count.size())
+            lines_->fail("opCount is " + in_quotes(count), "check that the line is whole");
+        return call;
     }
 
     void read_operation(std::string_view name) {
         if (name != last_name_) {
             last_name_ = name;
             last_operation_ = operation_named(name);
+            if (upper_case(name).ends_with("V:") && last_operation_ != Operation::send)
+                lines_->fail(in_quotes(name) + " has a size for each rank, which the log does not give",
+                             "use a PyTorch profile");
         }
         if (!last_operation_) {
             if (upper_case(name).find("SIGNAL") == std::string::npos)
@@ -223,11 +276,10 @@ private:
         const std::size_t index = communicator_of_operation();
         const LoggedCommunicator& communicator = communicators_[index];
         if (communicator.size == 1) return;
-        // The log gives an ncclDataType_t by its number, and these are the sizes of those types.
-        constexpr std::array<double, 12> sizes{1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
-        const double bytes = lines_->number(after("count"), "count", 0, 1e15) *
-                             sizes[static_cast<std::size_t>(
-                                 lines_->integer(after("datatype"), "datatype", 0, sizes.size() - 1))];
+        const LoggedCall call = call_of_operation();
+        const double bytes =
+            static_cast<double>(lines_->integer(after("count"), "count", 0, largest_transfer.count())) *
+            type_sizes[call.type];
         TraceEvent event{.kind = EventKind::collective,
                          .operation = *last_operation_,
                          .slot = communicator.slot,
@@ -244,17 +296,8 @@ private:
                          "capture fewer iterations");
 
         LoggedGpu& gpu = gpus_[communicator.gpu];
-        const std::string_view count = text_after("opCount");
-        if (event.kind == EventKind::collective || gpu.call.first != index || gpu.call.second != count) {
-            for (const std::uint32_t receive : gpu.receives) gpu.script.wait_for(receive);
-            gpu.receives.clear();
-            gpu.call = {index, std::string{count}};
-        }
-        if (event.kind == EventKind::receive) {
-            gpu.receives.push_back(gpu.script.issue(std::move(event)));
-        } else {
-            gpu.script.run(std::move(event));
-        }
+        gpu.script.add(std::move(event));
+        gpu.rank.calls.push_back(call);
     }
 
     /// A GPU takes its rank from a communicator that spans the job. Without one, GPUs are ordered by host.
@@ -270,10 +313,27 @@ private:
             }
             order.push_back({{rank, name}, static_cast<std::uint32_t>(index)});
         }
-        std::ranges::sort(order);
+        std::ranges::sort(order, [](const auto& a, const auto& b) {
+            if (a.first.first != b.first.first) return a.first.first < b.first.first;
+            return strverscmp(a.first.second.c_str(), b.first.second.c_str()) < 0;
+        });
         std::vector<std::uint32_t> ranks(gpus_.size());
         for (std::uint32_t rank = 0; rank < order.size(); ++rank) ranks[order[rank].second] = rank;
         return ranks;
+    }
+
+    /// Rank r runs on the r-th host, which keeps its neighbours only if the servers were filled in order.
+    void check_placement(const std::vector<LoggedRank>& ranks) {
+        const std::uint32_t per_server = input_.trace.gpus_per_server;
+        for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
+            const std::uint32_t first = rank - rank % per_server;
+            if (ranks[rank].host == ranks[first].host) continue;
+            input_.trace.remarks.push_back(
+                fmt::format("ranks {} and {} were on different servers, and will share one if servers of {} "
+                            "are filled in order",
+                            first, rank, counted(per_server, "GPU")));
+            return;
+        }
     }
 
     void join_ranks() {
@@ -284,7 +344,12 @@ private:
         std::map<std::string, std::uint32_t> per_host;
         for (std::uint32_t gpu = 0; gpu < gpus_.size(); ++gpu) {
             trace.ranks[ranks[gpu]].script = gpu;
-            trace.gpus_per_server = std::max(trace.gpus_per_server, ++per_host[gpus_[gpu].host]);
+            trace.gpus_per_server = std::max(trace.gpus_per_server, ++per_host[gpus_[gpu].rank.host]);
+        }
+        if (std::ranges::any_of(communicators_, [](const LoggedCommunicator& one) {
+                return one.identity.empty() && one.size > 1;
+            })) {
+            trace.remarks.emplace_back("it has no INIT lines, so the ranks are numbered by host and device");
         }
         std::map<std::string, std::uint32_t> groups;
         std::size_t members_needed = 0;
@@ -316,8 +381,9 @@ private:
 
     TraceInput input_;
     LineReader* lines_ = nullptr;
-    /// These describe the current line. The message starts at field `message_`.
+    /// These describe the current line. The message has the fields from `message_` to before `end_`.
     std::size_t message_ = 0;
+    std::size_t end_ = 0;
     std::string_view host_;
     std::string_view pid_;
     std::string_view device_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "support/text.hpp"
 #include "workload/flow.hpp"
 
@@ -31,9 +33,10 @@ std::optional<Operation> operation_named(std::string_view name) {
 }
 
 std::optional<Bytes> element_size(std::string_view type) {
-    constexpr std::array<std::pair<std::string_view, int>, 21> sizes{{{"COMPLEXDOUBLE", 16},
+    constexpr std::array<std::pair<std::string_view, int>, 22> sizes{{{"COMPLEXDOUBLE", 16},
                                                                       {"COMPLEXFLOAT", 8},
                                                                       {"COMPLEXHALF", 4},
+                                                                      {"FLOAT4", 1},
                                                                       {"FLOAT8", 1},
                                                                       {"FLOAT16", 2},
                                                                       {"FLOAT64", 8},
@@ -91,9 +94,9 @@ std::optional<std::vector<double>> numbers_in(std::string_view text) {
 std::vector<std::uint32_t> ranks_in(std::string_view text, const Origin& origin) {
     std::vector<std::uint32_t> ranks;
     for (const double rank : numbers_in(text).value_or(std::vector<double>{})) {
-        if (rank < 0 || rank >= fabric::max_hosts) {
+        if (rank < 0 || rank >= fabric::max_hosts || rank != std::floor(rank)) {
             throw InputError(origin, fmt::format("a group has the rank {}", rank),
-                             fmt::format("keep ranks under {}", fabric::max_hosts));
+                             fmt::format("write whole numbers under {}", fabric::max_hosts));
         }
         ranks.push_back(static_cast<std::uint32_t>(rank));
     }

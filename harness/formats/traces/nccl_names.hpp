@@ -13,6 +13,11 @@ namespace pcclab {
 /// Recognises names such as "AllReduce", "nccl:_all_gather_base" and "alltoall_perf". A barrier counts as an
 /// AllReduce, and a receive as a `send`.
 std::optional<Operation> operation_named(std::string_view name);
+/// Whether the operation combines its ranks' elements, so that they must agree on the type.
+constexpr bool is_reduction(Operation operation) {
+    return operation == Operation::allreduce || operation == Operation::reducescatter ||
+           operation == Operation::reduce;
+}
 /// Recognises types such as "Float", "c10::BFloat16", "half" and "f8e4m3".
 std::optional<Bytes> element_size(std::string_view type);
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
 #include "formats/text/line_reader.hpp"
 #include "formats/traces/trace_input.hpp"
@@ -28,28 +30,54 @@ auto value_ignoring_case(const Rows& table, std::string_view word) {
     return found == table.end() ? std::nullopt : std::optional{found->value};
 }
 
+bool is_transfer(const TraceEvent& event) {
+    return event.kind == EventKind::send || event.kind == EventKind::receive;
+}
+
+bool has_peer(const TraceEvent& event) {
+    return is_transfer(event) || (event.kind == EventKind::collective && has_root(event.operation));
+}
+
 class TraceFileReader {
 public:
     explicit TraceFileReader(const fs::path& path) : path_(path), lines_(path, largest_stream) {}
 
     Trace read() {
-        lines_.next();
+        if (!lines_.next() || !is(0, "pcclab-trace"))
+            lines_.fail("this does not start as a trace of pcclab's", "write `pcclab-trace 1` first");
         if (lines_.integer(1, "the format", 1, INT32_MAX) > trace_version) {
             lines_.fail(fmt::format("this pcclab reads traces up to format {}", trace_version),
                         "use a newer pcclab");
         }
+        lines_.expect_fields(2, 2, "pcclab-trace 1");
         for (;;) {
             if (!lines_.next()) lines_.fail("the file stops before its `end`", "give all of it");
             if (is(0, "end")) break;
             read_line();
         }
+        lines_.expect_fields(1, 1, "end");
         if (trace_.ranks.empty())
             lines_.fail("there are no ranks", "add `rank SCRIPT GROUP...` lines after the scripts");
         if (lines_.next()) lines_.fail("this comes after the `end`", "move it, or remove it");
+        report_unused();
         return std::move(trace_);
     }
 
 private:
+    void report_unused() {
+        std::vector<bool> is_run(trace_.scripts.size());
+        for (const Trace::Rank& rank : trace_.ranks) is_run[rank.script] = true;
+        std::vector<std::uint32_t> idle;
+        for (std::uint32_t script = 0; script < is_run.size(); ++script) {
+            if (!is_run[script]) idle.push_back(script);
+        }
+        if (!idle.empty()) trace_.remarks.push_back("no rank runs script " + spans_text(idle));
+        for (const auto& [word, lines] : idle_words_) {
+            trace_.remarks.push_back(
+                fmt::format("`{}` has no effect on the operation in line {}", word, spans_text(lines)));
+        }
+    }
+
     bool is(std::size_t field, std::string_view word) const {
         return field < lines_.fields().size() && equal_ignoring_case(lines_.fields()[field], word);
     }
@@ -66,6 +94,9 @@ private:
     void read_line() {
         const auto& fields = lines_.fields();
         if (is(0, "gpus_per_server")) {
+            lines_.expect_fields(2, 2, "gpus_per_server COUNT");
+            if (std::exchange(has_gpus_per_server_, true))
+                lines_.fail("gpus_per_server is given twice", "keep one");
             trace_.gpus_per_server = below(1, "gpus_per_server", fabric::max_gpus_per_server + 1);
         } else if (is(0, "group")) {
             lines_.expect_fields(4, fabric::max_hosts + 3, "group NAME tp|dp|ep|pp|dp_ep|- RANK...");
@@ -79,6 +110,7 @@ private:
         } else if (is(0, "script")) {
             if (!is(1, "sequential") && !is(1, "graph"))
                 lines_.fail("this script has no kind", "write `script sequential` or `script graph`");
+            lines_.expect_fields(2, 2, "script sequential|graph");
             trace_.scripts.push_back({path_, is(1, "sequential")});
             slots_.push_back(0);
         } else if (is(0, "rank")) {
@@ -116,24 +148,50 @@ private:
         } else {
             event.size = size(1);
         }
-        for (std::size_t field = 2; field < fields.size(); field += 2) {
-            if (is(field, "slot")) {
-                event.slot = below(field + 1, "the slot", 1024);
-            } else if (is(field, "peer")) {
-                event.peer = below(field + 1, "the peer", fabric::max_hosts);
-            } else if (is(field, "tag")) {
-                event.tag = below(field + 1, "the tag", std::size_t{1} << 32);
-            } else if (is(field, "after")) {
-                event.after.push_back(below(field + 1, "an earlier operation", script.events.size()));
-            } else if (is(field, "split") && event.operation == Operation::alltoall) {
-                event.splits.push_back(size(field + 1));
-            } else {
-                lines_.fail(in_quotes(fields[field]) + " has no meaning here",
-                            "write slot, peer, tag, after or split, each with a number");
-            }
-        }
+        for (std::size_t field = 2; field < fields.size(); field += 2) read_field(field, event);
+        if (!event.splits.empty()) check_splits(event);
         if (!is_computation(event.kind)) slots_.back() = std::max<std::size_t>(slots_.back(), event.slot + 1);
         script.add(std::move(event));
+    }
+
+    /// Reads a word that an operation has at most once. It is reported if it does not `apply`.
+    std::uint32_t single(std::size_t field, std::string_view word, std::size_t count, bool applies) {
+        for (std::size_t earlier = 2; earlier < field; earlier += 2) {
+            if (is(earlier, word)) lines_.fail(fmt::format("`{}` is given twice", word), "keep one");
+        }
+        const std::uint32_t value = below(field + 1, fmt::format("the {}", word), count);
+        if (!applies) idle_words_[word].push_back(lines_.line_number());
+        return applies ? value : 0;
+    }
+
+    void read_field(std::size_t field, TraceEvent& event) {
+        if (is(field, "slot")) {
+            event.slot = single(field, "slot", 1024, !is_computation(event.kind));
+        } else if (is(field, "peer")) {
+            event.peer = single(field, "peer", fabric::max_hosts, has_peer(event));
+        } else if (is(field, "tag")) {
+            event.tag = single(field, "tag", std::size_t{1} << 32, is_transfer(event));
+        } else if (is(field, "after")) {
+            event.after.push_back(
+                below(field + 1, "an earlier operation", trace_.scripts.back().events.size()));
+        } else if (is(field, "split") && event.operation == Operation::alltoall) {
+            event.splits.push_back(size(field + 1));
+        } else {
+            lines_.fail(in_quotes(lines_.fields()[field]) + " has no meaning here",
+                        "write slot, peer, tag, after or split, each with a number");
+        }
+    }
+
+    /// Each split may have been rounded by a byte.
+    void check_splits(const TraceEvent& event) const {
+        double sum = 0;
+        for (const Bytes split : event.splits) sum += static_cast<double>(split.count());
+        if (std::abs(sum - static_cast<double>(event.size.count())) <=
+            static_cast<double>(event.splits.size()))
+            return;
+        lines_.fail(
+            fmt::format("the splits come to {:.0f} bytes, and the size is {}", sum, event.size.count()),
+            "make the size their sum");
     }
 
     std::string path_;
@@ -141,6 +199,9 @@ private:
     Trace trace_;
     /// How many slots each script uses.
     std::vector<std::size_t> slots_;
+    bool has_gpus_per_server_ = false;
+    /// The lines in which each word has no effect.
+    std::map<std::string_view, std::vector<std::uint32_t>> idle_words_;
 };
 
 void write_event(std::string& text, const TraceEvent& event) {
@@ -152,8 +213,8 @@ void write_event(std::string& text, const TraceEvent& event) {
     text.append(" ") +=
         is_computation(event.kind) ? exact_text(event.duration) : std::to_string(event.size.count());
     if (event.slot != 0) add("slot", event.slot);
-    if (event.peer != 0) add("peer", event.peer);
-    if (event.tag != 0) add("tag", event.tag);
+    if (event.peer != 0 && has_peer(event)) add("peer", event.peer);
+    if (event.tag != 0 && is_transfer(event)) add("tag", event.tag);
     for (const std::uint32_t earlier : event.after) add("after", earlier);
     for (const Bytes split : event.splits) add("split", split.count());
     text += '\n';

@@ -20,16 +20,32 @@ bool is_same_on_every_rank(const RankFile& file, std::uint32_t world) {
            });
 }
 
+std::vector<std::uint32_t> missing_ranks(const std::vector<RankFile>& files, std::uint32_t world) {
+    std::vector<std::uint32_t> missing;
+    for (std::uint32_t rank = 0; rank < world; ++rank) {
+        if (!std::ranges::binary_search(files, rank, {}, &RankFile::rank)) missing.push_back(rank);
+    }
+    return missing;
+}
+
 }  // namespace
 
 std::uint32_t RankFile::slot_for(const std::string& name, const std::vector<std::uint32_t>& ranks) {
     constexpr std::size_t most_groups = 1024;
+    constexpr std::size_t most_members = 2'000'000;
     const auto found = std::ranges::find_if(
         groups, [&](const Trace::Group& group) { return group.name == name && group.ranks == ranks; });
     if (found != groups.end()) return static_cast<std::uint32_t>(found - groups.begin());
     if (groups.size() == most_groups)
         throw InputError({script.file}, fmt::format("one rank is in over {} groups", most_groups),
                          "capture a part of the run that uses fewer");
+    std::size_t members = ranks.size();
+    for (const Trace::Group& group : groups) members += group.ranks.size();
+    if (members > most_members) {
+        throw InputError({script.file},
+                         fmt::format("one rank's groups have over {} members", with_commas(most_members)),
+                         "capture a part of the run that uses fewer");
+    }
     groups.push_back({name, ranks});
     return static_cast<std::uint32_t>(groups.size() - 1);
 }
@@ -67,8 +83,9 @@ void join_rank_files(TraceInput& input, std::vector<RankFile> files, bool may_st
     } else if (files.size() < input.world_size || input.world_size == 1) {
         input.refuse({files[0].script.file},
                      input.world_size == 1 ? "this is the trace of one rank"
-                                           : fmt::format("these are the traces of {} of {}",
-                                                         counted(files.size(), "rank"), input.world_size),
+                                           : fmt::format("these are the traces of {} of {}, without {}",
+                                                         counted(files.size(), "rank"), input.world_size,
+                                                         spans_text(missing_ranks(files, input.world_size))),
                      "give the folder that has every rank's file, or a pattern such as 'trace.*.et'");
     }
 

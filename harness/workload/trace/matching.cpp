@@ -55,6 +55,7 @@ void TraceMatcher::index_script(const TraceScript& script) {
 }
 
 void TraceMatcher::list_members() {
+    std::vector<std::size_t> slots_filled(trace_.ranks.size());
     for (std::uint32_t group = 0; group < members_.size(); ++group) {
         const std::string name = in_quotes(trace_.groups[group].name);
         std::set<std::uint32_t> seen;
@@ -68,10 +69,12 @@ void TraceMatcher::list_members() {
             const Trace::Rank& own = trace_.ranks[rank];
             const auto slot = std::ranges::find(own.groups, group) - own.groups.begin();
             members_[group].push_back({rank, own.script, static_cast<std::uint32_t>(slot)});
+            slots_filled[rank] += std::size_t{slot != std::ssize(own.groups)};
         }
     }
     for (std::uint32_t rank = 0; rank < trace_.ranks.size(); ++rank) {
         const Trace::Rank& own = trace_.ranks[rank];
+        if (slots_filled[rank] == own.groups.size()) continue;
         for (const std::uint32_t group : own.groups) {
             if (std::ranges::count(trace_.groups[group].ranks, rank) == 1 &&
                 std::ranges::count(own.groups, group) == 1)

@@ -23,6 +23,8 @@ public:
 
     /// Returns a group's members in the group's order.
     const std::vector<Member>& members(std::uint32_t group) const { return members_[group]; }
+    /// Returns the events in which a member takes part in a collective of the group, in order.
+    const std::vector<std::uint32_t>& collectives(const Member& member) const;
     std::size_t count(const Member& member) const { return collectives(member).size(); }
     const TraceEvent& collective(const Member& member, std::size_t index) const;
     /// Returns the events in which a member sends to a rank of the group, in order.
@@ -48,7 +50,6 @@ private:
 
     void index_script(const TraceScript& script);
     void list_members();
-    const std::vector<std::uint32_t>& collectives(const Member& member) const;
     void check_collectives(std::uint32_t group, const Member& member) const;
     void match_transfers(std::uint32_t group, std::uint32_t from, std::uint32_t to);
     void check_group(std::uint32_t group);

@@ -4,6 +4,7 @@
 #include "formats/traces/pcclab_trace.hpp"
 #include "formats/traces/trace_input.hpp"
 #include "harness/traces/captures.hpp"
+#include "harness/traces/replay.hpp"
 #include "support/simulation.hpp"
 #include "support/text.hpp"
 #include "support/workspace.hpp"
@@ -13,16 +14,6 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
-
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-        text.replace(at, from.size(), to);
-    return text;
-}
-
-Simulation replay(const fs::path& name, int hosts = 4, const std::string& backend = "flow") {
-    return Simulation{star(hosts, "kind = 'trace'\nfile = '" + name.string() + "'"), {"backend=" + backend}};
-}
 
 struct Tool {
     const char* name;
