@@ -102,22 +102,25 @@ std::vector<CallList> common_transfers(const TransferLists& lists) {
     if (lists.sends.empty() || lists.receives.empty()) return {{}, {}};
     if (auto common = transfers_by_sequence(lists)) return std::move(*common);
     const std::ptrdiff_t at_end = std::ssize(lists.sends) - std::ssize(lists.receives);
-    std::ptrdiff_t likeliest = lists.are_whole ? 0 : lists.lead.value_or(at_end);
+    // Both ends finish a transfer together, so their lists of unfinished ones start at the same point.
+    std::ptrdiff_t likeliest = lists.are_whole ? 0 : lists.lead.value_or(lists.have_gaps ? 0 : at_end);
     if (!lists.have_gaps && paired(lists, likeliest)[0].empty()) likeliest = at_end;
     std::vector<CallList> first_choice = paired(lists, likeliest);
     if (lists_agree(first_choice)) return first_choice;
 
+    // Where the records fix the pairing, sizes that differ are an error, which the matcher reports. A short
+    // overlap could agree by chance and hide it.
+    const bool is_fixed =
+        !lists.have_gaps && (lists.are_whole || lists.are_whole_group || lists.lead == likeliest);
     std::vector<std::ptrdiff_t> leads{at_end, 0};
     for (std::ptrdiff_t shift = 1; shift <= furthest_shift && !lists.are_whole; ++shift)
         leads.insert(leads.end(), {likeliest + shift, likeliest - shift});
+    const std::size_t too_short = is_fixed ? std::min(lists.sends.size(), lists.receives.size()) / 2 : 0;
     for (const std::ptrdiff_t lead : leads) {
         std::vector<CallList> common = paired(lists, lead);
-        // A short overlap could agree by chance, and hide a real difference.
-        if (2 * common[0].size() > std::min(lists.sends.size(), lists.receives.size()) && lists_agree(common))
-            return common;
+        if (common[0].size() > too_short && lists_agree(common)) return common;
     }
-    // Records with gaps need have nothing in common. Any others disagree, which the matcher reports.
-    return lists.have_gaps ? std::vector<CallList>(2) : first_choice;
+    return is_fixed ? first_choice : std::vector<CallList>(2);
 }
 
 }  // namespace

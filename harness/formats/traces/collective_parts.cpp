@@ -124,21 +124,22 @@ void CollectiveAssembler::check_types(Parts parts) const {
 }
 
 void CollectiveAssembler::settle_root(Parts parts) {
-    std::optional<std::uint32_t> root;
+    const TorchCall* first = nullptr;
     bool agree = true;
     bool are_own_places = true;
     for (std::size_t place = 0; place < parts.size(); ++place) {
         const TorchCall& call = *parts[place].call;
         if (!call.root_is_known) continue;
-        agree &= root.value_or(call.event.peer) == call.event.peer;
+        if (first == nullptr) first = &call;
+        agree &= call.event.peer == first->event.peer;
         are_own_places &= call.event.peer == place;
-        root = call.event.peer;
     }
     // Some versions record the rank's own place for the root. The matcher reports any other disagreement.
     if (!agree && !are_own_places) return;
-    if (!agree) root.reset();
-    unknown_roots_ += std::size_t{!root};
-    for (const CollectivePart& part : parts) part.call->event.peer = root.value_or(0);
+    const bool is_known = first != nullptr && agree;
+    const std::uint32_t root = is_known ? first->event.peer : 0;
+    unknown_roots_ += std::size_t{!is_known};
+    for (const CollectivePart& part : parts) part.call->event.peer = root;
 }
 
 void CollectiveAssembler::settle_splits(Parts parts) {

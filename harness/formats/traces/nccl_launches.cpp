@@ -6,6 +6,7 @@
 #include <set>
 
 #include "formats/traces/nccl_names.hpp"
+#include "support/text.hpp"
 #include "workload/trace/deadlocks.hpp"
 
 namespace pcclab {
@@ -151,6 +152,19 @@ private:
 };
 
 }  // namespace
+
+void report_placement(Trace& trace, std::span<const LoggedRank> ranks) {
+    const std::uint32_t per_server = trace.gpus_per_server;
+    for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
+        const std::uint32_t first = rank - rank % per_server;
+        if (ranks[rank].host == ranks[first].host) continue;
+        trace.remarks.push_back(
+            fmt::format("ranks {} and {} were on different servers, and will share one if servers of {} "
+                        "are filled in order",
+                        first, rank, counted(per_server, "GPU")));
+        return;
+    }
+}
 
 void check_reductions(const Trace& trace, std::span<const LoggedRank> ranks) {
     // Each group's collectives are listed as a rank and an event, by the first rank that has them.

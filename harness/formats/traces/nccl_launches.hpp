@@ -1,5 +1,6 @@
-// Works out which of the calls in NCCL's log were launched together. The log does not show ncclGroupStart()
-// and ncclGroupEnd(), and NCCL raises opCount only after a launch that needs its proxy thread.
+// What the logs of all ranks show together, and above all which calls were launched as a group. NCCL does not
+// log ncclGroupStart() and ncclGroupEnd(), and raises opCount only after a launch that needs its proxy
+// thread.
 #pragma once
 
 #include "formats/traces/trace_input.hpp"
@@ -19,6 +20,9 @@ struct LoggedRank {
     /// There is a call for each event of the rank's script.
     std::vector<LoggedCall> calls;
 };
+
+/// Rank r runs on the r-th host. This adds a remark if that gives a rank other neighbours than it had.
+void report_placement(Trace& trace, std::span<const LoggedRank> ranks);
 
 /// Throws InputError where the ranks of a reduction differ in their data type or their operator.
 void check_reductions(const Trace& trace, std::span<const LoggedRank> ranks);

@@ -71,7 +71,7 @@ public:
             std::vector<LoggedRank> ranks;
             for (const Trace::Rank& rank : input_.trace.ranks)
                 ranks.push_back(std::move(gpus_[rank.script].rank));
-            check_placement(ranks);
+            report_placement(input_.trace, ranks);
             check_reductions(input_.trace, ranks);
             order_launches(input_, ranks);
         }
@@ -80,7 +80,9 @@ public:
 
 private:
     bool is_word(std::size_t field, std::string_view word) const {
-        return field < lines_->fields().size() && equal_ignoring_case(lines_->fields()[field], word);
+        if (field >= lines_->fields().size()) return false;
+        const std::string_view own = lines_->fields()[field];
+        return own.size() == word.size() && equal_ignoring_case(own, word);
     }
 
     /// Returns the index of the field after a word of the message, which is past the end if the word is
@@ -108,7 +110,9 @@ private:
 
     /// A message may start in the middle of another program's comment, or of another process's message.
     void read_line(std::string_view line) {
-        lines_->split(line.substr(line.rfind('#', line.rfind("NCCL INFO")) + 1));
+        if (line.find('#') != std::string_view::npos)
+            line.remove_prefix(line.rfind('#', line.rfind("NCCL INFO")) + 1);
+        lines_->split(line);
         for (std::size_t tag = next_tag(0); tag < lines_->fields().size(); tag = end_) {
             message_ = tag + 2;
             end_ = next_tag(message_);
@@ -129,8 +133,11 @@ private:
         cut_last(source);
         pid_ = cut_last(source);
         host_ = cut_last(source);
-        // A launcher's prefix or a timestamp may end in a bracket or a bar, with no space after it.
-        host_.remove_prefix(host_.find_last_of("])>|") + 1);
+        // A launcher's prefix or a timestamp may end in a bracket, a bar or a colour, with no space after it.
+        const auto ends_prefix = [](char c) { return c == ']' || c == ')' || c == '>' || c == '|'; };
+        host_ = {std::find_if(host_.rbegin(), host_.rend(), ends_prefix).base(), host_.end()};
+        if (const std::size_t colour = host_.rfind('\x1b'); colour != std::string_view::npos)
+            host_.remove_prefix(host_.find('m', colour) + 1);
         device_ = tag >= 2 ? fields[tag - 1] : "";
 
         const std::size_t name = is_word(message_ + 2, "opCount") ? message_ + 1 : message_;
@@ -320,20 +327,6 @@ private:
         std::vector<std::uint32_t> ranks(gpus_.size());
         for (std::uint32_t rank = 0; rank < order.size(); ++rank) ranks[order[rank].second] = rank;
         return ranks;
-    }
-
-    /// Rank r runs on the r-th host, which keeps its neighbours only if the servers were filled in order.
-    void check_placement(const std::vector<LoggedRank>& ranks) {
-        const std::uint32_t per_server = input_.trace.gpus_per_server;
-        for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
-            const std::uint32_t first = rank - rank % per_server;
-            if (ranks[rank].host == ranks[first].host) continue;
-            input_.trace.remarks.push_back(
-                fmt::format("ranks {} and {} were on different servers, and will share one if servers of {} "
-                            "are filled in order",
-                            first, rank, counted(per_server, "GPU")));
-            return;
-        }
     }
 
     void join_ranks() {

@@ -6,7 +6,6 @@
 #include <bit>
 #include <charconv>
 #include <deque>
-#include <unordered_map>
 
 #include "support/named.hpp"
 #include "support/text.hpp"
@@ -90,11 +89,11 @@ constexpr auto code_opcodes = std::to_array<Named<std::uint8_t>>({
 
 /// A reference to a list or a dict copies only this, and never the items.
 struct PickleValue {
-    enum class Kind : std::uint8_t { none, boolean, integer, real, text, list, dict };
+    enum class Kind : std::uint8_t { missing, none, boolean, integer, real, text, list, dict };
 
     bool is_container() const { return kind == Kind::list || kind == Kind::dict; }
 
-    Kind kind = Kind::none;
+    Kind kind = Kind::missing;
     std::uint32_t text_size = 0;
     /// The bits of a number, the offset of a text in the file, or the index of a container.
     std::uint64_t bits = 0;
@@ -269,16 +268,19 @@ private:
         stack_.resize(start);
     }
 
+    /// Picklers number their memo in order, so an index far beyond it is refused and allocates nothing.
     void remember(std::uint64_t index) {
         count_value();
+        if (index > values_ + UINT8_MAX)
+            fail_as_damaged(fmt::format("has the index {} at byte {}", index, at_ - 1));
+        if (index >= memo_.size()) memo_.resize(index + 1);
         memo_[index] = stack_[start_of_top(1)];
     }
 
     void recall(std::uint64_t index) {
-        const auto found = memo_.find(index);
-        if (found == memo_.end())
+        if (index >= memo_.size() || memo_[index].kind == Kind::missing)
             fail_as_damaged(fmt::format("refers at byte {} to a value that it does not have", at_ - 1));
-        push(found->second);
+        push(memo_[index]);
     }
 
     void apply(Opcode opcode) {
@@ -298,7 +300,7 @@ private:
         case Opcode::dup:
             return push(stack_[start_of_top(1)]);
         case Opcode::none:
-            return push({});
+            return push({Kind::none});
         case Opcode::newtrue:
         case Opcode::newfalse:
             return push({Kind::boolean, 0, std::uint64_t{opcode == Opcode::newtrue}});
@@ -369,7 +371,7 @@ private:
     std::size_t values_ = 0;
     std::vector<PickleValue> stack_;
     std::vector<std::size_t> marks_;
-    std::unordered_map<std::uint64_t, PickleValue> memo_;
+    std::vector<PickleValue> memo_;
     /// A dict's items are its keys and values in turn.
     std::deque<std::vector<PickleValue>> containers_;
 };

@@ -28,7 +28,7 @@ bool is_foreign_communication(std::string_view name) {
         words, [&](std::string_view word) { return name.find(word) != std::string_view::npos; });
 }
 
-bool is_transfer(const ProfiledCall& call) {
+bool is_send_or_receive(const ProfiledCall& call) {
     return operation_named(call.name) == Operation::send;
 }
 
@@ -171,7 +171,8 @@ private:
     void add_event() {
         // "wait" and "init" move no data, and a batch's own record has no sizes.
         const bool has_call = call_ && call_->in && !call_->name.empty() && call_->name != "wait" &&
-                              call_->name != "init" && call_->name != "coalesced";
+                              call_->name != "init" && call_->name != "coalesced" &&
+                              !call_->name.starts_with("batch_");
         if (has_call) call_->line = line_;
         if (id_ == "0") id_.clear();
         if (category_ == Category::kernel) {
@@ -189,7 +190,8 @@ private:
     }
 
     void add_kernel(bool has_call) {
-        if (!is_nccl_kernel(name_)) {
+        // A kernel that has a call's sizes does that call's work, unless it is PyTorch's check of the input.
+        if (!is_nccl_kernel(name_) && (!has_call || name_.find("checkForNaN") != std::string::npos)) {
             file_.other_kernels.push_back(interval());
             if (is_foreign_communication(name_) && file_.foreign_kernels++ == 0) file_.foreign_kernel = name_;
             return;
@@ -209,6 +211,8 @@ private:
             record.launch_time = launch->time;
             kernel.has_launch = true;
             kernel.is_in_graph = launch->is_graph;
+            // A kernel that the profiler could not tie to a call has its correlation for its id.
+            if (parse_number(record.id) == record.correlation) record.id.clear();
         } else if (annotation != annotations_.end()) {
             record.launch_time = std::min(annotation->second, kernel.time.start);
             kernel.has_launch = true;
@@ -246,8 +250,9 @@ private:
         const auto gather_until = [&](double time) {
             for (; next != calls_.end() && next->time <= time; ++next) {
                 const ProfiledCall& call = next->call;
-                if (!next->has_kernel && call.name != "barrier" &&
-                    (call.group_size != 1 || is_transfer(call)))
+                if (!waiting.empty() && waiting.back().name == "barrier") waiting.pop_back();
+                if (!next->has_kernel && operation_named(call.name) &&
+                    (call.group_size != 1 || is_send_or_receive(call)))
                     waiting.push_back(call);
             }
         };
@@ -268,7 +273,7 @@ private:
             if (!record.is_tied && same != waiting.end()) waiting.erase(same);
         }
         gather_until(HUGE_VAL);
-        file_.unlaunched = static_cast<std::size_t>(std::ranges::count_if(waiting, is_transfer));
+        file_.unlaunched = static_cast<std::size_t>(std::ranges::count_if(waiting, is_send_or_receive));
     }
 
     ProfileFile file_;

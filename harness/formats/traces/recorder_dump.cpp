@@ -37,6 +37,8 @@ struct RecorderEntry {
     std::int64_t created_ns = 0;
     std::optional<double> duration_ms;
     bool is_completed = true;
+    /// An entry that has no CUDA events is retired without ever being marked as completed.
+    bool is_retired = false;
 };
 
 /// What the entries so far say of one group.
@@ -144,6 +146,8 @@ private:
             entry_.duration_ms = number(member, text, 1e9);
         } else if (member == "state") {
             entry_.is_completed = text == "completed";
+        } else if (member == "retired") {
+            entry_.is_retired = text == "true";
         }
     }
 
@@ -185,7 +189,7 @@ private:
             start_ns_ = entry_.created_ns;
         }
         dump_.timed += std::size_t{entry_.duration_ms.has_value()};
-        dump_.completed += std::size_t{entry_.is_completed};
+        dump_.completed += std::size_t{entry_.is_completed || entry_.is_retired};
         dump_.of_gloo += std::size_t{entry_.name.starts_with("gloo:")};
         const bool follows = !entry_.record || !last_record_ || *entry_.record - 1 <= *last_record_;
         last_record_ = entry_.record;

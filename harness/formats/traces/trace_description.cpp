@@ -11,9 +11,9 @@ namespace pcclab {
 FileDescription describe_trace(const TraceInput& input) {
     assert(input.format != nullptr && "the trace must come from read_trace_files()");
     const Trace& trace = input.trace;
-    // A trace that cannot be replayed has no ranks, so the sizes of its groups are unknown.
+    // The groups of a trace that cannot be replayed are unknown.
     std::vector<const Trace::Rank*> users(trace.scripts.size());
-    for (const Trace::Rank& rank : trace.ranks) users[rank.script] = &rank;
+    for (const Trace::Rank& rank : trace.ranks) users.at(rank.script) = &rank;
     OperationCounts counts;
     OperationSizes sizes;
     double bytes = 0;
@@ -24,7 +24,7 @@ FileDescription describe_trace(const TraceInput& input) {
             if (event.kind == TraceEvent::Kind::compute) own_s += to_seconds(event.duration);
             if (is_computation(event.kind) || event.kind == TraceEvent::Kind::receive) continue;
             ++counts[event.operation];
-            const bool is_known = users[script] != nullptr && event.splits.empty();
+            const bool is_known = !input.refusal && users[script] != nullptr && event.splits.empty();
             sizes.add(event.operation, event.size,
                       is_known ? trace.groups[users[script]->groups[event.slot]].ranks.size() : 0);
             bytes += static_cast<double>(event.size.count());

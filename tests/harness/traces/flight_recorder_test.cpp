@@ -61,6 +61,17 @@ TEST(AFlightRecord, PairsTransfersWhoseEndsNumberThemDifferently) {
     EXPECT_EQ(capture.script(1), "send 1 peer 2; receive 2; send 2 peer 2 after 1; receive 3");
 }
 
+TEST(AFlightRecord, PairsUnfinishedTransfersFromTheirStart) {
+    const auto pending = [](const std::string& name, int sequence) {
+        return transfer(name, sequence, 4, R"(, "state": "scheduled", "retired": false)");
+    };
+    const Capture capture{
+        {of_three({pending("send 0->1", 7), pending("recv 0<-2", 8), pending("send 0->1", 9)}),
+         of_three({pending("recv 1<-0", 3)}), of_three({pending("send 2->0", 5)})}};
+    EXPECT_EQ(capture.script(0), "send 4 peer 1; receive 4 peer 2");
+    EXPECT_THAT(capture.remarks(), HasSubstr("had not finished"));
+}
+
 TEST(AFlightRecord, GivesARankWithNoEntriesItsPart) {
     const Capture capture{{of_three({reduction(4, 8), transfer("recv 0<-2", 1, 5)}),
                            of_three({reduction(4, 8)}), R"({"pg_config": {}})"}};

@@ -65,8 +65,9 @@ TEST(NcclLogs, LoseNoMessageToOtherOutput) {
     std::string stamped;
     for (const std::string& line : split(clean, '\n'))
         stamped += fmt::format("[13:57:{:02}.125]{}\n", ++second, line);
-    for (const std::string& text : {stamped, replaced(clean, "COMPLETE\n", "COMPLETEloss 0.5\n"),
-                                    replaced(clean, "0x5\n", "0x5 ### 50%\n"), replaced(clean, "\n", " ")}) {
+    for (const std::string& text :
+         {stamped, "\x1b[32m" + clean, replaced(clean, "COMPLETE\n", "COMPLETEloss 0.5\n"),
+          replaced(clean, "0x5\n", "0x5 ### 50%\n"), replaced(clean, "\n", " ")}) {
         EXPECT_EQ(Capture({text}).script(1), "allreduce 8; allreduce 8 after 0") << text;
     }
     EXPECT_THAT(Capture({replaced(clean, "0x5\n", "0x5 [repeated 3x across cluster]\n")}).error(),
@@ -82,6 +83,13 @@ TEST(NcclLogs, AreRefusedWhereTheyContradictThemselves) {
                 HasSubstr("datatype 7 and op 0 on rank 1"));
     EXPECT_THAT(error("op 0", "op 2"), HasSubstr("op 2 on rank 1"));
     EXPECT_THAT(error("[nranks=2]", "[nranks=4]"), HasSubstr("4 ranks here, and 2 at"));
+}
+
+TEST(NcclLogs, AreDescribedThoughTheirRanksCannotBeJoined) {
+    const Workspace workspace;
+    const fs::path file = workspace.write(
+        "log", replaced(join(logs({"A", "A"}), ""), "busId 1 commId 0x7", "busId 1 commId 0x8"));
+    EXPECT_THAT(workspace.pcclab({"inspect", file}).out, HasSubstr("lack some ranks of a communicator"));
 }
 
 TEST(NcclLogs, ReportRanksThatWereDealtRoundTheServers) {
