@@ -72,6 +72,10 @@ private:
             if (!is_run[script]) idle.push_back(script);
         }
         if (!idle.empty()) trace_.remarks.push_back("no rank runs script " + spans_text(idle));
+        if (!odd_sums_.empty()) {
+            trace_.remarks.push_back("the splits in line " + spans_text(odd_sums_) +
+                                     " do not add up to the size, and it is the splits that will be sent");
+        }
         for (const auto& [word, lines] : idle_words_) {
             trace_.remarks.push_back(
                 fmt::format("`{}` has no effect on the operation in line {}", word, spans_text(lines)));
@@ -183,15 +187,14 @@ private:
     }
 
     /// Each split may have been rounded by a byte.
-    void check_splits(const TraceEvent& event) const {
+    void check_splits(const TraceEvent& event) {
         double sum = 0;
         for (const Bytes split : event.splits) sum += static_cast<double>(split.count());
-        if (std::abs(sum - static_cast<double>(event.size.count())) <=
+        if (sum > static_cast<double>(largest_transfer.count()))
+            lines_.fail("the splits come to over " + exact_text(largest_transfer), "make them smaller");
+        if (std::abs(sum - static_cast<double>(event.size.count())) >
             static_cast<double>(event.splits.size()))
-            return;
-        lines_.fail(
-            fmt::format("the splits come to {:.0f} bytes, and the size is {}", sum, event.size.count()),
-            "make the size their sum");
+            odd_sums_.push_back(lines_.line_number());
     }
 
     std::string path_;
@@ -202,6 +205,8 @@ private:
     bool has_gpus_per_server_ = false;
     /// The lines in which each word has no effect.
     std::map<std::string_view, std::vector<std::uint32_t>> idle_words_;
+    /// The lines whose splits do not add up to their size.
+    std::vector<std::uint32_t> odd_sums_;
 };
 
 void write_event(std::string& text, const TraceEvent& event) {

@@ -102,7 +102,7 @@ private:
     void on_event_member(std::string_view text) {
         const std::string_view name = last_key();
         if (name == "cat") {
-            if (equal_ignoring_case(text, "kernel")) category_ = Category::kernel;
+            if (equal_ignoring_case(trim(text), "kernel")) category_ = Category::kernel;
             if (text == "cuda_runtime" || text == "cuda_driver") category_ = Category::runtime;
             if (text == "gpu_user_annotation") category_ = Category::gpu_annotation;
         }
@@ -174,6 +174,8 @@ private:
                               call_->name != "init" && call_->name != "coalesced" &&
                               !call_->name.starts_with("batch_");
         if (has_call) call_->line = line_;
+        if (has_call && (name_.starts_with("ncclDevKernel") || name_.starts_with("ncclKernel")))
+            category_ = Category::kernel;
         if (id_ == "0") id_.clear();
         if (category_ == Category::kernel) {
             add_kernel(has_call);

@@ -19,8 +19,11 @@ TEST(AnOwnTrace, AccountsForEveryWord) {
     EXPECT_THAT(Capture({trace_of("gpus_per_server 2\ngpus_per_server 4")}).error(),
                 HasSubstr("given twice"));
     EXPECT_THAT(Capture({trace_of("broadcast 8 peer 1 peer 2")}).error(), HasSubstr("`peer` is given twice"));
-    EXPECT_THAT(Capture({trace_of("alltoall 80 split 1 split 2 split 3 split 4")}).error(),
-                HasSubstr("come to 10 bytes"));
+    const std::string exchange = "script sequential\nalltoall 80 split 1 split 2\n";
+    EXPECT_THAT(
+        Capture({"pcclab-trace 1\ngroup all - 0 1\n" + exchange + exchange + "rank 0 0\nrank 1 0\nend\n"})
+            .remarks(),
+        HasSubstr("splits in line 4, 6 do not add up"));
     EXPECT_THAT(Capture({trace_of("allreduce 8 peer 1")}).remarks(),
                 HasSubstr("`peer` has no effect on the operation in line 4"));
     EXPECT_THAT(Capture({trace_of("script graph\nallreduce 8")}).remarks(),
