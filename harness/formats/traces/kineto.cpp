@@ -297,11 +297,9 @@ TraceInput read_kineto(FileList files, TraceHints /*hints*/) {
     }
     input.remark(early, "NCCL kernel", "from before the profile began will not run, for lack of sizes");
     input.remark(all.unlaunched, "call", "of send or recv with no kernel in the profile will not run");
-    input.remark(
-        all.foreign_kernels, "kernel",
-        fmt::format(
-            "such as {} will count as compute, since what is sent without NCCL has no size in a profile",
-            in_quotes(all.foreign_kernel)));
+    input.remark(all.foreign_kernels, "kernel",
+                 fmt::format("such as {} will count as compute, since only what NCCL sends is replayed",
+                             in_quotes(all.foreign_kernel)));
     reconcile_calls(capture, input);
     for (TorchRank& rank : capture.ranks) write_script(rank, timelines[rank.file.script.file]);
     join_torch_ranks(capture, input);

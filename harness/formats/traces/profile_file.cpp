@@ -192,10 +192,12 @@ private:
     }
 
     void add_kernel(bool has_call) {
-        // A kernel that has a call's sizes does that call's work, unless it is PyTorch's check of the input.
-        if (!is_nccl_kernel(name_) && (!has_call || name_.find("checkForNaN") != std::string::npos)) {
+        if (!is_nccl_kernel(name_)) {
             file_.other_kernels.push_back(interval());
-            if (is_foreign_communication(name_) && file_.foreign_kernels++ == 0) file_.foreign_kernel = name_;
+            // PyTorch's check of a call's input has that call's sizes too, and sends nothing.
+            const bool has_sizes = has_call && name_.find("checkForNaN") == std::string::npos;
+            if ((has_sizes || is_foreign_communication(name_)) && file_.foreign_kernels++ == 0)
+                file_.foreign_kernel = name_;
             return;
         }
         if (!device_.empty()) file_.devices.insert(device_);
