@@ -21,7 +21,6 @@ std::span<const FileFormat> file_formats() {
         PCCLAB_FORMAT(result_folder_format),
         PCCLAB_FORMAT(firmware_format),
         PCCLAB_FORMAT(chakra_format),
-        PCCLAB_FORMAT(pickle_format),
         PCCLAB_FORMAT(kineto_format),
         PCCLAB_FORMAT(flight_recorder_format),
         PCCLAB_FORMAT(model_config_format),

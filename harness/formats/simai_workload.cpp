@@ -6,6 +6,7 @@
 #include <map>
 
 #include "formats/operation_counts.hpp"
+#include "formats/operation_sizes.hpp"
 #include "formats/text/line_reader.hpp"
 #include "workload/flow.hpp"
 
@@ -160,9 +161,13 @@ FileDescription describe_simai_workload(const fs::path& path) {
     const ParallelPlan& plan = workload.plan;
     const std::optional<LayerLayout> cut = LayerLayout::cut(workload);
     OperationCounts counts;
+    OperationSizes sizes;
+    const ByParallelism<std::uint32_t> group_sizes{plan.tp, plan.dp(), plan.ep};
     for (const WorkloadLine& line : workload.lines) {
         for (const WorkloadLine::Column& column : line.columns) {
-            if (column.operation && column.size != Bytes{}) ++counts[*column.operation];
+            if (!column.operation || column.size == Bytes{}) continue;
+            ++counts[*column.operation];
+            sizes.add(*column.operation, column.size, group_sizes[index_of(column.group)]);
         }
     }
     FileDescription json{{"policy", workload.policy},
@@ -176,6 +181,7 @@ FileDescription describe_simai_workload(const fs::path& path) {
                          {"layers_per_stage", cut ? FileDescription(cut->layers()) : FileDescription{}},
                          {"activation_bytes", workload.activation.count()},
                          {"collectives", describe_counts(counts)},
+                         {"sizes", sizes.describe()},
                          {"compute_s", workload.compute_s()},
                          {"placeholder_times", workload.has_placeholder_times()},
                          {"warnings", workload.remarks}};

@@ -6,7 +6,6 @@
 #include <cassert>
 
 #include "formats/format_table.hpp"
-#include "formats/operation_counts.hpp"
 #include "support/text.hpp"
 #include "workload/trace/matching.hpp"
 
@@ -60,33 +59,6 @@ TraceInput read_trace_files(const fs::path& name, TraceHints hints, const FileFo
         input.trace.remarks.push_back("these files are not part of it: " + join(others, ", "));
     if (!input.refusal) check_ranks_agree(input.trace);
     return input;
-}
-
-FileDescription describe_trace(const TraceInput& input) {
-    assert(input.format != nullptr && "the trace must come from read_trace_files()");
-    OperationCounts counts;
-    double bytes = 0;
-    double compute_s = 0;
-    for (const TraceScript& script : input.trace.scripts) {
-        double own_s = 0;
-        for (const TraceEvent& event : script.events) {
-            if (event.kind == TraceEvent::Kind::compute) own_s += to_seconds(event.duration);
-            if (is_computation(event.kind) || event.kind == TraceEvent::Kind::receive) continue;
-            ++counts[event.operation];
-            bytes += static_cast<double>(event.size.count());
-        }
-        compute_s = std::max(compute_s, own_s);
-    }
-    FileDescription json{{"format", input.format->name},
-                         {"ranks", null_if_unset(input.world_size > 1 ? input.world_size : 0)},
-                         {"programs", input.trace.scripts.size()},
-                         {"operations", describe_counts(counts)},
-                         {"bytes", bytes},
-                         {"compute_s", compute_s},
-                         {"replayable", !input.refusal},
-                         {"warnings", input.trace.remarks}};
-    if (input.refusal) json["cannot_run"] = input.refusal->what();
-    return json;
 }
 
 }  // namespace pcclab
