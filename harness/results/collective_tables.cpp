@@ -18,9 +18,18 @@ std::string plain_microseconds(double seconds) {
     return fmt::format("{:.1f}", seconds * 1e6);
 }
 
-/// nccl-tests counts 4-byte floats, and for some collectives one rank's share of them.
+std::string signed_percent(double share) {
+    return fmt::format("{:+.1f}%", 100 * share);
+}
+
+/// A replayed row has the leading columns that nccl-tests printed. For any other row they are those that it
+/// would print: it counts 4-byte floats, and for some collectives one rank's share of them.
 std::vector<std::string> size_row(const std::string& label, const Json& job, const Json& size, bool is_only) {
-    const std::string name = job.contains("operation") ? text_at(job, "operation") : text_at(job, "kind");
+    const auto own_text = [&](const char* key, const std::string& fallback) {
+        return size.contains(key) ? printable(text_at(size, key)) : fallback;
+    };
+    const std::string name =
+        own_text("operation", text_at(job, job.contains("operation") ? "operation" : "kind"));
     const OperationRow* operation = row_named(operation_names, name);
     const double shares =
         operation == nullptr || operation->shared_out ? number_at(job, "ranks").value_or(1) : 1;
@@ -30,13 +39,20 @@ std::vector<std::string> size_row(const std::string& label, const Json& job, con
         const std::optional<double> total = number_at(job, key);
         return total && is_only ? plain_microseconds(*total / iterations) : "-";
     };
+    const bool has_tests = list_at(job, "tests").size() > 1;
+    const bool has_groups = number_at(size, "groups").value_or(1) > 1;
+    const bool shows_ranks =
+        has_groups || (size.contains("ranks") && number_at(size, "ranks") != number_at(job, "ranks"));
     return {text_at(job, "name"),
             label,
+            has_tests ? fmt::format("{} {}", cell(size, "test", count), name) : "-",
+            shows_ranks ? (has_groups ? cell(size, "groups", count) + " x " : "") + cell(size, "ranks", count)
+                        : "-",
             fmt::format("{:.0f}", bytes),
-            fmt::format("{:.0f}", std::floor(bytes / 4 / shares)),
-            "float",
-            name.find("reduce") != std::string::npos ? "sum" : "none",
-            fmt::format("{:.0f}", number_at(job, "root").value_or(-1)),
+            fmt::format("{:.0f}", number_at(size, "count").value_or(std::floor(bytes / 4 / shares))),
+            own_text("type", "float"),
+            own_text("redop", name.find("reduce") != std::string::npos ? "sum" : "none"),
+            fmt::format("{:.0f}", number_at(size.contains("root") ? size : job, "root").value_or(-1)),
             is_only ? each("time_s") : cell(size, "time_s", plain_microseconds),
             cell(size, "algbw_GBps", two_places),
             cell(size, "busbw_GBps", two_places),
@@ -46,7 +62,8 @@ std::vector<std::string> size_row(const std::string& label, const Json& job, con
                                        : "-",
             cell(size, "measured_time_s", plain_microseconds),
             cell(size, "measured_busbw_GBps", two_places),
-            cell(size, "time_error", [](double share) { return fmt::format("{:+.1f}%", 100 * share); })};
+            cell(size, "time_error", signed_percent),
+            cell(size, "measured_in_place_time_s", plain_microseconds)};
 }
 
 /// Calls `visit(run, job)` for the first job of each run, then for the second of each, and so on.
@@ -76,13 +93,13 @@ Table without_blank_columns(Table table) {
 }  // namespace
 
 Table collectives_table(std::span<const StoredRun> runs) {
-    Table table{
-        {{"collective", "firmware", "size (B)", "count", "type", "redop", "root", "time (us)", "algbw (GB/s)",
-          "busbw (GB/s)", "bound (us)", "method", "measured (us)", "its busbw", "time error"}}};
+    Table table{{{"collective", "firmware", "test", "ranks", "size (B)", "count", "type", "redop", "root",
+                  "time (us)", "algbw (GB/s)", "busbw (GB/s)", "bound (us)", "method", "measured (us)",
+                  "its busbw", "time error", "in place (us)"}}};
     visit_jobs(runs, [&](const StoredRun& run, const Json& job) {
         const Json& sizes = list_at(job, "sizes");
         for (const Json& size : sizes)
-            table.rows.push_back(size_row(run.label, job, size, sizes.size() == 1));
+            table.rows.push_back(size_row(run.label, job, size, sizes.size() == 1 && !job.contains("tests")));
         if (sizes.empty() && number_at(job, "size_bytes"))
             table.rows.push_back(size_row(run.label, job, job, true));
     });

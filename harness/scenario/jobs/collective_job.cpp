@@ -1,76 +1,16 @@
 // The job kinds that run one collective as nccl-tests does: their keys, and their figures in the summary.
+#include "scenario/jobs/collective_job.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "document/if_known.hpp"
-#include "formats/nccl_tests.hpp"
-#include "formats/traces/nccl_names.hpp"
-#include "scenario/jobs/program_keys.hpp"
 #include "support/text.hpp"
-#include "workload/program/benchmark_program.hpp"
 
 namespace pcclab {
 namespace {
-
-class CollectiveJob final : public ProgramJob {
-public:
-    /// `program` is empty so far.
-    CollectiveJob(JobHeader header, Program program, const std::vector<HostId>& hosts,
-                  CollectiveBenchmark benchmark)
-        : ProgramJob(std::move(header), program_of(benchmark, std::move(program), hosts)),
-          benchmark_(std::move(benchmark)) {}
-
-    const Collective& collective_of(std::size_t size_index) const {
-        return *program().members()[0].collectives[size_index];
-    }
-
-    /// The job's own figures are those of its last size.
-    void add_figures(Json& summary, const JobOutcome& outcome) const override {
-        Json sizes = Json::array();
-        for (std::size_t index = 0; index < benchmark_.sizes.size(); ++index)
-            sizes.push_back(size_figures(index, outcome));
-        summary["operation"] = name_of(benchmark_.operation);
-        summary["ranks"] = ranks();
-        summary["root"] = if_known(has_root(benchmark_.operation), benchmark_.root);
-        summary["iterations"] = benchmark_.iterations;
-        for (const char* key :
-             {"size_bytes", "algbw_GBps", "busbw_GBps", "algorithm", "protocol", "channels"})
-            summary[key] = sizes.back()[key];
-        summary["sizes"] = std::move(sizes);
-    }
-
-    /// One collective after another would show nothing that the table of sizes does not.
-    void timeline(const JobOutcome& /*outcome*/, const TimelineSink& /*sink*/) const override {}
-
-private:
-    std::uint32_t ranks() const { return static_cast<std::uint32_t>(program().members().size()); }
-
-    /// Returns one row of nccl-tests' table.
-    Json size_figures(std::size_t index, const JobOutcome& outcome) const {
-        const Collective& collective = collective_of(index);
-        const ProgramLog::CollectiveStats* stats = outcome.log ? &outcome.log->stats_of(collective) : nullptr;
-        const bool finished = stats != nullptr && stats->latencies.count() == benchmark_.iterations;
-        const double seconds =
-            finished ? to_seconds(stats->last_finish - stats->first_start) / benchmark_.iterations : 1;
-        const double gigabytes = static_cast<double>(collective.size.count()) / 1e9;
-        const double factor = bus_factor(benchmark_.operation, ranks());
-        Json json{{"size_bytes", collective.size.count()},
-                  {"time_s", if_known(finished, seconds)},
-                  {"algbw_GBps", if_known(finished, gigabytes / seconds)},
-                  {"busbw_GBps", if_known(finished, gigabytes / seconds * factor)}};
-        json.update(method_figures(collective));
-        if (benchmark_.measured.empty()) return json;
-        const double measured = to_seconds(benchmark_.measured[index]);
-        json["measured_time_s"] = measured;
-        json["measured_busbw_GBps"] = if_known(measured > 0, gigabytes / measured * factor);
-        json["time_error"] = if_known(finished && measured > 0, seconds / measured - 1);
-        return json;
-    }
-
-    CollectiveBenchmark benchmark_;
-};
 
 /// Reads a list of sizes, in which "1KiB..1GiB" stands for the sizes that double from the one to the other.
 std::vector<Bytes> read_sizes(Section& keys) {
@@ -101,8 +41,8 @@ std::vector<Bytes> read_sizes(Section& keys) {
     return sizes;
 }
 
-/// Reads an AlltoAll's matrix, and sets the size to the most that a rank sends.
-void read_matrix(Section& keys, std::size_t ranks, CollectiveBenchmark& benchmark) {
+/// Reads an AlltoAll's matrix, and returns the most that a rank sends.
+Bytes read_matrix(Section& keys, std::size_t ranks, CollectiveBenchmark& benchmark) {
     const Value& given = *keys.take("matrix");
     AllToAllSplits splits;
     Bytes most = 1_B;
@@ -119,88 +59,128 @@ void read_matrix(Section& keys, std::size_t ranks, CollectiveBenchmark& benchmar
                   "give a row for each sender, with what it sends to each rank");
     }
     keys.resolved().put("matrix", given);
-    benchmark.sizes = {most};
     benchmark.splits = std::make_shared<AllToAllSplits>(std::move(splits));
+    return most;
 }
 
-std::unique_ptr<Job> make_benchmark(JobKeys& job, CollectiveBenchmark benchmark) {
-    const auto ranks = static_cast<std::uint32_t>(job.hosts.size());
+std::vector<Algorithm> algorithms_of(const CollectiveBenchmark& benchmark, const std::vector<HostId>& hosts) {
+    const auto has = [&](auto predicate) {
+        return std::ranges::any_of(benchmark.stages, predicate, &CollectiveBenchmark::Stage::operation);
+    };
+    if (!has([](Operation operation) { return operation == Operation::allreduce; }))
+        return {has(std::not_fn(is_direct)) ? Algorithm::ring : Algorithm::direct};
+    std::vector algorithms{Algorithm::ring, Algorithm::tree, Algorithm::halving_doubling,
+                           Algorithm::hierarchical};
+    // Trees are packed over all of the job's hosts.
+    if (benchmark.groupings.size() == 1 && benchmark.groupings[0][0] == hosts)
+        algorithms.push_back(Algorithm::tree_packing);
+    return algorithms;
+}
+
+/// Sets the benchmark's iterations.
+Program read_benchmark_program(JobKeys& job, CollectiveBenchmark& benchmark) {
     benchmark.iterations = job.keys.get("iterations", 1U, iteration_counts);
-    if (benchmark.sizes.size() * benchmark.iterations > 10 * iteration_counts.most) {
+    if (benchmark.stages.size() * benchmark.iterations > 10 * iteration_counts.most) {
         job.keys.fail("iterations", "times the sizes come to over a million", "use fewer of either");
     }
-    if (has_root(benchmark.operation)) job.keys.update("root", benchmark.root, {0, ranks - 1});
     Program program =
-        benchmark.operation == Operation::allreduce
-            ? begin_program(job, 1,
-                            {Algorithm::ring, Algorithm::tree, Algorithm::halving_doubling,
-                             Algorithm::hierarchical, Algorithm::tree_packing})
-            : begin_program(job, 1, {is_direct(benchmark.operation) ? Algorithm::direct : Algorithm::ring});
-    auto made =
-        std::make_unique<CollectiveJob>(job.header, std::move(program), job.hosts, std::move(benchmark));
-    const Value* algorithm = job.keys.resolved().find("algorithm");
-    if (*algorithm->as<std::string>() == name_of(Algorithm::hierarchical) &&
-        !made->collective_of(0).group->is_even()) {
+        program_of(benchmark, begin_program(job, 1, algorithms_of(benchmark, job.hosts)), job.hosts);
+    const auto is_uneven = [](const Collective& collective) {
+        return collective.parallelism != Parallelism::dp_ep && collective.operation == Operation::allreduce &&
+               !collective.group->is_even();
+    };
+    if (*job.keys.resolved().find("algorithm")->as<std::string>() == name_of(Algorithm::hierarchical) &&
+        std::ranges::any_of(program.collectives(), is_uneven)) {
         job.keys.fail("algorithm", "needs as many ranks in each server",
                       "choose other ranks, or another algorithm");
     }
-    check_program(job, made->program());
-    return made;
+    check_program(job, program);
+    return program;
 }
 
 }  // namespace
 
+CollectiveJob::CollectiveJob(JobKeys& job, CollectiveBenchmark benchmark)
+    : ProgramJob(job.header, read_benchmark_program(job, benchmark)), benchmark_(std::move(benchmark)) {
+    std::unordered_map<HostId, std::uint32_t> member_of;
+    for (const HostId host : job.hosts) member_of.emplace(host, member_of.size());
+    for (const CollectiveBenchmark::Groups& groups : benchmark_.groupings) {
+        std::vector<std::uint32_t>& members = first_members_.emplace_back();
+        for (const std::vector<HostId>& group : groups) members.push_back(member_of.at(group[0]));
+    }
+}
+
+void CollectiveJob::add_figures(Json& summary, const JobOutcome& outcome) const {
+    Json sizes = Json::array();
+    for (std::size_t stage = 0; stage < benchmark_.stages.size(); ++stage)
+        sizes.push_back(stage_figures(stage, 1, outcome));
+    const CollectiveBenchmark::Stage& first = benchmark_.stages[0];
+    summary["operation"] = name_of(first.operation);
+    summary["ranks"] = program().members().size();
+    summary["root"] = if_known(has_root(first.operation), first.root);
+    add_sizes(summary, std::move(sizes));
+}
+
+void CollectiveJob::add_sizes(Json& summary, Json sizes) const {
+    summary["iterations"] = benchmark_.iterations;
+    for (const char* key : {"size_bytes", "algbw_GBps", "busbw_GBps", "algorithm", "protocol", "channels"})
+        summary[key] = sizes.back()[key];
+    summary["sizes"] = std::move(sizes);
+}
+
+std::vector<const Collective*> CollectiveJob::collectives_of(std::size_t stage) const {
+    std::vector<const Collective*> collectives;
+    for (const std::uint32_t member : first_members_[benchmark_.stages[stage].grouping])
+        collectives.push_back(program().members()[member].collectives[stage]);
+    return collectives;
+}
+
+Json CollectiveJob::stage_figures(std::size_t stage, std::uint32_t aggregated,
+                                  const JobOutcome& outcome) const {
+    const std::vector<const Collective*> collectives = collectives_of(stage);
+    // nccl-tests prints the mean time of all ranks, and the bus bandwidth of the first group.
+    double ranks = 0;
+    for (const Collective* collective : collectives) ranks += collective->group->size();
+    bool finished = outcome.log != nullptr;
+    double seconds = 0;
+    for (const Collective* collective : collectives) {
+        const ProgramLog::FinishedRuns runs =
+            finished ? outcome.log->runs_of(*collective) : ProgramLog::FinishedRuns{};
+        finished = runs.count == benchmark_.iterations;
+        seconds += to_seconds(runs.last_finish - runs.first_start) * (collective->group->size() / ranks);
+    }
+    seconds = finished ? seconds / benchmark_.iterations / aggregated : 1;
+    const Collective& first = *collectives[0];
+    const std::int64_t bytes = first.size.count() / aggregated;
+    const double algbw = static_cast<double>(bytes) / 1e9 / seconds;
+    Json json{{"size_bytes", bytes},
+              {"time_s", if_known(finished, seconds)},
+              {"algbw_GBps", if_known(finished, algbw)},
+              {"busbw_GBps", if_known(finished, algbw * bus_factor(first.operation, first.group->size()))}};
+    json.update(method_figures(first));
+    return json;
+}
+
 std::unique_ptr<Job> read_collective(JobKeys& job, Operation operation) {
     Section& keys = job.keys;
-    CollectiveBenchmark benchmark{operation};
+    const auto ranks = static_cast<std::uint32_t>(job.hosts.size());
+    CollectiveBenchmark benchmark{.groupings = {CollectiveBenchmark::Groups{job.hosts}}};
     const bool has_matrix = operation == Operation::alltoall && keys.has("matrix");
     if (int{keys.has("size")} + int{keys.has("sizes")} + int{has_matrix} > 1) {
         keys.fail(has_matrix ? "matrix" : "sizes", "and another size are both given", "keep one");
     }
-    if (has_matrix) {
-        read_matrix(keys, job.hosts.size(), benchmark);
-        return make_benchmark(job, std::move(benchmark));
-    }
-    benchmark.sizes = keys.has("sizes") ? read_sizes(keys)
-                                        : std::vector{keys.need("size", R"(size = "64MiB")", transfer_sizes)};
-    if (operation == Operation::alltoall) {
-        std::vector<double> shares = read_skew(job, "skew", static_cast<std::uint32_t>(job.hosts.size()));
+    const std::vector<Bytes> sizes =
+        has_matrix          ? std::vector{read_matrix(keys, ranks, benchmark)}
+        : keys.has("sizes") ? read_sizes(keys)
+                            : std::vector{keys.need("size", R"(size = "64MiB")", transfer_sizes)};
+    if (operation == Operation::alltoall && !has_matrix) {
+        std::vector<double> shares = read_skew(job, "skew", ranks);
         if (!shares.empty())
             benchmark.splits = std::make_shared<AllToAllSplits>(AllToAllSplits{std::move(shares)});
     }
-    return make_benchmark(job, std::move(benchmark));
-}
-
-std::unique_ptr<Job> read_measured_collective(JobKeys& job) {
-    Section& keys = job.keys;
-    const fs::path path = input_file(keys, "file", job.scenario);
-    const NcclTestsOutput output = read_nccl_tests(path);
-    add_warnings(job, path, output.remarks);
-    std::optional<Operation> operation =
-        output.operation ? output.operation : operation_named(path.filename().string());
-    if (operation == Operation::send) operation.reset();
-    if (!operation && !keys.has("operation")) {
-        throw InputError({path}, "nothing in this output tells which collective it measured",
-                         fmt::format("add --set {}=allgather, or the like", keys.name_of("operation")));
-    }
-    CollectiveBenchmark benchmark{operation.value_or(Operation::allreduce), {}, 1, output.root};
-    std::vector<OperationRow> collectives{operation_names.begin(), operation_names.end()};
-    std::erase_if(collectives, [](const OperationRow& row) { return row.value == Operation::send; });
-    keys.choice("operation", benchmark.operation, collectives);
-    if (output.ranks == 0 && !keys.has("gpus")) {
-        throw InputError({path},
-                         "this output has no `Rank` lines, and its figures do not tell how many there were",
-                         "give --gpus N");
-    }
-    take_hosts(job, keys.get("gpus", output.ranks, gpu_counts), {path});
-    if (job.hosts.size() < 2)
-        throw InputError({path}, "it ran on one GPU, so nothing was sent", "replay it on more with --gpus N");
-    for (const NcclTestsOutput::Row& row : output.rows) {
-        benchmark.sizes.push_back(row.size);
-        benchmark.measured.push_back(row.time);
-    }
-    if (benchmark.root >= job.hosts.size()) benchmark.root = 0;
-    return make_benchmark(job, std::move(benchmark));
+    const std::uint32_t root = has_root(operation) ? keys.get("root", 0U, {0, ranks - 1}) : 0;
+    for (const Bytes size : sizes) benchmark.stages.push_back({operation, size, root});
+    return std::make_unique<CollectiveJob>(job, std::move(benchmark));
 }
 
 }  // namespace pcclab

@@ -5,20 +5,32 @@
 
 namespace pcclab {
 
-/// One collective, again and again and at one size after another, as nccl-tests runs it.
+/// Collectives one after another, each again and again, as nccl-tests runs them.
 struct CollectiveBenchmark {
-    Operation operation;
-    /// No size comes twice.
-    std::vector<Bytes> sizes;
-    std::uint32_t iterations = 1;
-    std::uint32_t root = 0;
+    /// The hosts of each of the groups that run a collective side by side. No host is in two.
+    using Groups = std::vector<std::vector<HostId>>;
+
+    struct Stage {
+        auto operator<=>(const Stage&) const = default;
+
+        Operation operation;
+        Bytes size;
+        std::uint32_t root = 0;
+        /// An index into `groupings`.
+        std::uint32_t grouping = 0;
+    };
+
+    /// No stage comes twice.
+    std::vector<Stage> stages;
+    /// No grouping comes twice, and there are fewer than `max_communicator_ids`. Each group has two hosts or
+    /// more.
+    std::vector<Groups> groupings;
     std::shared_ptr<const AllToAllSplits> splits;
-    /// What one iteration of each size took on real hardware. The list is empty if that is not known.
-    std::vector<Time> measured;
+    std::uint32_t iterations = 1;
 };
 
-/// Fills an empty program with the benchmark. Each member's first collectives are those of the sizes, in
-/// order.
+/// Fills an empty program with the benchmark, and makes a member of each of `hosts`, which hold all of the
+/// groups. Each member's first collectives are those of the stages, in order.
 Program program_of(const CollectiveBenchmark& benchmark, Program program, const std::vector<HostId>& hosts);
 
 }  // namespace pcclab
