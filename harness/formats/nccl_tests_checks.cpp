@@ -129,13 +129,28 @@ std::vector<Operation> possible_operations(const PrintedTest& printed) {
     return {Operation::allgather, Operation::alltoall};
 }
 
-/// Completes one test, and makes remarks on it.
+/// Says why a test cannot be replayed, or returns an empty text.
+std::string obstacle_to(const PrintedTest& printed) {
+    const std::string program = upper_case(printed.program);
+    if (program.find("ALLTOALLV") != std::string::npos) return "is an AlltoAllv, whose matrix is not printed";
+    if (program.find("HYPERCUBE") != std::string::npos) return "is a HyperCube, which is not modelled";
+    if (std::ranges::any_of(printed.test.rows, [](const Row& row) { return row.size > Bytes{}; })) return {};
+    if (!printed.broken_lines.empty())
+        return "has only rows that are cut short or damaged, at line " + spans_text(printed.broken_lines);
+    return printed.test.rows.empty() ? "has no row of results" : "has no size above 0";
+}
+
+/// Completes one test, and makes remarks on it. Throws InputError if the test cannot be replayed.
 class TestChecker {
 public:
     TestChecker(PrintedTest& printed, const fs::path& path)
         : printed_(printed), test_(printed.test), path_(path) {}
 
     std::vector<std::string> check(std::optional<Operation> in_file_name) {
+        if (const std::string obstacle = obstacle_to(printed_); !obstacle.empty()) {
+            throw InputError({path_, test_.line}, "this test " + obstacle,
+                             "give the whole output of a program such as all_reduce_perf, as it was printed");
+        }
         check_average();
         if (const auto empty = std::erase_if(test_.rows, [](const Row& row) { return row.size == Bytes{}; }))
             remarks_.push_back(counted(empty, "row") + " with a size of 0 will not run");
@@ -300,17 +315,6 @@ private:
     std::vector<std::string> remarks_;
 };
 
-/// Says why a test cannot be replayed, or returns an empty text.
-std::string obstacle_to(const PrintedTest& printed) {
-    const std::string program = upper_case(printed.program);
-    if (program.find("ALLTOALLV") != std::string::npos) return "is an AlltoAllv, whose matrix is not printed";
-    if (program.find("HYPERCUBE") != std::string::npos) return "is a HyperCube, which is not modelled";
-    if (std::ranges::any_of(printed.test.rows, [](const Row& row) { return row.size > Bytes{}; })) return {};
-    if (!printed.broken_lines.empty())
-        return "has only rows that are cut short or damaged, at line " + spans_text(printed.broken_lines);
-    return printed.test.rows.empty() ? "has no row of results" : "has no size above 0";
-}
-
 }  // namespace
 
 NcclTestsOutput checked(PrintedOutput printed, const fs::path& path) {
@@ -320,24 +324,22 @@ NcclTestsOutput checked(PrintedOutput printed, const fs::path& path) {
     // Tests often share a remark, which is then made once.
     std::vector<std::string> remarks;
     std::map<std::string, std::vector<std::uint32_t>> tests_with;
+    std::optional<InputError> first_error;
     for (PrintedTest& own : printed.tests) {
-        if (const std::string obstacle = obstacle_to(own); !obstacle.empty()) {
-            output.remarks.push_back(
-                fmt::format("the test at line {} {}, and will not run", own.test.line, obstacle));
-            continue;
+        try {
+            for (const std::string& remark : TestChecker{own, path}.check(in_file_name)) {
+                if (!tests_with.contains(remark)) remarks.push_back(remark);
+                tests_with[remark].push_back(static_cast<std::uint32_t>(output.tests.size()));
+            }
+            output.tests.push_back(std::move(own.test));
+        } catch (const InputError& error) {
+            if (!first_error) first_error = error;
+            output.remarks.push_back(fmt::format("a test will not run: {}", error.what()));
         }
-        for (const std::string& remark : TestChecker{own, path}.check(in_file_name)) {
-            if (!tests_with.contains(remark)) remarks.push_back(remark);
-            tests_with[remark].push_back(static_cast<std::uint32_t>(output.tests.size()));
-        }
-        output.tests.push_back(std::move(own.test));
     }
-    if (printed.tests.empty())
-        throw InputError({path}, "there is no row of results",
-                         "give the whole output of an nccl-tests program");
     if (output.tests.empty()) {
-        throw InputError({path, printed.tests[0].test.line}, "this test " + obstacle_to(printed.tests[0]),
-                         "give the whole output of a program such as all_reduce_perf, as it was printed");
+        throw first_error.value_or(InputError({path}, "there is no row of results",
+                                              "give the whole output of an nccl-tests program"));
     }
     for (const std::string& remark : remarks) {
         const std::vector<std::uint32_t>& tests = tests_with[remark];

@@ -5,6 +5,7 @@
 #include "formats/text/json_reader.hpp"
 #include "formats/traces/chakra_capture.hpp"
 #include "support/text.hpp"
+#include "system/input_file.hpp"
 #include "system/input_stream.hpp"
 #include "topology/topology.hpp"
 
@@ -41,13 +42,25 @@ bool starts_like_groups(const fs::path& path) {
     return first != std::string_view::npos && text[first] >= '0' && text[first] <= '9';
 }
 
+/// A folder inside an archive does not exist by itself, so its files are those of the archive.
+std::vector<fs::path> files_beside(const fs::path& file) {
+    if (is_pipe(file)) return {};
+    if (!file.has_parent_path()) return files_named(".");
+    fs::path holder = file.parent_path();
+    for (std::error_code ignored; holder.has_parent_path() && !fs::exists(holder, ignored);)
+        holder = holder.parent_path();
+    std::vector<fs::path> files = files_named(holder);
+    std::erase_if(files, [&](const fs::path& other) { return other.parent_path() != file.parent_path(); });
+    return files;
+}
+
 }  // namespace
 
 void read_group_file(Capture& capture, const fs::path& trace) {
     const std::string trace_name = trace.filename();
     std::vector<fs::path> own;
     std::vector<fs::path> others;
-    for (const fs::path& file : files_named(trace.has_parent_path() ? trace.parent_path() : ".")) {
+    for (const fs::path& file : files_beside(trace)) {
         const std::string name = file.filename();
         const std::size_t suffix = name.rfind(".json");
         if (suffix == std::string::npos) continue;

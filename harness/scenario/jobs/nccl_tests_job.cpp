@@ -312,11 +312,10 @@ private:
         for (const ReplayedTest& test : tests_) {
             const std::string& name = test.measured.gpu;
             if (name.empty() || (own != nullptr && own == find_gpu(name))) continue;
-            warn(fmt::format(
-                "it was measured on {}, and runs {}", in_quotes(name),
-                own != nullptr
-                    ? "on " + upper_case(own->name)
-                    : "with no GPU's NVLink or launch times; topology.gpu names a GPU that is known"));
+            const std::string here = own != nullptr ? "on the " + upper_case(own->name)
+                                                    : "with the NVLink of no particular GPU and no launch "
+                                                      "times; set topology.gpu to the nearest";
+            warn(fmt::format("it was measured on {}, and runs {}", in_quotes(name), here));
         }
     }
 

@@ -179,7 +179,7 @@ TEST_F(NcclTestsLogs, LoseOnlyWhatIsCutOffOrNotModelled) {
              log("all_reduce_perf", "ab", std::string{of_two} + "16000000 4000000 float sum -1 20"));
     ASSERT_EQ(output.tests.size(), 1);
     EXPECT_EQ(output.tests[0].rows.size(), 1);
-    EXPECT_THAT(output.remarks, testing::ElementsAre(testing::HasSubstr("line 1 has no row"),
+    EXPECT_THAT(output.remarks, testing::ElementsAre(testing::HasSubstr("out:1: this test has no row"),
                                                      testing::HasSubstr("is an AlltoAllv"),
                                                      testing::HasSubstr("at line 19, a row is cut short")));
 }
