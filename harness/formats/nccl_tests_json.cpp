@@ -48,6 +48,8 @@ private:
         if (key(0) != "config" || key(1) != "devices" || depth() != 3) return;
         if (printed().devices.size() == fabric::max_hosts)
             throw InputError(origin(), "there are too many ranks", "check that it is the right file");
+        if (device_.host.empty() || device_.host == "null")
+            throw InputError(origin(), "a device has no `hostname`", "give the output as it was written");
         device_.line = line();
         printed().devices.push_back(std::exchange(device_, {}));
     }

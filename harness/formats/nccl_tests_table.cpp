@@ -97,14 +97,19 @@ Table::Table(Words heading, bool only_in_place, PrintedTest& printed, const Orig
                          "give its output as it was printed");
 
     last_columns_ = heading.size() - end;
+    name_columns(heading.subspan(end - width_), printed);
+}
+
+void Table::name_columns(Words names, PrintedTest& printed) {
     constexpr std::array<std::string_view, 9> known{"time",  "cputime", "algbw", "busbw",    "i_min",
                                                     "i_max", "i_p99",   "i_cv%", "timestamp"};
-    for (std::size_t column = end - width_; column < heading.size(); ++column) {
-        if (column < end && (is(column, "#wrong") || is(column, "error"))) {
-            check_column_ = column + width_ - end;
-            counts_wrong_ = is(column, "#wrong");
-        } else if (position_of(known, heading[column]) == known.size()) {
-            printed.unknown_columns.push_back(in_quotes(heading[column]));
+    for (std::size_t column = 0; column < names.size(); ++column) {
+        const bool is_count = equal_ignoring_case(names[column], "#wrong");
+        if (column < width_ && (is_count || equal_ignoring_case(names[column], "error"))) {
+            check_column_ = column;
+            counts_wrong_ = is_count;
+        } else if (position_of(known, names[column]) == known.size()) {
+            printed.unknown_columns.push_back(in_quotes(names[column]));
         }
     }
 }

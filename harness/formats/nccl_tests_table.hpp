@@ -25,6 +25,9 @@ public:
     bool may_end_with(Words words) const;
 
 private:
+    /// `names` are those of the last half, and of the columns after it.
+    void name_columns(Words names, PrintedTest& printed);
+
     bool has_reduction_ = false;
     bool has_root_ = false;
     bool has_out_of_place_ = true;

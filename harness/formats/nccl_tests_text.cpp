@@ -27,6 +27,14 @@ void blank_mpi_tags(std::string& line) {
     }
 }
 
+/// Some launchers colour their prefixes.
+void blank_colours(std::string& line) {
+    for (std::size_t at = 0; (at = line.find("\x1b[", at)) != std::string::npos;) {
+        const std::size_t end = std::min(line.find_first_not_of("0123456789;", at + 2), line.size() - 1);
+        for (; at <= end; ++at) line[at] = ' ';
+    }
+}
+
 /// Returns the word that follows a phrase, or an empty one.
 std::string_view word_after(Words words, std::initializer_list<std::string_view> phrase) {
     const auto found =
@@ -72,7 +80,8 @@ private:
 
     void split_line() {
         constexpr std::size_t longest = 2000;
-        blank_mpi_tags(text_.assign(lines_.line().substr(0, longest)));
+        blank_colours(text_.assign(lines_.line().substr(0, longest)));
+        blank_mpi_tags(text_);
         words_.clear();
         const auto is_space = [](char c) { return static_cast<unsigned char>(c) <= ' '; };
         const std::string_view text = text_;

@@ -19,7 +19,8 @@ public:
 
     std::vector<RankFile> match() {
         find_groups();
-        find_peers();
+        list_peers();
+        infer_peers();
         list_collectives();
         for (const Joint& joint : collectives_) settle_collective(joint);
         capture_.input.remark(rootless_, "collective",
@@ -33,6 +34,8 @@ public:
 
 private:
     using Kind = TraceEvent::Kind;
+
+    static constexpr std::uint32_t unknown_peer = UINT32_MAX;
 
     struct Group {
         std::string name;
@@ -111,11 +114,8 @@ private:
         return group.ranks.size();
     }
 
-    /// Makes the peer of each send and receive a rank of the job. One that the trace leaves out is the only
-    /// rank that has the other half of such a transfer.
-    void find_peers() {
-        constexpr std::uint32_t unknown = UINT32_MAX;
-        std::map<std::tuple<std::uint32_t, Kind, std::uint32_t>, std::set<std::uint32_t>> by_peer;
+    /// Makes the peer of each send and receive a rank of the job, where the trace gives one.
+    void list_peers() {
         visit_communication([&](NodePlace place, Node& node) {
             if (node.event.kind == Kind::collective) return;
             const Group& group = groups_[node.group];
@@ -126,19 +126,23 @@ private:
                 if (is_known && !group.is_inferred) node.event.peer = group.ranks[node.event.peer];
                 node.peer = is_known && node.event.peer < world_ ? Node::Peer::in_job : Node::Peer::unknown;
             }
-            by_peer[{node.group, node.event.kind,
-                     node.peer == Node::Peer::unknown ? unknown : node.event.peer}]
+            by_peer_[{node.group, node.event.kind,
+                      node.peer == Node::Peer::unknown ? unknown_peer : node.event.peer}]
                 .insert(place.rank);
         });
+    }
+
+    /// A peer that the trace leaves out is the only rank that has the other half of such a transfer.
+    void infer_peers() {
         visit_communication([&](NodePlace place, Node& node) {
             if (node.event.kind == Kind::collective || node.peer != Node::Peer::unknown ||
                 capture_.input.refusal)
                 return;
             const bool sends = node.event.kind == Kind::send;
             std::set<std::uint32_t> others;
-            for (const std::uint32_t peer : {place.rank, unknown}) {
+            for (const std::uint32_t peer : {place.rank, unknown_peer}) {
                 const std::set<std::uint32_t>& ranks =
-                    by_peer[{node.group, sends ? Kind::receive : Kind::send, peer}];
+                    by_peer_[{node.group, sends ? Kind::receive : Kind::send, peer}];
                 for (auto rank = ranks.begin(); rank != ranks.end() && others.size() < 3; ++rank)
                     others.insert(*rank);
             }
@@ -348,6 +352,8 @@ private:
     std::vector<RankGraph>& ranks_;
     std::uint32_t world_;
     std::vector<Group> groups_;
+    /// The ranks that have a send or a receive, by its group, its kind and its peer.
+    std::map<std::tuple<std::uint32_t, Kind, std::uint32_t>, std::set<std::uint32_t>> by_peer_;
     std::vector<Joint> collectives_;
     /// The task of each node, from its rank's first on. The nodes of a collective share one.
     std::vector<std::uint32_t> tasks_;

@@ -83,7 +83,7 @@ private:
         for (std::size_t step = 0; step < awaited.size(); ++step) task = awaited[task];
         std::vector<std::uint32_t> cycle{task};
         while (awaited[cycle.back()] != task) cycle.push_back(awaited[cycle.back()]);
-        std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+        std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
         return cycle;
     }
 

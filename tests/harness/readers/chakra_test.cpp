@@ -133,7 +133,7 @@ TEST_F(ChakraTraces, GiveTheSizeOfEachRanksInput) {
                                       {all_reduce, 6 * 1024},
                                       {all_to_all, 1024}}) {
         write_all(4, {call(type, 4096)});
-        EXPECT_EQ(sent(4).at({0, 1}), bytes) << int{type};
+        EXPECT_EQ(sent(4, {"job.0.algorithm=ring"}).at({0, 1}), bytes) << int{type};
     }
     Node with_output = call(all_gather, 5 * 4096);
     with_output.inputs = "[[1, 2, 0, 4096, 4, 'cuda:0'], [3, 4, 0, 1024, 4, 'cuda:0'], '<Object>', -1]";

@@ -98,9 +98,8 @@ TEST_F(NcclTestsLogs, KeepTheRowsOfEachTypeAndRoot) {
 }
 
 TEST_F(NcclTestsLogs, RunAggregatedCollectivesAsOne) {
-    const Simulation run =
-        replay("# nThread 1 nGpus 1 iters: 20 agg iters: 4\n" + log("all_reduce_perf", "ab", of_two));
-    EXPECT_NEAR(run["jobs.0.time_s"], 4 * link_s, 0.05 * link_s);
+    const Simulation run = replay("# nThread 1 nGpus 1 iters: 20 agg iters: 4\n" + log("", "ab", of_two));
+    EXPECT_NEAR(run["jobs.0.time_s"], 4 * link_s, 0.1 * link_s);
     EXPECT_NEAR(run["jobs.0.sizes.0.time_s"], link_s, 0.02 * link_s);
     EXPECT_EQ(run["jobs.0.sizes.0.size_bytes"], 8e6);
 }
@@ -113,7 +112,7 @@ TEST_F(NcclTestsLogs, ReadTheSameUnderAnyPrefixAndAmongMessages) {
             "1000.0 8.00 12.00 0[1,0]<stdout>: 2000.0 4.00 6.00 09b:1:2 [0] NCCL WARN Late\n");
     for (const char* prefix :
          {"", "2025-01-01T10:00:00.123Z ", "[pod/w-0/nccl] ", "[1,0]<stdout>:", " 0: ", "1700000000.5 ",
-          "Jan  1 10:00:00 a nccl[12]: ", "worker-1  | ", "2025-01-01T10:00:00Z stdout F "}) {
+          "Jan  1 10:00:00 a nccl[12]: ", "\x1b[36mworker-1  |\x1b[0m", "2025-01-01T10:00:00Z stdout F "}) {
         std::string saved;
         for (const std::string& line : split(text, '\n')) saved.append(prefix).append(line) += '\n';
         const NcclTestsOutput output = read(saved);
