@@ -200,6 +200,11 @@ constexpr auto table = std::to_array<SummaryMetric>({
     {"jobs.*.sizes.*.measured_time_s", seconds, lower, recompute},
     {"jobs.*.sizes.*.measured_busbw_GBps", gigabytes_per_second, higher, recompute},
     {"jobs.*.sizes.*.time_error", share, neither, recompute},
+    {"jobs.*.sizes.*.measured_algbw_GBps", gigabytes_per_second, higher, recompute},
+    {"jobs.*.sizes.*.measured_in_place_time_s", seconds, lower, recompute},
+    {"jobs.*.sizes.*.measured_in_place_algbw_GBps", gigabytes_per_second, higher, recompute},
+    {"jobs.*.sizes.*.measured_in_place_busbw_GBps", gigabytes_per_second, higher, recompute},
+    {"jobs.*.sizes.*.in_place_time_error", share, neither, recompute},
     {"jobs.*.*", number, neither, recompute},
 
     // Real NICs. The last row has their counters, and what describes the ranks.

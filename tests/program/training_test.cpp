@@ -70,8 +70,8 @@ protected:
 };
 
 TEST_F(Samples, AreAllUnderstood) {
-    // Request traces, and logs of several runs in one file, are of kinds that pcclab does not read.
-    const std::set<std::string> unread{"requests", "nccl-tests-multi"};
+    // Request traces are of a kind that pcclab does not read.
+    const std::set<std::string> unread{"requests"};
     for (const auto& entry : fs::recursive_directory_iterator{sample_path("nccl-tests").parent_path()}) {
         const std::string name = entry.path().filename();
         if (entry.is_directory() || name == "SOURCES.md") continue;

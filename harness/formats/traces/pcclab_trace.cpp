@@ -10,6 +10,7 @@
 #include "formats/traces/trace_input.hpp"
 #include "support/named.hpp"
 #include "workload/flow.hpp"
+#include "workload/trace/roofline.hpp"
 
 namespace pcclab {
 namespace {
@@ -178,6 +179,10 @@ private:
         } else if (is(field, "after")) {
             event.after.push_back(
                 below(field + 1, "an earlier operation", trace_.scripts.back().events.size()));
+        } else if (is(field, "flops") && event.kind == EventKind::compute) {
+            event.flops = lines_.number(field + 1, "flops", 0, most_flops);
+        } else if (is(field, "memory") && event.kind == EventKind::compute) {
+            event.size = size(field + 1);
         } else if (is(field, "split") && event.operation == Operation::alltoall) {
             event.splits.push_back(size(field + 1));
         } else {
@@ -222,6 +227,8 @@ void write_event(std::string& text, const TraceEvent& event) {
     if (event.tag != 0 && is_transfer(event)) add("tag", event.tag);
     for (const std::uint32_t earlier : event.after) add("after", earlier);
     for (const Bytes split : event.splits) add("split", split.count());
+    if (event.flops != 0) text += fmt::format(" flops {}", event.flops);
+    if (event.kind == EventKind::compute && event.size != Bytes{}) add("memory", event.size.count());
     text += '\n';
 }
 

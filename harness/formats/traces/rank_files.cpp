@@ -7,6 +7,7 @@
 #include <map>
 
 #include "support/text.hpp"
+#include "system/input_file.hpp"
 #include "topology/topology.hpp"
 
 namespace pcclab {
@@ -51,6 +52,8 @@ std::uint32_t RankFile::slot_for(const std::string& name, const std::vector<std:
 }
 
 std::uint32_t rank_in_name(const fs::path& file, bool required) {
+    // The number in a pipe's name is that of a descriptor.
+    if (is_pipe(file)) return 0;
     const std::string name = file.filename();
     const std::size_t end = name.find_last_of("0123456789") + 1;
     const std::size_t start = name.find_last_not_of("0123456789", end - 1) + 1;

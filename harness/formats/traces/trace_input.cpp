@@ -55,6 +55,7 @@ TraceInput read_trace_files(const fs::path& name, TraceHints hints, const FileFo
     }
     TraceInput input = format->read_trace(files, hints);
     input.format = format;
+    for (const std::string& used : input.side_files) std::erase(others, used);
     if (!others.empty())
         input.trace.remarks.push_back("these files are not part of it: " + join(others, ", "));
     if (!input.refusal) check_ranks_agree(input.trace);

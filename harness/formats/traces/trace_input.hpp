@@ -31,6 +31,8 @@ struct TraceInput {
     std::optional<InputError> refusal;
     /// The only reason for the refusal is that the number of GPUs is unknown.
     bool needs_gpus = false;
+    /// The names of files beside the traces that the reader has used.
+    std::vector<std::string> side_files;
 };
 
 /// Reads a file, a folder, an archive or a pattern of files, and checks the ranks against each other. A

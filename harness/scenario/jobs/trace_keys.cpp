@@ -7,6 +7,7 @@
 #include "scenario/jobs/program_keys.hpp"
 #include "support/text.hpp"
 #include "system/input_file.hpp"
+#include "workload/trace/roofline.hpp"
 #include "workload/trace/trace_program.hpp"
 
 namespace pcclab {
@@ -61,6 +62,15 @@ std::unique_ptr<Job> read_trace(JobKeys& job) {
     job.scenario.files[copy] = pcclab_trace_text(trace);
     keys.record("file", copy);
     if (given != nullptr) keys.record("format", std::string{pcclab_trace_format.name});
+    if (needs_roofline(trace)) {
+        Roofline roofline;
+        roofline.gpu = read_gpu(keys, job.scenario.gpu != nullptr ? job.scenario.gpu : roofline.gpu);
+        keys.update("efficiency", roofline.efficiency, {0.01, 1});
+        roofline.apply(input.trace);
+        job.scenario.notes.push_back(
+            fmt::format("compute with no duration takes its time from the roofline of the {}",
+                        upper_case(roofline.gpu->name)));
+    }
     const std::uint32_t iterations = keys.get("iterations", 1U, iteration_counts);
     auto made = std::make_unique<ProgramJob>(job.header,
                                              program_of(trace, begin_program(job, iterations), job.hosts));

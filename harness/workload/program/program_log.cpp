@@ -44,8 +44,8 @@ void ProgramLog::add(const Collective& collective, std::uint64_t run, const Part
     if (relay_) return relay_(collective, run, part);
     const std::scoped_lock lock{mutex_};
     OpenRuns& open = open_[collective.id];
-    assert(run >= open.first && "no rank reports a run that all have reported");
-    const std::size_t index = run - open.first;
+    assert(run >= open.finished.count && "no rank reports a run that all have reported");
+    const std::size_t index = run - open.finished.count;
     if (index >= open.runs.size()) open.runs.resize(index + 1);
     open.runs[index].push_back(part);
     // Each rank finishes its runs in order, so the earliest is the first to be whole.
@@ -53,7 +53,6 @@ void ProgramLog::add(const Collective& collective, std::uint64_t run, const Part
     close(collective, open.runs[0]);
     open.runs[0].clear();
     std::rotate(open.runs.begin(), open.runs.begin() + 1, open.runs.end());
-    ++open.first;
 }
 
 void ProgramLog::close(const Collective& collective, const std::vector<Part>& parts) {
@@ -69,6 +68,9 @@ void ProgramLog::close(const Collective& collective, const std::vector<Part>& pa
         if (collective.operation != Operation::send) split.late += early;
     }
     stats_[open_[collective.id].stats].add(start, last.finished, last.last_transfer);
+    FinishedRuns& finished = open_[collective.id].finished;
+    if (finished.count++ == 0) finished.first_start = start;
+    finished.last_finish = last.finished;
 }
 
 void ProgramLog::CollectiveStats::add(Time start, Time finish, HostPair last_transfer) {
@@ -80,8 +82,6 @@ void ProgramLog::CollectiveStats::add(Time start, Time finish, HostPair last_tra
     }
     latencies.add(latency);
     total += std::min(latency, never - total);
-    first_start = std::min(first_start, start);
-    last_finish = std::max(last_finish, finish);
 }
 
 LatencyHistogram ProgramLog::latencies_of(Parallelism traffic_class) const {

@@ -47,7 +47,12 @@ public:
         /// The last transfer of the slowest run, and when that run started.
         HostPair slowest_transfer;
         Time slowest_start = never;
-        Time first_start = never;
+    };
+
+    /// The runs of one collective that all of its ranks have finished.
+    struct FinishedRuns {
+        std::uint64_t count = 0;
+        Time first_start{};
         Time last_finish{};
     };
 
@@ -113,9 +118,7 @@ public:
 
     const std::vector<Split>& splits() const { return splits_; }
     const std::vector<CollectiveStats>& stats() const { return stats_; }
-    const CollectiveStats& stats_of(const Collective& collective) const {
-        return stats_[open_[collective.id].stats];
-    }
+    const FinishedRuns& runs_of(const Collective& collective) const { return open_[collective.id].finished; }
     /// Returns the latencies of all the collectives of one traffic class.
     LatencyHistogram latencies_of(Parallelism traffic_class) const;
     const std::vector<Watched>& watched() const { return watched_; }
@@ -124,7 +127,7 @@ private:
     /// The runs of a collective that some of its ranks have finished, and others have not.
     struct OpenRuns {
         std::uint32_t stats;
-        std::uint64_t first = 0;
+        FinishedRuns finished;
         std::vector<std::vector<Part>> runs;
     };
 

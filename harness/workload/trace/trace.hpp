@@ -27,7 +27,7 @@ struct TraceEvent {
     std::uint32_t tag = 0;
     /// The line in the script's file, or 0 if that has no lines.
     std::uint32_t line = 0;
-    /// The size is as nccl-tests means it.
+    /// The size is as nccl-tests means it. For compute, it is the traffic to memory that roofline.hpp times.
     Bytes size;
     Time duration{};
     /// Earlier events of the script that must have ended. Events on one group, and those on one processor,
@@ -35,6 +35,8 @@ struct TraceEvent {
     std::vector<std::uint32_t> after;
     /// What an uneven AlltoAll sends to each rank of the group.
     std::vector<Bytes> splits;
+    /// The arithmetic of compute whose duration depends on the GPU.
+    double flops = 0;
 };
 
 /// The events of one rank, or of several that do the same.

@@ -115,7 +115,7 @@ inline std::string chakra_file(const std::vector<ChakraNode>& nodes) {
 
 inline std::string chakra_trace(int rank) {
     std::vector<ChakraNode> nodes{
-        {5, 7, {0}, {{"comm_type", 2}, {"comm_size", 2 << 20}}, std::to_string(rank % 2)},
+        {5, 7, {0}, {{"comm_type", 2}, {"comm_size", 1 << 20}}, std::to_string(rank % 2)},
         {0, 7, {}, {{"comm_type", 0}, {"comm_size", 8 << 20}}}};
     if (rank % 2 == 0)
         nodes.push_back(

@@ -219,7 +219,7 @@ TEST(NcclTestsOutput, IsReplayedBesideItsMeasurements) {
     for (const std::string& saved : {text, "[1,0]<stdout>:" + replaced(text, "\n", "\r\n[1,0]<stdout>:"),
                                      " 0: " + replaced(text, "\n", "\n 0: ")}) {
         const fs::path file = workspace.write("out", saved);
-        EXPECT_EQ(read_nccl_tests(file).operation, Operation::reducescatter);
+        EXPECT_EQ(read_nccl_tests(file).tests[0].operation, Operation::reducescatter);
         EXPECT_NEAR(replay(file, 2)["jobs.0.sizes.0.time_error"], -0.5, 0.01) << saved;
     }
     EXPECT_THAT(complaint([&] { read_nccl_tests(workspace.write("out", text.substr(0, text.size() - 10))); }),
