@@ -1,6 +1,10 @@
 #include "formats/aiob.hpp"
 
+#include <fmt/core.h>
+
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "formats/file_format.hpp"
 #include "formats/text/line_reader.hpp"
@@ -18,54 +22,118 @@ Time* total_for(ComputeTimes& times, const std::string& section) {
     return section == "PARAM_TIME" ? &times.optimizer : nullptr;
 }
 
+class ProfileReader {
+public:
+    explicit ProfileReader(const fs::path& path) : lines_(path, 1_MiB) {}
+
+    ComputeTimes read() {
+        while (lines_.next()) {
+            const std::string_view text = lines_.line().substr(0, lines_.line().find('#'));
+            const std::size_t colon = text.find(':');
+            if (colon == std::string_view::npos)
+                lines_.fail("this is not a key and its value", "write `time_gpu_avg: MICROSECONDS`");
+            const std::string name{trim(text.substr(0, colon))};
+            lines_.split(text.substr(colon + 1));
+            if (lines_.fields().size() > 1)
+                lines_.fail(in_quotes(name) + " has several values", "write one number of microseconds");
+            read_entry(name, upper_case(name));
+        }
+        end_section();
+        if (times_.attention == Time{} || times_.mlp == Time{}) {
+            lines_.fail("the profile lacks the attention's or the MLP's times",
+                        "give the whole file that AICB wrote with --aiob_enable");
+        }
+        for (const char* name : {"Emb", "param_time"}) {
+            if (!sections_.contains(upper_case(name)))
+                times_.remarks.push_back(fmt::format("the profile has no {}, which takes no time", name));
+        }
+        if (!unused_.empty()) {
+            constexpr std::size_t most_named = 20;
+            unused_.resize(std::min(unused_.size(), most_named));
+            times_.remarks.push_back(
+                fmt::format("as in AICB, the profile's times for {} are not used, and the output head takes "
+                            "half of the attention's",
+                            join(unused_, ", ")));
+        }
+        times_.local_attention = times_.attention;
+        times_.experts = times_.mlp;
+        times_.head = times_.attention / 2;
+        return std::move(times_);
+    }
+
+private:
+    void read_entry(const std::string& name, const std::string& key) {
+        if (key == "TRAIN_ITER") {
+            lines_.integer(0, name, 0, INT32_MAX);
+        } else if (lines_.fields().empty() && !key.starts_with("TIME_GPU")) {
+            end_section();
+            section_ = name;
+            section_origin_ = lines_.origin();
+            if (!sections_.insert(key).second)
+                lines_.fail("the section " + in_quotes(name) + " comes twice",
+                            "give one profile, with each section once");
+        } else if (key != "TIME_GPU_MAX" && key != "TIME_GPU_MIN" && key != "TIME_GPU_AVG") {
+            lines_.fail(in_quotes(name) + " is not a key of a profile",
+                        suggest(name, {"time_gpu_max", "time_gpu_min", "time_gpu_avg"}));
+        } else {
+            const Time time = std::chrono::nanoseconds{
+                std::llround(1000 * lines_.number(0, "a time in microseconds", 0, 1e8))};
+            if (!section_ || !own_.emplace(key, time).second)
+                lines_.fail(in_quotes(name) + " has no section of its own",
+                            "put a line such as `atten_qkv:` above it");
+        }
+    }
+
+    Time need(std::string_view key) const {
+        const auto found = own_.find(upper_case(key));
+        if (found == own_.end())
+            throw InputError(section_origin_,
+                             fmt::format("the section {} has no {}", in_quotes(*section_), key),
+                             "give the whole profile");
+        return found->second;
+    }
+
+    void end_section() {
+        if (!section_) return;
+        const Time mean = need("time_gpu_avg");
+        Time* total = total_for(times_, upper_case(*section_));
+        // AICB takes the optimiser's least time for a forward pass, and its mean for a backward one.
+        const Time time = total == &times_.optimizer ? need("time_gpu_min") + mean : mean;
+        if (mean < own_.try_emplace("TIME_GPU_MIN", mean).first->second ||
+            mean > own_.try_emplace("TIME_GPU_MAX", mean).first->second)
+            times_.remarks.push_back(
+                fmt::format("the mean of the profile's {} is not between its least and greatest times",
+                            in_quotes(*section_)));
+        own_.clear();
+        if (total == nullptr) return unused_.push_back(in_quotes(*section_));
+        if ((*total += time) > 1000s)
+            throw InputError(section_origin_, "one part of a layer takes over 1000 s",
+                             "check that the times are microseconds");
+    }
+
+    LineReader lines_;
+    ComputeTimes times_{.source = "aiob-profile"};
+    std::set<std::string> sections_;
+    std::vector<std::string> unused_;
+    /// The section that is being read, and its times so far.
+    std::optional<std::string> section_;
+    Origin section_origin_;
+    std::map<std::string, Time> own_;
+};
+
 FileDescription describe_aiob_profile(const fs::path& path) {
     const ComputeTimes times = read_aiob_profile(path);
     return {{"embedding_us", to_microseconds(times.embedding)},
             {"attention_us", to_microseconds(times.attention)},
             {"mlp_us", to_microseconds(times.mlp)},
-            {"optimizer_us", to_microseconds(times.optimizer)}};
+            {"optimizer_us", to_microseconds(times.optimizer)},
+            {"warnings", times.remarks}};
 }
 
 }  // namespace
 
 ComputeTimes read_aiob_profile(const fs::path& path) {
-    LineReader lines{path};
-    ComputeTimes times{.source = "aiob-profile"};
-    std::string section;
-    bool has_average = true;
-    const auto check_section = [&] {
-        if (!has_average)
-            lines.fail("the section " + in_quotes(section) + " has no time_gpu_avg",
-                       "give the whole profile");
-    };
-    while (lines.next()) {
-        lines.split_cells(':');
-        lines.expect_fields(2, 2, "time_gpu_avg: MICROSECONDS");
-        const std::string key = upper_case(lines.fields()[0]);
-        if (lines.fields()[1].empty() && !key.starts_with("TIME_GPU")) {
-            check_section();
-            section = key;
-            has_average = false;
-            continue;
-        }
-        const Time time =
-            std::chrono::nanoseconds{std::llround(1000 * lines.number(1, "a time in microseconds", 0, 1e8))};
-        has_average |= key == "TIME_GPU_AVG";
-        Time* total = total_for(times, section);
-        if (total == nullptr ||
-            (key != "TIME_GPU_AVG" && (key != "TIME_GPU_MIN" || total != &times.optimizer)))
-            continue;
-        if ((*total += time) > 1000s)
-            lines.fail("one part of a layer takes over 1000 s", "check that the times are microseconds");
-    }
-    check_section();
-    if (times.attention == Time{} || times.mlp == Time{}) {
-        lines.fail("the profile lacks the attention's or the MLP's times",
-                   "give the whole file that AICB wrote with --aiob_enable");
-    }
-    times.experts = times.mlp;
-    times.head = times.attention / 2;
-    return times;
+    return ProfileReader{path}.read();
 }
 
 extern const FileFormat aiob_format{

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "system/files.hpp"
-#include "workload/training/model.hpp"
+#include "workload/training/generator.hpp"
 
 namespace pcclab {
 

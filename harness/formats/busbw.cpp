@@ -64,7 +64,8 @@ private:
     }
 
     void read_bandwidth(std::string_view key, const YAML::Node& value) {
-        const std::string_view name = trim(key.substr(0, key.find(',')));
+        // The comma belongs to SimAI's keys.
+        const std::string_view name = trim(key.ends_with(',') ? key.substr(0, key.size() - 1) : key);
         constexpr std::array operations{Operation::allreduce, Operation::allgather, Operation::reducescatter,
                                         Operation::alltoall};
         const auto* operation = std::ranges::find_if(
@@ -75,6 +76,13 @@ private:
                         "under TP:, DP: or EP: write allreduce, allgather, reducescatter or alltoall, and "
                         "under PP: write busbw");
         }
+        const std::pair entry{*group_, is_send ? Operation::send : *operation};
+        const std::string text = value.IsNull() ? "null" : value.Scalar();
+        if (const std::string& first = given_.try_emplace(entry, text).first->second; first != text) {
+            lines_.fail(fmt::format("this group's {} is {} here, and {} above", name, in_quotes(text),
+                                    in_quotes(first)),
+                        "give it once, or add the line that starts its group");
+        }
         if (value.IsNull()) return;
         constexpr double least = 1e-3, most = 1e6;
         const double gigabytes = parse_number(value.Scalar()).value_or(0);
@@ -82,12 +90,13 @@ private:
             lines_.fail("the bandwidth in GB/s is " + in_quotes(value.Scalar()),
                         fmt::format("write a number from {} to {}", least, most));
         }
-        table_.rates[{*group_, is_send ? Operation::send : *operation}] = Rate{std::llround(8e9 * gigabytes)};
+        table_.rates[entry] = Rate{std::llround(8e9 * gigabytes)};
     }
 
     LineReader lines_;
     BusBandwidths table_;
     std::optional<Parallelism> group_;
+    std::map<std::pair<Parallelism, Operation>, std::string> given_;
 };
 
 FormatMatch match_busbw_line(const FileLine& line) {

@@ -1,4 +1,4 @@
-// A Hugging Face config.json, which gives the shape of a transformer model.
+// A Hugging Face config.json, which gives the shape of a language model.
 #pragma once
 
 #include "system/files.hpp"

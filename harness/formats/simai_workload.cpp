@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "formats/operation_counts.hpp"
-#include "formats/text/line_reader.hpp"
+#include "formats/simai_header.hpp"
 #include "workload/flow.hpp"
 
 namespace pcclab {
@@ -14,83 +13,10 @@ namespace {
 
 constexpr std::int64_t most_lines = 1'000'000;
 
-/// Whether a file's first word is one of SimAI's parallelism policies.
-bool is_simai_policy(std::string_view word) {
-    const std::string policy = upper_case(word);
-    return policy.starts_with("HYBRID_") || policy == "MICRO" || policy == "DATA" || policy == "MODEL" ||
-           policy == "DISTRIBUTED_INFERENCE";
-}
-
 /// Drops any fraction of a byte, as SimAI does.
 Bytes read_size(const LineReader& lines, std::size_t field) {
     return Bytes{static_cast<std::int64_t>(
         lines.number(field, "a size in bytes", 0, static_cast<double>(largest_transfer.count())))};
-}
-
-/// Reads counts written as "4,4,3" or "4 4 3". Returns the last field that it took.
-std::size_t read_stage_layers(const LineReader& lines, std::size_t field, TrainingWorkload& workload) {
-    const auto& fields = lines.fields();
-    for (; field + 1 < fields.size() &&
-           fields[field + 1].find_first_not_of("0123456789,[]") == std::string_view::npos;
-         ++field) {
-        std::string list{fields[field + 1]};
-        std::erase_if(list, [](char c) { return c == '[' || c == ']'; });
-        for (const std::string& count : split(list, ',')) {
-            if (count.empty()) continue;
-            const double layers = parse_number(count).value_or(0);
-            if (layers < 1 || layers > most_lines)
-                lines.fail("a stage has " + in_quotes(count) + " layers", "give each at least one");
-            workload.stage_layers.push_back(static_cast<std::uint32_t>(layers));
-        }
-    }
-    if (workload.stage_layers.empty())
-        lines.fail("stage_layers has no counts", "write, for example, stage_layers: 3,4,4,3");
-    return field;
-}
-
-Schedule read_schedule(const LineReader& lines, std::size_t field) {
-    std::string name{field < lines.fields().size() ? lines.fields()[field] : ""};
-    std::ranges::replace(name, '_', '-');
-    for (const Named<Schedule>& row : schedule_names) {
-        if (equal_ignoring_case(name, row.name)) return row.value;
-    }
-    lines.fail(in_quotes(name) + " is not a pipeline schedule", suggest(name, names_in(schedule_names)));
-}
-
-void read_header(LineReader& lines, TrainingWorkload& workload) {
-    if (!lines.next() || !is_simai_policy(lines.fields()[0])) {
-        lines.fail("this is not the header of a SimAI workload",
-                   "start the file with a policy such as HYBRID_TRANSFORMER_FWD_IN_BCKWD");
-    }
-    workload.policy = printable(upper_case(lines.fields()[0]));
-    const std::map<std::string, std::uint32_t*> counts{{"MODEL_PARALLEL_NPU_GROUP", &workload.plan.tp},
-                                                       {"EP", &workload.plan.ep},
-                                                       {"EXPERT_PARALLEL_NPU_GROUP", &workload.plan.ep},
-                                                       {"PP", &workload.plan.pp},
-                                                       {"VPP", &workload.layers_per_stage},
-                                                       {"GA", &workload.microbatches},
-                                                       {"PP_CHUNKS", &workload.chunks},
-                                                       {"ALL_GPUS", &workload.plan.gpus}};
-    for (std::size_t field = 1; field < lines.fields().size(); ++field) {
-        std::string_view name = lines.fields()[field];
-        if (name.ends_with(':')) name.remove_suffix(1);
-        const std::string key = upper_case(name);
-        if (const auto found = counts.find(key); found != counts.end()) {
-            *found->second = static_cast<std::uint32_t>(lines.integer(++field, name, 1, fabric::max_hosts));
-        } else if (key == "PP_COMM") {
-            workload.activation = read_size(lines, ++field);
-        } else if (key == "PP_SCHEDULE") {
-            workload.schedule = read_schedule(lines, ++field);
-        } else if (key == "STAGE_LAYERS") {
-            field = read_stage_layers(lines, field, workload);
-        } else if (key == "OVERLAP_GRADIENTS") {
-            workload.overlap_gradients = lines.integer(++field, name, 0, 1) == 1;
-        } else if (key == "COMPUTE_TIMES" && field + 1 < lines.fields().size()) {
-            workload.compute_source = printable(lines.fields()[++field]);
-        } else if (key == "CHECKPOINTS" && lines.integer(++field, name, 0, INT32_MAX) != 0) {
-            workload.remarks.emplace_back("the recomputation that its checkpoints ask for is not simulated");
-        }
-    }
 }
 
 /// A collective's name may end in one of these, which selects its group.
@@ -132,37 +58,129 @@ WorkloadLine::Column read_column(const LineReader& lines, std::size_t field, Par
     return column;
 }
 
-std::string header_text(const TrainingWorkload& workload) {
-    const ParallelPlan& plan = workload.plan;
-    std::string text = fmt::format(
-        "{} model_parallel_NPU_group: {} ep: {} pp: {} vpp: {} ga: {} all_gpus: {} checkpoints: 0 "
-        "checkpoint_initiates: 0 pp_comm: {}",
-        workload.policy, plan.tp, plan.ep, plan.pp, workload.layers_per_stage, workload.microbatches,
-        plan.gpus, workload.activation.count());
-    // SimAI skips the keys that it does not know.
-    if (workload.schedule) text += fmt::format(" pp_schedule: {}", name_of(*workload.schedule));
-    if (workload.chunks > 1) text += fmt::format(" pp_chunks: {}", workload.chunks);
-    for (const std::uint32_t& layers : workload.stage_layers) {
-        text +=
-            fmt::format("{}{}", &layers == workload.stage_layers.data() ? " stage_layers: " : ",", layers);
-    }
-    if (workload.overlap_gradients) text += " overlap_gradients: 1";
-    if (!workload.compute_source.empty()) text += " compute_times: " + workload.compute_source;
-    return text;
+bool moves_data(const WorkloadLine::Column& column) {
+    return column.operation && column.size != Bytes{};
 }
 
+class WorkloadReader {
+public:
+    explicit WorkloadReader(const fs::path& path)
+        : lines_(path), header_(read_simai_header(lines_, workload_)) {}
+
+    TrainingWorkload read() {
+        lines_.next();
+        lines_.expect_fields(1, 1, "the number of layer lines");
+        const std::int64_t count = lines_.integer(0, "the layer count", 1, most_lines);
+        for (std::int64_t row = 0; row < count; ++row) {
+            lines_.next_row(row, count, "layer lines");
+            read_line();
+        }
+        std::size_t surplus = 0;
+        while (lines_.next()) ++surplus;
+        remark(surplus, "{} past the " + std::to_string(count) + " that it counts will not run", "line");
+        remark(broadcasts_, "as in SimAI, its {} move no data", "BROADCAST");
+        remark(dependencies_, "as in SimAI, its lines run in order, whatever the second field of {} says",
+               "line");
+        remark(unsent_, "as in SimAI, its policy leaves out {}", "collective");
+        remark(alone_,
+               "its header has no model_parallel_NPU_group, so unless tp is set, each GPU is alone in {}",
+               "collective");
+        if (workload_.plan.pp > 1 || workload_.layer_kinds) check_blocks();
+        return std::move(workload_);
+    }
+
+private:
+    void remark(std::size_t count, const std::string& text, std::string_view noun) {
+        if (count != 0) workload_.remarks.push_back(fmt::format(fmt::runtime(text), counted(count, noun)));
+    }
+
+    void read_line() {
+        const bool has_policy = header_.policy == SimAiPolicy::customized;
+        lines_.expect_fields(
+            has_policy ? 13 : 12, has_policy ? 13 : 12,
+            has_policy ? "name -1 ns COLLECTIVE bytes ns COLLECTIVE bytes ns COLLECTIVE bytes ns POLICY"
+                       : "name -1 ns COLLECTIVE bytes ns COLLECTIVE bytes ns COLLECTIVE bytes ns");
+        if (lines_.fields()[1] != "-1")
+            dependencies_ += std::size_t{lines_.integer(1, "the dependency", -1, most_lines) != -1};
+        workload_.lines.push_back({std::string{lines_.fields()[0]},
+                                   {read_column(lines_, 2, Parallelism::tp, broadcasts_),
+                                    read_column(lines_, 5, Parallelism::tp, broadcasts_),
+                                    read_column(lines_, 8, Parallelism::dp, broadcasts_)},
+                                   read_time(lines_, 11)});
+        const SimAiPolicy policy = has_policy ? read_simai_policy(lines_, 12) : header_.policy;
+        if (policy != SimAiPolicy::hybrid || !header_.gives_tp) apply(policy, workload_.lines.back());
+    }
+
+    void leave_out(WorkloadLine::Column& column) {
+        unsent_ += std::size_t{moves_data(column)};
+        column.operation.reset();
+    }
+
+    /// With no TP groups, the DP group is all of the GPUs.
+    void apply(SimAiPolicy policy, WorkloadLine& line) {
+        const bool splits_model = policy == SimAiPolicy::model || policy == SimAiPolicy::inference;
+        const bool spans_all = splits_model || (policy == SimAiPolicy::dlrm && workload_.lines.size() == 1);
+        auto& [forward, input, weight] = line.columns;
+        if (splits_model) leave_out(weight);
+        if (policy == SimAiPolicy::inference) {
+            leave_out(input);
+            input.compute = weight.compute = line.update = {};
+        }
+        for (WorkloadLine::Column* column : {&forward, &input}) {
+            if (column->group != Parallelism::tp) continue;
+            if (spans_all) {
+                if (!header_.gives_tp) column->group = Parallelism::dp;
+            } else if (policy == SimAiPolicy::data || policy == SimAiPolicy::dlrm) {
+                leave_out(*column);
+            } else if (!header_.gives_tp) {
+                alone_ += std::size_t{moves_data(*column)};
+            }
+        }
+    }
+
+    /// Compares the blocks with each other, and with what the header says of them.
+    void check_blocks() {
+        const std::optional<LayerLayout> cut = LayerLayout::cut(workload_);
+        if (workload_.layer_kinds && (!cut || cut->layer_starts.back() + 1 != cut->block.size())) {
+            throw InputError(
+                header_.origin, "its lines are not the blocks that ga, block_layers and layer_kinds describe",
+                "correct them, or remove layer_kinds, block_layers, model_layers and end_parameters");
+        }
+        if (!cut) return;
+        remark(cut->differing_lines,
+               "its last block runs for every micro-batch, although the others differ from it in {}", "line");
+        if (workload_.layers_per_stage != 0 && workload_.layers_per_stage != cut->layers()) {
+            workload_.remarks.push_back(
+                fmt::format("a block has {}, and SimAI's formula takes its vpp of {} for that count",
+                            counted(cut->layers(), "layer"), workload_.layers_per_stage));
+        }
+    }
+
+    LineReader lines_;
+    TrainingWorkload workload_;
+    SimAiHeader header_;
+    std::size_t broadcasts_ = 0;
+    std::size_t dependencies_ = 0;
+    std::size_t unsent_ = 0;
+    std::size_t alone_ = 0;
+};
+
 FormatMatch match_simai_workload(const FileStart& start) {
-    return certain_if(!start.words.empty() && is_simai_policy(start.words[0]));
+    return certain_if(!start.words.empty() && looks_like_simai_policy(start.words[0]));
 }
 
 FileDescription describe_simai_workload(const fs::path& path) {
-    const TrainingWorkload workload = read_simai_workload(path);
+    TrainingWorkload workload = read_simai_workload(path);
     const ParallelPlan& plan = workload.plan;
+    if (plan.gpus % (std::uint64_t{plan.tp} * plan.pp * plan.ep) != 0) {
+        workload.remarks.push_back(fmt::format("TP {} x PP {} x EP {} does not divide its {} GPUs", plan.tp,
+                                               plan.pp, plan.ep, plan.gpus));
+    }
     const std::optional<LayerLayout> cut = LayerLayout::cut(workload);
     OperationCounts counts;
     for (const WorkloadLine& line : workload.lines) {
         for (const WorkloadLine::Column& column : line.columns) {
-            if (column.operation && column.size != Bytes{}) ++counts[*column.operation];
+            if (moves_data(column)) ++counts[*column.operation];
         }
     }
     FileDescription json{{"policy", workload.policy},
@@ -188,38 +206,11 @@ FileDescription describe_simai_workload(const fs::path& path) {
 }  // namespace
 
 TrainingWorkload read_simai_workload(const fs::path& path) {
-    LineReader lines{path};
-    TrainingWorkload workload;
-    read_header(lines, workload);
-    lines.next();
-    lines.expect_fields(1, 1, "the number of layer lines");
-    const std::int64_t count = lines.integer(0, "the layer count", 1, most_lines);
-
-    std::size_t broadcasts = 0;
-    for (std::int64_t row = 0; row < count; ++row) {
-        lines.next_row(row, count, "layer lines");
-        lines.expect_fields(12, 13, "name -1 ns COLLECTIVE bytes ns COLLECTIVE bytes ns COLLECTIVE bytes ns");
-        workload.lines.push_back({std::string{lines.fields()[0]},
-                                  {read_column(lines, 2, Parallelism::tp, broadcasts),
-                                   read_column(lines, 5, Parallelism::tp, broadcasts),
-                                   read_column(lines, 8, Parallelism::dp, broadcasts)},
-                                  read_time(lines, 11)});
-    }
-    std::size_t surplus = 0;
-    while (lines.next()) ++surplus;
-    if (surplus != 0) {
-        workload.remarks.push_back(
-            fmt::format("{} past the {} that it counts will not run", counted(surplus, "line"), count));
-    }
-    if (broadcasts != 0) {
-        workload.remarks.push_back(
-            fmt::format("as in SimAI, its {} move no data", counted(broadcasts, "BROADCAST")));
-    }
-    return workload;
+    return WorkloadReader{path}.read();
 }
 
 std::string simai_workload_text(const TrainingWorkload& workload) {
-    std::string text = fmt::format("{}\n{}\n", header_text(workload), workload.lines.size());
+    std::string text = fmt::format("{}\n{}\n", simai_header_text(workload), workload.lines.size());
     for (const WorkloadLine& line : workload.lines) {
         text += line.name + "\t-1";
         for (const WorkloadLine::Column& column : line.columns) {

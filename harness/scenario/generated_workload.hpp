@@ -4,8 +4,7 @@
 #include <string>
 
 #include "document/value.hpp"
-#include "workload/training/model.hpp"
-#include "workload/training/workload.hpp"
+#include "workload/training/generator.hpp"
 
 namespace pcclab {
 
@@ -16,8 +15,9 @@ struct GeneratedWorkload {
     std::string text;
 };
 
-/// `job` holds the keys of a training job that names a model. Throws InputError.
-GeneratedWorkload generate_workload(const Value& job);
+/// `job` holds the keys of a training job that names a model, or gives its shape as the text of a TOML table.
+/// Throws InputError.
+GeneratedWorkload generate_workload(Value job);
 
 /// Writes the workload's text. Throws InputError rather than replace a file that is not a workload.
 void save_workload(const GeneratedWorkload& generated, const fs::path& path);

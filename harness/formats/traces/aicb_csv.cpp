@@ -4,8 +4,7 @@
 #include <algorithm>
 
 #include "formats/text/line_reader.hpp"
-#include "formats/traces/nccl_names.hpp"
-#include "formats/traces/trace_input.hpp"
+#include "formats/traces/aicb_groups.hpp"
 #include "support/named.hpp"
 #include "workload/flow.hpp"
 
@@ -14,31 +13,20 @@ namespace {
 
 using EventKind = TraceEvent::Kind;
 
-/// AICB's kinds of group. Each is the slot of that number in every script.
-enum AicbSlot : std::uint8_t { tp, dp, pp, ep, ep_dp, ep_tp, all, embedding, slots };
-
-struct AicbGroup {
-    AicbSlot value;
-    std::string_view name;
-    Parallelism parallelism;
-};
-
-constexpr std::array<AicbGroup, slots> aicb_groups{{{tp, "tp_group", Parallelism::tp},
-                                                    {dp, "dp_group", Parallelism::dp},
-                                                    {pp, "pp_group", Parallelism::pp},
-                                                    {ep, "ep_group", Parallelism::ep},
-                                                    {ep_dp, "ep_dp_group", Parallelism::dp_ep},
-                                                    {ep_tp, "ep_tp_group", Parallelism::ep},
-                                                    {all, "all", Parallelism::dp},
-                                                    {embedding, "embedding_group", Parallelism::dp}}};
-
 enum AicbColumn : std::uint8_t {
     type_column,
     group_column,
     size_column,
     members_column,
-    root_column,
-    direction_column
+    source_column,
+    destination_column,
+    additional_column,
+    time_column,
+    algbw_column,
+    count_column,
+    /// These two cannot change a replay: the first is a label, and the second follows from algbw.
+    stage_column,
+    busbw_column
 };
 
 struct AicbHeading {
@@ -47,12 +35,40 @@ struct AicbHeading {
     bool required = false;
 };
 
-constexpr std::array<AicbHeading, 6> aicb_headings{{{type_column, "comm_type", true},
-                                                    {group_column, "comm_group", true},
-                                                    {size_column, "msg_size", true},
-                                                    {members_column, "comm_group_size"},
-                                                    {root_column, "src"},
-                                                    {direction_column, "additional"}}};
+constexpr std::array<AicbHeading, 12> aicb_headings{{{type_column, "comm_type", true},
+                                                     {group_column, "comm_group", true},
+                                                     {size_column, "msg_size", true},
+                                                     {members_column, "comm_group_size"},
+                                                     {source_column, "src"},
+                                                     {destination_column, "dst"},
+                                                     {additional_column, "additional"},
+                                                     {time_column, "_elapsed_time"},
+                                                     {algbw_column, "algbw"},
+                                                     {count_column, "count"},
+                                                     {stage_column, "stage"},
+                                                     {busbw_column, "busbw"}}};
+
+constexpr auto aicb_operations = std::to_array<Named<Operation>>({
+    {Operation::allreduce, "all_reduce"},
+    {Operation::allgather, "all_gather"},
+    {Operation::reducescatter, "reduce_scatter"},
+    {Operation::alltoall, "all_to_all"},
+    {Operation::broadcast, "broadcast"},
+    {Operation::send, "isend"},
+    {Operation::send, "irecv"},
+    {Operation::reduce, "reduce"},
+    {Operation::allreduce, "barrier"},
+    {Operation::allgather, "all_gather_into_tensor"},
+    {Operation::reducescatter, "reduce_scatter_tensor"},
+});
+
+/// Returns the row with the name, in any case, or null.
+template <class Table>
+const auto* find_named(const Table& table, std::string_view name) {
+    const auto found =
+        std::ranges::find_if(table, [&](const auto& row) { return equal_ignoring_case(row.name, name); });
+    return found == table.end() ? nullptr : &*found;
+}
 
 /// Returns "all_reduce" for "CommType.all_reduce", and text without a dot as it is.
 std::string_view after_dot(std::string_view text) {
@@ -71,57 +87,95 @@ public:
                 continue;
             if (text.starts_with('[') || text.starts_with("\"[")) {
                 read_ranks(text);
-            } else if (!read_header(text)) {
+            } else if (width_ != 0) {
                 read_row();
+            } else if (!read_header() && upper_case(text).find("COMMTYPE.") != std::string::npos) {
+                // Any other line above the first header is a title, or a spreadsheet's note of its separator.
+                lines_.fail("there is no column comm_type above this row", header_cure);
             }
         }
         end_section();
         input_.remark(initial_operations_, "operation", "of the initialisation will not run");
         input_.remark(computations_, "computation row", "with shapes and no times will take no time");
+        input_.remark(repeats_, "row", "with a count other than 1 will run once, as in AICB");
+        input_.remark(notes_, "collective",
+                      "with a word under `additional` that pcclab does not know will run without it");
+        if (mismatches_ != 0) {
+            input_.trace.remarks.push_back(
+                fmt::format("in {}, first on line {}, algbw is not msg_size over _elapsed_time; the sizes "
+                            "run as they are",
+                            counted(mismatches_, "row"), first_mismatch_));
+        }
         if (!ended_)
             input_.trace.remarks.emplace_back(
                 "it stops before an epoch_end, so its last iteration may be cut short");
         if (scripts().empty() || scripts()[0].events.empty())
             lines_.fail("there is no operation to run", "give the whole file");
-        if (infer_group_sizes()) place_ranks();
+        aicb::place_ranks(std::move(groups_), hints_, path_, input_);
         return std::move(input_);
     }
 
 private:
     std::vector<TraceScript>& scripts() { return input_.trace.scripts; }
 
-    /// Reads "[rank0 ~ rank127]", or a stage's list of ranks. Both end in the highest rank.
+    static constexpr std::string_view header_cure =
+        "start with AICB's header: comm_type,comm_group,comm_group_size,msg_size,...";
+
+    /// Reads "[rank0 ~ rank127]", or "[ pp_stage1: [rank2, rank3] ]".
     void read_ranks(std::string_view text) {
-        const std::size_t end = text.find_last_of("0123456789") + 1;
-        const std::size_t start = text.find_last_not_of("0123456789", end - 1) + 1;
-        const double last = end == 0 ? -1 : parse_number(text.substr(start, end - start)).value_or(-1);
-        if (last < 0 || last >= fabric::max_hosts)
+        const bool is_span = text.find('~') != std::string_view::npos;
+        const auto section = static_cast<std::uint32_t>(scripts().size());
+        aicb::RankList list{.line = lines_.line_number(), .section = section, .first = UINT32_MAX};
+        const std::size_t colon = text.find(':');
+        for (std::size_t start = 0, end = 0;
+             (start = text.find_first_of("0123456789", end)) != std::string_view::npos;) {
+            end = text.find_first_not_of("0123456789", start);
+            const double number = parse_number(text.substr(start, end - start)).value_or(fabric::max_hosts);
+            if (number >= fabric::max_hosts)
+                lines_.fail("a rank is too high", fmt::format("keep to {} ranks", fabric::max_hosts));
+            const auto value = static_cast<std::uint32_t>(number);
+            if (colon != std::string_view::npos && start < colon) {
+                if (value != section)
+                    lines_.fail(fmt::format("stage {} comes where stage {} should", value, section),
+                                "give every stage, in order");
+                continue;
+            }
+            list.first = std::min(list.first, value);
+            list.last = std::max(list.last, value);
+            list.count = is_span ? list.last - list.first + 1 : list.count + 1;
+        }
+        if (list.count == 0)
             lines_.fail("this is not a list of ranks", "write [rank0 ~ rank127], or remove the line");
-        input_.world_size = std::max(input_.world_size, static_cast<std::uint32_t>(last) + 1);
+        groups_.lists.push_back(list);
     }
 
     /// Returns false if the line is not a header. Each header starts the section of one stage.
-    bool read_header(std::string_view text) {
-        if (width_ != 0 &&
-            !equal_ignoring_case(text.substr(text.starts_with('"') ? 1 : 0, first_column_.size()),
-                                 first_column_))
-            return false;
+    bool read_header() {
+        const std::string text = upper_case(lines_.line());
+        if (text.find("COMM_TYPE") == std::string::npos) return false;
         end_section();
-        const std::size_t first_separator = text.find_first_of(",;\t");
-        separator_ = first_separator == std::string_view::npos ? ',' : text[first_separator];
+        separator_ =
+            std::ranges::max({',', ';', '\t'}, {}, [&](char c) { return std::ranges::count(text, c); });
         lines_.split_cells(separator_);
-        first_column_ = lines_.fields()[0];
         width_ = lines_.fields().size();
-        for (const AicbHeading& heading : aicb_headings) {
-            const auto found = std::ranges::find_if(lines_.fields(), [&](std::string_view own) {
-                return equal_ignoring_case(own, heading.name);
-            });
-            if (found == lines_.fields().end() && heading.required) {
-                lines_.fail(fmt::format("there is no column {}", heading.name),
-                            "start with AICB's header: comm_type,comm_group,comm_group_size,msg_size,...");
+        columns_.fill(width_);
+        std::vector<std::string> unknown;
+        for (std::size_t i = 0; i < width_; ++i) {
+            const std::string_view name = lines_.fields()[i];
+            if (const AicbHeading* heading = find_named(aicb_headings, name)) {
+                if (std::exchange(columns_[heading->value], i) != width_)
+                    lines_.fail("two columns are headed " + in_quotes(name), "keep one of them");
+            } else if (constexpr std::size_t most_named = 10; !name.empty() && unknown.size() < most_named) {
+                unknown.push_back(in_quotes(name));
             }
-            columns_[heading.value] = static_cast<std::size_t>(found - lines_.fields().begin());
         }
+        for (const AicbHeading& heading : aicb_headings) {
+            if (columns_[heading.value] == width_ && heading.required)
+                lines_.fail(fmt::format("there is no column {}", heading.name), header_cure);
+        }
+        if (!unknown.empty() && !std::exchange(has_unknown_columns_, true))
+            input_.trace.remarks.push_back(
+                fmt::format("AICB has no column {}, so it is left out", join(unknown, " or ")));
         if (scripts().size() == fabric::max_hosts)
             lines_.fail("there are too many stages", "check that it is the right file");
         scripts().push_back({path_});
@@ -130,101 +184,146 @@ private:
     }
 
     /// Returns an empty cell for a missing column, and for Python's None.
-    std::string_view cell(AicbColumn column) const {
-        const std::string_view text = columns_[column] < width_ ? lines_.fields()[columns_[column]] : "";
-        return equal_ignoring_case(text, "None") ? "" : text;
+    std::string_view cell(AicbColumn column, std::size_t shift = 0) const {
+        const std::size_t index = columns_[column] + shift;
+        const std::string_view text =
+            columns_[column] < width_ && index < lines_.fields().size() ? lines_.fields()[index] : "";
+        return text.size() == 4 && equal_ignoring_case(text, "None") ? "" : text;
+    }
+
+    void check_width() const {
+        const std::vector<std::string_view>& cells = lines_.fields();
+        if (cells.size() < width_) {
+            lines_.fail(fmt::format("this row has {} of the header's {} cells", cells.size(), width_),
+                        "give the whole file");
+        }
+        if (!std::ranges::all_of(std::span{cells}.subspan(width_), &std::string_view::empty)) {
+            lines_.fail(fmt::format("this row has {} cells, and the header {}", cells.size(), width_),
+                        "write numbers without separators, and put text that has one in quotes");
+        }
     }
 
     void read_row() {
         lines_.split_cells(separator_);
-        const std::string_view type =
-            after_dot(lines_.fields().size() > columns_[type_column] ? cell(type_column) : "");
-        ended_ = equal_ignoring_case(type, "epoch_end");
-        if (equal_ignoring_case(type, "computation")) {
-            ++computations_;
-            run_held_receive();
-            return;
-        }
-        if (lines_.fields().size() < width_) {
-            lines_.fail(
-                fmt::format("this row has {} of the header's {} cells", lines_.fields().size(), width_),
-                "give the whole file");
-        }
-        if (lines_.fields().size() > width_ && !lines_.fields().back().empty()) {
-            lines_.fail(
-                fmt::format("this row has {} cells, and the header {}", lines_.fields().size(), width_),
-                "write numbers without separators, and put text that has one in quotes");
-        }
+        const std::string_view type = after_dot(cell(type_column));
+        const Named<Operation>* operation = find_named(aicb_operations, type);
+        if (operation == nullptr && read_header()) return;
+        ended_ = operation == nullptr && equal_ignoring_case(type, "epoch_end");
+        if (operation == nullptr && equal_ignoring_case(type, "computation")) return add_computation();
+        check_width();
         if (ended_) {
             run_held_receive();
             // The first epoch_end closes the initialisation.
             if (epochs_++ == 0) initialisation_ = std::exchange(scripts().back(), {path_});
             return;
         }
-        if (type != last_type_) {
-            last_type_ = type;
-            last_operation_ = operation_named(type);
-        }
-        if (!last_operation_)
+        if (operation == nullptr)
             lines_.fail(in_quotes(type) + " is not an operation of AICB's",
-                        "write, for example, CommType.all_reduce");
+                        suggest(type, names_in(aicb_operations)));
         const auto size = lines_.integer(columns_[size_column], "msg_size", 0, largest_transfer.count());
         TraceEvent event{.kind = EventKind::collective,
-                         .operation = *last_operation_,
+                         .operation = operation->value,
                          .slot = read_group(),
                          .line = lines_.line_number(),
                          .size = Bytes{size}};
-        if (event.operation == Operation::send) {
-            add_transfer(std::move(event));
-            return;
+        if (const std::string_view count = cell(count_column); !count.empty() && count != "1")
+            repeats_ += std::size_t{lines_.number(columns_[count_column], "count", 0, 1e15) != 1};
+        if (operation->name == "barrier") {
+            event.size = 1_B;
+        } else if (!cell(time_column).empty()) {
+            check_bandwidth(event.size);
         }
-        if (equal_ignoring_case(type, "barrier")) event.size = 1_B;
-        if (!cell(members_column).empty()) note_size(static_cast<AicbSlot>(event.slot));
-        if (has_root(event.operation) && !cell(root_column).empty()) {
+        if (event.operation == Operation::send)
+            return add_transfer(std::move(event), operation->name == "isend");
+        add_collective(std::move(event));
+    }
+
+    /// A measured row gives its size twice, since its algbw is the size over its time, in GiB/s to two
+    /// decimals.
+    void check_bandwidth(Bytes size) {
+        const double milliseconds = lines_.number(columns_[time_column], "_elapsed_time", 0, 1e15);
+        if (milliseconds == 0 || cell(algbw_column).empty()) return;
+        const double stated = lines_.number(columns_[algbw_column], "algbw", 0, 1e15);
+        const double algbw = static_cast<double>(size.count()) / 0x1p30 / (milliseconds / 1000);
+        if (std::abs(algbw - stated) > 0.01 + 0.01 * stated && mismatches_++ == 0)
+            first_mismatch_ = lines_.line_number();
+    }
+
+    void add_collective(TraceEvent event) {
+        if (!cell(members_column).empty()) note_size(static_cast<aicb::Slot>(event.slot));
+        const AicbColumn root = event.operation == Operation::reduce ? destination_column : source_column;
+        if (has_root(event.operation) && !cell(root).empty()) {
             event.peer = static_cast<std::uint32_t>(
-                lines_.integer(columns_[root_column], "src", 0, fabric::max_hosts));
+                lines_.integer(columns_[root], name_in(aicb_headings, root), 0, fabric::max_hosts));
         }
         run_held_receive();
+        const std::string_view note = cell(additional_column);
+        if (!note.empty() && equal_ignoring_case(note, "overlap")) {
+            scripts().back().issue(std::move(event));
+            return;
+        }
+        notes_ += std::size_t{!note.empty()};
         scripts().back().run(std::move(event));
+    }
+
+    /// A workload has AIOB's time in nanoseconds and no bandwidth, and a log has its own in milliseconds.
+    void add_computation() {
+        run_held_receive();
+        // Some files keep the commas in the matrices' shapes, which push the later cells along.
+        const std::size_t surplus = std::max(lines_.fields().size(), width_) - width_;
+        const auto shift = [&](AicbColumn column) {
+            return columns_[column] > columns_[size_column] ? surplus : 0;
+        };
+        if (cell(time_column, shift(time_column)).empty()) {
+            ++computations_;
+            return;
+        }
+        const double unit_s = cell(algbw_column, shift(algbw_column)).empty() ? 1e-9 : 1e-3;
+        const double time =
+            lines_.number(columns_[time_column] + shift(time_column), "_elapsed_time", 0, 1000 / unit_s);
+        TraceScript& script = scripts().back();
+        script.wait_for(script.issue({.kind = EventKind::compute,
+                                      .line = lines_.line_number(),
+                                      .duration = from_seconds(time * unit_s)}));
     }
 
     std::uint32_t read_group() {
         const std::string_view name = after_dot(cell(group_column));
-        const auto* found = std::ranges::find_if(
-            aicb_groups, [&](const AicbGroup& group) { return equal_ignoring_case(group.name, name); });
-        if (found == aicb_groups.end())
-            lines_.fail(in_quotes(name) + " is not a group of AICB's", suggest(name, names_in(aicb_groups)));
-        const AicbSlot slot = found->value;
-        if (first_use_[slot] == 0) first_use_[slot] = lines_.line_number();
-        return slot;
+        // The value of AICB's `all` is `all_nodes`.
+        const aicb::GroupKind* kind = find_named(aicb::group_kinds, name == "all_nodes" ? "all" : name);
+        if (kind == nullptr)
+            lines_.fail(in_quotes(name) + " is not a group of AICB's",
+                        suggest(name, names_in(aicb::group_kinds)));
+        if (groups_.first_use[kind->value] == 0) groups_.first_use[kind->value] = lines_.line_number();
+        return kind->value;
     }
 
-    void note_size(AicbSlot slot) {
+    void note_size(aicb::Slot slot) {
         const auto size = static_cast<std::uint32_t>(
             lines_.integer(columns_[members_column], "comm_group_size", 1, fabric::max_hosts));
-        if (sizes_[slot] != 0 && sizes_[slot] != size) {
-            lines_.fail(fmt::format("{} has {} ranks here and {} above", name_in(aicb_groups, slot), size,
-                                    sizes_[slot]),
+        if (const std::uint32_t above = std::exchange(groups_.sizes[slot], size);
+            above != 0 && above != size) {
+            lines_.fail(fmt::format("{} has {} ranks here and {} above", name_in(aicb::group_kinds, slot),
+                                    size, above),
                         "give it one size");
         }
-        sizes_[slot] = size;
     }
 
     /// A receive that is listed just before a send to the same stage was posted together with it.
-    void add_transfer(TraceEvent event) {
-        const std::string direction = upper_case(cell(direction_column));
-        const bool sends = direction.starts_with("SEND_");
+    void add_transfer(TraceEvent event, bool sends) {
+        const std::string direction = upper_case(cell(additional_column));
         const auto stage = static_cast<std::uint32_t>(scripts().size() - 1);
-        if ((!sends && !direction.starts_with("RECV_")) ||
+        if (!direction.starts_with(sends ? "SEND_" : "RECV_") ||
             (direction.substr(5) != "NEXT" && (direction.substr(5) != "PREV" || stage == 0))) {
-            lines_.fail(fmt::format("stage {} has a transfer in the direction {}", stage,
-                                    in_quotes(cell(direction_column))),
+            lines_.fail(fmt::format("stage {} has an {} in the direction {}", stage,
+                                    sends ? "isend" : "irecv", in_quotes(cell(additional_column))),
                         "write send_next or recv_next, or after the first stage send_prev or recv_prev");
         }
+        if (event.slot != aicb::pp)
+            lines_.fail("this transfer is not in pp_group", "write CommGroup.pp_group");
         event.kind = sends ? EventKind::send : EventKind::receive;
-        event.slot = pp;
         event.peer = direction.ends_with("NEXT") ? stage + 1 : stage - 1;
-        stages_ = std::max(stages_, event.peer + 1);
+        groups_.stages = std::max(groups_.stages, event.peer + 1);
         if (!sends || (held_receive_ && held_receive_->peer != event.peer)) run_held_receive();
         if (sends) {
             scripts().back().run(std::move(event));
@@ -245,125 +344,25 @@ private:
         initial_operations_ += std::exchange(initialisation_, {}).events.size();
     }
 
-    /// Fills in the sizes of the groups that the file leaves out. Returns false if it cannot.
-    bool infer_group_sizes() {
-        const auto sections = static_cast<std::uint32_t>(scripts().size());
-        sizes_[pp] = std::max({sizes_[pp], stages_, sections});
-        if (sizes_[tp] == 0 && first_use_[tp] == 0) sizes_[tp] = 1;
-        const std::uint64_t others = std::uint64_t{sizes_[tp]} * sizes_[pp];
-        const std::uint64_t told =
-            sizes_[all] != 0 ? sizes_[all] : (input_.world_size != 0 ? input_.world_size : hints_.gpus);
-        if (sizes_[dp] == 0 && others != 0) sizes_[dp] = static_cast<std::uint32_t>(told / others);
-        const std::uint64_t world = others * sizes_[dp];
-        if (world > fabric::max_hosts || (world != 0 && told != 0 && world != told)) {
-            throw InputError(
-                {path_, first_use_[dp]},
-                fmt::format("TP {} x DP {} x PP {} is not {} GPUs", sizes_[tp], sizes_[dp], sizes_[pp], told),
-                "correct the group sizes or the count");
-        }
-        input_.world_size = static_cast<std::uint32_t>(world);
-        if (sizes_[ep] == 0 && sizes_[ep_dp] != 0) sizes_[ep] = sizes_[dp] / sizes_[ep_dp];
-        if (sizes_[ep] == 0 && sizes_[ep_tp] != 0 && sizes_[tp] != 0) sizes_[ep] = sizes_[ep_tp] / sizes_[tp];
-        if (sizes_[ep] == 0)
-            sizes_[ep] = hints_.ep != 0
-                             ? hints_.ep
-                             : std::uint32_t{first_use_[ep] + first_use_[ep_dp] + first_use_[ep_tp] == 0};
-
-        if (sections < sizes_[pp]) {
-            input_.refuse(
-                {path_},
-                fmt::format("it holds {} of {}", sections == 1 ? "only stage 0" : counted(sections, "stage"),
-                            counted(sizes_[pp], "stage")),
-                "put each stage's file after the one before, or use the SimAI workload that AICB writes for "
-                "the same job");
-        } else if (world == 0) {
-            input_.needs_gpus = sizes_[tp] != 0;
-            input_.refuse({path_}, "it does not say how large its groups are",
-                          input_.needs_gpus ? "give --gpus N" : "add a comm_group_size column");
-        } else if (sizes_[ep] == 0 || sizes_[dp] % sizes_[ep] != 0) {
-            input_.refuse({path_, first_use_[ep]},
-                          sizes_[ep] == 0 ? "it does not say how large its ep_group is"
-                                          : "its EP does not divide its DP",
-                          fmt::format("give --set job.0.ep=N, with a divisor of {}", sizes_[dp]));
-        }
-        return !input_.refusal;
-    }
-
-    /// The ranks of a group are evenly spaced.
-    struct GroupShape {
-        std::uint32_t size;
-        std::uint32_t stride;
-    };
-
-    /// Ranks count through TP first, then EP, then the rest of DP, and PP last.
-    GroupShape shape_of(AicbSlot slot) const {
-        const std::uint32_t world = input_.world_size;
-        const std::uint32_t per_stage = world / sizes_[pp];
-        const std::uint32_t experts = sizes_[tp] * sizes_[ep];
-        switch (slot) {
-        case tp:
-            return {sizes_[tp], 1};
-        case dp:
-            return {sizes_[dp], sizes_[tp]};
-        case pp:
-            return {sizes_[pp], per_stage};
-        case ep:
-            return {sizes_[ep], sizes_[tp]};
-        case ep_dp:
-            return {sizes_[dp] / sizes_[ep], experts};
-        case ep_tp:
-            return {experts, 1};
-        case embedding:
-            return {2, world - per_stage};
-        default:
-            return {world, 1};
-        }
-    }
-
-    void place_ranks() {
-        const std::uint32_t world = input_.world_size;
-        const std::uint32_t per_stage = world / sizes_[pp];
-        Trace& trace = input_.trace;
-        for (std::uint32_t rank = 0; rank < world; ++rank) trace.ranks.push_back({rank / per_stage});
-        for (std::uint32_t slot = 0; slot < slots; ++slot) {
-            const AicbGroup& kind = row_of(aicb_groups, static_cast<AicbSlot>(slot));
-            const GroupShape shape = shape_of(kind.value);
-            for (std::uint32_t rank = 0; rank < world; ++rank) {
-                if (trace.ranks[rank].groups.size() > slot) continue;
-                // Only the first stage and the last share an embedding.
-                const bool alone = (first_use_[slot] == 0 && slot != pp) ||
-                                   (slot == embedding && (rank >= per_stage || sizes_[pp] == 1));
-                Trace::Group group{std::string{kind.name}, {}, kind.parallelism};
-                for (std::uint32_t i = 0; i < (alone ? 1 : shape.size); ++i) {
-                    group.ranks.push_back(rank + i * shape.stride);
-                    trace.ranks[group.ranks.back()].groups.push_back(
-                        static_cast<std::uint32_t>(trace.groups.size()));
-                }
-                trace.groups.push_back(std::move(group));
-            }
-        }
-    }
-
     std::string path_;
     LineReader lines_;
     TraceHints hints_;
     TraceInput input_;
     char separator_ = ',';
-    std::string first_column_;
     std::size_t width_ = 0;
     /// The position of each AicbColumn in a row, or `width_` if the header lacks it.
     std::array<std::size_t, aicb_headings.size()> columns_{};
-    std::string last_type_;
-    std::optional<Operation> last_operation_;
-    /// The size of each slot's group, and the line that first uses it. Both are 0 until they are known.
-    std::array<std::uint32_t, slots> sizes_{};
-    std::array<std::uint32_t, slots> first_use_{};
-    std::uint32_t stages_ = 1;
+    bool has_unknown_columns_ = false;
+    aicb::Groups groups_;
     std::optional<TraceEvent> held_receive_;
     TraceScript initialisation_;
     std::size_t epochs_ = 0;
     std::size_t initial_operations_ = 0;
     std::size_t computations_ = 0;
+    std::size_t repeats_ = 0;
+    std::size_t notes_ = 0;
+    std::size_t mismatches_ = 0;
+    std::uint32_t first_mismatch_ = 0;
     bool ended_ = false;
 };
 
@@ -376,9 +375,21 @@ FormatMatch match_aicb_csv(const FileStart& start) {
                       start.heading.starts_with("[RANK") || start.heading.starts_with("[PP_STAGE"));
 }
 
+/// This finds the header under a title.
+FormatMatch match_aicb_line(const FileLine& line) {
+    const auto has = [&](std::string_view text) {
+        return line.upper_case_text.find(text) != std::string_view::npos;
+    };
+    return has("COMM_TYPE") && has("COMM_GROUP") && has("MSG_SIZE") ? FormatMatch::certain_if_first
+                                                                    : FormatMatch::none;
+}
+
 }  // namespace
 
-extern const FileFormat aicb_csv_format{
-    .name = "aicb-csv", .title = "AICB's CSV", .match_start = match_aicb_csv, .read_trace = read_aicb_csv};
+extern const FileFormat aicb_csv_format{.name = "aicb-csv",
+                                        .title = "AICB's CSV",
+                                        .match_start = match_aicb_csv,
+                                        .match_line = match_aicb_line,
+                                        .read_trace = read_aicb_csv};
 
 }  // namespace pcclab

@@ -7,12 +7,15 @@
 #include "formats/aiob.hpp"
 #include "formats/model_config.hpp"
 #include "scenario/jobs/program_keys.hpp"
+#include "scenario/jobs/shape_keys.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
 namespace {
 
 TransformerModel read_model(Section& keys, Scenario& scenario) {
+    if (const Value* given = keys.take("model"); given != nullptr && given->as<Value::Table>() != nullptr)
+        return read_shape(keys.table("model"));
     const auto letters = [](std::string_view text) {
         std::string upper = upper_case(text);
         std::erase_if(upper, [](char c) { return c == '-' || c == '_' || c == ' '; });
@@ -30,7 +33,35 @@ TransformerModel read_model(Section& keys, Scenario& scenario) {
         keys.fail("model", fmt::format("is {}, which is neither a preset nor a config.json", in_quotes(name)),
                   suggest(name, names));
     }
-    return read_model_config(input_file(keys, "model", scenario));
+    TransformerModel model = read_model_config(input_file(keys, "model", scenario));
+    if (model.prediction_modules != 0 && !keys.has("mtp")) {
+        model.remarks.push_back(fmt::format(
+            "the model's {} for multi-token prediction will not be trained; set mtp to true or false",
+            counted(model.prediction_modules, "module")));
+    }
+    return model;
+}
+
+void read_prediction(Section& keys, TransformerModel& model) {
+    const std::optional<bool> is_trained = keys.find<bool>("mtp");
+    if (!is_trained.value_or(false)) return;
+    if (model.prediction_modules == 0)
+        keys.fail("mtp", "is true, and the model has no modules for multi-token prediction", "remove it");
+    model.train_prediction_modules();
+    if (model.layers.size() > most_model_layers)
+        keys.fail("mtp", "makes over " + with_commas(most_model_layers) + " layers", "remove it");
+}
+
+ComputeTimes read_profile(Section& keys, Scenario& scenario, const TransformerModel& model) {
+    if (model.count(ModelLayer::Mixer::recurrent) != 0) {
+        keys.fail("profile", fmt::format("has no times for the model's {} layers", model.recurrence.name),
+                  "give gpu or layer_time instead");
+    }
+    ComputeTimes times = read_aiob_profile(input_file(keys, "profile", scenario));
+    if (model.experts != 0 && model.count(ModelLayer::FeedForward::mlp) != 0)
+        times.remarks.emplace_back(
+            "the profile has one MLP, whose time both the dense and the expert layers take");
+    return times;
 }
 
 ComputeTimes read_times(Section& keys, Scenario& scenario, const TransformerModel& model,
@@ -40,11 +71,11 @@ ComputeTimes read_times(Section& keys, Scenario& scenario, const TransformerMode
                   "and another source of compute times are both given",
                   "keep one of gpu, profile and layer_time");
     }
-    if (keys.has("profile")) return read_aiob_profile(input_file(keys, "profile", scenario));
-    if (const auto layer = keys.find<Time>("layer_time", {2ns, 1000s})) {
-        const Time half = std::chrono::floor<std::chrono::nanoseconds>(*layer / 2);
-        return {.attention = half, .mlp = half, .experts = half, .source = "fixed"};
-    }
+    if (keys.has("efficiency") && (keys.has("profile") || keys.has("layer_time")))
+        keys.fail("efficiency", "has no effect on times that profile or layer_time gives", "remove it");
+    if (keys.has("profile")) return read_profile(keys, scenario, model);
+    if (const auto layer = keys.find<Time>("layer_time", {2ns, 1000s}))
+        return {.layer = *layer, .source = "fixed"};
     const Gpu* gpu = read_gpu(keys, scenario.gpu != nullptr ? scenario.gpu : find_gpu("h100"));
     return estimate_times(model, run, *gpu, keys.get("efficiency", 0.5, {0.01, 1}));
 }
@@ -53,20 +84,23 @@ void check_fit(const Section& keys, const TransformerModel& model, const Trainin
     const ParallelPlan& plan = run.plan;
     if (model.heads % plan.tp != 0)
         keys.fail("tp", fmt::format("does not divide the model's {} heads", model.heads), "choose a divisor");
-    if (plan.pp > model.layers)
-        keys.fail("pp", fmt::format("is more than the model's {} layers", model.layers), "use fewer stages");
+    const std::int64_t layers = std::ssize(model.layers);
+    if (plan.pp > layers)
+        keys.fail("pp", fmt::format("is more than the model's {} layers", layers), "use fewer stages");
     if (std::max<std::int64_t>(model.experts, 1) % plan.ep != 0) {
         keys.fail("ep", fmt::format("does not divide the model's {}", counted(model.experts, "expert")),
                   model.experts == 0 ? "leave it at 1" : "choose a divisor");
     }
     constexpr std::int64_t most_layer_passes = 100'000;
-    if (divide_up(model.layers, plan.pp) * run.microbatches > most_layer_passes) {
+    if (divide_up(layers, plan.pp) * run.microbatches > most_layer_passes) {
         keys.fail("microbatches",
                   "times the layers of a stage come to over " + with_commas(most_layer_passes),
                   "use fewer, or more stages");
     }
-    const double routed = 2.0 * static_cast<double>(run.micro_batch * run.sequence * model.hidden) *
-                          static_cast<double>(std::max<std::int64_t>(model.top_k, 1));
+    const double routed =
+        2.0 *
+        static_cast<double>(run.micro_batch * run.sequence * std::max(model.hidden, model.expert_width)) *
+        static_cast<double>(std::max<std::int64_t>(model.top_k, 1));
     if (std::max(routed, 4 * model.parameters()) > static_cast<double>(largest_transfer.count())) {
         keys.fail("model", "has tensors larger than " + exact_text(largest_transfer),
                   "check its shape, the sequence and the micro-batch");
@@ -105,12 +139,17 @@ ParallelPlan read_plan(Section& keys, ParallelPlan plan, std::uint32_t available
 }
 
 void read_pipeline(Section& keys, Pipeline& pipeline, std::optional<Schedule> schedule, std::uint32_t chunks,
-                   const Origin& origin) {
+                   const Origin& origin, std::vector<std::string>& remarks) {
     const std::uint32_t given = keys.find<std::uint32_t>("chunks", {1, 1024}).value_or(chunks);
     pipeline.schedule = schedule.value_or(given > 1 ? Schedule::interleaved : Schedule::one_f_one_b);
     keys.choice("schedule", pipeline.schedule, schedule_names);
     // Chunks go with interleaving alone, so that a sweep over schedules can keep them.
     pipeline.chunks = pipeline.schedule != Schedule::interleaved ? 1 : (given != 0 ? given : 2);
+    if (given > 1 && pipeline.chunks == 1) {
+        remarks.push_back(
+            fmt::format("its {} chunks have no effect, since its schedule is {} and not interleaved", given,
+                        name_of(pipeline.schedule)));
+    }
     keys.update("microbatches", pipeline.microbatches, {1, 100'000});
     if (const std::string needs = pipeline.unmet_requirement(); !needs.empty()) {
         throw InputError(
@@ -121,8 +160,17 @@ void read_pipeline(Section& keys, Pipeline& pipeline, std::optional<Schedule> sc
     }
 }
 
+void check_chunks(const Section& keys, std::uint32_t layers, std::uint32_t chunks, const Origin& origin) {
+    if (layers >= chunks) return;
+    throw InputError(
+        keys.has("chunks") ? keys.origin("chunks") : origin,
+        fmt::format("a stage of {} cannot be cut into {} chunks", counted(layers, "layer"), chunks),
+        "use fewer chunks, or more layers");
+}
+
 ModelWorkload read_model_workload(Section& keys, Scenario& scenario, std::uint32_t available) {
     TransformerModel model = read_model(keys, scenario);
+    read_prediction(keys, model);
     TrainingRun run{read_plan(keys, {}, available, keys.origin())};
     run.sequence = keys.get<std::int64_t>("sequence", model.sequence, {1, 1 << 24});
     run.micro_batch = keys.get<std::int64_t>("micro_batch", 1, {1, 1 << 16});
@@ -136,19 +184,25 @@ ModelWorkload read_model_workload(Section& keys, Scenario& scenario, std::uint32
                 fmt::format("is not a multiple of micro-batch {} x DP {}", run.micro_batch, run.plan.dp()),
                 fmt::format("write {}", divide_up(*batch, each) * each));
         pipeline.microbatches = static_cast<std::uint32_t>(*batch / each);
+        if (const auto given = keys.find<std::uint32_t>("microbatches", {1, 100'000});
+            given && *given != pipeline.microbatches) {
+            keys.fail("microbatches",
+                      fmt::format("is {}, and global_batch makes {}", *given, pipeline.microbatches),
+                      "keep one of them");
+        }
     }
-    read_pipeline(keys, pipeline, std::nullopt, 0, keys.origin());
+    std::vector<std::string> remarks = model.remarks;
+    read_pipeline(keys, pipeline, std::nullopt, 0, keys.origin(), remarks);
     run.microbatches = pipeline.microbatches;
+    run.chunks = pipeline.chunks;
     check_fit(keys, model, run);
 
-    TrainingWorkload workload = generate_workload(model, run, read_times(keys, scenario, model, run));
+    const ComputeTimes times = read_times(keys, scenario, model, run);
+    remarks.insert(remarks.end(), times.remarks.begin(), times.remarks.end());
+    TrainingWorkload workload = generate_workload(model, run, times);
     workload.schedule = pipeline.schedule;
     workload.chunks = pipeline.chunks;
-    if (model.dense_layers != 0 && run.plan.pp > 1) {
-        workload.remarks.push_back(
-            fmt::format("all stages share one block, so its first {} are taken for expert layers",
-                        counted(model.dense_layers, "dense layer")));
-    }
+    workload.remarks = std::move(remarks);
     return {std::move(model), std::move(workload)};
 }
 

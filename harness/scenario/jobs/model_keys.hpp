@@ -2,7 +2,7 @@
 #pragma once
 
 #include "scenario/keys.hpp"
-#include "workload/training/model.hpp"
+#include "workload/training/generator.hpp"
 
 namespace pcclab {
 
@@ -11,9 +11,12 @@ namespace pcclab {
 ParallelPlan read_plan(Section& keys, ParallelPlan plan, std::uint32_t available, const Origin& origin);
 
 /// Sets the pipeline's schedule, micro-batches and chunks, which hold their defaults. Throws InputError if
-/// they do not go together.
+/// they do not go together, and adds a remark on chunks that the schedule does not use.
 void read_pipeline(Section& keys, Pipeline& pipeline, std::optional<Schedule> schedule, std::uint32_t chunks,
-                   const Origin& origin);
+                   const Origin& origin, std::vector<std::string>& remarks);
+
+/// Throws InputError if a stage of `layers` has too few for the chunks.
+void check_chunks(const Section& keys, std::uint32_t layers, std::uint32_t chunks, const Origin& origin);
 
 struct ModelWorkload {
     TransformerModel model;

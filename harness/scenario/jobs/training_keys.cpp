@@ -10,6 +10,7 @@
 #include "scenario/jobs/program_keys.hpp"
 #include "scenario/jobs/training_job.hpp"
 #include "support/text.hpp"
+#include "workload/training/training_program.hpp"
 
 namespace pcclab {
 namespace {
@@ -33,9 +34,11 @@ public:
         }
         take_hosts(job_, training_.plan.gpus, origin_);
         check_size();
+        deal_layers();
         read_formula();
         read_placement();
         read_unevenness();
+        add_warnings(job_, keys_.has("workload") ? origin_.source : job_.header.name, remarks_);
         Program program = begin_program(job_, keys_.get("iterations", 1U, iteration_counts));
         program.jitter = keys_.get("jitter", 0.0, {0, 1});
         auto made =
@@ -71,7 +74,7 @@ private:
         training_.plan = read_plan(keys_, {}, available(), origin_);
         Pipeline& pipeline =
             training_.pipeline = {.stages = training_.plan.pp, .microbatches = 2 * training_.plan.pp};
-        read_pipeline(keys_, pipeline, std::nullopt, 0, origin_);
+        read_pipeline(keys_, pipeline, std::nullopt, 0, origin_, remarks_);
         read_stage_layers({}, 1);
         for (std::uint32_t& layers : training_.stage_layers) layers *= pipeline.chunks;
         const double mean =
@@ -90,6 +93,7 @@ private:
         training_.layout = {{reduction}, {layer}, {}, {0, 1}};
         training_.formula.virtual_stages = pipeline.chunks;
         keys_.update("overlap_gradients", training_.overlap_gradients = true);
+        remark_on_plan({}, Bytes{});
     }
 
     TrainingWorkload read_workload() {
@@ -103,6 +107,12 @@ private:
         origin_ = {input_file(keys_, "workload", job_.scenario), 1};
         TrainingWorkload workload = read_simai_workload(origin_.source);
         training_.plan = read_plan(keys_, workload.plan, available(), origin_);
+        if (training_.plan.tp != workload.plan.tp || training_.plan.ep != workload.plan.ep) {
+            workload.remarks.push_back(
+                fmt::format("its sizes and times are for TP {} and EP {}, and stay as they are in groups of "
+                            "TP {} and EP {}",
+                            workload.plan.tp, workload.plan.ep, training_.plan.tp, training_.plan.ep));
+        }
         if (workload.has_placeholder_times()) {
             workload.remarks.emplace_back(
                 "its compute times are the 1 ns placeholder, so the run shows communication alone");
@@ -117,52 +127,82 @@ private:
         const auto has_any = [&](std::initializer_list<const char*> names) {
             return std::ranges::any_of(names, [&](const char* key) { return keys_.has(key); });
         };
-        const bool reshaped = has_any({"microbatches", "layers", "stage_layers"});
+        const bool reshaped = has_any({"microbatches", "layers", "stage_layers", "schedule", "chunks"}) ||
+                              workload.schedule || workload.chunks > 1 || !workload.stage_layers.empty();
+        remarks_ = std::move(workload.remarks);
         training_.formula.virtual_stages = std::max(1U, workload.layers_per_stage);
         training_.formula.microbatches = std::max(1U, workload.microbatches);
         training_.activation = keys_.get("activation", workload.activation, {Bytes{}, largest_transfer});
         training_.layout = cut.value_or(LayerLayout::flat(workload));
 
-        if (!cut && !reshaped && !has_any({"schedule", "chunks"}) && !workload.schedule) {
+        if (!cut && !reshaped) {
             if (stages > 1 || workload.microbatches != 0) {
-                workload.remarks.push_back(
+                remarks_.push_back(
                     std::string{
                         "its lines are not one block for each micro-batch, so they run as one flat list"} +
                     (stages > 1 ? ", on one stage and with no pipeline traffic" : ""));
             }
+            if (workload.overlap_gradients)
+                remarks_.emplace_back("overlap_gradients has no effect on a flat list");
             training_.stage_layers = {1};
         } else {
             if (!cut)
-                workload.remarks.emplace_back(
+                remarks_.emplace_back(
                     "its lines are not one block for each micro-batch, so all of them are taken for one "
                     "micro-batch of one stage");
             if (stages > 1 && training_.activation == Bytes{})
-                workload.remarks.emplace_back(
+                remarks_.emplace_back(
                     "it has no pp_comm, so the stages pass each other one byte; set `activation`");
             training_.pipeline = {.stages = stages, .microbatches = training_.layout.microbatches};
-            read_pipeline(keys_, training_.pipeline, workload.schedule, workload.chunks, origin_);
+            // A model's remarks have the one on its chunks already.
+            std::vector<std::string> repeated;
+            read_pipeline(keys_, training_.pipeline, workload.schedule, workload.chunks, origin_,
+                          keys_.has("model") ? repeated : remarks_);
             read_stage_layers(
                 stages == workload.plan.pp ? workload.stage_layers : std::vector<std::uint32_t>{},
                 training_.layout.layers());
             cut_layers();
+            training_.layer_kinds = std::move(workload.layer_kinds);
             keys_.update("overlap_gradients", training_.overlap_gradients = workload.overlap_gradients);
         }
-        add_warnings(job_, keys_.has("model") ? job_.header.name : origin_.source, workload.remarks);
+        remark_on_plan(workload.plan, workload.activation);
+    }
+
+    bool exchanges_tokens() const {
+        return std::ranges::any_of(training_.layout.block, [](const WorkloadLine& line) {
+            return std::ranges::count(line.columns, Parallelism::ep, &WorkloadLine::Column::group) != 0 ||
+                   upper_case(line.name).find("MOELAYER") != std::string::npos;
+        });
+    }
+
+    /// Reports the keys that differ from the source's own values to no effect. A sweep may pass through them.
+    void remark_on_plan(const ParallelPlan& own_plan, Bytes own_activation) {
+        if (training_.plan.pp == 1 && training_.activation != own_activation)
+            remarks_.emplace_back("activation has no effect, since there is one stage");
+        if (training_.plan.ep != own_plan.ep && !exchanges_tokens())
+            remarks_.emplace_back("ep only numbers the ranks, since there are no expert layers");
     }
 
     void cut_layers() {
+        whole_stages_ = training_.stage_layers;
         if (const auto most = keys_.find("layers", layer_counts)) {
             for (std::uint32_t& layers : training_.stage_layers) layers = std::min(layers, *most);
         }
         if (keys_.has("layers") || keys_.has("stage_layers"))
             training_.formula.virtual_stages = std::ranges::max(training_.stage_layers);
-        if (const std::uint32_t least = std::ranges::min(training_.stage_layers);
-            least < training_.pipeline.chunks) {
-            throw InputError(keys_.has("chunks") ? keys_.origin("chunks") : origin_,
-                             fmt::format("a stage of {} cannot be cut into {} chunks",
-                                         counted(least, "layer"), training_.pipeline.chunks),
-                             "use fewer chunks, or more layers");
-        }
+        check_chunks(keys_, std::ranges::min(training_.stage_layers), training_.pipeline.chunks, origin_);
+    }
+
+    void deal_layers() {
+        if (!training_.layer_kinds) return;
+        const LayerKinds& kinds = *training_.layer_kinds;
+        training_.stage_kinds =
+            kinds.deal(whole_stages_, training_.pipeline.chunks, std::ranges::max(training_.stage_layers));
+        const std::uint64_t total =
+            std::accumulate(whole_stages_.begin(), whole_stages_.end(), std::uint64_t{0});
+        if (total != kinds.model.size())
+            remarks_.push_back(fmt::format("its stages have {}, and its model has {}",
+                                           counted(total, "layer"), kinds.model.size()));
     }
 
     void check_size() const {
@@ -197,8 +237,16 @@ private:
                               training_.pipeline.microbatches);
         formula.send = rate.time_for(training_.activation);
         if (!formula.is_result) return;
+        if (training_.pipeline.schedule != Schedule::one_f_one_b) {
+            remarks_.push_back(
+                fmt::format("its {} schedule has no effect, since SimAI's formula stands for the pipeline",
+                            name_of(training_.pipeline.schedule)));
+        }
         training_.pipeline = {.microbatches = training_.pipeline.microbatches};
         training_.stage_layers = {std::ranges::max(training_.stage_layers)};
+        if (!training_.layer_kinds) return;
+        training_.stage_kinds = {training_.layer_kinds->largest(training_.stage_kinds)};
+        training_.stage_layers = {static_cast<std::uint32_t>(training_.stage_kinds[0].size())};
     }
 
     /// Reads an order such as "tp-ep-dp-pp", or "random" for Megatron's order on shuffled servers.
@@ -228,13 +276,23 @@ private:
 
     void read_unevenness() {
         training_.expert_shares = read_skew(job_, "expert_skew", training_.plan.ep);
+        if (!training_.expert_shares.empty() && !exchanges_tokens())
+            keys_.fail("expert_skew", "has no effect, since there are no expert layers", "remove it");
+        if (training_.expert_shares.size() == 1)
+            remarks_.emplace_back("expert_skew has no effect, since ep is 1");
         const auto slow = keys_.find_numbers("slow_ranks", {0, training_.plan.gpus - 1});
         if (!slow && keys_.has("slowdown"))
             keys_.fail("slowdown", "applies to no rank", "add slow_ranks = [0], or the like");
         if (!slow) return;
         const double slowdown = keys_.get("slowdown", 1.5, {0.01, 100});
         training_.slowdowns.assign(training_.plan.gpus, 1);
-        for (const std::uint32_t rank : *slow) training_.slowdowns[rank] = slowdown;
+        for (const std::uint32_t rank : *slow) {
+            if (stage_of(training_, rank) >= training_.pipeline.stages) {
+                keys_.fail("slow_ranks", fmt::format("has rank {}, whose stage is not simulated", rank),
+                           "name ranks of the first stage, or simulate the pipeline");
+            }
+            training_.slowdowns[rank] = slowdown;
+        }
     }
 
     JobKeys& job_;
@@ -242,6 +300,9 @@ private:
     /// Errors point here for a value that no key gave.
     Origin origin_;
     TrainingConfig training_;
+    /// The layers of each stage, before `layers` cuts them down.
+    std::vector<std::uint32_t> whole_stages_;
+    std::vector<std::string> remarks_;
 };
 
 }  // namespace

@@ -1,11 +1,31 @@
-// A transformer's shape, and the workload that training it makes.
+// A language model's shape.
 #pragma once
 
-#include "workload/gpu.hpp"
-#include "workload/training/workload.hpp"
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace pcclab {
 
+/// A layer has a part that mixes the tokens, then one that treats each token alone. Either may be missing.
+/// The values are the letters of a pattern.
+struct ModelLayer {
+    enum class Mixer : char { none, attention = 'A', local_attention = 'W', recurrent = 'R' };
+    enum class FeedForward : char { none, mlp = 'D', experts = 'E' };
+
+    /// Reads a name such as "AE".
+    static std::optional<ModelLayer> named(std::string_view name);
+    std::string name() const;
+    bool operator==(const ModelLayer&) const = default;
+
+    Mixer mixer = Mixer::attention;
+    FeedForward feed_forward = FeedForward::mlp;
+};
+
+/// The counts of parameters leave out biases and norms, which are under a thousandth of a large model.
 struct TransformerModel {
     /// DeepSeek's attention, which passes queries, keys and values through narrow layers.
     struct LatentAttention {
@@ -15,20 +35,36 @@ struct TransformerModel {
         std::int64_t position = 0;
         std::int64_t value = 0;
     };
+    /// Mamba, or linear attention: a mixer that keeps a state of a fixed size.
+    struct Recurrence {
+        std::string name = "recurrent";
+        double parameters = 0;
+        double state = 0;
+    };
 
     double attention_parameters() const;
-    /// These count the parameters of a dense layer's MLP, and of one expert.
-    double mlp_parameters() const { return (gated ? 3.0 : 2.0) * static_cast<double>(hidden * intermediate); }
-    double expert_parameters() const {
-        return (gated ? 3.0 : 2.0) * static_cast<double>(hidden * expert_intermediate);
-    }
-    double embedding_parameters() const {
-        return (tied_embeddings ? 1.0 : 2.0) * static_cast<double>(vocabulary * hidden);
-    }
+    double mlp_parameters() const;
+    double expert_parameters() const;
+    /// Counts what every token of an expert layer passes: the router, the shared experts and the projections.
+    double shared_parameters() const;
+    /// Counts all but the layer's routed experts.
+    double dense_parameters(ModelLayer layer) const;
+    double embedding_parameters() const;
+    /// Counts the output matrix, whether or not it is the embedding's.
+    double output_parameters() const;
+    /// Counts the matrices that join the trained prediction modules to the model.
+    double joining_parameters() const;
     double parameters() const;
 
+    std::size_t count(ModelLayer::Mixer mixer) const;
+    std::size_t count(ModelLayer::FeedForward feed_forward) const;
+    /// Returns the shortest pattern that repeats to give the layers.
+    std::string pattern() const;
+    /// Puts the layers of the prediction modules after the others.
+    void train_prediction_modules();
+
     std::string name;
-    std::int64_t layers = 0;
+    std::vector<ModelLayer> layers;
     std::int64_t hidden = 0;
     std::int64_t intermediate = 0;
     std::int64_t heads = 0;
@@ -39,51 +75,35 @@ struct TransformerModel {
     std::int64_t sequence = 0;
     bool gated = true;
     bool tied_embeddings = false;
-    /// Routed experts in a layer, how many each token takes, and those that every token takes.
+    /// Routed experts in a layer, and how many each token takes.
     std::int64_t experts = 0;
     std::int64_t top_k = 0;
-    std::int64_t shared_experts = 0;
     std::int64_t expert_intermediate = 0;
-    /// This many of the first layers have no experts.
-    std::int64_t dense_layers = 0;
+    /// The shared experts of a layer, taken together.
+    std::int64_t shared_intermediate = 0;
     std::optional<LatentAttention> latent;
+    /// If these are not 0, the routed experts and the embedding are this wide, and are projected to `hidden`.
+    std::int64_t expert_width = 0;
+    std::int64_t embedding_width = 0;
+    /// The number of learned position embeddings.
+    std::int64_t positions = 0;
+    /// What an attention has beyond its four matrices, such as an output gate.
+    double extra_attention_parameters = 0;
+    /// Local attention sees this many tokens: the last ones, or those of its own chunk, or an indexer's
+    /// choice.
+    std::int64_t window = 0;
+    bool window_is_chunk = false;
+    /// An indexer scores every earlier token, with heads that are this wide together.
+    std::int64_t indexer_width = 0;
+    Recurrence recurrence;
+    /// Modules for multi-token prediction, and the layers of each. Published counts leave them out.
+    std::int64_t prediction_modules = 0;
+    std::vector<ModelLayer> prediction_layers;
+    std::int64_t trained_modules = 0;
+    /// What the model's file has, and this shape lacks.
+    std::vector<std::string> remarks;
 };
 
 std::span<const TransformerModel> model_presets();
-
-/// The times of one micro-batch's forward pass on one GPU. A backward pass takes as long for the inputs, and
-/// as long again for the weights.
-struct ComputeTimes {
-    Time embedding{};
-    Time attention{};
-    Time mlp{};
-    Time experts{};
-    Time head{};
-    /// The optimiser runs once in an iteration.
-    Time optimizer{};
-    /// One word that says where the times are from, for the workload's header.
-    std::string source;
-};
-
-/// Returns a `source` in words that follow "the times are".
-std::string describe_compute_source(const std::string& source);
-
-struct TrainingRun {
-    ParallelPlan plan;
-    std::uint32_t microbatches = 1;
-    /// The number of sequences in a micro-batch.
-    std::int64_t micro_batch = 1;
-    std::int64_t sequence = 0;
-    bool sequence_parallel = true;
-};
-
-/// Each part takes the longer of its arithmetic at `efficiency` of the GPU's peak, and its memory traffic.
-ComputeTimes estimate_times(const TransformerModel& model, const TrainingRun& run, const Gpu& gpu,
-                            double efficiency);
-
-/// Makes a workload in AICB's layout and names, with the backward collectives that AICB leaves out. The plan
-/// must fit the model.
-TrainingWorkload generate_workload(const TransformerModel& model, const TrainingRun& run,
-                                   const ComputeTimes& times);
 
 }  // namespace pcclab

@@ -20,30 +20,75 @@ constexpr std::uint32_t cell_of(std::size_t row, WorkloadLine::ColumnIndex colum
 
 }  // namespace
 
-std::vector<std::vector<std::uint32_t>> StageSteps::layers_of(std::uint32_t chunk) const {
-    const Pipeline& pipeline = training_.pipeline;
-    const std::uint32_t held = training_.stage_layers[pipeline.stage_of(rank_, chunk)];
-    const std::uint32_t part = chunk % pipeline.chunks;
-    const auto append = [](std::vector<std::uint32_t>& lines, std::size_t from, std::size_t until) {
-        for (std::size_t line = from; line < until; ++line) lines.push_back(static_cast<std::uint32_t>(line));
-    };
-    const std::vector<std::uint32_t>& starts = layout_.layer_starts;
-    const std::uint32_t first = held * part / pipeline.chunks;
-    std::vector<std::vector<std::uint32_t>> layers(held * (part + 1) / pipeline.chunks - first);
-    if (!pipeline.next(rank_, chunk, false)) append(layers.front(), 0, starts.front());
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-        const std::size_t layer = (first + i) % layout_.layers();
-        append(layers[i], starts[layer], starts[layer + 1]);
+StageSteps::StageSteps(const TrainingConfig& training, std::uint32_t rank, const ExpertSplits& splits,
+                       RankRole& role)
+    : training_(training),
+      layout_(training.layout),
+      rank_(rank),
+      splits_(splits),
+      role_(role),
+      block_parameters_(training.layer_kinds
+                            ? training.layer_kinds->block_parameters()
+                            : GpuParameters{1.0 * layout_.layers(), 1.0 * layout_.layers()}) {
+    for (std::uint32_t chunk = 0; chunk < training.pipeline.chunks_held(); ++chunk) {
+        const std::uint32_t stage = training.pipeline.stage_of(rank, chunk);
+        if (!block_layers_.contains(stage)) block_layers_[stage] = block_layers_of(stage);
     }
-    if (!pipeline.next(rank_, chunk, true)) append(layers.back(), starts.back(), layout_.block.size());
+}
+
+std::vector<std::uint32_t> StageSteps::block_layers_of(std::uint32_t stage) const {
+    std::vector<std::uint32_t> layers;
+    if (!training_.layer_kinds) {
+        for (std::uint32_t i = 0; i < training_.stage_layers[stage]; ++i)
+            layers.push_back(i % layout_.layers());
+        return layers;
+    }
+    // The block's layers of a kind take turns, so that each has its own times in EndToEnd.csv.
+    const LayerKinds& kinds = *training_.layer_kinds;
+    std::vector<std::vector<std::uint32_t>> of_kind(kinds.kinds.size());
+    for (std::uint32_t i = 0; i < kinds.block.size(); ++i) of_kind[kinds.block[i]].push_back(i);
+    std::vector<std::size_t> taken(of_kind.size());
+    for (const std::uint32_t kind : training_.stage_kinds[stage])
+        layers.push_back(of_kind[kind][taken[kind]++ % of_kind[kind].size()]);
     return layers;
 }
 
-double StageSteps::weights_held() const {
-    const std::vector<std::uint32_t>& layers = training_.stage_layers;
-    const std::uint32_t mirrored =
-        training_.pipeline.is_bidirectional() ? layers[layers.size() - 1 - rank_] : 0;
-    return static_cast<double>(layers[rank_] + mirrored) / layout_.layers();
+std::vector<StageSteps::Layer> StageSteps::layers_of(std::uint32_t chunk) const {
+    const Pipeline& pipeline = training_.pipeline;
+    const std::optional<LayerKinds>& kinds = training_.layer_kinds;
+    const std::vector<std::uint32_t>& held = block_layers_.at(pipeline.stage_of(rank_, chunk));
+    const std::uint32_t part = chunk % pipeline.chunks;
+    const auto append = [](Layer& layer, std::size_t from, std::size_t until, GpuParameters parameters) {
+        for (std::size_t line = from; line < until; ++line)
+            layer.lines.push_back(static_cast<std::uint32_t>(line));
+        layer.parameters += parameters;
+    };
+    const std::vector<std::uint32_t>& starts = layout_.layer_starts;
+    const std::size_t first = held.size() * part / pipeline.chunks;
+    std::vector<Layer> layers(held.size() * (part + 1) / pipeline.chunks - first);
+    if (!pipeline.next(rank_, chunk, false))
+        append(layers.front(), 0, starts.front(), kinds ? kinds->embedding : GpuParameters{});
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        const std::uint32_t layer = held[first + i];
+        append(layers[i], starts[layer], starts[layer + 1],
+               kinds ? kinds->kinds[kinds->block[layer]].parameters : GpuParameters{1, 1});
+    }
+    if (!pipeline.next(rank_, chunk, true))
+        append(layers.back(), starts.back(), layout_.block.size(), kinds ? kinds->head : GpuParameters{});
+    return layers;
+}
+
+GpuParameters StageSteps::parameters_held() const {
+    GpuParameters total;
+    for (std::uint32_t chunk = 0; chunk < training_.pipeline.chunks_held(); ++chunk) {
+        for (const Layer& layer : layers_of(chunk)) total += layer.parameters;
+    }
+    return total;
+}
+
+double StageSteps::share_of(const GpuParameters& parameters, const Column& column) const {
+    const auto sort = column.group == Parallelism::dp_ep ? &GpuParameters::experts : &GpuParameters::dense;
+    return block_parameters_.*sort == 0 ? 0 : parameters.*sort / block_parameters_.*sort;
 }
 
 bool StageSteps::is_bucketed(const Column& column) const {
@@ -53,7 +98,7 @@ bool StageSteps::is_bucketed(const Column& column) const {
 RankStep StageSteps::call_step(const Column& column, slot::StreamKind stream, std::uint32_t cell,
                                double scale, std::shared_ptr<const AllToAllSplits> splits) {
     RankStep step{.cell = cell};
-    if (!column.operation || column.size == Bytes{}) return step;
+    if (!column.operation || column.size == Bytes{} || scale == 0) return step;
     const Bytes size{std::llround(std::ceil(static_cast<double>(column.size.count()) * scale))};
     step.call = role_.call_index(
         {*column.operation, size, slot::of(column.group, stream), column.group, 0, std::move(splits)});
@@ -89,12 +134,13 @@ void StageSteps::add_column(StepRange& range, const WorkloadLine& line, std::siz
     ++range.end_step;
 }
 
-void StageSteps::add_buckets(StepRange& range) {
+void StageSteps::add_buckets(StepRange& range, const GpuParameters& parameters) {
     for (std::size_t row = layout_.prologue.size(); row-- > 0;) {
         const Column& column = layout_.prologue[row].columns[WorkloadLine::weight_gradient];
         if (!is_bucketed(column)) continue;
-        const RankStep step = call_step(column, slot::StreamKind::gradients,
-                                        cell_of(row, WorkloadLine::weight_gradient), 1.0 / layout_.layers());
+        const RankStep step =
+            call_step(column, slot::StreamKind::gradients, cell_of(row, WorkloadLine::weight_gradient),
+                      share_of(parameters, column));
         if (step.call != no_index) range.launches.push_back({range.end_step, step, true});
     }
 }
@@ -108,19 +154,19 @@ const StepRange& StageSteps::pass(TaskKind kind, std::uint32_t chunk, slot::Stre
     const auto add = [&](std::uint32_t line, WorkloadLine::ColumnIndex column) {
         add_column(range, layout_.block[line], line, column, stream);
     };
-    const std::vector<std::vector<std::uint32_t>> layers = layers_of(chunk);
+    const std::vector<Layer> layers = layers_of(chunk);
     if (kind == TaskKind::forward) {
-        for (const std::vector<std::uint32_t>& lines : layers) {
-            for (const std::uint32_t line : lines) add(line, WorkloadLine::forward);
+        for (const Layer& layer : layers) {
+            for (const std::uint32_t line : layer.lines) add(line, WorkloadLine::forward);
         }
         return range;
     }
-    for (auto lines = layers.rbegin(); lines != layers.rend(); ++lines) {
-        for (auto line = lines->rbegin(); line != lines->rend(); ++line) {
+    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+        for (auto line = layer->lines.rbegin(); line != layer->lines.rend(); ++line) {
             if (kind != TaskKind::weight) add(*line, WorkloadLine::input_gradient);
             if (kind != TaskKind::input) add(*line, WorkloadLine::weight_gradient);
         }
-        if (kind != TaskKind::input) add_buckets(range);
+        if (kind != TaskKind::input) add_buckets(range, layer->parameters);
     }
     return range;
 }
@@ -142,12 +188,21 @@ StepRange StageSteps::loss() {
 
 StepRange StageSteps::closing() {
     StepRange range = begin_range();
+    const GpuParameters held = parameters_held();
     const auto add = [&](std::size_t row) {
         WorkloadLine line = training_.row(row);
         Column& gradient = line.columns[WorkloadLine::weight_gradient];
         if (row < layout_.prologue.size() && is_bucketed(gradient)) gradient.operation.reset();
+        if (row < layout_.prologue.size() && training_.layer_kinds) {
+            // This is the optimiser's time, which goes by the parameters that it updates.
+            Time& compute = line.columns[WorkloadLine::input_gradient].compute;
+            const std::uint32_t ep = training_.plan.ep;
+            compute = from_seconds(
+                std::min(to_seconds(compute) * held.optimized(ep) / block_parameters_.optimized(ep), 1e3));
+        }
         add_column(range, line, row, WorkloadLine::input_gradient);
-        add_column(range, line, row, WorkloadLine::weight_gradient, slot::StreamKind::main, weights_held());
+        add_column(range, line, row, WorkloadLine::weight_gradient, slot::StreamKind::main,
+                   share_of(held, gradient));
     };
     for (std::size_t back = 1; back <= layout_.epilogue.size(); ++back) add(training_.rows() - back);
     for (std::size_t row = layout_.prologue.size(); row-- > 0;) add(row);
@@ -155,17 +210,18 @@ StepRange StageSteps::closing() {
 }
 
 RankStep StageSteps::mirror() {
+    const GpuParameters held = parameters_held();
     double bytes = 0;
     for (const WorkloadLine& line : layout_.prologue) {
         const Column& column = line.columns[WorkloadLine::weight_gradient];
         if (!is_reduction(column)) continue;
         const std::uint32_t sharers =
             training_.plan.dp() / (column.group == Parallelism::dp_ep ? training_.plan.ep : 1);
-        bytes += static_cast<double>(column.size.count()) /
+        bytes += share_of(held, column) * static_cast<double>(column.size.count()) /
                  (column.operation == Operation::reducescatter ? sharers : 1);
     }
-    return {.call = role_.call_index({Operation::allreduce, Bytes{std::llround(bytes * weights_held())},
-                                      slot::mirror, Parallelism::dp})};
+    return {.call = role_.call_index(
+                {Operation::allreduce, Bytes{std::llround(bytes)}, slot::mirror, Parallelism::dp})};
 }
 
 Time StageSteps::update() const {
@@ -178,8 +234,8 @@ Time StageSteps::update() const {
 
 PassTimes StageSteps::times() const {
     PassTimes total;
-    for (const std::vector<std::uint32_t>& lines : layers_of(0)) {
-        for (const std::uint32_t line : lines) {
+    for (const Layer& layer : layers_of(0)) {
+        for (const std::uint32_t line : layer.lines) {
             const auto& columns = layout_.block[line].columns;
             total.forward += columns[WorkloadLine::forward].compute;
             total.input += columns[WorkloadLine::input_gradient].compute;

@@ -28,8 +28,8 @@ struct StepRange {
 
 class StageSteps {
 public:
-    StageSteps(const TrainingConfig& training, std::uint32_t rank, const ExpertSplits& splits, RankRole& role)
-        : training_(training), layout_(training.layout), rank_(rank), splits_(splits), role_(role) {}
+    StageSteps(const TrainingConfig& training, std::uint32_t rank, const ExpertSplits& splits,
+               RankRole& role);
 
     /// Returns the steps of a pass. Their cells count from the micro-batch's block.
     const StepRange& pass(TaskKind kind, std::uint32_t chunk, slot::StreamKind stream);
@@ -47,18 +47,27 @@ public:
     PassTimes times() const;
 
 private:
-    /// Returns a chunk's lines of the block, layer by layer. The embedding and the head go with the layers
-    /// beside them.
-    std::vector<std::vector<std::uint32_t>> layers_of(std::uint32_t chunk) const;
-    /// Returns the weights of all the rank's chunks, as a multiple of the block's.
-    double weights_held() const;
+    /// The embedding and the head go with the layers beside them.
+    struct Layer {
+        /// The layer's lines of the block.
+        std::vector<std::uint32_t> lines;
+        GpuParameters parameters;
+    };
+
+    /// Returns the block's layer that stands for each layer of a stage.
+    std::vector<std::uint32_t> block_layers_of(std::uint32_t stage) const;
+    std::vector<Layer> layers_of(std::uint32_t chunk) const;
+    /// Returns the parameters of all the rank's chunks.
+    GpuParameters parameters_held() const;
+    /// Returns the share that some parameters have in a gradient column of the prologue.
+    double share_of(const GpuParameters& parameters, const WorkloadLine::Column& column) const;
     bool is_bucketed(const WorkloadLine::Column& column) const;
     RankStep call_step(const WorkloadLine::Column& column, slot::StreamKind stream, std::uint32_t cell,
                        double scale = 1, std::shared_ptr<const AllToAllSplits> splits = {});
     void add_column(StepRange& range, const WorkloadLine& line, std::size_t row,
                     WorkloadLine::ColumnIndex index, slot::StreamKind stream = slot::StreamKind::main,
                     double scale = 1);
-    void add_buckets(StepRange& range);
+    void add_buckets(StepRange& range, const GpuParameters& parameters);
     StepRange begin_range() const;
 
     const TrainingConfig& training_;
@@ -66,6 +75,10 @@ private:
     std::uint32_t rank_;
     const ExpertSplits& splits_;
     RankRole& role_;
+    /// Where the workload does not give the parameters, each layer counts as one of each sort.
+    GpuParameters block_parameters_;
+    /// This holds block_layers_of() for the stages that the rank has.
+    std::map<std::uint32_t, std::vector<std::uint32_t>> block_layers_;
     std::map<std::tuple<TaskKind, std::uint32_t, slot::StreamKind>, StepRange> passes_;
     /// In a pass, the experts' AlltoAlls go out and come back in turn.
     bool dispatched_ = false;

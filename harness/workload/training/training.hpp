@@ -34,9 +34,12 @@ struct TrainingConfig {
     LayerLayout layout;
     ParallelPlan plan;
     Pipeline pipeline;
-    /// The number of layers of each stage. A stage with more than the block has takes them from the block's
-    /// start again.
+    /// The number of layers of each stage. Unless their kinds are known, a stage takes the block's in order,
+    /// and starts again if it needs more.
     std::vector<std::uint32_t> stage_layers;
+    std::optional<LayerKinds> layer_kinds;
+    /// The kind of each layer of each stage, if there are `layer_kinds`.
+    std::vector<LayerKinds::Layers> stage_kinds;
     /// What a rank passes to the next stage for a micro-batch.
     Bytes activation;
     /// The prologue's reductions go a layer at a time, each as soon as that layer's gradients are whole.

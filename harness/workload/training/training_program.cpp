@@ -92,6 +92,10 @@ const WorkloadLine& TrainingConfig::row(std::size_t index) const {
     return layout.block[(index - layout.prologue.size()) % layout.block.size()];
 }
 
+std::uint32_t stage_of(const TrainingConfig& training, std::uint32_t rank) {
+    return RankGrid{training, {}}.place(rank, Parallelism::pp);
+}
+
 Program program_of(const TrainingConfig& training, Program program, const std::vector<HostId>& hosts) {
     assert(program.members().empty() && "the program is empty");
     assert(hosts.size() == training.plan.gpus && "each GPU of the plan has a host");

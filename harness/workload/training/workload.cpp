@@ -33,6 +33,20 @@ std::vector<std::uint32_t> find_layers(Lines block, std::uint32_t declared) {
     return starts;
 }
 
+std::vector<std::uint32_t> layer_starts_of(const LayerKinds& kinds) {
+    std::vector<std::uint32_t> starts{1};
+    for (const std::uint32_t kind : kinds.block) starts.push_back(starts.back() + kinds.kinds[kind].lines);
+    return starts;
+}
+
+/// AICB leaves a time from the line before in each embedding's weight gradient, so that one is not compared.
+bool has_same_numbers(const WorkloadLine& line, const WorkloadLine& other) {
+    auto columns = line.columns;
+    if (is_named(embedding_line)(line))
+        columns[WorkloadLine::weight_gradient].compute = other.columns[WorkloadLine::weight_gradient].compute;
+    return columns == other.columns && line.update == other.update;
+}
+
 }  // namespace
 
 bool TrainingWorkload::has_placeholder_times() const {
@@ -61,14 +75,19 @@ std::optional<LayerLayout> LayerLayout::cut(const TrainingWorkload& workload) {
         return std::nullopt;
     }
     const Lines block = blocks.last(blocks.size() / count);
+    std::size_t differing = 0;
     for (std::size_t line = 0; line < blocks.size(); ++line) {
         if (!is_named(block[line % block.size()].name)(blocks[line])) return std::nullopt;
+        differing += std::size_t{!has_same_numbers(blocks[line], block[line % block.size()])};
     }
+    if (differing != 0 && workload.plan.pp == 1 && !workload.layer_kinds) return std::nullopt;
     return LayerLayout{{all.begin(), first},
                        {block.begin(), block.end()},
                        {blocks.end(), all.end()},
-                       find_layers(block, workload.layers_per_stage),
-                       static_cast<std::uint32_t>(count)};
+                       workload.layer_kinds ? layer_starts_of(*workload.layer_kinds)
+                                            : find_layers(block, workload.layers_per_stage),
+                       static_cast<std::uint32_t>(count),
+                       differing};
 }
 
 LayerLayout LayerLayout::flat(const TrainingWorkload& workload) {

@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "workload/training/layer_kinds.hpp"
 #include "workload/training/schedule.hpp"
 
 namespace pcclab {
 
-/// EP is carved out of DP, and adds no ranks.
-/// How a job's GPUs are divided among tensor, expert, pipeline and data parallelism.
+/// How a job's GPUs are divided among tensor, expert, pipeline and data parallelism. EP is carved out of DP,
+/// and adds no ranks.
 struct ParallelPlan {
     std::uint32_t dp() const { return gpus / (tp * pp); }
 
@@ -27,6 +28,8 @@ struct WorkloadLine {
         std::optional<Operation> operation;
         Parallelism group = Parallelism::tp;
         Bytes size;
+
+        bool operator==(const Column&) const = default;
     };
     enum ColumnIndex : std::uint8_t { forward, input_gradient, weight_gradient };
     static constexpr std::size_t column_count = 3;
@@ -53,6 +56,8 @@ struct TrainingWorkload {
     std::optional<Schedule> schedule;
     std::uint32_t chunks = 0;
     std::vector<std::uint32_t> stage_layers;
+    /// Without this, the layers are taken to be alike in their parameters, and every stage has the block's.
+    std::optional<LayerKinds> layer_kinds;
     bool overlap_gradients = false;
     /// Where the compute times are from, if the file says.
     std::string compute_source;
@@ -65,7 +70,8 @@ inline constexpr std::string_view embedding_line = "embedding_layer";
 
 /// A workload's lines, divided into a prologue, one micro-batch's block of layers, and an epilogue.
 struct LayerLayout {
-    /// Returns nothing if the lines are not a block for each micro-batch. The last block stands for all.
+    /// Returns nothing if the lines are not a block for each micro-batch. The last block stands for all, so
+    /// blocks that differ in their numbers are cut only if there is a pipeline to run.
     static std::optional<LayerLayout> cut(const TrainingWorkload& workload);
     /// Takes all the lines for one layer of one micro-batch.
     static LayerLayout flat(const TrainingWorkload& workload);
@@ -80,6 +86,8 @@ struct LayerLayout {
     /// only the last stage has.
     std::vector<std::uint32_t> layer_starts;
     std::uint32_t microbatches = 1;
+    /// The number of lines in earlier blocks whose numbers are not those of the last block.
+    std::size_t differing_lines = 0;
 };
 
 }  // namespace pcclab

@@ -184,7 +184,7 @@ TEST(AModelConfig, ReadsLikeThePresetOfItsModel) {
     };
     EXPECT_EQ(
         parameters(
-            R"({"hidden_act": "silu", "hidden_size": 7168, "intermediate_size": 18432, "num_attention_heads": 128, "first_k_dense_replace": 3,
+            R"({"model_type": "deepseek_v3", "hidden_size": 7168, "intermediate_size": 18432, "num_attention_heads": 128, "first_k_dense_replace": 3,
         "num_hidden_layers": 61, "vocab_size": 129280, "n_routed_experts": 256, "n_shared_experts": 1, "num_experts_per_tok": 8, "moe_intermediate_size": 2048,
         "q_lora_rank": 1536, "kv_lora_rank": 512, "qk_rope_head_dim": 64, "qk_nope_head_dim": 128, "v_head_dim": 128, "tie_word_embeddings": false,
         "rope_scaling": {"factor": 40}})"),

@@ -1,0 +1,264 @@
+#include "workload/training/generator.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace pcclab {
+namespace {
+
+using Column = WorkloadLine::Column;
+using Mixer = ModelLayer::Mixer;
+using FeedForward = ModelLayer::FeedForward;
+
+constexpr std::string_view flop_model = "flop-model-of-";
+constexpr double bytes_per_value = 2;
+constexpr double bytes_per_gradient = 4;
+
+double real(std::int64_t count) {
+    return static_cast<double>(count);
+}
+
+/// The stages at the ends have the embedding and the head, so they are the first to get a layer less.
+std::vector<std::uint32_t> stage_layers_of(const TransformerModel& model, std::uint32_t stages) {
+    const auto total = static_cast<std::uint32_t>(model.layers.size());
+    const std::uint32_t most = (total + stages - 1) / stages;
+    std::vector<std::uint32_t> layers(stages, most);
+    for (std::uint32_t i = 0; i < most * stages - total; ++i)
+        --layers[i % 2 == 0 ? stages - 1 - i / 2 : i / 2];
+    return layers;
+}
+
+/// The block is the largest stage. A kind that it lacks takes the place of a layer that it has twice.
+LayerKinds::Layers block_of(const LayerKinds& kinds, const std::vector<LayerKinds::Layers>& stages) {
+    LayerKinds::Layers block = kinds.largest(stages);
+    for (std::uint32_t kind = 0; kind < kinds.kinds.size(); ++kind) {
+        if (std::ranges::count(block, kind) != 0) continue;
+        const auto spare = std::ranges::find_if(
+            block, [&](std::uint32_t other) { return std::ranges::count(block, other) > 1; });
+        if (spare == block.end()) {
+            block.push_back(kind);
+        } else {
+            *spare = kind;
+        }
+    }
+    return block;
+}
+
+/// The kinds have no count of lines yet.
+LayerKinds kinds_of(const TransformerModel& model, const TrainingRun& run) {
+    const auto on_gpu = [&](double parameters) { return std::ceil(parameters / run.plan.tp); };
+    LayerKinds all;
+    for (const ModelLayer layer : model.layers) {
+        const auto found = std::ranges::find(all.kinds, layer.name(), &LayerKinds::Kind::name);
+        all.model.push_back(static_cast<std::uint32_t>(found - all.kinds.begin()));
+        if (found != all.kinds.end()) continue;
+        const double experts =
+            layer.feed_forward == FeedForward::experts ? real(model.experts) / run.plan.ep : 0;
+        all.kinds.push_back(
+            {layer.name(),
+             0,
+             {on_gpu(model.dense_parameters(layer)), on_gpu(experts * model.expert_parameters())}});
+    }
+    all.embedding.dense = on_gpu(model.embedding_parameters());
+    // The last stage of a pipeline holds its own copy of a tied embedding.
+    const bool has_output = !model.tied_embeddings || run.plan.pp > 1;
+    all.head.dense = on_gpu((has_output ? model.output_parameters() : 0) + model.joining_parameters());
+    all.block = block_of(all, all.deal(stage_layers_of(model, run.plan.pp), run.chunks));
+    return all;
+}
+
+/// Returns how many tokens a token attends to on average, under a causal mask.
+double mean_keys(double sequence, double window, bool is_chunk) {
+    if (window >= sequence) return sequence / 2;
+    if (!is_chunk) return window - window * window / (2 * sequence);
+    const double rest = std::fmod(sequence, window);
+    return ((sequence - rest) * window + rest * rest) / (2 * sequence);
+}
+
+class WorkloadGenerator {
+public:
+    WorkloadGenerator(const TransformerModel& model, const TrainingRun& run, const ComputeTimes& times)
+        : model_(model),
+          run_(run),
+          times_(times),
+          activation_(bytes_per_value * real(run.micro_batch * run.sequence * model.hidden)),
+          splits_sequence_(run.sequence_parallel && run.plan.tp > 1) {}
+
+    TrainingWorkload generate() {
+        LayerKinds kinds = kinds_of(model_, run_);
+        add_prologue(kinds.block_parameters());
+        for (std::uint32_t microbatch = 0; microbatch < run_.microbatches; ++microbatch) {
+            add(std::string{embedding_line}, times_.embedding, tensor(Operation::allreduce, activation_), {});
+            for (const std::uint32_t index : kinds.block) {
+                LayerKinds::Kind& kind = kinds.kinds[index];
+                const std::size_t before = lines_.size();
+                add_layer(*ModelLayer::named(kind.name));
+                kind.lines = static_cast<std::uint32_t>(lines_.size() - before);
+            }
+            add_column("final_column", times_.head);
+        }
+        for (const char* name : {"cross_entropy1", "cross_entropy2", "cross_entropy3"}) {
+            add(name, {}, tensor(Operation::allreduce, 4 * real(run_.sequence * run_.micro_batch)), {});
+        }
+        for (const char* name : {"optimizer1", "optimizer2", "optimizer3", "optimizer4"})
+            add(name, {}, tensor(Operation::allreduce, 4), {});
+
+        TrainingWorkload workload{
+            .plan = run_.plan,
+            .layers_per_stage = static_cast<std::uint32_t>(kinds.block.size()),
+            .microbatches = run_.microbatches,
+            .activation = bytes(run_.plan.pp == 1 ? 0 : activation_ / (splits_sequence_ ? run_.plan.tp : 1)),
+            .overlap_gradients = true,
+            .compute_source = times_.source,
+            .lines = std::move(lines_)};
+        const std::vector<std::uint32_t> stages = stage_layers_of(model_, run_.plan.pp);
+        if (stages != std::vector(stages.size(), workload.layers_per_stage)) workload.stage_layers = stages;
+        workload.layer_kinds = std::move(kinds);
+        return workload;
+    }
+
+private:
+    static Bytes bytes(double count) { return Bytes{std::llround(count)}; }
+
+    Column tensor(Operation operation, double size) const {
+        return run_.plan.tp == 1 ? Column{} : Column{{}, operation, Parallelism::tp, bytes(size)};
+    }
+
+    void add(std::string name, Time compute, Column forward, Column input,
+             Column weight = {.group = Parallelism::dp}) {
+        forward.compute = input.compute = weight.compute =
+            std::chrono::floor<std::chrono::nanoseconds>(compute);
+        lines_.push_back({std::move(name), {forward, input, weight}, 100ns});
+    }
+
+    /// SimAI runs these from the last to the first: reduce the gradients, step, gather the parameters.
+    void add_prologue(const GpuParameters& held) {
+        const auto add_gradients = [&](const char* name, Operation operation, Parallelism group,
+                                       double size) {
+            if (size != 0) add(name, {}, {}, {}, {{}, operation, group, bytes(size)});
+        };
+        add_gradients("grad_gather", Operation::allgather, Parallelism::dp, bytes_per_value * held.dense);
+        add_gradients("moe_grad_norm1", Operation::allgather, Parallelism::dp_ep,
+                      bytes_per_value * held.experts);
+        add("grad_param_compute", {}, {}, {});
+        lines_.back().columns[WorkloadLine::input_gradient].compute = times_.optimizer;
+        add_gradients("grad_param_comm", Operation::reducescatter, Parallelism::dp,
+                      bytes_per_gradient * held.dense);
+        add_gradients("moe_grad_norm2", Operation::reducescatter, Parallelism::dp_ep,
+                      bytes_per_gradient * held.experts);
+    }
+
+    /// A matrix that is split by columns gathers its input, and sums its input's gradient.
+    void add_column(std::string name, Time compute) {
+        add(std::move(name), compute, splits_sequence_ ? tensor(Operation::allgather, activation_) : Column{},
+            tensor(splits_sequence_ ? Operation::reducescatter : Operation::allreduce, activation_));
+    }
+
+    void add_matrices(const std::string& name, Time compute) {
+        if (!splits_sequence_) {
+            add(name + "_layer", compute, tensor(Operation::allreduce, activation_),
+                tensor(Operation::allreduce, activation_));
+            return;
+        }
+        add_column(name + "_column", compute / 2);
+        add(name + "_row", compute / 2, tensor(Operation::reducescatter, activation_),
+            tensor(Operation::allgather, activation_));
+    }
+
+    /// An expert layer has five lines: dispatch, gather, the experts, scatter and combine. A line computes
+    /// before it communicates, in both passes.
+    void add_experts(Time compute) {
+        const std::int64_t width = model_.expert_width != 0 ? model_.expert_width : model_.hidden;
+        const double routed =
+            bytes_per_value * real(run_.micro_batch * run_.sequence * width) * real(model_.top_k);
+        const Column exchange{{}, Operation::alltoall, Parallelism::ep, bytes(routed / run_.plan.tp)};
+        const Column gather = tensor(Operation::allgather, routed);
+        const Column scatter = tensor(Operation::reducescatter, routed);
+        add("mlp_moelayer", {}, exchange, exchange);
+        add("mlp_moelayer", {}, gather, scatter);
+        add("mlp_moelayer", compute, {}, {});
+        add("mlp_moelayer", {}, scatter, gather);
+        add("mlp_moelayer", {}, exchange, exchange);
+    }
+
+    void add_layer(ModelLayer layer) {
+        const auto time = [&](Time own) {
+            if (times_.layer == Time{}) return own;
+            return layer.mixer == Mixer::none || layer.feed_forward == FeedForward::none ? times_.layer
+                                                                                         : times_.layer / 2;
+        };
+        if (layer.mixer == Mixer::attention) add_matrices("attention", time(times_.attention));
+        if (layer.mixer == Mixer::local_attention) add_matrices("attention", time(times_.local_attention));
+        if (layer.mixer == Mixer::recurrent) add_matrices(model_.recurrence.name, time(times_.recurrent));
+        if (layer.feed_forward == FeedForward::mlp) add_matrices("mlp", time(times_.mlp));
+        if (layer.feed_forward == FeedForward::experts) add_experts(time(times_.experts));
+    }
+
+    const TransformerModel& model_;
+    const TrainingRun& run_;
+    const ComputeTimes& times_;
+    double activation_;
+    bool splits_sequence_;
+    std::vector<WorkloadLine> lines_;
+};
+
+}  // namespace
+
+std::string describe_compute_source(const std::string& source) {
+    if (!source.starts_with(flop_model)) return source == "fixed" ? "fixed" : "from an AIOB profile";
+    return "estimates, from a FLOP and bandwidth model of the " +
+           upper_case(source.substr(flop_model.size()));
+}
+
+ComputeTimes estimate_times(const TransformerModel& model, const TrainingRun& run, const Gpu& gpu,
+                            double efficiency) {
+    const double tokens = real(run.micro_batch * run.sequence);
+    // A layer reads and writes its activations about this often, in norms, residuals and matrices.
+    constexpr double activation_passes = 8;
+    const double activations = activation_passes * tokens * real(model.hidden);
+    const auto time = [&](double flops, double values) {
+        const double seconds =
+            std::max(flops / (gpu.flops * efficiency), bytes_per_value * values / gpu.memory_bytes_per_s);
+        return Time{
+            std::chrono::ceil<std::chrono::nanoseconds>(from_seconds(std::min(seconds / run.plan.tp, 1e3)))};
+    };
+    const auto matrices = [&](double used, double read) {
+        return time(2 * tokens * used, read + activations);
+    };
+    // Attention computes a score and a weighted value for each token that it sees.
+    const double sequence = real(run.sequence);
+    const auto attention = [&](double keys, double indexing) {
+        const std::int64_t width = model.head_size + (model.latent ? model.latent->value : model.head_size);
+        return matrices(model.attention_parameters() + keys * real(model.heads * width) + indexing,
+                        model.attention_parameters());
+    };
+    // Each prediction module runs the output matrix again.
+    const double head =
+        real(1 + model.trained_modules) * model.output_parameters() + model.joining_parameters();
+    // Adam reads a gradient, and reads and writes a weight and two moments, each of four bytes, for its
+    // shard.
+    constexpr double optimizer_values = 28 / bytes_per_value;
+    const double shard = kinds_of(model, run).block_parameters().optimized(run.plan.ep) / run.plan.dp();
+    const TransformerModel::Recurrence& recurrence = model.recurrence;
+    return {.embedding = time(0, activations),
+            .attention = attention(sequence / 2, 0),
+            .local_attention = attention(mean_keys(sequence, real(model.window), model.window_is_chunk),
+                                         sequence / 2 * real(model.indexer_width)),
+            // Each token updates the state, and reads it.
+            .recurrent = matrices(recurrence.parameters + 2 * recurrence.state, recurrence.parameters),
+            .mlp = matrices(model.mlp_parameters(), model.mlp_parameters()),
+            .experts = matrices(
+                real(model.top_k) * model.expert_parameters() + model.shared_parameters(),
+                real(model.experts) / run.plan.ep * model.expert_parameters() + model.shared_parameters()),
+            .head = matrices(head, head),
+            .optimizer = time(0, optimizer_values * shard * run.plan.tp),
+            .source = std::string{flop_model}.append(gpu.name)};
+}
+
+TrainingWorkload generate_workload(const TransformerModel& model, const TrainingRun& run,
+                                   const ComputeTimes& times) {
+    return WorkloadGenerator{model, run, times}.generate();
+}
+
+}  // namespace pcclab
