@@ -9,6 +9,7 @@
 #include "scenario/jobs/program_keys.hpp"
 #include "scenario/jobs/shape_keys.hpp"
 #include "support/text.hpp"
+#include "system/input_file.hpp"
 
 namespace pcclab {
 namespace {
@@ -29,7 +30,7 @@ TransformerModel read_model(Section& keys, Scenario& scenario) {
             return preset;
         names.push_back(preset.name);
     }
-    if (!fs::is_regular_file(path_named(keys, "model"))) {
+    if (!is_input_file(path_named(keys, "model"))) {
         keys.fail("model", fmt::format("is {}, which is neither a preset nor a config.json", in_quotes(name)),
                   suggest(name, names));
     }
