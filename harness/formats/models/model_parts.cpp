@@ -98,6 +98,10 @@ void ModelParts::indexer(std::int64_t heads) {
     model.indexer_width = heads * head_size;
     model.extra_attention_parameters =
         as_double(model.latent->query_rank * model.indexer_width + model.hidden * (heads + head_size));
+    for (const std::string& type : keys.list("indexer_types").value_or(std::vector<std::string>{})) {
+        if (type != "full")
+            keys.fail({"indexer_types"}, "has " + in_quotes(type) + ", which is not modelled", by_hand);
+    }
     model.window = keys.need({"index_topk"}, 2048, INT32_MAX);
     if (!listed_mixers("layer_types")) set_mixers(Mixer::local_attention, every_layer);
 }

@@ -238,15 +238,15 @@ private:
         add_collective(std::move(event));
     }
 
-    /// A measured row gives its size twice, since its algbw is the size over its time, in GiB/s to two
-    /// decimals.
+    /// A measured row gives its size twice, since its algbw is the size over its time, to two decimals. Older
+    /// versions of AICB write GB/s, and newer ones GiB/s.
     void check_bandwidth(Bytes size) {
         const double milliseconds = lines_.number(columns_[time_column], "_elapsed_time", 0, 1e15);
         if (milliseconds == 0 || cell(algbw_column).empty()) return;
         const double stated = lines_.number(columns_[algbw_column], "algbw", 0, 1e15);
-        const double algbw = static_cast<double>(size.count()) / 0x1p30 / (milliseconds / 1000);
-        if (std::abs(algbw - stated) > 0.01 + 0.01 * stated && mismatches_++ == 0)
-            first_mismatch_ = lines_.line_number();
+        const double rate = static_cast<double>(size.count()) / (milliseconds / 1000);
+        const auto fits = [&](double unit) { return std::abs(rate / unit - stated) <= 0.01 + 0.01 * stated; };
+        if (!fits(0x1p30) && !fits(1e9) && mismatches_++ == 0) first_mismatch_ = lines_.line_number();
     }
 
     void add_collective(TraceEvent event) {

@@ -164,6 +164,7 @@ TEST_F(SimAiFiles, HaveWhatAicbSaysTwiceCompared) {
         return trace(aicb_columns + row + aicb_rows).trace.remarks;
     };
     EXPECT_THAT(remarks(aicb_row + "100,10.0,1\n"), IsEmpty());
+    EXPECT_THAT(remarks(aicb_row + "100,10.74,1\n"), IsEmpty());
     EXPECT_THAT(remarks(aicb_row + "100,20.0,1\n"), ElementsAre(HasSubstr("first on line 2, algbw is not")));
     EXPECT_THAT(remarks(aicb_row + "None,None,5\n"), ElementsAre(HasSubstr("count other than 1")));
     EXPECT_THAT(trace("unit," + aicb_columns + "MB," + aicb_row + "None,None,1\n").trace.remarks,
