@@ -23,6 +23,12 @@ public:
         check_sizes();
         check_lists();
         add_groups();
+        const auto has_peers = [&](const TraceEvent& event) {
+            return !is_computation(event.kind) && shape_of(static_cast<Slot>(event.slot)).size > 1;
+        };
+        if (std::ranges::none_of(input_.trace.scripts[0].events, has_peers))
+            input_.trace.remarks.emplace_back(
+                "each of its operations is in a group of one rank, so nothing is sent");
     }
 
 private:

@@ -190,6 +190,9 @@ TEST_F(SimAiFiles, RunAicbsTestOfManyAllReducesOnEveryRank) {
         aicb_columns + "CommType.all_reduce,CommGroup.pp_group,2,64,None,None,None,None,1\n" + aicb_rows);
     EXPECT_FALSE(input.refusal);
     EXPECT_EQ(input.world_size, 8);
+    const std::string alone = "CommType.all_reduce,CommGroup.pp_group,1,64,None,None,None,None,1\n";
+    EXPECT_THAT(trace(aicb_columns + aicb_rows + alone).trace.remarks,
+                Contains(HasSubstr("nothing is sent")));
 }
 
 }  // namespace

@@ -15,8 +15,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pointwise;
 
-// With these sizes, the parts have the counts of parameters below.
-const std::string small_sizes = "hidden = 64, heads = 4, intermediate = 256, vocabulary = 1000";
+// With these sizes, the parts have the counts of parameters below. An MLP is four times as wide inside.
+const std::string small_sizes = "hidden = 64, heads = 4, vocabulary = 1000";
 const std::string small_experts = ", experts = 8, top_k = 2, expert_intermediate = 32";
 constexpr double attention_size = 4 * 64 * 64, mlp_size = 3 * 64 * 256, router_size = 64 * 8,
                  expert_size = 3 * 64 * 32, embedding_size = 64 * 1000;
