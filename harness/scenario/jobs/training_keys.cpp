@@ -216,6 +216,15 @@ private:
             keys_.fail("", fmt::format("has over {:.0f} passes or lines", most),
                        "use fewer micro-batches, layers or chunks");
         }
+        // A stage's gradients grow with its layers, and their size must still fit in 63 bits.
+        const double layers = std::ranges::max(training_.stage_layers);
+        for (const auto* part : {&training_.layout.prologue, &training_.layout.epilogue}) {
+            double bytes = 0;
+            for (const WorkloadLine& line : *part)
+                bytes += line.columns[WorkloadLine::weight_gradient].size.bits() / 8;
+            if (bytes * layers > 1e18)
+                keys_.fail("", "has too many gradients on one stage", "use fewer layers, or smaller sizes");
+        }
     }
 
     void read_formula() {

@@ -126,6 +126,9 @@ TEST(ATrainingKey, WithNoEffectIsRefusedOrReported) {
     EXPECT_THAT(refusal(small_job("AD", "mtp = true")), HasSubstr("the model has no modules"));
     EXPECT_THAT(refusal(small_job("2xAD", "pp = 2\npp_mode = 'formula'\nslow_ranks = [3]")),
                 HasSubstr("whose stage is not simulated"));
+    EXPECT_THAT(refusal("kind = 'training'\nmodel = { layers = 1, hidden = 1000000, heads = 1000, vocabulary "
+                        "= 10000000 }\nstage_layers = [10000]"),
+                HasSubstr("too many gradients"));
     EXPECT_THAT(refusal(small_job("AD XD", "")), HasSubstr("pattern is 'AD XD'"));
     EXPECT_THAT(refusal("kind = 'training'\nmodel = { layers = 2, window = 8, " + small_sizes + " }"),
                 HasSubstr("no layer has W"));
