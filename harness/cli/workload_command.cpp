@@ -54,7 +54,9 @@ void declare(const Command& command, GenerateOptions& options) {
     };
     std::vector<std::string> presets;
     for (const TransformerModel& model : model_presets()) presets.push_back(model.name);
-    add("--model,MODEL", "NAME|FILE", "A Hugging Face config.json, or one of " + join(presets, ", ")).input();
+    add("--model,MODEL", "NAME|FILE",
+        "A Hugging Face config.json, a shape in { }, or one of " + join(presets, ", "))
+        .input();
     add("--gpus", "N", "The job's size, in place of --dp");
     add("--tp", "N", "Tensor parallelism (1)");
     add("--pp", "N", "Pipeline stages (1)");
@@ -65,6 +67,7 @@ void declare(const Command& command, GenerateOptions& options) {
     add("--micro-batch", "N", "Sequences in a micro-batch (1)");
     add("--sequence", "N", "Tokens in a sequence (the model's usual)");
     add("--sequence-parallel", "BOOL", "Split the sequence over the TP group (true)");
+    add("--mtp", "BOOL", "Train the modules for multi-token prediction (false)");
     add("--schedule", "NAME", "One of " + join(names_in(schedule_names), ", "));
     add("--chunks", "N", "Chunks of a stage, for the interleaved schedule (2)");
     add("--gpu", "NAME", "Compute times from the FLOP and bandwidth model of this GPU (h100)");

@@ -5,8 +5,7 @@
 #include <string>
 
 #include "document/value.hpp"
-#include "workload/training/model.hpp"
-#include "workload/training/workload.hpp"
+#include "workload/training/generator.hpp"
 
 namespace pcclab {
 
@@ -17,8 +16,9 @@ struct GeneratedWorkload {
     std::string text;
 };
 
-/// `job` holds the keys of a training job that names a model. Throws InputError.
-GeneratedWorkload generate_workload(const Value& job);
+/// `job` holds the keys of a training job that names a model, or gives its shape as the text of a TOML table.
+/// Throws InputError.
+GeneratedWorkload generate_workload(Value job);
 
 /// Returns the size of the model and of its job, as a JSON object.
 nlohmann::ordered_json describe_workload(const GeneratedWorkload& generated);
