@@ -5,6 +5,9 @@
 // time. When no such move helps, the hottest of the links that are still shared get a toll that grows round
 // by round, as in PathFinder's negotiated routing, until one of their users gives way. The best round is
 // kept.
+//
+// The search leaves a dead end mostly by moves that cost nothing, in which like demands change places. So
+// demands of nearly the same size count as equal.
 #include "routing/route_balancer.hpp"
 
 #include <algorithm>
@@ -28,12 +31,34 @@ struct PortLoads {
     double unit = 0;
 };
 
+/// Returns the demands' indexes, the largest first.
+std::vector<std::size_t> by_size(std::span<const Demand> demands) {
+    std::vector<std::size_t> order(demands.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return demands[i].size; });
+    return order;
+}
+
+/// Gives each demand the size of the largest that is within a fifth of it.
+std::vector<double> rounded_sizes(std::span<const Demand> demands) {
+    constexpr double alike = 0.8;
+    std::vector<double> sizes(demands.size());
+    double largest = INFINITY;
+    for (const std::size_t i : by_size(demands)) {
+        const auto size = static_cast<double>(demands[i].size.count());
+        if (size < alike * largest) largest = size;
+        sizes[i] = largest;
+    }
+    return sizes;
+}
+
 class RouteBalancer {
 public:
     RouteBalancer(const Routes& routes, std::span<const Demand> demands, std::uint64_t seed)
         : routes_(routes),
           wiring_(routes.wiring()),
           demands_(demands),
+          sizes_(rounded_sizes(demands)),
           random_(seed, RandomStream::routes, 0),
           toll_(wiring_.ports()),
           users_(wiring_.ports()),
@@ -54,9 +79,7 @@ public:
     }
 
     std::vector<StaticRoute> run() {
-        std::vector<std::size_t> order(demands_.size());
-        std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return demands_[i].size; });
+        const std::vector<std::size_t> order = by_size(demands_);
         for (const std::size_t i : order) place(i);
 
         // These bound effort and not time, so that the routes are the same on every machine.
@@ -93,7 +116,7 @@ private:
         std::uint32_t choice = 0;
     };
 
-    double size_of(std::size_t demand) const { return static_cast<double>(demands_[demand].size.count()); }
+    double size_of(std::size_t demand) const { return sizes_[demand]; }
     /// A demand counts in two sets of loads: that of all traffic, and that of its phase.
     std::array<std::size_t, 2> load_sets_of(std::size_t demand) const {
         constexpr std::uint32_t most_phases = 32;
@@ -228,6 +251,7 @@ private:
     const Routes& routes_;
     const Wiring& wiring_;
     std::span<const Demand> demands_;
+    std::vector<double> sizes_;
     Random random_;
     std::vector<PortLoads> load_sets_;
     std::vector<double> weights_;
