@@ -16,6 +16,47 @@
 #include <set>
 
 namespace pcclab::fabric {
+namespace {
+
+/// A host's link to its relay stands for a cable of the same rate. Returns whether that of `port` stands for
+/// one on the way to `other`, so that a slow cable does not hold back the traffic of a fast one.
+bool stands_for_cable_to(const Routes& routes, Endpoint port, Endpoint other) {
+    const Wiring& wiring = routes.wiring();
+    const NodeId relay = wiring.peer_node(port);
+    const std::span<const LocalPort> cables = routes.next_hops(relay, other);
+    return cables.empty() || std::ranges::any_of(cables, [&](LocalPort cable) {
+               const Link& link = wiring.link(wiring.first_port(relay) + cable);
+               // Traffic comes in by another cable than a one-way one, so that says nothing of the rate.
+               return link.one_way || link.rate == wiring.link(port).rate;
+           });
+}
+
+/// The ports by which a host may send to another, which must have a port.
+class SuitedPorts {
+public:
+    SuitedPorts(const Routes& routes, HostId host, HostId other)
+        : first_(routes.wiring().first_port(host)), count_(routes.wiring().degree(host)) {
+        if (routes.wiring().topology().cabled(host) == host) return;
+        for (Endpoint port = first_; port < first_ + count_; ++port) {
+            if (stands_for_cable_to(routes, port, routes.wiring().first_port(other))) some_.push_back(port);
+        }
+        count_ = static_cast<std::uint32_t>(some_.size());
+    }
+
+    std::uint32_t count() const { return count_; }
+    /// The turns go round the ports.
+    Endpoint at_turn(std::uint32_t turn) const {
+        return some_.empty() ? first_ + turn % count_ : some_[turn % count_];
+    }
+
+private:
+    Endpoint first_;
+    std::uint32_t count_;
+    /// This is empty for a host with no relay, whose ports all suit.
+    std::vector<Endpoint> some_;
+};
+
+}  // namespace
 
 /// A switch at the end of a link that is up.
 struct Routes::Neighbour {
@@ -199,14 +240,14 @@ std::optional<std::uint32_t> Routes::distance(EndpointPair ends) const {
 std::vector<EndpointPair> Routes::nearest_ports(HostId from, HostId to) const {
     std::vector<EndpointPair> nearest;
     std::uint32_t least = UINT32_MAX;
-    const std::uint32_t sources = wiring_->degree(from);
-    const std::uint32_t targets = wiring_->degree(to);
+    if (wiring_->degree(from) == 0 || wiring_->degree(to) == 0) return nearest;
+    const SuitedPorts sources{*this, from, to};
+    const SuitedPorts targets{*this, to, from};
     // Only one way of pairing the ports is kept, so that QPs which leave by different ports arrive by
     // different ones.
-    for (std::uint32_t shift = 0, kept_shift = 0; shift < targets && sources != 0; ++shift) {
-        for (std::uint32_t port = 0; port < std::max(sources, targets); ++port) {
-            const EndpointPair ends{wiring_->first_port(from) + port % sources,
-                                    wiring_->first_port(to) + (port + shift) % targets};
+    for (std::uint32_t shift = 0, kept_shift = 0; shift < targets.count(); ++shift) {
+        for (std::uint32_t port = 0; port < std::max(sources.count(), targets.count()); ++port) {
+            const EndpointPair ends{sources.at_turn(port), targets.at_turn(port + shift)};
             const auto links = distance(ends);
             if (!links || *links > least || (*links == least && shift != kept_shift)) continue;
             if (*links < least) nearest.clear();

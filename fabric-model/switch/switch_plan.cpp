@@ -88,6 +88,7 @@ std::vector<std::string> buffer_warnings(const Wiring& wiring, const SwitchSetti
                                          TrafficShape traffic) {
     if (settings.flow_control != FlowControl::pfc) return {};
     std::string short_headroom;
+    Bytes worst_shortfall;
     std::string late_marks;
     for (NodeId node = wiring.topology().hosts; node < wiring.topology().nodes(); ++node) {
         const SwitchPlan plan = plan_switch(wiring, node, settings, traffic);
@@ -95,11 +96,15 @@ std::vector<std::string> buffer_warnings(const Wiring& wiring, const SwitchSetti
             const PortId id = wiring.first_port(node) + i;
             const PortPlan& port = plan.ports[i];
             const Bytes needed = needed_headroom(wiring.link(id), traffic.largest_frame);
-            if (short_headroom.empty() && port.headroom < needed) {
+            // One long link can take the headroom of all its switch's ports, so the worst is the one to name.
+            if (needed - port.headroom > worst_shortfall) {
+                worst_shortfall = needed - port.headroom;
                 short_headroom = fmt::format(
-                    "{} has {} of PFC headroom and needs {}, so it may drop packets; raise switch.headroom "
-                    "or switch.buffer",
-                    wiring.name_of(id), rounded_text(port.headroom), rounded_text(needed));
+                    "{}, on a link of {} and {}, has {} of PFC headroom and needs {}, so it may drop "
+                    "packets; "
+                    "raise switch.headroom or switch.buffer",
+                    wiring.name_of(id), rounded_text(wiring.link(id).rate),
+                    rounded_text(wiring.link(id).delay), rounded_text(port.headroom), rounded_text(needed));
             }
             const Bytes pause_point = lone_pause_point(port, plan, settings);
             if (late_marks.empty() && port.ecn.enabled && port.ecn.kmin > pause_point) {
