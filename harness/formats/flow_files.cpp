@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "formats/file_format.hpp"
+#include "formats/format_table.hpp"
+#include "formats/htsim_matrix.hpp"
+#include "formats/problem_list.hpp"
 #include "formats/text/line_reader.hpp"
 
 namespace pcclab {
@@ -26,8 +28,61 @@ FormatMatch match_flow_list(const FileStart& start) {
     return match != FormatMatch::none && has_flow_rows(start.path) ? match : FormatMatch::none;
 }
 
+/// The DCQCN authors' simulator, from which HPCC's descends, has six other columns. Its fifth is a time.
+bool has_start_and_stop(const LineReader& lines) {
+    const std::vector<std::string_view>& fields = lines.fields();
+    return fields.size() == 6 && fields[4].find('.') != std::string_view::npos &&
+           parse_number(fields[4]).value_or(0) < parse_number(fields[5]).value_or(0);
+}
+
+/// Returns the flow of a row, and sets `start` to its start in seconds.
+Flow read_flow_row(const LineReader& lines, std::size_t columns, double& start) {
+    lines.expect_fields(
+        columns, columns,
+        columns == 5 ? "src dst priority bytes start_seconds" : "src dst priority port bytes start_seconds");
+    if (has_start_and_stop(lines)) {
+        lines.fail("this looks like ns3-rdma's `src dst priority packets start stop`",
+                   "write `src dst priority port bytes start_seconds`");
+    }
+    Flow flow{.from = static_cast<HostId>(lines.integer(0, "the source", 0, INT32_MAX)),
+              .to = static_cast<HostId>(lines.integer(1, "the destination", 0, INT32_MAX)),
+              .size = Bytes{lines.integer(columns - 2, "the size in bytes", 0, largest_transfer.count())},
+              .priority = static_cast<fabric::Priority>(
+                  lines.integer(2, "the priority", 0, fabric::data_priorities - 1))};
+    if (columns == 6) flow.port = static_cast<std::uint16_t>(lines.integer(3, "the port", 0, UINT16_MAX));
+    start = lines.number(columns - 1, "the start in seconds", 0, to_seconds(latest_time));
+    return flow;
+}
+
+FlowFile read_hpcc_flows(const fs::path& path) {
+    LineReader lines{path};
+    lines.next();
+    lines.expect_fields(1, 1, "the number of flows");
+    const std::int64_t count = lines.integer(0, "the flow count", 0, max_flows);
+
+    FlowFile file;
+    ProblemList problems;
+    std::vector<double> starts;
+    std::size_t columns = 0;
+    for (std::int64_t row = 0; row < count; ++row) {
+        lines.next_row(row, count, "flows");
+        // ConWeave's files have no port. Every row must agree, or a row cut short would pass for one of
+        // theirs.
+        if (row == 0) columns = lines.fields().size() == 5 ? 5 : 6;
+        problems.attempt([&] { file.flows.push_back(read_flow_row(lines, columns, starts.emplace_back())); });
+        file.lines.push_back(lines.line_number());
+    }
+    problems.throw_if_any();
+    if (!starts.empty()) file.origin = from_seconds(std::floor(std::ranges::min(starts)));
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+        file.flows[i].start = from_seconds(starts[i] - to_seconds(file.origin));
+    }
+    file.surplus_rows = lines.count_surplus_rows();
+    return file;
+}
+
 FileDescription describe_flow_list(const fs::path& path) {
-    const FlowFile file = read_flow_file(path);
+    const FlowFile file = read_hpcc_flows(path);
     double bytes = 0;
     Time last{};
     for (const Flow& flow : file.flows) {
@@ -62,44 +117,15 @@ FileDescription describe_completion_times(const fs::path& path) {
         lines.expect_fields(8, 8, "sip dip sport dport bytes start_ns fct_ns ideal_fct_ns");
         total_ns += lines.number(6, "the completion time", 0, 1e18);
     }
+    if (flows == 0) lines.fail("there is no flow in this file", "check that the run finished some");
     return {{"flows", flows}, {"mean_fct_us", total_ns / 1e3 / static_cast<double>(flows)}};
 }
 
 }  // namespace
 
 FlowFile read_flow_file(const fs::path& path) {
-    LineReader lines{path};
-    lines.next();
-    lines.expect_fields(1, 1, "the number of flows");
-    const std::int64_t count = lines.integer(0, "the flow count", 0, max_flows);
-
-    FlowFile file;
-    std::vector<double> starts;
-    std::size_t columns = 0;
-    for (std::int64_t row = 0; row < count; ++row) {
-        lines.next_row(row, count, "flows");
-        // ConWeave's files have no port. Every row must agree, or a row cut short would pass for one of
-        // theirs.
-        lines.expect_fields(row == 0 ? 5 : columns, row == 0 ? 6 : columns,
-                            columns == 5 ? "src dst priority bytes start_seconds"
-                                         : "src dst priority port bytes start_seconds");
-        columns = lines.fields().size();
-        Flow flow{.from = static_cast<HostId>(lines.integer(0, "the source", 0, INT32_MAX)),
-                  .to = static_cast<HostId>(lines.integer(1, "the destination", 0, INT32_MAX)),
-                  .size = Bytes{lines.integer(columns - 2, "the size in bytes", 0, largest_transfer.count())},
-                  .priority = static_cast<fabric::Priority>(
-                      lines.integer(2, "the priority", 0, fabric::data_priorities - 1))};
-        if (columns == 6) flow.port = static_cast<std::uint16_t>(lines.integer(3, "the port", 0, UINT16_MAX));
-        starts.push_back(lines.number(columns - 1, "the start in seconds", 0, to_seconds(latest_time)));
-        file.flows.push_back(flow);
-        file.lines.push_back(lines.origin().line);
-    }
-    if (!starts.empty()) file.origin = from_seconds(std::floor(std::ranges::min(starts)));
-    for (std::size_t i = 0; i < starts.size(); ++i) {
-        file.flows[i].start = from_seconds(starts[i] - to_seconds(file.origin));
-    }
-    file.surplus_rows = lines.count_surplus_rows();
-    return file;
+    if (detect_format(path) == htsim_matrix_format) return read_htsim_matrix(path);
+    return read_hpcc_flows(path);
 }
 
 SizeDistribution read_size_distribution(const fs::path& path) {

@@ -19,8 +19,10 @@ struct FlowFile {
     std::size_t surplus_rows = 0;
 };
 
-/// These throw InputError.
+/// Reads HPCC's or ConWeave's flows, or those of htsim's connection matrix without its triggers. Throws
+/// InputError.
 FlowFile read_flow_file(const fs::path& path);
+/// Throws InputError.
 SizeDistribution read_size_distribution(const fs::path& path);
 
 }  // namespace pcclab

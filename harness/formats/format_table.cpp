@@ -32,6 +32,8 @@ std::span<const FileFormat> file_formats() {
         PCCLAB_FORMAT(aicb_csv_format),
         PCCLAB_FORMAT(hpcc_topology_format),
         PCCLAB_FORMAT(simai_topology_format),
+        PCCLAB_FORMAT(htsim_topology_format),
+        PCCLAB_FORMAT(htsim_matrix_format),
         PCCLAB_FORMAT(size_distribution_format),
         PCCLAB_FORMAT(completion_times_format),
         PCCLAB_FORMAT(flow_list_format),
@@ -41,6 +43,9 @@ std::span<const FileFormat> file_formats() {
         PCCLAB_FORMAT(hpcc_config_format),
         PCCLAB_FORMAT(scenario_file_format),
         PCCLAB_FORMAT(busbw_format),
+        PCCLAB_FORMAT(astra_network_format),
+        PCCLAB_FORMAT(price_list_format),
+        PCCLAB_FORMAT(host_list_format),
     };
     return table;
 }

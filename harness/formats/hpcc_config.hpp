@@ -1,7 +1,8 @@
-// HPCC's config.txt, and SimAI.conf, which has the same form.
+// HPCC's config.txt. SimAI, ASTRA-sim, ConWeave and ns3-datacenter keep its form.
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace pcclab {
 
 extern const FileFormat hpcc_config_format;
 
-/// Holds a key and its values for each line. A later line replaces an earlier one with the same key.
+/// Holds each key with its values. A later entry replaces an earlier one with the same key.
 class HpccConfig {
 public:
     struct Entry {
@@ -29,15 +30,22 @@ public:
 
     explicit HpccConfig(const fs::path& path);
 
+    bool has(const std::string& key) const { return index_.contains(key); }
     /// Returns the key's entry and marks it as used, or returns null if the key is absent.
     const Entry* take(const std::string& key);
     /// Returns the keys that were never taken, in the file's order.
     std::vector<std::string> unused_keys() const;
+    /// Returns the keys that take() was asked for, whether or not the file has them.
+    std::vector<std::string> asked_keys() const { return {asked_.begin(), asked_.end()}; }
+    /// Returns each entry that a later one with other values replaces, and that later one.
+    std::vector<std::pair<const Entry*, const Entry*>> replaced() const;
     const std::vector<Entry>& entries() const { return entries_; }
 
 private:
+    bool starts_entry(std::string_view word, bool starts_line) const;
+
     std::vector<Entry> entries_;
-    std::vector<bool> used_;
+    std::set<std::string> asked_;
     std::map<std::string, std::size_t> index_;
 };
 

@@ -36,20 +36,21 @@ Json describe_scenario(const fs::path& path) {
 }
 
 Json describe_hpcc_config(const fs::path& path) {
-    HpccConfig config{path};
-    const bool names_topology = config.take("TOPOLOGY_FILE") != nullptr;
+    const HpccConfig config{path};
+    const bool names_topology = config.has("TOPOLOGY_FILE");
     Json json = Json::object();
     if (!names_topology) json["format"] = "simai-config";
     for (const HpccConfig::Entry& entry : config.entries()) json["keys"][entry.key] = join(entry.values, " ");
-    // Which keys are used does not depend on the fabric, so any fabric will do for SimAI's, which names none.
-    Value star;
-    star.set_path("kind", Value{"star"});
-    star.set_path("hosts", Value{2});
-    star.set_path("link_rate", Value{"100Gbps"});
+    json["firmware"] = hpcc_firmware(path).value_or("none built in: give --firmware");
+    // SimAI's names no fabric. Two hosts with no switch stand in, since they ask nothing of the ECN maps.
+    Value pair;
+    pair.set_path("kind", Value{"torus"});
+    pair.set_path("dimensions.0", Value{2});
     try {
-        const HpccImport imported = import_hpcc(path, names_topology ? nullptr : &star);
+        const HpccImport imported = import_hpcc(path, names_topology ? nullptr : &pair);
         json["unused_keys"] = imported.unused_keys;
-        json["firmware"] = imported.lacks_firmware ? "none built in: give --firmware" : "dcqcn";
+        if (!imported.notes.empty()) json["notes"] = imported.notes;
+        if (!imported.warnings.empty()) json["warnings"] = imported.warnings;
     } catch (const InputError& error) {
         json["cannot_run"] = error.what();
     }

@@ -2,297 +2,323 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "formats/flow_files.hpp"
-#include "formats/hpcc_config.hpp"
 #include "routing/path.hpp"
+#include "scenario/hpcc_keys.hpp"
 #include "scenario/keys.hpp"
+#include "support/named.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
 namespace {
 
-using HpccEntry = HpccConfig::Entry;
+/// One of the ECN maps, each of which is a count and then pairs of a link rate and a value.
+struct EcnMap {
+    const char* key;
+    const char* setting;
+    /// The thresholds are in kilobytes.
+    bool is_threshold;
+};
+
+constexpr auto ecn_maps = std::to_array<EcnMap>(
+    {{"KMIN_MAP", ".kmin", true}, {"KMAX_MAP", ".kmax", true}, {"PMAX_MAP", ".pmax", false}});
 
 class HpccImporter {
 public:
-    explicit HpccImporter(const fs::path& path)
-        : path_(path), config_(path), result_{Value{Value::Table{}, {path}}} {}
+    explicit HpccImporter(const fs::path& path) : keys_(path) {}
 
     HpccImport run(const Value* topology) {
         if (topology != nullptr) {
-            result_.document.put("topology", *topology);
+            keys_.result.document.put("topology", *topology);
+            report_own_run();
         } else {
-            set("topology.file", named_file("TOPOLOGY_FILE"), *config_.take("TOPOLOGY_FILE"));
-            import_flows();
+            keys_.problems.attempt(
+                [&] { keys_.set("topology.file", named_file("TOPOLOGY_FILE"), "TOPOLOGY_FILE"); });
+            keys_.problems.attempt([&] { import_flows(); });
+            keys_.problems.throw_if_any();
         }
-        read_topology({result_.document.find("topology"), fabric_.resolved, "topology", {}}, fabric_);
-        import_nic();
+        read_topology({keys_.result.document.find("topology"), fabric_.resolved, "topology", {}}, fabric_);
+        payload_ = Bytes{keys_.whole("PACKET_PAYLOAD_SIZE", 1000, 64, 32768)};
+        bandwidth_delay_ = fabric::largest_bandwidth_delay(*fabric_.routes, payload_);
+        if (keys_.config.has("RANDOM_SEED"))
+            keys_.set("seed", keys_.whole("RANDOM_SEED", 1, 0, UINT32_MAX), "RANDOM_SEED");
+        import_packets();
+        import_window_and_recovery();
         import_switch();
-        import_algorithm();
+        import_load_balancing();
+        import_ecn();
+        import_hpcc_algorithm(keys_, base_rtt());
         import_faults();
-        import_outputs(topology == nullptr);
-        result_.unused_keys = config_.unused_keys();
-        return std::move(result_);
+        import_outputs(topology == nullptr && !keys_.is_conweave);
+        keys_.problems.throw_if_any();
+        report_unused_hpcc_keys(keys_);
+        return std::move(keys_.result);
     }
 
 private:
-    void set(std::string_view key, Value::Content content, const HpccEntry& from) {
-        result_.document.set_path(key, Value{std::move(content), from.origin});
-    }
-    void set(std::string_view key, Value::Content content) {
-        result_.document.set_path(key, Value{std::move(content), {path_}});
-    }
-
-    double number(const std::string& key, double fallback, double least, double most) {
-        const HpccEntry* entry = config_.take(key);
-        return entry != nullptr ? entry->number(least, most) : fallback;
-    }
-
-    bool flag(const std::string& key, bool fallback) { return number(key, fallback ? 1 : 0, 0, 1) != 0; }
-
-    /// ns-3 runs from the folder above its configuration's, so a path is tried from there and from the
-    /// working folder too.
+    /// ns-3 runs from a folder above its configuration's, so a path is tried from those and from the working
+    /// folder too.
     std::string named_file(const std::string& key) {
-        const HpccEntry* entry = config_.take(key);
-        if (entry == nullptr) {
-            throw InputError(
-                {path_}, key + " is missing",
-                "add it; SimAI.conf goes with `pcclab run --workload FILE --topology FILE --config FILE`");
-        }
-        const fs::path folder = fs::absolute(path_).parent_path();
-        for (const fs::path& base : {folder, folder.parent_path(), fs::current_path()}) {
-            if (fs::is_regular_file(base / entry->text())) return base / entry->text();
-        }
-        // The files may have been moved together, out of a folder such as mix/.
-        if (const fs::path beside = folder / fs::path{entry->text()}.filename();
-            fs::is_regular_file(beside)) {
-            return beside;
+        constexpr std::string_view for_workloads =
+            "a configuration for workloads goes with `pcclab run --workload FILE --topology FILE --config "
+            "FILE`";
+        const HpccEntry* entry = keys_.config.take(key);
+        if (entry == nullptr)
+            throw InputError({keys_.path}, key + " is missing", fmt::format("add it; {}", for_workloads));
+        const fs::path name = entry->text();
+        const fs::path folder = fs::absolute(keys_.path).lexically_normal().parent_path();
+        const fs::path above = folder.parent_path();
+        // The files may have been moved together, out of a folder such as mix/. ConWeave's configuration is
+        // three folders down, in mix/output/ID/.
+        for (const fs::path& path :
+             {folder / name, above / name, fs::current_path() / name, folder / name.filename(),
+              above.parent_path() / name, above.parent_path().parent_path() / name}) {
+            if (std::error_code unreadable; fs::is_regular_file(path, unreadable)) return path;
         }
         entry->fail(
-            fmt::format("names {}, which is not in this file's folder, the one above or the working folder",
+            fmt::format("names {}, which is not in this file's folder, the three above or the working folder",
                         in_quotes(entry->text())),
-            "check the path");
+            key == "FLOW_FILE" ? fmt::format("check the path; {}", for_workloads) : "check the path");
     }
 
     void import_flows() {
         const std::string file = named_file("FLOW_FILE");
         origin_ = read_flow_file(file).origin;
-        set("job.0.kind", "flows", *config_.take("FLOW_FILE"));
-        set("job.0.file", file, *config_.take("FLOW_FILE"));
-        if (const HpccEntry* stop = config_.take("SIMULATOR_STOP_TIME")) {
-            const double seconds = stop->number(0, 1e18) - to_seconds(origin_);
-            if (seconds <= 0) stop->fail("is before the first flow", "make it later");
-            if (seconds < to_seconds(latest_time)) {
-                set("duration", exact_text(round_up(from_seconds(seconds) - 500 * Time{1}, 1ns)), *stop);
-            }
+        keys_.set("job.0.kind", "flows", "FLOW_FILE");
+        keys_.set("job.0.file", file, "FLOW_FILE");
+        // ConWeave gives its last flows ten seconds to finish.
+        const bool has_stop = keys_.config.has("SIMULATOR_STOP_TIME");
+        const std::string key = has_stop ? "SIMULATOR_STOP_TIME" : "FLOWGEN_STOP_TIME";
+        const double seconds = keys_.number(key, 1e18, 0, 1e18) + (has_stop ? 0 : 10) - to_seconds(origin_);
+        if (seconds <= 0) keys_.config.take(key)->fail("is before the first flow", "make it later");
+        if (seconds < to_seconds(latest_time))
+            keys_.set("duration", exact_text(round_up(from_seconds(seconds) - 500 * Time{1}, 1ns)), key);
+    }
+
+    /// Reports the keys that describe a run of the configuration's own, when it only sets up another.
+    void report_own_run() {
+        if (keys_.config.has("TOPOLOGY_FILE")) {
+            const Value* used = keys_.result.document.find("topology")->find("file");
+            const std::string* name = used != nullptr ? used->as<std::string>() : nullptr;
+            const fs::path own = join(keys_.config.take("TOPOLOGY_FILE")->values, " ");
+            if (name == nullptr || fs::path{*name}.filename() != own.filename())
+                keys_.warn("TOPOLOGY_FILE", "is not the fabric of this run; give it as --topology to use it");
+        }
+        if (keys_.number("SIMULATOR_STOP_TIME", 1e18, 0, 1e18) < to_seconds(latest_time))
+            keys_.warn("SIMULATOR_STOP_TIME", "ends only a run of the file's own flows; use --set duration");
+    }
+
+    void import_packets() {
+        keys_.set("nic.profile", "ideal");
+        keys_.set("nic.mtu", payload_.count());
+        keys_.set("nic.header", 48);
+        keys_.set("nic.ack_size", 60);
+        keys_.set("nic.burst", 1);
+        keys_.set("nic.mark_echo", "ack");
+        // ConWeave's switches put ACKs first too, and HPCC's do not.
+        const char* urgent = keys_.is_conweave ? "control" : "unpaused";
+        keys_.set("nic.ack_class", keys_.flag("ACK_HIGH_PRIO", keys_.is_conweave) ? urgent : "data");
+        std::int64_t ack_every = divide_up(keys_.whole("L2_ACK_INTERVAL", 1, 1, 1'000'000), payload_.count());
+        // A packet that ends where a chunk does is acknowledged too.
+        if (const std::int64_t chunk = keys_.whole("L2_CHUNK_SIZE", 0, 0, UINT32_MAX); chunk != 0)
+            ack_every = std::min(ack_every, chunk / std::gcd(chunk, payload_.count()));
+        keys_.set("nic.ack_every", ack_every);
+        keys_.set("nic.pacing", keys_.flag("RATE_BOUND", true));
+        if (keys_.whole("NIC_TOTAL_PAUSE_TIME", 0, 0, INT32_MAX) != 0) {
+            keys_.warn("NIC_TOTAL_PAUSE_TIME",
+                       R"(is not modelled; a [[fault]] of kind "pause-storm" makes a NIC pause its switch)");
         }
     }
 
-    void import_nic() {
-        const Bytes payload{std::llround(number("PACKET_PAYLOAD_SIZE", 1000, 64, 32768))};
-        set("nic.profile", "ideal");
-        set("nic.mtu", payload.count());
-        set("nic.header", 48);
-        set("nic.ack_size", 60);
-        set("nic.burst", 1);
-        set("nic.mark_echo", "ack");
-        set("nic.ack_class", flag("ACK_HIGH_PRIO", false) ? "unpaused" : "data");
-        set("nic.ack_every", divide_up(std::llround(number("L2_ACK_INTERVAL", 1, 1, 1e6)), payload.count()));
-        set("nic.pacing", flag("RATE_BOUND", true));
-        const bool one_for_all = flag("GLOBAL_T", true);
-        set("nic.window_follows_rate", flag("VAR_WIN", false));
-        if (flag("HAS_WIN", true)) {
-            set("nic.window",
-                one_for_all ? exact_text(fabric::largest_bandwidth_delay(*fabric_.routes, payload)) : "path");
+    void import_window_and_recovery() {
+        const bool has_window = keys_.flag("HAS_WIN", true);
+        const bool one_for_all = keys_.flag("GLOBAL_T", true);
+        const bool follows_rate = keys_.flag("VAR_WIN", false);
+        is_irn_ = keys_.flag("ENABLE_IRN", false);
+        // IRN has a fixed window of its own, which HAS_WIN's is never larger than.
+        keys_.set("nic.window_follows_rate", follows_rate && (has_window || !is_irn_));
+        if (has_window || is_irn_)
+            keys_.set("nic.window", one_for_all || !has_window ? exact_text(bandwidth_delay_) : "path");
+        if (is_irn_) keys_.set("nic.recovery", "selective", "ENABLE_IRN");
+        if (keys_.flag("L2_BACK_TO_ZERO", false) && !is_irn_) {
+            keys_.warn(
+                "L2_BACK_TO_ZERO",
+                "is not modelled: a sender goes back to the lost packet, and not to its chunk's start");
         }
-    }
-
-    /// Looks a link rate up in a map, which is a count and then pairs of a rate and a value.
-    std::optional<double> for_rate(const HpccEntry* map, Rate rate, double most) const {
-        if (map == nullptr) return std::nullopt;
-        const auto pairs = static_cast<std::size_t>(map->number(0, 1000));
-        for (std::size_t i = 0; i < pairs; ++i) {
-            if (map->number(1, 1e15, 1 + 2 * i) == static_cast<double>(rate.bps())) {
-                return map->number(0, most, 2 + 2 * i);
-            }
-        }
-        map->fail(fmt::format("has no entry for links of {}", rounded_text(rate)),
-                  fmt::format("add {} and its value, and raise the count", rate.bps()));
-    }
-
-    void import_ecn(const std::string& table, Rate rate) {
-        for (const auto& [key, name] : {std::pair{"KMIN_MAP", ".kmin"}, {"KMAX_MAP", ".kmax"}}) {
-            const HpccEntry* map = config_.take(key);
-            if (const auto kilobytes = for_rate(map, rate, 1e9)) {
-                set(table + name, std::int64_t{std::llround(*kilobytes * 1000)}, *map);
-            }
-        }
-        const HpccEntry* map = config_.take("PMAX_MAP");
-        if (const auto probability = for_rate(map, rate, 1)) set(table + ".pmax", *probability, *map);
     }
 
     void import_switch() {
-        set("switch.buffer", std::int64_t{std::llround(number("BUFFER_SIZE", 16, 0.01, 1e5) * (1 << 20))});
-        set("switch.ecn.enabled", flag("ENABLE_QCN", true));
-        set("switch.ecn.mark_on", "dequeue");
+        const bool has_pfc = keys_.flag("ENABLE_PFC", true);
+        if (!has_pfc) keys_.set("switch.flow_control", "none", "ENABLE_PFC");
+        // This is the longer of IRN's two timeouts. Under PFC it has none.
+        if (!has_pfc && is_irn_) keys_.set("nic.timeout", "320us");
+        keys_.set("switch.buffer", buffer().count());
         // ns-3's threshold is dynamic whatever this key says, so it is only marked as used.
-        flag("USE_DYNAMIC_PFC_THRESHOLD", true);
+        keys_.flag("USE_DYNAMIC_PFC_THRESHOLD", true);
+        if (!keys_.is_conweave) return;
+        // These are the shares at which ConWeave's ingress ports pause, and its egress queues drop.
+        keys_.set("switch.pfc_alpha", has_pfc ? 1.0 / 16 : 1.0);
+        if (keys_.number("PAUSE_TIME", 5, 0, 1e9) != 5 && has_pfc)
+            keys_.warn("PAUSE_TIME", "is not modelled: a pause lasts until its resume frame");
+    }
 
+    Bytes buffer() {
+        const double mebibytes = keys_.is_conweave ? keys_.number("BUFFER_SIZE", 0, 0, 1e5)
+                                                   : keys_.number("BUFFER_SIZE", 16, 0.01, 1e5);
+        if (mebibytes != 0) return Bytes{std::llround(mebibytes * (1 << 20))};
+        // ConWeave then sizes a switch by its ports. All switches have one size here, so the largest decides.
+        std::uint32_t ports = 1;
+        for (fabric::NodeId node = fabric_.topology().hosts; node < fabric_.topology().nodes(); ++node)
+            ports = std::max(ports, fabric_.wiring->degree(node));
+        return 375_KB * ports;
+    }
+
+    void import_load_balancing() {
+        constexpr auto unmodelled =
+            std::to_array<Named<int>>({{3, "CONGA"}, {6, "LetFlow"}, {9, "ConWeave"}});
+        const std::int64_t mode = keys_.whole("LB_MODE", 0, 0, 1000);
+        if (mode == 0) return;
+        if (mode == 2) {
+            keys_.set("switch.routing", "adaptive", "LB_MODE");
+            // ConWeave's NICs take any gap for a loss at once.
+            keys_.set("nic.reorder_wait", 0);
+            keys_.note(
+                "LB_MODE",
+                "is DRILL, which runs as adaptive routing: a switch compares all its next hops, and not "
+                "a sample of them");
+            return;
+        }
+        const auto* known = std::ranges::find(unmodelled, mode, &Named<int>::value);
+        keys_.warn("LB_MODE",
+                   fmt::format("is {}, which is not modelled, so flows are hashed unless switch.routing says "
+                               "otherwise",
+                               known != unmodelled.end() ? known->name : "some other load balancer"));
+    }
+
+    /// As in ns-3, the lines of one map add up, and a rate's last value counts.
+    void import_ecn_map(const EcnMap& map, const std::vector<Rate>& rates) {
+        const HpccEntry* last = keys_.config.take(map.key);
+        if (last == nullptr) return;
+        std::map<Rate, double> values;
+        bool has_surplus = false;
+        for (const HpccEntry& entry : keys_.config.entries()) {
+            if (entry.key != map.key) continue;
+            const auto pairs = static_cast<std::size_t>(entry.number(0, 1000));
+            for (std::size_t i = 0; i < pairs; ++i) {
+                const Rate rate{std::llround(entry.number(1, 1e15, 1 + 2 * i))};
+                values[rate] = entry.number(0, map.is_threshold ? 1e9 : 1, 2 + 2 * i);
+            }
+            has_surplus = has_surplus || entry.values.size() > 1 + 2 * pairs;
+        }
+        std::vector<std::string> missing, to_add;
+        for (std::size_t i = 0; i < rates.size(); ++i) {
+            const std::string table = i == 0 ? "switch.ecn" : fmt::format("switch.override.{}.ecn", i - 1);
+            if (const auto found = values.find(rates[i]); found == values.end()) {
+                missing.push_back(rounded_text(rates[i]));
+                to_add.push_back(std::to_string(rates[i].bps()));
+            } else if (map.is_threshold) {
+                keys_.set(table + map.setting, std::int64_t{std::llround(found->second * 1000)}, map.key);
+            } else {
+                keys_.set(table + map.setting, found->second, map.key);
+            }
+        }
+        if (!missing.empty()) {
+            last->fail(fmt::format("has no entry for links of {}{}", join(missing, " or "),
+                                   has_surplus ? " among those that it counts" : ""),
+                       fmt::format("add {} with a value, and raise the count", join(to_add, " and ")));
+        }
+        if (has_surplus) keys_.note(map.key, "has more values than it counts, and the rest are not read");
+    }
+
+    void import_ecn() {
+        keys_.set("switch.ecn.enabled", keys_.flag("ENABLE_QCN", true));
+        keys_.set("switch.ecn.mark_on", "dequeue");
         const fabric::Wiring& wiring = *fabric_.wiring;
-        std::set<Rate> other_rates;
-        for (fabric::PortId port = wiring.endpoints(); port < wiring.ports(); ++port) {
-            other_rates.insert(wiring.link(port).rate);
-        }
-        if (other_rates.empty()) return;
-        import_ecn("switch.ecn", other_rates.extract(other_rates.begin()).value());
-        std::size_t index = 0;
-        for (const Rate rate : other_rates) {
-            const std::string rule = fmt::format("switch.override.{}", index++);
-            set(rule + ".rate", exact_text(rate));
-            import_ecn(rule + ".ecn", rate);
-        }
+        std::set<Rate> distinct;
+        for (fabric::PortId port = wiring.endpoints(); port < wiring.ports(); ++port)
+            distinct.insert(wiring.link(port).rate);
+        const std::vector<Rate> rates{distinct.begin(), distinct.end()};
+        for (std::size_t i = 1; i < rates.size(); ++i)
+            keys_.set(fmt::format("switch.override.{}.rate", i - 1), exact_text(rates[i]));
+        for (const EcnMap& map : ecn_maps) keys_.problems.attempt([&] { import_ecn_map(map, rates); });
     }
-
-    void set_parameter(const std::string& name, const std::string& key, const std::string& fallback) {
-        const HpccEntry* entry = config_.take(key);
-        result_.document.set_path("firmware.params." + name,
-                                  Value{entry != nullptr ? entry->text() : fallback,
-                                        entry != nullptr ? entry->origin : Origin{path_}});
-    }
-
-    void import_algorithm() {
-        const HpccEntry* mode = config_.take("CC_MODE");
-        const double chosen = mode != nullptr ? mode->number(0, 1000) : 1;
-        if (chosen == 3) {
-            import_hpcc_algorithm();
-        } else if (chosen == 7) {
-            import_timely();
-        } else if (chosen == 8) {
-            import_dctcp();
-        } else if (chosen == 1) {
-            set("firmware.source", "dcqcn");
-            import_dcqcn();
-        } else {
-            result_.lacks_firmware.emplace(
-                mode->origin,
-                fmt::format("CC_MODE {} is not built in; 1 (DCQCN), 3 (HPCC), 7 (TIMELY) and 8 (DCTCP) are",
-                            mode->values[0]),
-                "say what to run in its place, as with --firmware telemetry or --firmware barre");
-            import_dcqcn();
-        }
-    }
-
-    Rate nic_rate() const { return fabric_.wiring->ports() != 0 ? fabric_.wiring->link(0).rate : 100_Gbps; }
 
     /// Returns the round-trip time of the longest path when it is idle.
-    Time base_rtt() {
-        const Bytes payload{std::llround(number("PACKET_PAYLOAD_SIZE", 1000, 64, 32768))};
-        return std::clamp<Time>(
-            round_up(nic_rate().time_for(fabric::largest_bandwidth_delay(*fabric_.routes, payload)), 1ns),
-            1us, 10ms);
+    Time base_rtt() const {
+        const Rate nic_rate = fabric_.wiring->ports() != 0 ? fabric_.wiring->link(0).rate : 100_Gbps;
+        return std::clamp<Time>(round_up(nic_rate.time_for(bandwidth_delay_), 1ns), 1us, 10ms);
     }
 
-    void import_hpcc_algorithm() {
-        set("firmware.source", "telemetry");
-        set("firmware.params.base_rtt", exact_text(base_rtt()));
-        set_parameter("eta", "U_TARGET", "0.95");
-        set_parameter("max_stage", "MI_THRESH", "5");
-        set_parameter("step", "RATE_AI", "5Mb/s");
-        set_parameter("min_rate", "MIN_RATE", "100Mb/s");
+    /// Adds a fault, and returns the path of its keys.
+    std::string add_fault(const char* kind, const std::string& from) {
+        std::string path = fmt::format("fault.{}.", faults_++);
+        keys_.set(path + "kind", kind, from);
+        return path;
     }
 
-    void import_timely() {
-        set("firmware.source", "timely");
-        set_parameter("step", "RATE_AI", "5Mb/s");
-        set_parameter("hyper_step", "RATE_HAI", "50Mb/s");
-        set_parameter("min_rate", "MIN_RATE", "100Mb/s");
-    }
-
-    /// ns-3's DCTCP adds to a rate, and ours to a window.
-    void import_dctcp() {
-        const HpccEntry* step = config_.take("DCTCP_RATE_AI");
-        const std::optional<Rate> rate = parse_quantity<Rate>(step != nullptr ? step->text() : "1000Mb/s");
-        if (!rate) step->fail("is not a rate", "write one such as 1000Mb/s");
-        set("firmware.source", "dctcp");
-        set("firmware.params.step", std::clamp(rate->bytes_in(base_rtt()), 1_B, 1_MiB).count());
-        set("firmware.params.initial_rtt", exact_text(base_rtt()));
-        set_parameter("g", "EWMA_GAIN", "0.0625");
-        set_parameter("min_rate", "MIN_RATE", "100Mb/s");
-    }
-
-    void import_dcqcn() {
-        // The defaults are ns-3's, whose DCQCN has no byte counter and no bound on a cut.
-        set("firmware.params.dce_tcp_g",
-            std::int64_t{std::llround(1024 * (1 - number("EWMA_GAIN", 1.0 / 16, 1.0 / 1024, 1)))});
-        set("firmware.params.initial_alpha_value", 1024);
-        set("firmware.params.rpg_min_dec_fac", 0);
-        set("firmware.params.rpg_byte_reset", 0);
-        set_parameter("dce_tcp_rtt", "ALPHA_RESUME_INTERVAL", "55");
-        set_parameter("rate_reduce_monitor_period", "RATE_DECREASE_INTERVAL", "4");
-        set_parameter("rpg_time_reset", "RP_TIMER", "1500");
-        set_parameter("rpg_threshold", "FAST_RECOVERY_TIMES", "5");
-        set_parameter("clamp_tgt_rate", "CLAMP_TARGET_RATE", "0");
-        set_parameter("rpg_ai_rate", "RATE_AI", "5Mb/s");
-        set_parameter("rpg_hai_rate", "RATE_HAI", "50Mb/s");
-        set_parameter("rpg_min_rate", "MIN_RATE", "100Mb/s");
+    void import_link_down(const HpccEntry& down, double start_s) {
+        const double delay_us = down.number(0, 1e10);
+        if (delay_us == 0) return;
+        const std::string fault = add_fault("link-down", down.key);
+        const Time at = from_seconds(start_s) - origin_ + from_seconds(delay_us / 1e6);
+        keys_.set(fault + "at", exact_text(std::max(Time{}, at)), down.key);
+        keys_.set(fault + "link.0", down.number(0, 1e9, 1), down.key);
+        keys_.set(fault + "link.1", down.number(0, 1e9, 2), down.key);
+        keys_.set("switch.reroute_delay", 0);
+        if (down.values.size() > 3) keys_.warn(down.key, "cuts one link, and the rest of it is not read");
     }
 
     void import_faults() {
-        Value faults{Value::Array{}, {path_}};
-        const auto add = [&](const HpccEntry& from, const char* kind) -> Value& {
-            Value& fault = faults.append(Value{Value::Table{}, from.origin});
-            fault.put("kind", Value{kind, from.origin});
-            return fault;
-        };
-        if (const HpccEntry* loss = config_.take("ERROR_RATE_PER_LINK");
-            loss != nullptr && loss->number(0, 1) > 0) {
-            add(*loss, "link-loss").put("rate", Value{loss->number(0, 1), loss->origin});
+        const std::string loss_key = "ERROR_RATE_PER_LINK";
+        if (const double loss = keys_.number(loss_key, 0, 0, 1); loss > 0) {
+            keys_.set(add_fault("link-loss", loss_key) + "rate", loss, loss_key);
+            if (std::ranges::any_of(fabric_.topology().links, [](const auto& link) { return link.loss > 0; }))
+                keys_.warn(loss_key,
+                           "adds to the links' own error rates, where ns-3 takes theirs in its place");
         }
-        if (const HpccEntry* down = config_.take("LINK_DOWN"); down != nullptr && down->number(0, 1e10) > 0) {
-            Value& fault = add(*down, "link-down");
-            fault.put(
-                "at",
-                Value{exact_text(std::max(Time{}, 2s - origin_ + from_seconds(down->number(0, 1e10) / 1e6))),
-                      down->origin});
-            for (const std::size_t end : {1, 2}) {
-                fault.set_path(fmt::format("link.{}", end - 1),
-                               Value{down->number(0, 1e9, end), down->origin});
-            }
-            set("switch.reroute_delay", 0);
-        }
-        if (!faults.children.empty()) result_.document.put("fault", std::move(faults));
+        const double start_s = keys_.number("FLOWGEN_START_TIME", 2, 0, to_seconds(latest_time));
+        if (const HpccEntry* down = keys_.config.take("LINK_DOWN"))
+            keys_.problems.attempt([&] { import_link_down(*down, start_s); });
     }
 
     /// A path that would leave the result folder keeps only its last part.
     void set_output(const std::string& name, const std::string& key) {
-        const HpccEntry* entry = config_.take(key);
+        const HpccEntry* entry = keys_.config.take(key);
         if (entry == nullptr) return;
-        const fs::path path = fs::path{entry->text()}.lexically_normal();
-        set("hpcc." + name,
-            (path.is_absolute() || path.string().starts_with("..") ? path.filename() : path).string(),
-            *entry);
+        keys_.problems.attempt([&] {
+            const fs::path path = fs::path{entry->text()}.lexically_normal();
+            keys_.set(
+                "hpcc." + name,
+                (path.is_absolute() || path.string().starts_with("..") ? path.filename() : path).string(),
+                key);
+        });
     }
 
     void import_outputs(bool with_queues) {
-        set("hpcc.origin", exact_text(origin_));
+        keys_.set("hpcc.origin", exact_text(origin_));
         set_output("fct_file", "FCT_OUTPUT_FILE");
         set_output("pfc_file", "PFC_OUTPUT_FILE");
         if (!with_queues) return;
         set_output("qlen_file", "QLEN_MON_FILE");
         const auto instant = [&](const std::string& key, double fallback) {
             return exact_text(
-                std::max<Time>(Time{}, 1ns * std::llround(number(key, fallback, 0, 1e14)) - origin_));
+                std::max<Time>(Time{}, 1ns * std::llround(keys_.number(key, fallback, 0, 1e14)) - origin_));
         };
-        set("hpcc.qlen_from", instant("QLEN_MON_START", 2e9));
-        set("hpcc.qlen_until", instant("QLEN_MON_END", 2.1e9));
+        keys_.set("hpcc.qlen_from", instant("QLEN_MON_START", 2e9));
+        keys_.set("hpcc.qlen_until", instant("QLEN_MON_END", 2.1e9));
     }
 
-    fs::path path_;
-    HpccConfig config_;
-    HpccImport result_;
+    HpccKeys keys_;
     /// Only the topology and the routes of this scenario are filled in.
     Scenario fabric_;
     Time origin_{};
+    Bytes payload_;
+    /// This is the greatest between any two hosts.
+    Bytes bandwidth_delay_;
+    bool is_irn_ = false;
+    std::size_t faults_ = 0;
 };
 
 }  // namespace

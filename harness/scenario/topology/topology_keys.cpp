@@ -54,6 +54,13 @@ Topology load(Section& keys, Scenario& scenario) {
         scenario.notes.push_back(fmt::format("{} has {} past its header's count, which will not be used",
                                              path.string(), counted(file.surplus_rows, "link")));
     }
+    if (const Gpu* named = find_gpu(file.gpu_type); named != nullptr && scenario.gpu == nullptr) {
+        scenario.notes.push_back(
+            fmt::format("{} names the GPU {}, whose kernels' latencies count only with --set topology.gpu={}",
+                        path.string(), file.gpu_type, named->name));
+    }
+    std::ranges::move(file.notes, std::back_inserter(scenario.notes));
+    std::ranges::move(file.warnings, std::back_inserter(scenario.warnings));
     return std::move(file.topology);
 }
 
@@ -77,6 +84,18 @@ void check_degrees(const Section& keys, const Topology& topology) {
         keys.fail("", "gives the hosts too many links", fmt::format("keep to {} in all", max_endpoints));
 }
 
+void warn_of_edges_in_servers(const Section& keys, const Topology& topology, Scenario& scenario) {
+    const auto inner = std::ranges::find_if(topology.links, [&](const Link& link) {
+        return !topology.is_switch(std::max(link.a, link.b)) &&
+               topology.server_of(link.a) == topology.server_of(link.b);
+    });
+    if (inner == topology.links.end()) return;
+    scenario.warnings.push_back(
+        fmt::format("{}: hosts {} and {} have an edge and share a server, so their own traffic takes NVLink "
+                    "and not the edge; set topology.gpus_per_server = 1 to use it",
+                    keys.origin("edges").text(), inner->a, inner->b));
+}
+
 void check_connected(const Section& keys, const Topology& topology) {
     const auto apart = find_separated(topology);
     if (!apart) return;
@@ -91,6 +110,7 @@ Topology read_wiring(Section& keys, Scenario& scenario, std::optional<Time>& rel
     scenario.gpu = read_gpu(keys, nullptr);
     Topology topology = keys.has("file") ? load(keys, scenario) : generate(keys, scenario.gpu);
     check_degrees(keys, topology);
+    if (keys.has("edges")) warn_of_edges_in_servers(keys, topology, scenario);
 
     // Relays are on by default if the design needs them, but not for a graph that would stay disconnected.
     const bool one_way = std::ranges::any_of(topology.links, &Link::one_way);
@@ -138,6 +158,7 @@ LoadedTopology::LoadedTopology(const Value& table) {
     check_connected(keys, topology());
     gpu = scenario.gpu;
     notes = std::move(scenario.notes);
+    std::ranges::move(scenario.warnings, std::back_inserter(notes));
 }
 
 void require_two_gpus(const Topology& topology, const Origin& origin) {
