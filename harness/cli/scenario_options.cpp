@@ -54,7 +54,7 @@ void add_scenario_options(const Command& command, ScenarioOptions& options) {
                    "The workload's format, as `pcclab inspect` names them, in place of recognising it");
     command
         .option("--topology", request.topology, "FILE",
-                "A SimAI or HPCC topology, or a scenario to take it from; without it, a workload gets a "
+                "Another simulator's topology, or a scenario to take it from; without it, a workload gets a "
                 "fabric that fits")
         .scenario();
     command

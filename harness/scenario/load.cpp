@@ -58,6 +58,7 @@ public:
         Scenario scenario =
             read_scenario(document_, optional_parameters_, first_trace_ ? &*first_trace_ : nullptr);
         scenario.notes.insert(scenario.notes.begin(), notes_.begin(), notes_.end());
+        scenario.warnings.insert(scenario.warnings.begin(), warnings_.begin(), warnings_.end());
         return scenario;
     }
 
@@ -97,6 +98,8 @@ private:
             notes_.push_back(
                 fmt::format("{}: these keys are not used: {}", path, join(imported.unused_keys, ", ")));
         }
+        notes_.insert(notes_.end(), imported.notes.begin(), imported.notes.end());
+        warnings_.insert(warnings_.end(), imported.warnings.begin(), imported.warnings.end());
         lacks_firmware_ = imported.lacks_firmware;
         return std::move(imported.document);
     }
@@ -299,6 +302,7 @@ private:
     /// It is no error if the firmware lacks one of these.
     std::set<std::string> optional_parameters_;
     std::vector<std::string> notes_;
+    std::vector<std::string> warnings_;
     std::optional<InputError> lacks_firmware_;
 };
 
@@ -312,7 +316,7 @@ Scenario load_scenario(const ScenarioRequest& request) {
 
 LoadedTopology load_topology(const std::string& file, const std::vector<std::string>& settings) {
     const FileFormat& format = detect_format(scenario_file(file));
-    const bool is_topology_file = format == hpcc_topology_format || format == simai_topology_format;
+    const bool is_topology_file = is_topology_format(format);
     ScenarioRequest request{.settings = settings};
     (is_topology_file ? request.topology : request.file) = file;
     return ScenarioLoader{request}.load_wiring();

@@ -15,6 +15,7 @@ public:
               Callback finished)
         : job_(job),
           pending_(flows),
+          unfinished_(flows.size()),
           transport_(transport),
           id_(transport.add_waiter(*this)),
           finished_(finished) {
@@ -33,7 +34,7 @@ public:
 
 private:
     /// What the agent waits for. A token holds one of these, and a flow's index.
-    enum Cause : std::uint8_t { start, sent, stop, causes };
+    enum Cause : std::uint8_t { start, triggered, sent, stop, causes };
 
     struct Running {
         Transport::Handle handle;
@@ -44,6 +45,7 @@ private:
     Callback callback(Cause cause, std::uint32_t flow) { return {id_, flow * causes + cause}; }
 
     void wait_for_next() {
+        if (pending_.empty() || job_.triggers().waits(pending_.front())) return;
         transport_.wake_at(job_.header().start + job_.flows()[pending_.front()].start,
                            callback(start, pending_.front()));
     }
@@ -52,8 +54,10 @@ private:
         const std::uint32_t flow = token / causes;
         if (token % causes == start) {
             begin(flow);
-            return;
+            pending_ = pending_.subspan(1);
+            return wait_for_next();
         }
+        if (token % causes == triggered) return begin(flow);
         Running& running = running_.at(flow);
         if (token % causes == stop) {
             transport_.close(running.handle);
@@ -62,7 +66,9 @@ private:
             return;
         }
         running_.erase(flow);
-        if (running_.empty() && pending_.empty()) {
+        for (const std::uint32_t next : job_.triggers().finish(flow, firings_))
+            transport_.wake_at(transport_.now(), callback(triggered, next));
+        if (--unfinished_ == 0) {
             finish_ = transport_.now();
             transport_.notify(finished_);
         }
@@ -75,8 +81,6 @@ private:
         post(running);
         fill(running);
         if (flow.until != never) transport_.wake_at(job_.header().start + flow.until, callback(stop, index));
-        pending_ = pending_.subspan(1);
-        if (!pending_.empty()) wait_for_next();
     }
 
     void post(Running& running) {
@@ -93,6 +97,8 @@ private:
 
     const FlowJob& job_;
     std::span<const std::uint32_t> pending_;
+    std::size_t unfinished_;
+    FlowTriggers::Firings firings_;
     std::map<std::uint32_t, Running> running_;
     Transport& transport_;
     WaiterId id_;
@@ -102,15 +108,17 @@ private:
 
 }  // namespace
 
-FlowJob::FlowJob(JobHeader header, std::vector<Flow> flows)
-    : Job(std::move(header)), flows_(std::move(flows)) {
+FlowJob::FlowJob(JobHeader header, std::vector<Flow> flows, FlowTriggers triggers)
+    : Job(std::move(header)), flows_(std::move(flows)), triggers_(std::move(triggers)) {
     for (std::uint32_t index = 0; index < flows_.size(); ++index) {
         std::vector<std::uint32_t>& own = by_source_[flows_[index].from];
         turns_.push_back(flows_[index].from + static_cast<std::uint32_t>(own.size()));
         own.push_back(index);
     }
     for (auto& entry : by_source_) {
-        std::ranges::stable_sort(entry.second, {}, [&](std::uint32_t index) { return flows_[index].start; });
+        std::ranges::stable_sort(entry.second, {}, [&](std::uint32_t index) {
+            return triggers_.waits(index) ? never : flows_[index].start;
+        });
     }
 }
 

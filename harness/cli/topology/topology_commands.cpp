@@ -121,7 +121,8 @@ int print_prices(const TopologyOptions& options) {
 
 void add_topology_input(const Command& command, TopologyOptions& options) {
     command
-        .option("FILE", options.file, "", "A scenario, which needs no job here, or a SimAI or HPCC topology")
+        .option("FILE", options.file, "",
+                "A scenario, which needs no job here, or another simulator's topology")
         .scenario()
         .required();
     command.option("--set", options.settings, "KEY=VALUE",

@@ -5,6 +5,7 @@
 
 #include "formats/flow_files.hpp"
 #include "scenario/jobs/job_kinds.hpp"
+#include "scenario/jobs/matrix_keys.hpp"
 #include "support/text.hpp"
 #include "workload/flow_job.hpp"
 #include "workload/traffic.hpp"
@@ -101,7 +102,7 @@ std::vector<Flow> with_priority(std::vector<Flow> flows, const JobKeys& job) {
     return flows;
 }
 
-std::unique_ptr<Job> make_flow_job(JobKeys& job, std::vector<Flow> flows) {
+std::unique_ptr<Job> make_flow_job(JobKeys& job, std::vector<Flow> flows, FlowTriggers triggers = {}) {
     job.keys.finish();
     if (flows.empty()) job.keys.fail("", "comes to no flows", "list some, or raise its load or until");
     if (std::ssize(flows) > max_flows) {
@@ -115,7 +116,7 @@ std::unique_ptr<Job> make_flow_job(JobKeys& job, std::vector<Flow> flows) {
         job.keys.fail("size", "is missing, so its flows would never end",
                       R"(add size = "10MB" or until = "10ms", or a duration for the scenario)");
     }
-    return std::make_unique<FlowJob>(job.header, std::move(flows));
+    return std::make_unique<FlowJob>(job.header, std::move(flows), std::move(triggers));
 }
 
 }  // namespace
@@ -164,6 +165,11 @@ std::unique_ptr<Job> read_poisson(JobKeys& job) {
 std::unique_ptr<Job> read_flow_list(JobKeys& job) {
     Section& keys = job.keys;
     if (keys.has("file") && keys.has("list")) keys.fail("list", "and file are both given", "keep one");
+    if (names_matrix(keys)) {
+        HtsimMatrix matrix = read_matrix_keys(job);
+        return make_flow_job(job, stopped(job, with_priority(std::move(matrix.flows), job)),
+                             std::move(matrix.triggers));
+    }
     if (keys.has("file")) {
         if (keys.has("ranks")) {
             keys.fail("ranks", "has no meaning with a file, which names its own hosts", "remove it");
