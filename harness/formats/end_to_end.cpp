@@ -25,8 +25,7 @@ public:
                 text.find("FILE NAME") != std::string::npos || text.find("LAYER_NAME") != std::string::npos;
             if (is_heading) {
                 // A spreadsheet may have saved the file with another separator.
-                separator_ = std::ranges::max({',', ';', '\t'}, {},
-                                              [&](char c) { return std::ranges::count(text, c); });
+                separator_ = csv_separator(text);
             }
             // What comes before the first heading is a title.
             if (separator_ == '\0') continue;

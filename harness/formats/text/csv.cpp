@@ -1,6 +1,7 @@
 #include "formats/text/csv.hpp"
 
 #include <csv.h>
+#include <algorithm>
 
 #include <cassert>
 #include <utility>
@@ -58,6 +59,11 @@ std::string csv_text(const std::string& text) {
     const bool looks_like_formula = text.find_first_of("=+-@\t\r\n") == 0;
     if (!looks_like_formula && text.find_first_of(",;\"\r\n\t") == std::string::npos) return text;
     return quoted_csv_cell(looks_like_formula ? "'" + text : text);
+}
+
+char csv_separator(std::string_view row) {
+    return std::max({',', ';', '\t'},
+                    [&](char a, char b) { return std::ranges::count(row, a) < std::ranges::count(row, b); });
 }
 
 }  // namespace pcclab

@@ -38,4 +38,7 @@ std::string quoted_csv_cell(std::string_view text);
 /// Returns a cell that stays text: a spreadsheet would run one that starts like a formula, even in quotes.
 std::string csv_text(const std::string& text);
 
+/// Returns the comma, the semicolon or the tab, whichever a row has most of.
+char csv_separator(std::string_view row);
+
 }  // namespace pcclab

@@ -154,8 +154,7 @@ private:
         const std::string text = upper_case(lines_.line());
         if (text.find("COMM_TYPE") == std::string::npos) return false;
         end_section();
-        separator_ =
-            std::ranges::max({',', ';', '\t'}, {}, [&](char c) { return std::ranges::count(text, c); });
+        separator_ = csv_separator(text);
         lines_.split_cells(separator_);
         width_ = lines_.fields().size();
         columns_.fill(width_);

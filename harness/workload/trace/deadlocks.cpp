@@ -1,6 +1,7 @@
 #include "workload/trace/deadlocks.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/text.hpp"
 #include "workload/trace/matching.hpp"
