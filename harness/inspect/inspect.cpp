@@ -7,10 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "devtools/firmware_description.hpp"
+#include "formats/fabrics/hpcc_config.hpp"
+#include "formats/fabrics/topology_file.hpp"
 #include "formats/format_table.hpp"
-#include "formats/hpcc_config.hpp"
 #include "formats/own_formats.hpp"
-#include "formats/topology_file.hpp"
 #include "formats/traces/trace_input.hpp"
 #include "results/stored_run.hpp"
 #include "scenario/hpcc_import.hpp"

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "document/toml_text.hpp"
-#include "formats/simai_workload.hpp"
+#include "formats/simai/simai_workload.hpp"
 #include "scenario/jobs/model_keys.hpp"
 #include "support/text.hpp"
 

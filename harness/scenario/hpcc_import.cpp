@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "formats/flow_files.hpp"
+#include "formats/fabrics/flow_files.hpp"
 #include "routing/path.hpp"
 #include "scenario/hpcc_keys.hpp"
 #include "scenario/keys.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/ns3_quantities.hpp"
+#include "formats/fabrics/ns3_quantities.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {

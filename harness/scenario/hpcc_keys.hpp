@@ -1,7 +1,7 @@
 // What the parts of the import of an HPCC configuration share.
 #pragma once
 
-#include "formats/hpcc_config.hpp"
+#include "formats/fabrics/hpcc_config.hpp"
 #include "formats/problem_list.hpp"
 #include "scenario/hpcc_import.hpp"
 #include "units/units.hpp"

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include "document/toml_text.hpp"
-#include "formats/busbw.hpp"
+#include "formats/fabrics/hpcc_config.hpp"
+#include "formats/fabrics/topology_file.hpp"
 #include "formats/format_table.hpp"
-#include "formats/hpcc_config.hpp"
 #include "formats/own_formats.hpp"
-#include "formats/topology_file.hpp"
+#include "formats/simai/busbw.hpp"
 #include "scenario/default_fabric.hpp"
 #include "scenario/hpcc_import.hpp"
 #include "scenario/read.hpp"

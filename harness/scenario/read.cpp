@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "formats/busbw.hpp"
+#include "formats/simai/busbw.hpp"
 #include "scenario/core_keys.hpp"
 #include "scenario/keys.hpp"
 #include "support/text.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "formats/fabrics/topology_file.hpp"
 #include "formats/text/line_reader.hpp"
-#include "formats/topology_file.hpp"
 #include "support/text.hpp"
 #include "units/quantity_text.hpp"
 #include "validation/grading.hpp"

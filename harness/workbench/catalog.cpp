@@ -5,8 +5,8 @@
 #include <functional>
 #include <map>
 
+#include "formats/fabrics/hpcc_config.hpp"
 #include "formats/format_table.hpp"
-#include "formats/hpcc_config.hpp"
 #include "scenario/ready.hpp"
 #include "support/text.hpp"
 

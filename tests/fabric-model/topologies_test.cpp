@@ -8,9 +8,9 @@
 
 #include "analysis/bill.hpp"
 #include "analysis/distances.hpp"
+#include "formats/fabrics/topology_export.hpp"
+#include "formats/fabrics/topology_file.hpp"
 #include "formats/price_list.hpp"
-#include "formats/topology_export.hpp"
-#include "formats/topology_file.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
 

@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/busbw.hpp"
-#include "formats/flow_files.hpp"
+#include "formats/fabrics/flow_files.hpp"
+#include "formats/fabrics/topology_file.hpp"
 #include "formats/format_table.hpp"
-#include "formats/simai_workload.hpp"
-#include "formats/topology_file.hpp"
+#include "formats/simai/busbw.hpp"
+#include "formats/simai/simai_workload.hpp"
 #include "scenario/load.hpp"
 #include "support/named.hpp"
 #include "support/simulation.hpp"

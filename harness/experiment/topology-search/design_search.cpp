@@ -10,7 +10,7 @@
 
 #include "document/toml_text.hpp"
 #include "experiment/topology-search/score.hpp"
-#include "formats/topology_export.hpp"
+#include "formats/fabrics/topology_export.hpp"
 #include "observe/topology/description.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"

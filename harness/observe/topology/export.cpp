@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "formats/topology_export.hpp"
+#include "formats/fabrics/topology_export.hpp"
 #include "support/named.hpp"
 
 namespace pcclab {

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "formats/flow_files.hpp"
+#include "formats/fabrics/flow_files.hpp"
 #include "scenario/jobs/job_kinds.hpp"
 #include "scenario/jobs/matrix_keys.hpp"
 #include "support/text.hpp"

@@ -1,7 +1,7 @@
 // The keys of a job of flows whose file is htsim's connection matrix.
 #pragma once
 
-#include "formats/htsim_matrix.hpp"
+#include "formats/fabrics/htsim_matrix.hpp"
 #include "scenario/jobs/job_keys.hpp"
 
 namespace pcclab {

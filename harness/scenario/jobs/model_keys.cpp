@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "formats/aiob.hpp"
-#include "formats/model_config.hpp"
+#include "formats/models/model_config.hpp"
+#include "formats/simai/aiob.hpp"
 #include "scenario/jobs/program_keys.hpp"
 #include "scenario/jobs/shape_keys.hpp"
 #include "support/text.hpp"

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "document/if_known.hpp"
-#include "formats/nccl_tests.hpp"
+#include "formats/nccl-tests/nccl_tests.hpp"
 #include "scenario/jobs/collective_job.hpp"
 #include "support/text.hpp"
 #include "workload/gpu.hpp"

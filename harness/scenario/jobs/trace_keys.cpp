@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "formats/format_table.hpp"
-#include "formats/nccl_tests.hpp"
+#include "formats/nccl-tests/nccl_tests.hpp"
 #include "formats/traces/pcclab_trace.hpp"
 #include "formats/traces/trace_input.hpp"
 #include "scenario/jobs/program_keys.hpp"

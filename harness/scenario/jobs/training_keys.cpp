@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "formats/simai_workload.hpp"
+#include "formats/simai/simai_workload.hpp"
 #include "scenario/jobs/model_keys.hpp"
 #include "scenario/jobs/program_keys.hpp"
 #include "scenario/jobs/training_job.hpp"

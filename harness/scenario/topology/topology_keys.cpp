@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "formats/topology_file.hpp"
+#include "formats/fabrics/topology_file.hpp"
 #include "scenario/topology/kinds.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"

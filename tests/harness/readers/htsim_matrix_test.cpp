@@ -1,4 +1,4 @@
-#include "formats/htsim_matrix.hpp"
+#include "formats/fabrics/htsim_matrix.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "formats/model_config.hpp"
+#include "formats/models/model_config.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

@@ -1,4 +1,4 @@
-#include "formats/nccl_tests.hpp"
+#include "formats/nccl-tests/nccl_tests.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

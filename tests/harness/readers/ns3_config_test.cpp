@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/flow_files.hpp"
+#include "formats/fabrics/flow_files.hpp"
 #include "inspect/inspect.hpp"
 #include "scenario/hpcc_import.hpp"
 #include "scenario/load.hpp"

@@ -3,10 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "formats/aiob.hpp"
-#include "formats/busbw.hpp"
 #include "formats/format_table.hpp"
-#include "formats/simai_workload.hpp"
+#include "formats/simai/aiob.hpp"
+#include "formats/simai/busbw.hpp"
+#include "formats/simai/simai_workload.hpp"
 #include "formats/traces/trace_input.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "formats/fabrics/topology_file.hpp"
 #include "formats/format_table.hpp"
 #include "formats/host_list.hpp"
 #include "formats/price_list.hpp"
-#include "formats/topology_file.hpp"
 #include "routing/path.hpp"
 #include "scenario/load.hpp"
 #include "support/simulation.hpp"

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "formats/nccl_tests.hpp"
+#include "formats/nccl-tests/nccl_tests.hpp"
 #include "formats/traces/pcclab_trace.hpp"
 #include "formats/traces/trace_input.hpp"
 #include "harness/traces/captures.hpp"

@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "formats/aiob.hpp"
-#include "formats/model_config.hpp"
-#include "formats/simai_workload.hpp"
+#include "formats/models/model_config.hpp"
+#include "formats/simai/aiob.hpp"
+#include "formats/simai/simai_workload.hpp"
 #include "support/simulation.hpp"
 #include "support/workspace.hpp"
 #include "workload/program/program.hpp"
