@@ -10,6 +10,7 @@ FluidCollective::FluidCollective(const Scenario& scenario, FluidNetwork& network
       collective_(collective),
       first_callback_(first_callback),
       root_(collective.group->hosts()[collective.root]),
+      message_cost_(scenario.message_cost),
       slowest_{collective.group->hosts()[0], collective.group->hosts()[1]} {
     if (const auto& table = scenario.bus_bandwidths) {
         if (const auto rate = table->find(collective.parallelism, collective.operation)) {
@@ -54,7 +55,9 @@ void FluidCollective::on_event(Event event, const Transport& transport) {
 }
 
 void FluidCollective::begin_phase() {
-    const Time clear = receiver_ready_ + network_.loads_of(phases_[next_]).return_delay;
+    const LinkLoads& loads = network_.loads_of(phases_[next_]);
+    const Time clear =
+        receiver_ready_ + loads.return_delay + (loads.network_bytes != 0 ? message_cost_ : Time{});
     if (clear > network_.now()) {
         network_.wake_at(clear, callback(cleared));
     } else {

@@ -36,6 +36,7 @@ private:
     const Collective& collective_;
     Callback first_callback_;
     HostId root_;
+    Time message_cost_;
     std::vector<FluidNetwork::FlowId> phases_;
     /// A collective that a table of bus bandwidths times has no phases, and takes this long.
     Time fixed_time_{};

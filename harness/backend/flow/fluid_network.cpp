@@ -33,7 +33,8 @@ void FluidNetwork::start(FlowId id, Callback done) {
 }
 
 void FluidNetwork::activate(FlowId id, Callback done, double sent) {
-    const fabric::MaxMin::Id solver_id = solver_.add(loads_of(id).links);
+    const LinkLoads& loads = loads_of(id);
+    const fabric::MaxMin::Id solver_id = solver_.add(loads.links, loads.most_rate);
     if (solver_id == active_.size()) active_.emplace_back();
     active_[solver_id] = {id, done, {sent, 0, now_}};
     flows_[id].solver_id = solver_id;

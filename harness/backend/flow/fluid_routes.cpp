@@ -23,7 +23,9 @@ FluidRoutes::FluidRoutes(const Scenario& scenario)
       routes_(scenario.routes),
       capacities_(wiring_.ports() + 2 * std::size_t{scenario.topology().hosts},
                   bytes_per_s(scenario.topology().nvlink.rate)),
-      sums_(capacities_.size()) {
+      sums_(capacities_.size()),
+      links_can_fail_(
+          std::ranges::any_of(scenario.faults, [](const Fault& fault) { return fault.impairment.is_down; })) {
     apply_faults(Time{});
 }
 
@@ -92,6 +94,42 @@ void FluidRoutes::spread(EndpointPair ends, double bytes, const CollectivePhase:
     }
 }
 
+/// As on packets, a QP keeps the ports on which it was opened, and so it does not survive the loss of either.
+QpSpec FluidRoutes::qp_of(const Connection& connection, std::uint32_t qp) {
+    const QpSpec fresh = planner_.data_qp(connection, qp, *routes_);
+    if (!links_can_fail_) return fresh;
+    return opened_.try_emplace({connection.from, connection.to, fresh.label.bits()}, fresh).first->second;
+}
+
+/// The first window leaves at the path's rate. Each later one takes a round trip, and the time of the packets
+/// that share an ACK.
+double FluidRoutes::seconds_through_window(double bytes, Bytes window, const Path& path) const {
+    const NicSettings& nic = scenario_.fabric.nic;
+    const std::int64_t packets = divide_up(window.count(), nic.mtu.count());
+    const double payload = count_of(nic.mtu * packets);
+    if (packets == 0 || bytes <= payload) return 0;
+    const Bytes frame = nic.mtu + nic.header;
+    const Time turn =
+        path.round_trip(frame + nic.ack_size) +
+        path.bottleneck().time_for(frame) * (std::min<std::int64_t>(packets, nic.ack_every) - 1);
+    return (bytes / payload - 1) * to_seconds(turn) + on_wire(payload) / bytes_per_s(path.bottleneck());
+}
+
+/// Returns how long the busiest rank's software takes over the phase's messages and clear-to-sends.
+Time FluidRoutes::software_time(const CollectivePhase& phase) const {
+    if (scenario_.message_cost == Time{}) return {};
+    std::map<HostId, double> connections;
+    double most = 0;
+    for (const CollectivePhase::Transfer& transfer : phase.transfers) {
+        if (stays_in_server(wiring_.topology(), transfer.connection)) continue;
+        for (const HostId host : {transfer.connection.from, transfer.connection.to})
+            most = std::max(most, ++connections[host]);
+    }
+    const double messages = (phase.fills ? 1 : phase.depth.hops()) / phase.slice_share;
+    return from_seconds(
+        std::min(most * messages * to_seconds(scenario_.message_cost), to_seconds(latest_time)));
+}
+
 FluidRoutes::Hop FluidRoutes::cross_network(const CollectivePhase::Transfer& transfer, double slice_share) {
     const Connection& connection = transfer.connection;
     const NicSettings& nic = scenario_.fabric.nic;
@@ -99,7 +137,7 @@ FluidRoutes::Hop FluidRoutes::cross_network(const CollectivePhase::Transfer& tra
     const double bytes = count_of(transfer.size) / connection.qps;
     Hop hop;
     for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
-        const QpSpec spec = planner_.data_qp(connection, qp, *routes_);
+        const QpSpec spec = qp_of(connection, qp);
         // With no route left, the QP stays on its old one and waits for the fault to end.
         const bool has_route = routes_->distance(spec.ends).has_value();
         const Path path = planner_.path(spec, has_route ? *routes_ : *scenario_.routes);
@@ -117,8 +155,11 @@ FluidRoutes::Hop FluidRoutes::cross_network(const CollectivePhase::Transfer& tra
         const Bytes frame = std::min(transfer.size, nic.mtu) + nic.header;
         const Time delay = path.round_trip({}) / 2;
         hop = {std::max(hop.latency, path.round_trip(frame) - delay - path.bottleneck().time_for(frame)),
-               std::max(hop.return_delay, path.round_trip(nic.ack_size) - delay)};
+               std::max(hop.return_delay, path.round_trip(nic.ack_size) - delay),
+               std::max(hop.window_s, seconds_through_window(bytes, spec.window, path))};
     }
+    // A flow's one message has waited for its rank's software before it starts.
+    if (!connection.one_sided) hop.latency += scenario_.message_cost;
     const NicPair nics = planner_.nics(connection);
     for (const bool sending : {true, false}) {
         const HostId gpu = sending ? connection.from : connection.to;
@@ -143,8 +184,10 @@ LinkLoads FluidRoutes::link_loads(const CollectivePhase& phase) {
         }
         loads.network_bytes += count_of(transfer.size);
         const Hop hop = cross_network(transfer, phase.slice_share);
-        network = {std::max(network.latency, hop.latency), std::max(network.return_delay, hop.return_delay)};
+        network = {std::max(network.latency, hop.latency), std::max(network.return_delay, hop.return_delay),
+                   std::max(network.window_s, hop.window_s)};
     }
+    if (network.window_s > 0) loads.most_rate = loads.bytes / network.window_s;
 
     Serialisation port;
     Serialisation nvlink;
@@ -163,6 +206,7 @@ LinkLoads FluidRoutes::link_loads(const CollectivePhase& phase) {
     used_.clear();
 
     add_latencies(loads, phase, network, port, nvlink);
+    loads.least_time = std::max(loads.least_time, software_time(phase));
     return loads;
 }
 

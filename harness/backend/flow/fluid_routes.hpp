@@ -1,6 +1,8 @@
 // Lays transfers on the fabric's routes, as loads on its links, and works out the delays of those routes.
 #pragma once
 
+#include <cmath>
+
 #include "flow/max_min.hpp"
 #include "scenario/qp_planner.hpp"
 #include "workload/collective/phases.hpp"
@@ -22,6 +24,8 @@ struct LinkLoads {
     Time fill{};
     /// The least time that the phase's steps and round trips take, however free the links are.
     Time least_time{};
+    /// The highest rate, in bytes a second, that the QPs' windows allow the fluid.
+    double most_rate = INFINITY;
 };
 
 /// The links are numbered as the sending ports, and then come each GPU's NVLink out and in. Capacities are in
@@ -43,6 +47,8 @@ private:
     struct Hop {
         Time latency{};
         Time return_delay{};
+        /// The least seconds in which the QPs' windows let the bytes leave.
+        double window_s = 0;
     };
 
     /// The most seconds that a link of one kind, port or NVLink, takes to send all the phase's bytes on it,
@@ -59,6 +65,9 @@ private:
     void spread(fabric::EndpointPair ends, double bytes, const CollectivePhase::Transfer& transfer);
     Hop cross_network(const CollectivePhase::Transfer& transfer, double slice_share);
     double on_wire(double bytes) const;
+    fabric::QpSpec qp_of(const Connection& connection, std::uint32_t qp);
+    double seconds_through_window(double bytes, Bytes window, const fabric::Path& path) const;
+    Time software_time(const CollectivePhase& phase) const;
 
     struct Sum {
         double bytes = 0;
@@ -75,6 +84,9 @@ private:
     /// Each link's sum for the phase at hand, and the links that have one.
     std::vector<Sum> sums_;
     std::vector<std::uint32_t> used_;
+    bool links_can_fail_;
+    /// The QPs that have been opened, by their hosts and labels. They are kept only if a link can fail.
+    std::map<std::tuple<HostId, HostId, std::uint64_t>, fabric::QpSpec> opened_;
 };
 
 }  // namespace pcclab

@@ -15,6 +15,8 @@ void FluidTransport::resume(std::uint32_t token) {
     const std::uint32_t index = token / causes;
     if (token % causes == flow_sent) {
         network_.wake_at(network_.flow(senders_[index].flow).last_end, senders_[index].done);
+    } else if (token % causes == flow_posted) {
+        start(index);
     } else {
         collectives_[index].on_event(static_cast<FluidCollective::Event>(token % causes), *this);
     }
@@ -32,10 +34,22 @@ void FluidTransport::post_send(Handle handle, Bytes size) {
     FluidFlow& flow = network_.flow(senders_[handle].flow);
     assert(flow.first_start == never && "a flow is posted whole, as one message");
     flow.phase.transfers[0].size = size;
-    network_.start(senders_[handle].flow, {id_, handle * causes + flow_sent});
+    const Connection& connection = flow.phase.transfers[0].connection;
+    if (scenario_.message_cost == Time{} || stays_in_server(scenario_.topology(), connection))
+        return start(handle);
+    flow.first_start = now();
+    Time& busy_until = busy_until_[connection.from];
+    busy_until = std::max(now(), busy_until) + scenario_.message_cost;
+    wake_at(busy_until, {id_, handle * causes + flow_posted});
+}
+
+void FluidTransport::start(Handle handle) {
+    if (!senders_[handle].is_closed)
+        network_.start(senders_[handle].flow, {id_, handle * causes + flow_sent});
 }
 
 void FluidTransport::close(Handle handle) {
+    senders_[handle].is_closed = true;
     network_.stop(senders_[handle].flow);
 }
 

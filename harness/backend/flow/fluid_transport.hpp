@@ -28,22 +28,28 @@ public:
     double joins() const { return joins_; }
 
 private:
-    /// A token holds an index and a cause, which is a collective's event or the end of a sender's flow.
+    /// A token holds an index and a cause, which is a collective's event, or the start or end of a sender's
+    /// flow.
     static constexpr std::uint32_t flow_sent = FluidCollective::events;
-    static constexpr std::uint32_t causes = flow_sent + 1;
+    static constexpr std::uint32_t flow_posted = flow_sent + 1;
+    static constexpr std::uint32_t causes = flow_posted + 1;
 
     /// A one-sided connection, which carries one entry of a flow job.
     struct Sender {
         FluidNetwork::FlowId flow;
         Callback done;
+        bool is_closed = false;
     };
 
     void resume(std::uint32_t token) override;
+    void start(Handle handle);
 
     WaiterId id_;
     const Scenario& scenario_;
     FluidNetwork& network_;
     std::vector<Sender> senders_;
+    /// When each rank's software will have handed over the flows that it was given.
+    std::map<HostId, Time> busy_until_;
     /// A rank that one collective lets go may join a new one, which must not move the first.
     std::deque<FluidCollective> collectives_;
     /// Finds a collective by its job and its id.

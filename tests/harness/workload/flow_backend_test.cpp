@@ -139,11 +139,49 @@ TEST(TheFlowBackEnd, FollowsFaultsOfLinks) {
                 HasSubstr("needs packets"));
 }
 
-TEST(TheFlowBackEnd, SaysThatItLeavesOutTheCostOfAMessage) {
-    const std::string scenario = "backend = 'flow'\n" + star(2, "kind = 'incast'\nsize = '1MB'");
-    EXPECT_THAT(scenario_from(scenario).warnings, testing::IsEmpty());
-    EXPECT_THAT(scenario_from(scenario, {"nic.message_cost=1us"}).warnings,
-                testing::ElementsAre(HasSubstr("nic.message_cost")));
+TEST(TheFlowBackEnd, KeepsAQpOnThePortsThatItWasOpenedOn) {
+    for (const char* job :
+         {"kind = 'incast'\nsize = '10MB'", "kind = 'allreduce'\nsize = '1MB'\niterations = 99"}) {
+        const std::string scenario =
+            "backend = 'flow'\n" + star(2, job) + "[[fault]]\nkind = 'link-down'\nlink = [0, 2]\nindex = 0";
+        const Simulation lost{scenario, {"topology.ports_per_nic=2", "fault.0.at=10us"}};
+        EXPECT_EQ(lost.record.ending.kind, fabric::Ending::Kind::stalled) << job;
+        EXPECT_THAT(lost.scenario.warnings, testing::ElementsAre(HasSubstr("loses no packets")));
+        EXPECT_TRUE(Simulation(scenario, {"topology.ports_per_nic=2"}).record.completed()) << job;
+    }
+}
+
+TEST(TheFlowBackEnd, RefusesLossThatATopologyFileGives) {
+    const Workspace workspace;
+    const fs::path file = workspace.write("t.txt", "3 1 2\n2\n0 2 100Gbps 1us 0\n1 2 100Gbps 1us 0.01\n");
+    EXPECT_THAT(complaint([&] {
+                    scenario_from("backend = 'flow'\ntopology.file = '" + file.string() +
+                                  "'\n[[job]]\nkind = 'incast'\nsize = 1");
+                }),
+                HasSubstr("loss needs packets"));
+}
+
+TEST(TheFlowBackEnd, SendsOneWindowEachRoundTrip) {
+    // A frame and its ACK cross two links of 400 Gb/s and 1 us, there and back.
+    const double round_trip_s = 4e-6 + 2 * (4178 + 86) / 50e9;
+    const Simulation run{star(2, "kind = 'incast'\nsize = '400KiB'"), {"backend=flow", "nic.window=4KiB"}};
+    EXPECT_NEAR(run["jobs.0.time_s"], 100 * round_trip_s, 0.2e-6);
+}
+
+TEST(TheFlowBackEnd, GivesEachMessageItsCost) {
+    const std::string scenario = "backend = 'flow'\n" + star(2, "kind = 'incast'\nsize = 1\nflows = 5");
+    EXPECT_NEAR(Simulation(scenario, {"nic.message_cost=10us"})["jobs.0.time_s"], 5 * 10e-6 + 4e-6, 0.1e-6);
+}
+
+TEST(TheFlowBackEnd, FollowsPacketsUnderAWindowOrTheCostOfMessages) {
+    for (const char* setting : {"nic.window=32KiB", "nic.message_cost=20us"}) {
+        for (const char* job : {"kind = 'incast'\nsize = '1MB'", "kind = 'allreduce'\nsize = '4MiB'",
+                                "kind = 'alltoall'\nsize = '1MiB'"}) {
+            const Simulation packets{star(4, job), {setting, "firmware.source=line-rate"}};
+            const Simulation fluid{star(4, job), {setting, "backend=flow"}};
+            EXPECT_NEAR(fluid["jobs.0.time_s"] / packets["jobs.0.time_s"], 1, 0.2) << setting << ' ' << job;
+        }
+    }
 }
 
 TEST(BusBandwidths, TimeTheCollectivesThatTheyName) {
