@@ -110,7 +110,22 @@ const std::list<Value>& Section::members() const {
 
 const Value* Section::take(std::string_view key) {
     if (std::ranges::find(known_, key) == known_.end()) known_.emplace_back(key);
-    return given_ == nullptr ? nullptr : given_->find(key);
+    return has(key) ? given(key) : nullptr;
+}
+
+bool Section::has(std::string_view key) const {
+    std::vector<std::string>& asked = resolved_->asked;
+    if (std::ranges::find(asked, key) == asked.end()) asked.emplace_back(key);
+    return given(key) != nullptr;
+}
+
+Value& Section::record_content(std::string_view key, Value::Content content) {
+    const Value* source = given(key);
+    // The key goes last, so that the order does not depend on which keys an earlier look found given.
+    resolved_->erase(key);
+    Value& recorded = resolved_->put(key, Value{std::move(content), origin(key)});
+    recorded.basis = source != nullptr ? source->basis : Value::Basis::derived;
+    return recorded;
 }
 
 std::size_t Section::choose_index(std::string_view key, std::size_t fallback,
@@ -120,7 +135,7 @@ std::size_t Section::choose_index(std::string_view key, std::size_t fallback,
     const auto found = std::ranges::find_if(
         names, [&](const std::string& known) { return equal_ignoring_case(known, name); });
     if (found == names.end()) fail(key, "is " + in_quotes(name), suggest(name, names));
-    record(key, *found);
+    record(key, *found).is_default = *found == names[fallback];
     return static_cast<std::size_t>(found - names.begin());
 }
 
@@ -168,8 +183,10 @@ std::vector<Section> Section::tables(std::string_view key) {
     const Value* list = take(key);
     std::vector<Section> sections;
     const auto add = [&](const Value& entry) {
-        Value& resolved = resolved_->ensure(key, Value::Array{}).append(Value{});
-        sections.emplace_back(&entry, resolved, fmt::format("{}.{}", name_of(key), sections.size()), where_);
+        Value& resolved = resolved_->ensure(key, Value::Array{});
+        resolved.basis = list->basis;
+        sections.emplace_back(&entry, resolved.append(Value{}),
+                              fmt::format("{}.{}", name_of(key), sections.size()), where_);
     };
     if (list != nullptr && list->as<Value::Array>() == nullptr) {
         add(*list);
@@ -180,7 +197,7 @@ std::vector<Section> Section::tables(std::string_view key) {
 }
 
 Origin Section::origin(std::string_view key) const {
-    return has(key) ? given_->find(key)->origin : where_;
+    return given(key) != nullptr ? given(key)->origin : where_;
 }
 
 void Section::fail(std::string_view key, std::string_view problem, std::string_view cure) const {

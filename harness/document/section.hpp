@@ -39,7 +39,7 @@ public:
     template <class T>
     T get(std::string_view key, T fallback, std::type_identity_t<Range<T>> range = {}) {
         T result = find<T>(key, range).value_or(fallback);
-        record(key, result);
+        record(key, result).is_default = result == fallback;
         return result;
     }
 
@@ -77,20 +77,21 @@ public:
     /// Returns each `[[key]]`, or a lone `[key]`.
     std::vector<Section> tables(std::string_view key);
 
-    bool has(std::string_view key) const { return given_ != nullptr && given_->find(key) != nullptr; }
+    bool has(std::string_view key) const;
     /// Returns the members as they were given, for a table whose keys the user chooses.
     const std::list<Value>& members() const;
     /// Marks the key as known, and returns its value or null. The caller reads and records it.
     const Value* take(std::string_view key);
 
+    /// The recorded value has the origin and basis of the given one, and is derived if none was given.
     template <class T>
-    void record(std::string_view key, const T& value) {
+    Value& record(std::string_view key, const T& value) {
         if constexpr (std::is_same_v<T, std::uint32_t>) {
-            resolved_->put(key, Value{std::int64_t{value}});
+            return record_content(key, std::int64_t{value});
         } else if constexpr (std::is_constructible_v<Value::Content, T>) {
-            resolved_->put(key, Value{value});
+            return record_content(key, value);
         } else {
-            resolved_->put(key, Value{exact_text(value)});
+            return record_content(key, exact_text(value));
         }
     }
     Value& resolved() { return *resolved_; }
@@ -113,6 +114,8 @@ public:
     static T read(const Value& value, const std::string& name, Range<T> range);
 
 private:
+    const Value* given(std::string_view key) const { return given_ == nullptr ? nullptr : given_->find(key); }
+    Value& record_content(std::string_view key, Value::Content content);
     std::size_t choose_index(std::string_view key, std::size_t fallback,
                              const std::vector<std::string>& names);
 

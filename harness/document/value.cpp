@@ -68,6 +68,12 @@ void Value::set_path(std::string_view path, Value value) {
         const std::string& part = parts[i];
         const bool holds_list = i + 1 < parts.size() && is_index(parts[i + 1]);
         const Value fresh{holds_list ? Content{Array{}} : Content{Table{}}, value.origin};
+        // A list is never merged with a lower layer's, so a change to one entry makes all of it the user's.
+        if (here->as<Array>() != nullptr && here->basis != Basis::given) here->mark(Basis::given);
+        if (here->as<Array>() != nullptr && !is_index(part) && here->children.size() == 1 &&
+            here->children.front().as<Table>() != nullptr) {
+            here = &here->children.front();
+        }
         if (here->as<Table>() != nullptr) {
             here = here->find(part) != nullptr ? here->find(part) : &here->put(part, fresh);
         } else if (here->as<Array>() == nullptr) {
@@ -102,6 +108,19 @@ void Value::fill_from(const Value& lower) {
             append(child);
         }
     }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest, which the readers limit
+void Value::mark(Basis all) {
+    basis = all;
+    for (Value& child : children) child.mark(all);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest, which the readers limit
+void Value::erase_all(Basis unwanted) {
+    children.remove_if(
+        [&](const Value& child) { return child.basis == unwanted && child.as<Table>() == nullptr; });
+    for (Value& child : children) child.erase_all(unwanted);
 }
 
 fs::path Value::base_folder() const {

@@ -20,7 +20,18 @@ struct Limitation {
     std::string cure;
 };
 
-/// A setting that a back end leaves out. A scenario that uses it is refused or warned, and never ignored.
+/// Keys that change nothing in a run. A user who gives one of them is warned, and a sweep of one is refused.
+struct KeysWithoutEffect {
+    /// Each stands for the keys under it too, and a "*" for any one part, as in "job.*.priority".
+    std::vector<std::string_view> keys;
+    /// The problem follows the word "because".
+    Limitation reason;
+    /// Returns whether that is so in this scenario. Null means that it always is.
+    bool (*holds)(const Scenario&) = nullptr;
+};
+
+/// Something that a back end leaves out, whichever key or file brought it. A scenario that has it is refused
+/// or warned.
 struct UnmodelledSetting {
     /// The top-level key at which the scenario is refused. If it is empty, the run goes on with a warning.
     std::string_view refused_key;
@@ -45,6 +56,8 @@ struct Backend {
     /// Explains the refusal of any other kind.
     Limitation other_faults;
     std::vector<UnmodelledSetting> unmodelled;
+    /// Every key that is not listed here has its effect on this back end, or is refused.
+    std::vector<KeysWithoutEffect> unmodelled_keys;
     /// Returns why this scenario's firmware has no effect on the run, if it has none. Null means that it
     /// always has.
     std::optional<Limitation> (*why_no_firmware)(const Scenario&) = nullptr;
@@ -75,8 +88,19 @@ std::optional<Limitation> why_no_firmware(const Scenario& scenario);
 /// Returns whether firmware runs on the RTL core, which only a simulation of packets can afford.
 bool uses_rtl_core(const Scenario& scenario);
 
+/// Returns whether the topology gives a link an error rate.
+bool has_lossy_links(const Scenario& scenario);
+
+/// The keys that other settings make idle, on any back end.
+std::span<const KeysWithoutEffect> idle_keys();
+
+/// Returns why the scenario's back end leaves the key out, or null if it does not.
+const Limitation* why_unmodelled(const Scenario& scenario, std::string_view key);
+/// Returns that reason, or else the one for which the scenario's other settings make the key idle, or null.
+const Limitation* why_no_effect(const Scenario& scenario, std::string_view key);
+
 /// Throws InputError for a fault or a setting that the scenario's back end refuses, and warns of any other
-/// that it leaves out.
+/// that has no effect.
 void check_backend_models(Section& top, Scenario& scenario);
 
 }  // namespace pcclab

@@ -14,19 +14,12 @@ using namespace fabric;
 
 constexpr Range<Bytes> any_buffer{0_B, 1000_GB};
 
-void read_cores(Section& keys, cores::ClusterSettings& cluster, std::vector<std::string>& warnings) {
+void read_cores(Section& keys, cores::ClusterSettings& cluster) {
     keys.choice("profile", cluster.ideal, {{false, "bluefield3"}, {true, "ideal"}});
-    const cores::ClusterSettings defaults;
     keys.update("cores", cluster.cores, {1, 256});
     keys.update("clock", cluster.clock, {Frequency{1000}, 1'000'000_MHz});
     keys.update("event_cycles", cluster.event_cycles, {0, 100'000'000});
     keys.update("event_queue", cluster.event_queue, {1, 1U << 20});
-    if (cluster.ideal &&
-        (cluster.cores != defaults.cores || cluster.clock != defaults.clock ||
-         cluster.event_cycles != defaults.event_cycles || cluster.event_queue != defaults.event_queue)) {
-        warnings.emplace_back(
-            R"(the ideal profile ignores nic.cores, clock, event_cycles and event_queue; set nic.profile = "bluefield3" to use them)");
-    }
     keys.update("instruction_budget", cluster.instruction_budget, {1, 50'000'000});
     keys.update("algo_slot", cluster.algo_slot, {0, PCCLAB_INTERNAL_SLOT});
     if (cluster.algo_slot >= PCCLAB_USER_SLOTS && cluster.algo_slot != PCCLAB_INTERNAL_SLOT) {
@@ -162,7 +155,7 @@ void read_switch_and_nic(Section& top, Scenario& scenario) {
     settings.priorities = static_cast<std::uint32_t>(std::max(1, std::popcount(priorities)));
 
     Section nic = top.table("nic");
-    read_cores(nic, settings.nic.cluster, scenario.warnings);
+    read_cores(nic, settings.nic.cluster);
     read_sending(nic, settings.nic);
     nic.update("message_cost", scenario.message_cost, {Time{}, 1s});
     read_feedback(nic, settings.nic);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "runtime/instance.hpp"
+#include "scenario/parameter_owners.hpp"
 #include "scenario/parameters.hpp"
 #include "scenario/rtt_parameters.hpp"
 #include "support/text.hpp"
@@ -29,6 +30,7 @@ std::vector<CallEntry> read_targets(Section& keys, const Scenario& scenario) {
         const HostId owner = scenario.topology().nic_owner(host);
         by_firmware[scenario.firmware_of_host[owner]].insert(owner);
     }
+    if (by_firmware.empty()) keys.fail("hosts", "is empty", "name a host, or leave the key out for all");
     std::vector<CallEntry> entries;
     for (const auto& [index, hosts] : by_firmware) {
         const FirmwareChoice& choice = *scenario.firmware[index];
@@ -37,21 +39,33 @@ std::vector<CallEntry> read_targets(Section& keys, const Scenario& scenario) {
     return entries;
 }
 
-void read_write(Section& keys, Scenario& scenario, const OptionalParameters& optional,
-                std::vector<CallEntry>& entries) {
+/// A write that names no hosts is meant for the main firmware, and not for another that shares a name with
+/// it.
+void keep_to_main_algorithm(std::vector<CallEntry>& targets, const Section& keys, Scenario& scenario) {
+    const FirmwareChoice& main = *scenario.firmware[0];
+    const auto is_other = [&](const CallEntry& entry) {
+        return !is_same_algorithm(entry.firmware->algorithm(), main.algorithm());
+    };
+    if (std::ranges::all_of(targets, is_other) || std::erase_if(targets, is_other) == 0) return;
+    scenario.notes.push_back(
+        fmt::format("{}: this write goes only to the hosts that run {}; give it hosts to reach others",
+                    keys.origin().text(), main.file().name));
+}
+
+void read_write(Section& keys, Scenario& scenario, std::vector<CallEntry>& entries) {
     if (!keys.has("params")) keys.fail_missing("params", "params = { beta = 0.99 }");
-    const std::vector<CallEntry> targets = read_targets(keys, scenario);
+    std::vector<CallEntry> targets = read_targets(keys, scenario);
+    if (!keys.has("hosts")) keep_to_main_algorithm(targets, keys, scenario);
     Section table = keys.table("params");
     for (CallEntry entry : targets) {
-        const cores::Algorithm& algorithm = entry.firmware->algorithm();
-        for (const Value& value : table.members()) {
-            if (optional.contains(value.key) && !find_parameter(algorithm, value.key)) continue;
-            const std::uint32_t id = need_parameter(algorithm, value, entry.firmware->file().name);
-            const std::uint32_t word =
-                parameter_word_on(scenario, algorithm.parameters[id], value, table.name_of(value.key));
-            table.resolved().put(value.key, value);
+        const FirmwareChoice& choice = *entry.firmware;
+        for (const Value* value : owners_for(choice, scenario).select(table, choice, scenario)) {
+            const std::uint32_t id = need_parameter(choice.algorithm(), *value, choice.file().name);
+            const std::uint32_t word = parameter_word_on(scenario, choice.algorithm().parameters[id], *value,
+                                                         table.name_of(value->key));
+            table.resolved().put(value->key, *value);
             entry.timed.call = cores::ParameterWrite{scenario.fabric.nic.cluster.algo_slot, id, word};
-            entry.origin = value.origin;
+            entry.origin = value->origin;
             entries.push_back(entry);
         }
     }
@@ -106,8 +120,7 @@ cores::MailboxCall read_mailbox_request(Section& keys) {
     return {request};
 }
 
-void read_host_calls(Section& firmware, Scenario& scenario, std::span<const Rate> ports,
-                     const OptionalParameters& optional) {
+void read_host_calls(Section& firmware, Scenario& scenario, std::span<const Rate> ports) {
     constexpr std::size_t most_entries = 1000;
     std::vector<CallEntry> entries;
     for (const std::string_view kind : {"write", "mailbox"}) {
@@ -116,7 +129,7 @@ void read_host_calls(Section& firmware, Scenario& scenario, std::span<const Rate
             firmware.fail(kind, "has too many entries", fmt::format("keep to {}", most_entries));
         for (Section& keys : sections) {
             if (kind == "write") {
-                read_write(keys, scenario, optional, entries);
+                read_write(keys, scenario, entries);
             } else {
                 read_mailbox(keys, scenario, entries);
             }

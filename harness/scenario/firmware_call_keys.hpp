@@ -10,7 +10,6 @@ cores::MailboxCall read_mailbox_request(Section& keys);
 
 /// Reads [[firmware.write]] and [[firmware.mailbox]], once each host's firmware is known. A write is tried on
 /// a NIC with these ports.
-void read_host_calls(Section& firmware, Scenario& scenario, std::span<const Rate> ports,
-                     const OptionalParameters& optional);
+void read_host_calls(Section& firmware, Scenario& scenario, std::span<const Rate> ports);
 
 }  // namespace pcclab

@@ -4,6 +4,7 @@
 
 #include "document/toml_text.hpp"
 #include "scenario/firmware_call_keys.hpp"
+#include "scenario/parameter_owners.hpp"
 #include "scenario/parameters.hpp"
 #include "scenario/rtt_parameters.hpp"
 #include "support/text.hpp"
@@ -13,65 +14,45 @@ namespace {
 
 FirmwareFile read_source(Section& keys, Scenario& scenario,
                          FirmwareRole role = FirmwareRole::reaction_point) {
-    const Value* given = keys.take("source");
-    FirmwareRequest source{given != nullptr ? Section::read<std::string>(*given, keys.name_of("source"), {})
-                                            : std::string{default_firmware},
-                           given != nullptr ? given->base_folder() : fs::path{}, keys.origin("source")};
-    for (const std::string& folder : keys.texts("include")) {
-        source.includes.push_back(keys.take("include")->base_folder() / folder);
-    }
-    source.defines = keys.texts("define");
-    // Like `include` and `define`, this key is not recorded, since a stored scenario names the ELF file.
-    const Value* debug = keys.take("debug");
-    source.debug = debug != nullptr && Section::read<bool>(*debug, keys.name_of("debug"), {});
+    FirmwareRequest source = read_firmware_request(keys);
     source.role = role;
     FirmwareFile file = obtain_firmware(source);
     std::ranges::move(file.notes, std::back_inserter(scenario.notes));
     return file;
 }
 
-/// The parameters come from the firmware's preset, and from `base` when no other firmware is named.
+/// The parameters come from the firmware's preset, or from `base` when no other firmware is named.
 Value inherited_parameters(Section& keys, const FirmwareChoice* base) {
-    if (!keys.has("source")) {
+    if (base != nullptr && !keys.has("source")) {
         Value values;
-        for (const FirmwareChoice::Setting& setting :
-             base != nullptr ? base->settings() : std::span<const FirmwareChoice::Setting>{}) {
+        for (const FirmwareChoice::Setting& setting : base->settings()) {
             const cores::Parameter& parameter = base->algorithm().parameters[setting.id];
             values.put(parameter.description.name, parameter_value(parameter, setting.value)).origin =
                 setting.origin;
         }
         return values;
     }
-    const auto name = Section::read<std::string>(*keys.take("source"), keys.name_of("source"), {});
-    const Value preset = parse_toml(firmware_preset(name, keys.take("source")->base_folder()).value_or(""),
-                                    "the preset of " + name);
+    const FirmwareRequest source = read_firmware_request(keys);
+    const Value preset =
+        parse_toml(firmware_preset(source.text, source.base).value_or(""), "the preset of " + source.text);
     const Value* firmware = preset.find("firmware");
     return firmware != nullptr && firmware->find("params") != nullptr ? *firmware->find("params") : Value{};
 }
 
-void read_parameters(Section& keys, FirmwareChoice& choice, const Value& inherited, Scenario& scenario,
-                     const OptionalParameters& optional) {
+void read_parameters(Section& keys, FirmwareChoice& choice, Value inherited, const ParameterOwners& owners,
+                     Scenario& scenario) {
     const std::vector<cores::Parameter>& parameters = choice.algorithm().parameters;
     std::vector<std::string> names;
     for (const cores::Parameter& parameter : parameters) names.push_back(parameter.description.name);
 
     std::vector<const Value*> values(names.size());
+    inherited.mark(Value::Basis::derived);
     for (const Value& value : inherited.children) {
         if (const auto id = find_parameter(choice.algorithm(), value.key)) values[*id] = &value;
     }
     Section table = keys.table("params");
-    std::vector<std::string> left_out;
-    for (const Value& value : table.members()) {
-        if (optional.contains(value.key) && !find_parameter(choice.algorithm(), value.key)) {
-            left_out.push_back(printable(value.key));
-        } else {
-            values[need_parameter(choice.algorithm(), value, choice.file().name)] = &value;
-        }
-    }
-    if (!left_out.empty()) {
-        scenario.notes.push_back(fmt::format("{} runs without these parameters, which it lacks: {}",
-                                             choice.file().name, join(left_out, ", ")));
-    }
+    for (const Value* value : owners.select(table, choice, scenario))
+        values[need_parameter(choice.algorithm(), *value, choice.file().name)] = value;
 
     for (std::uint32_t id = 0; id < names.size(); ++id) {
         // Of two parameters with one name, only the first can be set.
@@ -81,7 +62,12 @@ void read_parameters(Section& keys, FirmwareChoice& choice, const Value& inherit
                 ? parameter_word_on(scenario, parameters[id], *values[id], table.name_of(names[id]))
                 : parameters[id].initial;
         if (word != parameters[id].initial) choice.set({id, word, values[id]->origin});
-        table.resolved().put(names[id], parameter_value(parameters[id], word));
+        Value& recorded = table.resolved().put(names[id], parameter_value(parameters[id], word));
+        recorded.basis = values[id] != nullptr ? values[id]->basis : Value::Basis::derived;
+        recorded.is_default = word == parameters[id].initial;
+        if (values[id] != nullptr) recorded.origin = values[id]->origin;
+        if (recorded.basis == Value::Basis::given && counts_round_trips(*values[id]))
+            scenario.derivation.formulas[table.name_of(names[id])] = *values[id]->as<std::string>();
     }
 }
 
@@ -113,41 +99,58 @@ void read_notification_point(Section keys, Scenario& scenario) {
 
 }  // namespace
 
-std::uint32_t read_firmware_choice(Section& keys, Scenario& scenario, const FirmwareChoice* base,
-                                   const OptionalParameters& optional) {
+FirmwareRequest read_firmware_request(Section& keys) {
+    const Value* given = keys.take("source");
+    FirmwareRequest source{given != nullptr ? Section::read<std::string>(*given, keys.name_of("source"), {})
+                                            : std::string{default_firmware},
+                           given != nullptr ? given->base_folder() : fs::path{}, keys.origin("source")};
+    for (const std::string& folder : keys.texts("include")) {
+        source.includes.push_back(keys.take("include")->base_folder() / folder);
+    }
+    source.defines = keys.texts("define");
+    // Like `include` and `define`, this key is not recorded, since a stored scenario names the ELF file.
+    const Value* debug = keys.take("debug");
+    source.debug = debug != nullptr && Section::read<bool>(*debug, keys.name_of("debug"), {});
+    return source;
+}
+
+std::uint32_t read_firmware_choice(Section& keys, Scenario& scenario, const FirmwareChoice* base) {
     const auto index = static_cast<std::uint32_t>(scenario.firmware.size());
     FirmwareFile file = base == nullptr || keys.has("source") ? read_source(keys, scenario) : base->file();
     const std::string stored = index == 0 ? "firmware.elf" : fmt::format("firmware-{}.elf", index);
     scenario.files[stored] = file.image->file;
     keys.take("source");
-    keys.record("source", stored);
+    const Value::Basis source_basis = keys.record("source", stored).basis;
     file.name = printable(keys.get("name", file.name));
+    // The stored file's own name says nothing, so the name must last as long as the source does.
+    if (!keys.has("name")) keys.resolved().find("name")->basis = source_basis;
 
     const std::uint32_t slot = scenario.fabric.nic.cluster.algo_slot;
     const std::vector<Rate> ports = sample_ports(*scenario.wiring);
     const auto choice = std::make_shared<FirmwareChoice>(std::move(file), slot, ports);
-    read_parameters(keys, *choice, inherited_parameters(keys, base), scenario, optional);
+    read_parameters(
+        keys, *choice, inherited_parameters(keys, base),
+        base == nullptr || keys.has("source") ? *scenario.parameter_owners : owners_for(*base, scenario),
+        scenario);
     // A refused parameter is bad input, so it must show now.
     choice->started(ports);
     scenario.firmware.push_back(choice);
     return index;
 }
 
-void read_firmware(Section keys, Scenario& scenario, const OptionalParameters& optional) {
+void read_firmware(Section keys, Scenario& scenario) {
     scenario.firmware_of_host.assign(scenario.topology().hosts,
-                                     read_firmware_choice(keys, scenario, nullptr, optional));
+                                     read_firmware_choice(keys, scenario, nullptr));
     for (Section& other : keys.tables("override")) {
         const auto hosts = find_hosts(other, "hosts", scenario.topology());
         if (!hosts || hosts->empty()) other.fail_missing("hosts", "hosts = [0, 1]");
-        const std::uint32_t index =
-            read_firmware_choice(other, scenario, scenario.firmware[0].get(),
-                                 other.has("source") ? OptionalParameters{} : optional);
+        const std::uint32_t index = read_firmware_choice(other, scenario, scenario.firmware[0].get());
         other.finish();
         for (const HostId host : *hosts) {
             scenario.firmware_of_host[scenario.topology().nic_owner(host)] = index;
         }
     }
-    read_host_calls(keys, scenario, sample_ports(*scenario.wiring), optional);
+    read_host_calls(keys, scenario, sample_ports(*scenario.wiring));
     if (keys.take("np") != nullptr) read_notification_point(keys.table("np"), scenario);
     keys.finish();
 }

@@ -23,8 +23,19 @@ const Gpu* read_gpu(Section& keys, const Gpu* fallback) {
         for (const Gpu& known : known_gpus()) names.emplace_back(known.name);
         keys.fail("gpu", "is " + in_quotes(*name), suggest(*name, names));
     }
-    if (gpu != nullptr) keys.record("gpu", std::string{gpu->name});
+    if (gpu != nullptr) keys.record("gpu", std::string{gpu->name}).is_default = gpu == fallback;
     return gpu;
+}
+
+std::string store_input(const fs::path& path, Scenario& scenario) {
+    std::string content = read_file(path);
+    std::string name = printable(path.filename().string());
+    std::ranges::replace(name, '\n', '?');
+    while (scenario.files.contains("inputs/" + name) && scenario.files["inputs/" + name] != content) {
+        name.insert(0, "_");
+    }
+    scenario.files["inputs/" + name] = std::move(content);
+    return "inputs/" + name;
 }
 
 fs::path input_file(Section& keys, std::string_view key, Scenario& scenario) {
@@ -33,15 +44,7 @@ fs::path input_file(Section& keys, std::string_view key, Scenario& scenario) {
         keys.fail(key, fmt::format("names {}, which is not a file", in_quotes(path.string())),
                   "check the path; in a file it counts from that file's folder");
     }
-
-    std::string content = read_file(path);
-    std::string name = printable(path.filename().string());
-    std::ranges::replace(name, '\n', '?');
-    while (scenario.files.contains("inputs/" + name) && scenario.files["inputs/" + name] != content) {
-        name.insert(0, "_");
-    }
-    scenario.files["inputs/" + name] = std::move(content);
-    keys.record(key, "inputs/" + name);
+    keys.record(key, store_input(path, scenario));
     return path;
 }
 

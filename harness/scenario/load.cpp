@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "document/key_paths.hpp"
 #include "document/toml_text.hpp"
 #include "formats/busbw.hpp"
 #include "formats/format_table.hpp"
@@ -10,8 +13,11 @@
 #include "formats/topology_file.hpp"
 #include "scenario/default_fabric.hpp"
 #include "scenario/hpcc_import.hpp"
+#include "scenario/keys.hpp"
+#include "scenario/layers.hpp"
 #include "scenario/read.hpp"
 #include "scenario/ready.hpp"
+#include "scenario/stored_scenario.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
 #include "system/input_file.hpp"
@@ -21,50 +27,109 @@ namespace {
 
 constexpr Bytes largest_scenario = 16_MiB;
 
-/// Builds a scenario's document from its sources: the file, the workload, the fabric, fragments and options.
+/// The tables that an importer works out from the topology, and that an ELF file's preset may have.
+constexpr std::array fabric_tables{"nic", "switch", "firmware"};
+
+void mark_fabric_tables(Value& document, Value::Basis basis) {
+    for (const char* key : fabric_tables) {
+        if (Value* table = document.find(key)) table->mark(basis);
+    }
+}
+
+std::string with_no_quotes(const Value& value) {
+    return value.as<std::string>() != nullptr ? *value.as<std::string>() : to_inline_toml(value);
+}
+
+bool changes_nothing(const ScenarioRequest& request) {
+    return (request.workload + request.topology + request.config + request.firmware + request.seed).empty() &&
+           request.fragments.empty() && request.settings.empty() && request.shorthands.empty();
+}
+
+/// Reads a TOML file. `stored` is set if a result stored it.
+Value read_document(const fs::path& path, std::optional<StoredSettings>& stored) {
+    const std::string text = read_text(path, largest_scenario);
+    Value document = parse_toml(text, path);
+    normalize(document);
+    stored = StoredSettings::take_from(document, text);
+    return document;
+}
+
+std::string source_in(const Value& document) {
+    const Value* firmware = document.find("firmware");
+    const Value* value = firmware != nullptr ? firmware->find("source") : nullptr;
+    return value != nullptr && value->as<std::string>() != nullptr ? *value->as<std::string>()
+                                                                   : std::string{default_firmware};
+}
+
+Value preset_for(const Value& document) {
+    const Value* firmware = document.find("firmware");
+    const Value* named = firmware != nullptr ? firmware->find("source") : nullptr;
+    const std::string source = source_in(document);
+    Value preset =
+        parse_toml(firmware_preset(source, named != nullptr ? named->base_folder() : "").value_or(""),
+                   "the preset " + source);
+    normalize(preset);
+    mark_fabric_tables(preset, Value::Basis::derived);
+    return preset;
+}
+
+/// The preset's parameters are read together with the firmware, so that an override gets them too.
+Value without_parameters(Value preset) {
+    preset.erase("firmware");
+    return preset;
+}
+
+/// Builds a scenario's document from its layers: the preset, a configuration, the file, fragments and
+/// options. A lower layer may depend on a higher one, so the tables are completed in this order: the jobs,
+/// which size a default fabric; the topology, for which a configuration is imported; the firmware, which has
+/// the preset; and then the rest.
 class ScenarioLoader {
 public:
     explicit ScenarioLoader(const ScenarioRequest& request) : request_(request) {}
 
     Scenario load() {
         read_file_given();
+        read_changes();
+        is_repeat_ = stored_ && !stored_->was_edited() && changes_nothing(request_);
+        if (stored_) prepare_stored();
         add_workload();
-        // The job's settings come first, because a default fabric is sized for the job. The other settings
-        // come later, so that they can change that fabric.
-        for (const std::string& setting : request_.settings) {
-            if (setting.starts_with("job.")) apply(setting);
-        }
+        apply_changes("job");
         add_fabric();
-        for (const std::string& fragment : request_.fragments) add_fragment(fragment);
-        apply_firmware_options();
-        for (const std::string& setting : request_.settings) {
-            if (!setting.starts_with("job.")) apply(setting);
-        }
-        for (const std::string& setting : request_.shorthands) apply(setting);
-        if (!request_.seed.empty()) set("seed", request_.seed, "--seed");
-        if (source() == native_firmware) {
-            leave_control_to_card(firmware().find("source")->origin);
-            firmware().erase("source");
-        }
-        if (lacks_firmware_ && firmware().find("source") == nullptr) throw InputError{*lacks_firmware_};
-        const Value* named = firmware().find("source");
-        if (const auto preset = firmware_preset(source(), named != nullptr ? named->base_folder() : "")) {
-            Value fragment = parse_toml(*preset, "the preset " + source());
-            // The preset's parameters are read together with the firmware, so that an override gets them too.
-            fragment.erase("firmware");
-            if (!request_.firmware.empty()) note_overridden(fragment);
-            document_.fill_from(fragment);
-        }
+        add_configuration();
+        choose_firmware();
+        const Value preset = without_parameters(preset_for(document_));
+        document_.fill_from(preset);
+        for (const Change& setting : std::exchange(settings_, {})) setting.apply(document_);
+        note_hidden_settings(preset);
+        owners_.settle(document_, request_.shares_parameters);
+
         Scenario scenario =
-            read_scenario(document_, optional_parameters_, first_trace_ ? &*first_trace_ : nullptr);
+            read_scenario(document_, std::move(owners_), first_trace_ ? &*first_trace_ : nullptr);
+        if (is_repeat_) {
+            scenario.derivation = stored_->derivation();
+        } else if (const auto note = stored_ ? stored_->note_on(scenario.resolved) : std::nullopt) {
+            notes_.push_back(*note);
+        }
+        scenario.derivation.has_default_fabric = has_default_fabric_;
+        if (!config_.empty()) scenario.derivation.config = store_input(config_, scenario);
         scenario.notes.insert(scenario.notes.begin(), notes_.begin(), notes_.end());
         return scenario;
     }
 
     LoadedTopology load_wiring() {
         if (request_.topology.empty()) read_file_given();
+        read_changes();
+        for (const Change& setting : settings_) {
+            if (key_matches(setting.key, "topology") || setting.key == "name") continue;
+            throw InputError(setting.value.origin, "this command reads only the topology",
+                             "set one of its keys, such as topology.hosts");
+        }
+        if (stored_ && stored_->derivation().is_known && !stored_->derivation().has_default_fabric &&
+            (stored_->was_edited() || !settings_.empty())) {
+            stored_->remove_derived(document_);
+        }
         add_fabric();
-        for (const std::string& setting : request_.settings) apply(setting);
+        apply_changes("name");
         const std::string& file = request_.topology.empty() ? request_.file : request_.topology;
         const Value* table = document_.find("topology");
         if (table == nullptr || table->as<Value::Table>() == nullptr)
@@ -81,12 +146,6 @@ public:
 
 private:
     Value& firmware() { return document_.ensure("firmware", Value::Table{}); }
-
-    std::string source() {
-        const Value* value = firmware().find("source");
-        return value != nullptr && value->as<std::string>() != nullptr ? *value->as<std::string>()
-                                                                       : std::string{default_firmware};
-    }
 
     void set(std::string_view key, const std::string& text, const std::string& option) {
         document_.set_path(key, Value{text, {option}});
@@ -111,26 +170,89 @@ private:
             document_.origin = {request_.workload};
             return;
         }
-        const std::string file = scenario_file(request_.file);
+        const std::string file = scenario_to_load(request_.file);
         const FileFormat& format = detect_format(file);
         if (format == hpcc_config_format) {
             document_ = take_import(import_hpcc(file), file);
+            mark_fabric_tables(document_, Value::Basis::imported);
+            config_ = file;
         } else if (format == scenario_file_format || format == unknown_format ||
                    format == result_folder_format) {
             const fs::path path =
                 format == result_folder_format ? fs::path{file} / "scenario.toml" : fs::path{file};
-            document_ = parse_toml(read_text(path, largest_scenario), path);
+            document_ = read_document(path, stored_);
         } else {
             throw InputError({file}, "this is not a scenario or an HPCC configuration",
                              format.is_workload() ? "give a workload or a trace as --workload FILE"
                                                   : "`pcclab inspect` says what it is");
         }
-        // A lone [job] is a list of one, also for --set.
-        if (Value* job = document_.find("job"); job != nullptr && job->as<Value::Table>() != nullptr) {
-            Value list{Value::Array{}, job->origin};
-            list.append(*job);
-            document_.put("job", std::move(list));
+    }
+
+    /// Returns the change that an option such as --seed stands for. It takes precedence over --set.
+    Change option(std::string key, Value value) {
+        for (const Change& setting : settings_) {
+            if (setting.key != key || with_no_quotes(setting.value) == with_no_quotes(value)) continue;
+            notes_.push_back(fmt::format("{} has no effect, since another option makes {} {}",
+                                         setting.value.origin.text(), printable(key),
+                                         printable(with_no_quotes(value))));
         }
+        return {std::move(key), std::move(value)};
+    }
+
+    void read_changes() {
+        for (const std::string& file : request_.fragments) {
+            std::optional<StoredSettings> unused;
+            Value& fragment = fragments_.emplace_back(read_document(file, unused));
+            fragment.mark(Value::Basis::given);
+            if (const Value* jobs = fragment.find("job"); jobs != nullptr && !request_.workload.empty()) {
+                throw InputError(
+                    jobs->origin, "this fragment's jobs would replace that of --workload",
+                    "keep one of the two, and change a workload's job with --set job.0.KEY=VALUE");
+            }
+        }
+        for (const std::string& setting : request_.settings) settings_.push_back(Change::parse(setting));
+        for (const std::string& text : request_.shorthands) {
+            Change shorthand = Change::parse(text);
+            settings_.push_back(option(std::move(shorthand.key), std::move(shorthand.value)));
+        }
+        if (!request_.seed.empty()) settings_.push_back(option("seed", Value{request_.seed, {"--seed"}}));
+        if (!request_.firmware.empty())
+            settings_.push_back(option("firmware.source", Value{request_.firmware, {"--firmware"}}));
+    }
+
+    /// Lays the fragments' and the options' part of one table over the document.
+    void apply_changes(const std::string& table) {
+        for (Value& fragment : fragments_) {
+            if (const Value* part = fragment.find(table)) Change{table, *part}.apply(document_);
+            fragment.erase(table);
+        }
+        const auto is_under_it = [&](const Change& setting) { return key_matches(setting.key, table); };
+        for (const Change& setting : settings_) {
+            if (is_under_it(setting)) setting.apply(document_);
+        }
+        std::erase_if(settings_, is_under_it);
+    }
+
+    /// A repeat keeps every stored value, whatever this release would derive. Any other run starts from what
+    /// was given.
+    void prepare_stored() {
+        const Derivation& derivation = stored_->derivation();
+        has_default_fabric_ = derivation.has_default_fabric;
+        if (!derivation.config.empty())
+            config_ = fs::path{document_.origin.source}.parent_path() / derivation.config;
+        if (!derivation.is_known) {
+            const Value preset = preset_for(document_);
+            const auto resolve = [&](Value trial) {
+                trial.fill_from(without_parameters(preset));
+                return std::move(read_scenario(trial, {}).resolved);
+            };
+            if (is_repeat_) {
+                StoredSettings::assume_derived(document_, preset);
+            } else {
+                StoredSettings::infer_derived(document_, preset, resolve);
+            }
+        }
+        if (!is_repeat_) stored_->remove_derived(document_);
     }
 
     void add_workload() {
@@ -159,29 +281,24 @@ private:
         }
     }
 
-    void add_fabric() {
-        if (!request_.topology.empty()) {
-            document_.erase("topology");
-            take_topology(scenario_file(request_.topology));
-        }
-        if (document_.find("topology") == nullptr && !request_.workload.empty()) add_default_fabric();
-        if (!request_.config.empty() && detect_format(request_.config) == busbw_format) {
-            set("busbw", request_.config, "--config");
-        } else if (!request_.config.empty() && document_.find("topology") != nullptr) {
-            document_.fill_from(
-                take_import(import_hpcc(request_.config, document_.find("topology")), request_.config));
-        }
+    std::map<std::string, std::string> topology_keys() const {
+        const Value* topology = document_.find("topology");
+        return values_by_key(topology != nullptr ? *topology : Value{});
     }
 
-    void add_fragment(const std::string& file) {
-        Value fragment = parse_toml(read_text(file, largest_scenario), file);
-        if (const Value* table = fragment.find("firmware");
-            table != nullptr && table->find("source") != nullptr) {
-            replace_firmware(*table->find("source"));
+    void add_fabric() {
+        const auto before = topology_keys();
+        if (!request_.topology.empty()) {
+            document_.erase("topology");
+            has_default_fabric_ = false;
+            take_topology(scenario_to_load(request_.topology));
+        } else if (document_.find("topology") == nullptr) {
+            has_default_fabric_ = !request_.workload.empty();
         }
-        fragment.fill_from(document_);
-        fragment.origin = document_.origin;
-        document_ = std::move(fragment);
+        if (has_default_fabric_ && !is_repeat_) add_default_fabric();
+        apply_changes("topology");
+        const bool may_be_edited = stored_ && stored_->was_edited() && !before.contains("file");
+        topology_has_changed_ = may_be_edited || topology_keys() != before;
     }
 
     void take_topology(const std::string& file) {
@@ -189,115 +306,140 @@ private:
             set("topology.file", file, "--topology");
             return;
         }
-        const Value other = parse_toml(read_text(file, largest_scenario), file);
+        std::optional<StoredSettings> stored;
+        Value other = read_document(file, stored);
         if (other.find("topology") == nullptr)
             throw InputError({file}, "there is no [topology] here", "name a file that has one");
-        document_.put("topology", *other.find("topology"));
+        if (stored && !stored->derivation().has_default_fabric) stored->remove_derived(other);
+        document_.put("topology", *other.find("topology")).mark(Value::Basis::given);
     }
 
+    /// The fabric is sized for the workload as the options have left it, or as a result stored it.
     void add_default_fabric() {
-        DefaultFabric fabric =
-            default_fabric_for(document_.find("job")->children.front(), request_.workload, *workload_format_);
-        document_.put("topology", std::move(fabric.topology));
+        const Value* jobs = document_.find("job");
+        const Value job = jobs != nullptr && !jobs->children.empty() ? jobs->children.front() : Value{};
+        Value unused;
+        Section keys{&job, unused, "job.0", {}};
+        const char* key = keys.has("workload") ? "workload" : "file";
+        if (!keys.has(key)) {
+            throw InputError(document_.origin, "its fabric was made to fit a workload, and job.0 names none",
+                             "give --topology too");
+        }
+        const fs::path file = path_named(keys, key);
+        if (request_.workload.empty()) workload_format_ = &detect_format(file);
+        DefaultFabric fabric = default_fabric_for(job, file, *workload_format_);
+        fabric.topology.mark(Value::Basis::derived);
+        document_.ensure("topology", Value::Table{}).fill_from(fabric.topology);
         notes_.push_back(std::move(fabric.note));
         first_trace_ = std::move(fabric.trace);
     }
 
-    /// Notes each key of the preset that the file overrides. A file that was written for other firmware, as a
-    /// stored result is, may hide a setting that this firmware needs.
-    void note_overridden(const Value& preset) {
-        for (const Value& table : preset.children) {
-            for (const Value& wanted : table.children) {
-                const Value* own = document_.find(table.key) != nullptr
-                                       ? document_.find(table.key)->find(wanted.key)
-                                       : nullptr;
-                if (own == nullptr || own->origin.source.starts_with("--") ||
-                    to_inline_toml(*own) == to_inline_toml(wanted)) {
-                    continue;
-                }
-                notes_.push_back(fmt::format("{}: {}.{} stays as it is here, although {}'s preset has {}",
-                                             own->origin.text(), table.key, wanted.key, source(),
-                                             to_inline_toml(wanted)));
-            }
+    /// An importer works windows and thresholds out from the topology, so another topology needs them again.
+    void add_configuration() {
+        const Value* topology = document_.find("topology");
+        const bool has_bandwidths =
+            !request_.config.empty() && detect_format(request_.config) == busbw_format;
+        const bool has_settings = !request_.config.empty() && !has_bandwidths;
+        if (has_bandwidths) set("busbw", request_.config, "--config");
+        if (topology == nullptr) return;
+        if (stored_ && has_settings) {
+            document_.erase_all(Value::Basis::imported);
+            config_.clear();
+        } else if (!config_.empty() && topology_has_changed_) {
+            HpccImport again = import_hpcc(config_, topology);
+            std::erase_if(again.document.children, [](const Value& table) {
+                return std::ranges::find(fabric_tables, table.key) == fabric_tables.end();
+            });
+            mark_fabric_tables(again.document, Value::Basis::imported);
+            document_.erase_all(Value::Basis::imported);
+            lay_under(again.document);
         }
+        if (!has_settings) return;
+        imported_ = take_import(import_hpcc(request_.config, topology), request_.config);
+        imported_.erase("topology");
+        if (config_.empty()) {
+            mark_fabric_tables(imported_, Value::Basis::imported);
+            config_ = request_.config;
+        }
+        lay_under(imported_);
     }
 
-    void mark_parameters_optional() {
-        const auto mark = [&](const Value& table) {
-            if (const Value* params = table.find("params")) {
-                for (const Value& parameter : params->children) optional_parameters_.insert(parameter.key);
+    void lay_under(Value& imported) {
+        owners_.claim(imported);
+        document_.fill_from(imported);
+    }
+
+    /// Lets the real NIC's own algorithm run, if that is what `source` says. The scenario's firmware then
+    /// only names it, with its parameters.
+    bool leaves_control_to_card(const Value* source) {
+        if (source == nullptr || with_no_quotes(*source) != native_firmware) return false;
+        document_.set_path("testbed.control", Value{std::string{native_firmware}, source->origin});
+        return true;
+    }
+
+    void choose_firmware() {
+        owners_.claim(document_);
+        for (Value& fragment : std::exchange(fragments_, {})) {
+            if (Value* table = fragment.find("firmware");
+                table != nullptr && leaves_control_to_card(table->find("source"))) {
+                table->erase("source");
+            }
+            for (const Value& part : fragment.children)
+                Change{to_inline_toml(Value{part.key}), part}.apply(document_);
+            owners_.claim(document_, !request_.shares_parameters);
+        }
+        // Real NICs run the firmware of --firmware in the loop, whatever the file says.
+        if (Value* testbed = document_.find("testbed"); testbed != nullptr && !request_.firmware.empty())
+            testbed->erase("control");
+        std::erase_if(settings_, [&](const Change& setting) {
+            return setting.key == "firmware.source" && leaves_control_to_card(&setting.value);
+        });
+        apply_changes("firmware");
+        if (leaves_control_to_card(firmware().find("source"))) firmware().erase("source");
+        if (lacks_firmware_ && firmware().find("source") == nullptr) throw InputError{*lacks_firmware_};
+        for (const std::string& folder : request_.includes)
+            add_compiler_option("include", fs::absolute(folder));
+        for (const std::string& define : request_.defines) add_compiler_option("define", define);
+    }
+
+    void add_compiler_option(std::string_view key, const std::string& text) {
+        Value& list = firmware().ensure(key, Value::Array{});
+        if (list.as<Value::Array>() == nullptr) {
+            list.append(Value{list});
+            list.content = Value::Array{};
+        }
+        list.append(Value{text, {"--firmware"}});
+    }
+
+    /// An option brings settings that lie under the file's, and the file may hide one that the user expects.
+    void note_hidden_settings(const Value& preset) {
+        const auto note = [&](const Value& lower, const std::string& owner) {
+            for (const HiddenValue& hidden : hidden_values(lower, document_)) {
+                notes_.push_back(fmt::format("{}: {} stays as it is here, although {} has {}",
+                                             hidden.by.text(), hidden.key, owner,
+                                             printable(to_inline_toml(hidden.value))));
             }
         };
-        mark(firmware());
-        if (const Value* overrides = firmware().find("override")) {
-            for (const Value& entry : overrides->children) mark(entry);
-        }
-    }
-
-    /// Lets the real NIC's own algorithm run. The scenario's firmware then only names it, with its
-    /// parameters.
-    void leave_control_to_card(const Origin& origin) {
-        document_.set_path("testbed.control", Value{std::string{native_firmware}, origin});
-    }
-
-    /// The file's parameters and name were written for its own firmware, so another firmware need not have
-    /// them.
-    void replace_firmware(Value replacement) {
-        if (replacement.as<std::string>() != nullptr && *replacement.as<std::string>() == native_firmware) {
-            return leave_control_to_card(replacement.origin);
-        }
-        if (lacks_firmware_ || replacement.as<std::string>() == nullptr ||
-            *replacement.as<std::string>() != source()) {
-            mark_parameters_optional();
-            firmware().erase("name");
-        }
-        document_.set_path("firmware.source", std::move(replacement));
-    }
-
-    void apply_firmware_options() {
-        if (!request_.firmware.empty()) {
-            // Real NICs then run that firmware in the loop, whatever the file says.
-            if (Value* testbed = document_.find("testbed")) testbed->erase("control");
-            replace_firmware(Value{request_.firmware, {"--firmware"}});
-        }
-        const auto add = [&](std::string_view key, const std::string& text) {
-            Value& list = firmware().ensure(key, Value::Array{});
-            if (list.as<Value::Array>() == nullptr) {
-                list.append(Value{list});
-                list.content = Value::Array{};
-            }
-            list.append(Value{text, {"--firmware"}});
-        };
-        for (const std::string& folder : request_.includes) add("include", fs::absolute(folder));
-        for (const std::string& define : request_.defines) add("define", define);
-    }
-
-    void apply(const std::string& setting) {
-        const Origin origin{"--set " + printable(setting)};
-        const std::size_t equals = setting.find('=');
-        if (equals == std::string::npos || equals == 0) {
-            throw InputError(origin, "this is not KEY=VALUE", "write, for example, --set nic.cores=2");
-        }
-        const std::string_view key = trim(std::string_view{setting}.substr(0, equals));
-        Value value = parse_option_value(trim(std::string_view{setting}.substr(equals + 1)), origin);
-        if (key == "firmware.source") {
-            replace_firmware(std::move(value));
-            return;
-        }
-        if (constexpr std::string_view prefix = "firmware.params."; key.starts_with(prefix)) {
-            const std::string name{key.substr(prefix.size())};
-            optional_parameters_.erase(name);
-            if (request_.shares_parameters) optional_parameters_.insert(name);
-        }
-        document_.set_path(key, std::move(value));
+        if (!request_.firmware.empty()) note(preset, source_in(document_) + "'s preset");
+        note(imported_, request_.config);
     }
 
     const ScenarioRequest& request_;
     Value document_;
+    /// These hold what has not been laid over the document yet.
+    std::vector<Value> fragments_;
+    std::vector<Change> settings_;
+    std::optional<StoredSettings> stored_;
+    /// The file is a stored scenario, and neither an edit nor an option changes it.
+    bool is_repeat_ = false;
+    /// The configuration that the document's imported values came from, and all that --config gave.
+    fs::path config_;
+    Value imported_;
+    bool has_default_fabric_ = false;
+    bool topology_has_changed_ = false;
     const FileFormat* workload_format_ = &unknown_format;
     std::optional<TraceInput> first_trace_;
-    /// It is no error if the firmware lacks one of these.
-    std::set<std::string> optional_parameters_;
+    ParameterOwners owners_;
     std::vector<std::string> notes_;
     std::optional<InputError> lacks_firmware_;
 };
@@ -311,7 +453,7 @@ Scenario load_scenario(const ScenarioRequest& request) {
 }
 
 LoadedTopology load_topology(const std::string& file, const std::vector<std::string>& settings) {
-    const FileFormat& format = detect_format(scenario_file(file));
+    const FileFormat& format = detect_format(scenario_to_load(file));
     const bool is_topology_file = format == hpcc_topology_format || format == simai_topology_format;
     ScenarioRequest request{.settings = settings};
     (is_topology_file ? request.topology : request.file) = file;

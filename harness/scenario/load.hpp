@@ -1,8 +1,6 @@
 // Loads a scenario from a file, a workload and settings.
 #pragma once
 
-#include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -37,8 +35,9 @@ struct ScenarioRequest {
     bool shares_parameters = false;
 };
 
-/// The firmware's preset overrides the defaults, the file overrides the preset, and settings override all.
-/// Throws InputError, and FirmwareFault if the firmware faults as it starts.
+/// Each of these overrides the ones before it: the defaults, the firmware's preset, the configuration, the
+/// file, the fragments, the settings, and the other options. Throws InputError, and FirmwareFault if the
+/// firmware faults as it starts.
 Scenario load_scenario(const ScenarioRequest& request);
 
 }  // namespace pcclab

@@ -12,29 +12,20 @@
 namespace pcclab {
 namespace {
 
-/// "pfc.pauses" = { max = 0 } and pfc.pauses = { max = 0 } mean the same.
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest, which the readers limit
-void read_expectations(const Value& table, const std::string& prefix, Value& resolved, Scenario& scenario) {
-    for (const Value& entry : table.children) {
-        const std::string metric = prefix + entry.key;
-        const auto is_nested = [](const Value& child) { return child.as<Value::Table>() != nullptr; };
-        if (std::ranges::any_of(entry.children, is_nested)) {
-            read_expectations(entry, metric + '.', resolved, scenario);
-            continue;
-        }
-        if (!is_nested(entry) || entry.children.empty()) {
+void read_expectations(Section keys, Scenario& scenario) {
+    for (const Value& entry : keys.members()) {
+        const std::string& metric = entry.key;
+        if (entry.as<Value::Table>() == nullptr || entry.children.empty()) {
             throw InputError(entry.origin, fmt::format("expect.{} has no limits", printable(metric)),
                              "write { min = 1 }, { max = 1 } or both");
         }
-        Section limits{&entry, resolved.put(metric, Value{}), "expect." + metric, {}};
+        Section limits{&entry, keys.resolved().put(metric, Value{}), "expect." + metric, {}};
         const Expectation expectation{metric, limits.find<double>("min"), limits.find<double>("max"),
                                       entry.origin};
         limits.finish();
         if (expectation.max && expectation.min > expectation.max) {
             limits.fail("min", "is above max", "swap them");
         }
-        std::erase_if(scenario.expectations,
-                      [&](const Expectation& earlier) { return earlier.metric == metric; });
         scenario.expectations.push_back(expectation);
     }
 }
@@ -87,6 +78,8 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
                  "use a newer pcclab");
     }
     scenario.name = printable(top.get("name", fs::path{origin.source}.stem().string()));
+    // The name is that of the first file, and must not become that of the stored one.
+    top.resolved().find("name")->basis = Value::Basis::given;
     scenario.fabric.seed = static_cast<std::uint64_t>(top.get<std::int64_t>("seed", 1, {0, INT64_MAX}));
     read_backend(top, scenario);
     scenario.duration = top.find("duration", positive_time).value_or(never);
@@ -107,9 +100,9 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
 
 }  // namespace
 
-Scenario read_scenario(const Value& document, const std::set<std::string>& optional_parameters,
-                       TraceInput* first_capture) {
+Scenario read_scenario(const Value& document, ParameterOwners owners, TraceInput* first_capture) {
     Scenario scenario;
+    scenario.parameter_owners = std::make_shared<const ParameterOwners>(std::move(owners));
     Section top{&document, scenario.resolved, "", {}};
     read_run_keys(top, scenario, document.origin);
     if (!top.has("topology")) {
@@ -118,18 +111,16 @@ Scenario read_scenario(const Value& document, const std::set<std::string>& optio
     read_topology(top.table("topology"), scenario);
     read_jobs(top, scenario, first_capture);
     read_switch_and_nic(top, scenario);
-    read_firmware(top.table("firmware"), scenario, optional_parameters);
+    read_firmware(top.table("firmware"), scenario);
     scenario.core = read_core_choice(top, scenario.topology());
     read_faults(top, scenario);
     review_routes(scenario);
-    if (top.has("expect")) {
-        read_expectations(*top.take("expect"), "", top.table("expect").resolved(), scenario);
-    }
+    if (top.has("expect")) read_expectations(top.table("expect"), scenario);
     for (const Backend& backend : backends()) {
         if (backend.read_table != nullptr) backend.read_table(top, scenario);
     }
-    check_backend_models(top, scenario);
     if (top.has("hpcc")) read_hpcc_outputs(top.table("hpcc"), scenario);
+    check_backend_models(top, scenario);
     return scenario;
 }
 

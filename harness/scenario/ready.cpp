@@ -141,6 +141,14 @@ std::string scenario_file(const std::string& word) {
     throw InputError({printable(word)}, "there is no such file or ready scenario", cure);
 }
 
+std::string scenario_to_load(const std::string& word) {
+    std::error_code unreadable;
+    const bool is_other_folder =
+        fs::is_directory(word, unreadable) && !fs::exists(fs::path{word} / "summary.json", unreadable);
+    const ReadyScenario* hidden = is_other_folder ? find_ready(word) : nullptr;
+    return hidden != nullptr ? unpack_ready(*hidden).string() : scenario_file(word);
+}
+
 std::vector<fs::path> copy_out(const ReadyScenario& scenario, const fs::path& folder) {
     std::vector<fs::path> paths;
     for (const std::string_view file : scenario.files) {

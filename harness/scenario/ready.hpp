@@ -29,6 +29,10 @@ bool names_ready_scenario(const std::string& word);
 /// user's cache. Throws InputError if it looks like a mistyped name.
 std::string scenario_file(const std::string& word);
 
+/// Works as scenario_file() does where nothing but a scenario will do, so that a folder which is not a result
+/// does not hide a ready scenario.
+std::string scenario_to_load(const std::string& word);
+
 /// Writes the scenario's files into `folder`, and returns their paths. Throws InputError rather than replace
 /// a file that differs.
 std::vector<fs::path> copy_out(const ReadyScenario& scenario, const fs::path& folder);

@@ -30,6 +30,7 @@ inline constexpr std::array<std::string_view, 8> result_file_names{
     "summary.json", "scenario.toml",   "flows.csv",     "series.json",
     "report.html",  "collectives.csv", "timeline.json", "EndToEnd.csv"};
 
+class ParameterOwners;
 struct TestbedChoice;
 
 /// One line of [expect]: the limits that a figure of the summary must keep.
@@ -50,6 +51,18 @@ struct HpccOutputs {
     /// The queue file covers this span, on the scenario's clock.
     Time qlen_from{};
     Time qlen_until{};
+};
+
+/// What it takes, beside the basis of each setting, to derive a stored scenario's settings again.
+struct Derivation {
+    /// This is false in the repeat of a result that does not say which of its settings were given.
+    bool is_known = true;
+    /// The topology was made to fit the workload.
+    bool has_default_fabric = false;
+    /// The name in `Scenario::files` of the configuration that settings were imported from, if there is one.
+    std::string config;
+    /// The parameters that were given in round trips, by their full keys.
+    std::map<std::string, std::string> formulas;
 };
 
 struct Scenario {
@@ -88,6 +101,8 @@ struct Scenario {
     /// The main firmware comes first, then each override's, then any that a restart fault loads.
     std::vector<std::shared_ptr<const FirmwareChoice>> firmware;
     std::vector<std::uint32_t> firmware_of_host;
+    /// Says which firmware each given parameter was written for.
+    std::shared_ptr<const ParameterOwners> parameter_owners;
     CoreChoice core;
     /// The threads of a packet run, or 0 for as many as suit its size. The count changes no result.
     std::uint32_t threads = 0;
@@ -99,6 +114,7 @@ struct Scenario {
 
     /// This document has every setting, defaults too. With `files` beside it, it repeats the run.
     Value resolved;
+    Derivation derivation;
     /// The contents of the input files, by their names in the result folder.
     std::map<std::string, std::string> files;
     std::vector<std::string> notes;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "backend/common/run_options.hpp"
 #include "backend/flow/flow_backend.hpp"
 #include "results/figures.hpp"
@@ -29,6 +31,62 @@ std::optional<Limitation> flows_run_no_firmware(const Scenario& /*scenario*/) {
                       "add --backend packet"};
 }
 
+bool fails_under_traffic(const Scenario& scenario) {
+    return std::ranges::any_of(scenario.faults, [&](const fabric::Fault& fault) {
+        return fault.impairment.is_down && (fault.at != Time{} || fault.until != never);
+    });
+}
+
+std::vector<UnmodelledSetting> left_out_of_flows() {
+    return {
+        {"core", uses_rtl_core, {"runs firmware, and the flow back end has none", "use --backend packet"}},
+        {"topology",
+         has_lossy_links,
+         {"gives links an error rate, and loss needs packets", "use --backend packet, or make the rate 0"}},
+        {"",
+         fails_under_traffic,
+         {"on the flow back end a link that fails loses no packets, so no QP waits for nic.timeout or uses "
+          "up "
+          "its retries",
+          "use --backend packet for the time that recovery takes"}},
+        {"",
+         [](const Scenario& scenario) { return scenario.fabric.priorities > 1; },
+         {"the flow back end shares a link equally among flows, and switches share it among priorities first",
+          "use --backend packet where priorities meet"}}};
+}
+
+std::vector<KeysWithoutEffect> keys_left_out_of_flows() {
+    const std::string cure = "use --backend packet";
+    return {{{"firmware",
+              "nic.profile",
+              "nic.cores",
+              "nic.clock",
+              "nic.event_cycles",
+              "nic.event_queue",
+              "nic.instruction_budget",
+              "nic.algo_slot",
+              "nic.initial_rate",
+              "nic.window_follows_rate",
+              "nic.pacing",
+              "nic.flow",
+              "nic.clock_offset",
+              "nic.mark_echo",
+              "nic.cnp_interval",
+              "nic.cnp_delay",
+              "nic.cnp_size",
+              "nic.probe",
+              "switch.ecn",
+              "switch.override.*.ecn"},
+             {"the flow back end runs no firmware", cure}},
+            {{"switch.flow_control", "switch.buffer",    "switch.pfc_alpha",     "switch.pfc_threshold",
+              "switch.headroom",     "switch.reserve",   "switch.resume_offset", "switch.credit_buffer",
+              "switch.override",     "nic.ack_class",    "nic.recovery",         "nic.timeout",
+              "nic.retries",         "nic.reorder_wait", "job.*.priority",       "job.*.list.*.priority",
+              "hpcc.pfc_file",       "hpcc.qlen_file",   "hpcc.qlen_from",       "hpcc.qlen_until"},
+             {"the flow back end has no queues, pauses or losses", cure}},
+            {{"stall_after"}, {"the flow back end knows at once when nothing can move", "leave it out"}}};
+}
+
 }  // namespace
 
 Backend flow_row() {
@@ -42,13 +100,8 @@ Backend flow_row() {
             .faults = {{"link-down", "switch-down", "link-slow"}},
             .other_faults = {"has a kind that needs packets",
                              "use --backend packet, or keep to link-down, switch-down and link-slow"},
-            .unmodelled = {{"core",
-                            uses_rtl_core,
-                            {"runs firmware, and the flow back end has none", "use --backend packet"}},
-                           {"",
-                            [](const Scenario& scenario) { return scenario.message_cost != Time{}; },
-                            {"the flow back end leaves out nic.message_cost, so small messages are too quick",
-                             "use --backend packet for them"}}},
+            .unmodelled = left_out_of_flows(),
+            .unmodelled_keys = keys_left_out_of_flows(),
             .why_no_firmware = flows_run_no_firmware,
             .controller = [](const Scenario&) { return std::string{"none"}; },
             .complete_summary = complete_flow_summary};

@@ -67,11 +67,7 @@ void check_rank_count(Section& top, const Scenario& scenario) {
 void read_testbed(Section& top, Scenario& scenario) {
     const bool is_real = scenario.backend->uses_real_nics;
     if (!is_real && !top.has("testbed")) return;
-    // A simulation's result does not store the table, since it had no effect.
-    Value unused;
-    Section keys =
-        is_real ? top.table("testbed") : Section{top.take("testbed"), unused, "testbed", top.origin()};
-
+    Section keys = top.table("testbed");
     TestbedChoice testbed;
     read_testbed_port(keys, testbed);
     read_testbed_hosts(keys, testbed);
@@ -86,6 +82,8 @@ void read_testbed(Section& top, Scenario& scenario) {
     testbed.retries = std::min(testbed.retries, scenario.fabric.nic.retries);
     keys.finish();
     if (!is_real) {
+        // The defaults have no part in a simulation, but what was given must last for a run of its result.
+        keys.resolved().erase_all(Value::Basis::derived);
         if (testbed.control != RateControl::native || !keys.origin("control").source.starts_with("--"))
             return;
         throw InputError(keys.origin("control"),

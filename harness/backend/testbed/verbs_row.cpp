@@ -39,13 +39,45 @@ std::vector<UnmodelledSetting> left_out_on_real_nics() {
              return paces_in_software(scenario) && scenario.fabric.nic.window_per_path;
          },
          {"a real path's delay is not known", R"(testbed.in_flight stands for nic.window = "path")"}},
-        {"",
+        {"topology",
+         has_lossy_links,
+         {"gives links an error rate, which cannot be brought about in a real network",
+          "make it 0, and lose packets on the switch or with `tc qdisc add ... netem`"}}};
+}
+
+bool keeps_card_settings(const Scenario& scenario) {
+    return !paces_in_software(scenario) && !scenario.testbed->apply;
+}
+
+std::vector<KeysWithoutEffect> keys_left_out_on_real_nics() {
+    return {
+        {{"switch", "hpcc.pfc_file", "hpcc.qlen_file", "hpcc.qlen_from", "hpcc.qlen_until"},
+         {"real switches are neither set nor watched", "set them up with their own tools"}},
+        {{"nic.ack_every", "nic.ack_class", "nic.mark_echo", "nic.cnp_delay", "nic.cnp_size", "nic.recovery",
+          "nic.timeout", "nic.reorder_wait", "nic.message_cost"},
+         {"real NICs have their own", "use --backend packet, or set testbed.ack_timeout for the timeout"}},
+        {{"firmware.write", "firmware.mailbox", "firmware.np", "nic.profile", "nic.cores", "nic.clock",
+          "nic.event_cycles", "nic.event_queue", "nic.instruction_budget", "nic.burst", "nic.initial_rate",
+          "nic.window", "nic.window_follows_rate", "nic.pacing", "nic.flow", "nic.clock_offset", "nic.probe",
+          "testbed.in_flight", "testbed.catch_up"},
+         {"the cards set the rates, and no firmware runs in software", "add --control firmware"},
+         [](const Scenario& scenario) { return !paces_in_software(scenario); }},
+        {{"firmware"},
+         {"the cards keep their own settings", "add --apply to write them, or --control firmware"},
+         keeps_card_settings},
+        {{"nic.cnp_interval"},
+         {"the cards send CNPs as they are set to", "add --control plain and --apply to write it"},
+         [](const Scenario& scenario) { return !scenario.testbed->apply; }},
+        {{"nic.algo_slot"},
+         {"no PCC slot is in use", "add --control native"},
          [](const Scenario& scenario) {
-             return !paces_in_software(scenario) && !scenario.testbed->apply &&
-                    !scenario.firmware[0]->settings().empty();
-         },
-         {"the cards keep their own settings, so firmware.params have no effect",
-          "add --apply to write them"}}};
+             return keeps_card_settings(scenario) && scenario.testbed->control != RateControl::native;
+         }},
+        {{"testbed.pcc_port"},
+         {"no card's PCC slot is in use", "add --control native"},
+         [](const Scenario& scenario) {
+             return !scenario.testbed->apply && scenario.testbed->control != RateControl::native;
+         }}};
 }
 
 std::optional<Limitation> cards_keep_control(const Scenario& scenario) {
@@ -74,6 +106,7 @@ Backend verbs_row() {
         .other_faults = {"cannot be brought about in a real network",
                          "leave it out, and make the fault on the switch or with `tc qdisc add ... netem`"},
         .unmodelled = left_out_on_real_nics(),
+        .unmodelled_keys = keys_left_out_on_real_nics(),
         .why_no_firmware = cards_keep_control,
         .controller = testbed_controller,
         .table = "testbed",

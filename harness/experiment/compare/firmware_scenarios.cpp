@@ -21,6 +21,7 @@ FirmwareScenarios::FirmwareScenarios(ScenarioRequest request, const std::vector<
     }
     if (std::ranges::none_of(scenarios, runs_firmware)) throw no_firmware_error(scenarios[0], {"--firmware"});
     check_shared_parameters(request, scenarios, "comparison");
+    warn_of_shared_parameters(scenarios);
     labels = made_distinct(labels);
 }
 

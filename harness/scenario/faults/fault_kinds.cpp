@@ -38,6 +38,8 @@ fabric::Fault read_fault(Section& keys, Scenario& scenario) {
         keys.fail("until", "is not after at", "make it later, or remove it for a fault that lasts");
     }
     fault.ports = read_fault_ports(keys, kind.targets, *scenario.wiring);
+    if (fault.ports.empty() && (keys.has("host") || keys.has("switch")))
+        keys.fail("", "strikes nothing", "name a host or a switch that has links");
     kind.read(keys, fault, scenario);
     keys.finish();
     return fault;

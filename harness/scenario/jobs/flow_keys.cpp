@@ -6,6 +6,7 @@
 #include "formats/flow_files.hpp"
 #include "scenario/jobs/job_kinds.hpp"
 #include "support/text.hpp"
+#include "system/input_file.hpp"
 #include "workload/flow_job.hpp"
 #include "workload/traffic.hpp"
 
@@ -39,11 +40,19 @@ Time arrivals_end(JobKeys& job) {
                         positive_time);
 }
 
+bool never_ends(const Flow& flow) {
+    return flow.size == Flow::endless && flow.until == never;
+}
+
 /// Gives each endless flow the job's `until`.
 std::vector<Flow> stopped(JobKeys& job, std::vector<Flow> flows) {
     const std::optional<Time> until = job.keys.find("until", positive_time);
+    if (until && std::ranges::none_of(flows, never_ends)) {
+        job.keys.fail("until", "only ends a flow that has no size and no until of its own",
+                      "remove it, or give the scenario a duration to end the run");
+    }
     for (Flow& flow : flows) {
-        if (flow.size == Flow::endless && flow.until == never) flow.until = until.value_or(never);
+        if (never_ends(flow)) flow.until = until.value_or(never);
         if (flow.until <= flow.start) job.keys.fail("until", "is not after a flow's start", "make it later");
     }
     return flows;
@@ -57,6 +66,7 @@ std::vector<Flow> flows_from_file(JobKeys& job) {
     for (std::size_t i = 0; i < file.flows.size(); ++i) {
         const Origin origin{path, file.lines[i]};
         Flow& flow = file.flows[i];
+        flow.start += file.origin - job.flow_clock.value_or(file.origin);
         if (flow.from == flow.to) {
             throw InputError(origin, fmt::format("the flow goes from node {} to itself", flow.from),
                              "name another host");
@@ -81,12 +91,13 @@ std::vector<Flow> flows_from_file(JobKeys& job) {
 
 Flow read_entry(Section& entry, const JobKeys& job) {
     const Range<std::uint32_t> ranks{0, static_cast<std::uint32_t>(job.hosts.size() - 1)};
-    const Flow flow{.from = job.hosts[entry.need("src", "src = 0", ranks)],
-                    .to = job.hosts[entry.need("dst", "dst = 1", ranks)],
-                    .size = entry.find("size", transfer_sizes).value_or(Flow::endless),
-                    .start = entry.get("start", Time{}, any_time),
-                    .until = entry.find("until", positive_time).value_or(never),
-                    .priority = read_priority(entry, job.header.priority)};
+    const Flow flow{
+        .from = job.hosts[entry.need("src", "src = 0", ranks)],
+        .to = job.hosts[entry.need("dst", "dst = 1", ranks)],
+        .size = entry.find("size", transfer_sizes).value_or(Flow::endless),
+        .start = entry.find("start", any_time).value_or(Time{}),
+        .until = entry.find("until", positive_time).value_or(never),
+        .priority = entry.has("priority") ? read_priority(entry, job.header.priority) : job.header.priority};
     entry.finish();
     if (flow.from == flow.to) entry.fail("dst", "is the same as src", "name another host");
     if (flow.until != never && flow.size != Flow::endless) {
@@ -108,9 +119,6 @@ std::unique_ptr<Job> make_flow_job(JobKeys& job, std::vector<Flow> flows) {
         job.keys.fail("", fmt::format("comes to over {} flows", with_commas(max_flows)),
                       "lower its load or until");
     }
-    const auto never_ends = [](const Flow& flow) {
-        return flow.size == Flow::endless && flow.until == never;
-    };
     if (job.scenario.duration == never && std::ranges::any_of(flows, never_ends)) {
         job.keys.fail("size", "is missing, so its flows would never end",
                       R"(add size = "10MB" or until = "10ms", or a duration for the scenario)");
@@ -120,12 +128,31 @@ std::unique_ptr<Job> make_flow_job(JobKeys& job, std::vector<Flow> flows) {
 
 }  // namespace
 
+std::optional<Time> shared_flow_clock(std::span<Section> jobs) {
+    std::vector<fs::path> paths;
+    for (Section& keys : jobs) {
+        const Value* kind = keys.take("kind");
+        const std::string* name = kind != nullptr ? kind->as<std::string>() : nullptr;
+        if (name == nullptr || !equal_ignoring_case(*name, "flows") || !keys.has("file")) continue;
+        if (fs::path path = path_named(keys, "file"); is_input_file(path)) paths.push_back(std::move(path));
+    }
+    if (paths.size() < 2) return std::nullopt;
+    Time earliest = never;
+    for (const fs::path& path : paths) earliest = std::min(earliest, read_flow_file(path).origin);
+    return earliest;
+}
+
 std::unique_ptr<Job> read_incast(JobKeys& job) {
     Section& keys = job.keys;
     const auto others = static_cast<std::uint32_t>(job.hosts.size() - 1);
     Incast shape;
     shape.senders = keys.get("senders", others, {1, others});
     shape.flows = keys.get("flows", shape.senders, {1, max_flows});
+    if (shape.flows < shape.senders && keys.has("senders") && !keys.resolved().find("senders")->is_default) {
+        job.scenario.warnings.push_back(
+            fmt::format("{}: {} is {}, but only {} of them send, since that is the total of flows",
+                        keys.origin("senders").text(), keys.name_of("senders"), shape.senders, shape.flows));
+    }
     shape.load = keys.find("load", loads).value_or(0);
     if (shape.load == 0) {
         shape.size = keys.find("size", transfer_sizes).value_or(Flow::endless);
@@ -168,6 +195,10 @@ std::unique_ptr<Job> read_flow_list(JobKeys& job) {
         if (keys.has("ranks")) {
             keys.fail("ranks", "has no meaning with a file, which names its own hosts", "remove it");
         }
+        if (keys.has("priority")) {
+            keys.fail("priority", "has no meaning with a file, which gives each flow's own", "remove it");
+        }
+        keys.resolved().erase("priority");
         return make_flow_job(job, flows_from_file(job));
     }
     if (!keys.has("list")) {

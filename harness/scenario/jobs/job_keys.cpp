@@ -13,7 +13,8 @@
 namespace pcclab {
 namespace {
 
-std::unique_ptr<Job> read_job(Section& keys, Scenario& scenario, TraceInput* capture) {
+std::unique_ptr<Job> read_job(Section& keys, Scenario& scenario, TraceInput* capture,
+                              std::optional<Time> flow_clock) {
     if (!keys.has("kind")) keys.fail_missing("kind", "a kind, one of " + join(names_in(job_kinds), ", "));
     const JobKind& kind = keys.choose_row("kind", job_kinds, job_kinds.front().name);
 
@@ -36,7 +37,8 @@ std::unique_ptr<Job> read_job(Section& keys, Scenario& scenario, TraceInput* cap
                 header,
                 std::move(hosts),
                 Random{scenario.fabric.seed, RandomStream::jobs, header.index},
-                capture};
+                capture,
+                flow_clock};
     return kind.read(job);
 }
 
@@ -58,9 +60,10 @@ void read_jobs(Section& top, Scenario& scenario, TraceInput* first_capture) {
         top.fail("job", "has too many entries", fmt::format("keep to {}", max_jobs));
     }
     const LoadMeter meter{*scenario.routes};
+    const std::optional<Time> flow_clock = shared_flow_clock(sections);
     for (Section& keys : sections) {
-        const Job& job =
-            *scenario.jobs.emplace_back(read_job(keys, scenario, std::exchange(first_capture, nullptr)));
+        const Job& job = *scenario.jobs.emplace_back(
+            read_job(keys, scenario, std::exchange(first_capture, nullptr), flow_clock));
         keys.finish();
         if (job.header().start >= scenario.duration) {
             keys.fail("start", "is not before the scenario's duration", "start it sooner, or run for longer");

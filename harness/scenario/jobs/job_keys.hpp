@@ -18,7 +18,13 @@ struct JobKeys {
     Random random;
     /// The job's trace, if that has been read already.
     TraceInput* capture = nullptr;
+    /// What the clock of the scenario's flow files reads at time 0, if it has several such files.
+    std::optional<Time> flow_clock;
 };
+
+/// Returns the earliest origin of the flow files that these jobs name, or nothing if they name fewer than
+/// two.
+std::optional<Time> shared_flow_clock(std::span<Section> jobs);
 
 inline fabric::Priority read_priority(Section& keys, fabric::Priority fallback) {
     return static_cast<fabric::Priority>(

@@ -1,0 +1,101 @@
+// The keys that other settings make idle, on any back end.
+#include <algorithm>
+
+#include "scenario/scenario.hpp"
+
+namespace pcclab {
+namespace {
+
+using namespace fabric;
+
+template <FlowControl kind>
+bool has_flow_control(const Scenario& scenario) {
+    return scenario.fabric.switches.flow_control == kind;
+}
+
+template <FlowControl kind>
+bool lacks_flow_control(const Scenario& scenario) {
+    return !has_flow_control<kind>(scenario);
+}
+
+bool marks_nothing(const Scenario& scenario) {
+    const SwitchSettings& switches = scenario.fabric.switches;
+    return !switches.ports.ecn.enabled && std::ranges::none_of(switches.rules, [](const PortRule& rule) {
+        return rule.settings.ecn.enabled;
+    });
+}
+
+bool has_fixed_thresholds(const Scenario& scenario) {
+    return scenario.fabric.switches.ports.pfc_threshold.has_value();
+}
+
+bool has_no_window(const Scenario& scenario) {
+    const NicSettings& nic = scenario.fabric.nic;
+    // On real NICs, testbed.in_flight is a window.
+    return !nic.window && !nic.window_per_path && !scenario.backend->uses_real_nics;
+}
+
+bool sends_no_cnps(const Scenario& scenario) {
+    const auto is_storm = [](const Fault& fault) { return fault.impairment.cnp_storm_interval != never; };
+    return scenario.fabric.nic.mark_echo == MarkEcho::ack &&
+           std::ranges::none_of(scenario.faults, is_storm) && !scenario.backend->uses_real_nics;
+}
+
+bool has_no_uplinks(const Scenario& scenario) {
+    const Topology& topology = scenario.topology();
+    return std::ranges::none_of(topology.links, [&](const Link& link) {
+        return topology.is_switch(link.a) && topology.is_switch(link.b);
+    });
+}
+
+}  // namespace
+
+std::span<const KeysWithoutEffect> idle_keys() {
+    static const std::vector<KeysWithoutEffect> groups{
+        {{"testbed"},
+         {"this run is simulated", "add --backend verbs to run on real NICs"},
+         [](const Scenario& scenario) { return !scenario.backend->uses_real_nics; }},
+        {{"core_hosts"},
+         {"every host has the fast engine", "add --core rtl or --core lockstep"},
+         [](const Scenario& scenario) { return !uses_rtl_core(scenario); }},
+        {{"nic.cores", "nic.clock", "nic.event_cycles", "nic.event_queue"},
+         {"the ideal profile takes no time for an event", R"(set nic.profile = "bluefield3")"},
+         [](const Scenario& scenario) { return scenario.fabric.nic.cluster.ideal; }},
+        {{"nic.window_follows_rate"}, {"there is no window", "set nic.window"}, has_no_window},
+        {{"nic.cnp_interval", "nic.cnp_delay"},
+         {"marks come back on ACKs, and no CNP is sent", R"(set nic.mark_echo = "cnp")"},
+         sends_no_cnps},
+        {{"switch.credit_buffer"},
+         {"the switches give no credits", R"(set switch.flow_control = "credit")"},
+         lacks_flow_control<FlowControl::credit>},
+        {{"switch.headroom", "switch.resume_offset", "switch.override.*.headroom"},
+         {"the switches send no pauses", R"(set switch.flow_control = "pfc")"},
+         lacks_flow_control<FlowControl::pfc>},
+        {{"switch.buffer", "switch.reserve", "switch.pfc_alpha", "switch.pfc_threshold",
+          "switch.override.*.pfc_alpha", "switch.override.*.pfc_threshold"},
+         {"under credits each port has a buffer of its own", "set switch.credit_buffer"},
+         has_flow_control<FlowControl::credit>},
+        {{"switch.pfc_alpha", "switch.override.*.pfc_alpha"},
+         {"switch.pfc_threshold takes the place of the dynamic threshold", "keep one of the two"},
+         has_fixed_thresholds},
+        {{"switch.ecn.kmin", "switch.ecn.kmax", "switch.ecn.pmax", "switch.ecn.mark_on"},
+         {"no switch marks packets", "set switch.ecn.enabled = true"},
+         marks_nothing},
+        {{"topology.nvlink_rate", "topology.nvlink_delay"},
+         {"no server has two GPUs", "set topology.gpus_per_server"},
+         [](const Scenario& scenario) { return scenario.topology().gpus_per_server == 1; }},
+        {{"topology.uplink_rate", "topology.uplinks"},
+         {"no link joins two switches", "set topology.link_rate for the hosts' links"},
+         has_no_uplinks},
+        {{"topology.relay"},
+         {"no host has a link to relay to", "leave it out"},
+         [](const Scenario& scenario) {
+             return scenario.topology().hosts_relay && scenario.topology().relaying.empty();
+         }},
+        {{"topology.relay_delay"},
+         {"no host relays", "set topology.relay = true where hosts have several links"},
+         [](const Scenario& scenario) { return scenario.topology().relaying.empty(); }}};
+    return groups;
+}
+
+}  // namespace pcclab
