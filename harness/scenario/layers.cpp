@@ -4,6 +4,7 @@
 
 #include "document/key_paths.hpp"
 #include "document/toml_text.hpp"
+#include "scenario/scenario.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -46,6 +47,40 @@ void normalize(Value& document) {
     if (Value* firmware = document.find("firmware")) make_list(firmware->find("np"), "mailbox");
     if (const Value* expect = document.find("expect"); expect != nullptr && is_table(*expect))
         document.put("expect", by_metric(*expect));
+}
+
+void mark_fabric_tables(Value& document, Value::Basis basis) {
+    for (const char* key : fabric_tables) {
+        if (Value* table = document.find(key)) table->mark(basis);
+    }
+}
+
+std::string with_no_quotes(const Value& value) {
+    return value.as<std::string>() != nullptr ? *value.as<std::string>() : to_inline_toml(value);
+}
+
+std::string source_in(const Value& document) {
+    const Value* firmware = document.find("firmware");
+    const Value* value = firmware != nullptr ? firmware->find("source") : nullptr;
+    return value != nullptr && value->as<std::string>() != nullptr ? *value->as<std::string>()
+                                                                   : std::string{default_firmware};
+}
+
+Value preset_for(const Value& document) {
+    const Value* firmware = document.find("firmware");
+    const Value* named = firmware != nullptr ? firmware->find("source") : nullptr;
+    const std::string source = source_in(document);
+    Value preset =
+        parse_toml(firmware_preset(source, named != nullptr ? named->base_folder() : "").value_or(""),
+                   "the preset " + source);
+    normalize(preset);
+    mark_fabric_tables(preset, Value::Basis::derived);
+    return preset;
+}
+
+Value without_parameters(Value preset) {
+    preset.erase("firmware");
+    return preset;
 }
 
 Change Change::parse(const std::string& setting) {

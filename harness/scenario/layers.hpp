@@ -1,5 +1,7 @@
-// The layers of settings that are laid over a scenario's document: fragments and KEY=VALUE options.
+// The layers of settings under and over a scenario's document: presets, fragments and KEY=VALUE options.
 #pragma once
+
+#include <array>
 
 #include "document/value.hpp"
 
@@ -8,6 +10,20 @@ namespace pcclab {
 /// Gives one form to what a scenario may write in two, so that layers meet: a lone [job] or [fault] becomes a
 /// list of one, and pfc.pauses in [expect] becomes "pfc.pauses".
 void normalize(Value& document);
+
+/// The tables that an importer works out from the topology, and that an ELF file's preset may have.
+inline constexpr std::array fabric_tables{"nic", "switch", "firmware"};
+void mark_fabric_tables(Value& document, Value::Basis basis);
+
+/// Returns a string as it is, and any other value as TOML writes it.
+std::string with_no_quotes(const Value& value);
+
+/// Returns the firmware that the document names, or the default one.
+std::string source_in(const Value& document);
+/// Returns that firmware's preset. Throws InputError.
+Value preset_for(const Value& document);
+/// A preset's parameters are read together with the firmware, so that an override gets them too.
+Value without_parameters(Value preset);
 
 /// A value for a key, from an option or from the top level of a fragment.
 struct Change {

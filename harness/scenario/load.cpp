@@ -27,19 +27,6 @@ namespace {
 
 constexpr Bytes largest_scenario = 16_MiB;
 
-/// The tables that an importer works out from the topology, and that an ELF file's preset may have.
-constexpr std::array fabric_tables{"nic", "switch", "firmware"};
-
-void mark_fabric_tables(Value& document, Value::Basis basis) {
-    for (const char* key : fabric_tables) {
-        if (Value* table = document.find(key)) table->mark(basis);
-    }
-}
-
-std::string with_no_quotes(const Value& value) {
-    return value.as<std::string>() != nullptr ? *value.as<std::string>() : to_inline_toml(value);
-}
-
 bool changes_nothing(const ScenarioRequest& request) {
     return (request.workload + request.topology + request.config + request.firmware + request.seed).empty() &&
            request.fragments.empty() && request.settings.empty() && request.shorthands.empty();
@@ -52,31 +39,6 @@ Value read_document(const fs::path& path, std::optional<StoredSettings>& stored)
     normalize(document);
     stored = StoredSettings::take_from(document, text);
     return document;
-}
-
-std::string source_in(const Value& document) {
-    const Value* firmware = document.find("firmware");
-    const Value* value = firmware != nullptr ? firmware->find("source") : nullptr;
-    return value != nullptr && value->as<std::string>() != nullptr ? *value->as<std::string>()
-                                                                   : std::string{default_firmware};
-}
-
-Value preset_for(const Value& document) {
-    const Value* firmware = document.find("firmware");
-    const Value* named = firmware != nullptr ? firmware->find("source") : nullptr;
-    const std::string source = source_in(document);
-    Value preset =
-        parse_toml(firmware_preset(source, named != nullptr ? named->base_folder() : "").value_or(""),
-                   "the preset " + source);
-    normalize(preset);
-    mark_fabric_tables(preset, Value::Basis::derived);
-    return preset;
-}
-
-/// The preset's parameters are read together with the firmware, so that an override gets them too.
-Value without_parameters(Value preset) {
-    preset.erase("firmware");
-    return preset;
 }
 
 /// Builds a scenario's document from its layers: the preset, a configuration, the file, fragments and
@@ -346,13 +308,11 @@ private:
             document_.erase_all(Value::Basis::imported);
             config_.clear();
         } else if (!config_.empty() && topology_has_changed_) {
-            HpccImport again = import_hpcc(config_, topology);
-            std::erase_if(again.document.children, [](const Value& table) {
-                return std::ranges::find(fabric_tables, table.key) == fabric_tables.end();
-            });
-            mark_fabric_tables(again.document, Value::Basis::imported);
             document_.erase_all(Value::Basis::imported);
-            lay_under(again.document);
+            import_again(*topology, fabric_tables);
+        } else if (!config_.empty() && stored_ && may_replace_firmware()) {
+            // A result keeps only the parameters that its own firmware took.
+            import_again(*topology, std::array{"firmware"});
         }
         if (!has_settings) return;
         imported_ = take_import(import_hpcc(request_.config, topology), request_.config);
@@ -362,6 +322,22 @@ private:
             config_ = request_.config;
         }
         lay_under(imported_);
+    }
+
+    bool may_replace_firmware() const {
+        const auto names_one = [](const Change& setting) {
+            return setting.key == "firmware.source" || setting.key == "firmware";
+        };
+        return !fragments_.empty() || std::ranges::any_of(settings_, names_one);
+    }
+
+    void import_again(const Value& topology, std::span<const char* const> tables) {
+        Value imported = import_hpcc(config_, &topology).document;
+        std::erase_if(imported.children, [&](const Value& table) {
+            return std::ranges::find(tables, table.key) == tables.end();
+        });
+        mark_fabric_tables(imported, Value::Basis::imported);
+        lay_under(imported);
     }
 
     void lay_under(Value& imported) {

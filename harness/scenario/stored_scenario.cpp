@@ -58,13 +58,19 @@ void remove_idle_job_keys(Value& job) {
     const auto has_an_end = [](const Value& flow) {
         return flow.find("size") != nullptr || flow.find("until") != nullptr;
     };
-    const Value* list = job.find("list");
+    Value* list = job.find("list");
     if (list != nullptr ? std::ranges::all_of(list->children, has_an_end)
                         : job.find("size") != nullptr && job.find("load") == nullptr) {
         job.erase("until");
     }
     if (kind == R"("flows")" && job.find("file") != nullptr) job.erase("priority");
     if (kind == R"("trace")") job.erase("ep");
+    if (list == nullptr || job.find("priority") == nullptr) return;
+    for (Value& flow : list->children) {
+        const Value* own = flow.find("priority");
+        if (own != nullptr && to_inline_toml(*own) == to_inline_toml(*job.find("priority")))
+            flow.erase("priority");
+    }
 }
 
 }  // namespace
@@ -163,11 +169,23 @@ void StoredSettings::infer_derived(Value& document, const Value& preset, const R
             return std::nullopt;
         }
     };
-    const std::optional<Value> whole = resolved(document);
+    std::optional<Value> whole = resolved(document);
+    if (!whole) return;
+    // Where no firmware was named, such a result has the firmware's own values in place of the preset's.
+    std::vector<std::string> untouched;
+    const Value& firmware = *whole->find("firmware");
+    for (const Value& value : firmware.find("params")->children) {
+        const std::string key = "firmware.params." + value.key;
+        if (*firmware.find("name")->as<std::string>() == default_firmware && value.is_default &&
+            preset_keys.contains(key))
+            untouched.push_back(key);
+    }
+    mark_derived(document, untouched);
+    if (!untouched.empty()) whole = resolved(document);
     if (!whole) return;
     const auto wanted = values_by_key(*whole);
     std::vector<std::string> candidates;
-    visit_keys(*whole, [&](const std::string& key, const Value& value) {
+    visit_keys(std::as_const(*whole), [&](const std::string& key, const Value& value) {
         if (value.is_default || preset_keys.contains(key)) candidates.push_back(key);
         return true;
     });

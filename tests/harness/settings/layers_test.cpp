@@ -202,7 +202,7 @@ std::map<std::string, std::string> settings_of(const ScenarioRequest& request) {
     }
 }
 
-RC_GTEST_PROP(AResult, RunsWithOptionsAsItsOriginalDoes, ()) {
+RC_GTEST_PROP(AStoredResult, RunsWithOptionsAsItsOriginalDoes, ()) {
     const Workspace here;
     ScenarioRequest original = any_original(here);
     const Scenario first = load_scenario(original);
@@ -221,7 +221,7 @@ RC_GTEST_PROP(AResult, RunsWithOptionsAsItsOriginalDoes, ()) {
     RC_ASSERT(settings_of(from_result) == settings_of(options));
 }
 
-TEST(AResult, RepeatsWithTheDefaultsThatItWasStoredWith) {
+TEST(AStoredResult, RepeatsWithTheDefaultsThatItWasStoredWith) {
     const Workspace here;
     Scenario scenario = scenario_from(permutation);
     scenario.resolved.find("nic")->find("retries")->content = std::int64_t{3};
@@ -230,7 +230,7 @@ TEST(AResult, RepeatsWithTheDefaultsThatItWasStoredWith) {
     EXPECT_EQ(load_scenario({.file = file, .seed = "2"}).fabric.nic.retries, 7);
 }
 
-TEST(AResult, ThatWasEditedKeepsTheEditAndDerivesTheRest) {
+TEST(AStoredResult, ThatWasEditedKeepsTheEditAndDerivesTheRest) {
     const Workspace here;
     const std::string file = store(here, "r", scenario_from(permutation));
     write_file(file, replaced(read_file(file), R"(routing = "ecmp")", R"(routing = "spray")"));
@@ -240,7 +240,7 @@ TEST(AResult, ThatWasEditedKeepsTheEditAndDerivesTheRest) {
     EXPECT_THAT(edited.notes, Contains(HasSubstr(R"(nic.reorder_wait from "0" to)")));
 }
 
-TEST(AResult, ThatDoesNotSayWhatWasGivenDerivesWhatEqualsItsDefault) {
+TEST(AStoredResult, ThatDoesNotSayWhatWasGivenDerivesWhatEqualsItsDefault) {
     const std::string folder = source_path("tests/stored/format-1");
     const Scenario repeat = load_scenario({.file = folder});
     EXPECT_THAT(repeat.notes, IsEmpty());
@@ -251,7 +251,7 @@ TEST(AResult, ThatDoesNotSayWhatWasGivenDerivesWhatEqualsItsDefault) {
     EXPECT_THAT(changed.notes, Contains(HasSubstr("does not say which settings were given")));
 }
 
-TEST(AResult, ThatDoesNotSayWhatWasGivenLosesItsPresetWithItsFirmware) {
+TEST(AStoredResult, ThatDoesNotSayWhatWasGivenLosesItsPresetWithItsFirmware) {
     const Workspace here;
     Scenario scenario = scenario_from(incast, {"firmware.source=dcqcn-paper"});
     scenario.derivation.is_known = false;
