@@ -10,7 +10,7 @@ MaxMin::MaxMin(const std::vector<double>& capacities) {
     for (const double capacity : capacities) links_.push_back({capacity});
 }
 
-MaxMin::Id MaxMin::add(std::span<const LinkLoad> loads) {
+MaxMin::Id MaxMin::add(std::span<const LinkLoad> loads, double most_rate) {
     if (free_.empty()) {
         free_.push_back(static_cast<Id>(fluids_.size()));
         fluids_.emplace_back();
@@ -26,6 +26,7 @@ MaxMin::Id MaxMin::add(std::span<const LinkLoad> loads) {
         fluid.alone = links_[link].capacity / weight;
         fluid.narrowest = link;
     }
+    fluid.alone = std::min(fluid.alone, most_rate);
     fluid.places.resize(loads.size());
     for (std::uint32_t load = 0; load < loads.size(); ++load) {
         Link& link = links_[loads[load].link];

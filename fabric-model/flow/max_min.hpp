@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cassert>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -29,8 +30,9 @@ public:
 
     explicit MaxMin(const std::vector<double>& capacities);
 
-    /// The loads must name each link once, and outlive the fluid. An id is used again after remove().
-    Id add(std::span<const LinkLoad> loads);
+    /// The loads must name each link once, and outlive the fluid. An id is used again after remove(). The
+    /// fluid goes no faster than `most_rate`, however free its links are.
+    Id add(std::span<const LinkLoad> loads, double most_rate = INFINITY);
     void remove(Id id);
     /// No fluid may be using the link.
     void set_capacity(std::uint32_t link, double capacity) {

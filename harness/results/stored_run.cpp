@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "document/toml_text.hpp"
 #include "results/cells.hpp"
 #include "results/data_files.hpp"
 #include "results/job_files.hpp"
 #include "results/report.hpp"
 #include "results/staged_folder.hpp"
 #include "results/summary.hpp"
+#include "scenario/stored_scenario.hpp"
 #include "support/named.hpp"
 #include "support/text.hpp"
 
@@ -81,9 +81,8 @@ StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs:
     if (!scenario.hpcc.pfc.empty()) folder.write(scenario.hpcc.pfc, hpcc_pfc_file(scenario, record));
     if (!scenario.hpcc.qlen.empty()) folder.write(scenario.hpcc.qlen, hpcc_qlen_file(scenario, record));
 
-    StoredRun run{
-        controller_name(scenario), summarize(scenario, record), series_json(scenario, record),
-        "# Every setting of this run. `pcclab run` on this file repeats it.\n" + to_toml(scenario.resolved)};
+    StoredRun run{controller_name(scenario), summarize(scenario, record), series_json(scenario, record),
+                  stored_text(scenario)};
     run.series["pipelines"] = pipeline_charts(scenario, record);
     run.summary["host"]["result"] = folder.final_path();
     folder.write("summary.json", to_text(run.summary));

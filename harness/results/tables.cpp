@@ -7,6 +7,7 @@
 #include "document/toml_text.hpp"
 #include "results/cells.hpp"
 #include "results/metric_table.hpp"
+#include "scenario/stored_scenario.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -118,9 +119,13 @@ Table differences_table(std::span<const StoredRun> runs) {
     if (runs.size() < 2) return {};
     std::vector<std::string> order;
     std::map<std::string, std::vector<std::string>> values;
+    std::set<std::string> shown;
     for (std::size_t i = 0; i < runs.size(); ++i) {
         std::vector<std::pair<std::string, std::string>> settings;
-        flatten(parse_toml(runs[i].scenario, "the scenario.toml of " + runs[i].label), "", settings);
+        Value scenario = parse_toml(runs[i].scenario, "the scenario.toml of " + runs[i].label);
+        for (const std::string& key : given_parameters(scenario)) shown.insert(key);
+        scenario.erase("derived");
+        flatten(scenario, "", settings);
         settings.emplace_back("firmware.sha256", text_at(runs[i].summary, "firmware.sha256").substr(0, 12));
         const Json& groups = list_at(runs[i].summary, "firmware.groups");
         for (std::size_t group = 1; group < groups.size(); ++group) {
@@ -136,8 +141,10 @@ Table differences_table(std::span<const StoredRun> runs) {
     Table table = headed("Settings that differ", runs);
     for (const std::string& key : order) {
         std::vector<std::string> given = values[key];
-        // One firmware lacks another's parameters, and a simulation has no testbed. Neither is a difference.
-        if (key.starts_with("firmware.params.") || key.starts_with("testbed.")) std::erase(given, "-");
+        // One firmware lacks another's parameters, and a simulation has no testbed. Neither is a difference,
+        // but for a parameter that the user gave.
+        if ((key.starts_with("firmware.params.") && !shown.contains(key)) || key.starts_with("testbed."))
+            std::erase(given, "-");
         if (std::ranges::count(given, given[0]) == std::ssize(given)) continue;
         table.rows.push_back(values[key]);
         table.rows.back().insert(table.rows.back().begin(), key);

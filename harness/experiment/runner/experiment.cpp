@@ -11,6 +11,7 @@
 #include "experiment/runner/exit_status.hpp"
 #include "results/summary.hpp"
 #include "runtime/fault.hpp"
+#include "scenario/stored_scenario.hpp"
 #include "support/text.hpp"
 #include "system/checksum_list.hpp"
 #include "system/memory.hpp"
@@ -109,7 +110,7 @@ void Experiment::look_up_or_copy(ExperimentRun& run, const Scenario& scenario, s
         // Not even one such run fits. Its worker says so, and the other runs go on.
     }
     if (fs::exists(pending(run.id))) return;
-    write_file(pending(run.id) / "scenario.toml", toml);
+    write_file(pending(run.id) / "scenario.toml", stored_text(scenario));
     for (const auto& [name, content] : scenario.files)
         link_input(pending("inputs") / hashes[name], pending(run.id) / name, content);
 }

@@ -36,6 +36,9 @@ int exit_status_of(RunOutcome outcome) {
 ExperimentRun::ExperimentRun(ScenarioRequest base, Settings settings)
     : request(std::move(base)), set(std::move(settings)) {
     for (const auto& [key, value] : set) {
+        // An option such as --backend is applied last, and would hide the value.
+        std::erase_if(request.shorthands,
+                      [start = key + '='](const std::string& other) { return other.starts_with(start); });
         if (key == "firmware.source") {
             request.firmware = value;
         } else if (key == "seed") {

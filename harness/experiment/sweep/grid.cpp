@@ -132,11 +132,14 @@ Grid::Grid(const GridPlan& plan) {
     runs = combinations(base, axes);
 
     std::set<std::string> unproven{plan.metrics.begin(), plan.metrics.end()};
-    bool some_run_firmware = false;
-    bool all_run_firmware = true;
+    std::map<std::string, const Limitation*> idle_somewhere;
+    std::set<std::string> effective_somewhere;
     prove_values(runs, [&](Scenario scenario) {
-        some_run_firmware |= runs_firmware(scenario);
-        all_run_firmware &= runs_firmware(scenario);
+        for (const Axis& axis : axes) {
+            const Limitation* reason = axis.values.size() > 1 ? why_no_effect(scenario, axis.key) : nullptr;
+            if (reason != nullptr) idle_somewhere[axis.key] = reason;
+            if (reason == nullptr) effective_somewhere.insert(axis.key);
+        }
         check_expectations(scenario);
         std::erase_if(unproven, [&](const std::string& metric) {
             try {
@@ -154,12 +157,11 @@ Grid::Grid(const GridPlan& plan) {
     });
     for (const std::string& metric : unproven) check_metric(samples[0], metric, {"--metric"});
     check_shared_parameters(runs[0].request, samples, "sweep");
-    for (const Axis& axis : axes) {
-        if (all_run_firmware || axis.values.size() == 1 || !acts_through_firmware(axis.key)) continue;
-        if (!some_run_firmware) throw no_firmware_error(samples[0], {printable(axis.key)});
-        samples[0].warnings.push_back(fmt::format(
-            "some of these runs are on a back end that runs no firmware, and there {} changes nothing",
-            printable(axis.key)));
+    warn_of_shared_parameters(samples);
+    for (const auto& [key, reason] : idle_somewhere) {
+        if (!effective_somewhere.contains(key)) throw no_effect_error(key, *reason);
+        samples[0].warnings.push_back(fmt::format("{} changes nothing in some of these runs, because {}",
+                                                  printable(key), reason->problem));
     }
 }
 

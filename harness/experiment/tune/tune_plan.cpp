@@ -105,11 +105,11 @@ ScenarioRequest suite_request_beside(const Scenario& own, std::span<const Variat
 
 void check_firmware_runs(const TunePlan& plan, std::span<const Variation> variations) {
     for (const Scenario& scenario : plan.scenarios) {
-        if (runs_firmware(scenario)) continue;
-        if (!plan.request.other_firmware.empty()) throw no_firmware_error(scenario, {"--against"});
+        if (!runs_firmware(scenario) && !plan.request.other_firmware.empty())
+            throw no_firmware_error(scenario, {"--against"});
         for (const Variation& variation : variations) {
-            if (acts_through_firmware(variation.key))
-                throw no_firmware_error(scenario, {printable(variation.key)});
+            if (const Limitation* reason = why_unmodelled(scenario, variation.key))
+                throw no_effect_error(variation.key, *reason);
         }
     }
 }

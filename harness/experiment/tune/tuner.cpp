@@ -61,6 +61,10 @@ Candidate Tuner::prepare(const Settings& set, Seeds seeds, JobScope scope) const
             if (scope == JobScope::cut_with_deadline && !deadlines_[i].empty())
                 base.settings.push_back("duration=" + deadlines_[i]);
             base.shares_parameters = !set.empty() && set[0].key == "firmware.source";
+            // The parameters that --set gives are the tuned firmware's, and not its rival's.
+            std::erase_if(base.settings, [&](const std::string& setting) {
+                return base.shares_parameters && setting.starts_with(parameter_prefix);
+            });
             Settings own = plan_.settings_for(i, set);
             if (seed != 0) own.push_back({"seed", std::to_string(plan_.scenarios[i].fabric.seed + seed)});
             experiment_.prepare(candidate.runs.emplace_back(std::move(base), std::move(own)));

@@ -48,6 +48,12 @@ std::unique_ptr<Job> read_trace(JobKeys& job) {
                   fmt::format("is {}, and the trace has {}", hints.gpus, counted(input.world_size, "rank")),
                   "leave it out");
     }
+    if (hints.ep != 0 && input.format->name != "aicb-csv") {
+        keys.fail("ep", "sizes the groups of an AICB file, and this trace names its own",
+                  "leave it out, or give it to a run of the AICB file itself");
+    }
+    // The stored trace has its groups already.
+    keys.resolved().erase("ep");
     take_hosts(job, input.world_size, {name});
     add_warnings(job, name, trace.remarks);
     const std::uint32_t per_server = std::min(input.world_size, job.scenario.topology().gpus_per_server);
