@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "document/toml_text.hpp"
 #include "formats/fabrics/topology_file.hpp"
 #include "formats/text/line_reader.hpp"
 #include "support/text.hpp"
@@ -57,7 +58,13 @@ std::optional<ScenarioRequest> at_ns3s_rates(const fs::path& config) {
         return std::nullopt;
     }
 
-    ScenarioRequest request{.file = config, .topology = config.parent_path() / "topology_as_ns3_runs.txt"};
+    // Only the links change, so the settings stay as they were imported for the nominal rates.
+    const Scenario imported = load_scenario({.file = config});
+    const fs::path folder = config.string() + ".imported";
+    for (const auto& [name, content] : imported.files) write_file(folder / name, content);
+    ScenarioRequest request{.file = folder / "scenario.toml",
+                            .topology = folder / "topology_as_ns3_runs.txt"};
+    write_file(request.file, to_toml(imported.resolved));
     write_file(request.topology, text);
     // The import gives each rate but the lowest a rule for its ECN thresholds.
     rates.erase(rates.begin());

@@ -134,7 +134,7 @@ TEST_F(Prometheus, BackfillsAFinishedRunWithItsTotalsAndPeaks) {
         expect("sum(pcclab_port_paused_seconds_total@)", summary["pfc"]["paused_s"]);
         expect("max(max_over_time(pcclab_queue_bytes@[1h]))", summary["queue_bytes"]["max_any"]);
     }
-    EXPECT_THAT(refusal("metrics r -o s.toml"), HasSubstr("not an OpenMetrics file"));
+    EXPECT_THAT(refusal("metrics r -o s.toml"), HasSubstr("not as pcclab wrote it"));
     EXPECT_THAT(refusal("metrics r -o x.txt --stretch -1"), HasSubstr("positive"));
 }
 

@@ -122,7 +122,7 @@ TEST_F(WithCards, ASnapshotIsAFragmentThatChangesNothingWhenApplied) {
                 AllOf(HasSubstr(R"(rpg_time_reset = "900us")"), HasSubstr(R"(cnp_interval = "7us")")));
     EXPECT_EQ(json("testbed apply result --device mlx5_1 --dry-run")["changes"], Json::array());
     EXPECT_EQ(json("testbed apply result --device mlx5_0 --dry-run")["changes"].size(), 2);
-    EXPECT_THAT(refusal("testbed snapshot -o plain.toml"), HasSubstr("not a fragment that pcclab wrote"));
+    EXPECT_THAT(refusal("testbed snapshot -o plain.toml"), HasSubstr("not as pcclab wrote it"));
 }
 
 TEST_F(WithCards, ApplyShowsWritesAndRestoresAroundACommand) {

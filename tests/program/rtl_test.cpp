@@ -192,7 +192,7 @@ TEST(Waves, AndCoresThatCannotBeHadAreRefusedWithTheCure) {
                                             {"--core rtl --core-hosts 3", "from 0 to 2"},
                                             {"--core rtl --core-hosts all", "such as 0,4-7"},
                                             {"--waves incast.toml", "end it in .fst"},
-                                            {"--waves nowhere/a.fst", "check the folder"},
+                                            {"--waves incast.toml/a.fst", "a place that you can write to"},
                                             {"--waves a.fst --waves-host 3", "from 0 to 2"},
                                             {"--waves a.fst --waves-for 1s", "up to 10ms"},
                                             {"--waves a.fst --waves-from soon", "not a time"},

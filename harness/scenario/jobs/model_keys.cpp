@@ -146,7 +146,8 @@ void read_pipeline(Section& keys, Pipeline& pipeline, std::optional<Schedule> sc
     keys.choice("schedule", pipeline.schedule, schedule_names);
     // Chunks go with interleaving alone, so that a sweep over schedules can keep them.
     pipeline.chunks = pipeline.schedule != Schedule::interleaved ? 1 : (given != 0 ? given : 2);
-    if (given > 1 && pipeline.chunks == 1) {
+    // A key that has no effect is reported with all others, so this is for the chunks of a file.
+    if (given > 1 && pipeline.chunks == 1 && !keys.has("chunks")) {
         remarks.push_back(
             fmt::format("its {} chunks have no effect, since its schedule is {} and not interleaved", given,
                         name_of(pipeline.schedule)));

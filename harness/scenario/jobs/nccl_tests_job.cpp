@@ -165,6 +165,11 @@ private:
             warn(fmt::format("it measured {} and runs as {}, so the times are not compared", name_of(*own),
                              name_of(test.operation)));
         }
+        const auto is_like_first = [&](const ReplayedTest& test) {
+            return test.operation == tests_[0].operation;
+        };
+        if (std::ranges::all_of(tests_, is_like_first))
+            keys_.record("operation", std::string{name_of(tests_[0].operation)});
     }
 
     /// The key is for the tests that do not tell their ranks. Where all do, it changes them all, unless it is

@@ -287,8 +287,6 @@ private:
         training_.expert_shares = read_skew(job_, "expert_skew", training_.plan.ep);
         if (!training_.expert_shares.empty() && !exchanges_tokens())
             keys_.fail("expert_skew", "has no effect, since there are no expert layers", "remove it");
-        if (training_.expert_shares.size() == 1)
-            remarks_.emplace_back("expert_skew has no effect, since ep is 1");
         const auto slow = keys_.find_numbers("slow_ranks", {0, training_.plan.gpus - 1});
         if (!slow && keys_.has("slowdown"))
             keys_.fail("slowdown", "applies to no rank", "add slow_ranks = [0], or the like");

@@ -135,8 +135,9 @@ TEST(ATrainingKey, WithNoEffectIsRefusedOrReported) {
 
     const auto warnings = [](const std::string& job) { return scenario_from(star(4, job)).warnings; };
     EXPECT_THAT(warnings(small_job("2xAD", "schedule = 'gpipe'\nchunks = 2")),
-                ElementsAre(HasSubstr("2 chunks have no effect")));
-    EXPECT_THAT(warnings(small_job("AE", "expert_skew = 1")), ElementsAre(HasSubstr("since ep is 1")));
+                ElementsAre(HasSubstr("only the interleaved schedule has chunks")));
+    EXPECT_THAT(warnings(small_job("AE", "expert_skew = 1")),
+                ElementsAre(HasSubstr("no expert parallelism")));
     EXPECT_THAT(warnings(small_job("AD", "activation = '1MB'")),
                 ElementsAre(HasSubstr("there is one stage")));
     EXPECT_THAT(warnings(small_job("AD", "stage_layers = [3]")),
