@@ -47,6 +47,7 @@ int run_command(const RunCommandOptions& options) {
     if (const std::optional<int> status = serve_launched_rank(scenario)) return *status;
     StagedFolder::check(options.out);
     say_remarks({&scenario, 1});
+    const RepeatCheck repeat{options.request};
 
     const std::unique_ptr<MetricsServer> server = start_metrics(options.monitor.metrics);
     catch_interrupts();
@@ -56,6 +57,7 @@ int run_command(const RunCommandOptions& options) {
                                  .capture = options.monitor.capture,
                                  .metrics = server.get(),
                                  .live_file = options.monitor.live_file});
+    if (const auto difference = repeat.difference(run)) say("note", *difference);
     say_rtl_work(record, waves);
     show_log(record.log);
     if (options.json) {

@@ -121,6 +121,16 @@ TEST_F(Saving, ARunWhoseFolderVanishesIsSavedInTheTemporaryFolder) {
     EXPECT_EQ(ending_of("scratch/pcclab-result/result"), "finished");
 }
 
+TEST_F(Saving, ARepeatThatDiffersFromItsResultSaysSo) {
+    json("run s.toml --out r");
+    EXPECT_EQ(pcclab("run r").err, "");
+    Json summary = read_json(here.path("r/summary.json"));
+    summary["sim_time_s"] = 0.5;
+    here.write("r/summary.json", to_text(summary));
+    EXPECT_THAT(pcclab("run r").err, HasSubstr("the stored result took 0.5 s"));
+    EXPECT_EQ(pcclab("run r --seed 2").err, "");
+}
+
 class OutputFile : public Saving, public testing::WithParamInterface<const char*> {};
 
 TEST_P(OutputFile, ReplacesOnlyWhatPcclabWroteAndNobodyChanged) {

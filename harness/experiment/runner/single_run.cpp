@@ -1,6 +1,11 @@
 #include "experiment/runner/single_run.hpp"
 
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
 #include "backend/backend.hpp"
+#include "experiment/runner/experiment_run.hpp"
 #include "observe/metrics/run_monitor.hpp"
 #include "results/expectations.hpp"
 #include "system/checksum_list.hpp"
@@ -35,6 +40,25 @@ void check_runnable(const Scenario& scenario, bool watches_firmware) {
     throw InputError(
         {}, "--gdb, --watch, --record and --waves look at simulated firmware, and this back end has none",
         "use --backend packet");
+}
+
+RepeatCheck::RepeatCheck(const ScenarioRequest& request) {
+    const fs::path file = fs::path{request.file} / "summary.json";
+    if (std::error_code unreadable;
+        run_words(request) != run_words({.file = request.file}) || !fs::is_regular_file(file, unreadable))
+        return;
+    const StoredRun stored{.summary = json_from(read_file(file))};
+    if (number_at(stored.summary, "completed") == 1 && !stored.is_measured())
+        stored_time_s_ = number_at(stored.summary, "sim_time_s");
+}
+
+std::optional<std::string> RepeatCheck::difference(const StoredRun& run) const {
+    const std::optional<double> time_s = number_at(run.summary, "sim_time_s");
+    if (!stored_time_s_ || !time_s || time_s == stored_time_s_ || interrupted()) return std::nullopt;
+    return fmt::format(
+        "the stored result took {} s and this repeat takes {} s, so either its files were edited or "
+        "another release of pcclab made it; CHANGELOG.md lists the results that change",
+        *stored_time_s_, *time_s);
 }
 
 FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& options) {

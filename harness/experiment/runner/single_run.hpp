@@ -6,6 +6,7 @@
 #include "observe/capture/capture.hpp"
 #include "observe/metrics/metrics_server.hpp"
 #include "results/stored_run.hpp"
+#include "scenario/load.hpp"
 
 namespace pcclab {
 
@@ -31,6 +32,19 @@ struct FinishedRun {
 /// Throws InputError if an [expect] line names no figure, or if the run `watches_firmware` on a back end that
 /// simulates none.
 void check_runnable(const Scenario& scenario, bool watches_firmware);
+
+/// The figure by which a repeat of a stored result is held to it.
+class RepeatCheck {
+public:
+    /// Reads the stored figure, if the request only repeats a simulated result that finished.
+    explicit RepeatCheck(const ScenarioRequest& request);
+
+    /// Returns what to tell the user if the new run did not give that figure.
+    std::optional<std::string> difference(const StoredRun& run) const;
+
+private:
+    std::optional<double> stored_time_s_;
+};
 
 /// An interrupt ends the run early, and what it has recorded is stored. Throws InputError.
 FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& options);

@@ -70,7 +70,7 @@ bool is_table_heading(std::string_view upper_case_text) {
            upper_case_text.find(',', upper_case_text.find("SIZE")) == std::string_view::npos;
 }
 
-Table::Table(Words heading, bool only_in_place, PrintedTest& printed, const Origin& origin) {
+RowTable::RowTable(Words heading, bool only_in_place, PrintedTest& printed, const Origin& origin) {
     const auto is = [&](std::size_t column, std::string_view name) {
         return column < heading.size() && equal_ignoring_case(heading[column], name);
     };
@@ -100,7 +100,7 @@ Table::Table(Words heading, bool only_in_place, PrintedTest& printed, const Orig
     name_columns(heading.subspan(end - width_), printed);
 }
 
-void Table::name_columns(Words names, PrintedTest& printed) {
+void RowTable::name_columns(Words names, PrintedTest& printed) {
     constexpr std::array<std::string_view, 9> known{"time",  "cputime", "algbw", "busbw",    "i_min",
                                                     "i_max", "i_p99",   "i_cv%", "timestamp"};
     for (std::size_t column = 0; column < names.size(); ++column) {
@@ -114,7 +114,7 @@ void Table::name_columns(Words names, PrintedTest& printed) {
     }
 }
 
-std::optional<std::size_t> Table::find_row(Words words) {
+std::optional<std::size_t> RowTable::find_row(Words words) {
     for (std::size_t at = 0; at + 2 < words.size(); ++at) {
         if (parse_number(words[at + 1]) && parse_number(size_cell(words[at])) &&
             type_in(words[at + 2]) != nullptr)
@@ -123,7 +123,7 @@ std::optional<std::size_t> Table::find_row(Words words) {
     return std::nullopt;
 }
 
-std::optional<NcclTest::Row> Table::take_start(Words& words) const {
+std::optional<NcclTest::Row> RowTable::take_start(Words& words) const {
     const auto size = whole_number_in(size_cell(words[0]), largest_transfer.count());
     const auto count = whole_number_in(words[1], largest_transfer.count());
     if (!size || !count) return std::nullopt;
@@ -149,7 +149,7 @@ std::optional<NcclTest::Row> Table::take_start(Words& words) const {
     return row;
 }
 
-bool Table::take_half(Words& words, NcclTest::Row& row) const {
+bool RowTable::take_half(Words& words, NcclTest::Row& row) const {
     if (words.size() < width_) return false;
     std::optional<NcclTest::Measurement> half = measurement_of(words[0], words[1], number_cell(words[2]));
     if (!half) return false;
@@ -165,11 +165,11 @@ bool Table::take_half(Words& words, NcclTest::Row& row) const {
     return true;
 }
 
-bool Table::is_whole(const NcclTest::Row& row) const {
+bool RowTable::is_whole(const NcclTest::Row& row) const {
     return (has_in_place_ ? row.in_place : row.out_of_place).has_value();
 }
 
-bool Table::may_end_with(Words words) const {
+bool RowTable::may_end_with(Words words) const {
     return last_columns_ != 0 || words.empty() || !parse_number(words[0]);
 }
 

@@ -9,10 +9,10 @@ using Words = std::span<const std::string_view>;
 
 /// A row is printed in three parts: what runs, and then each of two halves once it has run. Other output may
 /// come between the parts, with no space before it.
-class Table {
+class RowTable {
 public:
     /// `heading` starts at the word "size". Throws InputError.
-    Table(Words heading, bool only_in_place, PrintedTest& printed, const Origin& origin);
+    RowTable(Words heading, bool only_in_place, PrintedTest& printed, const Origin& origin);
 
     /// Returns the index of the word at which a row starts, whatever comes before it.
     static std::optional<std::size_t> find_row(Words words);

@@ -116,7 +116,7 @@ private:
     }
 
     void read_line() {
-        const std::optional<std::size_t> start = Table::find_row(words_);
+        const std::optional<std::size_t> start = RowTable::find_row(words_);
         const auto mark =
             std::ranges::find_if(words_, [](std::string_view word) { return word.ends_with('#'); });
         const bool is_comment = mark != words_.end() || words_[0].starts_with('#');
@@ -297,7 +297,7 @@ private:
     std::vector<std::string_view> words_;
     PrintedOutput output_;
     Part part_ = Part::version;
-    std::optional<Table> table_;
+    std::optional<RowTable> table_;
     /// A launcher has put this many words before the heading, and so before each line of the table.
     std::size_t prefix_words_ = 0;
     /// This row is not whole yet.

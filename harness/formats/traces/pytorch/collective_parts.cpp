@@ -12,12 +12,12 @@
 namespace pcclab {
 namespace {
 
-using Parts = std::span<const CollectivePart>;
+using Parts = std::span<const RankCollective>;
 
 constexpr std::string_view same_run = "give the records of one and the same run";
 constexpr std::size_t most_splits = 100'000'000;
 
-Origin origin_of(const CollectivePart& part) {
+Origin origin_of(const RankCollective& part) {
     return part.rank->origin_of(*part.call);
 }
 
@@ -27,7 +27,7 @@ double amount(Bytes size) {
 
 bool has_outputs(Parts parts) {
     return std::ranges::all_of(parts,
-                               [](const CollectivePart& part) { return part.call->output.has_value(); });
+                               [](const RankCollective& part) { return part.call->output.has_value(); });
 }
 
 /// All that an AlltoAll's ranks send is received. A rank with no record sends the mean of the others, and
@@ -36,7 +36,7 @@ void balance_totals(Parts parts) {
     double sent = 0;
     double received = 0;
     double copies = 0;
-    for (const CollectivePart& part : parts) {
+    for (const RankCollective& part : parts) {
         copies += part.is_copy ? 1 : 0;
         sent += part.is_copy ? 0 : amount(part.call->input);
         received += part.is_copy ? 0 : amount(*part.call->output);
@@ -47,7 +47,7 @@ void balance_totals(Parts parts) {
                                      sent, received),
                          same_run);
     }
-    for (const CollectivePart& part : parts) {
+    for (const RankCollective& part : parts) {
         if (!part.is_copy) continue;
         const double surplus = (sent - received) / copies;
         const double own = std::max(sent / (static_cast<double>(parts.size()) - copies), -surplus);
@@ -56,7 +56,7 @@ void balance_totals(Parts parts) {
     }
 }
 
-[[noreturn]] void refuse_split(const CollectivePart& receiver, Bytes received, std::string_view from,
+[[noreturn]] void refuse_split(const RankCollective& receiver, Bytes received, std::string_view from,
                                double sent) {
     throw InputError(origin_of(receiver),
                      fmt::format("in an AlltoAll rank {} receives {} from {}, where {:.0f} are sent",
@@ -93,7 +93,7 @@ std::vector<double> left_to_receive(Parts parts, bool all_are_known) {
 
 void CollectiveAssembler::assemble(Parts parts) {
     const Operation operation = parts[0].call->event.operation;
-    if (parts.size() == 1 || std::ranges::any_of(parts, [&](const CollectivePart& part) {
+    if (parts.size() == 1 || std::ranges::any_of(parts, [&](const RankCollective& part) {
             return part.call->event.operation != operation;
         })) {
         return;
@@ -103,14 +103,14 @@ void CollectiveAssembler::assemble(Parts parts) {
     if (operation == Operation::alltoall) settle_splits(parts);
     if (!parts[0].call->shares_differ) return;
     double shares = 0;
-    for (const CollectivePart& part : parts) shares += amount(part.call->event.size.share(std::ssize(parts)));
-    for (const CollectivePart& part : parts) part.call->event.size = checked_size(shares, origin_of(part));
+    for (const RankCollective& part : parts) shares += amount(part.call->event.size.share(std::ssize(parts)));
+    for (const RankCollective& part : parts) part.call->event.size = checked_size(shares, origin_of(part));
     ++unequal_shares_;
 }
 
 void CollectiveAssembler::check_types(Parts parts) const {
-    const CollectivePart& first = parts[0];
-    for (const CollectivePart& part : parts) {
+    const RankCollective& first = parts[0];
+    for (const RankCollective& part : parts) {
         // The matcher reports sizes that differ.
         if (part.call->type == first.call->type || part.call->event.size != first.call->event.size) continue;
         throw InputError(
@@ -139,13 +139,13 @@ void CollectiveAssembler::settle_root(Parts parts) {
     const bool is_known = first != nullptr && agree;
     const std::uint32_t root = is_known ? first->event.peer : 0;
     unknown_roots_ += std::size_t{!is_known};
-    for (const CollectivePart& part : parts) part.call->event.peer = root;
+    for (const RankCollective& part : parts) part.call->event.peer = root;
 }
 
 void CollectiveAssembler::settle_splits(Parts parts) {
     if (has_outputs(parts)) balance_totals(parts);
     const Bytes first = parts[0].call->input;
-    if (std::ranges::all_of(parts, [&](const CollectivePart& part) {
+    if (std::ranges::all_of(parts, [&](const RankCollective& part) {
             const TorchCall& call = *part.call;
             return call.input == first && call.output.value_or(first) == first && call.event.splits.empty() &&
                    call.received.empty();
@@ -158,7 +158,7 @@ void CollectiveAssembler::settle_splits(Parts parts) {
                          "capture fewer iterations");
     }
     bool all_are_known = true;
-    for (const CollectivePart& part : parts) {
+    for (const RankCollective& part : parts) {
         TorchCall& call = *part.call;
         if (call.is_even) call.event.splits.assign(parts.size(), call.input.share(std::ssize(parts)));
         all_are_known &= !call.event.splits.empty();
@@ -166,7 +166,7 @@ void CollectiveAssembler::settle_splits(Parts parts) {
     // If all senders divide their input in these proportions, every rank sends and receives its own total.
     const std::vector<double> left = left_to_receive(parts, all_are_known);
     const double all_left = std::max(1.0, std::accumulate(left.begin(), left.end(), 0.0));
-    for (const CollectivePart& part : parts) {
+    for (const RankCollective& part : parts) {
         TorchCall& call = *part.call;
         if (!call.event.splits.empty()) continue;
         for (const double own : left)

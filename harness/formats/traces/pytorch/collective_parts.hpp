@@ -6,7 +6,7 @@
 namespace pcclab {
 
 /// One rank's record of a collective.
-struct CollectivePart {
+struct RankCollective {
     const TorchRank* rank;
     TorchCall* call;
     /// The rank has no record, and its call is a copy of another rank's.
@@ -19,14 +19,14 @@ public:
 
     /// Takes a part for each rank of the group, in order. Throws InputError where they disagree on what
     /// TraceMatcher cannot see.
-    void assemble(std::span<const CollectivePart> parts);
+    void assemble(std::span<const RankCollective> parts);
     /// Adds a remark for each kind of thing that the records left open.
     void report(TraceInput& input) const;
 
 private:
-    void check_types(std::span<const CollectivePart> parts) const;
-    void settle_root(std::span<const CollectivePart> parts);
-    void settle_splits(std::span<const CollectivePart> parts);
+    void check_types(std::span<const RankCollective> parts) const;
+    void settle_root(std::span<const RankCollective> parts);
+    void settle_splits(std::span<const RankCollective> parts);
 
     const TorchCapture& capture_;
     std::size_t unknown_roots_ = 0;

@@ -209,7 +209,7 @@ private:
         }
         if (lists.empty()) return;
         align_collectives(lists, are_whole);
-        std::vector<CollectivePart> parts;
+        std::vector<RankCollective> parts;
         for (std::size_t k = 0; k < lists[0].size(); ++k) {
             parts.clear();
             auto list = lists.begin();
@@ -220,7 +220,7 @@ private:
             }
             assembler_.assemble(parts);
         }
-        for (const CollectivePart& part : parts) last_kept_[part.rank->file.rank][&calls] = part.call->launch;
+        for (const RankCollective& part : parts) last_kept_[part.rank->file.rank][&calls] = part.call->launch;
     }
 
     /// Measures the sender's lead at the latest collective that both ranks have.
