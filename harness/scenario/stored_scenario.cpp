@@ -76,7 +76,7 @@ void remove_idle_job_keys(Value& job) {
 }  // namespace
 
 std::string stored_text(const Scenario& scenario) {
-    const std::string settings = fmt::format("{}\n{}", heading, to_toml(scenario.resolved));
+    std::string settings = fmt::format("{}\n{}", heading, to_toml(scenario.resolved));
     const Derivation& derivation = scenario.derivation;
     if (!derivation.is_known) return settings;
 

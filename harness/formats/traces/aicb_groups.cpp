@@ -32,6 +32,15 @@ public:
     }
 
 private:
+    void infer_expert_group_size() {
+        if (sizes_[ep] == 0 && sizes_[ep_dp] != 0) sizes_[ep] = sizes_[dp] / sizes_[ep_dp];
+        if (sizes_[ep] == 0 && sizes_[ep_tp] != 0 && sizes_[tp] != 0) sizes_[ep] = sizes_[ep_tp] / sizes_[tp];
+        if (sizes_[ep] == 0)
+            sizes_[ep] = hints_.ep != 0
+                             ? hints_.ep
+                             : std::uint32_t{first_use_[ep] + first_use_[ep_dp] + first_use_[ep_tp] == 0};
+    }
+
     /// Fills in the sizes of the groups that the file leaves out. Returns false if it cannot.
     bool infer_group_sizes() {
         const auto sections = static_cast<std::uint32_t>(input_.trace.scripts.size());
@@ -57,12 +66,7 @@ private:
                 "correct the group sizes or the count");
         }
         input_.world_size = static_cast<std::uint32_t>(world);
-        if (sizes_[ep] == 0 && sizes_[ep_dp] != 0) sizes_[ep] = sizes_[dp] / sizes_[ep_dp];
-        if (sizes_[ep] == 0 && sizes_[ep_tp] != 0 && sizes_[tp] != 0) sizes_[ep] = sizes_[ep_tp] / sizes_[tp];
-        if (sizes_[ep] == 0)
-            sizes_[ep] = hints_.ep != 0
-                             ? hints_.ep
-                             : std::uint32_t{first_use_[ep] + first_use_[ep_dp] + first_use_[ep_tp] == 0};
+        infer_expert_group_size();
 
         if (sections < sizes_[pp] && !has_one_script) {
             input_.refuse(
