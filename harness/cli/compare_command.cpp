@@ -40,6 +40,10 @@ struct CompareOptions : ScenarioOptions, LaunchOptions {
 template <class Compare>
 auto with_experiment(const CompareOptions& options, std::size_t planned_runs, const Compare& compare) {
     StagedFolder::check(options.out);
+    if (!options.junit.empty() && !options.markdown.empty() &&
+        fs::weakly_canonical(fs::absolute(options.junit)) ==
+            fs::weakly_canonical(fs::absolute(options.markdown)))
+        throw InputError({options.junit}, "--junit and --markdown name the same file", "give each its own");
     check_output(options.junit);
     check_output(options.markdown);
     std::vector<std::string> identity = run_words(options.request);

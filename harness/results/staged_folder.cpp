@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include <cstdio>
+#include <map>
+#include <mutex>
 #include <set>
 
 #include "support/error.hpp"
@@ -28,6 +30,42 @@ std::set<fs::path> files_in(const fs::path& folder) {
     return names;
 }
 
+/// Returns the path with links followed, and with no trailing slash or dot.
+fs::path real_place(const fs::path& target) {
+    const fs::path place = fs::weakly_canonical(fs::absolute(target));
+    return place.has_filename() ? place : place.parent_path();
+}
+
+/// Returns what tells one result at a place from the next, or nothing if there is none.
+std::string checksums_at(const fs::path& target) {
+    return fs::exists(target / result_list_name) ? read_file(target / result_list_name) : "";
+}
+
+/// What each place held when this process last checked or wrote it. A user who names a place means to replace
+/// that result, and not one that another command saves there meanwhile.
+class PlacesSeen {
+public:
+    void note(const fs::path& target, std::string list) {
+        const std::scoped_lock lock{mutex_};
+        lists_[real_place(target)] = std::move(list);
+    }
+
+    bool has_changed(const fs::path& target) {
+        const std::scoped_lock lock{mutex_};
+        const auto seen = lists_.find(real_place(target));
+        return seen != lists_.end() && seen->second != checksums_at(target);
+    }
+
+private:
+    std::mutex mutex_;
+    std::map<fs::path, std::string> lists_;
+};
+
+PlacesSeen& places_seen() {
+    static PlacesSeen places;
+    return places;
+}
+
 /// Returns why a result may not take the target's place, or nothing if it may.
 std::optional<std::string> obstacle_at(const fs::path& target, Completion completion) {
     if (!fs::exists(target) || (fs::is_directory(target) && fs::is_empty(target))) return std::nullopt;
@@ -45,6 +83,7 @@ std::optional<std::string> obstacle_at(const fs::path& target, Completion comple
     }
     if (completion == Completion::interrupted && !list.has_remark(interrupted_remark))
         return "this result is finished, and an interrupted one does not replace it";
+    if (places_seen().has_changed(target)) return "another command has saved its result here meanwhile";
     return std::nullopt;
 }
 
@@ -55,12 +94,6 @@ std::optional<std::string> obstacle_or_error_at(const fs::path& target, Completi
     } catch (const std::runtime_error&) {
         return "this folder cannot be read";
     }
-}
-
-/// Returns the path with links followed, and with no trailing slash or dot.
-fs::path real_place(const fs::path& target) {
-    const fs::path place = fs::weakly_canonical(fs::absolute(target));
-    return place.has_filename() ? place : place.parent_path();
 }
 
 fs::path staging_prefix(const fs::path& target) {
@@ -85,6 +118,7 @@ std::string folder_name(std::string_view text) {
 }
 
 void StagedFolder::check(const fs::path& target) {
+    if (!target.empty()) places_seen().note(target, checksums_at(target));
     if (const auto obstacle = target.empty() ? std::nullopt : obstacle_at(target, Completion::finished))
         throw InputError({target}, *obstacle, "give --out a new folder, or move this one away");
     const TemporaryFolder write_test{staging_prefix(target.empty() ? default_place("") : target)};
@@ -93,7 +127,9 @@ void StagedFolder::check(const fs::path& target) {
 std::optional<std::string> StagedFolder::why_moved(const fs::path& asked, const fs::path& saved) {
     if (asked.empty() || real_place(asked) == real_place(saved)) return std::nullopt;
     const bool is_beside = real_place(asked).parent_path() == real_place(saved).parent_path();
-    const auto obstacle = is_beside ? obstacle_or_error_at(asked, Completion::interrupted) : std::nullopt;
+    const Completion completion =
+        interrupted_if(ChecksumList{saved / result_list_name}.has_remark(interrupted_remark));
+    const auto obstacle = is_beside ? obstacle_or_error_at(asked, completion) : std::nullopt;
     return fmt::format("{}: {}; the new result is saved in {}", asked.string(),
                        obstacle.value_or("the result could not be written here"), saved.string());
 }
@@ -109,8 +145,8 @@ StagedFolder::StagedFolder(const fs::path& target, const std::string& name, Comp
     // The place is settled first, because the result's own files name it.
     if (target.empty()) {
         claim(target_);
-    } else {
-        move_aside_if_taken();
+    } else if (obstacle_or_error_at(target_, completion_)) {
+        claim_beside();
     }
 }
 
@@ -123,9 +159,7 @@ void StagedFolder::claim(const fs::path& first) {
     holds_claim_ = true;
 }
 
-void StagedFolder::move_aside_if_taken() {
-    // Only the place that the user has named may hold a result to replace.
-    if (holds_claim_ || !obstacle_or_error_at(target_, completion_)) return;
+void StagedFolder::claim_beside() {
     claim(real_place(target_).concat(completion_ == Completion::interrupted ? "-interrupted" : ""));
 }
 
@@ -143,15 +177,16 @@ void StagedFolder::commit() {
         list += ChecksumList::line_for(name, read_output(path() / name));
     write(result_list_name, list);
 
-    move_aside_if_taken();
     const fs::path place = real_place(target_);
     // Renaming succeeds where there is nothing, or an empty folder.
     bool is_moved = std::rename(path().c_str(), place.c_str()) == 0;
-    if (!is_moved && !holds_claim_) {
+    // The place is judged again, since another command may have filled it.
+    const bool may_exchange = !is_moved && !holds_claim_ && !obstacle_or_error_at(place, completion_);
+    if (may_exchange) {
         // The old result takes the staging folder's place, and is removed with it.
         is_moved = renameat2(AT_FDCWD, path().c_str(), AT_FDCWD, place.c_str(), RENAME_EXCHANGE) == 0;
     }
-    if (!is_moved && !holds_claim_) {
+    if (may_exchange && !is_moved) {
         // Network file systems cannot exchange two folders.
         const TemporaryFolder old{staging_prefix(target_)};
         if (std::rename(place.c_str(), old.path().c_str()) == 0) {
@@ -160,9 +195,10 @@ void StagedFolder::commit() {
         }
     }
     if (!is_moved) {
-        claim(place);
+        claim_beside();
         fs::rename(path(), target_);
     }
+    if (!holds_claim_) places_seen().note(place, std::move(list));
     holds_claim_ = false;
 }
 

@@ -40,7 +40,7 @@ public:
     void commit();
 
 private:
-    void move_aside_if_taken();
+    void claim_beside();
     void claim(const fs::path& first);
 
     Completion completion_;

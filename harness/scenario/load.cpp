@@ -27,6 +27,15 @@ namespace {
 
 constexpr Bytes largest_scenario = 16_MiB;
 
+/// What --config gives a scenario, and so what another configuration takes away.
+constexpr std::array config_keys{"nic", "switch", "firmware", "fault", "seed"};
+
+void mark_imported(Value& document) {
+    for (const char* key : config_keys) {
+        if (Value* value = document.find(key)) value->mark(Value::Basis::imported);
+    }
+}
+
 bool changes_nothing(const ScenarioRequest& request) {
     return (request.workload + request.topology + request.config + request.firmware + request.seed).empty() &&
            request.fragments.empty() && request.settings.empty() && request.shorthands.empty();
@@ -114,6 +123,9 @@ private:
         document_.set_path(key, Value{text, {option}});
     }
 
+    /// A pipe from a command that failed is empty.
+    void warn_of_empty(const std::string& file) { warnings_.push_back(file + " holds no settings"); }
+
     Value take_import(HpccImport imported, const std::string& path) {
         if (!imported.unused_keys.empty()) {
             notes_.push_back(
@@ -169,6 +181,7 @@ private:
             std::optional<StoredSettings> unused;
             Value& fragment = fragments_.emplace_back(read_document(file, unused));
             fragment.mark(Value::Basis::given);
+            if (fragment.children.empty()) warn_of_empty(file);
             if (const Value* jobs = fragment.find("job"); jobs != nullptr && !request_.workload.empty()) {
                 throw InputError(
                     jobs->origin, "this fragment's jobs would replace that of --workload",
@@ -312,16 +325,17 @@ private:
             config_.clear();
         } else if (!config_.empty() && topology_has_changed_) {
             document_.erase_all(Value::Basis::imported);
-            import_again(*topology, fabric_tables);
+            import_again(*topology, config_keys);
         } else if (!config_.empty() && stored_ && may_replace_firmware()) {
             // A result keeps only the parameters that its own firmware took.
             import_again(*topology, std::array{"firmware"});
         }
         if (!has_settings) return;
+        if (HpccConfig{request_.config}.entries().empty()) warn_of_empty(request_.config);
         imported_ = take_import(import_hpcc(request_.config, topology), request_.config);
         imported_.erase("topology");
         if (config_.empty()) {
-            mark_fabric_tables(imported_, Value::Basis::imported);
+            mark_imported(imported_);
             config_ = request_.config;
         }
         lay_under(imported_);
@@ -339,7 +353,7 @@ private:
         std::erase_if(imported.children, [&](const Value& table) {
             return std::ranges::find(tables, table.key) == tables.end();
         });
-        mark_fabric_tables(imported, Value::Basis::imported);
+        mark_imported(imported);
         lay_under(imported);
     }
 

@@ -48,6 +48,7 @@ bool holds_exactly(const fs::path& path, std::string_view content) {
 /// Writes the content beside `path`, calls `before_renaming`, and then moves it into place.
 template <class Step>
 void stage_file(const fs::path& path, std::string_view content, Step before_renaming) {
+    if (is_stream(path)) throw InputError({path}, "this is a device or a pipe", "name a file");
     const fs::path place = linked_place(path);
     std::error_code ignored;
     fs::create_directories(place.parent_path(), ignored);

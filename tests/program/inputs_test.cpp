@@ -125,6 +125,31 @@ TEST_F(Inputs, TheLimitOnUnzippedSizeHoldsInEveryCommand) {
     }
 }
 
+TEST_F(Inputs, WhatAFolderOfTracesLeavesOutIsSaid) {
+    here.write("logs/more/2.log", "");
+    EXPECT_THAT(json("inspect logs")["warnings"].dump(), HasSubstr("not part of it: more/"));
+    fs::create_symlink("gone", here.path("logs/3.log"));
+    EXPECT_THAT(refusal("inspect logs"), HasSubstr("3.log: this link leads nowhere"));
+}
+
+TEST_F(Inputs, AnotherConfigurationTakesAwayAllThatTheFirstGave) {
+    here.write("clean.conf", "CC_MODE 1\nENABLE_QCN 0\n");
+    here.write("lossy.conf", "CC_MODE 1\nENABLE_QCN 0\nERROR_RATE_PER_LINK 0.01\nRANDOM_SEED 7\n");
+    const Json lossy = time_of("p run s.toml --config lossy.conf --out r");
+    const Json clean = time_of("p run s.toml --config clean.conf");
+    EXPECT_NE(lossy, clean);
+    EXPECT_EQ(time_of("p run r --config clean.conf"), clean);
+    EXPECT_EQ(time_of("p run r --set topology.hosts=6"),
+              time_of("p run s.toml --config lossy.conf --set topology.hosts=6"));
+}
+
+TEST_F(Inputs, AShapeOutsideTheLanguageModelIsReported) {
+    here.write("config.json",
+               R"({"model_type": "llava", "num_experts": 64, "text_config": {"model_type": "llama",
+        "hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 64}})");
+    EXPECT_THAT(json("inspect config.json").dump(), HasSubstr("num_experts is 64 outside text_config"));
+}
+
 TEST_F(Inputs, AnOptionThatDoesNothingIsReported) {
     json("firmware profile s.toml --out p");
     for (const auto& [arguments, warning] : std::vector<std::pair<std::string, std::string>>{
@@ -132,6 +157,11 @@ TEST_F(Inputs, AnOptionThatDoesNothingIsReported) {
              {"run s.toml --until 1us", "--until has no effect without --gdb or --watch or --record"},
              {"run s.toml --metrics-hold 1", "--metrics-hold has no effect without --metrics-port"},
              {"compare s.toml --firmware barre --firmware dcqcn --tolerance 5", "--tolerance has no effect"},
+             {"run s.toml --config - < /dev/null", "/dev/stdin holds no settings"},
+             {"run s.toml --with - < /dev/null", "/dev/stdin holds no settings"},
+             {"sweep s.toml --vary firmware.params.beta=0.5,0.9 --set "
+              "'firmware.override=[{hosts=[\"0-4\"],params={beta=0.7}}]'",
+              "every value of firmware.params.beta gave the same figures"},
              {"firmware profile p/worst.replay --seed 4", "--seed has no effect"}}) {
         EXPECT_THAT(here.shell(R"("$PCCLAB" )" + arguments).err, HasSubstr(warning));
     }

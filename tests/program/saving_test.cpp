@@ -131,6 +131,38 @@ TEST_F(Saving, ARepeatThatDiffersFromItsResultSaysSo) {
     EXPECT_EQ(pcclab("run r --seed 2").err, "");
 }
 
+TEST_F(Saving, AResultThatAppearsMeanwhileIsNotReplaced) {
+    const Workspace::Output output = here.shell(R"(
+        "$PCCLAB" run s.toml --set job.0.size=300MB --live live.json --out same &
+        until [ -e live.json ]; do sleep 0.005; done
+        kill -STOP $!
+        "$PCCLAB" run s.toml --set name=quick --out same
+        kill -CONT $!
+        wait $!)");
+    EXPECT_EQ(output.status, 2);
+    EXPECT_THAT(output.err, HasSubstr("another command has saved its result here"));
+    EXPECT_EQ(read_json(here.path("same/summary.json"))["name"], "quick");
+    EXPECT_TRUE(fs::exists(here.path("same-2/summary.json")));
+}
+
+TEST_F(Saving, TheLiveSeriesGoIntoAPipeAndLeaveItThere) {
+    const Workspace::Output output =
+        here.shell(R"(mkfifo p; cat p > got & "$PCCLAB" run s.toml --live p && wait)");
+    EXPECT_EQ(output.status, 0) << output.err;
+    EXPECT_TRUE(fs::is_fifo(here.path("p")));
+    EXPECT_EQ(read_json(here.path("got"))["progress"], 1);
+}
+
+TEST_F(Saving, ATuningSparesAScriptOfItsUsers) {
+    const std::string command =
+        "tune s.toml --set job.0.size=9KB --minimize sim_time_s --vary nic.cores=1,2 "
+        "--budget 2 --check-seeds 0 --out t";
+    json(command);
+    fs::last_write_time(here.write("t/sysfs.sh", "mine"), fs::file_time_type::clock::now() - 1h);
+    json(command);
+    EXPECT_EQ(here.read("t/sysfs.sh"), "mine");
+}
+
 class OutputFile : public Saving, public testing::WithParamInterface<const char*> {};
 
 TEST_P(OutputFile, ReplacesOnlyWhatPcclabWroteAndNobodyChanged) {

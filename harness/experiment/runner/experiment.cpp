@@ -61,7 +61,9 @@ Experiment::Experiment(ExperimentFolder folder, std::unique_ptr<Launcher> launch
       launcher_(std::move(launcher)),
       listener_(std::move(listener)),
       counts_{.planned = planned_runs},
-      has_results_(folder_.is_resumed()) {
+      has_results_(folder_.is_resumed()),
+      lacks_checksums_(fs::exists(folder_.path() / "report.html") &&
+                       !fs::exists(folder_.path() / output_list_name)) {
     launcher_->take_over(folder_.path(), listener_.say);
     remove_leftovers();
 }
@@ -255,10 +257,7 @@ fs::path Experiment::output_folder() const {
 bool Experiment::is_own(const fs::path& file) const {
     if (may_replace(file)) return true;
     // A folder of format 1 lists no checksums, and its report was the last file to be written.
-    const fs::path report = folder() / "report.html";
-    return ChecksumList{file.parent_path() / output_list_name}.state_of(file.filename()) ==
-               FileState::unlisted &&
-           fs::is_regular_file(file) && fs::exists(report) && !is_changed_since(file, report);
+    return lacks_checksums_ && fs::is_regular_file(file) && !is_changed_since(file, folder() / "report.html");
 }
 
 fs::path Experiment::write(const fs::path& name, std::string_view content) const {

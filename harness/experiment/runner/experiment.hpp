@@ -117,6 +117,7 @@ private:
     Listener listener_;
     RunCounts counts_;
     bool has_results_;
+    bool lacks_checksums_;
     /// The batch that is under way, and how many runs had been made before it.
     std::optional<BatchProgress> batch_;
     std::size_t made_before_batch_ = 0;

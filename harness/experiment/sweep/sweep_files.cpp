@@ -125,6 +125,29 @@ Table sweep_table(const Json& sweep, std::size_t metrics) {
     return table;
 }
 
+namespace {
+
+/// Whether every run gave the same figures as the one before it on this axis. Another setting may hide the
+/// key.
+bool changes_no_figure(const Grid& grid, std::size_t axis) {
+    const std::size_t count = grid.axes[axis].values.size();
+    std::size_t stride = 1;
+    for (std::size_t later = axis + 1; later < grid.axes.size(); ++later)
+        stride *= grid.axes[later].values.size();
+    for (std::size_t i = 0; i < grid.runs.size(); ++i) {
+        if (!grid.runs[i].completed()) return false;
+        if (i / stride % count == 0) continue;
+        for (const char* part :
+             {"sim_time_s", "jobs", "flows", "queue_bytes", "pfc", "packets", "wire_bytes"}) {
+            if (grid.runs[i].summary.value(part, Json{}) != grid.runs[i - stride].summary.value(part, Json{}))
+                return false;
+        }
+    }
+    return count > 1;
+}
+
+}  // namespace
+
 Conclusion conclude_sweep(const Grid& grid) {
     constexpr std::size_t most_said = 10;
     Conclusion conclusion;
@@ -136,6 +159,13 @@ Conclusion conclude_sweep(const Grid& grid) {
     }
     if (failures > most_said)
         conclusion.add("failed", fmt::format("{} more, which sweep.csv has", failures - most_said));
+    for (std::size_t axis = 0; axis < grid.axes.size(); ++axis) {
+        if (grid.axes[axis].key == "seed" || !changes_no_figure(grid, axis)) continue;
+        conclusion.add("warning",
+                       fmt::format("every value of {} gave the same figures, so either it does not matter "
+                                   "here, or an override or a later option hides it",
+                                   grid.axes[axis].key));
+    }
     return conclusion;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "formats/file_format.hpp"
@@ -92,7 +93,22 @@ private:
                             join(towers, " and ")));
         }
         for (const char* name : {"text_config", "llm_config", "language_config"}) {
-            if (keys_.text(name) == "{}") return keys_.enter(name);
+            if (keys_.text(name) == "{}") return enter(name);
+        }
+    }
+
+    /// Some files repeat the shape outside the language model's keys, where it does not count.
+    void enter(const char* name) {
+        std::map<std::string, std::string> outer;
+        for (const std::string& key : keys_.unread()) {
+            if (key.find('.') == std::string::npos && has_any(key, {"num_hidden_layers", "experts"}))
+                outer[key] = keys_.text(key);
+        }
+        keys_.enter(name);
+        for (const auto& [key, value] : outer) {
+            if (keys_.text(key) == value) continue;
+            model_.remarks.push_back(fmt::format("its {} is {} outside {}, and only what is inside counts",
+                                                 printable(key), printable(value), name));
         }
     }
 

@@ -22,9 +22,28 @@ const fs::path& only_file(FileList files) {
                      "name one of them");
 }
 
+namespace {
+
+/// Returns the folders in a folder, whose files are not read. Throws for a broken link, which may be a rank.
+std::vector<std::string> folders_in(const fs::path& name) {
+    std::vector<std::string> folders;
+    std::error_code not_a_folder;
+    for (const fs::directory_entry& entry : fs::directory_iterator{name, not_a_folder}) {
+        const std::string own = entry.path().filename();
+        if (own.starts_with('.')) continue;
+        if (!entry.exists())
+            throw InputError({entry.path()}, "this link leads nowhere", "mend it, or remove it");
+        if (entry.is_directory()) folders.push_back(printable(own) + '/');
+    }
+    std::ranges::sort(folders);
+    return folders;
+}
+
+}  // namespace
+
 TraceInput read_trace_files(const fs::path& name, TraceHints hints, const FileFormat* given) {
     std::vector<fs::path> files;
-    std::vector<std::string> others;
+    std::vector<std::string> others = folders_in(name);
     const FileFormat* format = nullptr;
     const std::vector<fs::path> named = files_named(name);
     // A format that is given holds for every file, unless recognition tells its files from others among them.

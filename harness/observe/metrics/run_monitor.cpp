@@ -33,7 +33,8 @@ void RunMonitor::show(Series series) {
     Json json = series_json(
         scenario_, {.jobs = std::vector<JobOutcome>(scenario_.jobs.size()), .series = std::move(series)});
     json["progress"] = progress_;
-    // A file that cannot be written must not end the run. The next update tries again.
+    // A file that cannot be written must not end the run. The next update tries again, and a pipe or a
+    // device gets only the last.
     try {
         (is_last_ ? replace_output : replace_file)(live_file_, to_compact_text(json));
         failure_.reset();
