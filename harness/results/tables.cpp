@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "document/toml_text.hpp"
 #include "results/cells.hpp"

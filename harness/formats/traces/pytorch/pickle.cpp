@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <deque>
+#include <utility>
 
+#include "support/error.hpp"
 #include "support/named.hpp"
 #include "support/text.hpp"
 #include "system/input_stream.hpp"
