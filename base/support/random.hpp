@@ -29,7 +29,7 @@ constexpr std::uint32_t pick(std::uint64_t hash, std::uint32_t count) {
 
 /// Each part of the model draws from its own streams, so a change to one part of a scenario leaves the other
 /// parts' draws alone.
-enum class RandomStream : std::uint8_t { switches, servers, nics, jobs, routes };
+enum class RandomStream : std::uint8_t { switches, servers, nics, jobs, routes, draws };
 
 /// A SplitMix64 generator. The same seed, stream and index always give the same numbers.
 class Random {

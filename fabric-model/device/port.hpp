@@ -40,6 +40,8 @@ public:
     /// Makes each data priority send only what the peer has granted, in whole frames of up to `frame`.
     void use_credits(Bytes granted, Bytes frame);
 
+    /// Returns how long the bytes take at the port's present rate.
+    Time time_for(Bytes size) const { return byte_time_ * static_cast<std::uint64_t>(size.count()); }
     Time free_at() const { return free_at_; }
     /// Nothing leaves before `time`, which is not before free_at().
     void stay_idle_until(Time time) { free_at_ = time; }

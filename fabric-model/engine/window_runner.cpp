@@ -186,6 +186,13 @@ void WindowRunner::refresh() {
     for (std::size_t group = 0; group < group_next_.size(); ++group) update_group(group);
 }
 
+void WindowRunner::refresh(std::uint32_t device) {
+    const Time before = std::exchange(next_[device], devices_[device]->next_event());
+    Time& of_group = group_next_[device / group_size];
+    of_group = std::min(of_group, next_[device]);
+    if (next_[device] > before) update_group(device / group_size);
+}
+
 Bytes WindowRunner::bytes_in_flight() const {
     Bytes total;
     for (const auto& worker : workers_) total += worker->outbox.bytes_in_flight();

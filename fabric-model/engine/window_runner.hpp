@@ -45,6 +45,7 @@ public:
     void run(Window window);
     /// Reads the next event of every device again. Call it after changing devices between windows.
     void refresh();
+    void refresh(std::uint32_t device);
 
     /// The total leaves out pause and credit frames.
     Bytes bytes_in_flight() const;

@@ -64,6 +64,10 @@ void Fabric::refresh(Time now) {
     runner_->refresh();
 }
 
+void Fabric::refresh_server(std::uint32_t server) {
+    runner_->refresh(server);
+}
+
 PacketCounts Fabric::packet_counts() const {
     PacketCounts counts;
     for (const Device* device : devices_) counts += device->counts();

@@ -52,6 +52,8 @@ public:
     void run_window(Window window);
     /// Call this after changing devices between windows.
     void refresh(Time now);
+    /// Call this after asking one server for a wake, or rescheduling it.
+    void refresh_server(std::uint32_t server);
 
     /// The work has ended when every application has finished, or a server has failed.
     bool has_ended() const { return run_status_.working == 0 || run_status_.has_failed; }

@@ -113,6 +113,18 @@ void Nic::transmit(Time now, std::size_t port) {
     }
 }
 
+void Nic::set_clock_loss(Time now, Time loss) {
+    constexpr Time least_quiet = 50us;
+    constexpr Time clock_tick = 2ns;
+    const Time active = std::max(cluster_.instance().nic_state().now, requester_.last_probe());
+    if (now - active < least_quiet) return;
+    if (active >= loss_changed_) latest_seen_ = active - clock_loss();
+    loss_changed_ = now;
+    const Time change = std::min(loss, now - latest_seen_) / clock_tick * clock_tick - clock_loss();
+    requester_.set_clock_back(change);
+    cluster_.instance().set_clock_back(change);
+}
+
 cores::PortTraffic Nic::traffic() const {
     cores::PortTraffic total;
     for (const cores::PortTraffic& port : cluster_.instance().nic_state().traffic) {

@@ -45,6 +45,11 @@ public:
 
     Endpoint first_endpoint() const { return ports_[0].endpoint; }
     void set_feedback_loss(FeedbackLoss loss) { feedback_loss_ = loss; }
+    /// The firmware's clock has stood still for this long in all, over spans that were skipped.
+    Time clock_loss() const { return requester_.clock_loss(); }
+    /// Changes that as far as it can without taking the clock back past a time that firmware has seen. It
+    /// does nothing to a NIC that was active just now, which may have a probe under way.
+    void set_clock_loss(Time now, Time loss);
     /// Sums the bytes of all ports, without pause and credit frames.
     cores::PortTraffic traffic() const;
 
@@ -63,6 +68,10 @@ private:
     Requester requester_;
     Responder responder_;
     std::unique_ptr<cores::NotificationPoint> notification_point_;
+    /// The clock's loss last changed at the first of these times. The second is the latest that firmware had
+    /// seen by then, less the loss that it saw it with.
+    Time loss_changed_{};
+    Time latest_seen_{};
 };
 
 inline Time Nic::next_event(Time now) const {

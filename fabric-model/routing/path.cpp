@@ -41,6 +41,25 @@ Time Path::round_trip(Bytes frame) const {
     return total;
 }
 
+void spread_over_paths(const Routes& routes, EndpointPair ends, double amount,
+                       const std::function<void(PortId, double)>& add) {
+    const Wiring& wiring = routes.wiring();
+    add(ends.source, amount);
+    std::map<NodeId, double> front{{wiring.peer_node(ends.source), amount}};
+    while (wiring.topology().is_switch(front.begin()->first)) {
+        std::map<NodeId, double> next;
+        for (const auto& [node, arriving] : front) {
+            const std::span<const LocalPort> hops = routes.next_hops(node, ends.destination);
+            for (const LocalPort hop : hops) {
+                const double share = arriving / static_cast<double>(hops.size());
+                add(wiring.first_port(node) + hop, share);
+                next[wiring.peer_node(wiring.first_port(node) + hop)] += share;
+            }
+        }
+        front = std::move(next);
+    }
+}
+
 Bytes largest_bandwidth_delay(const Routes& routes, Bytes frame) {
     const std::vector<EndpointPair> kinds = kinds_of_port(routes.wiring());
     Bytes largest;

@@ -22,6 +22,11 @@ struct Path {
     std::vector<PortId> ports;
 };
 
+/// Tells `add` how much of `amount` each port sends, when every switch shares what it gets equally among its
+/// next hops. There must be a route.
+void spread_over_paths(const Routes& routes, EndpointPair ends, double amount,
+                       const std::function<void(PortId, double)>& add);
+
 /// Returns the greatest bandwidth-delay product between any two hosts.
 Bytes largest_bandwidth_delay(const Routes& routes, Bytes frame);
 /// Returns the longest idle round trip between two hosts. With 32 leaves or more, it searches from a sample

@@ -16,6 +16,12 @@ public:
 
     Time delay() const { return link_.delay; }
 
+    bool is_idle(Time now, std::uint32_t gpu) const {
+        return std::max(sending_until_[gpu], receiving_until_[gpu]) <= now;
+    }
+    /// Returns a switch like this one, with nothing booked.
+    NvSwitch emptied() const { return {link_, static_cast<std::uint32_t>(sending_until_.size())}; }
+
     /// Books a message, and returns when it has arrived.
     Time transfer(Time now, std::uint32_t from, std::uint32_t to, Bytes size) {
         const auto book = [&](Time& busy_until) {

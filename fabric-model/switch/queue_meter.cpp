@@ -38,11 +38,20 @@ void QueueMeter::restart(Time now) {
     depth_ = peak_ = depth;
 }
 
-double QueueMeter::mean(Time end) const {
-    if (end <= start_) return 0;
+double QueueMeter::area(Time end) const {
     const auto since_change = static_cast<double>(std::max(end - changed_at_, Time{}).count());
-    return (area_ + static_cast<double>(depth_.count()) * since_change) /
-           static_cast<double>((end - start_).count());
+    return area_ + static_cast<double>(depth_.count()) * since_change;
+}
+
+void QueueMeter::add(double area, std::span<const double> ticks) {
+    area_ += area;
+    buckets_.resize(std::max(buckets_.size(), ticks.size()));
+    for (std::size_t bucket = 0; bucket < ticks.size(); ++bucket)
+        buckets_[bucket] += static_cast<std::uint64_t>(std::llround(std::max(0.0, ticks[bucket])));
+}
+
+double QueueMeter::mean(Time end) const {
+    return end <= start_ ? 0 : area(end) / static_cast<double>((end - start_).count());
 }
 
 Bytes QueueMeter::percentile(double fraction, Time end) const {

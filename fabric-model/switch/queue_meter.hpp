@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <span>
 #include "units/units.hpp"
 
 namespace pcclab::fabric {
@@ -37,6 +38,13 @@ public:
     double mean(Time end) const;
     Bytes max() const { return std::max(max_, peak_); }
     Bytes percentile(double fraction, Time end) const;
+
+    /// Returns the integral of the depth up to `end`, in bytes times picoseconds.
+    double area(Time end) const;
+    /// Returns the ticks that were spent at each depth other than 0, by bucket.
+    std::span<const std::uint64_t> ticks() const { return buckets_; }
+    /// Counts time in which the queue was empty as time with this area and these ticks.
+    void add(double area, std::span<const double> ticks);
 
 private:
     static std::int64_t tick_of(Time time) { return time.count() >> 18; }

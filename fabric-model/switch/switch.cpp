@@ -290,6 +290,7 @@ void Switch::maybe_mark(std::uint32_t port, const PortQueue& queue, Packet& pack
         random_.uniform() * (ecn.kmax - ecn.kmin).bits() < ecn.pmax * (queued - ecn.kmin).bits()) {
         packet.flags |= packet_flag::marked;
         ++counts().ecn_marked;
+        ++egress_[port].marked;
     }
 }
 

@@ -37,6 +37,8 @@ public:
     /// Returns the greatest share of its pause threshold that an ingress port has held, which is 1 or more if
     /// it paused.
     double nearest_to_pause(std::uint32_t port) const { return nearest_to_pause_[port]; }
+    /// Counts the packets that the port has marked.
+    std::uint64_t marks(std::uint32_t port) const { return egress_[port].marked; }
     Bytes bytes_queued() const;
     /// Returns the egress ports at which flow control holds back packets that came in by `ingress`.
     std::vector<std::uint32_t> blocked_behind(std::uint32_t ingress) const;
@@ -71,6 +73,7 @@ private:
         Priority last_served = 0;
         bool marks = true;
         QueueMeter meter;
+        std::uint64_t marked = 0;
     };
 
     PortQueue& queue_of(std::uint32_t port, Priority priority);

@@ -1,6 +1,7 @@
 add_subdirectory(common)
 add_subdirectory(packet)
+add_subdirectory(hybrid)
 add_subdirectory(flow)
 add_subdirectory(testbed)
 
-pcclab_folder(OPTIMIZE -O1 USES backend/flow backend/packet backend/testbed)
+pcclab_folder(OPTIMIZE -O1 USES backend/flow backend/hybrid backend/testbed)

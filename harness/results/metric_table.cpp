@@ -183,6 +183,11 @@ constexpr auto table = std::to_array<SummaryMetric>({
     {"firmware.saturated_s", seconds, lower, max, "", time_saturated},
     {"firmware.counters.*", number, neither, sum, "", firmware_counters},
 
+    // The hybrid back end.
+    {"hybrid.packet_share", share, neither, recompute, "Bytes that went as packets"},
+    {"hybrid.audit_error", share, neither, recompute, "  error of the rest, by audit"},
+    {"hybrid.*", number, neither, sum},
+
     // Jobs. The last row has what describes a job, such as its ranks and sizes.
     {"jobs.*.time_s", seconds, lower, max},
     {"jobs.*.bound_s", seconds, neither, recompute},

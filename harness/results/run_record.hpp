@@ -86,6 +86,19 @@ struct QueueLengthHistogram {
     std::vector<std::vector<std::uint64_t>> ports;
 };
 
+/// Says how much of a hybrid run went as packets, and how far to trust the rest.
+struct HybridRecord {
+    /// The share of the payload that crossed the network as packets.
+    double packet_share = 1;
+    /// An audit runs on packets what would have been skipped. The error is the mean share by which the audits
+    /// missed what was predicted for them, and is absent if there was none.
+    std::uint64_t audits = 0;
+    std::optional<double> audit_error;
+    /// These count the collectives that were drawn from earlier ones, and the steady spans that were skipped.
+    std::uint64_t repeats = 0;
+    std::uint64_t steady_spans = 0;
+};
+
 struct TestbedRecord;
 
 struct RunRecord {
@@ -115,6 +128,7 @@ struct RunRecord {
     std::string log;
     /// The back end's own files for the result folder, by their names there.
     std::map<std::string, std::string> files;
+    HybridRecord hybrid;
     /// Only a run on real NICs has this record.
     std::shared_ptr<const TestbedRecord> testbed;
 };

@@ -40,13 +40,17 @@ struct UnmodelledSetting {
 };
 
 struct Backend {
+    bool runs_every_packet() const { return simulates_packets && !skips_packets; }
+
     std::string_view name;
     /// The help for --backend shows this after the name.
     std::string_view description;
     RunRecord (*run)(const Scenario&, const RunOptions&);
 
-    /// It simulates packets, queues and the NICs' cores, so captures, debuggers and PFC deadlocks apply.
+    /// It simulates packets, queues and the NICs' cores, so their memory and PFC deadlocks apply.
     bool simulates_packets = false;
+    /// It runs only some of them, so a capture or a debugger would miss most.
+    bool skips_packets = false;
     /// Its times are measured on real NICs, where two runs at once would disturb each other.
     bool uses_real_nics = false;
     /// It can time collectives by the bus bandwidths of the key `busbw`.

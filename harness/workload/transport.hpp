@@ -72,8 +72,8 @@ class Transport {
 public:
     using Handle = std::uint32_t;
 
-    /// Numbers a waiter, which must then keep its address. Waiters are added while a run is built, so every
-    /// run of a scenario gives them the same numbers.
+    /// Numbers a waiter, which must then keep its address. Every run of a scenario adds them in the same
+    /// order, and so gives them the same numbers.
     WaiterId add_waiter(Waiter& waiter) {
         waiters_.push_back(&waiter);
         return static_cast<WaiterId>(waiters_.size() - 1);

@@ -61,6 +61,12 @@ public:
     /// can see what it does, so the calls that are due are made just before each of those.
     void start_service_threads(ServiceThreads threads) { service_threads_ = threads; }
 
+    /// Takes a span in which nothing has run off the clock that firmware reads, or gives one back.
+    void set_clock_back(Time span) {
+        services_.nic_state.clock_offset -= span;
+        next_service_ += span;
+    }
+
     /// Counts the bytes of a TX event that no handler will see.
     void count_dropped(std::uint32_t flow, const Event& event);
     /// Returns what the flow has sent, modulo 2^32. It is kept only for firmware that reads it.

@@ -35,7 +35,7 @@ QpIndex Requester::open(const QpSpec& spec) {
     const auto port = static_cast<std::uint8_t>(spec.ends.source - ports_[0].endpoint);
     const cores::FlowId flow = flow_for(spec, ports_[port]);
     qps_.push_back({spec, flow, std::exchange(flows_[flow].first_qp, index), port});
-    qps_.back().most_out = most_packets_out();
+    limit_packets_out(qps_.back());
     index_[{spec.ends.destination, spec.label}] = index;
     return index;
 }
@@ -65,9 +65,14 @@ void Requester::post(Time now, QpIndex index, Bytes size) {
     schedule(now, index);
 }
 
+void Requester::close(QpIndex index) {
+    qps_[index].gate = Gate::closed;
+    limit_packets_out(qps_[index]);
+}
+
 bool Requester::can_send(const Qp& qp) const {
     if (!qp.queue.has_work()) return false;
-    if (qp.queue.has_holes()) return !qp.is_closed();
+    if (qp.queue.has_holes()) return qp.gate == Gate::open;
     if (qp.queue.packets_out() >= qp.most_out) return false;
     Bytes window = qp.spec.window;
     if (window == Bytes{}) return true;
@@ -147,6 +152,7 @@ Bytes Requester::transmit(Time now, NicPort& port) {
 }
 
 [[gnu::noinline]] Bytes Requester::send_probe(Time now, Qp& qp) {
+    last_probe_ = now;
     flows_[qp.flow].wants_probe = false;
     flows_[qp.flow].next_probe = now + settings_.probe_interval;
     Packet probe = make_packet(PacketKind::probe, qp.spec.ends, qp.spec.label, qp.spec.priority,
@@ -270,10 +276,13 @@ void Requester::on_reply(Time now, const Packet& packet) {
 
 /// A reply's body, if it has one, ends here.
 cores::Event Requester::rtt_event(const Packet& reply) {
+    // The responder's clock never stands still, and firmware must not see its offset from this one change.
+    const cores::Timestamp answered =
+        reply.extra - static_cast<cores::Timestamp>(to_nanoseconds(clock_loss_));
     cores::Event event{.type = EventType::rtt,
                        .first_timestamp = reply.psn,
-                       .responder_timestamp = reply.extra,
-                       .reply_timestamp = reply.extra};
+                       .responder_timestamp = answered,
+                       .reply_timestamp = answered};
     if (!reply.has(packet_flag::has_body)) return event;
     const ProbeBody body = std::move(server_.probe_bodies().remove(reply).mapped());
     if (body.gathers_telemetry || settings_.notification_point) event = cores::event_of(body.answer);
@@ -289,7 +298,7 @@ void Requester::on_acknowledged(Time now, QpIndex index, std::int64_t psn) {
     }
     if (qp.timeouts != 0) [[unlikely]] {
         qp.timeouts = 0;
-        if (!qp.is_closed()) qp.most_out = most_packets_out();
+        limit_packets_out(qp);
     }
     qp.deadline = never;
     if (psn < qp.ack_owed_before) expect_ack(now, index);

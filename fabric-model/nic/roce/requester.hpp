@@ -52,7 +52,21 @@ public:
     QpIndex open(const QpSpec& spec);
     void post(Time now, QpIndex index, Bytes size);
     /// Stops the QP for good. It sends nothing more, and completes no message.
-    void close(QpIndex index) { qps_[index].most_out = 0; }
+    void close(QpIndex index);
+
+    // requester_skips.cpp has these, with which a span of time is skipped.
+
+    /// The QP sends nothing until resume(). It still takes replies, and its timer still runs.
+    void suspend(QpIndex index);
+    void resume(Time now, QpIndex index);
+    /// Returns how many packets leave_out() may take from the QP.
+    std::int64_t unsent_packets(QpIndex index) const { return qps_[index].queue.unsent_of_last(); }
+    /// Shortens the QP's last message by this many full packets.
+    void leave_out(QpIndex index, std::int64_t packets) { qps_[index].queue.shorten_last(packets); }
+    /// Sets the clock of the firmware's timestamps back, or forward by a span that is negative.
+    void set_clock_back(Time span);
+    Time clock_loss() const { return clock_loss_; }
+    Time last_probe() const { return last_probe_; }
 
     /// Takes an ACK, NAK, CNP or reply to a probe.
     void on_reply(Time now, const Packet& packet);
@@ -83,6 +97,8 @@ private:
     /// Says which of its port's queues a QP is in.
     enum class QueueState : std::uint8_t { idle, pacing, due };
 
+    enum class Gate : std::uint8_t { open, suspended, closed };
+
     struct Burst {
         Time start{};
         std::uint32_t packets = 0;
@@ -91,7 +107,7 @@ private:
     };
 
     struct Qp {
-        bool is_closed() const { return most_out == 0; }
+        bool is_closed() const { return gate == Gate::closed; }
 
         QpSpec spec;
         cores::FlowId flow;
@@ -102,8 +118,9 @@ private:
         /// The timer's jitter has yet to be added to the deadline.
         bool lacks_jitter = false;
         /// This counts the timeouts since the last progress.
-        std::uint32_t timeouts = 0;
-        /// The send queue and recovery allow this many packets to be unacknowledged.
+        std::uint16_t timeouts = 0;
+        Gate gate = Gate::open;
+        /// The gate, the send queue and recovery allow this many packets to be unacknowledged.
         std::uint32_t most_out = 0;
         std::uint32_t since_ack_request = 0;
         /// This is the burst that is being sent, or else the last one.
@@ -157,7 +174,7 @@ private:
 
     // requester_timers.cpp has these.
 
-    std::uint32_t most_packets_out() const;
+    void limit_packets_out(Qp& qp) const;
     void set_timer(QpIndex index);
     void check_deadline(Time now, QpIndex index);
     void time_out(Time now, QpIndex index);
@@ -169,6 +186,8 @@ private:
     const NicSettings& settings_;
     std::span<NicPort> ports_;
     NicClock clock_;
+    /// The clock has been set back by this much in all.
+    Time clock_loss_{};
     Random& random_;
     cores::Cluster& cluster_;
     std::vector<Completion>& completions_;
@@ -180,6 +199,7 @@ private:
     TimerQueue<QpIndex> timeouts_;
     RetrySchedule retries_;
     Time last_timeout_{};
+    Time last_probe_{};
     TimerQueue<HeldReply> held_replies_;
     std::uint64_t replies_held_ = 0;
     std::uint64_t rate_changes_ = 0;

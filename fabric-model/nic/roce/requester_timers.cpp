@@ -5,15 +5,16 @@
 
 namespace pcclab::fabric {
 
-std::uint32_t Requester::most_packets_out() const {
-    std::int64_t most = UINT32_MAX;
+void Requester::limit_packets_out(Qp& qp) const {
+    std::int64_t most = qp.gate == Gate::open ? UINT32_MAX : 0;
+    if (qp.timeouts >= RetrySchedule::timeouts_before_one_packet) most = std::min<std::int64_t>(most, 1);
     if (settings_.send_queue != Bytes{}) {
         most = std::min(most, divide_up(settings_.send_queue.count(), settings_.mtu.count()));
     }
     if (settings_.recovery == Recovery::selective && settings_.selective_window != 0) {
         most = std::min<std::int64_t>(most, settings_.selective_window);
     }
-    return static_cast<std::uint32_t>(most);
+    qp.most_out = static_cast<std::uint32_t>(most);
 }
 
 [[gnu::noinline]] void Requester::fire_timer(Time now) {
@@ -51,7 +52,7 @@ void Requester::time_out(Time now, QpIndex index) {
     if (retries_.is_exhausted_by(++qp.timeouts)) throw RetriesExhausted{qp.spec};
     ++server_.counts().timeouts;
     last_timeout_ = now;
-    if (qp.timeouts >= RetrySchedule::timeouts_before_one_packet) qp.most_out = 1;
+    limit_packets_out(qp);
     qp.ack_owed_before = 0;
     qp.since_ack_request = settings_.ack_every;
     qp.queue.go_back();

@@ -72,6 +72,18 @@ public:
         drop_filled_holes();
     }
 
+    /// Returns how many packets of the last message have never been sent, less the one that ends it.
+    std::int64_t unsent_of_last() const {
+        if (messages_.empty()) return 0;
+        const std::int64_t first = messages_.size() == 1 ? 0 : messages_[messages_.size() - 2].end;
+        return std::max<std::int64_t>(0, posted_ - std::max(first, highest_) - 1);
+    }
+
+    void shorten_last(std::int64_t packets) {
+        assert(packets <= unsent_of_last() && "only packets that were never sent can be left out");
+        if (packets != 0) messages_[messages_.size() - 1].end = posted_ -= packets;
+    }
+
 private:
     struct Message {
         std::int64_t end;

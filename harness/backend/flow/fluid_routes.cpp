@@ -72,24 +72,6 @@ void FluidRoutes::cross_nvlink(HostId from, HostId to, const CollectivePhase::Tr
     add_load(wiring_.ports() + 2 * to + 1, count_of(transfer.size), transfer);
 }
 
-/// Each switch shares the bytes equally among its next hops.
-void FluidRoutes::spread(EndpointPair ends, double bytes, const CollectivePhase::Transfer& transfer) {
-    add_load(ends.source, bytes, transfer);
-    std::map<NodeId, double> front{{wiring_.peer_node(ends.source), bytes}};
-    while (wiring_.topology().is_switch(front.begin()->first)) {
-        std::map<NodeId, double> next;
-        for (const auto& [node, arriving] : front) {
-            const std::span<const LocalPort> hops = routes_->next_hops(node, ends.destination);
-            for (const LocalPort hop : hops) {
-                const double share = arriving / static_cast<double>(hops.size());
-                add_load(wiring_.first_port(node) + hop, share, transfer);
-                next[wiring_.peer_node(wiring_.first_port(node) + hop)] += share;
-            }
-        }
-        front = std::move(next);
-    }
-}
-
 /// As on packets, a QP keeps the ports on which it was opened, and so it does not survive the loss of either.
 QpSpec FluidRoutes::qp_of(const Connection& connection, std::uint32_t qp) {
     const QpSpec fresh = planner_.data_qp(connection, qp, *routes_);
@@ -166,7 +148,8 @@ FluidRoutes::Hop FluidRoutes::cross_network(const CollectivePhase::Transfer& tra
         const bool has_route = routes_->distance(spec.ends).has_value();
         const Path path = planner_.path(spec, has_route ? *routes_ : *scenario_.routes);
         if (has_route && scenario_.fabric.switches.moves_qps()) {
-            spread(spec.ends, on_wire(bytes), transfer);
+            spread_over_paths(*routes_, spec.ends, on_wire(bytes),
+                              [&](PortId port, double share) { add_load(port, share, transfer); });
         } else {
             for (const PortId port : path.ports) add_load(port, on_wire(bytes), transfer);
         }

@@ -57,7 +57,6 @@ private:
 
     void add_load(std::uint32_t link, double bytes, const CollectivePhase::Transfer& transfer);
     void cross_nvlink(HostId from, HostId to, const CollectivePhase::Transfer& transfer);
-    void spread(fabric::EndpointPair ends, double bytes, const CollectivePhase::Transfer& transfer);
     Hop cross_network(const CollectivePhase::Transfer& transfer, double slice_share);
     double on_wire(double bytes) const;
     fabric::QpSpec qp_of(const Connection& connection, std::uint32_t qp);

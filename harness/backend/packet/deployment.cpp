@@ -1,4 +1,5 @@
 #include "backend/packet/deployment.hpp"
+#include "workload/collective/algorithms.hpp"
 
 namespace pcclab {
 
@@ -33,11 +34,32 @@ Deployment::Deployment(const Scenario& scenario, fabric::ThreadOptions threading
     }
 }
 
-fabric::ReceivedPayload Deployment::received(const PacketTransport::SendQp& send_qp) const {
+fabric::ReceivedPayload Deployment::received_in_packets(const PacketTransport::SendQp& send_qp) const {
     if (!send_qp.spec) return {send_qp.delivered, send_qp.last_completion};
     return fabric_.nic_at(send_qp.spec->ends.destination)
         .responder()
         .received({send_qp.spec->ends.source, send_qp.spec->label});
+}
+
+fabric::ReceivedPayload Deployment::received(const PacketTransport::SendQp& send_qp) const {
+    const fabric::ReceivedPayload in_packets = received_in_packets(send_qp);
+    const fabric::ReceivedPayload skipped = skipped_payload(send_qp);
+    return {in_packets.payload + skipped.payload, std::max(in_packets.last, skipped.last)};
+}
+
+fabric::ReceivedPayload Deployment::skipped_payload(const PacketTransport::SendQp& send_qp) const {
+    if (skipper_ == nullptr || !send_qp.spec) return {};
+    const fabric::ReceivedPayload all = skipper_->payload(send_qp.connection);
+    return {BufferPart{all.payload, send_qp.connection.qps, send_qp.qp}.size, all.last};
+}
+
+SkippedTotals Deployment::skipped_totals(Time now) const {
+    return skipper_ != nullptr ? skipper_->totals(now)
+                               : SkippedTotals{std::vector<Bytes>(scenario_.jobs.size())};
+}
+
+std::vector<SkippedAtPort> Deployment::skipped_at_ports(Time now, Skipper::Detail detail) const {
+    return skipper_ != nullptr ? skipper_->ports(now, detail) : std::vector<SkippedAtPort>{};
 }
 
 }  // namespace pcclab

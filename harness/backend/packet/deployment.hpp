@@ -31,12 +31,24 @@ public:
     const QpPlanner& planner() const { return planner_; }
     fabric::Fabric& fabric() { return fabric_; }
     const fabric::Fabric& fabric() const { return fabric_; }
+    std::deque<Node>& nodes() { return nodes_; }
     const std::deque<Node>& nodes() const { return nodes_; }
     const std::vector<const fabric::Nic*>& nics() const { return nics_; }
 
-    /// Returns the payload that has reached the QP's other end. It reads that end's state, so call it only
-    /// between windows.
+    /// Call this before the run. The skipper must outlive it.
+    void set_skipper(Skipper& skipper) { skipper_ = &skipper; }
+    bool skips() const { return skipper_ != nullptr; }
+
+    // These read the state of several servers, so call them only between windows.
+
+    /// Returns the payload that has reached the QP's other end in packets.
+    fabric::ReceivedPayload received_in_packets(const PacketTransport::SendQp& send_qp) const;
+    /// Returns that with what was skipped.
     fabric::ReceivedPayload received(const PacketTransport::SendQp& send_qp) const;
+    /// These three are as Skipper's. Without a skipper all is 0, and the list of ports is empty.
+    fabric::ReceivedPayload skipped_payload(const PacketTransport::SendQp& send_qp) const;
+    SkippedTotals skipped_totals(Time now) const;
+    std::vector<SkippedAtPort> skipped_at_ports(Time now, Skipper::Detail detail) const;
 
 private:
     const Scenario& scenario_;
@@ -44,6 +56,7 @@ private:
     fabric::Fabric fabric_;
     std::deque<Node> nodes_;
     std::vector<const fabric::Nic*> nics_;
+    Skipper* skipper_ = nullptr;
 };
 
 }  // namespace pcclab

@@ -9,17 +9,19 @@ constexpr std::size_t most_values = 100'000;
 
 std::uint8_t percent(Time part, Time whole) {
     // The share is rounded up, so that a trickle differs from nothing.
-    return static_cast<std::uint8_t>(std::min(100.0, std::ceil(100 * to_seconds(part) / to_seconds(whole))));
+    return static_cast<std::uint8_t>(
+        std::clamp(std::ceil(100 * to_seconds(part) / to_seconds(whole)), 0.0, 100.0));
 }
 
 }  // namespace
 
-LinkRecorder::LinkRecorder(const fabric::Fabric& fabric, Time start, Time interval)
-    : fabric_(fabric),
+LinkRecorder::LinkRecorder(const Deployment& deployment, Time start, Time interval)
+    : deployment_(deployment),
+      fabric_(deployment.fabric()),
       interval_(interval),
-      most_intervals_(2 * std::min<std::size_t>(32, most_values / 2 / (fabric.wiring().ports() + 1))) {
-    if (most_intervals_ != 0 && fabric.wiring().ports() != 0) {
-        samples_.push_back({start, std::vector<Totals>(fabric.wiring().ports())});
+      most_intervals_(2 * std::min<std::size_t>(32, most_values / 2 / (fabric_.wiring().ports() + 1))) {
+    if (most_intervals_ != 0 && fabric_.wiring().ports() != 0) {
+        samples_.push_back({start, std::vector<Totals>(fabric_.wiring().ports())});
     }
 }
 
@@ -38,6 +40,12 @@ void LinkRecorder::sample(Time now) {
     ports.reserve(fabric_.wiring().ports());
     for (fabric::PortId id = 0; id < fabric_.wiring().ports(); ++id) {
         ports.push_back({fabric_.port(id).bytes_sent(), fabric_.port(id).paused_time(now)});
+    }
+    const std::vector<SkippedAtPort> skipped =
+        deployment_.skipped_at_ports(now, Skipper::Detail::without_ticks);
+    for (std::size_t id = 0; id < skipped.size(); ++id) {
+        ports[id].sent += skipped[id].sent;
+        ports[id].paused += skipped[id].paused;
     }
 }
 

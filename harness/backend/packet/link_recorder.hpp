@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "fabric/fabric.hpp"
+#include "backend/packet/deployment.hpp"
 #include "results/series.hpp"
 
 namespace pcclab {
@@ -12,7 +12,7 @@ namespace pcclab {
 /// one, and a larger fabric gets fewer; one that is too large to draw gets none.
 class LinkRecorder {
 public:
-    LinkRecorder(const fabric::Fabric& fabric, Time start, Time interval);
+    LinkRecorder(const Deployment& deployment, Time start, Time interval);
 
     /// Takes a sample if one is due.
     void visit(Time now);
@@ -30,6 +30,7 @@ private:
         std::vector<Totals> ports;
     };
 
+    const Deployment& deployment_;
     const fabric::Fabric& fabric_;
     Time interval_;
     std::size_t most_intervals_;

@@ -26,7 +26,7 @@ fabric::ThreadOptions thread_options_for(const Scenario& scenario, const RunOpti
 
 }  // namespace
 
-RunRecord run_packets(const Scenario& scenario, const RunOptions& options) {
+RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const SkipperMaker& make_skipper) {
     runs_that_fit(scenario, available_memory());
     Deployment deployment{scenario, thread_options_for(scenario, options)};
     fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};
@@ -43,6 +43,12 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options) {
     }
 
     std::vector<fabric::Observer*> observers{&faults, &recorder, &statistics, &queues};
+    // The skipper comes after the faults and the statistics, so that it sees what they have changed.
+    const std::unique_ptr<Skipper> skipper = make_skipper ? make_skipper(deployment) : nullptr;
+    if (skipper) {
+        deployment.set_skipper(*skipper);
+        observers.push_back(skipper.get());
+    }
     std::vector<std::unique_ptr<Instrument>> instruments;
     if (auto cores = attach_rtl_cores(deployment, scenario.core, options.waves)) {
         instruments.push_back(std::move(cores));
@@ -60,6 +66,7 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options) {
     RunRecord record = statistics.gather(run.ending());
     record.series = recorder.finish(run.now());
     record.queue_histograms = queues.finish();
+    if (skipper) skipper->finish(record);
     for (const auto& instrument : instruments) instrument->finish(record);
     return record;
 }

@@ -19,7 +19,8 @@ void complete_packet_summary(Json& summary, const Scenario& scenario, const RunR
 Backend packet_row() {
     return {.name = "packet",
             .description = "every packet, under firmware",
-            .run = run_packets,
+            .run = [](const Scenario& scenario,
+                      const RunOptions& options) { return run_packets(scenario, options); },
             .simulates_packets = true,
             .complete_summary = complete_packet_summary};
 }

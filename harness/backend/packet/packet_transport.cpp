@@ -17,7 +17,8 @@ PacketTransport::PacketTransport(fabric::Server& server, const QpPlanner& planne
       planner_(planner),
       topology_(scenario.topology()),
       message_cost_(scenario.message_cost),
-      proxies_(message_cost_ == Time{} ? 0 : topology_.gpus_per_server) {}
+      proxies_(message_cost_ == Time{} ? 0 : topology_.gpus_per_server),
+      nvlink_(*this, server.nvswitch(), topology_.gpus_per_server) {}
 
 void PacketTransport::wake_at(Time time, Callback callback) {
     server_.wake_at(time, std::bit_cast<std::uint64_t>(callback));
@@ -31,11 +32,9 @@ void PacketTransport::resume(std::uint32_t token) {
     const std::uint32_t index = token / causes;
     if (token % causes == nvlink_crossed) {
         on_nvlink_crossed(index);
-    } else if (token % causes == proxy_done) {
+    } else {
         const auto [qp, size] = proxies_[index].messages.pop();
         server_.post(qp, size);
-    } else {
-        local_collectives_[index].send_piece();
     }
 }
 
@@ -65,6 +64,7 @@ Transport::Handle PacketTransport::open_send(const Connection& connection, Callb
         const fabric::QpSpec spec = planner_.data_qp(connection, qp, server_.routes());
         send_qps_.push_back({connection, qp, spec, server_.open_qp(spec)});
     }
+    if (hook_ != nullptr && connection.one_sided) hook_->on_flow_opened(connection, handle);
     return handle;
 }
 
@@ -149,8 +149,7 @@ void PacketTransport::launch(Handle handle) {
 void PacketTransport::cross_nvlink(Handle handle, HostId to, Bytes size) {
     Sender& sender = senders_[handle];
     sender.on_nvlink.push(size);
-    wake_at(server_.nvswitch().transfer(now(), local(send_qps_[sender.first_qp].connection.from), local(to),
-                                        size),
+    wake_at(nvlink_.transfer(send_qps_[sender.first_qp].connection.from, to, size),
             own_callback(nvlink_crossed, handle));
 }
 
@@ -176,7 +175,9 @@ void PacketTransport::close(Handle handle) {
     assert(send_qp.connection.one_sided && "only a one-sided connection is closed");
     send_qp.closed = true;
     send_qp.last_completion = now();
-    if (send_qp.spec) server_.close_qp(send_qp.handle);
+    if (!send_qp.spec) return;
+    server_.close_qp(send_qp.handle);
+    if (hook_ != nullptr) hook_->on_flow_ended(send_qp.connection);
 }
 
 void PacketTransport::on_completion(const fabric::Completion& completion) {
@@ -204,6 +205,11 @@ void PacketTransport::on_sent(Handle handle, std::uint32_t qp) {
         ++senders_[handle].completed;
         notify(senders_[handle].done);
     }
+    const SendQp& send_qp = send_qps_[first];
+    if (hook_ != nullptr && send_qp.connection.one_sided && send_qp.spec &&
+        send_qp.messages_completed == send_qp.messages_posted) {
+        hook_->on_flow_ended(send_qp.connection);
+    }
 }
 
 void PacketTransport::on_received(Handle handle, std::uint32_t qp) {
@@ -214,8 +220,7 @@ void PacketTransport::on_received(Handle handle, std::uint32_t qp) {
         Receiver& receiver = receivers_[handle];
         ++receiver.completed;
         if (receiver.relay) {
-            wake_at(server_.nvswitch().transfer(now(), local(*receiver.relay), local(receiver.connection.to),
-                                                receiver.expected.pop()),
+            wake_at(nvlink_.transfer(*receiver.relay, receiver.connection.to, receiver.expected.pop()),
                     receiver.done);
         } else {
             notify(receiver.done);
@@ -223,20 +228,18 @@ void PacketTransport::on_received(Handle handle, std::uint32_t qp) {
     }
 }
 
-bool PacketTransport::join(const Collective& collective, HostId /*host*/, Callback done) {
-    if (collective.group->servers().size() != 1) return false;
-    const auto [entry, added] =
-        local_index_.try_emplace({collective.job, collective.id}, local_collectives_.size());
-    if (added) {
-        local_collectives_.emplace_back(*this, server_.nvswitch(), topology_.gpus_per_server, collective,
-                                        own_callback(piece_sent, entry->second));
+bool PacketTransport::join(const Collective& collective, HostId host, Callback done) {
+    if (collective.group->servers().size() == 1) {
+        nvlink_.join(collective, done);
+        return true;
     }
-    local_collectives_[entry->second].join(done);
-    return true;
+    if (hook_ != nullptr) hook_->join(collective, host, done);
+    return hook_ != nullptr;
 }
 
 HostPair PacketTransport::slowest_transfer(const Collective& collective) const {
-    return local_collectives_[local_index_.at({collective.job, collective.id})].largest_transfer();
+    return collective.group->servers().size() == 1 ? nvlink_.largest_transfer(collective)
+                                                   : hook_->slowest_transfer();
 }
 
 }  // namespace pcclab

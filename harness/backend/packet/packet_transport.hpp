@@ -6,11 +6,11 @@
 // GPU's NIC crosses NVLink first or last, and one inside a server uses NVLink alone.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <vector>
 
-#include "backend/packet/local_collective.hpp"
+#include "backend/packet/server_nvlink.hpp"
+#include "backend/packet/skipping.hpp"
 #include "scenario/qp_planner.hpp"
 #include "server/server.hpp"
 #include "support/ring_queue.hpp"
@@ -51,6 +51,13 @@ public:
     bool join(const Collective& collective, HostId host, Callback done) override;
     HostPair slowest_transfer(const Collective& collective) const override;
 
+    /// Call this before the run. The hook must outlive it.
+    void set_hook(TrafficHook& hook) { hook_ = &hook; }
+    /// Returns the QPs of a connection that this server sends on.
+    std::span<const SendQp> qps_of(Handle handle) const {
+        const SendQp& first = send_qps_[senders_[handle].first_qp];
+        return {&first, first.connection.qps};
+    }
     fabric::Server& server() const { return server_; }
     const std::vector<SendQp>& send_qps() const { return send_qps_; }
 
@@ -102,8 +109,6 @@ private:
         nvlink_crossed,
         /// That GPU's proxy has finished with a message.
         proxy_done,
-        /// A piece of that local collective has left.
-        piece_sent,
         causes
     };
 
@@ -138,9 +143,8 @@ private:
     std::vector<Sender> senders_;
     std::vector<Receiver> receivers_;
     std::vector<SendQp> send_qps_;
-    std::vector<LocalCollective> local_collectives_;
-    /// Finds a local collective by its job and its id.
-    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> local_index_;
+    ServerNvlink nvlink_;
+    TrafficHook* hook_ = nullptr;
 };
 
 }  // namespace pcclab

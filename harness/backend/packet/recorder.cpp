@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include "units/count_of.hpp"
 
 namespace pcclab {
 namespace {
@@ -17,10 +18,6 @@ constexpr double per_microsecond = 1e-6;
 /// A large fabric gets fewer samples, which bounds both memory and the time spent sampling.
 std::size_t samples_for(const Wiring& wiring) {
     return 2 * std::clamp<std::size_t>(1'000'000 / (wiring.ports() + 1), 64, 500);
-}
-
-double count_of(Bytes size) {
-    return static_cast<double>(size.count());
 }
 
 }  // namespace
@@ -44,6 +41,15 @@ std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment) 
     return by_name;
 }
 
+std::vector<Bytes> payload_in_packets(const Deployment& deployment) {
+    std::vector<Bytes> by_job(deployment.scenario().jobs.size());
+    for (const Nic* nic : deployment.nics()) {
+        const std::span<const Bytes> delivered = nic->responder().delivered_by_group();
+        for (std::size_t job = 0; job < delivered.size(); ++job) by_job[job] += delivered[job];
+    }
+    return by_job;
+}
+
 Recorder::Recorder(Deployment& deployment, SeriesWatcher watcher)
     : deployment_(deployment),
       watcher_(std::move(watcher)),
@@ -57,7 +63,7 @@ Recorder::Recorder(Deployment& deployment, SeriesWatcher watcher)
       paused_(queues_.size()),
       totals_(total_count),
       busy_before_(deployment.nics().size()),
-      links_(deployment.fabric(), start_, interval_) {}
+      links_(deployment, start_, interval_) {}
 
 void Recorder::visit(Time now) {
     sample(now);
@@ -67,15 +73,26 @@ void Recorder::visit(Time now) {
 }
 
 void Recorder::sample(Time now) {
+    const SkippedTotals skipped = deployment_.skipped_totals(now);
     std::array<double, total_count> totals{};
+    totals[marks] = static_cast<double>(skipped.packets.ecn_marked);
+    totals[cnps] = static_cast<double>(skipped.packets.cnp);
+    totals[drops] = static_cast<double>(skipped.packets.dropped);
+    totals[pauses] = static_cast<double>(skipped.pauses);
+    totals[events] = std::accumulate(skipped.firmware.events.begin(), skipped.firmware.events.end(), 0.0);
+    totals[events_merged] = static_cast<double>(skipped.firmware.merged);
+    totals[events_dropped] = static_cast<double>(skipped.firmware.dropped);
+    totals[busy] = skipped.core_time_s;
+    sample_jobs(skipped.payload);
     follow_more();
     sample_flows();
     sample_ports(now, totals);
     sample_nics(now, totals);
     for (std::size_t i = 0; i < totals.size(); ++i) totals_[i].sample(times_.size(), totals[i]);
-    for (const auto& [name, total] : sum_counters(deployment_)) {
+    std::map<std::string, std::uint64_t> counters = sum_counters(deployment_);
+    for (const auto& [name, more] : skipped.firmware.counters) counters[name] += more;
+    for (const auto& [name, total] : counters)
         counters_[name].sample(times_.size(), static_cast<double>(total));
-    }
     times_.push_back(now);
 }
 
@@ -128,12 +145,9 @@ void Recorder::sample_ports(Time now, std::span<double> totals) {
 }
 
 void Recorder::sample_nics(Time now, std::span<double> totals) {
-    std::vector<Bytes> by_job(jobs_.size());
     Time busiest{};
     for (std::size_t i = 0; i < busy_before_.size(); ++i) {
         const Nic& nic = *deployment_.nics()[i];
-        const std::span<const Bytes> delivered = nic.responder().delivered_by_group();
-        for (std::size_t job = 0; job < delivered.size(); ++job) by_job[job] += delivered[job];
         const cores::ClusterStats& stats = nic.cluster().stats();
         const Time busy_now = nic.cluster().busy_time(now);
         totals[events] += static_cast<double>(
@@ -145,11 +159,19 @@ void Recorder::sample_nics(Time now, std::span<double> totals) {
     }
     busiest_nic_.sample(times_.size(),
                         to_seconds(busiest) / to_seconds(now - (times_.empty() ? start_ : times_.back())));
+}
+
+void Recorder::sample_jobs(std::span<const Bytes> skipped) {
+    const std::vector<Bytes> by_job = payload_in_packets(deployment_);
+    double in_packets = 0;
     delivered_ = 0;
     for (std::size_t job = 0; job < jobs_.size(); ++job) {
-        jobs_[job].sample(times_.size(), count_of(by_job[job]));
-        delivered_ += count_of(by_job[job]);
+        jobs_[job].sample(times_.size(), count_of(by_job[job] + skipped[job]));
+        in_packets += count_of(by_job[job]);
+        delivered_ += count_of(by_job[job] + skipped[job]);
     }
+    in_packets_.sample(times_.size(), in_packets);
+    skipped_.sample(times_.size(), delivered_ - in_packets);
 }
 
 void Recorder::halve() {
@@ -161,7 +183,7 @@ void Recorder::halve() {
         flow.goodput.halve();
     }
     for (auto& counter : counters_) counter.second.halve();
-    busiest_nic_.halve();
+    for (SampledSeries* track : {&busiest_nic_, &in_packets_, &skipped_}) track->halve();
     for (std::size_t i = 1; i < times_.size(); i += 2) times_[i / 2] = times_[i];
     times_.resize(times_.size() / 2);
     interval_ *= 2;
@@ -187,6 +209,15 @@ std::vector<Panel::Line> Recorder::busiest_ports(const std::vector<SampledSeries
             line(tracks[entry.second], deployment_.fabric().wiring().name_of(entry.second), scale));
     }
     return lines;
+}
+
+Panel Recorder::packet_share_panel() const {
+    Panel::Line share = line(in_packets_, "as packets", 1);
+    const Panel::Line skipped = line(skipped_, "", 1);
+    std::ranges::transform(share.values, skipped.values, share.values.begin(), [](float sent, float rest) {
+        return sent + rest > 0 ? 100 * (sent / (sent + std::max(rest, 0.0F))) : NAN;
+    });
+    return {"packet_share", "Share of the bytes that went as packets; the rest was skipped", "%", {share}};
 }
 
 void Recorder::add_flow_panels(Series& series) const {
@@ -239,6 +270,7 @@ Series Recorder::finish(Time end) {
 
 Series Recorder::so_far() const {
     Series series{times_, {}, links_.map()};
+    if (deployment_.skips()) series.panels.push_back(packet_share_panel());
     add_flow_panels(series);
     series.panels.push_back({"queues", "Deepest egress queues, at their peak in each interval", "KB",
                              busiest_ports(queues_, 1e-3)});

@@ -53,12 +53,14 @@ private:
     void sample_flows();
     void sample_ports(Time now, std::span<double> totals);
     void sample_nics(Time now, std::span<double> totals);
+    void sample_jobs(std::span<const Bytes> skipped);
     void halve();
     Series so_far() const;
     Panel::Line line(const SampledSeries& track, std::string name, double scale) const {
         return track.line(std::move(name), scale, start_, times_);
     }
     std::vector<Panel::Line> busiest_ports(const std::vector<SampledSeries>& tracks, double scale) const;
+    Panel packet_share_panel() const;
     void add_flow_panels(Series& series) const;
     void add_firmware_panels(Series& series) const;
 
@@ -69,6 +71,9 @@ private:
     std::size_t most_samples_;
     std::vector<Time> times_;
     double delivered_ = 0;
+    /// These two hold the payload of all jobs that went as packets, and that was skipped.
+    SampledSeries in_packets_;
+    SampledSeries skipped_;
 
     std::vector<SampledSeries> jobs_;
     std::vector<FollowedFlow> followed_;
@@ -85,6 +90,9 @@ private:
     std::map<std::string, SampledSeries> counters_;
     LinkRecorder links_;
 };
+
+/// Returns each job's payload that packets have delivered.
+std::vector<Bytes> payload_in_packets(const Deployment& deployment);
 
 /// Returns the firmware's counters by name, summed over all NICs.
 std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment);

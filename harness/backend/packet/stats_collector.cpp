@@ -4,10 +4,46 @@
 
 #include "backend/common/outcomes.hpp"
 #include "backend/packet/firmware_report.hpp"
+#include "units/count_of.hpp"
 
 namespace pcclab {
 
 using namespace fabric;
+
+namespace {
+
+const SkippedAtPort& skipped_at(std::span<const SkippedAtPort> skipped, PortId port) {
+    static const SkippedAtPort nothing;
+    return skipped.empty() ? nothing : skipped[port];
+}
+
+/// Returns a queue's meter, with what the traffic that was skipped since `before` would have queued.
+QueueMeter with_skipped(QueueMeter meter, const SkippedAtPort& before, const SkippedAtPort& all) {
+    std::vector<double> ticks = all.queue_ticks;
+    std::ranges::transform(ticks, before.queue_ticks, ticks.begin(), std::minus{});
+    meter.add(all.queue_area - before.queue_area, ticks);
+    return meter;
+}
+
+void add_skipped(RunRecord& record, const SkippedTotals& skipped) {
+    record.packets += skipped.packets;
+    record.wire_bytes.sent += skipped.wire_bytes;
+    // A packet that is dropped is taken to be of the mean size.
+    const Bytes dropped{
+        std::llround(count_of(skipped.wire_bytes) * static_cast<double>(skipped.packets.dropped) /
+                     std::max(1.0, static_cast<double>(skipped.packets.data)))};
+    record.wire_bytes.dropped += dropped;
+    record.wire_bytes.received += skipped.wire_bytes - dropped;
+    FirmwareCounts& firmware = record.firmware;
+    std::ranges::transform(firmware.events, skipped.firmware.events, firmware.events.begin(), std::plus{});
+    for (const auto count : {&FirmwareCounts::merged, &FirmwareCounts::dropped, &FirmwareCounts::instructions,
+                             &FirmwareCounts::cycles, &FirmwareCounts::rate_changes}) {
+        firmware.*count += skipped.firmware.*count;
+    }
+    for (const auto& [name, more] : skipped.firmware.counters) firmware.counters[name] += more;
+}
+
+}  // namespace
 
 StatsCollector::StatsCollector(Deployment& deployment)
     : deployment_(deployment),
@@ -18,10 +54,13 @@ StatsCollector::StatsCollector(Deployment& deployment)
 void StatsCollector::visit(Time now) {
     noted_ = true;
     Fabric& fabric = deployment_.fabric();
+    skipped_before_ = deployment_.skipped_at_ports(now, Skipper::Detail::with_ticks);
     for (PortId id = 0; id < ports_before_.size(); ++id) {
         const Port& port = fabric.port(id);
-        ports_before_[id] = {
-            .sent = port.bytes_sent(), .pauses = port.pauses(), .paused = port.paused_time(now)};
+        const SkippedAtPort& more = skipped_at(skipped_before_, id);
+        ports_before_[id] = {.sent = port.bytes_sent() + more.sent,
+                             .pauses = port.pauses() + more.pauses,
+                             .paused = port.paused_time(now) + more.paused};
         if (id < fabric.wiring().endpoints()) continue;
         QueueMeter& meter = fabric.switch_at(id).meter(fabric.local(id));
         ports_before_[id].peak_queue = meter.max();
@@ -39,11 +78,14 @@ RunRecord StatsCollector::gather(const Ending& ending) const {
                      .measure_from = from_,
                      .packets = deployment_.fabric().packet_counts(),
                      .wire_bytes = deployment_.fabric().byte_totals()};
+    const std::vector<SkippedAtPort> skipped =
+        deployment_.skipped_at_ports(ending.time, Skipper::Detail::with_ticks);
     gather_jobs(record);
     gather_flows(record);
-    gather_ports(record);
-    gather_nics(record);
+    gather_ports(record, skipped);
+    gather_nics(record, skipped);
     report_firmware(deployment_, record);
+    add_skipped(record, deployment_.skipped_totals(ending.time));
     return record;
 }
 
@@ -58,9 +100,10 @@ void StatsCollector::gather_jobs(RunRecord& record) const {
 FlowRecord StatsCollector::flow_of(const PacketTransport::SendQp& send_qp, const RunRecord& record) const {
     const Scenario& scenario = deployment_.scenario();
     const Connection& connection = send_qp.connection;
-    FlowRecord flow{connection.job, connection.id,  send_qp.qp,        connection.from,
-                    connection.to,  send_qp.posted, send_qp.first_post};
-    if (connection.one_sided) flow.size = scenario.jobs[connection.job]->flows()[connection.id].size;
+    FlowRecord flow{connection.job,    connection.id, send_qp.qp, connection.from, connection.to, {},
+                    send_qp.first_post};
+    flow.size = connection.one_sided ? scenario.jobs[connection.job]->flows()[connection.id].size
+                                     : send_qp.posted + deployment_.skipped_payload(send_qp).payload;
     // A collective's QP may be given more at any time until its job ends.
     const bool has_all =
         connection.one_sided ? send_qp.posted == flow.size : record.jobs[connection.job].finish != never;
@@ -99,22 +142,24 @@ void StatsCollector::gather_flows(RunRecord& record) const {
         std::ranges::stable_sort(record.flows, {}, &FlowRecord::job);
 }
 
-void StatsCollector::gather_ports(RunRecord& record) const {
+void StatsCollector::gather_ports(RunRecord& record, std::span<const SkippedAtPort> skipped) const {
     const Fabric& fabric = deployment_.fabric();
     for (PortId id = 0; id < ports_before_.size(); ++id) {
         const Port& port = fabric.port(id);
         const PortRecord& before = ports_before_[id];
+        const SkippedAtPort& more = skipped_at(skipped, id);
         PortRecord& out = record.ports.emplace_back(
-            PortRecord{.sent = port.bytes_sent() - before.sent,
-                       .pauses = port.pauses() - before.pauses,
-                       .paused = port.paused_time(record.ending.time) - before.paused,
-                       .all_pauses = port.pauses(),
+            PortRecord{.sent = port.bytes_sent() + more.sent - before.sent,
+                       .pauses = port.pauses() + more.pauses - before.pauses,
+                       .paused = port.paused_time(record.ending.time) + more.paused - before.paused,
+                       .all_pauses = port.pauses() + more.pauses,
                        .first_pause = port.first_pause(),
                        .pause_log = port.pause_log()});
         out.all_paused = before.paused + out.paused;
         if (id < fabric.wiring().endpoints()) continue;
         const Switch& owner = fabric.switch_at(id);
-        const QueueMeter& meter = owner.meter(fabric.local(id));
+        const QueueMeter meter =
+            with_skipped(owner.meter(fabric.local(id)), skipped_at(skipped_before_, id), more);
         out.mean_queue = meter.mean(record.end);
         out.p99_queue = meter.percentile(0.99, record.end);
         out.max_queue = meter.max();
@@ -123,7 +168,7 @@ void StatsCollector::gather_ports(RunRecord& record) const {
     }
 }
 
-void StatsCollector::gather_nics(RunRecord& record) const {
+void StatsCollector::gather_nics(RunRecord& record, std::span<const SkippedAtPort> skipped) const {
     FirmwareCounts& firmware = record.firmware;
     cores::ClusterStats events;
     for (const Nic* nic : deployment_.nics()) {
@@ -132,8 +177,10 @@ void StatsCollector::gather_nics(RunRecord& record) const {
         firmware.instructions += cluster.instance().nic_state().instructions;
         firmware.cycles += cluster.instance().nic_state().cycles;
         firmware.rate_changes += nic->requester().rate_changes();
-        firmware.busiest = std::max(firmware.busiest, cluster.busy_time(record.ending.time));
-        firmware.saturated = std::max(firmware.saturated, cluster.saturated_time(record.ending.time));
+        const SkippedAtPort& more = skipped_at(skipped, nic->first_endpoint());
+        firmware.busiest = std::max(firmware.busiest, cluster.busy_time(record.ending.time) + more.core_time);
+        firmware.saturated =
+            std::max(firmware.saturated, cluster.saturated_time(record.ending.time) + more.cores_saturated);
     }
     firmware.events = events.handled;
     firmware.merged = events.merged;

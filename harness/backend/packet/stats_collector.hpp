@@ -23,13 +23,14 @@ private:
     void gather_jobs(RunRecord& record) const;
     void gather_flows(RunRecord& record) const;
     FlowRecord flow_of(const PacketTransport::SendQp& send_qp, const RunRecord& record) const;
-    void gather_ports(RunRecord& record) const;
-    void gather_nics(RunRecord& record) const;
+    void gather_ports(RunRecord& record, std::span<const SkippedAtPort> skipped) const;
+    void gather_nics(RunRecord& record, std::span<const SkippedAtPort> skipped) const;
 
     Deployment& deployment_;
     Time from_;
     bool noted_ = false;
     std::vector<PortRecord> ports_before_;
+    std::vector<SkippedAtPort> skipped_before_;
     /// This is indexed by node and then by sending QP.
     std::vector<std::vector<Bytes>> delivered_before_;
 };

@@ -36,10 +36,11 @@ StoredRun store_somewhere(const Scenario& scenario, const RunRecord& record, con
 
 void check_runnable(const Scenario& scenario, bool watches_firmware) {
     check_expectations(scenario);
-    if (!watches_firmware || scenario.backend->simulates_packets) return;
-    throw InputError(
-        {}, "--gdb, --watch, --record and --waves look at simulated firmware, and this back end has none",
-        "use --backend packet");
+    if (!watches_firmware || scenario.backend->runs_every_packet()) return;
+    throw InputError({},
+                     "--gdb, --watch, --record and --waves look at every call of simulated firmware, and "
+                     "this back end does not make them",
+                     "use --backend packet");
 }
 
 RepeatCheck::RepeatCheck(const ScenarioRequest& request) {

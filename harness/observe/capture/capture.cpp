@@ -229,8 +229,8 @@ InstrumentMaker capture_maker(const CaptureOptions& options, const Scenario& sce
         .frames = static_cast<std::size_t>(options.frames),
         .bytes = static_cast<std::size_t>(options.bytes)};
     for (const std::string& port : options.ports) add_port(plan, port, *scenario.wiring);
-    if (!plan.ports.empty() && !scenario.backend->simulates_packets) {
-        throw InputError({"--pcap"}, "only the packet back end has frames to capture",
+    if (!plan.ports.empty() && !scenario.backend->runs_every_packet()) {
+        throw InputError({"--pcap"}, "only the packet back end has every frame to capture",
                          "leave out --pcap or --backend");
     }
     const Bytes frame = std::min(scenario.fabric.nic.mtu, Bytes{options.bytes}) + most_headers;

@@ -22,17 +22,18 @@ std::uint32_t pieces_of(const Connection& connection) {
 
 }  // namespace
 
-std::uint64_t CollectiveRun::WorkProgress::completed(const std::vector<ConnectionProgress>& ends) {
-    std::uint64_t least = UINT64_MAX;
-    for (const ConnectionProgress& end : ends) least = std::min(least, end.completed);
-    return least;
-}
-
-void CollectiveRun::start(const Collective& collective) {
+void CollectiveRun::start(const Collective& collective, HostId host) {
     assert(busy_channels_ == 0 && "the rank has finished its last collective");
     collective_ = &collective;
+    host_ = host;
     channels_.clear();
-    if (transport_.join(collective, host_, done_)) return;
+    if (!transport_.join(collective, host, done_)) send_messages(collective, host);
+}
+
+void CollectiveRun::send_messages(const Collective& collective, HostId host) {
+    collective_ = &collective;
+    host_ = host;
+    channels_.clear();
     last_ = {host_, host_};
     channels_.resize(collective.channels());
     for (std::uint32_t channel = 0; channel < channels_.size(); ++channel) {
@@ -41,7 +42,16 @@ void CollectiveRun::start(const Collective& collective) {
     if (busy_channels_ == 0) transport_.wake_at(transport_.now(), done_);
 }
 
+std::vector<WorkProgress*> CollectiveRun::works() {
+    std::vector<WorkProgress*> all;
+    for (Channel& channel : channels_) {
+        for (WorkProgress& work : channel.works) all.push_back(&work);
+    }
+    return all;
+}
+
 bool CollectiveRun::start_batch(std::uint32_t channel) {
+    ++batches_begun_;
     std::vector<WorkProgress>& runs = channels_[channel].works;
     runs.clear();
     while (runs.empty() && channels_[channel].batch < collective_->batches()) {
@@ -69,7 +79,7 @@ void CollectiveRun::advance(WorkProgress& run) {
     const std::uint64_t arrived = WorkProgress::completed(run.in);
     const std::uint64_t acknowledged = WorkProgress::completed(run.out);
     for (; run.next < run.slices; ++run.next) {
-        const ChannelWork::Slice slice = run.work.slice(run.next);
+        const ChannelWork::Slice slice = run.slice(run.next);
         if ((slice.received && run.taken == arrived) ||
             (slice.sent && run.sent - acknowledged == run.work.slots))
             break;
@@ -92,7 +102,7 @@ void CollectiveRun::advance(WorkProgress& run) {
     if (run.times.are_zero() && run.next_done != run.next) return;
     for (; !run.in.empty() && run.next_posted < run.slices && run.posted - run.freed < run.work.slots;
          ++run.next_posted) {
-        const ChannelWork::Slice slice = run.work.slice(run.next_posted);
+        const ChannelWork::Slice slice = run.slice(run.next_posted);
         if (!slice.received) continue;
         ++run.posted;
         for (std::size_t end = 0; end < run.in.size(); ++end) post(run.work.in[end], run.in[end], slice.size);
@@ -106,10 +116,11 @@ void CollectiveRun::finish_slice(WorkProgress& run, const ChannelWork::Slice& sl
         post(run.work.out[end], run.out[end], slice.size);
 }
 
-void CollectiveRun::post(const Connection& connection, const ConnectionProgress& end, Bytes payload) {
+void CollectiveRun::post(const Connection& connection, WorkProgress::End& end, Bytes payload) {
     const Bytes whole = collective_->on_wire(payload, connection);
     for (std::uint32_t piece = 0; piece < end.pieces; ++piece) {
         const Bytes size = end.pieces == 1 ? whole : std::max(BufferPart{whole, end.pieces, piece}.size, 1_B);
+        end.bytes_posted += size;
         if (connection.from == host_) {
             transport_.post_send(end.handle, size);
         } else {
@@ -123,11 +134,11 @@ void CollectiveRun::resume(std::uint32_t token) {
     std::vector<WorkProgress>& runs = channels_[channel].works;
     WorkProgress& run = runs[token % tokens_per_channel / tokens_per_work];
     if (token == run.timer) {
-        finish_slice(run, run.work.slice(run.next_done));
+        finish_slice(run, run.slice(run.next_done));
     } else {
         const std::size_t end = token % tokens_per_channel % tokens_per_work;
         const bool received = end < run.in.size();
-        ConnectionProgress& progress = received ? run.in[end] : run.out[end - run.in.size()];
+        WorkProgress::End& progress = received ? run.in[end] : run.out[end - run.in.size()];
         if (++progress.pieces_completed < progress.pieces) return;
         progress.pieces_completed = 0;
         ++progress.completed;

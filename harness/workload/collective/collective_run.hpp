@@ -4,20 +4,26 @@
 #include <string>
 #include <vector>
 
-#include "workload/collective/collective.hpp"
+#include "workload/collective/work_progress.hpp"
 
 namespace pcclab {
 
 /// One rank's part in one collective after another.
 class CollectiveRun final : Waiter {
 public:
-    CollectiveRun(HostId host, Transport& transport, Callback done)
-        : host_(host), transport_(transport), id_(transport.add_waiter(*this)), done_(done) {}
+    CollectiveRun(Transport& transport, Callback done)
+        : transport_(transport), id_(transport.add_waiter(*this)), done_(done) {}
     CollectiveRun(CollectiveRun&&) = delete;
 
     /// `done` is notified later, once this rank has received everything and its sends are acknowledged. The
     /// collective must live until then.
-    void start(const Collective& collective);
+    void start(const Collective& collective, HostId host);
+    /// Does the same, but never offers the collective to the transport as a whole.
+    void send_messages(const Collective& collective, HostId host);
+
+    /// Returns the works of the batches that are running. They stay valid until batches_begun() changes.
+    std::vector<WorkProgress*> works();
+    std::uint64_t batches_begun() const { return batches_begun_; }
     /// Returns the transfer on which the last collective ended.
     HostPair last_transfer() const {
         return channels_.empty() ? transport_.slowest_transfer(*collective_) : last_;
@@ -26,41 +32,6 @@ public:
     std::string waiting() const;
 
 private:
-    struct ConnectionProgress {
-        Transport::Handle handle;
-        /// Each slice is this many messages.
-        std::uint32_t pieces;
-        std::uint32_t pieces_completed = 0;
-        std::uint64_t completed = 0;
-    };
-
-    struct WorkProgress {
-        /// Returns how many slices every one of the connections has completed.
-        static std::uint64_t completed(const std::vector<ConnectionProgress>& ends);
-        bool finished() const { return next_done == slices && completed(out) >= sent; }
-
-        ChannelWork work;
-        WorkTimes times;
-        /// This token says that the threads have finished a slice.
-        std::uint32_t timer;
-        std::uint64_t slices;
-        std::vector<ConnectionProgress> in;
-        std::vector<ConnectionProgress> out;
-        /// The next slice for the threads to take up, the next for them to finish, and the next to post a
-        /// receive for.
-        std::uint64_t next = 0;
-        std::uint64_t next_done = 0;
-        std::uint64_t next_posted = 0;
-        Time busy_until{};
-        Time last_done{};
-        /// These count the slices on each connection. A slice is taken when the threads take it up, and its
-        /// slot is free when they have finished it.
-        std::uint64_t posted = 0;
-        std::uint64_t taken = 0;
-        std::uint64_t freed = 0;
-        std::uint64_t sent = 0;
-    };
-
     struct Channel {
         std::uint32_t batch = 0;
         std::vector<WorkProgress> works;
@@ -71,9 +42,9 @@ private:
     bool start_batch(std::uint32_t channel);
     void advance(WorkProgress& run);
     void finish_slice(WorkProgress& run, const ChannelWork::Slice& slice);
-    void post(const Connection& connection, const ConnectionProgress& end, Bytes payload);
+    void post(const Connection& connection, WorkProgress::End& end, Bytes payload);
 
-    HostId host_;
+    HostId host_ = 0;
     Transport& transport_;
     WaiterId id_;
     Callback done_;
@@ -81,6 +52,7 @@ private:
     /// There are no channels while the back end has the collective as a whole.
     std::vector<Channel> channels_;
     std::uint32_t busy_channels_ = 0;
+    std::uint64_t batches_begun_ = 0;
     HostPair last_;
 };
 

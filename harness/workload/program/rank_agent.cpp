@@ -37,8 +37,7 @@ public:
           running_(role_.streams.size()) {
         streams_.reserve(running_);
         for (std::uint32_t stream = 0; stream < running_; ++stream) {
-            streams_.push_back(
-                {std::make_unique<CollectiveRun>(member_.host, transport, Callback{id_, stream})});
+            streams_.push_back({std::make_unique<CollectiveRun>(transport, Callback{id_, stream})});
             ready_.insert(ready_.begin(), stream);
         }
         transport.wake_at(header.start, {id_, no_index});
@@ -199,7 +198,7 @@ private:
             }
         }
         stream.state = State::communicating;
-        stream.run->start(*collective);
+        stream.run->start(*collective, member_.host);
     }
 
     void record(std::uint32_t index, const Collective& collective) {

@@ -1,0 +1,1 @@
+pcclab_folder(OPTIMIZE -O2 USES backend/packet)

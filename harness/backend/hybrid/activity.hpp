@@ -1,0 +1,115 @@
+// The units that the hybrid back end decides on. An activity is a collective that spans servers, or a flow.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "backend/hybrid/repeat_learner.hpp"
+#include "backend/hybrid/skip_ledger.hpp"
+
+namespace pcclab {
+
+struct Activity;
+
+/// Names a rank's place in its server while it takes part in one run.
+struct RankTicket {
+    std::uint32_t server = 0;
+    std::uint32_t slot = 0;
+    std::uint64_t serial = 0;
+};
+
+/// One run of an activity. It is open from the first rank's join, and under way from the last rank's.
+struct ActivityRun {
+    /// A quantity that changes in steps, with its integral over seconds.
+    struct Integral {
+        double at(Time time) const { return sum + value * to_seconds(std::max(time - since, Time{})); }
+        void set(Time time, double next) { *this = {at(time), next, std::max(time, since)}; }
+
+        double sum = 0;
+        double value = 0;
+        Time since{};
+    };
+
+    bool is_under_way() const { return start != never; }
+
+    Activity& activity;
+    /// Runs are numbered in the order in which they open.
+    std::uint64_t serial;
+    bool on_packets;
+    /// The run needs packets for its own sake, and so do all that share its links.
+    bool is_needed = false;
+    bool is_audit = false;
+    Time start = never;
+
+    /// A flow has one ticket, whose slot is its connection's handle. A rank that has not joined has none.
+    std::vector<std::optional<RankTicket>> ranks;
+    std::uint32_t joined = 0;
+
+    /// LinkSharing keeps these: the run's index among the users of each of its links, and a search's mark.
+    std::vector<std::uint32_t> places;
+    std::uint64_t mark = 0;
+    /// These are its share of its links, and 1 while a run that is drawn shares them.
+    Integral share;
+    Integral beside_drawn;
+    /// The run has shared links with these collectives.
+    std::vector<Activity*> met;
+
+    /// A run that has a draw goes from 0 to 1 by it. The draw decides when its ranks leave, if the run is not
+    /// on packets, or if its packets lack a neighbour's.
+    std::optional<RepeatFit::Draw> draw;
+    Integral progress;
+    bool follows_draw = false;
+    std::uint32_t released = 0;
+    Time next_release = never;
+
+    /// A run on packets has these. The counters were read at its start, if it can still give a sample.
+    std::vector<std::pair<Time, std::uint32_t>> finishes;
+    HostPair last_transfer;
+    std::optional<Usage> counters;
+    /// Its steady spans skipped this much payload, with this usage.
+    double skipped_payload = 0;
+    Usage skipped_usage;
+};
+
+/// The collectives of one communicator use the same QPs, so each leaves the rates that the next starts from.
+struct CommunicatorTurn {
+    /// This is the collective whose run opened last, if that run needed packets.
+    const Activity* last_needed = nullptr;
+};
+
+/// Servers read an activity while they run, and count their own ranks' joins. All else changes between
+/// windows.
+struct Activity {
+    bool needs_packets() const { return !learner || learner->fit() == nullptr; }
+    /// Returns whether the run with this number, counted from 0, goes as packets.
+    bool is_on_packets(std::uint64_t run) const {
+        if (run - ended < open.size()) return open[run - ended]->on_packets;
+        return needs_packets() || is_audit_due || joins_neighbours ||
+               (turn->last_needed != nullptr && turn->last_needed != this);
+    }
+
+    std::uint32_t job = 0;
+    /// These two are null for a flow.
+    const Collective* collective = nullptr;
+    CommunicatorTurn* turn = nullptr;
+    /// The activity is to run this many times.
+    double runs = 1;
+    std::vector<std::uint64_t> joins;
+    std::uint64_t ended = 0;
+    std::vector<std::unique_ptr<ActivityRun>> open;
+
+    /// The use is worked out when a run first needs it.
+    std::shared_ptr<const LinkUse> use;
+    /// An activity that cannot be drawn has no learner.
+    std::unique_ptr<RepeatLearner> learner;
+    bool is_audit_due = false;
+    /// The next run goes as packets, because a neighbour's will.
+    bool joins_neighbours = false;
+    /// The account holds the mean usage of this many samples, and the payload of the runs that have ended.
+    std::optional<SkipLedger::Handle> account;
+    double usage_samples = 0;
+    double drawn_payload = 0;
+};
+
+}  // namespace pcclab

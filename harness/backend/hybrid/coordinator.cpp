@@ -1,0 +1,322 @@
+#include "backend/hybrid/coordinator.hpp"
+
+#include "backend/packet/recorder.hpp"
+#include "units/count_of.hpp"
+#include "workload/program/program.hpp"
+
+namespace pcclab {
+namespace {
+
+/// Returns the collective with only this share of its bytes.
+std::shared_ptr<const Collective> part_of(const Collective& whole, double share) {
+    const auto scaled = [&](Bytes size) { return Bytes{std::llround(std::ceil(count_of(size) * share))}; };
+    const auto part = std::make_shared<Collective>(whole);
+    if (share == 1) return part;
+    part->size = scaled(whole.size);
+    if (whole.splits) {
+        const auto splits = std::make_shared<AllToAllSplits>(*whole.splits);
+        for (std::vector<Bytes>& row : splits->matrix) std::ranges::transform(row, row.begin(), scaled);
+        part->splits = splits;
+    }
+    return part;
+}
+
+}  // namespace
+
+HybridCoordinator::HybridCoordinator(Deployment& deployment)
+    : deployment_(deployment),
+      window_(deployment.fabric().wiring().lookahead()),
+      ledger_(deployment),
+      sharing_(deployment.fabric()),
+      sampling_(deployment, sharing_, ledger_, audits_),
+      drawn_(servers_, window_),
+      spans_(deployment, servers_, sharing_, ledger_, audits_),
+      random_(deployment.scenario().fabric.seed, RandomStream::draws, 0),
+      next_change_(next_change(Time{})),
+      measure_from_(std::max(deployment.scenario().measure_from, deployment.scenario().origin())) {
+    bool can_skip = false;
+    for (const auto& job : deployment.scenario().jobs) {
+        can_skip |= std::ranges::any_of(
+            job->flows(), [](const Flow& flow) { return flow.size >= SteadySpans::least_transfer; });
+        std::vector<std::unique_ptr<Activity>>& activities = collectives_.emplace_back();
+        const Program* program = job->rank_program();
+        if (program == nullptr) continue;
+        activities.resize(program->collectives().size());
+        for (const Collective& collective : program->collectives()) {
+            if (collective.group->servers().size() == 1) continue;
+            can_skip = true;
+            activities[collective.id] =
+                std::make_unique<Activity>(Activity{collective.job, &collective, &turns_[collective.group],
+                                                    static_cast<double>(program->times_run(collective)),
+                                                    std::vector<std::uint64_t>(collective.group->size())});
+        }
+    }
+    for (std::uint32_t server = 0; can_skip && server < deployment.nodes().size(); ++server)
+        servers_.emplace_back(deployment, server, collectives_, notices_);
+}
+
+Time HybridCoordinator::next_change(Time after) const {
+    const Scenario& scenario = deployment_.scenario();
+    const std::vector<fabric::TimedCall>& calls = scenario.fabric.nic.calls;
+    const auto call = std::ranges::upper_bound(calls, after, {}, &fabric::TimedCall::at);
+    return std::min(fabric::next_fault_change(scenario.faults, scenario.fabric.switches.reroute_delay, after),
+                    call == calls.end() ? never : call->at);
+}
+
+Time HybridCoordinator::next_visit() const {
+    const Time noticed =
+        notices_.earliest() == never ? never : round_up(notices_.earliest() + Time{1}, window_);
+    return std::min({noticed, drawn_.next_visit(), spans_.next_visit(), next_change_, measure_from_});
+}
+
+Time HybridCoordinator::acts_until(Time /*quiet_since*/) const {
+    return std::max(drawn_.busy_until(), spans_.skipping_until());
+}
+
+void HybridCoordinator::visit(Time now) {
+    now_ = now;
+    notices_.take_all(taken_);
+    for (const Notice& notice : taken_) {
+        switch (notice.kind) {
+        case Notice::Kind::joined:
+            on_joined(notice);
+            break;
+        case Notice::Kind::finished:
+            on_finished(notice);
+            break;
+        case Notice::Kind::flow_opened:
+            on_flow_opened(notice);
+            break;
+        case Notice::Kind::flow_ended:
+            on_flow_ended(notice);
+            break;
+        }
+    }
+    if (now == measure_from_) on_measuring_begun();
+    if (now == next_change_) on_fabric_changed();
+    for (auto due = drawn_.release_due(now); due.first != nullptr; due = drawn_.release_due(now)) {
+        ActivityRun& run = *due.first;
+        if (!run.on_packets || run.finishes.size() == run.ranks.size()) end(run, due.second);
+    }
+    // What comes beside a skip must find out on packets what it does to the partition.
+    for (ActivityRun* run : spans_.visit(now)) set_needed(*run);
+}
+
+ActivityRun& HybridCoordinator::open_run(Activity& activity, bool on_packets, std::size_t ranks) {
+    ActivityRun& run = *activity.open.emplace_back(
+        std::make_unique<ActivityRun>(ActivityRun{activity, runs_opened_++, on_packets}));
+    run.ranks.resize(ranks);
+    return run;
+}
+
+void HybridCoordinator::on_joined(const Notice& notice) {
+    Activity& activity = *notice.activity;
+    if (notice.run - activity.ended == activity.open.size()) {
+        ActivityRun& opened = open_run(activity, notice.on_packets, activity.joins.size());
+        if (notice.on_packets) {
+            opened.is_audit = std::exchange(activity.is_audit_due, false);
+            activity.joins_neighbours = false;
+        }
+        activity.turn->last_needed = opened.is_audit || activity.needs_packets() ? &activity : nullptr;
+    }
+    ActivityRun& run = *activity.open[notice.run - activity.ended];
+    run.ranks[notice.rank] = notice.ticket;
+    if (run.on_packets && !notice.on_packets)
+        servers_[notice.ticket.server].send(notice.ticket, now_, part_of(*activity.collective, 1), true);
+    if (++run.joined == run.ranks.size()) start(run, notice.time);
+}
+
+void HybridCoordinator::on_finished(const Notice& notice) {
+    ActivityRun& run = *notice.activity->open[notice.run - notice.activity->ended];
+    run.finishes.emplace_back(notice.time, notice.rank);
+    run.last_transfer = notice.last_transfer;
+    if (run.finishes.size() == run.ranks.size() && run.next_release == never) end(run, notice.time);
+}
+
+void HybridCoordinator::use_links_for_flow(Activity& activity, RankTicket ticket) const {
+    const Connection& connection =
+        deployment_.nodes()[ticket.server].transport.qps_of(ticket.slot)[0].connection;
+    const Bytes size = deployment_.scenario().jobs[connection.job]->flows()[connection.id].size;
+    activity.use = std::make_shared<const LinkUse>(
+        deployment_, std::vector<CollectivePhase::Transfer>{{connection, size}});
+}
+
+void HybridCoordinator::on_flow_opened(const Notice& notice) {
+    Activity& activity = flows_[{notice.job, notice.flow}];
+    activity.job = notice.job;
+    use_links_for_flow(activity, notice.ticket);
+    ActivityRun& run = open_run(activity, true, 1);
+    run.ranks[0] = notice.ticket;
+    start(run, notice.time);
+}
+
+void HybridCoordinator::on_flow_ended(const Notice& notice) {
+    const auto found = flows_.find({notice.job, notice.flow});
+    if (found == flows_.end()) return;
+    end(*found->second.open.front(), notice.time);
+    flows_.erase(found);
+}
+
+void HybridCoordinator::set_needed(ActivityRun& run) {
+    if (!std::exchange(run.is_needed, true)) ++needed_;
+}
+
+void HybridCoordinator::start(ActivityRun& run, Time time) {
+    Activity& activity = run.activity;
+    sampling_.prepare(activity);
+    run.start = time;
+    run.share.since = run.beside_drawn.since = run.progress.since = time;
+    if (!activity.needs_packets()) run.draw = activity.learner->fit()->draw(random_);
+    sharing_.add(run, now_);
+    spans_.disturb(run, now_);
+    if (run.on_packets) {
+        sampling_.begin_sample(run, now_);
+        spans_.watch(run, now_);
+    } else {
+        ++off_packets_;
+    }
+    if (!run.draw || run.is_audit) set_needed(run);
+
+    std::vector<ActivityRun*> changed = spread_need(run);
+    if (changed.empty()) changed.push_back(&run);
+    for (std::size_t member = changed.size(); member-- > 0;)
+        sharing_.find_neighbours(*changed[member], changed);
+    for (ActivityRun* one : changed) update(*one, time);
+}
+
+/// The search need not go past a run that needs packets, since its own neighbours have them already.
+std::vector<ActivityRun*> HybridCoordinator::spread_need(ActivityRun& run) {
+    if (needed_ == 0 || off_packets_ == 0) return {};
+    std::vector<ActivityRun*> members{&run};
+    bool is_needed = false;
+    for (std::size_t next = 0; next < members.size(); ++next) {
+        ActivityRun& member = *members[next];
+        is_needed = is_needed || member.is_needed || sharing_.meets_flow(member);
+        if (next == 0 || !member.is_needed) sharing_.find_neighbours(member, members);
+    }
+    if (!is_needed) return {};
+    for (ActivityRun* member : members) move_to_packets(*member);
+    return members;
+}
+
+/// A run that has let a rank go is near its end, and stays as it is.
+void HybridCoordinator::move_to_packets(ActivityRun& run) {
+    if (run.on_packets || run.released != 0) return;
+    run.on_packets = true;
+    double done = 0;
+    if (run.is_under_way()) {
+        --off_packets_;
+        drawn_.stop_following(run);
+        spans_.watch(run, now_);
+        done = std::min(1.0, run.progress.at(now_));
+        if (done > 0) Sampling::add_drawn_part(run.activity, done, now_);
+    }
+    const std::shared_ptr<const Collective> rest = part_of(*run.activity.collective, 1 - done);
+    for (const std::optional<RankTicket>& ticket : run.ranks) {
+        if (ticket) servers_[ticket->server].send(*ticket, now_, rest, done == 0);
+    }
+}
+
+/// A run on packets that lacks a neighbour's would end too soon, so it then also waits for its draw.
+void HybridCoordinator::update(ActivityRun& run, Time time) {
+    std::vector<ActivityRun*> neighbours;
+    sharing_.find_neighbours(run, neighbours);
+    bool is_beside_drawn = false;
+    for (const ActivityRun* neighbour : neighbours) {
+        is_beside_drawn |= !neighbour->on_packets && neighbour->released == 0;
+        if (std::ranges::count(run.met, &neighbour->activity) == 0) run.met.push_back(&neighbour->activity);
+    }
+    if (run.activity.collective == nullptr) return;
+    run.beside_drawn.set(time, is_beside_drawn ? 1 : 0);
+    run.share.set(time, sharing_.share_of(run));
+    if (!run.draw) return;
+    run.progress.set(time, run.draw->speed.at(run.share.value));
+    if (!run.on_packets || run.follows_draw || (is_beside_drawn && !run.is_needed)) drawn_.follow(run);
+}
+
+void HybridCoordinator::end(ActivityRun& run, Time time) {
+    Activity& activity = run.activity;
+    assert(&run == activity.open.front().get() && "an activity's runs end in order");
+    spans_.forget(run, now_);
+    if (run.on_packets) {
+        sampling_.end_on_packets(run, time, now_);
+    } else {
+        sampling_.end_drawn(run, time);
+        --off_packets_;
+        ++runs_drawn_;
+    }
+    needed_ -= std::size_t{run.is_needed};
+    std::vector<ActivityRun*> neighbours;
+    sharing_.find_neighbours(run, neighbours);
+    sharing_.remove(run, now_);
+    activity.open.erase(activity.open.begin());
+    ++activity.ended;
+    for (ActivityRun* neighbour : neighbours) update(*neighbour, time);
+}
+
+std::vector<ActivityRun*> HybridCoordinator::open_runs() const {
+    std::vector<ActivityRun*> runs;
+    const auto add = [&](const Activity& activity) {
+        for (const auto& run : activity.open) runs.push_back(run.get());
+    };
+    for (const auto& of_job : collectives_) {
+        for (const auto& activity : of_job) {
+            if (activity) add(*activity);
+        }
+    }
+    for (const auto& entry : flows_) add(entry.second);
+    return runs;
+}
+
+/// The queues' meters start again here, so no difference of counters may span this time.
+void HybridCoordinator::on_measuring_begun() {
+    measure_from_ = never;
+    spans_.restart(now_);
+    for (ActivityRun* run : open_runs()) run->counters.reset();
+}
+
+void HybridCoordinator::on_fabric_changed() {
+    next_change_ = next_change(now_);
+    spans_.restart(now_);
+    std::vector<ActivityRun*> runs = open_runs();
+    for (ActivityRun* run : runs) move_to_packets(*run);
+    std::erase_if(runs, [](const ActivityRun* run) { return !run->is_under_way(); });
+    for (ActivityRun* run : runs) sharing_.remove(*run, now_);
+    for (const auto& of_job : collectives_) {
+        for (const auto& activity : of_job) {
+            if (activity) sampling_.forget(*activity);
+        }
+    }
+    sampling_.restart(now_);
+    for (ActivityRun* run : runs) {
+        if (run->activity.collective == nullptr) use_links_for_flow(run->activity, *run->ranks[0]);
+        sampling_.prepare(run->activity);
+        sharing_.add(*run, now_);
+        run->counters.reset();
+        if (run->on_packets) set_needed(*run);
+    }
+}
+
+SkippedTotals HybridCoordinator::totals(Time now) {
+    drawn_.catch_up(now);
+    spans_.catch_up(now);
+    return ledger_.totals();
+}
+
+std::vector<SkippedAtPort> HybridCoordinator::ports(Time now, Detail detail) {
+    drawn_.catch_up(now);
+    spans_.catch_up(now);
+    return ledger_.ports(detail);
+}
+
+void HybridCoordinator::finish(RunRecord& record) {
+    const auto sum = [](const std::vector<Bytes>& sizes) {
+        return count_of(std::accumulate(sizes.begin(), sizes.end(), Bytes{}));
+    };
+    const double in_packets = sum(payload_in_packets(deployment_));
+    const double skipped = sum(totals(record.ending.time).payload);
+    record.hybrid = {skipped == 0 ? 1 : in_packets / (in_packets + skipped), audits_.count(),
+                     audits_.mean_error(), runs_drawn_, spans_.skips()};
+}
+
+}  // namespace pcclab

@@ -1,0 +1,173 @@
+#include "backend/hybrid/hybrid_server.hpp"
+
+namespace pcclab {
+
+void NoticeBoard::post(const Notice& notice) {
+    const std::scoped_lock lock{mutex_};
+    notices_.push_back(notice);
+    earliest_ = std::min(earliest_, notice.time);
+}
+
+void NoticeBoard::take_all(std::vector<Notice>& taken) {
+    taken.clear();
+    std::swap(taken, notices_);
+    earliest_ = never;
+    const auto order = [](const Notice& notice) { return std::pair{notice.time, notice.ticket.server}; };
+    if (!std::ranges::is_sorted(taken, {}, order)) std::ranges::stable_sort(taken, {}, order);
+}
+
+HybridServer::HybridServer(Deployment& deployment, std::uint32_t index, const ActivityTable& activities,
+                           NoticeBoard& notices)
+    : fabric_(deployment.fabric()),
+      transport_(deployment.nodes()[index].transport),
+      id_(transport_.add_waiter(*this)),
+      index_(index),
+      activities_(activities),
+      notices_(notices) {
+    transport_.set_hook(*this);
+}
+
+void HybridServer::join(const Collective& collective, HostId host, Callback done) {
+    if (free_slots_.empty()) {
+        free_slots_.push_back(static_cast<std::uint32_t>(slots_.size()));
+        slots_.emplace_back();
+    }
+    const std::uint32_t index = free_slots_.back();
+    free_slots_.pop_back();
+    Activity& activity = *activities_[collective.job][collective.id];
+    const std::uint32_t rank = collective.group->location_of(host).rank;
+    const std::uint64_t run = activity.joins[rank]++;
+    Slot& slot = slots_[index];
+    slot.joined = {Notice::Kind::joined,
+                   transport_.now(),
+                   {index_, index, slot.joined.ticket.serial},
+                   &activity,
+                   run,
+                   rank,
+                   activity.is_on_packets(run)};
+    slot.host = host;
+    slot.done = done;
+    slot.is_sending = slot.joined.on_packets;
+    slot.earliest_leave = slot.is_sending ? Time{} : never;
+    notices_.post(slot.joined);
+    if (slot.is_sending) send_messages(index, collective);
+}
+
+std::vector<fabric::Nic*> HybridServer::nics_of(const Slot& slot) const {
+    const fabric::Wiring& wiring = fabric_.wiring();
+    const Communicator& group = *slot.joined.activity->collective->group;
+    std::vector<fabric::Nic*> nics;
+    for (const HostId host : group.servers()[group.location_of(slot.host).server]) {
+        const HostId owner = wiring.topology().nic_owner(host);
+        for (fabric::PortId port = wiring.first_port(owner); port < wiring.first_port(owner + 1); ++port)
+            nics.push_back(&fabric_.nic_at(port));
+    }
+    return nics;
+}
+
+/// The contexts are as the communicator's last run on packets left them, and stand for what its last run
+/// would have left. So the NICs' clocks are set to have lost the time between the ends of those two.
+void HybridServer::send_messages(std::uint32_t index, const Collective& collective) {
+    Slot& slot = slots_[index];
+    CommunicatorClock& clock = clock_of(slot);
+    const bool only_receives = collective.operation == Operation::send && slot.joined.rank != collective.root;
+    if (!only_receives && !clock.losses.empty()) {
+        const std::vector<fabric::Nic*> nics = nics_of(slot);
+        for (std::size_t nic = 0; nic < nics.size(); ++nic)
+            nics[nic]->set_clock_loss(transport_.now(), clock.losses[nic] + (clock.end - clock.packets_end));
+        clock.losses.clear();
+    }
+    if (!slot.messages)
+        slot.messages = std::make_unique<CollectiveRun>(transport_, callback(messages_done, index));
+    slot.messages->send_messages(collective, slot.host);
+}
+
+void HybridServer::finish_messages(std::uint32_t index) {
+    Slot& slot = slots_[index];
+    const Time now = transport_.now();
+    slot.is_sending = false;
+    slot.last_transfer = slot.messages->last_transfer();
+    CommunicatorClock& clock = clock_of(slot);
+    clock.packets_end = clock.end = now;
+    clock.losses.clear();
+    for (const fabric::Nic* nic : nics_of(slot)) clock.losses.push_back(nic->clock_loss());
+
+    Notice finished = slot.joined;
+    finished.kind = Notice::Kind::finished;
+    finished.time = now;
+    finished.last_transfer = slot.last_transfer;
+    notices_.post(finished);
+    if (slot.earliest_leave <= now) return let_go(index);
+    if (slot.earliest_leave != never) transport_.wake_at(slot.earliest_leave, callback(leave, index));
+}
+
+void HybridServer::let_go(std::uint32_t index) {
+    Slot& slot = slots_[index];
+    clock_of(slot).end = transport_.now();
+    ++slot.joined.ticket.serial;
+    free_slots_.push_back(index);
+    last_transfer_ = slot.last_transfer;
+    transport_.notify(slot.done);
+}
+
+void HybridServer::resume(std::uint32_t token) {
+    const std::uint32_t index = token / causes;
+    if (token % causes == start_messages) {
+        send_messages(index, *slots_[index].rest);
+    } else if (token % causes == messages_done) {
+        finish_messages(index);
+    } else {
+        let_go(index);
+    }
+}
+
+void HybridServer::on_flow_opened(const Connection& connection, Transport::Handle handle) {
+    notices_.post({.kind = Notice::Kind::flow_opened,
+                   .time = transport_.now(),
+                   .ticket = {index_, handle},
+                   .job = connection.job,
+                   .flow = connection.id});
+}
+
+void HybridServer::on_flow_ended(const Connection& connection) {
+    notices_.post({.kind = Notice::Kind::flow_ended,
+                   .time = transport_.now(),
+                   .ticket = {index_},
+                   .job = connection.job,
+                   .flow = connection.id});
+}
+
+void HybridServer::wake_between_windows(Time time, Cause cause, std::uint32_t slot) {
+    transport_.wake_at(time, callback(cause, slot));
+    fabric_.refresh_server(index_);
+}
+
+void HybridServer::send(RankTicket ticket, Time now, std::shared_ptr<const Collective> rest, bool is_whole) {
+    assert(is_current(ticket) && "a rank that waits cannot have left");
+    Slot& slot = slots_[ticket.slot];
+    slot.rest = std::move(rest);
+    slot.is_sending = true;
+    slot.earliest_leave = {};
+    if (!is_whole) clock_of(slot).end = now;
+    wake_between_windows(now, start_messages, ticket.slot);
+}
+
+void HybridServer::keep(RankTicket ticket) {
+    if (is_current(ticket)) slots_[ticket.slot].earliest_leave = never;
+}
+
+void HybridServer::release(RankTicket ticket, Time time, HostPair last_transfer) {
+    if (!is_current(ticket)) return;
+    Slot& slot = slots_[ticket.slot];
+    slot.earliest_leave = time;
+    if (slot.is_sending) return;
+    slot.last_transfer = last_transfer;
+    wake_between_windows(time, leave, ticket.slot);
+}
+
+CollectiveRun* HybridServer::messages_of(RankTicket ticket) const {
+    const Slot& slot = slots_[ticket.slot];
+    return is_current(ticket) && slot.is_sending ? slot.messages.get() : nullptr;
+}
+
+}  // namespace pcclab

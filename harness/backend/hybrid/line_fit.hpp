@@ -1,0 +1,41 @@
+// A straight line through values that were taken one after another, to tell noise from a drift.
+#pragma once
+
+#include <cmath>
+#include <span>
+
+namespace pcclab {
+
+struct LineFit {
+    /// There must be three values or more.
+    explicit LineFit(std::span<const double> values) : count(static_cast<double>(values.size())) {
+        for (const double value : values) mean += value / count;
+        double squares = 0;
+        double position = -(count - 1) / 2;
+        for (const double value : values) {
+            slope += position++ * (value - mean) / squared_positions();
+            squares += (value - mean) * (value - mean);
+        }
+        deviation = std::sqrt(squares / (count - 1));
+        scatter = std::sqrt(std::max(0.0, squares - slope * slope * squared_positions()) / (count - 2));
+    }
+
+    /// Returns whether the slope is at least `certainty` times its standard error, and would move the mean by
+    /// more than `tolerance` of itself over `steps` more values.
+    bool drifts(double certainty, double steps, double tolerance) const {
+        return std::abs(slope) * std::sqrt(squared_positions()) > certainty * scatter &&
+               std::abs(slope) * (count + steps) / 2 > tolerance * mean;
+    }
+
+    double squared_positions() const { return count * (count * count - 1) / 12; }
+
+    double count;
+    double mean = 0;
+    /// The slope is the change from one value to the next.
+    double slope = 0;
+    /// These are the standard deviations about the mean, and about the line.
+    double deviation = 0;
+    double scatter = 0;
+};
+
+}  // namespace pcclab

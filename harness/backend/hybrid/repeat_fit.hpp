@@ -1,0 +1,85 @@
+// What the runs of one collective on packets say of its other runs.
+//
+// A run's speed is one over its time. It depends on the share of its links that the collective's neighbours
+// leave it, and a run that has one share for a part of its time and another for the rest does a part of its
+// work at each speed. So the speed is a straight line in the share, for a moment as for a whole run.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "support/random.hpp"
+#include "units/units.hpp"
+
+namespace pcclab {
+
+/// One run on packets. It starts when the last rank has joined.
+struct RepeatSample {
+    struct Finish {
+        /// The rank finished after this share of the run's time.
+        float part;
+        std::uint32_t rank;
+    };
+
+    double speed() const { return 1 / to_seconds(duration); }
+
+    Time duration;
+    /// This is the mean over the run of LinkSharing::share_of().
+    double share;
+    /// The firmware left the QPs at this mean rate, in bits a second.
+    double pacing;
+    /// The ranks are in the order in which they finished. The last ended on a transfer between these two.
+    std::vector<Finish> finishes;
+    std::uint32_t last_sender = 0;
+    std::uint32_t last_receiver = 0;
+};
+
+using RepeatSamples = std::vector<std::shared_ptr<const RepeatSample>>;
+
+/// A run's speed, for each second, at any share.
+struct SpeedLine {
+    /// Far below the shares that were sampled, the line could reach 0. There it gives way to half the
+    /// proportion.
+    double at(double share) const { return std::max(intercept + slope * share, proportion * share / 2); }
+
+    double intercept = 0;
+    double slope = 0;
+    double proportion = 0;
+};
+
+class RepeatFit {
+public:
+    struct Draw {
+        std::shared_ptr<const RepeatSample> sample;
+        SpeedLine speed;
+    };
+
+    /// The samples are in their order, and there is at least one. Those at the start that only widen the
+    /// error of the mean are left out, as the firmware's warm-up.
+    explicit RepeatFit(RepeatSamples samples);
+
+    /// Returns whether the mean time is known to `tolerance`, and neither it nor the firmware's rates are
+    /// still creeping so as to change that over `runs_left`.
+    bool is_settled(double tolerance, double runs_left) const;
+    /// Returns the share by which a run took longer than the fit expects.
+    double error_of(const RepeatSample& sample) const { return line_.at(sample.share) / sample.speed() - 1; }
+    /// Returns the standard deviation of that over the samples, widened for how few they are.
+    double spread() const { return spread_; }
+    std::size_t size() const { return samples_.size(); }
+    /// Returns whether samples were taken at about this share.
+    bool covers(double share) const;
+    /// Picks a sample. The line goes through it.
+    Draw draw(Random& random) const;
+
+private:
+    void fit_line();
+    std::vector<double> relative_times() const;
+
+    RepeatSamples samples_;
+    SpeedLine line_;
+    double spread_ = 0;
+    double least_share_ = 0;
+    double most_share_ = 0;
+};
+
+}  // namespace pcclab

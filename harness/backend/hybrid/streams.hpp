@@ -1,0 +1,72 @@
+// The streams of a run on packets, of which a steady span leaves a part out.
+//
+// A stream is data that moves at one speed: a flow, or the works of a collective that a chain of connections
+// joins, such as one channel of a ring. Its position is the payload that the slowest of its connections
+// across the network has delivered. The others run ahead of that one only until their slots are full.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "backend/hybrid/hybrid_server.hpp"
+
+namespace pcclab {
+
+class Streams {
+public:
+    struct Reading {
+        double position;
+        /// The firmware allows the stream's QPs this mean rate, in bits a second.
+        double pacing;
+    };
+
+    /// Returns nothing if some of the run is not in a stream that can be shortened.
+    static std::optional<Streams> of(const ActivityRun& run, Deployment& deployment,
+                                     const std::deque<HybridServer>& servers);
+
+    std::size_t size() const { return streams_.size(); }
+    /// Returns whether a rank has gone on to other works. Nothing else may be called then, unless suspended.
+    bool is_stale() const { return batches_begun() != batches_begun_; }
+    std::vector<Reading> read() const;
+    /// Returns how many of the stream's connections cross the network.
+    double connections(std::size_t stream) const {
+        return static_cast<double>(streams_[stream].edges.size());
+    }
+    /// Returns how far the stream's position can be taken on by leaving bytes out.
+    double spare(std::size_t stream) const;
+
+    void suspend();
+    void resume(Time now);
+    /// Leaves out the whole slices or packets that come nearest to `bytes` on each connection, and returns
+    /// their bytes.
+    double leave_out(std::size_t stream, double bytes, SkipLedger& ledger, Time now);
+
+private:
+    /// A connection across the network, which had delivered `before` when the run began to use it.
+    struct Edge {
+        const PacketTransport* transport;
+        Transport::Handle handle;
+        Bytes before;
+    };
+
+    struct Stream {
+        /// A flow has no works.
+        std::vector<WorkProgress*> works;
+        std::vector<Edge> edges;
+    };
+
+    Streams(Deployment& deployment, const Collective* collective)
+        : deployment_(&deployment), collective_(collective) {}
+    bool gather(const ActivityRun& run, const std::deque<HybridServer>& servers);
+    std::uint64_t batches_begun() const;
+    fabric::Requester& requester_of(const PacketTransport::SendQp& qp) const;
+    Bytes leave_out_slices(const Stream& stream, double bytes);
+
+    Deployment* deployment_;
+    const Collective* collective_;
+    std::vector<Stream> streams_;
+    std::vector<const CollectiveRun*> ranks_;
+    std::uint64_t batches_begun_ = 0;
+};
+
+}  // namespace pcclab

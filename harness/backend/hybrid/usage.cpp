@@ -1,0 +1,109 @@
+#include "backend/hybrid/usage.hpp"
+
+#include "units/count_of.hpp"
+
+namespace pcclab {
+
+void add_scaled(CountRow& sum, std::span<const double> more, double factor) {
+    if (sum.size() < more.size()) sum.resize(more.size());
+    for (std::size_t i = 0; i < more.size(); ++i) sum[i] += factor * more[i];
+}
+
+void Usage::add(const Usage& more, double factor) {
+    if (links.size() < more.links.size()) links.resize(more.links.size());
+    for (std::size_t link = 0; link < more.links.size(); ++link)
+        add_scaled(links[link], more.links[link], factor);
+    add_scaled(servers, more.servers, factor);
+}
+
+CountRow UsageMeter::read_link(fabric::PortId id, Time now) const {
+    const fabric::Fabric& fabric = deployment_.fabric();
+    const fabric::Port& port = fabric.port(id);
+    CountRow row(Usage::first_tick);
+    row[Usage::sent] = count_of(port.bytes_sent());
+    row[Usage::pauses] = static_cast<double>(port.pauses());
+    row[Usage::paused] = count_of(port.paused_time(now));
+    if (id < fabric.wiring().endpoints()) {
+        const cores::Cluster& cores = fabric.nic_at(id).cluster();
+        row[Usage::core_time] = count_of(cores.busy_time(now));
+        row[Usage::cores_saturated] = count_of(cores.saturated_time(now));
+        return row;
+    }
+    const fabric::QueueMeter& meter = fabric.switch_at(id).meter(fabric.local(id));
+    row[Usage::queue_area] = meter.area(now);
+    row[Usage::marks] = static_cast<double>(fabric.switch_at(id).marks(fabric.local(id)));
+    const std::span<const std::uint64_t> ticks = meter.ticks();
+    row.resize(row.size() + (ticks.size() + Usage::buckets_in_tick_count - 1) / Usage::buckets_in_tick_count);
+    for (std::size_t bucket = 0; bucket < ticks.size(); ++bucket)
+        row[Usage::first_tick + bucket / Usage::buckets_in_tick_count] += static_cast<double>(ticks[bucket]);
+    return row;
+}
+
+void UsageMeter::add_nic(CountRow& row, const fabric::Nic& nic) {
+    const cores::ClusterStats& stats = nic.cluster().stats();
+    const cores::Instance& instance = nic.cluster().instance();
+    row[Usage::wire_bytes] += count_of(nic.traffic().sent);
+    row[Usage::events_merged] += static_cast<double>(stats.merged);
+    row[Usage::events_dropped] += static_cast<double>(stats.dropped);
+    row[Usage::instructions] += static_cast<double>(instance.nic_state().instructions);
+    row[Usage::cycles] += static_cast<double>(instance.nic_state().cycles);
+    row[Usage::rate_changes] += static_cast<double>(nic.requester().rate_changes());
+    for (std::size_t type = 0; type < stats.handled.size(); ++type)
+        row[Usage::first_event + type] += static_cast<double>(stats.handled[type]);
+    instance.visit_counters([&](const cores::Algorithm& algorithm, std::span<const std::uint32_t> values) {
+        std::vector<std::optional<std::size_t>>& places = places_[&algorithm];
+        for (std::size_t id = places.size(); id < values.size(); ++id) {
+            places.emplace_back();
+            if (algorithm.counter_types.contains(static_cast<std::uint32_t>(id))) continue;
+            places.back() = Usage::first_counter + counter_names_.size();
+            counter_names_.push_back(algorithm.counters[id].name);
+        }
+        row.resize(Usage::first_counter + counter_names_.size());
+        for (std::size_t id = 0; id < values.size(); ++id) {
+            if (places[id]) row[*places[id]] += values[id];
+        }
+    });
+}
+
+Usage UsageMeter::read(const LinkUse& use, Time now) {
+    Usage usage{.servers = CountRow(Usage::first_counter)};
+    usage.links.reserve(use.links.size());
+    for (const LinkUse::OnLink& link : use.links) usage.links.push_back(read_link(link.port, now));
+    for (const std::uint32_t index : use.servers) {
+        const fabric::Server& server = *deployment_.fabric().servers()[index];
+        usage.servers[Usage::frames] += static_cast<double>(server.counts().hops);
+        usage.servers[Usage::data_packets] += static_cast<double>(server.counts().data);
+        usage.servers[Usage::cnps] += static_cast<double>(server.counts().cnp);
+        usage.servers[Usage::retransmitted] += static_cast<double>(server.counts().retransmitted);
+        usage.servers[Usage::timeouts] += static_cast<double>(server.counts().timeouts);
+        for (const auto& nic : server.nics()) add_nic(usage.servers, *nic);
+    }
+    return usage;
+}
+
+Usage UsageMeter::since(const Usage& before, const LinkUse& use, Time now, double payload,
+                        std::span<const double> link_shares) {
+    Usage usage = read(use, now);
+    usage.add(before, -1);
+    // A firmware's counter that has wrapped or restarted would otherwise count backwards.
+    const auto keep_share = [](CountRow& row, double share) {
+        for (double& count : row) count = std::max(0.0, count) * share;
+    };
+    const auto share_of = [&](double own_bytes, double all_bytes) {
+        return std::min(1.0, own_bytes * payload / use.payload / std::max(1.0, all_bytes));
+    };
+    for (std::size_t link = 0; link < use.links.size(); ++link) {
+        CountRow& row = usage.links[link];
+        keep_share(row, link_shares[link] >= 0 ? link_shares[link]
+                                               : share_of(use.links[link].bytes, row[Usage::sent]));
+    }
+    // The servers' other traffic is told apart by the data that was sent for the first time.
+    const fabric::NicSettings& nic = deployment_.scenario().fabric.nic;
+    const CountRow& all = usage.servers;
+    const double fresh = all[Usage::wire_bytes] - all[Usage::retransmitted] * count_of(nic.mtu + nic.header) -
+                         (all[Usage::frames] - all[Usage::data_packets]) * count_of(nic.ack_size);
+    keep_share(usage.servers, share_of(use.wire_bytes, fresh));
+    return usage;
+}
+
+}  // namespace pcclab
