@@ -17,6 +17,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <functional>
 
 namespace pcclab::fabric {
 namespace {
@@ -96,10 +97,21 @@ void Requester::update_release(Qp& qp) const {
         Time{static_cast<std::int64_t>(std::min(1e18, static_cast<double>(at_line_rate.count()) * stretch))};
 }
 
+[[gnu::noinline]] void Requester::list_again(QpIndex index) {
+    Qp& qp = qps_[index];
+    qp.is_listed = true;
+    qp.next_in_flow = std::exchange(flows_[qp.flow].first_qp, index);
+    update_release(qp);
+}
+
 /// Puts a QP in the queue where it belongs. An entry that this leaves behind is skipped when its time comes.
 void Requester::schedule(Time now, QpIndex index) {
     Qp& qp = qps_[index];
-    if (qp.state == QueueState::due || qp.release == never || !can_send(qp)) return;
+    if (qp.state == QueueState::due) return;
+    if (!qp.is_listed && qp.queue.has_work()) [[unlikely]] {
+        list_again(index);
+    }
+    if (qp.release == never || !can_send(qp)) return;
     NicPort& port = ports_[qp.port];
     if (qp.release <= now) {
         qp.state = QueueState::due;
@@ -129,6 +141,9 @@ Bytes Requester::transmit(Time now, NicPort& port) {
         const Priority priority = port.due.next(allowed);
         const QpIndex index = port.due.front(priority);
         Qp& qp = qps_[index];
+        if (!qp.is_listed) [[unlikely]] {
+            list_again(index);
+        }
 
         // A cut in the rate or an ACK may have come since the QP joined the queue.
         Bytes sent;
@@ -229,10 +244,29 @@ void Requester::apply_result(Time now, cores::FlowId id, cores::CcResult result)
     if (result.rate == flow.rate) return;
     flow.rate = result.rate;
     ++rate_changes_;
-    for (QpIndex index = flow.first_qp; index != no_qp; index = qps_[index].next_in_flow) {
-        update_release(qps_[index]);
-        schedule(now, index);
+    if (settings_.flow == FlowScope::destination) return apply_shared_rate(now, flow);
+    update_release(qps_[flow.first_qp]);
+    schedule(now, flow.first_qp);
+}
+
+/// Thousands of QPs may share a flow. Those that are done or wait for the port leave its list, so that a
+/// change of rate costs nothing for them.
+[[gnu::noinline]] void Requester::apply_shared_rate(Time now, Flow& flow) {
+    std::vector<QpIndex> can_start;
+    for (QpIndex* link = &flow.first_qp; *link != no_qp;) {
+        Qp& qp = qps_[*link];
+        if (qp.state == QueueState::due || !qp.queue.has_work()) {
+            qp.is_listed = false;
+            *link = qp.next_in_flow;
+            continue;
+        }
+        update_release(qp);
+        if (qp.state == QueueState::idle || qp.release < qp.pacing_entry || qp.release <= now)
+            can_start.push_back(*link);
+        link = &qp.next_in_flow;
     }
+    std::ranges::sort(can_start, std::greater{});
+    for (const QpIndex index : can_start) schedule(now, index);
 }
 
 void Requester::on_reply(Time now, const Packet& packet) {

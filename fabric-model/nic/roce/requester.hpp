@@ -120,6 +120,8 @@ private:
         /// This counts the timeouts since the last progress.
         std::uint16_t timeouts = 0;
         Gate gate = Gate::open;
+        /// A QP that is not in its flow's list misses the changes of rate, so its `release` may be stale.
+        bool is_listed = true;
         /// The gate, the send queue and recovery allow this many packets to be unacknowledged.
         std::uint32_t most_out = 0;
         std::uint32_t since_ack_request = 0;
@@ -161,6 +163,8 @@ private:
     cores::FlowId flow_for(const QpSpec& spec, const NicPort& port);
     bool can_send(const Qp& qp) const;
     void update_release(Qp& qp) const;
+    void list_again(QpIndex index);
+    void apply_shared_rate(Time now, Flow& flow);
     void schedule(Time now, QpIndex index);
     void release_paced_qps(Time now, NicPort& port);
     Bytes send_probe(Time now, Qp& qp);
