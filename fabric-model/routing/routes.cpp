@@ -14,6 +14,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <tuple>
 
 namespace pcclab::fabric {
 namespace {
@@ -85,12 +86,26 @@ Routes::Routes(const Wiring& wiring, std::vector<bool> down)
     std::vector<std::vector<Neighbour>> neighbours;
     for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node)
         neighbours.push_back(neighbours_of(node));
-    for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node) {
-        if (leaf_of[node] != 0) measure_from(leaf_of[node], node, neighbours);
+    std::vector<Leaf> leaves(leaves_);
+    std::map<std::vector<std::tuple<NodeId, bool, bool>>, std::uint32_t> first_twins;
+    for (const Attachment& attachment : attachments_) {
+        const std::uint32_t leaf = attachment.leaf;
+        if (leaf == 0 || leaves[leaf].first_twin != 0) continue;
+        std::vector<std::tuple<NodeId, bool, bool>> key;
+        for (const Neighbour& next : neighbours[attachment.node - hosts_])
+            key.emplace_back(next.node, next.can_be_reached, next.can_reach);
+        // The order of up*/down* tells any two leaves apart.
+        leaves[leaf] = {attachment.node,
+                        order_.empty() ? first_twins.try_emplace(std::move(key), leaf).first->second : leaf};
+        if (leaves[leaf].first_twin == leaf) {
+            measure_from(leaf, attachment.node, neighbours);
+        } else {
+            measure_as_twin(leaf, leaves);
+        }
     }
     groups_.reserve(leaves_ * switches_);
     for (auto node = static_cast<NodeId>(hosts_); node < leaf_of.size(); ++node)
-        fill_groups(node, neighbours[node - hosts_]);
+        fill_groups(node, neighbours[node - hosts_], leaves);
 }
 
 std::vector<Routes::Neighbour> Routes::neighbours_of(NodeId node) const {
@@ -121,6 +136,12 @@ void Routes::measure_from(std::uint32_t leaf, NodeId node,
     if (order_.empty()) return;
     for (const NodeId one : reached) descends_[leaf * switches_ + one - hosts_] = true;
     measure_climbs(leaf);
+}
+
+void Routes::measure_as_twin(std::uint32_t leaf, std::span<const Leaf> leaves) {
+    const auto [node, twin] = leaves[leaf];
+    std::copy_n(&hops_[twin * switches_], switches_, &hops_[leaf * switches_]);
+    std::swap(hops(leaf, node), hops(leaf, leaves[twin].node));
 }
 
 /// Orders the switches from the top, so that each but a root has a neighbour above it, and any two connected
@@ -202,10 +223,15 @@ bool Routes::is_valley_free() const {
     return true;
 }
 
-void Routes::fill_groups(NodeId node, std::span<const Neighbour> neighbours) {
+void Routes::fill_groups(NodeId node, std::span<const Neighbour> neighbours, std::span<const Leaf> leaves) {
     std::map<std::vector<LocalPort>, Group> known{{{}, {}}};
     std::vector<LocalPort> nearer;
     for (std::uint32_t leaf = 0; leaf < leaves_; ++leaf) {
+        if (const std::uint32_t twin = leaves[leaf].first_twin;
+            twin != leaf && hops(twin, node) > 1 && node != leaves[leaf].node) {
+            groups_.push_back(groups_[groups_.size() - (leaf - twin)]);
+            continue;
+        }
         nearer.resize(neighbours.size());
         std::size_t count = 0;
         const int wanted = hops(leaf, node) - 1;

@@ -83,6 +83,12 @@ private:
     bool usable(PortId port) const { return down_.empty() || !down_[wiring_->link_index(port)]; }
     std::uint16_t& hops(std::uint32_t leaf, NodeId node) { return hops_[leaf * switches_ + node - hosts_]; }
     struct Neighbour;
+    /// Leaves with the same neighbours, as in one pod, are twins. The routes to them differ only in the last
+    /// hop, so the first is searched from for all.
+    struct Leaf {
+        NodeId node;
+        std::uint32_t first_twin;
+    };
 
     std::vector<Neighbour> neighbours_of(NodeId node) const;
     void measure_from(std::uint32_t leaf, NodeId node, std::span<const std::vector<Neighbour>> neighbours);
@@ -92,7 +98,8 @@ private:
         return ranks_[upper - hosts_] < ranks_[lower - hosts_];
     }
     bool may_step(std::uint32_t leaf, NodeId from, NodeId to) const;
-    void fill_groups(NodeId node, std::span<const Neighbour> neighbours);
+    void measure_as_twin(std::uint32_t leaf, std::span<const Leaf> leaves);
+    void fill_groups(NodeId node, std::span<const Neighbour> neighbours, std::span<const Leaf> leaves);
 
     const Wiring* wiring_;
     std::vector<bool> down_;
