@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "engine/translation.hpp"
 #include "isa/arithmetic.hpp"
 #include "isa/fixed_point.hpp"
 #include "isa/timing.hpp"
@@ -280,10 +279,19 @@ CallOutcome FastEngine::run(const Call& call, Memory memory, Environment& enviro
         return *(call.tracer != nullptr ? interpret<StepMode::traced>(hart, call, memory, environment)
                                         : interpret<StepMode::untraced>(hart, call, memory, environment));
     }
-    for (Translation::Frame frame{call, entry, memory};;) {
-        const bool has_returned = translation_->run(frame);
-        if (frame.next_hit != frame.watch_hits.data())
-            environment.on_watch_hits({frame.watch_hits.data(), frame.next_hit});
+    Translation::Frame frame{call, entry, {call, memory}};
+    return go_on(frame, translation_->run(frame), call, memory, environment);
+}
+
+std::optional<Translation::PreparedCall> FastEngine::prepare(const Call& call, Memory memory) const {
+    const Op* const entry = program_.find(call.entry);
+    return entry != nullptr && translation_ ? translation_->prepare(entry, {call, memory}) : std::nullopt;
+}
+
+CallOutcome FastEngine::go_on(Translation::Frame& frame, bool has_returned, const Call& call, Memory memory,
+                              Environment& environment) const {
+    for (;; has_returned = translation_->run(frame)) {
+        if (frame.has_hits()) environment.on_watch_hits({frame.watch_hits.data(), frame.next_hit});
         if (has_returned) return {Trap::none, unpack_work(frame.hart.bias), frame.hart.x[reg::a0]};
         if (const auto outcome = interpret<StepMode::one_step>(frame.hart, call, memory, environment))
             return *outcome;

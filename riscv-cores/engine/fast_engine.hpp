@@ -4,12 +4,9 @@
 #include <memory>
 
 #include "engine/engine.hpp"
-#include "engine/program.hpp"
+#include "engine/translation.hpp"
 
 namespace pcclab::cores {
-
-struct Hart;
-class Translation;
 
 /// Runs decoded code, and counts cycles from the table in isa/timing.hpp. Where it can, it runs the code as
 /// translated for this host; under a tracer, and on other hosts, it interprets. The results are the same.
@@ -23,6 +20,12 @@ public:
 
     CallOutcome run(const Call& call, Memory memory, Environment& environment) const override;
     bool is_translated() const { return translation_ != nullptr; }
+
+    /// Returns the short way into a call with no tracer, if its code is translated. The caller runs that on a
+    /// frame of its own, and needs go_on() only if the code stops early or has watch hits.
+    std::optional<Translation::PreparedCall> prepare(const Call& call, Memory memory) const;
+    CallOutcome go_on(Translation::Frame& frame, bool has_returned, const Call& call, Memory memory,
+                      Environment& environment) const;
 
 private:
     enum class StepMode : std::uint8_t { untraced, traced, one_step };

@@ -76,7 +76,7 @@ private:
         for (const Gpq& kept : kept_registers) a_.push(kept);
         a_.lea(frame_pointer, ptr(rdi, frame_middle));
         a_.mov(rax, rsi);
-        a_.mov(ram_pointer, in_frame(offsetof(Frame, ram)));
+        a_.mov(ram_pointer, in_frame(offsetof(Frame, bounds.ram)));
         a_.mov(bias_register, in_frame(offsetof(Frame, hart.bias)));
         registers_.load_all();
         a_.jmp(rax);
@@ -149,7 +149,7 @@ private:
 
     void check_budget(const Op& op) {
         a_.lea(eax, ptr(bias_register, static_cast<std::int32_t>(unpack_work(after_jump(op)).instructions)));
-        a_.cmp(eax, in_frame(offsetof(Frame, budget), 4));
+        a_.cmp(eax, in_frame(offsetof(Frame, bounds.budget), 4));
         a_.ja(interpreter_exit(op));
     }
 
@@ -215,7 +215,7 @@ private:
     }
 
     static Mem ram_end(std::uint32_t size) {
-        return in_frame(offsetof(Frame, ram_end) + sizeof(std::uint64_t) * std::countr_zero(size));
+        return in_frame(offsetof(Frame, bounds.ram_end) + sizeof(std::uint64_t) * std::countr_zero(size));
     }
 
     void emit_load(const Op& op, std::uint32_t size, asmjit::InstId instruction) {
@@ -232,9 +232,9 @@ private:
         a_.cmp(rax, ram_end(size));
         a_.ja(out_of_line([=, this, &op] {
             a_.add(rax, PCCLAB_RAM_BASE - PCCLAB_ROM_BASE);
-            a_.cmp(rax, in_frame(offsetof(Frame, rom_end)));
+            a_.cmp(rax, in_frame(offsetof(Frame, bounds.rom_end)));
             a_.ja(interpreter_exit(op));
-            a_.add(rax, in_frame(offsetof(Frame, rom)));
+            a_.add(rax, in_frame(offsetof(Frame, bounds.rom)));
             load(ptr(rax, 0, size));
             a_.jmp(start_of(&op + 1));
         }));
@@ -245,11 +245,11 @@ private:
         const Label checked = a_.newLabel();
         find_offset(op);
         if (op.rs1 == reg::sp) {
-            a_.cmp(rax, in_frame(offsetof(Frame, stack_end)));
+            a_.cmp(rax, in_frame(offsetof(Frame, bounds.stack_end)));
             a_.ja(interpreter_exit(op));
         } else {
             a_.lea(rdx, ptr(rax, -static_cast<std::int32_t>(PCCLAB_STACK_BYTES)));
-            a_.cmp(rdx, in_frame(offsetof(Frame, watched_bytes)));
+            a_.cmp(rdx, in_frame(offsetof(Frame, bounds.watched_bytes)));
             a_.jb(out_of_line([=, this, &op] {
                 emit_watch_hit(op);
                 a_.jmp(checked);

@@ -28,9 +28,13 @@ std::span<std::uint32_t> Instance::live_counters(std::uint32_t port) {
     return reinterpret_cast<pcclab_slot*>(&ram_[slot_offset(port)])->counters;
 }
 
+const pcclab_slot& Instance::live_slot(std::uint32_t port) const {
+    return *reinterpret_cast<const pcclab_slot*>(&ram_[slot_offset(port)]);
+}
+
 /// Returns the slot as the host reads it, with the sets' counters combined.
 pcclab_slot Instance::combined_slot(std::uint32_t port) const {
-    pcclab_slot slot = *reinterpret_cast<const pcclab_slot*>(&ram_[slot_offset(port)]);
+    pcclab_slot slot = live_slot(port);
     const Algorithm* algorithm = counter_sets_.empty() ? nullptr : firmware_->catalog().in_slot(slot_);
     if (algorithm == nullptr) return slot;
     counter_sets_[port].visit_others([&](std::span<const std::uint32_t> set) {

@@ -4,8 +4,6 @@
 #include <cassert>
 #include <cmath>
 
-#include "engine/fast_engine.hpp"
-
 namespace pcclab::cores {
 
 Firmware::Firmware(std::shared_ptr<const Image> image, std::span<const Rate> ports, std::uint32_t threads,

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/fast_engine.hpp"
 #include "runtime/event.hpp"
 #include "runtime/host_call.hpp"
 
@@ -29,7 +30,7 @@ public:
 
     const Image& image() const { return *image_; }
     const std::shared_ptr<const Image>& shared_image() const { return image_; }
-    const Engine& engine() const { return *engine_; }
+    const FastEngine& engine() const { return *engine_; }
     const Catalog& catalog() const { return catalog_; }
     const ByteString& ram() const { return ram_; }
     const Log& log() const { return services_.log; }
@@ -48,7 +49,7 @@ private:
 
     std::shared_ptr<const Image> image_;
     std::uint32_t disabled_events_ = 0;
-    std::unique_ptr<const Engine> engine_;
+    std::unique_ptr<const FastEngine> engine_;
     ByteString ram_;
     Catalog catalog_;
     RuntimeServices services_;

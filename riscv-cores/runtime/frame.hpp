@@ -16,8 +16,10 @@ inline void encode(const Event& event, std::span<std::uint32_t, 11> words) {
     const auto put = [&](std::size_t index, std::uint32_t value) { words[index] = __builtin_bswap32(value); };
     const auto clip_16 = [](std::uint32_t value) { return std::min<std::uint32_t>(value, UINT16_MAX); };
     words[0] = words[1] = words[2] = words[10] = 0;
-    put(3,
-        static_cast<std::uint32_t>(event.type) | event.subtype << 8 | event.port << 16 | event.flags << 24);
+    static_assert(offsetof(Event, flow_tag) == 4, "the type, subtype, port and flags make the first word");
+    std::uint32_t first_word = 0;
+    std::memcpy(&first_word, &event, sizeof first_word);
+    put(3, first_word);
     put(4, event.flow_tag);
     put(5, event.psn);
     put(6, event.timestamp);

@@ -21,6 +21,7 @@ void Instance::restart(std::shared_ptr<const Firmware> firmware) {
                             : std::shared_ptr<const Engine>{firmware_, &firmware_->engine()};
     ram_.clear();
     takes_fast_path_ = false;
+    prepared_.reset();
     written_until_.clear();
     known_.clear();
     services_.bad_calls.clear();
@@ -45,11 +46,14 @@ void Instance::restart(std::shared_ptr<const Firmware> firmware) {
 void Instance::use_engine(EngineMaker maker) {
     engine_maker_ = std::move(maker);
     engine_ = engine_maker_(*firmware_);
+    takes_fast_path_ = false;
+    prepared_.reset();
 }
 
 void Instance::attach(FirmwareMonitor& monitor) {
     monitors_.push_back(&monitor);
     takes_fast_path_ = false;
+    prepared_.reset();
 }
 
 Memory Instance::memory() {
@@ -58,18 +62,40 @@ Memory Instance::memory() {
         if (overrun_ == ContextOverrun::warn)
             ram_.resize(ram_.size() + overrun_context_bytes - sizeof(Context));
     }
-    return memory_ = {firmware_->image().rom, ram_};
+    return {firmware_->image().rom, ram_};
 }
 
 [[gnu::flatten]] Instance::Handled Instance::handle(const Event& event, Context& context) {
     services_.clear_watch_hits();
     call_.event_bit = static_cast<std::uint8_t>(1U << static_cast<int>(event.type));
-    const auto run_fast_path = [&] {
-        fill(frame_in(ram_, frame_), event, context, slot_);
-        return engine_->run(call_, memory_, services_);
-    };
-    const CallOutcome outcome = takes_fast_path_ ? run_fast_path() : run_slow_path(event, context);
+    if (!prepared_) [[unlikely]] {
+        return handle_slowly(event, context);
+    }
+    pcclab_frame& guest = frame_in(ram_, frame_);
+    fill(guest, event, context, slot_);
+    Translation::Frame frame{call_, prepared_->entry, prepared_->bounds};
+    const bool has_returned = prepared_->run(frame);
+    const CcResult result = result_in(guest);
+    if (!has_returned || frame.has_hits() || result.rate - 1 >= line_rate_units)
+        return conclude_translated(event, context, frame, has_returned);
+    return take_result(guest, context, result, unpack_work(frame.hart.bias));
+}
 
+[[gnu::noinline]] Instance::Handled Instance::handle_slowly(const Event& event, Context& context) {
+    if (!takes_fast_path_) return conclude(event, context, run_slow_path(event, context));
+    fill(frame_in(ram_, frame_), event, context, slot_);
+    return conclude(event, context, engine_->run(call_, memory(), services_));
+}
+
+[[gnu::noinline]] Instance::Handled Instance::conclude_translated(const Event& event, Context& context,
+                                                                  Translation::Frame& frame,
+                                                                  bool has_returned) {
+    return conclude(
+        event, context,
+        firmware_->engine().go_on(frame, has_returned, call_, {firmware_->image().rom, ram_}, services_));
+}
+
+Instance::Handled Instance::conclude(const Event& event, Context& context, const CallOutcome& outcome) {
     const pcclab_frame& frame = frame_in(ram_, frame_);
     CcResult result = result_in(frame);
     if (outcome.trap != Trap::none || result.rate - 1 >= line_rate_units || services_.needs_review)
@@ -77,10 +103,15 @@ Memory Instance::memory() {
         review({event, context, outcome, result});
         result.rate = std::min(result.rate, line_rate_units);
     }
+    return take_result(frame, context, result, outcome.work);
+}
+
+Instance::Handled Instance::take_result(const pcclab_frame& frame, Context& context, CcResult result,
+                                        CallCost work) {
     std::memcpy(context.data(), frame.context, sizeof context);
-    services_.nic_state.instructions += outcome.work.instructions;
-    services_.nic_state.cycles += outcome.work.cycles;
-    return {result, outcome.work};
+    services_.nic_state.instructions += work.instructions;
+    services_.nic_state.cycles += work.cycles;
+    return {result, work};
 }
 
 /// Whatever only some firmware needs is done on the slow path, so that other firmware pays nothing for it.
@@ -95,6 +126,7 @@ bool Instance::needs_slow_path() const {
 [[gnu::noinline]] CallOutcome Instance::run_slow_path(const Event& event, const Context& context) {
     const Memory own = memory();
     takes_fast_path_ = !needs_slow_path();
+    if (takes_fast_path_ && !engine_maker_) prepared_ = firmware_->engine().prepare(call_, own);
     run_service_threads();
     select_counter_set();
     NicState& state = services_.nic_state;
@@ -110,8 +142,8 @@ bool Instance::needs_slow_path() const {
     for (FirmwareMonitor* monitor : monitors_) {
         if (Tracer* tracer = monitor->before(*this, event)) call.tracer = tracer;
     }
-    const CallOutcome outcome =
-        (call.tracer != nullptr ? firmware_->engine() : *engine_).run(call, own, services_);
+    const Engine& engine = call.tracer != nullptr ? firmware_->engine() : *engine_;
+    const CallOutcome outcome = engine.run(call, own, services_);
     wrap_counters();
     for (FirmwareMonitor* monitor : monitors_)
         monitor->after(*this, {event, context, outcome, result_in(frame_in(ram_, frame_))});

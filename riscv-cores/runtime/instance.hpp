@@ -96,7 +96,13 @@ public:
             }
         };
         for (const auto& [firmware, slot] : retired_) visit_slot(*firmware, slot);
-        for (std::uint32_t port = 0; port < live_ports(); ++port) visit_slot(*firmware_, combined_slot(port));
+        for (std::uint32_t port = 0; port < live_ports(); ++port) {
+            if (counter_sets_.empty()) {
+                visit_slot(*firmware_, live_slot(port));
+            } else {
+                visit_slot(*firmware_, combined_slot(port));
+            }
+        }
     }
 
     /// Returns the ROM and the RAM, in which the frame of the last handler still stands.
@@ -122,6 +128,7 @@ private:
     std::uint32_t live_ports() const { return ram_.empty() ? 0 : firmware_->ports(); }
     std::size_t slot_offset(std::uint32_t port) const;
     std::span<std::uint32_t> live_counters(std::uint32_t port);
+    const pcclab_slot& live_slot(std::uint32_t port) const;
     pcclab_slot combined_slot(std::uint32_t port) const;
     bool needs_slow_path() const;
     void select_counter_set();
@@ -130,7 +137,12 @@ private:
     std::optional<ByteString> make_call(const HostCall& call);
     void look_for_overrun(const Event& event, const Context& context);
     void report_bad_calls(const FinishedHandler* handler);
+    Handled handle_slowly(const Event& event, Context& context);
     CallOutcome run_slow_path(const Event& event, const Context& context);
+    Handled conclude(const Event& event, Context& context, const CallOutcome& outcome);
+    Handled conclude_translated(const Event& event, Context& context, Translation::Frame& frame,
+                                bool has_returned);
+    Handled take_result(const pcclab_frame& frame, Context& context, CcResult result, CallCost work);
     void review(const FinishedHandler& handler);
     void review(const FinishedHandler& handler, const WatchHit& hit);
     void raise_warning(const FinishedHandler& handler, FirmwareWarning::Kind kind, const WatchHit& hit,
@@ -141,10 +153,10 @@ private:
     std::shared_ptr<const Firmware> firmware_;
     std::shared_ptr<const Engine> engine_;
     ByteString ram_;
-    /// This view of the RAM and the ROM is kept, because making one for each call would stall the processor.
-    Memory memory_{{}, {}};
-    /// Handlers take the fast path once the RAM is copied, unless needs_slow_path().
+    /// Handlers take the fast path once the RAM is copied, unless needs_slow_path(). It goes straight into
+    /// the translated code, if there is any.
     bool takes_fast_path_ = false;
+    std::optional<Translation::PreparedCall> prepared_;
     std::uint32_t slot_;
     Address frame_ = 0;
     Call call_;
