@@ -35,6 +35,7 @@ MaxMin::Id MaxMin::add(std::span<const LinkLoad> loads, double most_rate) {
         link.users.push_back({id, load});
         link.demand += fluid.alone * loads[load].weight;
     }
+    fluid.bottleneck = fluid.narrowest;
     touched_.push_back(id);
     return id;
 }
@@ -66,6 +67,7 @@ void MaxMin::reach_link(std::uint32_t index) {
     link.visit = visit_;
     link.spare = link.capacity;
     link.rising_weight = 0;
+    link.users_when_solved = 0;
     for (const auto& [id, load] : link.users) {
         link.rising_weight += fluids_[id].loads[load].weight;
         reach(id);
@@ -100,6 +102,7 @@ void MaxMin::fix_rate(Id id, double level, std::uint32_t link) {
     for (const auto& [index, weight] : fluid.loads) {
         links_[index].spare -= level * weight;
         links_[index].rising_weight -= weight;
+        links_[index].last_load = level * weight;
     }
 }
 
@@ -137,7 +140,25 @@ std::span<const MaxMin::Id> MaxMin::solve() {
         }
         for (const Link::User& user : link.users) fix_rate(user.fluid, limit.level, limit.index);
     }
+    for (const std::uint32_t index : reached_links_) {
+        Link& link = links_[index];
+        link.offer = std::max(link.last_load, link.spare);
+        link.users_when_solved = link.users.size();
+    }
     return reached_;
+}
+
+double MaxMin::guess_rate(Id id) const {
+    const Fluid& fluid = fluids_[id];
+    double rate = fluid.alone;
+    for (const auto& [index, weight] : fluid.loads) {
+        const Link& link = links_[index];
+        if (!link.may_fill()) continue;
+        const double shared =
+            std::max(link.capacity, link.offer * static_cast<double>(link.users_when_solved));
+        rate = std::min(rate, shared / static_cast<double>(link.users.size()) / weight);
+    }
+    return rate;
 }
 
 }  // namespace pcclab::fabric

@@ -43,6 +43,9 @@ public:
     bool is_stale() const { return !touched_.empty() || !touched_links_.empty(); }
     /// Returns the fluids whose rates it worked out again. The list is valid until the next change.
     std::span<const Id> solve();
+    /// Returns about what solve() would give a fluid that has been added since. It looks only at that fluid's
+    /// links.
+    double guess_rate(Id id) const;
     double rate(Id id) const { return fluids_[id].rate; }
     /// Returns the link that holds a fluid back.
     std::uint32_t bottleneck(Id id) const { return fluids_[id].bottleneck; }
@@ -79,6 +82,12 @@ private:
         /// still rising.
         double spare = 0;
         double rising_weight = 0;
+        /// While solving, this is the load of the fluid that was fixed last, which is the fastest.
+        double last_load = 0;
+        /// The last solve() that reached the link left its fastest fluid this load, or left this much spare
+        /// if that is more. The link then had this many users.
+        double offer = 0;
+        std::size_t users_when_solved = 0;
     };
 
     /// The level at which a link is full, or at which a fluid is as fast as it would be alone.

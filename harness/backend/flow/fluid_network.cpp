@@ -42,8 +42,10 @@ void FluidNetwork::activate(FlowId id, Callback done, double sent, std::optional
     if (!loads.broken && outage && now_ < outage->sends_until) outage.reset();
     const fabric::MaxMin::Id solver_id = solver_.add(loads.links, outage ? 0 : loads.most_rate);
     if (solver_id == active_.size()) active_.emplace_back();
-    active_[solver_id] = {id, done, {sent, 0, now_}, 0, outage};
+    active_[solver_id] = {id, done, {sent, 0, now_}, 0, outage, now_};
     flows_[id].solver_id = solver_id;
+    without_rate_.push_back(solver_id);
+    note_change(flows_[id]);
     if (!outage || outage->deadline == never) return;
     active_[solver_id].end_event = sequence_;
     events_.push({outage->deadline, sequence_++, {no_waiter, solver_id}});
@@ -85,6 +87,7 @@ FluidNetwork::ActiveFlow FluidNetwork::deactivate(fabric::MaxMin::Id solver_id) 
     set_rate(active, 0);
     flows_[active.flow].solver_id.reset();
     solver_.remove(solver_id);
+    note_change(flows_[active.flow]);
     return std::exchange(active, {});
 }
 
@@ -121,17 +124,39 @@ void FluidNetwork::set_rate(ActiveFlow& active, double rate) {
     active.sent.set_rate(now_, rate);
 }
 
+void FluidNetwork::send_at(fabric::MaxMin::Id solver_id, double rate) {
+    ActiveFlow& active = active_[solver_id];
+    if (std::abs(rate - active.sent.rate) <= rate * 1e-12) return;
+    set_rate(active, rate);
+    const double seconds = std::max(0.0, flows_[active.flow].loads.bytes - active.sent.amount) / rate;
+    active.end_event = sequence_++;
+    if (seconds < 10 * to_seconds(latest_time))
+        events_.push({now_ + from_seconds(seconds), active.end_event, {no_waiter, solver_id}});
+}
+
+/// A phase of a collective has too many links for a guess.
+void FluidNetwork::note_change(const FluidFlow& flow) {
+    budget_.add_change();
+    const std::vector<CollectivePhase::Transfer>& transfers = flow.phase.transfers;
+    if (transfers.size() != 1 || !transfers[0].connection.one_sided) budget_.insist();
+}
+
 void FluidNetwork::solve() {
-    for (const fabric::MaxMin::Id solver_id : solver_.solve()) {
-        ActiveFlow& active = active_[solver_id];
-        const double rate = solver_.rate(solver_id);
-        if (std::abs(rate - active.sent.rate) <= rate * 1e-12) continue;
-        set_rate(active, rate);
-        const double seconds = std::max(0.0, flows_[active.flow].loads.bytes - active.sent.amount) / rate;
-        active.end_event = sequence_++;
-        if (seconds < 10 * to_seconds(latest_time))
-            events_.push({now_ + from_seconds(seconds), active.end_event, {no_waiter, solver_id}});
+    if (budget_.allows(now_)) {
+        const std::span<const fabric::MaxMin::Id> solved = solver_.solve();
+        double ages_s = 0;
+        for (const fabric::MaxMin::Id solver_id : solved) {
+            send_at(solver_id, solver_.rate(solver_id));
+            ages_s += to_seconds(now_ - active_[solver_id].since);
+        }
+        budget_.spend(now_, solved.size(), ages_s);
+    } else {
+        for (const fabric::MaxMin::Id solver_id : without_rate_) {
+            if (active_[solver_id].flow != ActiveFlow::unused)
+                send_at(solver_id, solver_.guess_rate(solver_id));
+        }
     }
+    without_rate_.clear();
 }
 
 /// The solver takes new capacities only while it is empty, so every flow leaves it and returns on its new
@@ -141,6 +166,7 @@ void FluidNetwork::change_fabric() {
     for (fabric::MaxMin::Id solver_id = 0; solver_id < active_.size(); ++solver_id) {
         if (active_[solver_id].flow != ActiveFlow::unused) interrupted.push_back(deactivate(solver_id));
     }
+    budget_.insist();
     routes_.apply_faults(now_);
     ++routes_version_;
     for (std::uint32_t link = 0; link < routes_.capacities().size(); ++link)
@@ -161,7 +187,9 @@ Time FluidNetwork::next_event() {
     // All that happens at one time is solved together.
     if (solver_.is_stale() && (events_.empty() || events_.top().time > now_)) solve();
     while (!events_.empty() && events_.top().time > now_ && is_obsolete(events_.top())) events_.pop();
-    return can_move() ? std::min(events_.empty() ? never : events_.top().time, next_change_) : never;
+    if (!can_move()) return never;
+    return std::min({events_.empty() ? never : events_.top().time, next_change_,
+                     solver_.is_stale() ? std::max(now_, budget_.deadline()) : never});
 }
 
 void FluidNetwork::advance(Time time, const Transport& transport) {

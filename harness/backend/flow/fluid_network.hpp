@@ -5,6 +5,7 @@
 #include <queue>
 
 #include "backend/flow/fluid_routes.hpp"
+#include "backend/flow/solver_budget.hpp"
 #include "nic/retry_schedule.hpp"
 
 namespace pcclab {
@@ -105,6 +106,7 @@ private:
         /// The sequence number of the event that ends the flow at its current rate, or of its timeout.
         std::uint64_t end_event = 0;
         std::optional<Outage> outage;
+        Time since{};
     };
 
     /// The end of a flow is obsolete if its rate has changed since the event was queued.
@@ -120,12 +122,17 @@ private:
     /// Returns whom to notify.
     Callback finish(fabric::MaxMin::Id solver_id);
     void set_rate(ActiveFlow& active, double rate);
+    void send_at(fabric::MaxMin::Id solver_id, double rate);
+    void note_change(const FluidFlow& flow);
     void solve();
     void change_fabric();
 
     const Scenario& scenario_;
     FluidRoutes routes_;
     fabric::MaxMin solver_;
+    SolverBudget budget_;
+    /// These flows have started since the last solve, and have no rate yet.
+    std::vector<fabric::MaxMin::Id> without_rate_;
     fabric::RetrySchedule retries_;
     std::optional<fabric::EndpointPair> failed_qp_;
     std::uint32_t routes_version_ = 1;
