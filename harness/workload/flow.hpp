@@ -7,7 +7,9 @@
 
 namespace pcclab {
 
+/// These limit the flows of one job, and of all of a scenario's jobs together.
 inline constexpr std::int64_t max_flows = 4'000'000;
+inline constexpr std::int64_t max_flows_in_all = 2 * max_flows;
 inline constexpr Bytes largest_transfer = 1'000'000_GB;
 /// No input may name a later time than this, which is about a day.
 inline constexpr Time latest_time = 100'000s;

@@ -120,6 +120,13 @@ std::unique_ptr<Job> make_flow_job(JobKeys& job, std::vector<Flow> flows, FlowTr
         job.keys.fail("", fmt::format("comes to over {} flows", with_commas(max_flows)),
                       "lower its load or until");
     }
+    std::int64_t in_all = std::ssize(flows);
+    for (const auto& earlier : job.scenario.jobs) in_all += std::ssize(earlier->flows());
+    if (in_all > max_flows_in_all) {
+        job.keys.fail("",
+                      fmt::format("brings the flows of all jobs to over {}", with_commas(max_flows_in_all)),
+                      "keep fewer jobs, or lower their load or until");
+    }
     if (job.scenario.duration == never && std::ranges::any_of(flows, never_ends)) {
         job.keys.fail("size", "is missing, so its flows would never end",
                       R"(add size = "10MB" or until = "10ms", or a duration for the scenario)");

@@ -59,7 +59,6 @@ void read_jobs(Section& top, Scenario& scenario, TraceInput* first_capture) {
     if (sections.size() > max_jobs) {
         top.fail("job", "has too many entries", fmt::format("keep to {}", max_jobs));
     }
-    const LoadMeter meter{*scenario.routes};
     const std::optional<Time> flow_clock = shared_flow_clock(sections);
     for (Section& keys : sections) {
         const Job& job = *scenario.jobs.emplace_back(
@@ -68,6 +67,12 @@ void read_jobs(Section& top, Scenario& scenario, TraceInput* first_capture) {
         if (job.header().start >= scenario.duration) {
             keys.fail("start", "is not before the scenario's duration", "start it sooner, or run for longer");
         }
+    }
+    // The jobs are measured only once all are read, so that a mistake in the last is refused without delay.
+    const LoadMeter meter{*scenario.routes};
+    for (const auto& read : scenario.jobs) {
+        const Job& job = *read;
+        const Section& keys = sections[job.header().index];
         const JobLoad& load = scenario.loads.emplace_back(meter.measure(job));
         check_time(keys, load.bound_s);
         if (load.unreachable) {
