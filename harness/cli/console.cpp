@@ -7,6 +7,7 @@
 #include <csignal>
 #include <set>
 
+#include "backend/packet/time_estimate.hpp"
 #include "results/tables.hpp"
 #include "support/text.hpp"
 
@@ -52,6 +53,7 @@ void say_remarks(std::span<const Scenario> scenarios) {
     };
     for (const Scenario& scenario : scenarios) {
         say_new("note", scenario.notes);
+        if (const std::optional<std::string> note = long_run_note(scenario)) say_new("note", {*note});
         say_new("warning", scenario.warnings);
     }
 }

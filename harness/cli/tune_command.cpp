@@ -35,6 +35,12 @@ int tune_command(const TuneOptions& options) {
     request.base = options.request;
     const TunePlan plan{std::move(request)};
     say_remarks(plan.scenarios);
+    if (const Minutes search = time_on_packets(plan.scenarios[0]) * plan.request.budget;
+        plan.scenarios[0].backend->runs_every_packet() && search > long_run) {
+        say("note", fmt::format("the search takes some {:.0f} minutes on two cores; with --backend hybrid it "
+                                "skips what settles or repeats, and checks its winner on packets",
+                                search.count()));
+    }
 
     std::vector<std::string> figures;
     for (const Objective& objective : plan.objectives) figures.push_back(objective.metric);
@@ -94,6 +100,12 @@ void add_tune_command(const Command& program) {
             command
                 .option("--check-seeds", tuning.check_seeds, "N", "Unseen seeds on which to check the winner")
                 .within(0, 100)
+                .show_default();
+            command
+                .option("--packet-minutes", tuning.packet_minutes, "MINUTES",
+                        "After a search on the hybrid back end, check the winner on packets if that takes "
+                        "about this long at most")
+                .at_least(0)
                 .show_default();
             command.flag("--suite", tuning.suite,
                          "Hold every candidate to the suite too. With no FILE, tune for the suite itself");

@@ -5,6 +5,8 @@
 #include <atomic>
 #include <cassert>
 
+#include "backend/packet/time_estimate.hpp"
+
 namespace pcclab {
 
 double estimated_packets(const Scenario& scenario) {
@@ -16,13 +18,7 @@ double estimated_packets(const Scenario& scenario) {
         for (const JobLoad& load : scenario.loads) connections += static_cast<double>(load.connections);
         return 1 + packets_for_connection * connections;
     }
-    double bytes = 0;
-    for (const JobLoad& load : scenario.loads) bytes += load.network_bytes;
-    if (const Time until = std::min(scenario.duration, scenario.last_endless_flow());
-        until != Time{} && scenario.wiring->ports() != 0) {
-        bytes += scenario.wiring->link(0).rate.bytes_in(until).bits() / 8;
-    }
-    return 1 + bytes / static_cast<double>(scenario.fabric.nic.mtu.count());
+    return 1 + data_packets_of(scenario);
 }
 
 BatchProgress::BatchProgress(std::vector<double> weights) : weights_(std::move(weights)) {

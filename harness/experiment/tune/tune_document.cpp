@@ -182,6 +182,9 @@ Json tune_document(const TunePlan& plan, const TuneResult& tuning) {
         json["front"].push_back(with_summary(tuning.candidates[index], index));
     json["unseen"] = check_json(plan, tuning.unseen);
     json["whole"] = check_json(plan, tuning.whole);
+    json["packets"] = check_json(plan, tuning.packets);
+    if (plan.packet_check && !plan.checks_on_packets())
+        json["packet_minutes_needed"] = std::llround(std::ceil(plan.packet_check->count()));
     json["importance"] = importance_json(plan, tuning);
     json["suite"] = tuning.unseen.empty() ? suite_json(plan, tuning.candidates[0], winner)
                                           : suite_json(plan, tuning.unseen[0], tuning.unseen[1]);

@@ -144,6 +144,12 @@ std::string check_verdict(const Json& tuning, const Json& candidates, std::strin
     return fmt::format(" On {} it {}.", where, is_better ? "holds" : "is no better than the start");
 }
 
+std::string packet_verdict(const Json& tuning) {
+    if (const std::optional<double> minutes = number_at(tuning, "packet_minutes_needed"))
+        return fmt::format(" It was not checked on packets, which needs --packet-minutes {:.0f}.", *minutes);
+    return check_verdict(tuning, cells::list_at(tuning, "packets"), "packets");
+}
+
 }  // namespace
 
 std::vector<TitledTable> tune_tables(const Json& tuning) {
@@ -155,6 +161,7 @@ std::vector<TitledTable> tune_tables(const Json& tuning) {
         {"The Pareto front", candidates_table(tuning, tuning.at("front"))},
         {"On seeds that the search did not see", check_table(tuning, tuning.at("unseen"))},
         {"On the whole job", check_table(tuning, tuning.at("whole"))},
+        {"On packets", check_table(tuning, cells::list_at(tuning, "packets"))},
         {"On the suite", suite_table(tuning)},
         {"Settings", settings_table(tuning)},
         {"Beside the other firmware", {tuning.value("differences", Json::array())}},
@@ -184,7 +191,7 @@ std::string tune_verdict(const Json& tuning) {
     if (best.at("candidate") == 0) return fmt::format("None of {} did better than the start.", tried);
     return fmt::format("The best of {} is candidate {}.", tried, best.at("candidate").dump()) +
            check_verdict(tuning, tuning.at("unseen"), "unseen seeds") +
-           check_verdict(tuning, tuning.at("whole"), "the whole job");
+           check_verdict(tuning, tuning.at("whole"), "the whole job") + packet_verdict(tuning);
 }
 
 std::string tune_csv(const Json& tuning) {

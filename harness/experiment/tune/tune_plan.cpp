@@ -131,11 +131,16 @@ void add_scenario(TunePlan& plan, const ScenarioRequest& base, bool has_objectiv
     const TuneRequest& request = plan.request;
     plan.whole.push_back(base);
     ScenarioRequest& searched = plan.cut.emplace_back(base);
+    std::optional<Scenario> whole;
     if (has_objectives && !request.cut.empty()) {
         searched.settings.insert(searched.settings.end(), request.cut.begin(), request.cut.end());
-        load_scenario(base);
+        whole = load_scenario(base);
     }
     Scenario& scenario = plan.scenarios.emplace_back(load_scenario(searched));
+    if (const Scenario& checked = whole ? *whole : scenario; checked.backend->skips_packets) {
+        const auto runs = static_cast<double>(2 + request.other_firmware.size());
+        plan.packet_check = plan.packet_check.value_or(Minutes{}) + runs * time_on_packets(checked);
+    }
     check_expectations(scenario);
     for (const Objective& objective : plan.objectives) {
         if (has_objectives && !(objective.metric == suite_objective && is_on_suite_alone(request)))

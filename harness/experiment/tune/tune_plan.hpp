@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "backend/packet/time_estimate.hpp"
 #include "experiment/sweep/variation.hpp"
 #include "experiment/tune/scoring.hpp"
 
@@ -26,6 +27,8 @@ struct TuneRequest {
     bool suite = false;
     /// How much worse a case may become, in percent.
     double suite_tolerance = 10;
+    /// A search on the hybrid back end is checked on packets, if that takes about this long at most.
+    double packet_minutes = long_run.count();
     bool at_random = false;
     int budget = 200;
     int seeds = 1;
@@ -50,6 +53,7 @@ struct TunePlan {
     /// firmware, NICs and switches.
     Settings settings_for(std::size_t scenario, Settings set) const;
     Scorer scorer(std::span<const ExperimentRun> start) const;
+    bool checks_on_packets() const { return packet_check && packet_check->count() <= request.packet_minutes; }
 
     TuneRequest request;
     std::vector<Objective> objectives;
@@ -59,6 +63,8 @@ struct TunePlan {
     std::vector<ScenarioRequest> cut;
     std::vector<Scenario> scenarios;
     std::size_t own_scenarios = 0;
+    /// If the search skips packets, the check on packets would take about this long.
+    std::optional<Minutes> packet_check;
     std::unique_ptr<SuiteFiles> suite_files;
     std::vector<Dimension> space;
     SearchPlan search;

@@ -39,7 +39,7 @@ bool TuneResult::winner_holds() const {
     const auto holds = [](const std::vector<Candidate>& check) {
         return check.empty() || check[1].score.feasible();
     };
-    return candidates[best].score.feasible() && holds(unseen) && holds(whole);
+    return candidates[best].score.feasible() && holds(unseen) && holds(whole) && holds(packets);
 }
 
 Tuner::Tuner(const TunePlan& plan, Experiment& experiment, std::function<void(const Candidate&)> improved)
@@ -47,7 +47,8 @@ Tuner::Tuner(const TunePlan& plan, Experiment& experiment, std::function<void(co
 
 std::size_t Tuner::planned_runs(const TunePlan& plan) {
     const auto seeds = static_cast<std::size_t>(plan.request.check_seeds);
-    const std::size_t checks = seeds + std::size_t{!plan.request.cut.empty()};
+    const std::size_t checks =
+        seeds + std::size_t{!plan.request.cut.empty()} + std::size_t{plan.checks_on_packets()};
     return static_cast<std::size_t>(plan.request.budget) * plan.cut.size() / plan.budgeted_runs() +
            plan.cut.size() * (checks * (2 + plan.request.other_firmware.size()) +
                               std::min(seeds, reverting_seeds) * plan.space.size());
@@ -57,7 +58,7 @@ Candidate Tuner::prepare(const Settings& set, Seeds seeds, JobScope scope) const
     Candidate candidate{set};
     for (std::uint64_t seed = seeds.first; seed < seeds.first + seeds.count; ++seed) {
         for (std::size_t i = 0; i < plan_.cut.size(); ++i) {
-            ScenarioRequest base = scope == JobScope::whole ? plan_.whole[i] : plan_.cut[i];
+            ScenarioRequest base = scope >= JobScope::whole ? plan_.whole[i] : plan_.cut[i];
             if (scope == JobScope::cut_with_deadline && !deadlines_[i].empty())
                 base.settings.push_back("duration=" + deadlines_[i]);
             base.shares_parameters = !set.empty() && set[0].key == "firmware.source";
@@ -66,6 +67,8 @@ Candidate Tuner::prepare(const Settings& set, Seeds seeds, JobScope scope) const
                 return base.shares_parameters && setting.starts_with(parameter_prefix);
             });
             Settings own = plan_.settings_for(i, set);
+            if (scope == JobScope::whole_on_packets && plan_.scenarios[i].backend->skips_packets)
+                own.push_back({"backend", "packet"});
             if (seed != 0) own.push_back({"seed", std::to_string(plan_.scenarios[i].fabric.seed + seed)});
             experiment_.prepare(candidate.runs.emplace_back(std::move(base), std::move(own)));
         }
@@ -247,6 +250,8 @@ TuneResult Tuner::run() {
     if (seeds != 0) tuning_.unseen = check_winner({first_unseen_seed, seeds}, JobScope::cut);
     if (!tuning_.unseen.empty()) take_back_each_change({first_unseen_seed, std::min(seeds, reverting_seeds)});
     if (!plan_.request.cut.empty()) tuning_.whole = check_winner({first_unseen_seed, 1}, JobScope::whole);
+    if (plan_.checks_on_packets() && tuning_.best != 0)
+        tuning_.packets = check_winner({first_unseen_seed, 1}, JobScope::whole_on_packets);
     return std::move(tuning_);
 }
 

@@ -6,6 +6,7 @@
 // 4. The winner is checked against the start and any other firmware, on seeds that the search did not see.
 // 5. Each of its changes is taken back in turn, to show which of them matter.
 // 6. If the search ran on a cut job, the winner is checked on the whole one.
+// 7. If it ran on the hybrid back end, the winner is checked on packets, where that does not take too long.
 #pragma once
 
 #include <map>
@@ -36,9 +37,10 @@ struct TuneResult {
     /// The best few of the search, on some more seeds, which is what decides between them.
     std::vector<Candidate> finalists;
     /// The start, the winner and the other firmware, in that order. They ran on seeds that the search did not
-    /// see, with the cut for `unseen` and without it for `whole`.
+    /// see, with the cut for `unseen` and without it for `whole` and `packets`.
     std::vector<Candidate> unseen;
     std::vector<Candidate> whole;
+    std::vector<Candidate> packets;
     /// For each key that the winner changed, the winner on unseen seeds with that change taken back.
     std::vector<std::pair<std::string, Candidate>> reverted;
 };
@@ -57,7 +59,7 @@ public:
     TuneResult run();
 
 private:
-    enum class JobScope : std::uint8_t { cut, cut_with_deadline, whole };
+    enum class JobScope : std::uint8_t { cut, cut_with_deadline, whole, whole_on_packets };
     /// A range of seeds, counted from the scenario's own.
     struct Seeds {
         std::uint64_t first;
