@@ -70,12 +70,21 @@ struct ActivityRun {
     /// Its steady spans skipped this much payload, with this usage.
     double skipped_payload = 0;
     Usage skipped_usage;
+    bool is_suspended = false;
+
+    /// This share of the run's payload was sent or drawn before it last went to packets or left them.
+    double booked_part = 0;
+    /// The rest of its messages have been left out, and it is drawn once the last are done.
+    bool is_cut_short = false;
+    Time next_look = never;
 };
 
 /// The collectives of one communicator use the same QPs, so each leaves the rates that the next starts from.
 struct CommunicatorTurn {
     /// This is the collective whose run opened last, if that run needed packets.
     const Activity* last_needed = nullptr;
+    /// One of the collectives has ended a run on packets.
+    bool is_warm = false;
 };
 
 /// Servers read an activity while they run, and count their own ranks' joins. All else changes between
@@ -93,8 +102,7 @@ struct Activity {
     /// These two are null for a flow.
     const Collective* collective = nullptr;
     CommunicatorTurn* turn = nullptr;
-    /// The activity is to run this many times.
-    double runs = 1;
+    Stake stake;
     std::vector<std::uint64_t> joins;
     std::uint64_t ended = 0;
     std::vector<std::unique_ptr<ActivityRun>> open;
@@ -106,9 +114,11 @@ struct Activity {
     bool is_audit_due = false;
     /// The next run goes as packets, because a neighbour's will.
     bool joins_neighbours = false;
-    /// The account holds the mean usage of this many samples, and the payload of the runs that have ended.
+    MeanUsage usage;
+    /// The account has that usage or the kind's, as it was when the kind's `most_samples` was this.
     std::optional<SkipLedger::Handle> account;
-    double usage_samples = 0;
+    std::optional<double> account_version;
+    /// This is the payload of the drawn runs that have ended.
     double drawn_payload = 0;
 };
 

@@ -31,6 +31,7 @@ HybridCoordinator::HybridCoordinator(Deployment& deployment)
       sampling_(deployment, sharing_, ledger_, audits_),
       drawn_(servers_, window_),
       spans_(deployment, servers_, sharing_, ledger_, audits_),
+      long_runs_(deployment, servers_, window_),
       random_(deployment.scenario().fabric.seed, RandomStream::draws, 0),
       next_change_(next_change(Time{})),
       measure_from_(std::max(deployment.scenario().measure_from, deployment.scenario().origin())) {
@@ -47,8 +48,10 @@ HybridCoordinator::HybridCoordinator(Deployment& deployment)
             can_skip = true;
             activities[collective.id] =
                 std::make_unique<Activity>(Activity{collective.job, &collective, &turns_[collective.group],
-                                                    static_cast<double>(program->times_run(collective)),
+                                                    sampling_.stake_of(collective, *program),
                                                     std::vector<std::uint64_t>(collective.group->size())});
+            // A collective must know its kind before its first run, if that run is to be drawn.
+            if (!collective.splits) sampling_.prepare(*activities[collective.id]);
         }
     }
     for (std::uint32_t server = 0; can_skip && server < deployment.nodes().size(); ++server)
@@ -66,7 +69,8 @@ Time HybridCoordinator::next_change(Time after) const {
 Time HybridCoordinator::next_visit() const {
     const Time noticed =
         notices_.earliest() == never ? never : round_up(notices_.earliest() + Time{1}, window_);
-    return std::min({noticed, drawn_.next_visit(), spans_.next_visit(), next_change_, measure_from_});
+    return std::min({noticed, drawn_.next_visit(), spans_.next_visit(), long_runs_.next_visit(), next_change_,
+                     measure_from_});
 }
 
 Time HybridCoordinator::acts_until(Time /*quiet_since*/) const {
@@ -100,6 +104,7 @@ void HybridCoordinator::visit(Time now) {
     }
     // What comes beside a skip must find out on packets what it does to the partition.
     for (ActivityRun* run : spans_.visit(now)) set_needed(*run);
+    while (std::optional<LongRuns::Due> due = long_runs_.take_due(now)) look_at(*due);
 }
 
 ActivityRun& HybridCoordinator::open_run(Activity& activity, bool on_packets, std::size_t ranks) {
@@ -130,7 +135,12 @@ void HybridCoordinator::on_finished(const Notice& notice) {
     ActivityRun& run = *notice.activity->open[notice.run - notice.activity->ended];
     run.finishes.emplace_back(notice.time, notice.rank);
     run.last_transfer = notice.last_transfer;
-    if (run.finishes.size() == run.ranks.size() && run.next_release == never) end(run, notice.time);
+    if (run.finishes.size() != run.ranks.size()) return;
+    if (run.next_release == never) {
+        end(run, notice.time);
+    } else if (run.is_cut_short && run.released == 0) {
+        move_off_packets(run);
+    }
 }
 
 void HybridCoordinator::use_links_for_flow(Activity& activity, RankTicket ticket) const {
@@ -166,7 +176,10 @@ void HybridCoordinator::start(ActivityRun& run, Time time) {
     sampling_.prepare(activity);
     run.start = time;
     run.share.since = run.beside_drawn.since = run.progress.since = time;
-    if (!activity.needs_packets()) run.draw = activity.learner->fit()->draw(random_);
+    if (!activity.needs_packets()) {
+        run.draw = activity.learner->fit()->draw(random_);
+        sampling_.begin_drawn(run);
+    }
     sharing_.add(run, now_);
     spans_.disturb(run, now_);
     if (run.on_packets) {
@@ -175,8 +188,12 @@ void HybridCoordinator::start(ActivityRun& run, Time time) {
     } else {
         ++off_packets_;
     }
+    long_runs_.watch(run, now_);
     if (!run.draw || run.is_audit) set_needed(run);
+    update_around(run, time);
+}
 
+void HybridCoordinator::update_around(ActivityRun& run, Time time) {
     std::vector<ActivityRun*> changed = spread_need(run);
     if (changed.empty()) changed.push_back(&run);
     for (std::size_t member = changed.size(); member-- > 0;)
@@ -185,8 +202,8 @@ void HybridCoordinator::start(ActivityRun& run, Time time) {
 }
 
 /// The search need not go past a run that needs packets, since its own neighbours have them already.
-std::vector<ActivityRun*> HybridCoordinator::spread_need(ActivityRun& run) {
-    if (needed_ == 0 || off_packets_ == 0) return {};
+std::vector<ActivityRun*> HybridCoordinator::needed_partition(ActivityRun& run) {
+    if (needed_ == 0) return {};
     std::vector<ActivityRun*> members{&run};
     bool is_needed = false;
     for (std::size_t next = 0; next < members.size(); ++next) {
@@ -194,7 +211,13 @@ std::vector<ActivityRun*> HybridCoordinator::spread_need(ActivityRun& run) {
         is_needed = is_needed || member.is_needed || sharing_.meets_flow(member);
         if (next == 0 || !member.is_needed) sharing_.find_neighbours(member, members);
     }
-    if (!is_needed) return {};
+    if (!is_needed) members.clear();
+    return members;
+}
+
+std::vector<ActivityRun*> HybridCoordinator::spread_need(ActivityRun& run) {
+    if (off_packets_ == 0) return {};
+    std::vector<ActivityRun*> members = needed_partition(run);
     for (ActivityRun* member : members) move_to_packets(*member);
     return members;
 }
@@ -203,18 +226,54 @@ std::vector<ActivityRun*> HybridCoordinator::spread_need(ActivityRun& run) {
 void HybridCoordinator::move_to_packets(ActivityRun& run) {
     if (run.on_packets || run.released != 0) return;
     run.on_packets = true;
-    double done = 0;
     if (run.is_under_way()) {
         --off_packets_;
         drawn_.stop_following(run);
         spans_.watch(run, now_);
-        done = std::min(1.0, run.progress.at(now_));
-        if (done > 0) Sampling::add_drawn_part(run.activity, done, now_);
+        long_runs_.watch(run, now_);
+        Sampling::book_drawn(run, std::min(1.0, run.progress.at(now_)), now_);
     }
-    const std::shared_ptr<const Collective> rest = part_of(*run.activity.collective, 1 - done);
+    const std::shared_ptr<const Collective> rest = part_of(*run.activity.collective, 1 - run.booked_part);
     for (const std::optional<RankTicket>& ticket : run.ranks) {
-        if (ticket) servers_[ticket->server].send(*ticket, now_, rest, done == 0);
+        if (ticket) servers_[ticket->server].send(*ticket, now_, rest, run.booked_part == 0);
     }
+}
+
+void HybridCoordinator::look_at(LongRuns::Due& due) {
+    ActivityRun& run = *due.run;
+    const LinkUse& use = *run.activity.use;
+    if (!run.on_packets) {
+        set_needed(run);
+        return update_around(run, now_);
+    }
+    if (run.is_needed && due.estimate) {
+        if (auto sample = sampling_.sample_part(due, now_))
+            run.draw = RepeatFit{{std::move(sample)}}.draw(random_);
+        if (!run.draw || run.is_audit) return;
+        run.is_needed = false;
+        --needed_;
+    }
+    if (run.is_needed || !needed_partition(run).empty()) return;
+    sampling_.begin_drawn(run);
+    spans_.forget(run, now_);
+    long_runs_.forget(run);
+    run.is_cut_short = true;
+    run.counters.reset();
+    // Packets that lacked a neighbour's have gone too fast, so the draw then says how far the run is.
+    const double done =
+        run.follows_draw ? run.progress.at(now_) : 1 - (1 - run.booked_part) * (1 - due.progress.of_slowest);
+    run.progress = {done, run.draw->speed.at(run.share.value) / use.least_s, now_};
+    run.booked_part = 1 - due.streams->leave_out_rest() / use.payload;
+    drawn_.follow(run);
+}
+
+void HybridCoordinator::move_off_packets(ActivityRun& run) {
+    run.on_packets = run.is_cut_short = false;
+    run.activity.turn->is_warm = true;
+    run.finishes.clear();
+    ++off_packets_;
+    long_runs_.watch(run, now_);
+    update_around(run, now_);
 }
 
 /// A run on packets that lacks a neighbour's would end too soon, so it then also waits for its draw.
@@ -230,7 +289,7 @@ void HybridCoordinator::update(ActivityRun& run, Time time) {
     run.beside_drawn.set(time, is_beside_drawn ? 1 : 0);
     run.share.set(time, sharing_.share_of(run));
     if (!run.draw) return;
-    run.progress.set(time, run.draw->speed.at(run.share.value));
+    run.progress.set(time, run.draw->speed.at(run.share.value) / run.activity.use->least_s);
     if (!run.on_packets || run.follows_draw || (is_beside_drawn && !run.is_needed)) drawn_.follow(run);
 }
 
@@ -238,6 +297,7 @@ void HybridCoordinator::end(ActivityRun& run, Time time) {
     Activity& activity = run.activity;
     assert(&run == activity.open.front().get() && "an activity's runs end in order");
     spans_.forget(run, now_);
+    long_runs_.forget(run);
     if (run.on_packets) {
         sampling_.end_on_packets(run, time, now_);
     } else {
@@ -293,6 +353,7 @@ void HybridCoordinator::on_fabric_changed() {
         sampling_.prepare(run->activity);
         sharing_.add(*run, now_);
         run->counters.reset();
+        long_runs_.forget(*run);
         if (run->on_packets) set_needed(*run);
     }
 }

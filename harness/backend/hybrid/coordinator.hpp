@@ -14,6 +14,7 @@
 #include <map>
 
 #include "backend/hybrid/drawn_runs.hpp"
+#include "backend/hybrid/long_runs.hpp"
 #include "backend/hybrid/sampling.hpp"
 #include "backend/hybrid/steady_spans.hpp"
 
@@ -44,9 +45,15 @@ private:
     void start(ActivityRun& run, Time time);
     void end(ActivityRun& run, Time time);
     void set_needed(ActivityRun& run);
+    /// Returns the run's partition if one of its members needs packets, and otherwise nothing.
+    std::vector<ActivityRun*> needed_partition(ActivityRun& run);
     /// Moves the run's partition to packets if one of its members needs them. Returns the members if so.
     std::vector<ActivityRun*> spread_need(ActivityRun& run);
     void move_to_packets(ActivityRun& run);
+    void look_at(LongRuns::Due& due);
+    void move_off_packets(ActivityRun& run);
+    /// Takes up that the run has come, or has gone to packets or left them.
+    void update_around(ActivityRun& run, Time time);
     /// Takes up a change among the run's neighbours.
     void update(ActivityRun& run, Time time);
 
@@ -74,6 +81,7 @@ private:
     Sampling sampling_;
     DrawnRuns drawn_;
     SteadySpans spans_;
+    LongRuns long_runs_;
     Random random_;
 
     Time next_change_;

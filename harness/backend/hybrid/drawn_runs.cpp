@@ -51,7 +51,9 @@ void DrawnRuns::catch_up(Time now) const {
         if (run->on_packets) continue;
         const Activity& activity = run->activity;
         (*activity.account)->payload =
-            activity.drawn_payload + std::min(1.0, run->progress.at(now)) * activity.use->payload;
+            activity.drawn_payload +
+            std::clamp(run->progress.at(now) - run->booked_part, 0.0, 1 - run->booked_part) *
+                activity.use->payload;
         (*activity.account)->last = now;
     }
 }

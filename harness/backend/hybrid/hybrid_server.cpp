@@ -1,6 +1,13 @@
 #include "backend/hybrid/hybrid_server.hpp"
 
 namespace pcclab {
+namespace {
+
+double weight_of(const Activity& activity) {
+    return activity.use ? activity.stake.exposed_s(activity.use->least_s) : 0;
+}
+
+}  // namespace
 
 void NoticeBoard::post(const Notice& notice) {
     const std::scoped_lock lock{mutex_};
@@ -53,30 +60,40 @@ void HybridServer::join(const Collective& collective, HostId host, Callback done
     if (slot.is_sending) send_messages(index, collective);
 }
 
-std::vector<fabric::Nic*> HybridServer::nics_of(const Slot& slot) const {
+std::span<const fabric::Endpoint> HybridServer::sources_of(const Slot& slot) const {
+    const std::shared_ptr<const LinkUse>& use = slot.joined.activity->use;
+    if (!use) return {};
     const fabric::Wiring& wiring = fabric_.wiring();
-    const Communicator& group = *slot.joined.activity->collective->group;
-    std::vector<fabric::Nic*> nics;
-    for (const HostId host : group.servers()[group.location_of(slot.host).server]) {
-        const HostId owner = wiring.topology().nic_owner(host);
-        for (fabric::PortId port = wiring.first_port(owner); port < wiring.first_port(owner + 1); ++port)
-            nics.push_back(&fabric_.nic_at(port));
-    }
-    return nics;
+    return {std::ranges::lower_bound(use->sources, wiring.first_port_of_server(index_)),
+            std::ranges::lower_bound(use->sources, wiring.first_port_of_server(index_ + 1))};
 }
 
 /// The contexts are as the communicator's last run on packets left them, and stand for what its last run
 /// would have left. So the NICs' clocks are set to have lost the time between the ends of those two.
+///
+/// A NIC has one clock, which never goes back. So a communicator leaves it alone while one that matters more
+/// is sending, and otherwise has it lose at least what that one needs.
+void HybridServer::set_clocks(const Slot& slot) {
+    const Activity& own = *slot.joined.activity;
+    for (const fabric::Endpoint source : sources_of(slot)) {
+        const auto holds_clock = [&](const Slot& other) {
+            return other.is_sending && weight_of(*other.joined.activity) > weight_of(own) &&
+                   std::ranges::binary_search(sources_of(other), source);
+        };
+        if (std::ranges::any_of(slots_, holds_clock)) continue;
+        std::optional<Time> loss;
+        for (const auto& [turn, clock] : clocks_) {
+            const auto found = clock.losses.find(source);
+            if (found != clock.losses.end() && (turn == own.turn || clock.weight > weight_of(own)))
+                loss = std::max(loss, std::optional{found->second + (clock.end - clock.packets_end)});
+        }
+        if (loss) fabric_.nic_at(source).set_clock_loss(transport_.now(), *loss);
+    }
+}
+
 void HybridServer::send_messages(std::uint32_t index, const Collective& collective) {
     Slot& slot = slots_[index];
-    CommunicatorClock& clock = clock_of(slot);
-    const bool only_receives = collective.operation == Operation::send && slot.joined.rank != collective.root;
-    if (!only_receives && !clock.losses.empty()) {
-        const std::vector<fabric::Nic*> nics = nics_of(slot);
-        for (std::size_t nic = 0; nic < nics.size(); ++nic)
-            nics[nic]->set_clock_loss(transport_.now(), clock.losses[nic] + (clock.end - clock.packets_end));
-        clock.losses.clear();
-    }
+    set_clocks(slot);
     if (!slot.messages)
         slot.messages = std::make_unique<CollectiveRun>(transport_, callback(messages_done, index));
     slot.messages->send_messages(collective, slot.host);
@@ -89,8 +106,10 @@ void HybridServer::finish_messages(std::uint32_t index) {
     slot.last_transfer = slot.messages->last_transfer();
     CommunicatorClock& clock = clock_of(slot);
     clock.packets_end = clock.end = now;
+    clock.weight = weight_of(*slot.joined.activity);
     clock.losses.clear();
-    for (const fabric::Nic* nic : nics_of(slot)) clock.losses.push_back(nic->clock_loss());
+    for (const fabric::Endpoint source : sources_of(slot))
+        clock.losses[source] = fabric_.nic_at(source).clock_loss();
 
     Notice finished = slot.joined;
     finished.kind = Notice::Kind::finished;

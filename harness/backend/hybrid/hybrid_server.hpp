@@ -83,8 +83,10 @@ private:
         /// Its last run ended at the first of these times, and its last run on packets at the second.
         Time end{};
         Time packets_end{};
-        /// Each rank's NIC had lost this much of its clock by then.
-        std::vector<Time> losses;
+        /// The NIC of each port that sent had lost this much of its clock by then.
+        std::map<fabric::Endpoint, Time> losses;
+        /// This says how much that run's collective matters to its job.
+        double weight = 0;
     };
 
     /// What the server waits for. A token holds one of these, and a slot's index.
@@ -105,7 +107,8 @@ private:
     void finish_messages(std::uint32_t index);
     void let_go(std::uint32_t index);
     CommunicatorClock& clock_of(const Slot& slot) { return clocks_[slot.joined.activity->turn]; }
-    std::vector<fabric::Nic*> nics_of(const Slot& slot) const;
+    std::span<const fabric::Endpoint> sources_of(const Slot& slot) const;
+    void set_clocks(const Slot& slot);
 
     fabric::Fabric& fabric_;
     PacketTransport& transport_;

@@ -27,6 +27,12 @@ struct LineFit {
                std::abs(slope) * (count + steps) / 2 > tolerance * mean;
     }
 
+    /// Returns how far the mean may move over `steps` more values, if the slope is this many standard errors
+    /// steeper than it seems.
+    double most_drift(double errors, double steps) const {
+        return (std::abs(slope) + errors * scatter / std::sqrt(squared_positions())) * (count + steps) / 2;
+    }
+
     double squared_positions() const { return count * (count * count - 1) / 12; }
 
     double count;

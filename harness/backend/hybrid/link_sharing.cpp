@@ -1,13 +1,18 @@
 #include "backend/hybrid/link_sharing.hpp"
 
 namespace pcclab {
+namespace {
+
+/// A demand above this is more than a link carries. The margin is for rounding.
+constexpr double full_demand = 1.001;
+
+}  // namespace
 
 /// A link that could carry all its users is contended too if it has ever been paused, since a pause holds up
 /// every one of them.
 bool LinkSharing::is_contended(fabric::PortId port) const {
-    constexpr double full = 1.001;
     const Link& link = links_[port];
-    return link.users() > 1 && (link.demand > full || fabric_.port(port).pauses() != 0);
+    return link.users() > 1 && (link.demand > full_demand || fabric_.port(port).pauses() != 0);
 }
 
 void LinkSharing::note_change(fabric::PortId port, Time now) {
@@ -71,6 +76,12 @@ void LinkSharing::find_neighbours(ActivityRun& run, std::vector<ActivityRun*>& f
     }
 }
 
+bool LinkSharing::is_congested(const ActivityRun& run) const {
+    return std::ranges::any_of(run.activity.use->links, [&](const LinkUse::OnLink& own) {
+        return links_[own.port].demand > full_demand || is_contended(own.port);
+    });
+}
+
 bool LinkSharing::meets_flow(const ActivityRun& run) const {
     return std::ranges::any_of(run.activity.use->links, [&](const LinkUse::OnLink& own) {
         return !links_[own.port].flows.empty() && is_contended(own.port);
@@ -121,7 +132,8 @@ std::vector<double> LinkSharing::parts_if_alone(const ActivityRun& run) const {
     return parts;
 }
 
-void LinkSharing::set_suspended(const ActivityRun& run, bool is_suspended) {
+void LinkSharing::set_suspended(ActivityRun& run, bool is_suspended) {
+    run.is_suspended = is_suspended;
     for (const LinkUse::OnLink& own : run.activity.use->links) {
         std::uint32_t& count = links_[own.port].suspended;
         count = is_suspended ? count + 1 : count - 1;

@@ -20,6 +20,8 @@ public:
     double share_of(const ActivityRun& run) const;
     /// Appends the other collectives that contend with the run, unless `found` has them already.
     void find_neighbours(ActivityRun& run, std::vector<ActivityRun*>& found);
+    /// Returns whether more can be sent towards one of the run's links than it carries.
+    bool is_congested(const ActivityRun& run) const;
     /// Returns whether a flow contends with the run.
     bool meets_flow(const ActivityRun& run) const;
     /// Returns the run's partition, or nothing as soon as a member is found that `admits` refuses.
@@ -34,7 +36,7 @@ public:
     std::vector<double> parts_if_alone(const ActivityRun& run) const;
 
     /// A run is suspended while a steady span of it is skipped.
-    void set_suspended(const ActivityRun& run, bool is_suspended);
+    void set_suspended(ActivityRun& run, bool is_suspended);
     /// Returns a list that has every suspended run that contends with this one. It may have others, and
     /// repeats.
     std::vector<const ActivityRun*> suspended_beside(const ActivityRun& run) const;

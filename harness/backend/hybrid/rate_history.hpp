@@ -13,7 +13,9 @@ namespace pcclab {
 /// and until then it shows as noise or as a drift.
 class RateHistory {
 public:
-    RateHistory(std::size_t streams, Time interval) : interval_(interval), streams_(streams) {}
+    /// Streams that meet no congestion have little to settle, and are judged sooner.
+    /// Each has a cycle, which is the bytes that must be measured at least.
+    RateHistory(std::span<const double> cycles, Time interval, bool is_congested);
 
     /// The next interval is to be this long.
     Time interval() const { return interval_; }
@@ -23,21 +25,29 @@ public:
         /// The stream delivered this many bytes a second, and its firmware then allowed it this rate.
         double speed;
         double pacing;
+        /// Its other connections gained this many bytes a second on the slowest.
+        double gain;
+        /// This is as in Streams::Reading.
+        double allowed;
     };
     /// Takes an entry for each stream.
     void add(std::span<const Interval> streams);
 
-    /// Returns the streams' mean speeds, if each is known well and neither it nor the firmware's rate creeps
-    /// so as to matter within `ahead`.
-    std::optional<std::vector<double>> steady_speeds(Time ahead) const;
+    /// Returns the streams' mean speeds, if each is known to `tolerance` and neither it nor the firmware's
+    /// rate creeps so as to matter within `ahead`.
+    std::optional<std::vector<double>> steady_speeds(Time ahead, double tolerance) const;
 
 private:
     struct Track {
+        double cycle;
+        double allowed = 0;
         std::vector<double> speeds;
         std::vector<double> pacing;
+        std::vector<double> gains;
     };
 
     Time interval_;
+    bool is_congested_;
     std::vector<Track> streams_;
 };
 

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "backend/hybrid/line_fit.hpp"
+#include "backend/hybrid/stake.hpp"
 
 namespace pcclab {
 namespace {
 
 constexpr std::size_t samples_for_a_trend = 4;
+constexpr double longest_look_ahead = 64;
 
 /// Returns how many values to leave out at the start, by White's marginal standard error rule (MSER).
 std::size_t warm_up_of(std::span<const double> values) {
@@ -47,12 +49,14 @@ void RepeatFit::fit_line() {
     const auto count = static_cast<double>(samples_.size());
     double share = 0;
     double speed = 0;
-    least_share_ = most_share_ = samples_[0]->share;
+    double most = 1;
+    shares_.least = shares_.most = samples_[0]->share;
     for (const auto& sample : samples_) {
         share += sample->share / count;
         speed += sample->speed() / count;
-        least_share_ = std::min(least_share_, sample->share);
-        most_share_ = std::max(most_share_, sample->share);
+        most = std::max(most, sample->speed());
+        shares_.least = std::min(shares_.least, sample->share);
+        shares_.most = std::max(shares_.most, sample->share);
     }
     double products = weight_of_proportion * speed / share;
     double squares = weight_of_proportion;
@@ -60,8 +64,9 @@ void RepeatFit::fit_line() {
         products += (sample->share - share) * (sample->speed() - speed);
         squares += (sample->share - share) * (sample->share - share);
     }
+    mean_speed_ = speed;
     const double slope = std::max(0.0, products / squares);
-    line_ = {speed - slope * share, slope, speed / share};
+    line_ = {speed - slope * share, slope, speed / share, most};
 }
 
 std::vector<double> RepeatFit::relative_times() const {
@@ -70,31 +75,47 @@ std::vector<double> RepeatFit::relative_times() const {
     return times;
 }
 
+/// Times can stay level for dozens of runs while the rates sink towards the point at which they bind. So it
+/// is not enough that no creep is seen: the samples must rule it out. Only their later half counts.
+bool RepeatFit::has_steady_rates(double runs_left) const {
+    constexpr double tolerance = 0.15;
+    if (size() < samples_for_a_trend) return false;
+    std::vector<double> logarithms;
+    for (const auto& sample : std::span{samples_}.last(std::max(samples_for_a_trend, size() / 2)))
+        logarithms.push_back(std::log(sample->pacing));
+    return LineFit{logarithms}.most_drift(2, std::min(runs_left, longest_look_ahead)) <= tolerance;
+}
+
+bool RepeatFit::has_sinking_rates(double tolerance, double runs_left) const {
+    constexpr double look_ahead = 8;
+    const std::size_t steps = std::max<std::size_t>(1, size() / 2);
+    if (steps >= size()) return true;
+    const double fall = std::log(samples_[size() - 1 - steps]->pacing / samples_.back()->pacing);
+    return fall / static_cast<double>(steps) * std::min(runs_left, look_ahead) / 2 >
+           Stake::of_rates * tolerance;
+}
+
 bool RepeatFit::is_settled(double tolerance, double runs_left) const {
-    // A collective that matters little to its job is not worth the samples that a trend takes.
-    constexpr double loose = 0.05;
     constexpr double certainty = 4;
-    constexpr double longest_look_ahead = 64;
-    constexpr double pacing_tolerance = 0.1;
-    if (size() < 2 || spread_ > tolerance * std::sqrt(static_cast<double>(size()))) return false;
-    if (size() < samples_for_a_trend) return tolerance >= loose;
-    const double ahead = std::min(runs_left, longest_look_ahead);
-    std::vector<double> pacing;
-    for (const auto& sample : samples_) pacing.push_back(sample->pacing);
-    return !LineFit{relative_times()}.drifts(certainty, ahead, tolerance) &&
-           !LineFit{pacing}.drifts(certainty, ahead, std::max(tolerance, pacing_tolerance));
+    if (!knows_mean(tolerance) ||
+        (size() >= samples_for_a_trend &&
+         LineFit{relative_times()}.drifts(certainty, std::min(runs_left, longest_look_ahead), tolerance)))
+        return false;
+    return tolerance >= Stake::loose ? !has_sinking_rates(tolerance, runs_left) : has_steady_rates(runs_left);
 }
 
 bool RepeatFit::covers(double share) const {
     constexpr double margin = 1.1;
-    return share * margin >= least_share_ && share <= most_share_ * margin;
+    return shares_.covers(share, margin);
 }
 
 RepeatFit::Draw RepeatFit::draw(Random& random) const {
     const std::shared_ptr<const RepeatSample>& sample =
         samples_[random.below(static_cast<std::uint32_t>(size()))];
     const double factor = sample->speed() / line_.at(sample->share);
-    return {sample, {line_.intercept * factor, line_.slope * factor, line_.proportion * factor}};
+    return {sample,
+            {line_.intercept * factor, line_.slope * factor, line_.proportion * factor, line_.most},
+            shares_};
 }
 
 }  // namespace pcclab

@@ -1,8 +1,9 @@
 // What the runs of one collective on packets say of its other runs.
 //
-// A run's speed is one over its time. It depends on the share of its links that the collective's neighbours
-// leave it, and a run that has one share for a part of its time and another for the rest does a part of its
-// work at each speed. So the speed is a straight line in the share, for a moment as for a whole run.
+// A run's speed is the time of its tightest link over its own time. It depends on the share of its links that
+// the collective's neighbours leave it, and a run that has one share for a part of its time and another for
+// the rest does a part of its work at each speed. So the speed is a straight line in the share, for a moment
+// as for a whole run.
 #pragma once
 
 #include <memory>
@@ -21,13 +22,17 @@ struct RepeatSample {
         std::uint32_t rank;
     };
 
-    double speed() const { return 1 / to_seconds(duration); }
+    double speed() const { return least_s / to_seconds(duration); }
 
     Time duration;
+    /// This is LinkUse::least_s.
+    double least_s;
     /// This is the mean over the run of LinkSharing::share_of().
     double share;
-    /// The firmware left the QPs at this mean rate, in bits a second.
+    /// The firmware left the QPs at this geometric mean of their rates, in bits a second.
     double pacing;
+    /// This is false for the first run on packets of a communicator, which meets fresh firmware.
+    bool is_warm = true;
     /// The ranks are in the order in which they finished. The last ended on a transfer between these two.
     std::vector<Finish> finishes;
     std::uint32_t last_sender = 0;
@@ -36,15 +41,29 @@ struct RepeatSample {
 
 using RepeatSamples = std::vector<std::shared_ptr<const RepeatSample>>;
 
-/// A run's speed, for each second, at any share.
+/// A run's speed at any share.
 struct SpeedLine {
     /// Far below the shares that were sampled, the line could reach 0. There it gives way to half the
     /// proportion.
-    double at(double share) const { return std::max(intercept + slope * share, proportion * share / 2); }
+    double at(double share) const {
+        return std::min(most, std::max(intercept + slope * share, proportion * share / 2));
+    }
 
     double intercept = 0;
     double slope = 0;
     double proportion = 0;
+    /// Far above them, it could pass what the links carry.
+    double most = 1;
+};
+
+/// The shares at which samples were taken.
+struct ShareRange {
+    bool covers(double share, double margin) const {
+        return share * margin >= least && share <= most * margin;
+    }
+
+    double least = 0;
+    double most = 0;
 };
 
 class RepeatFit {
@@ -52,6 +71,7 @@ public:
     struct Draw {
         std::shared_ptr<const RepeatSample> sample;
         SpeedLine speed;
+        ShareRange shares;
     };
 
     /// The samples are in their order, and there is at least one. Those at the start that only widen the
@@ -61,6 +81,14 @@ public:
     /// Returns whether the mean time is known to `tolerance`, and neither it nor the firmware's rates are
     /// still creeping so as to change that over `runs_left`.
     bool is_settled(double tolerance, double runs_left) const;
+    /// Returns whether the firmware's rates are seen to have come to rest.
+    bool has_steady_rates(double runs_left) const;
+    /// Returns whether they may be falling so fast as to matter even at a loose tolerance.
+    bool has_sinking_rates(double tolerance, double runs_left) const;
+    bool knows_mean(double tolerance) const {
+        return size() > 1 && spread_ <= tolerance * std::sqrt(static_cast<double>(size()));
+    }
+    double mean_speed() const { return mean_speed_; }
     /// Returns the share by which a run took longer than the fit expects.
     double error_of(const RepeatSample& sample) const { return line_.at(sample.share) / sample.speed() - 1; }
     /// Returns the standard deviation of that over the samples, widened for how few they are.
@@ -77,9 +105,9 @@ private:
 
     RepeatSamples samples_;
     SpeedLine line_;
+    double mean_speed_ = 0;
     double spread_ = 0;
-    double least_share_ = 0;
-    double most_share_ = 0;
+    ShareRange shares_;
 };
 
 }  // namespace pcclab

@@ -1,104 +1,132 @@
 #include "backend/hybrid/repeat_learner.hpp"
 
+#include "units/count_of.hpp"
+
 namespace pcclab {
 namespace {
 
-/// The error that one collective may add to its job's time is about this share of it.
-constexpr double share_of_job_at_stake = 0.0025;
 /// A kind is known once it has this many samples.
 constexpr std::size_t samples_of_a_kind = 4;
 
 }  // namespace
 
 void SamplePool::add(std::shared_ptr<const RepeatSample> sample) {
-    constexpr std::size_t most_samples = 128;
     if (samples.size() == most_samples) samples.erase(samples.begin());
     samples.push_back(std::move(sample));
     fit = std::make_shared<const RepeatFit>(samples);
 }
 
-RepeatKinds::Membership RepeatKinds::join(const Scenario& scenario, const Collective& collective,
-                                          const LinkUse& use) {
-    if (collective.splits) return {};
+RepeatKind* RepeatKinds::kind_of(const Scenario& scenario, const Collective& collective, const LinkUse& use) {
+    if (collective.splits) return nullptr;
     std::uint64_t firmware = 0;
     for (const HostId host : collective.group->hosts())
         firmware = mix(firmware, scenario.firmware_of_host[host]);
     const CollectiveMethod& method = collective.method;
-    const auto [entry, added] =
-        pools_.try_emplace({collective.job, collective.operation, method.algorithm, method.protocol,
-                            method.channels, collective.root, collective.size, collective.group->size(),
-                            round_up(from_seconds(use.least_s), 1ns), use.round_trip, firmware});
-    return {&entry->second, added};
+    // The time of a collective of many round trips is in proportion to that of its tightest link.
+    constexpr int many_round_trips = 100;
+    const bool scales = from_seconds(use.least_s) > many_round_trips * use.round_trip;
+    const Bytes size = scales
+                           ? Bytes{std::llround(std::exp2(std::floor(std::log2(count_of(collective.size)))))}
+                           : collective.size;
+    const Time least = scales ? Time{} : round_up(from_seconds(use.least_s), 1ns);
+    return &kinds_[{collective.job, collective.operation, method.algorithm, method.protocol, method.channels,
+                    collective.root, size, collective.group->size(), least, use.round_trip,
+                    use.transfers.size(), firmware}];
 }
 
-double RepeatLearner::tolerance() const {
-    constexpr double tightest = 0.015;
-    constexpr double loosest = 0.25;
-    const double share_of_job = to_seconds(latest_->duration) * runs_ / job_s_;
-    return std::clamp(share_of_job_at_stake / share_of_job, tightest, loosest);
+bool RepeatLearner::has_moved_far() const {
+    constexpr double far = 1.25;
+    return latest_ && std::max(first_pacing_ / latest_->pacing, latest_->pacing / first_pacing_) > far;
 }
 
 bool RepeatLearner::agrees_with_kind() const {
-    return std::abs(kind_.pool->fit->error_of(*latest_)) <= 2 * tolerance();
+    const RepeatFit& shared = *kind_->pool.fit;
+    return std::abs(shared.error_of(*latest_)) <= 2 * std::max(tolerance(shared), shared.spread());
+}
+
+bool RepeatLearner::uses_kind() const {
+    if (is_settled_ || kind_ == nullptr || kind_->pool.samples.size() < samples_of_a_kind) return false;
+    const RepeatFit& shared = *kind_->pool.fit;
+    const double allowed = tolerance(shared);
+    if (allowed < Stake::loose)
+        return kind_->first != this && !has_moved_far() && shared.spread() <= allowed && latest_ &&
+               agrees_with_kind();
+    return shared.knows_mean(allowed) && (!latest_ || agrees_with_kind()) &&
+           (kind_->first != this || (own_.fit && !own_.fit->has_sinking_rates(allowed, stake_.runs)));
+}
+
+const RepeatFit* RepeatLearner::fit() const {
+    if (is_settled_) return own_.fit.get();
+    return uses_kind() ? kind_->pool.fit.get() : nullptr;
+}
+
+bool RepeatLearner::wants_more_samples(double runs_done) const {
+    return (kind_ == nullptr || kind_->first == this) && fit() != nullptr &&
+           !(own_.fit && own_.fit->has_steady_rates(stake_.runs - runs_done));
+}
+
+void RepeatLearner::begin_sample() {
+    if (kind_ != nullptr && kind_->first == nullptr) kind_->first = this;
 }
 
 void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& audits) {
     constexpr double longest_audit_interval = 256;
-    latest_ = std::make_shared<const RepeatSample>(std::move(sample));
     uncovered_s_ = 0;
-    if (++samples_taken_ == 1) return;
-    if (fit_ && fit_->covers(latest_->share)) {
+    if (const RepeatFit* known = fit(); sample.is_warm && known != nullptr && known->covers(sample.share)) {
         SamplePool& pool = pool_in_use();
-        const double error = fit_->error_of(*latest_);
+        const double error = known->error_of(sample);
         audits.add(error, payload_ * (is_audit ? pool.audit_interval : 1));
         if (!is_audit) add_unsampled_run();
-        if (std::abs(error) > 3 * fit_->spread() + tolerance()) {
+        if (std::abs(error) > 3 * known->spread() + tolerance(*known)) {
             if (is_audit) pool = {};
             own_ = {};
-        } else if (is_audit || !uses_kind_) {
+        } else if (is_audit || is_settled_) {
             pool.audit_interval = std::min(2 * pool.audit_interval, longest_audit_interval);
         }
     }
+    if (++samples_taken_ == 1) first_pacing_ = sample.pacing;
+    latest_ = std::make_shared<const RepeatSample>(std::move(sample));
+    is_settled_ = false;
+    if (!latest_->is_warm) return;
     own_.add(latest_);
-    if (kind_.pool == nullptr) return;
-    const bool is_unlike = kind_.pool->samples.size() >= samples_of_a_kind && !agrees_with_kind();
-    if (is_unlike && kind_.is_first) *kind_.pool = {};
-    if (!is_unlike || kind_.is_first) kind_.pool->add(latest_);
+    if (kind_ == nullptr) return;
+    const bool is_unlike = kind_->pool.samples.size() >= samples_of_a_kind && !agrees_with_kind();
+    if (is_unlike && kind_->first == this) kind_->pool = {};
+    kind_->pool.add(latest_);
 }
 
 void RepeatLearner::add_unsampled_run() {
-    if (!fit_) return;
+    if (fit() == nullptr) return;
     SamplePool& pool = pool_in_use();
     pool.audit_credit -= pool.audit_interval;
-    if (!uses_kind_) pool.audit_credit = std::max(pool.audit_credit, 0.0);
+    if (is_settled_) pool.audit_credit = std::max(pool.audit_credit, 0.0);
 }
 
-bool RepeatLearner::add_drawn_run(Time duration, double share) {
-    if (!fit_) return false;
-    if (!fit_->covers(share)) uncovered_s_ += to_seconds(duration);
-    if (uncovered_s_ > 2 * share_of_job_at_stake * job_s_) {
+bool RepeatLearner::add_drawn_run(Time duration, double share, bool may_audit) {
+    const RepeatFit* known = fit();
+    if (known == nullptr) return false;
+    if (!known->covers(share)) uncovered_s_ += to_seconds(duration) * stake_.exposure;
+    if (uncovered_s_ > 2 * Stake::share_of_job * *stake_.job_s) {
         uncovered_s_ = 0;
         return true;
     }
     SamplePool& pool = pool_in_use();
-    if (++pool.audit_credit < pool.audit_interval) return false;
+    if (++pool.audit_credit < pool.audit_interval || !may_audit) return false;
     pool.audit_credit = 0;
     return true;
 }
 
-void RepeatLearner::plan(double runs_done, double elapsed_s) {
-    job_s_ = std::max(job_s_, elapsed_s);
-    if (!latest_) return;
-    // A fit that has not changed need not be judged again.
-    if (fit_ && fit_ == own_.fit) return;
-    const RepeatFit* shared = kind_.pool != nullptr && !kind_.is_first ? kind_.pool->fit.get() : nullptr;
-    uses_kind_ = shared != nullptr && shared->size() >= samples_of_a_kind &&
-                 shared->spread() <= tolerance() && agrees_with_kind();
-    if (uses_kind_) {
-        fit_ = kind_.pool->fit;
-    } else {
-        fit_ = own_.fit && own_.fit->is_settled(tolerance(), runs_ - runs_done) ? own_.fit : nullptr;
-    }
+/// Firmware whose rates have moved far remembers its congestion, and each rare meeting with other traffic may
+/// take them a step further. A level stretch between two such steps must not pass for the end.
+bool RepeatLearner::has_watched_enough() const {
+    constexpr double share_of_runs = 0.25;
+    return !has_moved_far() || tolerance(*own_.fit) >= Stake::loose ||
+           samples_taken_ >= std::min<double>(SamplePool::most_samples, share_of_runs * stake_.runs);
+}
+
+void RepeatLearner::plan(double runs_done) {
+    if (!is_settled_ && own_.fit && has_watched_enough())
+        is_settled_ = own_.fit->is_settled(tolerance(*own_.fit), stake_.runs - runs_done);
 }
 
 }  // namespace pcclab

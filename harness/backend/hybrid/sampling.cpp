@@ -4,15 +4,30 @@
 #include "workload/program/program.hpp"
 
 namespace pcclab {
+namespace {
 
-Sampling::Sampling(const Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger,
-                   AuditTally& audits)
+/// Audits may take the first share of the scenario's payload at once, and the second of what has been drawn.
+constexpr double first_share_for_audits = 0.015;
+constexpr double share_for_audits = 0.005;
+
+/// A sample must have been on packets from its start, and so must its neighbours, for most of its time.
+bool is_sample(const ActivityRun& run, Time end) {
+    constexpr double most_beside_drawn = 0.1;
+    return run.counters && !run.follows_draw && end > run.start &&
+           run.beside_drawn.at(end) <= most_beside_drawn * to_seconds(end - run.start);
+}
+
+}  // namespace
+
+Sampling::Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger, AuditTally& audits)
     : deployment_(deployment), sharing_(sharing), ledger_(ledger), audits_(audits) {
     for (const auto& job : deployment.scenario().jobs) {
         const Program* program = job->rank_program();
         least_job_s_.push_back(std::max(deployment.scenario().loads[job->header().index].bound_s,
                                         program != nullptr ? program->longest_compute_s() : 0));
     }
+    for (const JobLoad& load : deployment.scenario().loads)
+        audit_allowance_ += first_share_for_audits * load.network_bytes;
     restart(Time{});
 }
 
@@ -31,6 +46,8 @@ void Sampling::forget(Activity& activity) {
     activity.use.reset();
     activity.learner.reset();
     activity.is_audit_due = false;
+    activity.usage = {};
+    activity.account_version.reset();
 }
 
 void Sampling::prepare(Activity& activity) {
@@ -40,42 +57,85 @@ void Sampling::prepare(Activity& activity) {
         transfers.insert(transfers.end(), phase.transfers.begin(), phase.transfers.end());
     activity.use = std::make_shared<const LinkUse>(deployment_, std::move(transfers));
     const Scenario& scenario = deployment_.scenario();
-    if (activity.runs - static_cast<double>(activity.ended) < 2 || activity.use->payload == 0 ||
-        links_lose_packets_)
-        return;
-    activity.learner =
-        std::make_unique<RepeatLearner>(kinds_.join(scenario, *activity.collective, *activity.use),
-                                        activity.runs, least_job_s_[activity.job], activity.use->payload);
+    if (activity.use->payload == 0 || links_lose_packets_) return;
+    RepeatKind* const kind = kinds_.kind_of(scenario, *activity.collective, *activity.use);
+    if (kind != nullptr || activity.stake.runs > 1)
+        activity.learner = std::make_unique<RepeatLearner>(kind, activity.stake, *activity.use);
+}
+
+/// A send does not hold up its GPU, and a pipeline has slack for most of its sends.
+Stake Sampling::stake_of(const Collective& collective, const Program& program) const {
+    return {static_cast<double>(program.times_run(collective)),
+            collective.operation == Operation::send ? 0.25 : 1, &least_job_s_[collective.job]};
 }
 
 void Sampling::begin_sample(ActivityRun& run, Time now) {
+    audits_under_way_ += std::size_t{run.is_audit};
     if (!run.activity.learner) return;
     // A drawn run keeps every rank until the last has joined, which is wrong if one need not wait for that.
     if (!run.finishes.empty()) return run.activity.learner.reset();
+    run.activity.learner->begin_sample();
     run.counters = ledger_.meter().read(*run.activity.use, now);
 }
 
+/// A collective that has never gone as packets has no QPs yet.
+void Sampling::begin_drawn(ActivityRun& run) {
+    Activity& activity = run.activity;
+    if (!activity.account) {
+        activity.account = ledger_.open_for_repeats(activity.job, activity.use);
+        for (const CollectivePhase::Transfer& transfer : activity.use->transfers)
+            transport_of(transfer.connection).open_skipped(transfer.connection, run.start);
+    }
+    update_account(activity);
+}
+
+/// The links of a kind's members are matched in their order, which has NICs' ports before switches'.
+void Sampling::update_account(Activity& activity) {
+    const RepeatKind* kind = activity.learner->kind();
+    const double version = kind != nullptr ? kind->most_samples : 0;
+    // After a fault, the old usage serves until there is a new one.
+    if (activity.usage.samples + version == 0 || std::exchange(activity.account_version, version) == version)
+        return;
+    SkipLedger::Account& account = **activity.account;
+    const LinkUse& use = *activity.use;
+    ledger_.settle(account);
+    account.use = activity.use;
+    if (kind == nullptr || 2 * activity.usage.samples >= version) {
+        account.per_byte = activity.usage.per_byte;
+        return;
+    }
+    account.per_byte = kind->usage.per_byte;
+    account.per_byte.links.resize(use.links.size(), CountRow(Usage::first_tick));
+    for (std::size_t link = 0; link < use.links.size(); ++link)
+        account.per_byte.links[link][Usage::sent] = use.links[link].bytes / use.payload;
+}
+
 double Sampling::mean_pacing(const Activity& activity) const {
-    double total = 0;
+    double logarithms = 0;
     double count = 0;
-    for (const fabric::Endpoint source : activity.use->sources) {
-        const fabric::Requester& requester = deployment_.fabric().nic_at(source).requester();
-        for (fabric::QpIndex index = 0; index < requester.qps(); ++index) {
-            const fabric::Requester::QpStatus status = requester.status(index);
-            if (status.spec.label.signals() || status.spec.label.group() != activity.job) continue;
-            total += count_of(status.rate);
+    for (const CollectivePhase::Transfer& transfer : activity.use->transfers) {
+        const PacketTransport& transport = transport_of(transfer.connection);
+        for (const PacketTransport::SendQp& qp : transport.qps_of(transport.sender_of(transfer.connection))) {
+            const fabric::Nic& nic = deployment_.fabric().nic_at(qp.spec->ends.source);
+            logarithms += std::log(1 + count_of(nic.requester().status(qp.handle.index).rate));
             ++count;
         }
     }
-    return total / std::max(1.0, count);
+    return std::exp(logarithms / count);
+}
+
+PacketTransport& Sampling::transport_of(const Connection& connection) const {
+    return deployment_.nodes()[deployment_.scenario().topology().server_of(connection.from)].transport;
 }
 
 RepeatSample Sampling::sample_of(const ActivityRun& run, Time end) const {
     const Communicator& group = *run.activity.collective->group;
     const double seconds = to_seconds(end - run.start);
     RepeatSample sample{.duration = end - run.start,
+                        .least_s = run.activity.use->least_s,
                         .share = run.share.at(end) / seconds,
                         .pacing = mean_pacing(run.activity),
+                        .is_warm = run.activity.turn->is_warm,
                         .last_sender = group.location_of(run.last_transfer.from).rank,
                         .last_receiver = group.location_of(run.last_transfer.to).rank};
     for (const auto& [time, rank] : run.finishes)
@@ -83,52 +143,83 @@ RepeatSample Sampling::sample_of(const ActivityRun& run, Time end) const {
     return sample;
 }
 
-/// The first sample serves only until there is a second. The later ones weigh more, the later they are.
-void Sampling::add_usage(ActivityRun& run, Time now) {
+void Sampling::add_usage(ActivityRun& run, double payload, Time now) {
     Activity& activity = run.activity;
     const LinkUse& use = *activity.use;
-    Usage usage = ledger_.meter().since(*run.counters, use, now, use.payload - run.skipped_payload,
+    Usage usage = ledger_.meter().since(*run.counters, use, now, payload - run.skipped_payload,
                                         sharing_.parts_if_alone(run));
     usage.add(run.skipped_usage, 1);
-    if (!activity.account) activity.account = ledger_.open_for_repeats(activity.job, activity.use);
-    SkipLedger::Account& account = **activity.account;
-    ledger_.settle(account);
-    activity.usage_samples = activity.learner->is_warm() ? activity.usage_samples + 1 : 0;
-    const double weight = activity.usage_samples <= 1 ? 1 : 2 / (activity.usage_samples + 1);
-    Usage mean;
-    if (weight < 1) mean.add(account.per_byte, 1 - weight);
-    mean.add(usage, weight / use.payload);
-    account.per_byte = std::move(mean);
-    account.use = activity.use;
+    activity.usage.add(usage, payload);
+    activity.account_version.reset();
+    RepeatKind* const kind = activity.learner->kind();
+    if (kind == nullptr || 2 * activity.usage.samples < kind->most_samples) return;
+    kind->usage.add(usage, payload);
+    kind->most_samples = std::max(kind->most_samples, activity.usage.samples);
+}
+
+void Sampling::end_audit(ActivityRun& run, double payload, Time end) {
+    if (std::exchange(run.is_audit, false)) {
+        --audits_under_way_;
+        last_audit_end_ = end;
+    }
+    if (run.draw && (audits_under_way_ != 0 || last_audit_end_ >= run.start))
+        audit_allowance_ -= payload - run.skipped_payload;
+}
+
+std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& due, Time now) {
+    ActivityRun& run = *due.run;
+    Activity& activity = run.activity;
+    run.last_transfer = due.progress.slowest;
+    RepeatSample sample = sample_of(run, now);
+    activity.turn->is_warm = true;
+    sample.duration = due.estimate->whole;
+    sample.share = due.estimate->share;
+    for (std::uint32_t rank = 0; rank < run.ranks.size(); ++rank) sample.finishes.push_back({1, rank});
+    if (is_sample(run, now)) {
+        const double payload = activity.use->payload - due.progress.bytes_left;
+        activity.learner->add_sample(sample, run.is_audit, audits_);
+        activity.is_audit_due = false;
+        add_usage(run, payload, now);
+        end_audit(run, payload, now);
+        run.counters.reset();
+        plan(activity, now);
+    } else if (!run.draw) {
+        return nullptr;
+    }
+    return std::make_shared<const RepeatSample>(std::move(sample));
 }
 
 void Sampling::end_on_packets(ActivityRun& run, Time end, Time now) {
-    constexpr double most_beside_drawn = 0.1;
     Activity& activity = run.activity;
-    if (!activity.learner) return plan(activity, now);
-    if (run.counters && !run.follows_draw && end > run.start &&
-        run.beside_drawn.at(end) <= most_beside_drawn * to_seconds(end - run.start)) {
+    if (activity.learner && is_sample(run, end)) {
         activity.learner->add_sample(sample_of(run, end), run.is_audit, audits_);
         activity.is_audit_due = false;
-        add_usage(run, now);
-    } else {
+        if (activity.turn->is_warm) add_usage(run, activity.use->payload, now);
+    } else if (activity.learner) {
         activity.learner->add_unsampled_run();
         activity.is_audit_due |= run.is_audit;
     }
+    if (run.is_cut_short) book_drawn(run, 1, end);
+    if (activity.turn != nullptr) activity.turn->is_warm = true;
+    end_audit(run, (1 - run.booked_part) * activity.use->payload, end);
     plan(activity, now);
 }
 
-void Sampling::add_drawn_part(Activity& activity, double part, Time end) {
-    SkipLedger::Account& account = **activity.account;
-    account.payload = activity.drawn_payload += part * account.use->payload;
+void Sampling::book_drawn(ActivityRun& run, double part, Time end) {
+    if (part <= run.booked_part) return;
+    SkipLedger::Account& account = **run.activity.account;
+    account.payload = run.activity.drawn_payload += (part - run.booked_part) * account.use->payload;
     account.last = end;
+    run.booked_part = part;
 }
 
 void Sampling::end_drawn(ActivityRun& run, Time end) {
     Activity& activity = run.activity;
-    add_drawn_part(activity, 1, end);
+    book_drawn(run, 1, end);
+    audit_allowance_ += share_for_audits * activity.use->payload;
     if (activity.learner &&
-        activity.learner->add_drawn_run(end - run.start, run.share.at(end) / to_seconds(end - run.start)))
+        activity.learner->add_drawn_run(end - run.start, run.share.at(end) / to_seconds(end - run.start),
+                                        audit_allowance_ >= 0))
         activity.is_audit_due = true;
     plan(activity, end);
 }
@@ -136,15 +227,18 @@ void Sampling::end_drawn(ActivityRun& run, Time end) {
 /// Neighbours that run about as often will meet the next run too. They had better be on packets from their
 /// own starts than be moved there halfway, and then they give samples as well.
 void Sampling::plan(Activity& activity, Time now) {
-    if (activity.learner) {
-        const Time start = deployment_.scenario().jobs[activity.job]->header().start;
-        activity.learner->plan(static_cast<double>(activity.ended + 1), to_seconds(now - start));
+    double& job_s = least_job_s_[activity.job];
+    job_s = std::max(job_s, to_seconds(now - deployment_.scenario().jobs[activity.job]->header().start));
+    if (const auto done = static_cast<double>(activity.ended + 1); activity.learner) {
+        activity.learner->plan(done);
+        activity.is_audit_due |= audit_allowance_ > 0 && activity.learner->wants_more_samples(done);
     }
     const bool is_flow = activity.collective == nullptr;
-    const bool runs_again = static_cast<double>(activity.ended + 1) < activity.runs;
+    const bool runs_again = static_cast<double>(activity.ended + 1) < activity.stake.runs;
     if (!is_flow && !(runs_again && (activity.needs_packets() || activity.is_audit_due))) return;
     for (Activity* other : activity.open.front()->met) {
-        if (is_flow || (other->runs < 2 * activity.runs && activity.runs < 2 * other->runs))
+        if (is_flow ||
+            (other->stake.runs < 2 * activity.stake.runs && activity.stake.runs < 2 * other->stake.runs))
             other->joins_neighbours = true;
     }
 }

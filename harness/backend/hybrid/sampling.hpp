@@ -2,14 +2,15 @@
 #pragma once
 
 #include "backend/hybrid/link_sharing.hpp"
+#include "backend/hybrid/long_runs.hpp"
 
 namespace pcclab {
 
 class Sampling {
 public:
-    Sampling(const Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger,
-             AuditTally& audits);
+    Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger, AuditTally& audits);
 
+    Stake stake_of(const Collective& collective, const Program& program) const;
     /// Works out a collective's use of the links, if that is not known, and gives it a learner if it can be
     /// drawn.
     void prepare(Activity& activity);
@@ -20,25 +21,38 @@ public:
 
     /// Call this when a run on packets is under way from its start.
     void begin_sample(ActivityRun& run, Time now);
+    /// Call this when a run that has a draw is under way.
+    void begin_drawn(ActivityRun& run);
     /// These two take a run that has ended at `end`, and plan its collective's next.
     void end_on_packets(ActivityRun& run, Time end, Time now);
     void end_drawn(ActivityRun& run, Time end);
-    /// Books a share of a run as skipped.
-    static void add_drawn_part(Activity& activity, double part, Time end);
+    /// Returns the sample that a long run's estimate stands for. The collective learns from it too, if the
+    /// run has been on packets from its start.
+    std::shared_ptr<const RepeatSample> sample_part(const LongRuns::Due& due, Time now);
+    /// Books a run as skipped up to this share of it.
+    static void book_drawn(ActivityRun& run, double part, Time end);
 
 private:
     RepeatSample sample_of(const ActivityRun& run, Time end) const;
     double mean_pacing(const Activity& activity) const;
-    void add_usage(ActivityRun& run, Time now);
+    PacketTransport& transport_of(const Connection& connection) const;
+    void update_account(Activity& activity);
+    void add_usage(ActivityRun& run, double payload, Time now);
+    void end_audit(ActivityRun& run, double payload, Time end);
     void plan(Activity& activity, Time now);
 
-    const Deployment& deployment_;
+    Deployment& deployment_;
     const LinkSharing& sharing_;
     SkipLedger& ledger_;
     AuditTally& audits_;
     RepeatKinds kinds_;
     /// Each job takes at least this many seconds.
     std::vector<double> least_job_s_;
+    /// Audits may take this much more payload as packets, with the runs that go along for their sake. The
+    /// last one ended at the time below.
+    double audit_allowance_ = 0;
+    Time last_audit_end_{-1};
+    std::size_t audits_under_way_ = 0;
     bool links_lose_packets_ = false;
 };
 

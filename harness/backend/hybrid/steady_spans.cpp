@@ -15,6 +15,26 @@ double seconds_to_spare(const Streams& streams, std::span<const double> speeds) 
     return least;
 }
 
+/// Returns those after which the last has nothing left.
+double seconds_to_end(const Streams& streams, std::span<const double> speeds) {
+    double most = 0;
+    for (std::size_t stream = 0; stream < streams.size(); ++stream)
+        most = std::max(most, streams.spare(stream) / std::max(1.0, speeds[stream]));
+    return std::min(most, to_seconds(latest_time));
+}
+
+double span_tolerance(const ActivityRun& run, double run_s) {
+    constexpr double tightest = 0.025;
+    return std::max(tightest, run.activity.stake.tolerance(std::max(run_s, run.activity.use->least_s)));
+}
+
+/// A skip may go on a little past the end of a stream, though the others might then have gone faster.
+double longest_skip_s(const ActivityRun& run, const Streams& streams, std::span<const double> speeds,
+                      double tolerance) {
+    return std::min(seconds_to_end(streams, speeds),
+                    seconds_to_spare(streams, speeds) + tolerance * run.activity.use->least_s);
+}
+
 bool has_spare(const Streams& streams) {
     for (std::size_t stream = 0; stream < streams.size(); ++stream) {
         if (streams.spare(stream) == 0) return false;
@@ -95,11 +115,17 @@ void SteadySpans::begin_measuring(Watch& watch, Time now) {
     watch.retry = {};
     std::vector<Streams::Reading> readings = streams->read();
     const std::size_t count = readings.size();
+    const bool is_congested = sharing_.is_congested(*watch.run);
+    const double tolerance = span_tolerance(*watch.run, to_seconds(now - watch.run->start));
+    std::vector<double> cycles;
+    for (std::size_t stream = 0; stream < count; ++stream)
+        cycles.push_back(streams->cycle(stream, tolerance));
     watch.measurement = {.streams = std::move(*streams),
-                         .history = {count, watch.least_interval},
+                         .history = {cycles, watch.least_interval, is_congested},
                          .began = now,
                          .readings = std::move(readings),
-                         .trust = first_trust,
+                         .trust = is_congested ? first_trust : first_trust * first_trust,
+                         .tolerance = tolerance,
                          .owed = std::vector<double>(count)};
     set_tick(watch, now + watch.least_interval);
 }
@@ -113,27 +139,33 @@ bool SteadySpans::measure(Watch& watch, Time now) {
         const double moved = known.readings[stream].position - before[stream].position;
         known.payload += moved * known.streams.connections(stream);
         speeds.push_back(moved / to_seconds(known.history.interval()));
-        interval.push_back({speeds.back(), known.readings[stream].pacing});
+        const double gained = known.readings[stream].lead - before[stream].lead;
+        interval.push_back({speeds.back(), known.readings[stream].pacing,
+                            gained / to_seconds(known.history.interval()), known.readings[stream].allowed});
     }
-    if (!std::exchange(known.is_refilling, false)) {
+    if (known.is_refilling) {
+        known.is_refilling = std::ranges::min(speeds) <= 0;
+    } else {
         known.history.add(interval);
         if (!known.predicted.empty()) audit(known, interval);
     }
     set_tick(watch, now + known.history.interval());
     const Time measured = known.history.length();
-    if (measured >= (known.newer ? 2 * known.newer->measured : 4 * watch.least_interval)) {
+    if (measured >= (known.newer ? 2 * known.newer->measured : 2 * watch.least_interval)) {
         known.older = std::exchange(
             known.newer,
             CounterReading{ledger_.meter().read(*watch.run->activity.use, now), known.payload, measured});
     }
     known.speeds.reset();
+    known.tolerance = span_tolerance(
+        *watch.run, to_seconds(now - watch.run->start) + seconds_to_end(known.streams, speeds));
     if (known.predicted.empty() && known.older)
-        known.speeds = known.history.steady_speeds(from_seconds(seconds_to_spare(known.streams, speeds)));
+        known.speeds = known.history.steady_speeds(from_seconds(seconds_to_spare(known.streams, speeds)),
+                                                   known.tolerance);
     return known.speeds.has_value();
 }
 
 void SteadySpans::audit(Measurement& measurement, std::span<const RateHistory::Interval> interval) {
-    constexpr double agreement = 0.05;
     for (std::size_t stream = 0; stream < interval.size(); ++stream)
         measurement.found[stream] += interval[stream].speed / intervals_of_an_audit;
     if (++measurement.audited_intervals < intervals_of_an_audit) return;
@@ -144,7 +176,8 @@ void SteadySpans::audit(Measurement& measurement, std::span<const RateHistory::I
         total += measurement.predicted[stream];
     }
     audits_.add(missed / total, measurement.predicted_payload);
-    measurement.trust = missed <= agreement * total ? measurement.trust * trust_growth : first_trust;
+    measurement.trust =
+        missed <= 2 * measurement.tolerance * total ? measurement.trust * trust_growth : first_trust;
     measurement.predicted.clear();
 }
 
@@ -160,7 +193,7 @@ std::vector<ActivityRun*> SteadySpans::try_to_skip(Watch& watch, Time now) {
     for (const ActivityRun* run : partition) {
         const Measurement& known = *skip.members.emplace_back(&watches_.at(run->serial))->measurement;
         seconds = std::min({seconds, known.trust * to_seconds(known.history.length()),
-                            seconds_to_spare(known.streams, *known.speeds)});
+                            longest_skip_s(*run, known.streams, *known.speeds, known.tolerance)});
     }
     skip.until = now + from_seconds(seconds) / window_ * window_;
     // A short skip would only disturb the queues.
@@ -173,7 +206,7 @@ std::vector<ActivityRun*> SteadySpans::try_to_skip(Watch& watch, Time now) {
 
 void SteadySpans::suspend(Watch& watch, std::uint64_t skip, Time now) {
     Measurement& known = *watch.measurement;
-    const ActivityRun& run = *watch.run;
+    ActivityRun& run = *watch.run;
     const std::vector<Streams::Reading> before = std::exchange(known.readings, known.streams.read());
     for (std::size_t stream = 0; stream < before.size(); ++stream)
         known.payload +=

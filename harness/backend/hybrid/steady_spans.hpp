@@ -56,8 +56,9 @@ private:
         RateHistory history;
         Time began;
         std::vector<Streams::Reading> readings;
-        /// The interval after a skip, in which the queues fill again, is not measured.
-        bool is_refilling = false;
+        /// Nothing is measured at the start or after a skip, until an interval in which every stream has
+        /// moved.
+        bool is_refilling = true;
         double payload = 0;
         /// The older reading is the one to use, since it is past the start and yet covers half of the
         /// history.
@@ -66,6 +67,8 @@ private:
         std::optional<std::vector<double>> speeds;
         /// A skip may be this many times as long as the history.
         double trust;
+        /// The speeds may be wrong by this share.
+        double tolerance;
 
         /// After a skip, these are the speeds that it used and its payload, and the speeds that followed it.
         std::vector<double> predicted;

@@ -117,23 +117,73 @@ fabric::Requester& Streams::requester_of(const PacketTransport::SendQp& qp) cons
     return deployment_->fabric().nic_at(qp.spec->ends.source).requester();
 }
 
+Bytes Streams::delivered(const Edge& edge) const {
+    Bytes total;
+    for (const PacketTransport::SendQp& qp : edge.transport->qps_of(edge.handle))
+        total += deployment_->received_in_packets(qp).payload;
+    return total - edge.before;
+}
+
+Streams::Progress Streams::progress() const {
+    Progress progress;
+    for (const Stream& stream : streams_) {
+        const WorkProgress& work = *stream.works[0];
+        const auto bytes_before = [&](std::uint64_t index) {
+            return count_of(collective_->on_wire(sent_before(work.work, index)));
+        };
+        const std::uint64_t end = work.slices - work.closing_slices();
+        double& of_stream = progress.of_streams.emplace_back(1);
+        for (const Edge& edge : stream.edges) {
+            const double left = std::max(0.0, bytes_before(end) - count_of(delivered(edge)));
+            progress.bytes_left += left;
+            of_stream = std::min(of_stream, 1 - left / bytes_before(end + work.left_out));
+            if (of_stream < progress.of_slowest) {
+                const Connection& connection = edge.transport->qps_of(edge.handle)[0].connection;
+                progress.of_slowest = of_stream;
+                progress.slowest = {connection.from, connection.to};
+            }
+        }
+    }
+    return progress;
+}
+
+double Streams::leave_out_rest() {
+    double bytes = 0;
+    for (std::size_t stream = 0; stream < size(); ++stream)
+        bytes += count_of(leave_out_slices(streams_[stream], INFINITY)) * connections(stream);
+    return bytes;
+}
+
 std::vector<Streams::Reading> Streams::read() const {
     std::vector<Reading> readings;
     for (const Stream& stream : streams_) {
-        Reading reading{INFINITY, 0};
+        Reading reading{INFINITY, 0, 0, INFINITY};
         double qps = 0;
+        double total = 0;
         for (const Edge& edge : stream.edges) {
-            Bytes delivered;
+            double rates = 0;
             for (const PacketTransport::SendQp& qp : edge.transport->qps_of(edge.handle)) {
-                delivered += deployment_->received_in_packets(qp).payload;
-                reading.pacing += count_of(requester_of(qp).status(qp.handle.index).rate);
+                rates += count_of(requester_of(qp).status(qp.handle.index).rate);
                 ++qps;
             }
-            reading.position = std::min(reading.position, count_of(delivered - edge.before));
+            const double position = count_of(delivered(edge));
+            reading.position = std::min(reading.position, position);
+            total += position;
+            reading.pacing += rates;
+            reading.allowed = std::min(reading.allowed, rates / 8);
         }
-        readings.push_back({reading.position, reading.pacing / qps});
+        readings.push_back({reading.position,
+                            total / static_cast<double>(stream.edges.size()) - reading.position,
+                            reading.pacing / qps, reading.allowed});
     }
     return readings;
+}
+
+double Streams::cycle(std::size_t index, double tolerance) const {
+    if (streams_[index].works.empty()) return 0;
+    const ChannelWork& work = streams_[index].works[0]->work;
+    if (work.steps == 1 || 2 * tolerance * work.steps > 1) return 0;
+    return count_of(collective_->on_wire(work.chunk)) * (work.steps - 1);
 }
 
 double Streams::spare(std::size_t index) const {

@@ -16,8 +16,21 @@ class Streams {
 public:
     struct Reading {
         double position;
+        /// The stream's connections are this far ahead of its position, on average.
+        double lead;
         /// The firmware allows the stream's QPs this mean rate, in bits a second.
         double pacing;
+        /// It allows the connection that it holds back most this many bytes a second.
+        double allowed;
+    };
+
+    struct Progress {
+        /// Each stream has done this share of its work. The slowest is held back between these two hosts.
+        std::vector<double> of_streams;
+        double of_slowest = 1;
+        HostPair slowest;
+        /// All connections together have this much still to deliver.
+        double bytes_left = 0;
     };
 
     /// Returns nothing if some of the run is not in a stream that can be shortened.
@@ -32,8 +45,16 @@ public:
     double connections(std::size_t stream) const {
         return static_cast<double>(streams_[stream].edges.size());
     }
+    /// A ring's links fall idle for up to a step in each loop. Returns the bytes of a loop, or 0 if that is
+    /// less than `tolerance` of it.
+    double cycle(std::size_t stream, double tolerance) const;
     /// Returns how far the stream's position can be taken on by leaving bytes out.
     double spare(std::size_t stream) const;
+
+    /// These two are for a collective. The second leaves out all that can be, and returns its bytes on all
+    /// connections.
+    Progress progress() const;
+    double leave_out_rest();
 
     void suspend();
     void resume(Time now);
@@ -60,6 +81,7 @@ private:
     bool gather(const ActivityRun& run, const std::deque<HybridServer>& servers);
     std::uint64_t batches_begun() const;
     fabric::Requester& requester_of(const PacketTransport::SendQp& qp) const;
+    Bytes delivered(const Edge& edge) const;
     Bytes leave_out_slices(const Stream& stream, double bytes);
 
     Deployment* deployment_;

@@ -16,6 +16,14 @@ void Usage::add(const Usage& more, double factor) {
     add_scaled(servers, more.servers, factor);
 }
 
+void MeanUsage::add(const Usage& usage, double payload) {
+    const double weight = 4 / (++samples + 3);
+    Usage mean;
+    if (samples > 1) mean.add(per_byte, 1 - weight);
+    mean.add(usage, weight / payload);
+    per_byte = std::move(mean);
+}
+
 CountRow UsageMeter::read_link(fabric::PortId id, Time now) const {
     const fabric::Fabric& fabric = deployment_.fabric();
     const fabric::Port& port = fabric.port(id);
@@ -90,12 +98,13 @@ Usage UsageMeter::since(const Usage& before, const LinkUse& use, Time now, doubl
         for (double& count : row) count = std::max(0.0, count) * share;
     };
     const auto share_of = [&](double own_bytes, double all_bytes) {
-        return std::min(1.0, own_bytes * payload / use.payload / std::max(1.0, all_bytes));
+        // Ranks that join early send a part of a run before it counts as started, so a share may be above 1.
+        return std::min(2.0, own_bytes * payload / use.payload / std::max(1.0, all_bytes));
     };
     for (std::size_t link = 0; link < use.links.size(); ++link) {
         CountRow& row = usage.links[link];
-        keep_share(row, link_shares[link] >= 0 ? link_shares[link]
-                                               : share_of(use.links[link].bytes, row[Usage::sent]));
+        const double by_bytes = share_of(use.links[link].bytes, row[Usage::sent]);
+        keep_share(row, link_shares[link] >= 0 ? link_shares[link] * std::max(1.0, by_bytes) : by_bytes);
     }
     // The servers' other traffic is told apart by the data that was sent for the first time.
     const fabric::NicSettings& nic = deployment_.scenario().fabric.nic;

@@ -54,6 +54,14 @@ struct Usage {
     CountRow servers;
 };
 
+/// The usage for each byte, as a mean in which the later samples weigh most.
+struct MeanUsage {
+    void add(const Usage& usage, double payload);
+
+    Usage per_byte;
+    double samples = 0;
+};
+
 class UsageMeter {
 public:
     explicit UsageMeter(const Deployment& deployment) : deployment_(deployment) {}

@@ -68,6 +68,13 @@ Transport::Handle PacketTransport::open_send(const Connection& connection, Callb
     return handle;
 }
 
+void PacketTransport::open_skipped(const Connection& connection, Time time) {
+    const Handle handle = sender_for(key_of(connection, connection.to));
+    if (senders_[handle].path == SendPath::unopened) open_send(connection, {});
+    for (SendQp& qp : std::span{send_qps_}.subspan(senders_[handle].first_qp, connection.qps))
+        qp.first_post = std::min(qp.first_post, time);
+}
+
 Transport::Handle PacketTransport::open_receive(const Connection& connection, Callback done) {
     const auto [entry, added] =
         receiver_index_.try_emplace(key_of(connection, connection.from), receivers_.size());

@@ -43,6 +43,12 @@ public:
     Time now() const override { return server_.now(); }
     void wake_at(Time time, Callback callback) override;
     Handle open_send(const Connection& connection, Callback done) override;
+    /// The connection must have been opened.
+    Handle sender_of(const Connection& connection) const {
+        return sender_index_.at(key_of(connection, connection.to));
+    }
+    /// Gives QPs to a connection whose bytes are skipped from `time` on, so that the result lists them.
+    void open_skipped(const Connection& connection, Time time);
     Handle open_receive(const Connection& connection, Callback done) override;
     Bytes largest_message(Handle handle) const override;
     void post_send(Handle handle, Bytes size) override;

@@ -130,7 +130,7 @@ void StatsCollector::gather_flows(RunRecord& record) const {
         const auto& send_qps = deployment_.nodes()[node].transport.send_qps();
         for (std::size_t i = 0; i < send_qps.size(); ++i) {
             const Connection& connection = send_qps[i].connection;
-            if (!connection.one_sided && (!send_qps[i].spec || send_qps[i].messages_posted == 0)) continue;
+            if (!connection.one_sided && (!send_qps[i].spec || send_qps[i].first_post == never)) continue;
             FlowRecord& flow = connection.one_sided
                                    ? record.flows[first_of_job[connection.job] + connection.id]
                                    : record.flows.emplace_back();
