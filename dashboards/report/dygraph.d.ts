@@ -2,6 +2,7 @@
 declare class Dygraph {
   constructor(element: HTMLElement, rows: (number | null)[][], options: object);
   isZoomed(axis: "x"): boolean;
+  toDomXCoord(x: number): number;
   xAxisRange(): number[];
   updateOptions(options: object, withoutRedrawing?: boolean): void;
   setVisibility(line: number, visible: boolean): void;

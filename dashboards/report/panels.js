@@ -15,6 +15,27 @@ const whyEmpty = {
 const linesIn = (series, heading) => series.panels.filter(({ id }) => id === heading.id).flatMap(({ lines }) => lines);
 
 /**
+ * dygraphs' options that shade the intervals in which a run on the hybrid back end skipped most of its bytes.
+ * @param {Series} series
+ * @returns {object}
+ */
+function skipShading(series) {
+  const shares = series.panels.filter(({ id }) => id === "packet_share").flatMap(({ lines }) => lines[0].values);
+  /** @type {(canvas: CanvasRenderingContext2D, area: {y: number, h: number}, graph: Dygraph) => void} */
+  const underlayCallback = (canvas, area, graph) => {
+    canvas.beginPath();
+    shares.forEach((share, sample) => {
+      if (share === null || share >= 50) return;
+      const left = graph.toDomXCoord(series.time_us[sample - 1] || 0);
+      canvas.rect(left, area.y, graph.toDomXCoord(series.time_us[sample]) - left, area.h);
+    });
+    canvas.fillStyle = "rgba(128, 128, 128, 0.18)";
+    canvas.fill();
+  };
+  return shares.length === 0 ? {} : { underlayCallback };
+}
+
+/**
  * One card with a chart for each run, on one vertical scale so that they compare by eye.
  * @param {HTMLElement} parent
  * @param {Traced[]} runs
@@ -35,7 +56,7 @@ function drawPanel(parent, runs, heading, whole) {
       return [];
     }
     const rows = series.time_us.map((time, sample) => [time, ...lines.map(({ values }) => values[sample])]);
-    const options = { dateWindow: whole, valueRange: runs.length > 1 || top === 0 ? [0, top * 1.08 || 1] : null };
+    const options = { dateWindow: whole, valueRange: runs.length > 1 || top === 0 ? [0, top * 1.08 || 1] : null, ...skipShading(series) };
     return [drawChart(row, { caption, names: lines.map(({ name }) => name), rows, formatX: formatTime, options })];
   });
 }
@@ -74,7 +95,7 @@ function drawOverlaid(parent, runs, heading, whole) {
     series.time_us.map((time, sample) => [time, ...dashes.slice(0, width).map((_, line) => (linesOf[run][line] ? linesOf[run][line].values[sample] : null))])
   );
   const rows = overlay(curves, width).map((row) => [row[0], ...columns.map(({ run, line }) => row[1 + run * width + line])]);
-  const options = { dateWindow: whole, connectSeparatedPoints: true, strokeWidth: 1.2 };
+  const options = { dateWindow: whole, connectSeparatedPoints: true, strokeWidth: 1.2, ...skipShading(runs[runs.length - 1].series) };
   const strokes = columns.map(({ run, line }) => ({ color: colorOf(run), dashes: dashes[line] }));
   return [drawChart(frame, { caption: "", names: columns.map(({ name }) => name), strokes, rows, formatX: formatTime, options })];
 }
@@ -88,8 +109,10 @@ function drawOverlaid(parent, runs, heading, whole) {
 function drawTimeSeries(parent, runs, compact = false) {
   const reset = element("button", "Zoom out");
   const hint = "Drag across any chart to zoom them all; shift-drag pans, and a double click zooms out. Click a name to hide its line. ";
+  const skips = runs.some(({ series }) => series.panels.some(({ id }) => id === "packet_share"));
+  const shading = "Grey marks the spans that a hybrid run mostly skipped. No packets ran for them, so they show no rates, queues or pauses.";
   const cards = element(compact ? "div.columns" : "div");
-  parent.append(element("h2", "Over time"), element("p.faint", hint, reset), cards);
+  parent.append(element("h2", "Over time"), element("p.faint", hint, reset), skips ? element("p.faint", shading) : "", cards);
   const whole = [0, Math.max(1, ...runs.map(({ series }) => Math.max(...series.time_us)))];
   // Runs of different back ends have different panels.
   const headings = new Map(runs.flatMap(({ series }) => series.panels).map((panel) => [panel.id, panel]));

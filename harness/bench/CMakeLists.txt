@@ -1,1 +1,1 @@
-pcclab_folder(OPTIMIZE -O1 USES devtools experiment/topology-search)
+pcclab_folder(OPTIMIZE -O1 USES devtools experiment/compare experiment/topology-search)

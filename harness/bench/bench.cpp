@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/firmware_bench.hpp"
+#include "bench/hybrid_bench.hpp"
 #include "bench/rtl_bench.hpp"
 #include "bench/scale_bench.hpp"
 #include "bench/sweep_bench.hpp"
@@ -39,6 +40,12 @@ constexpr auto bench_cases = std::to_array<BenchCase>({
     {"topology", BenchSection::figures, bench_topology},
     {"scale", BenchSection::figures, bench_scale},
     {"gpt3", BenchSection::figures, bench_gpt3, false},
+    {"growth", BenchSection::figures, bench_growth},
+    {"hybrid-overhead", BenchSection::figures, bench_hybrid_overhead},
+    {"hybrid", BenchSection::figures, bench_hybrid, false},
+    {"hybrid-moe", BenchSection::figures, bench_hybrid_moe, false},
+    {"hybrid-gpt3", BenchSection::figures, bench_hybrid_gpt3, false},
+    {"hybrid-16384", BenchSection::figures, bench_hybrid_16384, false},
 });
 
 }  // namespace

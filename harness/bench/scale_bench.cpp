@@ -62,6 +62,34 @@ std::vector<BenchFigure> bench_scale(int repeat) {
     return figures;
 }
 
+std::vector<BenchFigure> bench_growth(int repeat) {
+    const TemporaryFolder scratch;
+    write_file(scratch.path() / "shared.toml",
+               "topology = { kind = 'star', hosts = 9 }\nnic.flow = 'destination'\n"
+               "job = [{ kind = 'incast', size = '16KB' }]");
+    write_file(scratch.path() / "lone.toml",
+               "topology.kind = 'fat-tree'\njob = [{ kind = 'flows', list = [{ src = 0, dst = 1, size = "
+               "'1MB' }] }]");
+    std::vector<BenchFigure> figures;
+    const auto add = [&](const std::string& name, const char* scenario, const char* backend,
+                         const char* small, const char* large) {
+        const auto cpu_s = [&](const char* setting) {
+            return time_pcclab({"run", scenario, "--backend", backend, "--set", setting, "--threads", "1",
+                                "--out", "result"},
+                               scratch.path(), repeat)
+                .cpu_s;
+        };
+        const double small_s = cpu_s(small);
+        const double large_s = cpu_s(large);
+        figures.insert(figures.end(), {{name + ", CPU time", large_s, "s"},
+                                       {name + ", over a tenth of it", large_s / small_s, "times"}});
+    };
+    add("10 ms of Poisson flows, as fluids", "scale/poisson", "flow", "job.0.until=1ms", "job.0.until=10ms");
+    add("40,000 QPs in 8 flows", "shared.toml", "packet", "job.0.flows=4000", "job.0.flows=40000");
+    add("one flow among 65,536 hosts", "lone.toml", "packet", "topology.hosts=6554", "topology.hosts=65536");
+    return figures;
+}
+
 std::vector<BenchFigure> bench_gpt3(int /*repeat*/) {
     std::vector<BenchFigure> figures;
     add_whole_run(figures, "GPT-3 175B", time_packet_run({"scale/gpt3-175b"}, 1));

@@ -9,5 +9,7 @@ namespace pcclab {
 std::vector<BenchFigure> bench_scale(int repeat);
 /// Times one iteration of GPT-3 175B on 1024 GPUs, packet by packet. It runs once, whatever `repeat` is.
 std::vector<BenchFigure> bench_gpt3(int repeat);
+/// Measures what ten times the work costs, where that could grow faster than the work.
+std::vector<BenchFigure> bench_growth(int repeat);
 
 }  // namespace pcclab

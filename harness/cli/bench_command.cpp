@@ -75,7 +75,7 @@ void add_bench_command(const Command& program) {
         [](const Command& command, BenchOptions& options) {
             command
                 .option("--case", options.request.cases, "NAME",
-                        "Only this case; gpt3 takes many minutes, and runs only when it is named")
+                        "Only this case; those that take many minutes run only when they are named")
                 .one_of(bench_case_names());
             command
                 .option("--peer,--htsim,PEER", options.request.peers.htsim, "PROGRAM",

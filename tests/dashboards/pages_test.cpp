@@ -53,6 +53,24 @@ TEST_F(Pages, OfASweepATuningAndTheirRunsShowTheirFigures) {
     EXPECT_EQ(browser.console(), "");
 }
 
+TEST_F(Pages, OfAHybridRunShadeWhatWasSkipped) {
+    const Browser browser{here};
+    const auto is_shaded = [&](const std::string& backend) {
+        json("run s.toml --set job.0.senders=1 --set job.0.size=100MB --backend " + backend + " --out " +
+             backend);
+        browser.open("file://" + here.path(backend + "/report.html").string());
+        // Only shading leaves no pixel clear in the middle of a chart.
+        return browser.evaluate(R"($('.plot canvas').slice(0, 1).map((canvas) => {
+            const row = canvas.getContext('2d').getImageData(canvas.width / 2, canvas.height / 2, 30, 30).data;
+            return row.every((value, i) => i % 4 !== 3 || value > 0);
+        })[0])");
+    };
+    EXPECT_EQ(is_shaded("packet"), false);
+    EXPECT_EQ(is_shaded("hybrid"), true);
+    EXPECT_THAT(browser.evaluate("texts('.faint').join()").get<std::string>(), HasSubstr("Grey marks"));
+    EXPECT_EQ(browser.console(), "");
+}
+
 TEST_F(Pages, OfTheWorkbenchRunsWatchesCancelsAndOverlays) {
     json("sweep s.toml --seeds 2 --out results/earlier");
     Background server{here, R"("$PCCLAB" serve)"};

@@ -48,6 +48,32 @@ TEST(Routes, AvoidWhatIsDown) {
     EXPECT_EQ(Routes(wiring, down).distance({0, 3}), std::nullopt);
 }
 
+TEST(Routes, ToLeavesWithTheSameNeighboursAreAllShortest) {
+    const Wiring wiring{fat_tree({.hosts = 54}, 6)};
+    std::vector<bool> down(wiring.topology().links.size());
+    for (const std::size_t link : {55, 70, 120}) down[link] = true;
+    const Routes routes{wiring, down};
+    const auto is_up = [&](PortId port) { return !down[wiring.link_index(port)]; };
+    for (Endpoint target = 0; target < wiring.endpoints(); ++target) {
+        std::map<NodeId, int> distances{{wiring.node_of(target), 0}};
+        for (int round = 0; round < 9; ++round) {
+            for (PortId port = 0; port < wiring.ports(); ++port) {
+                const auto peer = distances.find(wiring.peer_node(port));
+                if (is_up(port) && peer != distances.end() && peer->second == round)
+                    distances.emplace(wiring.node_of(port), round + 1);
+            }
+        }
+        for (NodeId node = 54; node < wiring.topology().nodes(); ++node) {
+            std::vector<LocalPort> nearer;
+            for (PortId port = wiring.first_port(node); port < wiring.first_port(node + 1); ++port) {
+                if (is_up(port) && distances.at(wiring.peer_node(port)) < distances.at(node))
+                    nearer.push_back(static_cast<LocalPort>(port - wiring.first_port(node)));
+            }
+            EXPECT_TRUE(std::ranges::equal(routes.next_hops(node, target), nearer)) << node << ' ' << target;
+        }
+    }
+}
+
 TEST(Routes, GiveHpccsBandwidthDelayProduct) {
     // 4 us of delay and two payloads of 80 ns, at 100 Gb/s.
     const Wiring wiring{star({.hosts = 9, .link_rate = 100_Gbps})};

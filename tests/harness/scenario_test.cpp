@@ -148,6 +148,13 @@ TEST(TheManual, OpensWithAScenarioThatMeetsItsOwnExpectations) {
     EXPECT_EQ(run["expect.1.passed"], 1);
 }
 
+TEST(ManyJobs, AreRefusedIfTogetherTheyHaveTooManyFlows) {
+    const std::string job = "\n[[job]]\nkind = 'incast'\nsize = 1\nflows = 2700000";
+    EXPECT_THAT(
+        complaint([&] { scenario_from("topology = { kind = 'star', hosts = 2 }" + job + job + job); }),
+        testing::HasSubstr("brings the flows of all jobs to over 8,000,000"));
+}
+
 TEST(ReadyScenarios, AllLoadWithNoWarning) {
     int count = 0;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator{source_path("traces")}) {

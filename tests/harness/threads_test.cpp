@@ -15,6 +15,9 @@ const std::map<std::string, ThreadedCase> threaded_cases{
     {"collectives", {"demo", {"duration=150us"}}},
     {"telemetry", {"suite/incast", {"duration=300us", "firmware.source=telemetry", "nic.probe=telemetry"}}},
     {"training", {"suite/training", {"duration=1ms"}}},
+    {"hybrid",
+     {"training/pipeline-under-alltoall",
+      {"backend=hybrid", "job.0.activation=200KB", "job.1.size=256KB", "job.1.iterations=100"}}},
     {"restart",
      {"faults/firmware-restart",
       {"duration=300us", "measure_from=0s", "fault.0.at=100us", "fault.0.until=150us"}}},
@@ -32,7 +35,8 @@ TEST_P(OnThreads, EveryWindowSharedGivesTheSameResult) {
     EXPECT_TRUE(alone.fingerprint() == shared.fingerprint());
 }
 
-INSTANTIATE_TEST_SUITE_P(Ready, OnThreads, testing::Values("collectives", "telemetry", "training", "restart"),
+INSTANTIATE_TEST_SUITE_P(Ready, OnThreads,
+                         testing::Values("collectives", "telemetry", "training", "hybrid", "restart"),
                          name_of_test);
 
 class ThreadsOption : public WithIncast {};

@@ -84,6 +84,7 @@ void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& a
             pool.audit_interval = std::min(2 * pool.audit_interval, longest_audit_interval);
         }
     }
+    time_sampled_ += sample.duration;
     if (++samples_taken_ == 1) first_pacing_ = sample.pacing;
     latest_ = std::make_shared<const RepeatSample>(std::move(sample));
     is_settled_ = false;
@@ -120,7 +121,9 @@ bool RepeatLearner::add_drawn_run(Time duration, double share, bool may_audit) {
 /// take them a step further. A level stretch between two such steps must not pass for the end.
 bool RepeatLearner::has_watched_enough() const {
     constexpr double share_of_runs = 0.25;
+    constexpr int round_trips = 10'000;
     return !has_moved_far() || tolerance(*own_.fit) >= Stake::loose ||
+           time_sampled_ >= round_trips * round_trip_ ||
            samples_taken_ >= std::min<double>(SamplePool::most_samples, share_of_runs * stake_.runs);
 }
 

@@ -63,7 +63,11 @@ private:
 class RepeatLearner {
 public:
     RepeatLearner(RepeatKind* kind, const Stake& stake, const LinkUse& use)
-        : kind_(kind), stake_(stake), payload_(use.payload), least_s_(use.least_s) {}
+        : kind_(kind),
+          stake_(stake),
+          payload_(use.payload),
+          least_s_(use.least_s),
+          round_trip_(use.round_trip) {}
 
     RepeatKind* kind() const { return kind_; }
     /// Returns null if the next run must go as packets.
@@ -95,10 +99,12 @@ private:
     Stake stake_;
     double payload_;
     double least_s_;
+    Time round_trip_;
     SamplePool own_;
     bool is_settled_ = false;
     std::shared_ptr<const RepeatSample> latest_;
     double samples_taken_ = 0;
+    Time time_sampled_{};
     double first_pacing_ = 0;
     /// The runs that were drawn at a share that no sample covers have taken this long since the last sample.
     double uncovered_s_ = 0;

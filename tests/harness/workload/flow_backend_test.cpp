@@ -208,6 +208,20 @@ TEST(TheFlowBackEnd, FollowsPacketsUnderAWindowOrTheCostOfMessages) {
     }
 }
 
+TEST(TheFlowBackEnd, SharesALinkRightlyAmongTooManyFlowsToSolveEachChange) {
+    // Under processor sharing, a flow of the nth size ends when each flow has had that size or its own.
+    constexpr int flows = 2000;
+    std::string list;
+    for (int flow = 1; flow <= flows; ++flow)
+        list += fmt::format("{{ src = 0, dst = 1, size = {} }},", 4096 * (100 + flow));
+    const Simulation run{star(2, "kind = 'flows'\nlist = [" + list + "]"), {"backend=flow"}};
+    double packets = 100 * flows;
+    for (int flow = 0; flow < flows; ++flow) {
+        packets += flows - flow;
+        EXPECT_NEAR(to_seconds(run.record.flows[flow].finish) * 50e9 / 4178 / packets, 1, 0.015) << flow;
+    }
+}
+
 TEST(BusBandwidths, TimeTheCollectivesThatTheyName) {
     const Workspace workspace;
     const fs::path table = workspace.write("busbw.yaml",

@@ -1,0 +1,60 @@
+// The hybrid back end beside the packet one, on a case for each way in which it skips.
+#include "validation/grading.hpp"
+
+namespace pcclab::validation {
+namespace {
+
+struct HybridCase {
+    std::string name;
+    std::string scenario;
+    std::vector<std::string> settings;
+    /// These are the greatest error in the time and the greatest share of packets, in percent.
+    double most_error;
+    double most_packets;
+};
+
+constexpr std::array hybrid_firmware{"barre", "dcqcn"};
+
+/// For each firmware, the runs are on packets and then on the hybrid back end.
+CheckResult beside_packets(const HybridCase& one, Runs runs) {
+    CheckResult judgement;
+    for (const char* firmware : hybrid_firmware) {
+        const double error = change(runs[0][time_taken], runs[1][time_taken]);
+        const double share = 100 * runs[1]["hybrid.packet_share"];
+        judgement.claims.push_back(within(fmt::format("time under {}, against packets", firmware),
+                                          fmt::format("{:.4g} ms", 1e3 * runs[0][time_taken]),
+                                          fmt::format("{:+.1f}%", error), error,
+                                          {-one.most_error, one.most_error}));
+        judgement.claims.push_back(within(fmt::format("bytes that go as packets under {}", firmware), "none",
+                                          fmt::format("{:.0f}%", share), share, {0, one.most_packets}));
+        runs = runs.subspan(2);
+    }
+    return judgement;
+}
+
+}  // namespace
+
+std::vector<Check> hybrid_checks(const fs::path& traces) {
+    const std::vector<HybridCase> cases{
+        {"steady-spans", "hybrid/rings.toml", {}, 3, 80},
+        {"repeats", "suite/alltoall.toml", {"job.0.size=1MiB", "job.0.iterations=500"}, 2, 50},
+        {"long-collectives",
+         "hybrid/dense.toml",
+         {"topology.hosts=32", "job.0.pp=2", "job.0.layers=4"},
+         1,
+         50}};
+    std::vector<Check> checks;
+    for (const HybridCase& one : cases) {
+        Check& check = checks.emplace_back(
+            Check{"hybrid/" + one.name, false, {}, [one](Runs runs) { return beside_packets(one, runs); }});
+        for (const char* firmware : hybrid_firmware) {
+            for (const char* backend : {"backend=packet", "backend=hybrid"}) {
+                check.cases.push_back(on_seeds(marking_seeds, traces / one.scenario, one.settings, firmware));
+                check.cases.back().request.settings.emplace_back(backend);
+            }
+        }
+    }
+    return checks;
+}
+
+}  // namespace pcclab::validation

@@ -1,0 +1,78 @@
+// The statistics on which the hybrid back end decides.
+#include <gmock/gmock.h>
+
+#include "backend/hybrid/rate_history.hpp"
+#include "backend/hybrid/repeat_fit.hpp"
+
+namespace pcclab::test {
+namespace {
+
+/// `sample_at` gives each sample's time in microseconds, its share and its rate, from its index.
+RepeatFit fit_of(int count, const std::function<std::array<double, 3>(double)>& sample_at) {
+    RepeatSamples samples;
+    for (int index = 0; index < count; ++index) {
+        const auto [microseconds, share, pacing] = sample_at(index);
+        samples.push_back(std::make_shared<RepeatSample>(
+            RepeatSample{from_seconds(microseconds * 1e-6), 50e-6, share, pacing}));
+    }
+    return RepeatFit{samples};
+}
+
+TEST(ARepeatFit, FindsHowTheSpeedFollowsTheShareAndNeverPassesTheLink) {
+    const RepeatFit fit = fit_of(8, [](double index) {
+        const double share = std::fmod(index, 2) == 0 ? 0.2 : 0.4;
+        return std::array{25 / share, share, 1.0};
+    });
+    Random random{1, RandomStream::draws, 0};
+    const SpeedLine speed = fit.draw(random).speed;
+    EXPECT_NEAR(speed.at(0.3), 0.6, 1e-6);
+    EXPECT_EQ(speed.at(1), 1);
+    EXPECT_TRUE(fit.covers(0.3));
+    EXPECT_FALSE(fit.covers(0.6));
+}
+
+TEST(ARepeatFit, LeavesOutTheWarmUp) {
+    const RepeatFit fit = fit_of(12, [](double index) {
+        return std::array{index < 3 ? 300.0 : 100.0, 1.0, 1.0};
+    });
+    EXPECT_NEAR(fit.mean_speed(), 0.5, 1e-9);
+    EXPECT_TRUE(fit.is_settled(0.015, 1000));
+}
+
+TEST(ARepeatFit, IsNotSettledWhileItsTimesOrRatesMayCreep) {
+    const auto settles = [](double time_step, double rate_step, double rate_noise) {
+        return fit_of(8,
+                      [&](double index) {
+                          return std::array{100 + time_step * index, 1.0,
+                                            100 - rate_step * index + rate_noise * std::fmod(index, 2)};
+                      })
+            .is_settled(0.015, 1000);
+    };
+    EXPECT_TRUE(settles(0, 0, 0));
+    EXPECT_FALSE(settles(0.2, 0, 0));
+    EXPECT_FALSE(settles(0, 1, 0));
+    EXPECT_FALSE(settles(0, 0, 10));
+}
+
+std::optional<double> steady_speed(int intervals,
+                                   const std::function<RateHistory::Interval(double)>& interval_at,
+                                   double cycle = 0) {
+    RateHistory history{std::array{cycle}, 20us, true};
+    for (int index = 0; index < intervals; ++index) history.add(std::array{interval_at(index)});
+    const auto speeds = history.steady_speeds(100ms, 0.025);
+    return speeds ? std::optional{speeds->at(0)} : std::nullopt;
+}
+
+TEST(ARateHistory, GivesTheMeanOfASawtoothAndNothingWhileAnythingCreeps) {
+    using Interval = RateHistory::Interval;
+    const auto sawtooth = [](double index) { return Interval{1e9 + 4e7 * std::fmod(index, 2), 1e10}; };
+    EXPECT_EQ(steady_speed(12, sawtooth), 1.02e9);
+    EXPECT_FALSE(steady_speed(11, sawtooth));
+    EXPECT_FALSE(steady_speed(12, sawtooth, 1e6));
+    EXPECT_FALSE(steady_speed(12, [](double index) { return Interval{1e9 + 1e6 * index, 1e10}; }));
+    EXPECT_FALSE(steady_speed(12, [](double index) { return Interval{1e9, 1e10 - 2e7 * index}; }));
+    EXPECT_FALSE(steady_speed(12, [](double) { return Interval{1e9, 1e10, 1e8}; }));
+}
+
+}  // namespace
+}  // namespace pcclab::test
