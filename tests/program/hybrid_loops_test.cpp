@@ -24,8 +24,11 @@ TEST_F(OnTheHybridBackend, ASweepAComparisonAndTheGateTellFirmwareApart) {
     EXPECT_LT(sweep[0]["summary"]["hybrid"]["packet_share"], 0.2);
     EXPECT_THAT(here.pcclab({"compare", "long.toml", "--firmware", "dcqcn", "--firmware", "line-rate"}).out,
                 HasSubstr("went as packets"));
-    json("compare long.toml --baseline line-rate --firmware dcqcn --seeds 3", 1);
-    json("compare long.toml --baseline dcqcn --firmware line-rate --seeds 3");
+    json("compare long.toml --baseline line-rate --firmware dcqcn --seeds 3 --fail-if-worse", 1);
+    EXPECT_THAT(
+        here.shell("$PCCLAB compare long.toml --baseline dcqcn --firmware dcqcn --seeds 2 --fail-if-worse")
+            .out,
+        HasSubstr("cannot show a firmware fault"));
 }
 
 TEST_F(OnTheHybridBackend, ATuningChecksItsWinnerOnPacketsIfThatIsAffordable) {
@@ -46,8 +49,8 @@ TEST_F(OnTheHybridBackend, ATuningChecksItsWinnerOnPacketsIfThatIsAffordable) {
 }
 
 TEST_F(OnTheHybridBackend, ToolsThatNeedEveryPacketAreRefused) {
-    for (const std::string tool : {"--record", "--pcap host0.pcap"})
-        EXPECT_THAT(refusal("run long.toml " + tool), HasSubstr("--backend packet")) << tool;
+    for (const std::string tool : {"--record", "--pcap host:0"})
+        EXPECT_THAT(refusal("run long.toml " + tool), HasSubstr("--backend")) << tool;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "backend/hybrid/coordinator.hpp"
 
+#include <numeric>
+
 #include "backend/packet/recorder.hpp"
 #include "units/count_of.hpp"
 #include "workload/program/program.hpp"

@@ -7,6 +7,7 @@
 #include "backend/packet/packet_row.hpp"
 #include "results/figures.hpp"
 #include "results/findings.hpp"
+#include "support/text.hpp"
 
 namespace pcclab {
 namespace {
@@ -26,10 +27,8 @@ std::string account_of(const HybridRecord& hybrid) {
                            : "The run ended before any audit";
     return fmt::format(
         "{:.1f}% of the bytes went as packets. The rest were in {} drawn from earlier ones and {}. {}. "
-        "Queues, pauses "
-        "and counters are scaled from the packets, and peaks are the packets' own. No firmware ran for the "
-        "rest, so it "
-        "cannot show a firmware fault: use --backend packet for that.",
+        "Queues, pauses and counters are scaled from the packets, and peaks are the packets' own. No "
+        "firmware ran for the rest, so it cannot show a firmware fault: use --backend packet for that.",
         100 * hybrid.packet_share, counted(hybrid.repeats, "collective"),
         counted(hybrid.steady_spans, "steady span"), audit);
 }

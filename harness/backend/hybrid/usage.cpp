@@ -56,6 +56,8 @@ void UsageMeter::add_nic(CountRow& row, const fabric::Nic& nic) {
     row[Usage::instructions] += static_cast<double>(instance.nic_state().instructions);
     row[Usage::cycles] += static_cast<double>(instance.nic_state().cycles);
     row[Usage::rate_changes] += static_cast<double>(nic.requester().rate_changes());
+    for (const Bytes payload : nic.responder().delivered_by_group())
+        row[Usage::delivered] += count_of(payload);
     for (std::size_t type = 0; type < stats.handled.size(); ++type)
         row[Usage::first_event + type] += static_cast<double>(stats.handled[type]);
     instance.visit_counters([&](const cores::Algorithm& algorithm, std::span<const std::uint32_t> values) {
@@ -106,12 +108,21 @@ Usage UsageMeter::since(const Usage& before, const LinkUse& use, Time now, doubl
         const double by_bytes = share_of(use.links[link].bytes, row[Usage::sent]);
         keep_share(row, link_shares[link] >= 0 ? link_shares[link] * std::max(1.0, by_bytes) : by_bytes);
     }
-    // The servers' other traffic is told apart by the data that was sent for the first time.
+    // The servers' other traffic is told apart by the data that was sent for the first time, and the replies
+    // to it by the data that was delivered.
     const fabric::NicSettings& nic = deployment_.scenario().fabric.nic;
-    const CountRow& all = usage.servers;
+    CountRow& all = usage.servers;
+    const double replies = all[Usage::frames] - all[Usage::data_packets];
+    const double cnps = all[Usage::cnps];
     const double fresh = all[Usage::wire_bytes] - all[Usage::retransmitted] * count_of(nic.mtu + nic.header) -
-                         (all[Usage::frames] - all[Usage::data_packets]) * count_of(nic.ack_size);
-    keep_share(usage.servers, share_of(use.wire_bytes, fresh));
+                         replies * count_of(nic.ack_size);
+    const double of_replies = share_of(use.payload, all[Usage::delivered]);
+    all[Usage::frames] -= replies;
+    all[Usage::wire_bytes] -= replies * count_of(nic.ack_size);
+    keep_share(all, share_of(use.wire_bytes, fresh));
+    all[Usage::frames] += of_replies * replies;
+    all[Usage::wire_bytes] += of_replies * replies * count_of(nic.ack_size);
+    all[Usage::cnps] = of_replies * cnps;
     return usage;
 }
 

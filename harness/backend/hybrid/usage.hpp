@@ -43,6 +43,7 @@ struct Usage {
         instructions,
         cycles,
         rate_changes,
+        delivered,
         first_event,
         first_counter = first_event + cores::event_types.size()
     };

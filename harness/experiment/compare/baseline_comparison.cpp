@@ -139,6 +139,11 @@ void BaselineComparison::add_cases(const std::string& file, const SuiteCase* sui
                first.fabric.seed, criteria_for(first, suite_case),    loaded.labels};
     for (const Scenario& scenario : loaded.scenarios) plain.resolved.push_back(to_toml(scenario.resolved));
     plain.remarks = shared_overrides(first);
+    if (first.backend->skips_packets) {
+        plain.remarks.emplace_back(
+            "The hybrid back end estimates its queues and pauses, and what it skips cannot show a firmware "
+            "fault.");
+    }
     ++scenarios_;
     cases_.push_back(plain);
     if (!request_.robust) return;

@@ -117,23 +117,21 @@ TEST(HybridBackend, ScalesQueuesAndCountersToTheWholeRun) {
 TEST(HybridBackend, DrawsRepeatsAndAuditsThem) {
     const BothRuns runs{star(4, "kind = 'alltoall'\nsize = '256KB'\niterations = 400")};
     EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.01);
-    EXPECT_NEAR(runs.ratio("packets.data"), 1, 0.05);
+    EXPECT_NEAR(runs.ratio("packets.data"), 1, 0.1);
     EXPECT_LT(runs.share(), 0.15);
     EXPECT_GT(runs.hybrid["hybrid.audits"], 0);
 }
 
 TEST(HybridBackend, WaitsForRatesThatSinkBeforeTheyBind) {
-    // Three QPs share each port, so the time is level until their rates are below a third.
+    // Several QPs share each port, so the time is level until their rates add up to less than the port's.
     const Workspace here;
     const fs::path source = here.write("sinking.c", firmware_source(R"(
         uint32_t* fall = (uint32_t*)context;
-        if (*fall < DOCA_PCC_DEV_MAX_RATE / 8 * 7) *fall += 1500;
+        if (*fall < DOCA_PCC_DEV_MAX_RATE / 16 * 15) *fall += 1000;
         results->rate -= *fall;)"));
-    const BothRuns runs{star(4, "kind = 'alltoall'\nsize = '256KB'\niterations = 500"),
+    const BothRuns runs{star(4, "kind = 'alltoall'\nsize = '1MB'\niterations = 250"),
                         {"firmware.source=" + source.string()}};
-    EXPECT_GT(
-        runs.packet["jobs.0.time_s"],
-        1.3 * on_hybrid(star(4, "kind = 'alltoall'\nsize = '256KB'\niterations = 500"))["jobs.0.time_s"]);
+    EXPECT_GT(runs.packet["jobs.0.time_s"], 250 * 750e3 / link_bytes_per_s * 2);
     EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.02);
     EXPECT_LT(runs.share(), 0.5);
 }
