@@ -37,12 +37,12 @@ CheckResult beside_packets(const HybridCase& one, Runs runs) {
 std::vector<Check> hybrid_checks(const fs::path& traces) {
     const std::vector<HybridCase> cases{
         {"steady-spans", "hybrid/rings.toml", {}, 3, 80},
-        {"repeats", "suite/alltoall.toml", {"job.0.size=1MiB", "job.0.iterations=500"}, 2, 50},
+        {"repeats", "suite/alltoall.toml", {"job.0.size=1MiB", "job.0.iterations=500"}, 2, 15},
         {"long-collectives",
          "hybrid/dense.toml",
          {"topology.hosts=32", "job.0.pp=2", "job.0.layers=4"},
          1,
-         50}};
+         45}};
     std::vector<Check> checks;
     for (const HybridCase& one : cases) {
         Check& check = checks.emplace_back(

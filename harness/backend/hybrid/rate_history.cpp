@@ -25,13 +25,14 @@ void RateHistory::add(std::span<const Interval> streams) {
         streams_[stream].speeds.push_back(streams[stream].speed);
         streams_[stream].pacing.push_back(streams[stream].pacing);
         streams_[stream].gains.push_back(streams[stream].gain);
-        streams_[stream].allowed = streams[stream].allowed;
+        streams_[stream].allowed.push_back(streams[stream].allowed);
     }
     if (streams_[0].speeds.size() < most_intervals) return;
     for (Track& track : streams_) {
         join_in_pairs(track.speeds);
         join_in_pairs(track.pacing);
         join_in_pairs(track.gains);
+        join_in_pairs(track.allowed);
     }
     interval_ *= 2;
 }
@@ -55,9 +56,13 @@ std::optional<std::vector<double>> RateHistory::steady_speeds(Time ahead, double
             speed.mean * speed.count * to_seconds(interval_) < track.cycle) {
             return std::nullopt;
         }
+        // A stream that delivers more than it may send is only draining a queue.
+        if (LineFit{std::span{track.allowed}.subspan(first)}.mean * clear_margin < speed.mean)
+            return std::nullopt;
         // With no congestion, a rate that is well above the speed and rising changes nothing.
         const LineFit pacing{std::span{track.pacing}.subspan(first)};
-        const bool is_free = !is_congested_ && pacing.slope >= 0 && track.allowed > clear_margin * speed.mean;
+        const bool is_free =
+            !is_congested_ && pacing.slope >= 0 && track.allowed.back() > clear_margin * speed.mean;
         if (!is_free && pacing.drifts(certainty, steps, Stake::of_rates * tolerance)) return std::nullopt;
         // Connections that run ahead take bandwidth that they will not take once their slots are full.
         if (const LineFit gain{std::span{track.gains}.subspan(first)};

@@ -19,6 +19,7 @@ public:
 
     /// The next interval is to be this long.
     Time interval() const { return interval_; }
+    bool is_congested() const { return is_congested_; }
     Time length() const { return interval_ * std::ssize(streams_[0].speeds); }
 
     struct Interval {
@@ -40,10 +41,10 @@ public:
 private:
     struct Track {
         double cycle;
-        double allowed = 0;
         std::vector<double> speeds;
         std::vector<double> pacing;
         std::vector<double> gains;
+        std::vector<double> allowed;
     };
 
     Time interval_;

@@ -6,6 +6,9 @@ namespace {
 constexpr double first_trust = 8;
 constexpr double trust_growth = 4;
 constexpr std::uint32_t intervals_of_an_audit = 4;
+constexpr std::uint32_t intervals_to_refill = 16;
+/// Where the time matters, no shorter span is skipped, and none under congestion before this much is measured.
+constexpr std::uint32_t intervals_of_a_long_span = 48;
 
 /// Returns the seconds after which the first of the streams has nothing left to leave out.
 double seconds_to_spare(const Streams& streams, std::span<const double> speeds) {
@@ -43,6 +46,15 @@ bool has_spare(const Streams& streams) {
 }
 
 }  // namespace
+
+SteadySpans::SteadySpans(Deployment& deployment, const std::deque<HybridServer>& servers, LinkSharing& sharing,
+                         SkipLedger& ledger, AuditTally& audits)
+    : deployment_(deployment), servers_(servers), sharing_(sharing), ledger_(ledger), audits_(audits) {
+    for (const auto& job : deployment.scenario().jobs) {
+        for (const Flow& flow : job->flows()) flow_starts_.push_back(job->header().start + flow.start);
+    }
+    std::ranges::sort(flow_starts_);
+}
 
 void SteadySpans::watch(ActivityRun& run, Time now) {
     // An interval has a few round trips, and is not much shorter than the timers that firmware commonly has.
@@ -159,7 +171,9 @@ bool SteadySpans::measure(Watch& watch, Time now) {
     known.speeds.reset();
     known.tolerance = span_tolerance(
         *watch.run, to_seconds(now - watch.run->start) + seconds_to_end(known.streams, speeds));
-    if (known.predicted.empty() && known.older)
+    const bool is_long_enough = !known.history.is_congested() || known.tolerance >= Stake::loose ||
+                                measured >= intervals_of_a_long_span * watch.least_interval;
+    if (known.predicted.empty() && known.older && is_long_enough)
         known.speeds = known.history.steady_speeds(from_seconds(seconds_to_spare(known.streams, speeds)),
                                                    known.tolerance);
     return known.speeds.has_value();
@@ -196,8 +210,14 @@ std::vector<ActivityRun*> SteadySpans::try_to_skip(Watch& watch, Time now) {
                             longest_skip_s(*run, known.streams, *known.speeds, known.tolerance)});
     }
     skip.until = now + from_seconds(seconds) / window_ * window_;
+    // A new flow must find the queues as they would be, so they are given time to fill again.
+    if (const auto next = std::ranges::lower_bound(flow_starts_, now); next != flow_starts_.end())
+        skip.until = std::min(skip.until, *next / window_ * window_ - intervals_to_refill * watch.least_interval);
     // A short skip would only disturb the queues.
-    if (partition.empty() || skip.until - now < intervals_of_an_audit * watch.least_interval) return {};
+    const bool is_loose = watch.measurement->tolerance >= Stake::loose;
+    if (partition.empty() ||
+        skip.until - now < (is_loose ? intervals_of_an_audit : intervals_of_a_long_span) * watch.least_interval)
+        return {};
     for (Watch* member : skip.members) suspend(*member, skips_begun_, now);
     set_tick(watch, skip.until);
     skips_.emplace(skips_begun_++, std::move(skip));

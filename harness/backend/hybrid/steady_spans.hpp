@@ -22,8 +22,7 @@ public:
     static constexpr Bytes least_transfer = 1_MiB;
 
     SteadySpans(Deployment& deployment, const std::deque<HybridServer>& servers, LinkSharing& sharing,
-                SkipLedger& ledger, AuditTally& audits)
-        : deployment_(deployment), servers_(servers), sharing_(sharing), ledger_(ledger), audits_(audits) {}
+                SkipLedger& ledger, AuditTally& audits);
 
     /// Call these when a run is under way on packets, and before it is removed.
     void watch(ActivityRun& run, Time now);
@@ -113,6 +112,8 @@ private:
     LinkSharing& sharing_;
     SkipLedger& ledger_;
     AuditTally& audits_;
+    /// The flows that wait for no trigger start at these times, in order.
+    std::vector<Time> flow_starts_;
     Time window_ = deployment_.fabric().wiring().lookahead();
     /// The key is the run's serial number.
     std::map<std::uint64_t, Watch> watches_;

@@ -155,6 +155,7 @@ double Streams::leave_out_rest() {
 }
 
 std::vector<Streams::Reading> Streams::read() const {
+    const bool is_paced = deployment_->scenario().fabric.nic.pacing;
     std::vector<Reading> readings;
     for (const Stream& stream : streams_) {
         Reading reading{INFINITY, 0, 0, INFINITY};
@@ -170,7 +171,8 @@ std::vector<Streams::Reading> Streams::read() const {
             reading.position = std::min(reading.position, position);
             total += position;
             reading.pacing += rates;
-            reading.allowed = std::min(reading.allowed, rates / 8);
+            reading.allowed =
+                std::min(reading.allowed, is_paced ? rates / 8 : std::numeric_limits<float>::max());
         }
         readings.push_back({reading.position,
                             total / static_cast<double>(stream.edges.size()) - reading.position,

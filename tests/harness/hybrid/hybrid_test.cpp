@@ -114,6 +114,11 @@ TEST(HybridBackend, ScalesQueuesAndCountersToTheWholeRun) {
         EXPECT_NEAR(runs.ratio(metric), 1, 0.25) << metric;
 }
 
+TEST(HybridBackend, DoesNotTakeADrainingQueueForASteadySpan) {
+    const BothRuns runs{read_file(source_path("traces/suite/incast-800g.toml"))};
+    EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.02);
+}
+
 TEST(HybridBackend, DrawsRepeatsAndAuditsThem) {
     const BothRuns runs{star(4, "kind = 'alltoall'\nsize = '256KB'\niterations = 400")};
     EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.01);
