@@ -1,6 +1,7 @@
 // A straight line through values that were taken one after another, to tell noise from a drift.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -16,8 +17,16 @@ struct LineFit {
             slope += position++ * (value - mean) / squared_positions();
             squares += (value - mean) * (value - mean);
         }
+        double products = 0;
+        for (std::size_t i = 1; i < values.size(); ++i) {
+            const double line = mean + slope * (static_cast<double>(i) - (count - 1) / 2);
+            products += (values[i] - line) * (values[i - 1] - line + slope);
+        }
+        const double residual = squares - slope * slope * squared_positions();
+        const double correlation = residual > 0 ? std::clamp(products / residual, 0.0, 0.9) : 0;
+        wander = std::sqrt((1 + correlation) / (1 - correlation));
         deviation = std::sqrt(squares / (count - 1));
-        scatter = std::sqrt(std::max(0.0, squares - slope * slope * squared_positions()) / (count - 2));
+        scatter = std::sqrt(std::max(0.0, residual) / (count - 2));
     }
 
     /// Returns whether the slope is at least `certainty` times its standard error, and would move the mean by
@@ -42,6 +51,9 @@ struct LineFit {
     /// These are the standard deviations about the mean, and about the line.
     double deviation = 0;
     double scatter = 0;
+    /// Where each value stays near the last, the slope's standard error is this many times what the scatter
+    /// says.
+    double wander = 1;
 };
 
 }  // namespace pcclab

@@ -36,15 +36,16 @@ LinkUse::LinkUse(const Deployment& deployment, std::vector<CollectivePhase::Tran
         payload += count_of(size);
         wire_bytes += bytes;
         largest = std::max(largest, size);
-        for (const HostId host : {connection.from, connection.to})
-            servers.push_back(scenario.topology().server_of(host));
+        senders.push_back(scenario.topology().server_of(connection.from));
+        receivers.push_back(scenario.topology().server_of(connection.to));
         for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
             qps.emplace_back(deployment.planner().data_qp(connection, qp, fabric.routes()),
                              bytes / connection.qps);
             sent_by_port[qps.back().first.ends.source] += qps.back().second;
         }
     }
-    keep_distinct(servers);
+    keep_distinct(senders);
+    keep_distinct(receivers);
     for (const auto& entry : sent_by_port) sources.push_back(entry.first);
 
     std::map<fabric::PortId, OnLink> by_port;

@@ -26,9 +26,10 @@ struct LinkUse {
 
     std::vector<CollectivePhase::Transfer> transfers;
     std::vector<OnLink> links;
-    /// These list the ports that send, and the servers at either end, once each.
+    /// These list the ports that send, their servers, and the servers that receive, once each.
     std::vector<fabric::Endpoint> sources;
-    std::vector<std::uint32_t> servers;
+    std::vector<std::uint32_t> senders;
+    std::vector<std::uint32_t> receivers;
     /// These are the bytes of all transfers, without headers and with them, and the payload of the largest.
     double payload = 0;
     double wire_bytes = 0;

@@ -7,6 +7,8 @@ namespace pcclab {
 namespace {
 
 constexpr std::size_t most_intervals = 24;
+/// A rate and a speed are clearly apart if one is this many times the other.
+constexpr double clear_margin = 1.1;
 
 void join_in_pairs(std::vector<double>& values) {
     for (std::size_t i = 0; i < values.size(); i += 2) values[i / 2] = (values[i] + values[i + 1]) / 2;
@@ -16,7 +18,7 @@ void join_in_pairs(std::vector<double>& values) {
 }  // namespace
 
 RateHistory::RateHistory(std::span<const double> cycles, Time interval, bool is_congested)
-    : interval_(interval), is_congested_(is_congested) {
+    : first_interval_(interval), interval_(interval), is_congested_(is_congested) {
     for (const double cycle : cycles) streams_.push_back({cycle});
 }
 
@@ -37,36 +39,54 @@ void RateHistory::add(std::span<const Interval> streams) {
     interval_ *= 2;
 }
 
+bool RateHistory::is_free() const {
+    return !is_congested_ && std::ranges::all_of(streams_, [](const Track& track) {
+        for (std::size_t i = track.speeds.size() / 3; i < track.speeds.size(); ++i) {
+            if (track.allowed[i] <= clear_margin * track.speeds[i]) return false;
+        }
+        return true;
+    });
+}
+
 std::optional<std::vector<double>> RateHistory::steady_speeds(Time ahead, double tolerance) const {
-    constexpr double clear_margin = 1.1;
     constexpr double longest_look_ahead = 32;
+    constexpr std::size_t least_intervals = 6;
     const std::size_t count = streams_[0].speeds.size();
-    if (count < (is_congested_ ? most_intervals / 2 : most_intervals / 4)) return std::nullopt;
+    const bool are_free = is_free();
+    if (count < least_intervals || (!are_free && length() < long_span * first_interval_)) return std::nullopt;
     // The first third may still hold the start.
-    const std::size_t first = count / 3;
+    const auto fit = [&](const std::vector<double>& values) {
+        return LineFit{std::span{values}.subspan(count / 3)};
+    };
     const double steps =
         std::min(to_seconds(ahead) / to_seconds(interval_), longest_look_ahead * static_cast<double>(count));
     // Among many streams, chance alone gives some a slope.
     const double certainty = 3 + std::log(static_cast<double>(streams_.size())) / 2;
+    // Once the start is well past, values that wander to and fro are told from those that creep.
+    const bool is_early = length() < 4 * long_span * first_interval_;
+    const auto drifts = [&](const LineFit& line, double by) {
+        return line.drifts(is_early ? certainty : certainty * line.wander, steps, by);
+    };
     std::vector<double> means;
     for (const Track& track : streams_) {
-        const LineFit speed{std::span{track.speeds}.subspan(first)};
+        const LineFit speed = fit(track.speeds);
         if (speed.mean <= 0 || speed.deviation > tolerance * speed.mean * std::sqrt(speed.count) ||
-            speed.drifts(certainty, steps, tolerance) ||
-            speed.mean * speed.count * to_seconds(interval_) < track.cycle) {
+            drifts(speed, tolerance) || speed.mean * speed.count * to_seconds(interval_) < track.cycle) {
             return std::nullopt;
         }
         // A stream that delivers more than it may send is only draining a queue.
-        if (LineFit{std::span{track.allowed}.subspan(first)}.mean * clear_margin < speed.mean)
-            return std::nullopt;
-        // With no congestion, a rate that is well above the speed and rising changes nothing.
-        const LineFit pacing{std::span{track.pacing}.subspan(first)};
-        const bool is_free =
-            !is_congested_ && pacing.slope >= 0 && track.allowed.back() > clear_margin * speed.mean;
-        if (!is_free && pacing.drifts(certainty, steps, Stake::of_rates * tolerance)) return std::nullopt;
+        if (fit(track.allowed).mean * clear_margin < speed.mean) return std::nullopt;
         // Connections that run ahead take bandwidth that they will not take once their slots are full.
-        if (const LineFit gain{std::span{track.gains}.subspan(first)};
+        if (const LineFit gain = fit(track.gains);
             std::abs(gain.mean) > tolerance * speed.mean + gain.deviation / gain.count)
+            return std::nullopt;
+        // A free stream's rate may rise as it likes.
+        const auto creeps = [&](const LineFit& pacing) {
+            return !(are_free && pacing.slope >= 0) && drifts(pacing, Stake::of_rates * tolerance);
+        };
+        // Early on, a creep may hide in the scatter of the start, so the latest rates are judged alone too.
+        if (creeps(fit(track.pacing)) ||
+            (is_early && creeps(LineFit{std::span{track.pacing}.last(least_intervals)})))
             return std::nullopt;
         means.push_back(speed.mean);
     }

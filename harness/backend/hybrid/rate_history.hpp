@@ -13,13 +13,15 @@ namespace pcclab {
 /// and until then it shows as noise or as a drift.
 class RateHistory {
 public:
-    /// Streams that meet no congestion have little to settle, and are judged sooner.
-    /// Each has a cycle, which is the bytes that must be measured at least.
+    /// Firmware may hold a rate level between the ticks of a timer. So streams that it governs are watched
+    /// for this many of the first intervals at least.
+    static constexpr int long_span = 48;
+
+    /// Each stream has a cycle, which is the bytes that must be measured at least.
     RateHistory(std::span<const double> cycles, Time interval, bool is_congested);
 
     /// The next interval is to be this long.
     Time interval() const { return interval_; }
-    bool is_congested() const { return is_congested_; }
     Time length() const { return interval_ * std::ssize(streams_[0].speeds); }
 
     struct Interval {
@@ -34,6 +36,9 @@ public:
     /// Takes an entry for each stream.
     void add(std::span<const Interval> streams);
 
+    /// Returns whether neither congestion nor the firmware holds any stream back. Such streams have little to
+    /// settle, and are judged sooner.
+    bool is_free() const;
     /// Returns the streams' mean speeds, if each is known to `tolerance` and neither it nor the firmware's
     /// rate creeps so as to matter within `ahead`.
     std::optional<std::vector<double>> steady_speeds(Time ahead, double tolerance) const;
@@ -47,6 +52,7 @@ private:
         std::vector<double> allowed;
     };
 
+    Time first_interval_;
     Time interval_;
     bool is_congested_;
     std::vector<Track> streams_;

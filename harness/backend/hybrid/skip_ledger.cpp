@@ -57,7 +57,8 @@ void SkipLedger::book(Account& account, Part part) {
     payload_of_job_[account.job] += bytes;
     add_scaled(servers_, usage.servers, bytes);
     if (!usage.servers.empty())
-        hops_ += bytes * usage.servers[Usage::frames] * link_bytes / account.use->wire_bytes;
+        hops_ += bytes * (usage.servers[Usage::data_packets] + usage.servers[Usage::replies]) * link_bytes /
+                 account.use->wire_bytes;
 }
 
 void SkipLedger::settle(Account& account) {
@@ -72,20 +73,23 @@ void SkipLedger::close(Handle account) {
 SkippedTotals SkipLedger::totals() {
     for (Account& account : accounts_) book(account, of_servers);
     const auto count = [&](std::size_t index) { return whole_count(servers_[index]); };
-    SkippedTotals totals{.packets = {.data = count(Usage::data_packets),
-                                     .hops = whole_count(hops_),
-                                     .ecn_marked = whole_count(all_links_[Usage::marks]),
-                                     .cnp = count(Usage::cnps),
-                                     .retransmitted = count(Usage::retransmitted),
-                                     .timeouts = count(Usage::timeouts)},
-                         .wire_bytes = Bytes{std::llround(servers_[Usage::wire_bytes])},
-                         .pauses = whole_count(all_links_[Usage::pauses]),
-                         .firmware = {.merged = count(Usage::events_merged),
-                                      .dropped = count(Usage::events_dropped),
-                                      .instructions = count(Usage::instructions),
-                                      .cycles = count(Usage::cycles),
-                                      .rate_changes = count(Usage::rate_changes)},
-                         .core_time_s = all_links_[Usage::core_time] / count_of(Time{1s})};
+    SkippedTotals totals{
+        .packets = {.data = count(Usage::data_packets),
+                    .hops = whole_count(hops_),
+                    .ecn_marked = whole_count(all_links_[Usage::marks]),
+                    .cnp = count(Usage::cnps),
+                    .retransmitted = count(Usage::retransmitted),
+                    .timeouts = count(Usage::timeouts)},
+        .wire_bytes = Bytes{std::llround(servers_[Usage::data_bytes] +
+                                         servers_[Usage::replies] *
+                                             count_of(deployment_.scenario().fabric.nic.ack_size))},
+        .pauses = whole_count(all_links_[Usage::pauses]),
+        .firmware = {.merged = count(Usage::events_merged),
+                     .dropped = count(Usage::events_dropped),
+                     .instructions = count(Usage::instructions),
+                     .cycles = count(Usage::cycles),
+                     .rate_changes = count(Usage::rate_changes)},
+        .core_time_s = all_links_[Usage::core_time] / count_of(Time{1s})};
     for (const double payload : payload_of_job_) totals.payload.emplace_back(std::llround(payload));
     for (std::size_t type = 0; type < totals.firmware.events.size(); ++type)
         totals.firmware.events[type] = count(Usage::first_event + type);

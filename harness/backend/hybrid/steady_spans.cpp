@@ -5,10 +5,8 @@ namespace {
 
 constexpr double first_trust = 8;
 constexpr double trust_growth = 4;
-constexpr std::uint32_t intervals_of_an_audit = 4;
+constexpr int intervals_of_an_audit = 4;
 constexpr std::uint32_t intervals_to_refill = 16;
-/// Where the time matters, no shorter span is skipped, and none under congestion before this much is measured.
-constexpr std::uint32_t intervals_of_a_long_span = 48;
 
 /// Returns the seconds after which the first of the streams has nothing left to leave out.
 double seconds_to_spare(const Streams& streams, std::span<const double> speeds) {
@@ -47,8 +45,8 @@ bool has_spare(const Streams& streams) {
 
 }  // namespace
 
-SteadySpans::SteadySpans(Deployment& deployment, const std::deque<HybridServer>& servers, LinkSharing& sharing,
-                         SkipLedger& ledger, AuditTally& audits)
+SteadySpans::SteadySpans(Deployment& deployment, const std::deque<HybridServer>& servers,
+                         LinkSharing& sharing, SkipLedger& ledger, AuditTally& audits)
     : deployment_(deployment), servers_(servers), sharing_(sharing), ledger_(ledger), audits_(audits) {
     for (const auto& job : deployment.scenario().jobs) {
         for (const Flow& flow : job->flows()) flow_starts_.push_back(job->header().start + flow.start);
@@ -127,16 +125,15 @@ void SteadySpans::begin_measuring(Watch& watch, Time now) {
     watch.retry = {};
     std::vector<Streams::Reading> readings = streams->read();
     const std::size_t count = readings.size();
-    const bool is_congested = sharing_.is_congested(*watch.run);
     const double tolerance = span_tolerance(*watch.run, to_seconds(now - watch.run->start));
     std::vector<double> cycles;
     for (std::size_t stream = 0; stream < count; ++stream)
         cycles.push_back(streams->cycle(stream, tolerance));
     watch.measurement = {.streams = std::move(*streams),
-                         .history = {cycles, watch.least_interval, is_congested},
+                         .history = {cycles, watch.least_interval, sharing_.is_congested(*watch.run)},
                          .began = now,
                          .readings = std::move(readings),
-                         .trust = is_congested ? first_trust : first_trust * first_trust,
+                         .trust = first_trust,
                          .tolerance = tolerance,
                          .owed = std::vector<double>(count)};
     set_tick(watch, now + watch.least_interval);
@@ -163,7 +160,7 @@ bool SteadySpans::measure(Watch& watch, Time now) {
     }
     set_tick(watch, now + known.history.interval());
     const Time measured = known.history.length();
-    if (measured >= (known.newer ? 2 * known.newer->measured : 2 * watch.least_interval)) {
+    if (measured >= (known.newer ? known.newer->measured * 4 / 3 : 2 * watch.least_interval)) {
         known.older = std::exchange(
             known.newer,
             CounterReading{ledger_.meter().read(*watch.run->activity.use, now), known.payload, measured});
@@ -171,9 +168,7 @@ bool SteadySpans::measure(Watch& watch, Time now) {
     known.speeds.reset();
     known.tolerance = span_tolerance(
         *watch.run, to_seconds(now - watch.run->start) + seconds_to_end(known.streams, speeds));
-    const bool is_long_enough = !known.history.is_congested() || known.tolerance >= Stake::loose ||
-                                measured >= intervals_of_a_long_span * watch.least_interval;
-    if (known.predicted.empty() && known.older && is_long_enough)
+    if (known.predicted.empty() && known.older)
         known.speeds = known.history.steady_speeds(from_seconds(seconds_to_spare(known.streams, speeds)),
                                                    known.tolerance);
     return known.speeds.has_value();
@@ -206,17 +201,19 @@ std::vector<ActivityRun*> SteadySpans::try_to_skip(Watch& watch, Time now) {
     double seconds = to_seconds(latest_time);
     for (const ActivityRun* run : partition) {
         const Measurement& known = *skip.members.emplace_back(&watches_.at(run->serial))->measurement;
-        seconds = std::min({seconds, known.trust * to_seconds(known.history.length()),
+        const double trust = known.trust * (known.history.is_free() ? first_trust : 1);
+        seconds = std::min({seconds, trust * to_seconds(known.history.length()),
                             longest_skip_s(*run, known.streams, *known.speeds, known.tolerance)});
     }
     skip.until = now + from_seconds(seconds) / window_ * window_;
     // A new flow must find the queues as they would be, so they are given time to fill again.
     if (const auto next = std::ranges::lower_bound(flow_starts_, now); next != flow_starts_.end())
-        skip.until = std::min(skip.until, *next / window_ * window_ - intervals_to_refill * watch.least_interval);
+        skip.until =
+            std::min(skip.until, *next / window_ * window_ - intervals_to_refill * watch.least_interval);
     // A short skip would only disturb the queues.
     const bool is_loose = watch.measurement->tolerance >= Stake::loose;
     if (partition.empty() ||
-        skip.until - now < (is_loose ? intervals_of_an_audit : intervals_of_a_long_span) * watch.least_interval)
+        skip.until - now < (is_loose ? intervals_of_an_audit : RateHistory::long_span) * watch.least_interval)
         return {};
     for (Watch* member : skip.members) suspend(*member, skips_begun_, now);
     set_tick(watch, skip.until);
@@ -287,7 +284,7 @@ void SteadySpans::end_skip(std::uint64_t id, Time now) {
             nic.set_clock_loss(now, nic.clock_loss() + (now - skip.from));
         }
         known.streams.resume(now);
-        for (const std::uint32_t server : run.activity.use->servers) {
+        for (const std::uint32_t server : run.activity.use->senders) {
             fabric.servers()[server]->reschedule(now);
             fabric.refresh_server(server);
         }

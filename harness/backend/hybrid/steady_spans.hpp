@@ -59,8 +59,7 @@ private:
         /// moved.
         bool is_refilling = true;
         double payload = 0;
-        /// The older reading is the one to use, since it is past the start and yet covers half of the
-        /// history.
+        /// The older reading is the one to use, since it is late and yet covers a quarter of the history.
         std::optional<CounterReading> older;
         std::optional<CounterReading> newer;
         std::optional<std::vector<double>> speeds;
@@ -73,7 +72,7 @@ private:
         std::vector<double> predicted;
         double predicted_payload = 0;
         std::vector<double> found;
-        std::uint32_t audited_intervals = 0;
+        int audited_intervals = 0;
         /// Each stream has this many bytes still to leave out, since only whole slices can be.
         std::vector<double> owed;
     };

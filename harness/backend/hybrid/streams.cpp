@@ -158,21 +158,22 @@ std::vector<Streams::Reading> Streams::read() const {
     const bool is_paced = deployment_->scenario().fabric.nic.pacing;
     std::vector<Reading> readings;
     for (const Stream& stream : streams_) {
-        Reading reading{INFINITY, 0, 0, INFINITY};
+        Reading reading{INFINITY, 0, 0, std::numeric_limits<float>::max()};
         double qps = 0;
         double total = 0;
         for (const Edge& edge : stream.edges) {
             double rates = 0;
+            double line_rates = 0;
             for (const PacketTransport::SendQp& qp : edge.transport->qps_of(edge.handle)) {
                 rates += count_of(requester_of(qp).status(qp.handle.index).rate);
+                line_rates += count_of(deployment_->fabric().wiring().link(qp.spec->ends.source).rate);
                 ++qps;
             }
             const double position = count_of(delivered(edge));
             reading.position = std::min(reading.position, position);
             total += position;
             reading.pacing += rates;
-            reading.allowed =
-                std::min(reading.allowed, is_paced ? rates / 8 : std::numeric_limits<float>::max());
+            if (is_paced && rates < line_rates) reading.allowed = std::min(reading.allowed, rates / 8);
         }
         readings.push_back({reading.position,
                             total / static_cast<double>(stream.edges.size()) - reading.position,

@@ -20,7 +20,8 @@ public:
         double lead;
         /// The firmware allows the stream's QPs this mean rate, in bits a second.
         double pacing;
-        /// It allows the connection that it holds back most this many bytes a second.
+        /// It allows the connection that it holds back most this many bytes a second. The figure is
+        /// huge if no QP is paced below the rate of its port.
         double allowed;
     };
 

@@ -50,14 +50,12 @@ CountRow UsageMeter::read_link(fabric::PortId id, Time now) const {
 void UsageMeter::add_nic(CountRow& row, const fabric::Nic& nic) {
     const cores::ClusterStats& stats = nic.cluster().stats();
     const cores::Instance& instance = nic.cluster().instance();
-    row[Usage::wire_bytes] += count_of(nic.traffic().sent);
+    row[Usage::data_bytes] += count_of(nic.traffic().sent);
     row[Usage::events_merged] += static_cast<double>(stats.merged);
     row[Usage::events_dropped] += static_cast<double>(stats.dropped);
     row[Usage::instructions] += static_cast<double>(instance.nic_state().instructions);
     row[Usage::cycles] += static_cast<double>(instance.nic_state().cycles);
     row[Usage::rate_changes] += static_cast<double>(nic.requester().rate_changes());
-    for (const Bytes payload : nic.responder().delivered_by_group())
-        row[Usage::delivered] += count_of(payload);
     for (std::size_t type = 0; type < stats.handled.size(); ++type)
         row[Usage::first_event + type] += static_cast<double>(stats.handled[type]);
     instance.visit_counters([&](const cores::Algorithm& algorithm, std::span<const std::uint32_t> values) {
@@ -79,14 +77,26 @@ Usage UsageMeter::read(const LinkUse& use, Time now) {
     Usage usage{.servers = CountRow(Usage::first_counter)};
     usage.links.reserve(use.links.size());
     for (const LinkUse::OnLink& link : use.links) usage.links.push_back(read_link(link.port, now));
-    for (const std::uint32_t index : use.servers) {
+    const auto replies_of = [](const fabric::Server& server) {
+        return static_cast<double>(server.counts().hops - server.counts().data);
+    };
+    for (const std::uint32_t index : use.senders) {
         const fabric::Server& server = *deployment_.fabric().servers()[index];
-        usage.servers[Usage::frames] += static_cast<double>(server.counts().hops);
+        usage.servers[Usage::data_bytes] -=
+            replies_of(server) * count_of(deployment_.scenario().fabric.nic.ack_size);
         usage.servers[Usage::data_packets] += static_cast<double>(server.counts().data);
-        usage.servers[Usage::cnps] += static_cast<double>(server.counts().cnp);
         usage.servers[Usage::retransmitted] += static_cast<double>(server.counts().retransmitted);
         usage.servers[Usage::timeouts] += static_cast<double>(server.counts().timeouts);
         for (const auto& nic : server.nics()) add_nic(usage.servers, *nic);
+    }
+    for (const std::uint32_t index : use.receivers) {
+        const fabric::Server& server = *deployment_.fabric().servers()[index];
+        usage.servers[Usage::replies] += replies_of(server);
+        usage.servers[Usage::cnps] += static_cast<double>(server.counts().cnp);
+        for (const auto& nic : server.nics()) {
+            for (const Bytes payload : nic->responder().delivered_by_group())
+                usage.servers[Usage::delivered] += count_of(payload);
+        }
     }
     return usage;
 }
@@ -112,17 +122,11 @@ Usage UsageMeter::since(const Usage& before, const LinkUse& use, Time now, doubl
     // to it by the data that was delivered.
     const fabric::NicSettings& nic = deployment_.scenario().fabric.nic;
     CountRow& all = usage.servers;
-    const double replies = all[Usage::frames] - all[Usage::data_packets];
-    const double cnps = all[Usage::cnps];
-    const double fresh = all[Usage::wire_bytes] - all[Usage::retransmitted] * count_of(nic.mtu + nic.header) -
-                         replies * count_of(nic.ack_size);
-    const double of_replies = share_of(use.payload, all[Usage::delivered]);
-    all[Usage::frames] -= replies;
-    all[Usage::wire_bytes] -= replies * count_of(nic.ack_size);
-    keep_share(all, share_of(use.wire_bytes, fresh));
-    all[Usage::frames] += of_replies * replies;
-    all[Usage::wire_bytes] += of_replies * replies * count_of(nic.ack_size);
-    all[Usage::cnps] = of_replies * cnps;
+    const double fresh = all[Usage::data_bytes] - all[Usage::retransmitted] * count_of(nic.mtu + nic.header);
+    const double of_sent = share_of(use.wire_bytes, fresh);
+    const double of_delivered = share_of(use.payload, all[Usage::delivered]);
+    keep_share(all, of_sent);
+    for (const Usage::ServerCount count : {Usage::replies, Usage::cnps}) all[count] *= of_delivered / of_sent;
     return usage;
 }
 

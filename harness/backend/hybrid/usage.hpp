@@ -30,12 +30,11 @@ struct Usage {
     };
     /// A row has one count for this many buckets of a QueueMeter.
     static constexpr std::size_t buckets_in_tick_count = 4;
-    /// These index the servers' row. The firmware's own counters follow them.
+    /// These index the servers' row. The firmware's own counters follow them. The receivers give `replies`,
+    /// `cnps` and `delivered`, and the senders the rest.
     enum ServerCount : std::uint8_t {
-        wire_bytes,
-        frames,
+        data_bytes,
         data_packets,
-        cnps,
         retransmitted,
         timeouts,
         events_merged,
@@ -43,6 +42,8 @@ struct Usage {
         instructions,
         cycles,
         rate_changes,
+        replies,
+        cnps,
         delivered,
         first_event,
         first_counter = first_event + cores::event_types.size()

@@ -114,9 +114,17 @@ TEST(HybridBackend, ScalesQueuesAndCountersToTheWholeRun) {
         EXPECT_NEAR(runs.ratio(metric), 1, 0.25) << metric;
 }
 
-TEST(HybridBackend, DoesNotTakeADrainingQueueForASteadySpan) {
-    const BothRuns runs{read_file(source_path("traces/suite/incast-800g.toml"))};
-    EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.02);
+TEST(HybridBackend, IsNotMisledByWhatLooksSteadyForAWhile) {
+    // These have a queue that drains, a rate that creeps, a rate between two ticks, and short flows behind
+    // long.
+    for (const auto& [name, firmware, metric] : {std::tuple{"incast-800g", "barre", "jobs.0.time_s"},
+                                                 {"incast", "barre", "jobs.0.time_s"},
+                                                 {"spray-slow-link", "dcqcn", "jobs.0.time_s"},
+                                                 {"short-flows", "swift", "jobs.1.flows.fct_us.p99"}}) {
+        const BothRuns runs{read_file(source_path(fmt::format("traces/suite/{}.toml", name))),
+                            {"seed=3", fmt::format("firmware.source={}", firmware)}};
+        EXPECT_NEAR(runs.ratio(metric), 1, 0.02) << name;
+    }
 }
 
 TEST(HybridBackend, DrawsRepeatsAndAuditsThem) {
