@@ -7,7 +7,7 @@ option(PCCLAB_UNITY "Compile each folder's files as one unit" ON)
 # A larger unit saves little more, and makes every edit slow to build.
 set(pcclab_most_files_in_unit 12)
 
-# A unit hides a missing include from its later files, so this target compiles each file alone.
+# A unit hides a missing include from its later files, so this target compiles each file alone. tools/apart runs its commands.
 add_custom_target(pcclab_apart)
 
 function(pcclab_sources target)
