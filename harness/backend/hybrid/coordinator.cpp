@@ -193,9 +193,11 @@ void HybridCoordinator::start(ActivityRun& run, Time time) {
     long_runs_.watch(run, now_);
     if (!run.draw || run.is_audit) set_needed(run);
     update_around(run, time);
-    // A run that is moved to packets only as it starts has not sent its clear-to-sends ahead, and is late. So
-    // while neighbours need packets, the next run is on them from its first join.
-    if (!run.is_needed && run.on_packets && !needed_partition(run).empty()) activity.joins_neighbours = true;
+    // A short run that is moved to packets only as it starts has not sent its clear-to-sends ahead, and is
+    // late. So while neighbours need packets, the next run is on them from its first join.
+    if (!run.is_needed && run.on_packets && !LongRuns::is_long(*activity.use) &&
+        !needed_partition(run).empty())
+        activity.joins_neighbours = true;
 }
 
 void HybridCoordinator::update_around(ActivityRun& run, Time time) {

@@ -18,11 +18,14 @@ bool has_much_left(const ActivityRun& run, double part) {
 
 }  // namespace
 
+bool LongRuns::is_long(const LinkUse& use) {
+    return from_seconds(use.least_s) > long_part * use.round_trip;
+}
+
 void LongRuns::watch(ActivityRun& run, Time now) {
     forget(run);
     const Activity& activity = run.activity;
-    if (activity.learner && activity.collective->batches() == 1 &&
-        from_seconds(activity.use->least_s) > long_part * activity.use->round_trip)
+    if (activity.learner && activity.collective->batches() == 1 && is_long(*activity.use))
         schedule({&run}, now);
 }
 

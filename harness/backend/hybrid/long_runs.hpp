@@ -32,6 +32,8 @@ public:
     LongRuns(Deployment& deployment, const std::deque<HybridServer>& servers, Time window)
         : deployment_(deployment), servers_(servers), window_(window) {}
 
+    static bool is_long(const LinkUse& use);
+
     /// Call this when a run is under way, and again whenever it goes to packets or leaves them.
     void watch(ActivityRun& run, Time now);
     void forget(ActivityRun& run);

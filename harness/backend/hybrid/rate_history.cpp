@@ -39,13 +39,25 @@ void RateHistory::add(std::span<const Interval> streams) {
     interval_ *= 2;
 }
 
-bool RateHistory::is_free() const {
-    return !is_congested_ && std::ranges::all_of(streams_, [](const Track& track) {
-        for (std::size_t i = track.speeds.size() / 3; i < track.speeds.size(); ++i) {
-            if (track.allowed[i] <= clear_margin * track.speeds[i]) return false;
+std::size_t RateHistory::free_intervals() const {
+    std::size_t least = is_congested_ ? 0 : streams_[0].speeds.size();
+    for (const Track& track : streams_) {
+        std::size_t count = 0;
+        double total = 0;
+        double allowed = INFINITY;
+        for (std::size_t i = track.speeds.size(); count < least; ++count) {
+            total += track.speeds[--i];
+            allowed = std::min(allowed, track.allowed[i]);
+            if (allowed * static_cast<double>(count + 1) <= clear_margin * total) break;
         }
-        return true;
-    });
+        least = count;
+    }
+    return least;
+}
+
+bool RateHistory::is_free() const {
+    constexpr std::size_t least_free_intervals = 4;
+    return free_intervals() >= least_free_intervals;
 }
 
 std::optional<std::vector<double>> RateHistory::steady_speeds(Time ahead, double tolerance) const {
@@ -55,8 +67,9 @@ std::optional<std::vector<double>> RateHistory::steady_speeds(Time ahead, double
     const bool are_free = is_free();
     if (count < least_intervals || (!are_free && length() < long_span * first_interval_)) return std::nullopt;
     // The first third may still hold the start.
+    const std::size_t first = std::max(count / 3, are_free ? count - free_intervals() : 0);
     const auto fit = [&](const std::vector<double>& values) {
-        return LineFit{std::span{values}.subspan(count / 3)};
+        return LineFit{std::span{values}.subspan(first)};
     };
     const double steps =
         std::min(to_seconds(ahead) / to_seconds(interval_), longest_look_ahead * static_cast<double>(count));

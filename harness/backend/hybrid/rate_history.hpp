@@ -36,8 +36,8 @@ public:
     /// Takes an entry for each stream.
     void add(std::span<const Interval> streams);
 
-    /// Returns whether neither congestion nor the firmware holds any stream back. Such streams have little to
-    /// settle, and are judged sooner.
+    /// Returns whether neither congestion nor the firmware has lately held any stream back. Such streams have
+    /// little to settle, and are judged sooner.
     bool is_free() const;
     /// Returns the streams' mean speeds, if each is known to `tolerance` and neither it nor the firmware's
     /// rate creeps so as to matter within `ahead`.
@@ -51,6 +51,9 @@ private:
         std::vector<double> gains;
         std::vector<double> allowed;
     };
+
+    /// Counts the latest intervals in which the streams were free.
+    std::size_t free_intervals() const;
 
     Time first_interval_;
     Time interval_;
