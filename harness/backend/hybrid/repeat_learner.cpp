@@ -69,20 +69,31 @@ void RepeatLearner::begin_sample() {
     if (kind_ != nullptr && kind_->first == nullptr) kind_->first = this;
 }
 
-void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& audits) {
-    constexpr double longest_audit_interval = 256;
-    uncovered_s_ = 0;
-    if (const RepeatFit* known = fit(); sample.is_warm && known != nullptr && known->covers(sample.share)) {
-        SamplePool& pool = pool_in_use();
-        const double error = known->error_of(sample);
-        audits.add(error, payload_ * (is_audit ? pool.audit_interval : 1));
-        if (!is_audit) add_unsampled_run();
-        if (std::abs(error) > 3 * known->spread() + tolerance(*known)) {
-            if (is_audit) pool = {};
-            own_ = {};
-        } else if (is_audit || is_settled_) {
+void RepeatLearner::audit(const RepeatFit& known, const RepeatSample& sample, bool was_due,
+                          AuditTally& audits) {
+    constexpr double longest_audit_interval = 4096;
+    SamplePool& pool = pool_in_use();
+    const double error = known.error_of(sample);
+    audits.add(error, payload_ * (was_due ? pool.audit_interval : 1));
+    if (!was_due) add_unsampled_run();
+    if (std::abs(error) <= 3 * known.spread() + tolerance(known)) {
+        if (was_due || is_settled_)
             pool.audit_interval = std::min(2 * pool.audit_interval, longest_audit_interval);
-        }
+    } else if (was_due) {
+        own_ = {};
+    } else if (tolerance(known) < Stake::loose) {
+        own_ = {};
+    }
+}
+
+void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& audits) {
+    uncovered_s_ = 0;
+    if (const RepeatFit* known = fit(); known != nullptr && sample.is_warm) {
+        // A run that went along with its neighbours was picked for meeting them. If the collective matters
+        // little, that is no reason to learn it again.
+        const bool stays_known = !is_audit && tolerance(*known) >= Stake::loose;
+        if (known->covers(sample.share)) audit(*known, sample, is_audit, audits);
+        if (stays_known) return pool_in_use().add(std::make_shared<const RepeatSample>(std::move(sample)));
     }
     time_sampled_ += sample.duration;
     if (++samples_taken_ == 1) first_pacing_ = sample.pacing;
@@ -92,7 +103,8 @@ void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& a
     own_.add(latest_);
     if (kind_ == nullptr) return;
     const bool is_unlike = kind_->pool.samples.size() >= samples_of_a_kind && !agrees_with_kind();
-    if (is_unlike && kind_->first == this) kind_->pool = {};
+    // One odd sample must not send every member back to packets. The member that gave it learns for itself.
+    if (std::exchange(kind_->was_unlike, is_unlike) && is_unlike && kind_->first == this) kind_->pool = {};
     kind_->pool.add(latest_);
 }
 

@@ -41,6 +41,8 @@ struct SamplePool {
 struct RepeatKind {
     SamplePool pool;
     const RepeatLearner* first = nullptr;
+    /// The last sample did not agree with the pool.
+    bool was_unlike = false;
     /// Firmware that is still settling makes other queues and CNPs than it will later. So the kind keeps the
     /// usage of the members that have given most samples, and the others draw on that.
     MeanUsage usage;
@@ -89,6 +91,7 @@ public:
 
 private:
     double tolerance(const RepeatFit& fit) const { return stake_.tolerance(least_s_ / fit.mean_speed()); }
+    void audit(const RepeatFit& known, const RepeatSample& sample, bool was_due, AuditTally& audits);
     bool has_moved_far() const;
     bool has_watched_enough() const;
     bool agrees_with_kind() const;

@@ -110,7 +110,11 @@ std::vector<ActivityRun*> SteadySpans::visit(Time now) {
         }
     }
     for (Watch* watch : steady) {
-        if (!watch->skip) std::ranges::copy(try_to_skip(*watch, now), std::back_inserter(skipping));
+        // A long run that needs no packets goes back to its draw instead, which holds no neighbour on
+        // packets.
+        const bool awaits_draw = !watch->run->is_needed && watch->run->next_look != never;
+        if (!watch->skip && !awaits_draw)
+            std::ranges::copy(try_to_skip(*watch, now), std::back_inserter(skipping));
     }
     return skipping;
 }
