@@ -88,12 +88,13 @@ void RepeatLearner::audit(const RepeatFit& known, const RepeatSample& sample, bo
 
 void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& audits) {
     uncovered_s_ = 0;
-    if (const RepeatFit* known = fit(); known != nullptr && sample.is_warm) {
-        // A run that went along with its neighbours was picked for meeting them. If the collective matters
-        // little, that is no reason to learn it again.
-        const bool stays_known = !is_audit && tolerance(*known) >= Stake::loose;
-        if (known->covers(sample.share)) audit(*known, sample, is_audit, audits);
-        if (stays_known) return pool_in_use().add(std::make_shared<const RepeatSample>(std::move(sample)));
+    if (const RepeatFit* known = fit()) {
+        // A run that went along with its neighbours was picked for meeting them, and fresh firmware is unlike
+        // warm. If the collective matters little, neither is a reason to learn it again.
+        const bool stays_known = (!is_audit || !sample.is_warm) && tolerance(*known) >= Stake::loose;
+        if (sample.is_warm && known->covers(sample.share)) audit(*known, sample, is_audit, audits);
+        if (stays_known && sample.is_warm) pool_in_use().add(std::make_shared<const RepeatSample>(sample));
+        if (stays_known) return;
     }
     time_sampled_ += sample.duration;
     if (++samples_taken_ == 1) first_pacing_ = sample.pacing;
