@@ -37,8 +37,9 @@ struct ActivityRun {
     /// Runs are numbered in the order in which they open.
     std::uint64_t serial;
     bool on_packets;
-    /// The run needs packets for its own sake, and so do all that share its links.
+    /// The run needs packets for its own sake, and perhaps for its whole partition.
     bool is_needed = false;
+    bool needs_partition = false;
     bool is_audit = false;
     Time start = never;
 

@@ -30,6 +30,7 @@ HybridCoordinator::HybridCoordinator(Deployment& deployment)
       window_(deployment.fabric().wiring().lookahead()),
       ledger_(deployment),
       sharing_(deployment.fabric()),
+      need_(sharing_),
       sampling_(deployment, sharing_, ledger_, audits_),
       drawn_(servers_, window_),
       spans_(deployment, servers_, sharing_, ledger_, audits_),
@@ -105,7 +106,7 @@ void HybridCoordinator::visit(Time now) {
         if (!run.on_packets || run.finishes.size() == run.ranks.size()) end(run, due.second);
     }
     // What comes beside a skip must find out on packets what it does to the partition.
-    for (ActivityRun* run : spans_.visit(now)) set_needed(*run);
+    for (ActivityRun* run : spans_.visit(now)) need_.set(*run);
     while (std::optional<LongRuns::Due> due = long_runs_.take_due(now)) look_at(*due);
 }
 
@@ -169,10 +170,6 @@ void HybridCoordinator::on_flow_ended(const Notice& notice) {
     flows_.erase(found);
 }
 
-void HybridCoordinator::set_needed(ActivityRun& run) {
-    if (!std::exchange(run.is_needed, true)) ++needed_;
-}
-
 void HybridCoordinator::start(ActivityRun& run, Time time) {
     Activity& activity = run.activity;
     sampling_.prepare(activity);
@@ -191,12 +188,11 @@ void HybridCoordinator::start(ActivityRun& run, Time time) {
         ++off_packets_;
     }
     long_runs_.watch(run, now_);
-    if (!run.draw || run.is_audit) set_needed(run);
+    if (!run.draw || run.is_audit) need_.set(run);
     update_around(run, time);
     // A short run that is moved to packets only as it starts has not sent its clear-to-sends ahead, and is
     // late. So while neighbours need packets, the next run is on them from its first join.
-    if (!run.is_needed && run.on_packets && !LongRuns::is_long(*activity.use) &&
-        !needed_partition(run).empty())
+    if (!run.is_needed && run.on_packets && !LongRuns::is_long(*activity.use) && !need_.around(run).empty())
         activity.joins_neighbours = true;
 }
 
@@ -208,23 +204,9 @@ void HybridCoordinator::update_around(ActivityRun& run, Time time) {
     for (ActivityRun* one : changed) update(*one, time);
 }
 
-/// The search need not go past a run that needs packets, since its own neighbours have them already.
-std::vector<ActivityRun*> HybridCoordinator::needed_partition(ActivityRun& run) {
-    if (needed_ == 0) return {};
-    std::vector<ActivityRun*> members{&run};
-    bool is_needed = false;
-    for (std::size_t next = 0; next < members.size(); ++next) {
-        ActivityRun& member = *members[next];
-        is_needed = is_needed || member.is_needed || sharing_.meets_flow(member);
-        if (next == 0 || !member.is_needed) sharing_.find_neighbours(member, members);
-    }
-    if (!is_needed) members.clear();
-    return members;
-}
-
 std::vector<ActivityRun*> HybridCoordinator::spread_need(ActivityRun& run) {
     if (off_packets_ == 0) return {};
-    std::vector<ActivityRun*> members = needed_partition(run);
+    std::vector<ActivityRun*> members = need_.around(run);
     for (ActivityRun* member : members) move_to_packets(*member);
     return members;
 }
@@ -250,17 +232,16 @@ void HybridCoordinator::look_at(LongRuns::Due& due) {
     ActivityRun& run = *due.run;
     const LinkUse& use = *run.activity.use;
     if (!run.on_packets) {
-        set_needed(run);
+        need_.set(run);
         return update_around(run, now_);
     }
     if (run.is_needed && due.estimate) {
         if (auto sample = sampling_.sample_part(due, now_))
             run.draw = RepeatFit{{std::move(sample)}}.draw(random_);
         if (!run.draw || run.is_audit) return;
-        run.is_needed = false;
-        --needed_;
+        need_.clear(run);
     }
-    if (run.is_needed || !needed_partition(run).empty()) return;
+    if (run.is_needed || !need_.around(run).empty()) return;
     sampling_.begin_drawn(run);
     spans_.forget(run, now_);
     long_runs_.forget(run);
@@ -312,7 +293,7 @@ void HybridCoordinator::end(ActivityRun& run, Time time) {
         --off_packets_;
         ++runs_drawn_;
     }
-    needed_ -= std::size_t{run.is_needed};
+    need_.clear(run);
     std::vector<ActivityRun*> neighbours;
     sharing_.find_neighbours(run, neighbours);
     sharing_.remove(run, now_);
@@ -361,7 +342,7 @@ void HybridCoordinator::on_fabric_changed() {
         sharing_.add(*run, now_);
         run->counters.reset();
         long_runs_.forget(*run);
-        if (run->on_packets) set_needed(*run);
+        if (run->on_packets) need_.set(*run);
     }
 }
 

@@ -2,8 +2,8 @@
 // collective, which are drawn from those that went as packets (repeat_learner.hpp), and spans in which a
 // partition is steady (steady_spans.hpp). It knows nothing of any algorithm.
 //
-// A run that needs packets gets them for its whole partition, so that it meets the traffic that it would
-// meet. A drawn run in that partition sends the rest of its bytes as packets. A fault or a host's call does
+// A run that needs packets gets them for its neighbours too (packet_need.hpp).
+// A drawn run among those sends the rest of its bytes as packets. A fault or a host's call does
 // the same to every run, and has everything learnt again.
 //
 // Servers only post notices, and act on what was decided before their window. The coordinator reads the
@@ -15,6 +15,7 @@
 
 #include "backend/hybrid/drawn_runs.hpp"
 #include "backend/hybrid/long_runs.hpp"
+#include "backend/hybrid/packet_need.hpp"
 #include "backend/hybrid/sampling.hpp"
 #include "backend/hybrid/steady_spans.hpp"
 
@@ -44,10 +45,7 @@ private:
     ActivityRun& open_run(Activity& activity, bool on_packets, std::size_t ranks);
     void start(ActivityRun& run, Time time);
     void end(ActivityRun& run, Time time);
-    void set_needed(ActivityRun& run);
-    /// Returns the run's partition if one of its members needs packets, and otherwise nothing.
-    std::vector<ActivityRun*> needed_partition(ActivityRun& run);
-    /// Moves the run's partition to packets if one of its members needs them. Returns the members if so.
+    /// Moves to packets the runs that PacketNeed::around() names, and returns them.
     std::vector<ActivityRun*> spread_need(ActivityRun& run);
     void move_to_packets(ActivityRun& run);
     void look_at(LongRuns::Due& due);
@@ -78,6 +76,7 @@ private:
     AuditTally audits_;
     SkipLedger ledger_;
     LinkSharing sharing_;
+    PacketNeed need_;
     Sampling sampling_;
     DrawnRuns drawn_;
     SteadySpans spans_;
@@ -88,8 +87,7 @@ private:
     Time measure_from_;
     std::uint64_t runs_opened_ = 0;
     std::uint64_t runs_drawn_ = 0;
-    /// These count the runs under way that need packets, and those that are not on packets.
-    std::size_t needed_ = 0;
+    /// This counts the runs under way that are not on packets.
     std::size_t off_packets_ = 0;
 };
 

@@ -107,7 +107,8 @@ TEST(HybridBackend, LearnsAgainAfterAFault) {
 }
 
 TEST(HybridBackend, ScalesQueuesAndCountersToTheWholeRun) {
-    const BothRuns runs{star(5, "kind = 'incast'"), {"duration=12ms", "measure_from=2ms"}};
+    const BothRuns runs{star(5, "kind = 'incast'"),
+                        {"duration=40ms", "measure_from=2ms", "firmware.source=swift"}};
     EXPECT_LT(runs.share(), 0.5);
     EXPECT_NEAR(runs.ratio("flows.goodput_gbps"), 1, 0.01);
     for (const char* metric : {"packets.hops", "packets.cnp", "queue_bytes.mean", "firmware.events"})

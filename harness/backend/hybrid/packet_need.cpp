@@ -1,0 +1,42 @@
+#include "backend/hybrid/packet_need.hpp"
+
+namespace pcclab {
+
+void PacketNeed::set(ActivityRun& run) {
+    if (std::exchange(run.is_needed, true)) return;
+    run.needs_partition = run.activity.stake.tolerance(run.activity.use->least_s) < Stake::loose;
+    ++runs_;
+    partitions_ += std::size_t{run.needs_partition};
+}
+
+void PacketNeed::clear(ActivityRun& run) {
+    runs_ -= std::size_t{std::exchange(run.is_needed, false)};
+    partitions_ -= std::size_t{std::exchange(run.needs_partition, false)};
+}
+
+/// The search need not go past a run that needs its partition, since its neighbours have packets already.
+std::vector<ActivityRun*> PacketNeed::around(ActivityRun& run) const {
+    constexpr int reach = 2;
+    if (runs_ == 0) return {};
+    std::vector<ActivityRun*> members{&run};
+    std::size_t within_reach = 0;
+    bool is_reached = false;
+    bool takes_all = false;
+    std::size_t next = 0;
+    for (int steps = 0; next < members.size(); ++steps) {
+        const std::size_t end = members.size();
+        if (steps <= reach) within_reach = end;
+        for (; next < end; ++next) {
+            ActivityRun& member = *members[next];
+            is_reached |= steps <= reach && member.is_needed;
+            takes_all =
+                takes_all || (partitions_ != 0 && (member.needs_partition || sharing_.meets_flow(member)));
+            if (steps == 0 || (!member.needs_partition && (steps < reach || partitions_ != 0)))
+                sharing_.find_neighbours(member, members);
+        }
+    }
+    if (!takes_all) members.resize(run.is_needed ? within_reach : std::size_t{is_reached});
+    return members;
+}
+
+}  // namespace pcclab
