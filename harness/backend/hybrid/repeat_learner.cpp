@@ -79,9 +79,7 @@ void RepeatLearner::audit(const RepeatFit& known, const RepeatSample& sample, bo
     if (std::abs(error) <= 3 * known.spread() + tolerance(known)) {
         if (was_due || is_settled_)
             pool.audit_interval = std::min(2 * pool.audit_interval, longest_audit_interval);
-    } else if (was_due) {
-        own_ = {};
-    } else if (tolerance(known) < Stake::loose) {
+    } else if (was_due || tolerance(known) < Stake::loose) {
         own_ = {};
     }
 }

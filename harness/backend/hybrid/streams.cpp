@@ -42,6 +42,30 @@ bool have_like_slices(const WorkProgress& a, const WorkProgress& b) {
     return shape(a) == shape(b);
 }
 
+using PlacedWork = std::pair<WorkProgress*, const PacketTransport*>;
+
+/// Returns nothing if the two ends of a connection have unlike slices, or if one of them is not among the
+/// works.
+std::optional<DisjointSets> join_by_connections(std::span<const PlacedWork> works) {
+    DisjointSets joined{works.size()};
+    std::map<std::array<std::uint32_t, 3>, std::uint32_t> one_end;
+    for (std::uint32_t index = 0; index < works.size(); ++index) {
+        for (const std::vector<Connection>* ends :
+             {&works[index].first->work.in, &works[index].first->work.out}) {
+            for (const Connection& connection : *ends) {
+                const auto [entry, added] =
+                    one_end.try_emplace({connection.from, connection.to, connection.id}, index);
+                if (added) continue;
+                if (!have_like_slices(*works[index].first, *works[entry->second].first)) return std::nullopt;
+                joined.unite(index, entry->second);
+                one_end.erase(entry);
+            }
+        }
+    }
+    if (!one_end.empty()) return std::nullopt;
+    return joined;
+}
+
 }  // namespace
 
 std::optional<Streams> Streams::of(const ActivityRun& run, Deployment& deployment,
@@ -59,7 +83,7 @@ std::optional<Streams> Streams::of(const ActivityRun& run, Deployment& deploymen
 }
 
 bool Streams::gather(const ActivityRun& run, const std::deque<HybridServer>& servers) {
-    std::vector<std::pair<WorkProgress*, const PacketTransport*>> works;
+    std::vector<PlacedWork> works;
     for (const std::optional<RankTicket>& ticket : run.ranks) {
         CollectiveRun* const rank = servers[ticket->server].messages_of(*ticket);
         if (rank == nullptr) continue;
@@ -70,30 +94,16 @@ bool Streams::gather(const ActivityRun& run, const std::deque<HybridServer>& ser
     }
     batches_begun_ = batches_begun();
 
-    DisjointSets joined{works.size()};
-    std::map<std::array<std::uint32_t, 3>, std::uint32_t> one_end;
-    for (std::uint32_t index = 0; index < works.size(); ++index) {
-        for (const std::vector<Connection>* ends :
-             {&works[index].first->work.in, &works[index].first->work.out}) {
-            for (const Connection& connection : *ends) {
-                const auto [entry, added] =
-                    one_end.try_emplace({connection.from, connection.to, connection.id}, index);
-                if (added) continue;
-                if (!have_like_slices(*works[index].first, *works[entry->second].first)) return false;
-                joined.unite(index, entry->second);
-                one_end.erase(entry);
-            }
-        }
-    }
-    if (!one_end.empty()) return false;
+    std::optional<DisjointSets> joined = join_by_connections(works);
+    if (!joined) return false;
 
     std::vector<std::size_t> stream_of(works.size());
     for (std::uint32_t index = 0; index < works.size(); ++index) {
-        if (joined.find(index) == index) {
+        if (joined->find(index) == index) {
             stream_of[index] = streams_.size();
             streams_.emplace_back();
         }
-        Stream& stream = streams_[stream_of[joined.find(index)]];
+        Stream& stream = streams_[stream_of[joined->find(index)]];
         const auto [work, transport] = works[index];
         stream.works.push_back(work);
         for (const WorkProgress::End& end : work->out) {

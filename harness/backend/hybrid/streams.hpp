@@ -48,9 +48,9 @@ public:
     }
     /// A ring's links fall idle for up to a step in each loop. Returns the bytes of a loop, or 0 if that is
     /// less than `tolerance` of it.
-    double cycle(std::size_t stream, double tolerance) const;
+    double cycle(std::size_t index, double tolerance) const;
     /// Returns how far the stream's position can be taken on by leaving bytes out.
-    double spare(std::size_t stream) const;
+    double spare(std::size_t index) const;
 
     /// These two are for a collective. The second leaves out all that can be, and returns its bytes on all
     /// connections.
@@ -61,7 +61,7 @@ public:
     void resume(Time now);
     /// Leaves out the whole slices or packets that come nearest to `bytes` on each connection, and returns
     /// their bytes.
-    double leave_out(std::size_t stream, double bytes, SkipLedger& ledger, Time now);
+    double leave_out(std::size_t index, double bytes, SkipLedger& ledger, Time now);
 
 private:
     /// A connection across the network, which had delivered `before` when the run began to use it.

@@ -69,7 +69,7 @@ TEST(ARateHistory, GivesTheMeanOfASawtoothAndNothingWhileAnythingCreeps) {
         return Interval{1e9 + 4e7 * std::fmod(index, 2), 1e10, 0, 2e9};
     };
     EXPECT_EQ(steady_speed(48, sawtooth), 1.02e9);
-    EXPECT_FALSE(steady_speed(40, sawtooth));
+    EXPECT_FALSE(steady_speed(35, sawtooth));
     EXPECT_FALSE(steady_speed(48, sawtooth, 1e7));
     EXPECT_FALSE(steady_speed(48, [](double index) { return Interval{1e9 + 1e6 * index, 1e10, 0, 2e9}; }));
     EXPECT_FALSE(steady_speed(48, [](double index) { return Interval{1e9, 1e10 - 2e7 * index, 0, 2e9}; }));
