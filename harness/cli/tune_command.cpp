@@ -58,7 +58,7 @@ int tune_command(const TuneOptions& options) {
         }}.run();
 
     const Json document = tune_document(plan, tuning);
-    write_settings_files(document, session.experiment());
+    write_settings_files(document, plan.scenarios[0], session.experiment());
     session.finish(document, tune_csv(document), tune_page(document),
                    tune_text(document, session.experiment().output_folder()));
     for (const Json& caveat : document.value("caveats", Json::array())) say("note", plain_text(caveat));

@@ -212,7 +212,7 @@ std::string tune_csv(const Json& tuning) {
     return text;
 }
 
-void write_settings_files(const Json& tuning, const Experiment& experiment) {
+void write_settings_files(const Json& tuning, const Scenario& scenario, const Experiment& experiment) {
     const Json files = tuning.value("files", Json::object());
     for (const char* name : {"tuned.toml", "mlxreg.sh", "sysfs.sh", "debugfs.sh", "nccl.conf"}) {
         if (files.contains(name)) {
@@ -221,6 +221,13 @@ void write_settings_files(const Json& tuning, const Experiment& experiment) {
             // An earlier tuning's script must not pass for this one's.
             experiment.remove(name);
         }
+    }
+    // A job is given whole if one of its keys was tuned, and its paths count from the folder of tuned.toml.
+    if (files.value("tuned.toml", "").find("\"inputs/") == std::string::npos) return;
+    for (const auto& [name, content] : scenario.files) {
+        if (!name.starts_with("inputs/")) continue;
+        fs::create_directories((experiment.output_folder() / name).parent_path());
+        experiment.write(name, content);
     }
 }
 

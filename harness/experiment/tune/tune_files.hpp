@@ -25,6 +25,6 @@ std::string tune_csv(const Json& tuning);
 std::string tune_page(const Json& tuning);
 /// Writes the winner's settings into the experiment's folder, as a scenario fragment, as scripts for NICs and
 /// as NCCL's variables.
-void write_settings_files(const Json& tuning, const Experiment& experiment);
+void write_settings_files(const Json& tuning, const Scenario& scenario, const Experiment& experiment);
 
 }  // namespace pcclab
