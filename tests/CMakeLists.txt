@@ -49,7 +49,8 @@ set_tests_properties(SoftRoce PROPERTIES LABELS vm TIMEOUT 3000 COST 1000)
 string(JOIN : slow
   Each/ManualPage.* Each/Example.* Installation.* Exports.* Samples.* Program.RunsSimAisSamples
   Judging.* CompareSuite.* Program.*Validation* Resuming.AValidation* TopologyCommands.Search*
-  ReadyByName.* ReadyScenarios.AllLoad* ManyJobs.* ZCubes.* Incast.Of256*)
+  ReadyByName.* ReadyScenarios.AllLoad* ManyJobs.* ZCubes.* Incast.Of256*
+  EveryKey.* OnTheHybridBackend.* Pages.OfAHybridRun*)
 # For a longer search, run build/bin/pcclab_tests with RC_PARAMS of your own.
 set(PCCLAB_PROPERTY_CASES 60 CACHE STRING "The seeded cases that each property test runs")
 set(properties TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=${PCCLAB_PROPERTY_CASES}")

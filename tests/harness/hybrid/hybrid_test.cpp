@@ -187,7 +187,8 @@ RC_GTEST_PROP(HybridBackendOnAnyCollective, DeliversAllThatPacketsDoInAboutTheir
                         {fmt::format("seed={}", *rc::gen::inRange(1, 100))}};
     RC_ASSERT(runs.hybrid["completed"] == 1);
     RC_ASSERT(std::abs(bytes_delivered(runs.hybrid) / bytes_delivered(runs.packet) - 1) < 0.01);
-    RC_ASSERT(std::abs(runs.ratio("jobs.0.time_s") - 1) < 0.03);
+    // A mean time is learnt to a standard error of 1.5%.
+    RC_ASSERT(std::abs(runs.ratio("jobs.0.time_s") - 1) < 0.05);
 }
 
 TEST(ALongRunOnPackets, IsToldOfTheHybridBackendBeforeItStarts) {
