@@ -93,11 +93,11 @@ bool load(const Memory& memory, Address address, u64& rd) {
 #define BRANCH(condition) \
     if (condition) JUMP(op + op->imm)
 
+/// The function is aligned, since its speed varies by half with where its loop falls in a cache line.
 template <FastEngine::StepMode step_mode>
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): one flat case for each instruction
-[[gnu::noinline]] std::optional<CallOutcome> FastEngine::interpret(Hart& hart, const Call& call,
-                                                                   Memory memory,
-                                                                   Environment& environment) const {
+[[gnu::noinline, gnu::aligned(64)]] std::optional<CallOutcome> FastEngine::interpret(
+    Hart& hart, const Call& call, Memory memory, Environment& environment) const {
     auto& x = hart.x;
     const Op* op = hart.op;
     PackedWork bias = hart.bias;
