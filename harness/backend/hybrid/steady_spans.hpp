@@ -2,7 +2,7 @@
 //
 // Each long run on packets is watched. When all of a partition's streams are steady, their QPs are suspended,
 // and what they would have delivered at their mean speeds is left out of their work. The queues drain
-// meanwhile, and the NICs' clocks stand still. A skip ends before any stream does, or when a run joins the
+// meanwhile, and the NICs' clocks stand still. A skip ends about when a stream does, or when a run joins the
 // partition. It is at most a few times as long as what has been measured, and the packets that follow audit
 // it. Each audit that agrees allows a longer one.
 #pragma once
