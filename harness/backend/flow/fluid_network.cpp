@@ -118,7 +118,7 @@ double FluidNetwork::progress(const FluidFlow& flow) const {
 void FluidNetwork::set_rate(ActiveFlow& active, double rate) {
     const FluidFlow& flow = flows_[active.flow];
     const LinkLoads& loads = flow.loads;
-    Meter& job = jobs_[flow.job];
+    StepIntegral& job = jobs_[flow.job];
     if (loads.network_bytes != 0)
         job.set_rate(now_, job.rate + (rate - active.sent.rate) * loads.network_bytes / loads.bytes);
     active.sent.set_rate(now_, rate);
@@ -138,7 +138,27 @@ void FluidNetwork::send_at(fabric::MaxMin::Id solver_id, double rate) {
 void FluidNetwork::note_change(const FluidFlow& flow) {
     budget_.add_change();
     const std::vector<CollectivePhase::Transfer>& transfers = flow.phase.transfers;
-    if (transfers.size() != 1 || !transfers[0].connection.one_sided) budget_.insist();
+    if (transfers.size() != 1 || !transfers[0].connection.one_sided) solve_at_once();
+}
+
+/// The rates may jump here, so nothing is inferred from them about the batch that this ends.
+void FluidNetwork::solve_at_once() {
+    budget_.insist();
+    batch_start_ = never;
+}
+
+/// A flow that was under way all through the batch is taken to have gone evenly from its old rate to its new
+/// one. A flow that started within it should have had the new one, and not a guess.
+void FluidNetwork::make_up_for_batch(fabric::MaxMin::Id solver_id) {
+    ActiveFlow& active = active_[solver_id];
+    const LinkLoads& loads = flows_[active.flow].loads;
+    const double seconds =
+        active.since < batch_start_ ? to_seconds(now_ - batch_start_) / 2 : to_seconds(now_ - active.since);
+    const double sent = active.sent.at(now_);
+    const double more = std::clamp((solver_.rate(solver_id) - active.sent.rate) * seconds, -sent,
+                                   std::max(0.0, loads.bytes - sent));
+    active.sent.amount += more;
+    jobs_[flows_[active.flow].job].amount += more * loads.network_bytes / loads.bytes;
 }
 
 void FluidNetwork::solve() {
@@ -146,11 +166,14 @@ void FluidNetwork::solve() {
         const std::span<const fabric::MaxMin::Id> solved = solver_.solve();
         double ages_s = 0;
         for (const fabric::MaxMin::Id solver_id : solved) {
+            if (batch_start_ < now_) make_up_for_batch(solver_id);
             send_at(solver_id, solver_.rate(solver_id));
             ages_s += to_seconds(now_ - active_[solver_id].since);
         }
         budget_.spend(now_, solved.size(), ages_s);
+        batch_start_ = never;
     } else {
+        batch_start_ = std::min(batch_start_, now_);
         for (const fabric::MaxMin::Id solver_id : without_rate_) {
             if (active_[solver_id].flow != ActiveFlow::unused)
                 send_at(solver_id, solver_.guess_rate(solver_id));
@@ -166,7 +189,7 @@ void FluidNetwork::change_fabric() {
     for (fabric::MaxMin::Id solver_id = 0; solver_id < active_.size(); ++solver_id) {
         if (active_[solver_id].flow != ActiveFlow::unused) interrupted.push_back(deactivate(solver_id));
     }
-    budget_.insist();
+    solve_at_once();
     routes_.apply_faults(now_);
     ++routes_version_;
     for (std::uint32_t link = 0; link < routes_.capacities().size(); ++link)

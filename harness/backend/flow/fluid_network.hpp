@@ -4,6 +4,7 @@
 #include <deque>
 #include <queue>
 
+#include "backend/common/step_integral.hpp"
 #include "backend/flow/fluid_routes.hpp"
 #include "backend/flow/solver_budget.hpp"
 #include "nic/retry_schedule.hpp"
@@ -76,16 +77,6 @@ private:
         Callback callback;
     };
 
-    /// An amount that grows at a rate.
-    struct Meter {
-        double at(Time time) const { return amount + rate * to_seconds(time - since); }
-        void set_rate(Time time, double new_rate) { *this = {at(time), new_rate, time}; }
-
-        double amount = 0;
-        double rate = 0;
-        Time since{};
-    };
-
     /// A flow stands still from when its path breaks until a QP sends on a path that is whole.
     struct Outage {
         fabric::EndpointPair qp;
@@ -102,7 +93,7 @@ private:
         FlowId flow = unused;
         Callback done;
         /// This counts up to the bytes of the flow's largest transfer.
-        Meter sent;
+        StepIntegral sent;
         /// The sequence number of the event that ends the flow at its current rate, or of its timeout.
         std::uint64_t end_event = 0;
         std::optional<Outage> outage;
@@ -124,6 +115,8 @@ private:
     void set_rate(ActiveFlow& active, double rate);
     void send_at(fabric::MaxMin::Id solver_id, double rate);
     void note_change(const FluidFlow& flow);
+    void solve_at_once();
+    void make_up_for_batch(fabric::MaxMin::Id solver_id);
     void solve();
     void change_fabric();
 
@@ -131,6 +124,8 @@ private:
     FluidRoutes routes_;
     fabric::MaxMin solver_;
     SolverBudget budget_;
+    /// The first change whose solve was put off came at this time.
+    Time batch_start_ = never;
     /// These flows have started since the last solve, and have no rate yet.
     std::vector<fabric::MaxMin::Id> without_rate_;
     fabric::RetrySchedule retries_;
@@ -144,7 +139,7 @@ private:
     std::deque<FluidFlow> flows_;
     /// The solver's ids index this list.
     std::vector<ActiveFlow> active_;
-    std::vector<Meter> jobs_;
+    std::vector<StepIntegral> jobs_;
 };
 
 }  // namespace pcclab

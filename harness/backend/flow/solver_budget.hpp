@@ -2,7 +2,8 @@
 //
 // Where thousands of flows share links, each that starts or ends changes the rates of all. So a run that has
 // spent its budget gathers changes and solves them together. Meanwhile a new flow goes at a guessed rate, and
-// the others keep theirs. A run that never spends its budget is exact.
+// the others keep theirs. The next solve makes up for what that cost or gained each. A run that never spends
+// its budget is exact.
 #pragma once
 
 #include <algorithm>

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include <deque>
 #include <list>
 
 #include "flow/max_min.hpp"
@@ -220,6 +221,36 @@ TEST(TheFlowBackEnd, SharesALinkRightlyAmongTooManyFlowsToSolveEachChange) {
         packets += flows - flow;
         EXPECT_NEAR(to_seconds(run.record.flows[flow].finish) * 50e9 / 4178 / packets, 1, 0.015) << flow;
     }
+}
+
+TEST(TheFlowBackEnd, KeepsTheMeanTimeOfProcessorSharingWhileFlowsKeepArriving) {
+    // Equal flows on one link end in the order in which they start. Each has then had one size of service.
+    constexpr int flows = 3000;
+    constexpr double size_s = 25 * 4178 / 50e9;
+    constexpr double gap_s = 1e-6;
+    std::string list;
+    std::deque<double> service_at_end;
+    double service = 0;
+    double now = 0;
+    double flow_seconds = 0;
+    for (int started = 0; started < flows || !service_at_end.empty();) {
+        const auto count = static_cast<double>(service_at_end.size());
+        const double to_start = started < flows ? started * gap_s - now : INFINITY;
+        const double to_end = count > 0 ? (service_at_end.front() - service) * count : INFINITY;
+        const double step = std::min(to_start, to_end);
+        now += step;
+        service += step / std::max(1.0, count);
+        flow_seconds += step * count;
+        if (to_end < to_start) {
+            service_at_end.pop_front();
+        } else {
+            list += fmt::format("{{ src = 0, dst = 1, size = 102400, start = '{}us' }},", started++);
+            service_at_end.push_back(service + size_s);
+        }
+    }
+    const Simulation run{star(2, "kind = 'flows'\nlist = [" + list + "]"), {"backend=flow"}};
+    constexpr double round_trip_us = 4.2;
+    EXPECT_NEAR((run["flows.fct_us.mean"] - round_trip_us) / (1e6 * flow_seconds / flows), 1, 0.002);
 }
 
 TEST(BusBandwidths, TimeTheCollectivesThatTheyName) {
