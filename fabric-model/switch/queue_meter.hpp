@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include <span>
 #include "units/units.hpp"
 
 namespace pcclab::fabric {

@@ -5,7 +5,8 @@
 
 namespace pcclab {
 
-// Each run is tried once, on one thread, but for the largest.
+// Runs have one thread, but for the largest. Only the overhead, whose runs are short, is tried more than
+// once.
 
 /// These two take the mean of three seeds, under each of four firmwares.
 std::vector<BenchFigure> bench_hybrid(int repeat);

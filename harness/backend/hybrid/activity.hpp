@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "backend/common/step_integral.hpp"
 #include "backend/hybrid/repeat_learner.hpp"
 #include "backend/hybrid/skip_ledger.hpp"
 
@@ -21,16 +22,6 @@ struct RankTicket {
 
 /// One run of an activity. It is open from the first rank's join, and under way from the last rank's.
 struct ActivityRun {
-    /// A quantity that changes in steps, with its integral over seconds.
-    struct Integral {
-        double at(Time time) const { return sum + value * to_seconds(std::max(time - since, Time{})); }
-        void set(Time time, double next) { *this = {at(time), next, std::max(time, since)}; }
-
-        double sum = 0;
-        double value = 0;
-        Time since{};
-    };
-
     bool is_under_way() const { return start != never; }
 
     Activity& activity;
@@ -51,15 +42,15 @@ struct ActivityRun {
     std::vector<std::uint32_t> places;
     std::uint64_t mark = 0;
     /// These are its share of its links, and 1 while a run that is drawn shares them.
-    Integral share;
-    Integral beside_drawn;
+    StepIntegral share;
+    StepIntegral beside_drawn;
     /// The run has shared links with these collectives.
     std::vector<Activity*> met;
 
     /// A run that has a draw goes from 0 to 1 by it. The draw decides when its ranks leave, if the run is not
     /// on packets, or if its packets lack a neighbour's.
     std::optional<RepeatFit::Draw> draw;
-    Integral progress;
+    StepIntegral progress;
     bool follows_draw = false;
     std::uint32_t released = 0;
     Time next_release = never;
@@ -77,11 +68,11 @@ struct ActivityRun {
     double booked_part = 0;
     /// The rest of its messages have been left out, and it is drawn once the last are done.
     bool is_cut_short = false;
-    Time next_look = never;
+    Time next_observation = never;
 };
 
 /// The collectives of one communicator use the same QPs, so each leaves the rates that the next starts from.
-struct CommunicatorTurn {
+struct CommunicatorState {
     /// This is the collective whose run opened last, if that run needed packets.
     const Activity* last_needed = nullptr;
     /// One of the collectives has ended a run on packets.
@@ -96,19 +87,19 @@ struct Activity {
     bool is_on_packets(std::uint64_t run) const {
         if (run - ended < open.size()) return open[run - ended]->on_packets;
         return needs_packets() || is_audit_due || joins_neighbours ||
-               (turn->last_needed != nullptr && turn->last_needed != this);
+               (communicator->last_needed != nullptr && communicator->last_needed != this);
     }
 
     std::uint32_t job = 0;
     /// These two are null for a flow.
     const Collective* collective = nullptr;
-    CommunicatorTurn* turn = nullptr;
-    Stake stake;
+    CommunicatorState* communicator = nullptr;
+    ErrorBudget budget;
     std::vector<std::uint64_t> joins;
     std::uint64_t ended = 0;
     std::vector<std::unique_ptr<ActivityRun>> open;
 
-    /// The use is worked out when a run first needs it.
+    /// The use is null before the first run of an uneven AlltoAll, and from a fault to the next run.
     std::shared_ptr<const LinkUse> use;
     /// An activity that cannot be drawn has no learner.
     std::unique_ptr<RepeatLearner> learner;

@@ -49,10 +49,10 @@ HybridCoordinator::HybridCoordinator(Deployment& deployment)
         for (const Collective& collective : program->collectives()) {
             if (collective.group->servers().size() == 1) continue;
             can_skip = true;
-            activities[collective.id] =
-                std::make_unique<Activity>(Activity{collective.job, &collective, &turns_[collective.group],
-                                                    sampling_.stake_of(collective, *program),
-                                                    std::vector<std::uint64_t>(collective.group->size())});
+            activities[collective.id] = std::make_unique<Activity>(
+                Activity{collective.job, &collective, &communicators_[collective.group],
+                         sampling_.error_budget_of(collective, *program),
+                         std::vector<std::uint64_t>(collective.group->size())});
             // A collective must know its kind before its first run, if that run is to be drawn.
             if (!collective.splits) sampling_.prepare(*activities[collective.id]);
         }
@@ -107,7 +107,7 @@ void HybridCoordinator::visit(Time now) {
     }
     // What comes beside a skip must find out on packets what it does to the partition.
     for (ActivityRun* run : spans_.visit(now)) need_.set(*run);
-    while (std::optional<LongRuns::Due> due = long_runs_.take_due(now)) look_at(*due);
+    while (std::optional<LongRuns::Due> due = long_runs_.take_due(now)) decide_on(*due);
 }
 
 ActivityRun& HybridCoordinator::open_run(Activity& activity, bool on_packets, std::size_t ranks) {
@@ -125,7 +125,8 @@ void HybridCoordinator::on_joined(const Notice& notice) {
             opened.is_audit = std::exchange(activity.is_audit_due, false);
             activity.joins_neighbours = false;
         }
-        activity.turn->last_needed = opened.is_audit || activity.needs_packets() ? &activity : nullptr;
+        activity.communicator->last_needed =
+            opened.is_audit || activity.needs_packets() ? &activity : nullptr;
     }
     ActivityRun& run = *activity.open[notice.run - activity.ended];
     run.ranks[notice.rank] = notice.ticket;
@@ -199,8 +200,9 @@ void HybridCoordinator::start(ActivityRun& run, Time time) {
 void HybridCoordinator::update_around(ActivityRun& run, Time time) {
     std::vector<ActivityRun*> changed = spread_need(run);
     if (changed.empty()) changed.push_back(&run);
+    sharing_.begin_search(changed);
     for (std::size_t member = changed.size(); member-- > 0;)
-        sharing_.find_neighbours(*changed[member], changed);
+        sharing_.add_neighbours(*changed[member], changed);
     for (ActivityRun* one : changed) update(*one, time);
 }
 
@@ -228,7 +230,7 @@ void HybridCoordinator::move_to_packets(ActivityRun& run) {
     }
 }
 
-void HybridCoordinator::look_at(LongRuns::Due& due) {
+void HybridCoordinator::decide_on(LongRuns::Due& due) {
     ActivityRun& run = *due.run;
     const LinkUse& use = *run.activity.use;
     if (!run.on_packets) {
@@ -250,14 +252,14 @@ void HybridCoordinator::look_at(LongRuns::Due& due) {
     // Packets that lacked a neighbour's have gone too fast, so the draw then says how far the run is.
     const double done =
         run.follows_draw ? run.progress.at(now_) : 1 - (1 - run.booked_part) * (1 - due.progress.of_slowest);
-    run.progress = {done, run.draw->speed.at(run.share.value) / use.least_s, now_};
+    run.progress = {done, run.draw->speed.at(run.share.rate) / use.least_s, now_};
     run.booked_part = 1 - due.streams->leave_out_rest() / use.payload;
     drawn_.follow(run);
 }
 
 void HybridCoordinator::move_off_packets(ActivityRun& run) {
     run.on_packets = run.is_cut_short = false;
-    run.activity.turn->is_warm = true;
+    run.activity.communicator->is_warm = true;
     run.finishes.clear();
     ++off_packets_;
     long_runs_.watch(run, now_);
@@ -266,18 +268,16 @@ void HybridCoordinator::move_off_packets(ActivityRun& run) {
 
 /// A run on packets that lacks a neighbour's would end too soon, so it then also waits for its draw.
 void HybridCoordinator::update(ActivityRun& run, Time time) {
-    std::vector<ActivityRun*> neighbours;
-    sharing_.find_neighbours(run, neighbours);
     bool is_beside_drawn = false;
-    for (const ActivityRun* neighbour : neighbours) {
+    for (const ActivityRun* neighbour : sharing_.neighbours_of(run)) {
         is_beside_drawn |= !neighbour->on_packets && neighbour->released == 0;
         if (std::ranges::count(run.met, &neighbour->activity) == 0) run.met.push_back(&neighbour->activity);
     }
     if (run.activity.collective == nullptr) return;
-    run.beside_drawn.set(time, is_beside_drawn ? 1 : 0);
-    run.share.set(time, sharing_.share_of(run));
+    run.beside_drawn.set_rate(time, is_beside_drawn ? 1 : 0);
+    run.share.set_rate(time, sharing_.share_of(run));
     if (!run.draw) return;
-    run.progress.set(time, run.draw->speed.at(run.share.value) / run.activity.use->least_s);
+    run.progress.set_rate(time, run.draw->speed.at(run.share.rate) / run.activity.use->least_s);
     if (!run.on_packets || run.follows_draw || (is_beside_drawn && !run.is_needed)) drawn_.follow(run);
 }
 
@@ -294,8 +294,7 @@ void HybridCoordinator::end(ActivityRun& run, Time time) {
         ++runs_drawn_;
     }
     need_.clear(run);
-    std::vector<ActivityRun*> neighbours;
-    sharing_.find_neighbours(run, neighbours);
+    const std::vector<ActivityRun*> neighbours = sharing_.neighbours_of(run);
     sharing_.remove(run, now_);
     activity.open.erase(activity.open.begin());
     ++activity.ended;

@@ -48,7 +48,7 @@ private:
     /// Moves to packets the runs that PacketNeed::around() names, and returns them.
     std::vector<ActivityRun*> spread_need(ActivityRun& run);
     void move_to_packets(ActivityRun& run);
-    void look_at(LongRuns::Due& due);
+    void decide_on(LongRuns::Due& due);
     void move_off_packets(ActivityRun& run);
     /// Takes up that the run has come, or has gone to packets or left them.
     void update_around(ActivityRun& run, Time time);
@@ -65,7 +65,7 @@ private:
     Time window_;
     Time now_{};
     ActivityTable collectives_;
-    std::map<const Communicator*, CommunicatorTurn> turns_;
+    std::map<const Communicator*, CommunicatorState> communicators_;
     /// The flows that are under way, by job and index.
     std::map<std::pair<std::uint32_t, std::uint32_t>, Activity> flows_;
     NoticeBoard notices_;

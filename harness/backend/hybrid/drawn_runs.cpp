@@ -15,8 +15,8 @@ void DrawnRuns::stop_following(ActivityRun& run) {
 }
 
 void DrawnRuns::schedule(ActivityRun& run) {
-    const double left = run.draw->sample->finishes[run.released].part - run.progress.sum;
-    const double seconds = std::clamp(left / run.progress.value, 0.0, to_seconds(latest_time));
+    const double left = run.draw->sample->finishes[run.released].part - run.progress.amount;
+    const double seconds = std::clamp(left / run.progress.rate, 0.0, to_seconds(latest_time));
     auto entry = due_.extract({run.next_release, run.serial});
     run.next_release = run.progress.since + from_seconds(seconds);
     if (entry.empty()) {

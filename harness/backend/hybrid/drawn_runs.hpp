@@ -2,7 +2,7 @@
 #pragma once
 
 #include <deque>
-#include <set>
+#include <map>
 
 #include "backend/hybrid/hybrid_server.hpp"
 

@@ -4,7 +4,7 @@ namespace pcclab {
 namespace {
 
 double weight_of(const Activity& activity) {
-    return activity.use ? activity.stake.exposed_s(activity.use->least_s) : 0;
+    return activity.use ? activity.budget.exposed_s(activity.use->least_s) : 0;
 }
 
 }  // namespace
@@ -82,9 +82,10 @@ void HybridServer::set_clocks(const Slot& slot) {
         };
         if (std::ranges::any_of(slots_, holds_clock)) continue;
         std::optional<Time> loss;
-        for (const auto& [turn, clock] : clocks_) {
+        for (const auto& [communicator, clock] : clocks_) {
             const auto found = clock.losses.find(source);
-            if (found != clock.losses.end() && (turn == own.turn || clock.weight > weight_of(own)))
+            if (found != clock.losses.end() &&
+                (communicator == own.communicator || clock.weight > weight_of(own)))
                 loss = std::max(loss, std::optional{found->second + (clock.end - clock.packets_end)});
         }
         if (loss) fabric_.nic_at(source).set_clock_loss(transport_.now(), *loss);

@@ -106,7 +106,7 @@ private:
     void send_messages(std::uint32_t index, const Collective& collective);
     void finish_messages(std::uint32_t index);
     void let_go(std::uint32_t index);
-    CommunicatorClock& clock_of(const Slot& slot) { return clocks_[slot.joined.activity->turn]; }
+    CommunicatorClock& clock_of(const Slot& slot) { return clocks_[slot.joined.activity->communicator]; }
     std::span<const fabric::Endpoint> sources_of(const Slot& slot) const;
     void set_clocks(const Slot& slot);
 
@@ -118,7 +118,7 @@ private:
     NoticeBoard& notices_;
     std::deque<Slot> slots_;
     std::vector<std::uint32_t> free_slots_;
-    std::map<const CommunicatorTurn*, CommunicatorClock> clocks_;
+    std::map<const CommunicatorState*, CommunicatorClock> clocks_;
     HostPair last_transfer_;
 };
 

@@ -65,15 +65,26 @@ double LinkSharing::share_of(const ActivityRun& run) const {
     return least;
 }
 
-void LinkSharing::find_neighbours(ActivityRun& run, std::vector<ActivityRun*>& found) {
-    run.mark = ++mark_;
-    for (ActivityRun* known : found) known->mark = mark_;
+void LinkSharing::begin_search(std::span<ActivityRun* const> known) {
+    ++mark_;
+    for (ActivityRun* run : known) run->mark = mark_;
+}
+
+void LinkSharing::add_neighbours(const ActivityRun& run, std::vector<ActivityRun*>& found) {
     for (const LinkUse::OnLink& own : run.activity.use->links) {
-        if (!is_contended(own.port)) continue;
-        for (const Link::User& user : links_[own.port].collectives) {
+        Link& link = links_[own.port];
+        if (std::exchange(link.mark, mark_) == mark_ || !is_contended(own.port)) continue;
+        for (const Link::User& user : link.collectives) {
             if (std::exchange(user.run->mark, mark_) != mark_) found.push_back(user.run);
         }
     }
+}
+
+std::vector<ActivityRun*> LinkSharing::neighbours_of(ActivityRun& run) {
+    std::vector<ActivityRun*> found;
+    begin_search(std::array{&run});
+    add_neighbours(run, found);
+    return found;
 }
 
 bool LinkSharing::is_congested(const ActivityRun& run) const {
@@ -91,7 +102,7 @@ bool LinkSharing::meets_flow(const ActivityRun& run) const {
 std::vector<ActivityRun*> LinkSharing::partition_of(ActivityRun& run,
                                                     const std::function<bool(const ActivityRun&)>& admits) {
     std::vector<ActivityRun*> members{&run};
-    run.mark = ++mark_;
+    begin_search(members);
     const auto admit_all = [&](const std::vector<Link::User>& users) {
         return std::ranges::all_of(users, [&](const Link::User& user) {
             if (std::exchange(user.run->mark, mark_) == mark_) return true;

@@ -18,8 +18,11 @@ public:
 
     /// Returns the share of its speed alone that the run would have, if QPs shared each link equally.
     double share_of(const ActivityRun& run) const;
-    /// Appends the other collectives that contend with the run, unless `found` has them already.
-    void find_neighbours(ActivityRun& run, std::vector<ActivityRun*>& found);
+    /// Returns the other collectives that contend with the run.
+    std::vector<ActivityRun*> neighbours_of(ActivityRun& run);
+    /// These two search further. The second appends the neighbours that the search does not know yet.
+    void begin_search(std::span<ActivityRun* const> known);
+    void add_neighbours(const ActivityRun& run, std::vector<ActivityRun*>& found);
     /// Returns whether more can be sent towards one of the run's links than it carries.
     bool is_congested(const ActivityRun& run) const;
     /// Returns whether a flow contends with the run.

@@ -1,4 +1,4 @@
-// Looks at the long runs of collectives now and then, to move them off packets or back.
+// Observes the long runs of collectives now and then, to move them off packets or back.
 //
 // Among neighbours that keep coming and going, a partition is never steady for long. But a run that matters
 // little to its job can give a sample from a part of it, and be drawn from there on. A run that went as
@@ -43,7 +43,7 @@ public:
     std::optional<Due> take_due(Time now);
 
 private:
-    struct Look {
+    struct Observation {
         Time time;
         /// This is the integral of the run's share over seconds.
         double share_s;
@@ -53,19 +53,21 @@ private:
     };
     struct Watched {
         ActivityRun* run;
-        std::vector<Look> looks;
+        std::vector<Observation> observations;
     };
 
     Watched& schedule(Watched watched, Time now);
     static bool has_left_its_samples(Watched& watched, Time now);
-    std::optional<Due> look_at_packets(Watched& watched, Time now) const;
-    static std::optional<Estimate> estimate(const ActivityRun& run, std::span<const Look> looks);
-    static double slowest_speed(std::span<const Look> looks);
+    std::optional<Due> observe_packets(Watched& watched, Time now) const;
+    static std::optional<Estimate> estimate(const ActivityRun& run,
+                                            std::span<const Observation> observations);
+    static double mean_share(std::span<const Observation> observations);
+    static double slowest_speed(std::span<const Observation> observations);
 
     Deployment& deployment_;
     const std::deque<HybridServer>& servers_;
     Time window_;
-    /// The key is the time of the run's next look, and its serial number.
+    /// The key is the time of the run's next observation, and its serial number.
     std::map<std::pair<Time, std::uint64_t>, Watched> due_;
 };
 

@@ -4,7 +4,7 @@ namespace pcclab {
 
 void PacketNeed::set(ActivityRun& run) {
     if (std::exchange(run.is_needed, true)) return;
-    run.needs_partition = run.activity.stake.tolerance(run.activity.use->least_s) < Stake::loose;
+    run.needs_partition = run.activity.budget.tolerance(run.activity.use->least_s) < ErrorBudget::coarse;
     ++runs_;
     partitions_ += std::size_t{run.needs_partition};
 }
@@ -19,6 +19,7 @@ std::vector<ActivityRun*> PacketNeed::around(ActivityRun& run) const {
     constexpr int reach = 2;
     if (runs_ == 0) return {};
     std::vector<ActivityRun*> members{&run};
+    sharing_.begin_search(members);
     std::size_t within_reach = 0;
     bool is_reached = false;
     bool takes_all = false;
@@ -32,7 +33,7 @@ std::vector<ActivityRun*> PacketNeed::around(ActivityRun& run) const {
             takes_all =
                 takes_all || (partitions_ != 0 && (member.needs_partition || sharing_.meets_flow(member)));
             if (steps == 0 || (!member.needs_partition && (steps < reach || partitions_ != 0)))
-                sharing_.find_neighbours(member, members);
+                sharing_.add_neighbours(member, members);
         }
     }
     if (!takes_all) members.resize(run.is_needed ? within_reach : std::size_t{is_reached});

@@ -1,12 +1,13 @@
 #include "backend/hybrid/rate_history.hpp"
 
+#include "backend/hybrid/error_budget.hpp"
 #include "backend/hybrid/line_fit.hpp"
-#include "backend/hybrid/stake.hpp"
 
 namespace pcclab {
 namespace {
 
 constexpr std::size_t most_intervals = 24;
+constexpr std::size_t least_free_intervals = 4;
 /// A rate and a speed are clearly apart if one is this many times the other.
 constexpr double clear_margin = 1.1;
 
@@ -56,7 +57,6 @@ std::size_t RateHistory::free_intervals() const {
 }
 
 bool RateHistory::is_free() const {
-    constexpr std::size_t least_free_intervals = 4;
     return free_intervals() >= least_free_intervals;
 }
 
@@ -64,10 +64,11 @@ std::optional<std::vector<double>> RateHistory::steady_speeds(Time ahead, double
     constexpr double longest_look_ahead = 32;
     constexpr std::size_t least_intervals = 6;
     const std::size_t count = streams_[0].speeds.size();
-    const bool are_free = is_free();
+    const std::size_t free = free_intervals();
+    const bool are_free = free >= least_free_intervals;
     if (count < least_intervals || (!are_free && length() < long_span * first_interval_)) return std::nullopt;
     // The first third may still hold the start.
-    const std::size_t first = std::max(count / 3, are_free ? count - free_intervals() : 0);
+    const std::size_t first = std::max(count / 3, are_free ? count - free : 0);
     const auto fit = [&](const std::vector<double>& values) {
         return LineFit{std::span{values}.subspan(first)};
     };
@@ -95,7 +96,7 @@ std::optional<std::vector<double>> RateHistory::steady_speeds(Time ahead, double
             return std::nullopt;
         // A free stream's rate may rise as it likes.
         const auto creeps = [&](const LineFit& pacing) {
-            return !(are_free && pacing.slope >= 0) && drifts(pacing, Stake::of_rates * tolerance);
+            return !(are_free && pacing.slope >= 0) && drifts(pacing, ErrorBudget::of_rates * tolerance);
         };
         // Early on, a creep may hide in the scatter of the start, so the latest rates are judged alone too.
         if (creeps(fit(track.pacing)) ||

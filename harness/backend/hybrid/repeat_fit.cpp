@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/hybrid/error_budget.hpp"
 #include "backend/hybrid/line_fit.hpp"
-#include "backend/hybrid/stake.hpp"
 
 namespace pcclab {
 namespace {
@@ -92,7 +92,7 @@ bool RepeatFit::has_sinking_rates(double tolerance, double runs_left) const {
     if (steps >= size()) return true;
     const double fall = std::log(samples_[size() - 1 - steps]->pacing / samples_.back()->pacing);
     return fall / static_cast<double>(steps) * std::min(runs_left, look_ahead) / 2 >
-           Stake::of_rates * tolerance;
+           ErrorBudget::of_rates * tolerance;
 }
 
 bool RepeatFit::is_settled(double tolerance, double runs_left) const {
@@ -101,7 +101,8 @@ bool RepeatFit::is_settled(double tolerance, double runs_left) const {
         (size() >= samples_for_a_trend &&
          LineFit{relative_times()}.drifts(certainty, std::min(runs_left, longest_look_ahead), tolerance)))
         return false;
-    return tolerance >= Stake::loose ? !has_sinking_rates(tolerance, runs_left) : has_steady_rates(runs_left);
+    return tolerance >= ErrorBudget::coarse ? !has_sinking_rates(tolerance, runs_left)
+                                            : has_steady_rates(runs_left);
 }
 
 bool RepeatFit::covers(double share) const {

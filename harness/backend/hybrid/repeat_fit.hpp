@@ -83,7 +83,7 @@ public:
     bool is_settled(double tolerance, double runs_left) const;
     /// Returns whether the firmware's rates are seen to have come to rest.
     bool has_steady_rates(double runs_left) const;
-    /// Returns whether they may be falling so fast as to matter even at a loose tolerance.
+    /// Returns whether they may be falling so fast as to matter even at a coarse tolerance.
     bool has_sinking_rates(double tolerance, double runs_left) const;
     bool knows_mean(double tolerance) const {
         return size() > 1 && spread_ <= tolerance * std::sqrt(static_cast<double>(size()));

@@ -48,11 +48,11 @@ bool RepeatLearner::uses_kind() const {
     if (is_settled_ || kind_ == nullptr || kind_->pool.samples.size() < samples_of_a_kind) return false;
     const RepeatFit& shared = *kind_->pool.fit;
     const double allowed = tolerance(shared);
-    if (allowed < Stake::loose)
+    if (allowed < ErrorBudget::coarse)
         return kind_->first != this && !has_moved_far() && shared.spread() <= allowed && latest_ &&
                agrees_with_kind();
     return shared.knows_mean(allowed) && (!latest_ || agrees_with_kind()) &&
-           (kind_->first != this || (own_.fit && !own_.fit->has_sinking_rates(allowed, stake_.runs)));
+           (kind_->first != this || (own_.fit && !own_.fit->has_sinking_rates(allowed, budget_.runs)));
 }
 
 const RepeatFit* RepeatLearner::fit() const {
@@ -62,7 +62,7 @@ const RepeatFit* RepeatLearner::fit() const {
 
 bool RepeatLearner::wants_more_samples(double runs_done) const {
     return (kind_ == nullptr || kind_->first == this) && fit() != nullptr &&
-           !(own_.fit && own_.fit->has_steady_rates(stake_.runs - runs_done));
+           !(own_.fit && own_.fit->has_steady_rates(budget_.runs - runs_done));
 }
 
 void RepeatLearner::begin_sample() {
@@ -79,7 +79,7 @@ void RepeatLearner::audit(const RepeatFit& known, const RepeatSample& sample, bo
     if (std::abs(error) <= 3 * known.spread() + tolerance(known)) {
         if (was_due || is_settled_)
             pool.audit_interval = std::min(2 * pool.audit_interval, longest_audit_interval);
-    } else if (was_due || tolerance(known) < Stake::loose) {
+    } else if (was_due || tolerance(known) < ErrorBudget::coarse) {
         own_ = {};
     }
 }
@@ -89,7 +89,7 @@ void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& a
     if (const RepeatFit* known = fit()) {
         // A run that went along with its neighbours was picked for meeting them, and fresh firmware is unlike
         // warm. If the collective matters little, neither is a reason to learn it again.
-        const bool stays_known = (!is_audit || !sample.is_warm) && tolerance(*known) >= Stake::loose;
+        const bool stays_known = (!is_audit || !sample.is_warm) && tolerance(*known) >= ErrorBudget::coarse;
         if (sample.is_warm && known->covers(sample.share)) audit(*known, sample, is_audit, audits);
         if (stays_known && sample.is_warm) pool_in_use().add(std::make_shared<const RepeatSample>(sample));
         if (stays_known) return;
@@ -117,8 +117,8 @@ void RepeatLearner::add_unsampled_run() {
 bool RepeatLearner::add_drawn_run(Time duration, double share, bool may_audit) {
     const RepeatFit* known = fit();
     if (known == nullptr) return false;
-    if (!known->covers(share)) uncovered_s_ += to_seconds(duration) * stake_.exposure;
-    if (uncovered_s_ > 2 * Stake::share_of_job * *stake_.job_s) {
+    if (!known->covers(share)) uncovered_s_ += to_seconds(duration) * budget_.exposure;
+    if (uncovered_s_ > 2 * ErrorBudget::share_of_job * *budget_.job_s) {
         uncovered_s_ = 0;
         return true;
     }
@@ -133,14 +133,14 @@ bool RepeatLearner::add_drawn_run(Time duration, double share, bool may_audit) {
 bool RepeatLearner::has_watched_enough() const {
     constexpr double share_of_runs = 0.25;
     constexpr int round_trips = 10'000;
-    return !has_moved_far() || tolerance(*own_.fit) >= Stake::loose ||
+    return !has_moved_far() || tolerance(*own_.fit) >= ErrorBudget::coarse ||
            time_sampled_ >= round_trips * round_trip_ ||
-           samples_taken_ >= std::min<double>(SamplePool::most_samples, share_of_runs * stake_.runs);
+           samples_taken_ >= std::min<double>(SamplePool::most_samples, share_of_runs * budget_.runs);
 }
 
 void RepeatLearner::plan(double runs_done) {
     if (!is_settled_ && own_.fit && has_watched_enough())
-        is_settled_ = own_.fit->is_settled(tolerance(*own_.fit), stake_.runs - runs_done);
+        is_settled_ = own_.fit->is_settled(tolerance(*own_.fit), budget_.runs - runs_done);
 }
 
 }  // namespace pcclab

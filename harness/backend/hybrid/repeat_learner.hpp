@@ -14,8 +14,8 @@
 #include <tuple>
 
 #include "backend/hybrid/audit_tally.hpp"
+#include "backend/hybrid/error_budget.hpp"
 #include "backend/hybrid/repeat_fit.hpp"
-#include "backend/hybrid/stake.hpp"
 #include "backend/hybrid/usage.hpp"
 
 namespace pcclab {
@@ -64,9 +64,9 @@ private:
 /// What is known of one collective.
 class RepeatLearner {
 public:
-    RepeatLearner(RepeatKind* kind, const Stake& stake, const LinkUse& use)
+    RepeatLearner(RepeatKind* kind, const ErrorBudget& budget, const LinkUse& use)
         : kind_(kind),
-          stake_(stake),
+          budget_(budget),
           payload_(use.payload),
           least_s_(use.least_s),
           round_trip_(use.round_trip) {}
@@ -90,7 +90,7 @@ public:
     void plan(double runs_done);
 
 private:
-    double tolerance(const RepeatFit& fit) const { return stake_.tolerance(least_s_ / fit.mean_speed()); }
+    double tolerance(const RepeatFit& fit) const { return budget_.tolerance(least_s_ / fit.mean_speed()); }
     void audit(const RepeatFit& known, const RepeatSample& sample, bool was_due, AuditTally& audits);
     bool has_moved_far() const;
     bool has_watched_enough() const;
@@ -99,7 +99,7 @@ private:
     SamplePool& pool_in_use() { return uses_kind() ? kind_->pool : own_; }
 
     RepeatKind* kind_;
-    Stake stake_;
+    ErrorBudget budget_;
     double payload_;
     double least_s_;
     Time round_trip_;

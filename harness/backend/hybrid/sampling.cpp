@@ -1,5 +1,6 @@
 #include "backend/hybrid/sampling.hpp"
 
+#include "backend/packet/time_estimate.hpp"
 #include "units/count_of.hpp"
 #include "workload/program/program.hpp"
 
@@ -21,13 +22,11 @@ bool is_sample(const ActivityRun& run, Time end) {
 
 Sampling::Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger, AuditTally& audits)
     : deployment_(deployment), sharing_(sharing), ledger_(ledger), audits_(audits) {
-    for (const auto& job : deployment.scenario().jobs) {
-        const Program* program = job->rank_program();
-        least_job_s_.push_back(std::max(deployment.scenario().loads[job->header().index].bound_s,
-                                        program != nullptr ? program->longest_compute_s() : 0));
+    const Scenario& scenario = deployment.scenario();
+    for (const auto& job : scenario.jobs) {
+        least_job_s_.push_back(least_time_s(scenario, *job));
+        audit_allowance_ += first_share_for_audits * scenario.loads[job->header().index].network_bytes;
     }
-    for (const JobLoad& load : deployment.scenario().loads)
-        audit_allowance_ += first_share_for_audits * load.network_bytes;
     restart(Time{});
 }
 
@@ -59,12 +58,12 @@ void Sampling::prepare(Activity& activity) {
     const Scenario& scenario = deployment_.scenario();
     if (activity.use->payload == 0 || links_lose_packets_) return;
     RepeatKind* const kind = kinds_.kind_of(scenario, *activity.collective, *activity.use);
-    if (kind != nullptr || activity.stake.runs > 1)
-        activity.learner = std::make_unique<RepeatLearner>(kind, activity.stake, *activity.use);
+    if (kind != nullptr || activity.budget.runs > 1)
+        activity.learner = std::make_unique<RepeatLearner>(kind, activity.budget, *activity.use);
 }
 
 /// A send does not hold up its GPU, and a pipeline has slack for most of its sends.
-Stake Sampling::stake_of(const Collective& collective, const Program& program) const {
+ErrorBudget Sampling::error_budget_of(const Collective& collective, const Program& program) const {
     return {static_cast<double>(program.times_run(collective)),
             collective.operation == Operation::send ? 0.25 : 1, &least_job_s_[collective.job]};
 }
@@ -135,7 +134,7 @@ RepeatSample Sampling::sample_of(const ActivityRun& run, Time end) const {
                         .least_s = run.activity.use->least_s,
                         .share = run.share.at(end) / seconds,
                         .pacing = mean_pacing(run.activity),
-                        .is_warm = run.activity.turn->is_warm,
+                        .is_warm = run.activity.communicator->is_warm,
                         .last_sender = group.location_of(run.last_transfer.from).rank,
                         .last_receiver = group.location_of(run.last_transfer.to).rank};
     for (const auto& [time, rank] : run.finishes)
@@ -171,7 +170,7 @@ std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& d
     Activity& activity = run.activity;
     run.last_transfer = due.progress.slowest;
     RepeatSample sample = sample_of(run, now);
-    activity.turn->is_warm = true;
+    activity.communicator->is_warm = true;
     sample.duration = due.estimate->whole;
     sample.share = due.estimate->share;
     for (std::uint32_t rank = 0; rank < run.ranks.size(); ++rank) sample.finishes.push_back({1, rank});
@@ -194,13 +193,13 @@ void Sampling::end_on_packets(ActivityRun& run, Time end, Time now) {
     if (activity.learner && is_sample(run, end)) {
         activity.learner->add_sample(sample_of(run, end), run.is_audit, audits_);
         activity.is_audit_due = false;
-        if (activity.turn->is_warm) add_usage(run, activity.use->payload, now);
+        if (activity.communicator->is_warm) add_usage(run, activity.use->payload, now);
     } else if (activity.learner) {
         activity.learner->add_unsampled_run();
         activity.is_audit_due |= run.is_audit;
     }
     if (run.is_cut_short) book_drawn(run, 1, end);
-    if (activity.turn != nullptr) activity.turn->is_warm = true;
+    if (activity.communicator != nullptr) activity.communicator->is_warm = true;
     end_audit(run, (1 - run.booked_part) * activity.use->payload, end);
     plan(activity, now);
 }
@@ -234,11 +233,11 @@ void Sampling::plan(Activity& activity, Time now) {
         activity.is_audit_due |= audit_allowance_ > 0 && activity.learner->wants_more_samples(done);
     }
     const bool is_flow = activity.collective == nullptr;
-    const bool runs_again = static_cast<double>(activity.ended + 1) < activity.stake.runs;
+    const bool runs_again = static_cast<double>(activity.ended + 1) < activity.budget.runs;
     if (!is_flow && !(runs_again && (activity.needs_packets() || activity.is_audit_due))) return;
     for (Activity* other : activity.open.front()->met) {
         if (is_flow ||
-            (other->stake.runs < 2 * activity.stake.runs && activity.stake.runs < 2 * other->stake.runs))
+            (other->budget.runs < 2 * activity.budget.runs && activity.budget.runs < 2 * other->budget.runs))
             other->joins_neighbours = true;
     }
 }

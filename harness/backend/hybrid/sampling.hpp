@@ -10,7 +10,7 @@ class Sampling {
 public:
     Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger, AuditTally& audits);
 
-    Stake stake_of(const Collective& collective, const Program& program) const;
+    ErrorBudget error_budget_of(const Collective& collective, const Program& program) const;
     /// Works out a collective's use of the links, if that is not known, and gives it a learner if it can be
     /// drawn.
     void prepare(Activity& activity);

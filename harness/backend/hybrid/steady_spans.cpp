@@ -25,8 +25,8 @@ double seconds_to_end(const Streams& streams, std::span<const double> speeds) {
 }
 
 double span_tolerance(const ActivityRun& run, double run_s) {
-    constexpr double tightest = 0.025;
-    return std::max(tightest, run.activity.stake.tolerance(std::max(run_s, run.activity.use->least_s)));
+    constexpr double finest = 0.025;
+    return std::max(finest, run.activity.budget.tolerance(std::max(run_s, run.activity.use->least_s)));
 }
 
 /// A skip may go on a little past the end of a stream, though the others might then have gone faster.
@@ -47,11 +47,17 @@ bool has_spare(const Streams& streams) {
 
 SteadySpans::SteadySpans(Deployment& deployment, const std::deque<HybridServer>& servers,
                          LinkSharing& sharing, SkipLedger& ledger, AuditTally& audits)
-    : deployment_(deployment), servers_(servers), sharing_(sharing), ledger_(ledger), audits_(audits) {
-    for (const auto& job : deployment.scenario().jobs) {
-        for (const Flow& flow : job->flows()) flow_starts_.push_back(job->header().start + flow.start);
+    : deployment_(deployment), servers_(servers), sharing_(sharing), ledger_(ledger), audits_(audits) {}
+
+Time SteadySpans::next_flow_start(Time now) {
+    if (flow_starts_.empty()) {
+        for (const auto& job : deployment_.scenario().jobs) {
+            for (const Flow& flow : job->flows()) flow_starts_.push_back(job->header().start + flow.start);
+        }
+        flow_starts_.push_back(never);
+        std::ranges::sort(flow_starts_);
     }
-    std::ranges::sort(flow_starts_);
+    return *std::ranges::lower_bound(flow_starts_, now);
 }
 
 void SteadySpans::watch(ActivityRun& run, Time now) {
@@ -112,7 +118,7 @@ std::vector<ActivityRun*> SteadySpans::visit(Time now) {
     for (Watch* watch : steady) {
         // A long run that needs no packets goes back to its draw instead, which holds no neighbour on
         // packets.
-        const bool awaits_draw = !watch->run->is_needed && watch->run->next_look != never;
+        const bool awaits_draw = !watch->run->is_needed && watch->run->next_observation != never;
         if (!watch->skip && !awaits_draw)
             std::ranges::copy(try_to_skip(*watch, now), std::back_inserter(skipping));
     }
@@ -143,14 +149,20 @@ void SteadySpans::begin_measuring(Watch& watch, Time now) {
     set_tick(watch, now + watch.least_interval);
 }
 
+std::vector<Streams::Reading> SteadySpans::Measurement::read_again() {
+    std::vector<Streams::Reading> before = std::exchange(readings, streams.read());
+    for (std::size_t stream = 0; stream < before.size(); ++stream)
+        payload += (readings[stream].position - before[stream].position) * streams.connections(stream);
+    return before;
+}
+
 bool SteadySpans::measure(Watch& watch, Time now) {
     Measurement& known = *watch.measurement;
-    const std::vector<Streams::Reading> before = std::exchange(known.readings, known.streams.read());
+    const std::vector<Streams::Reading> before = known.read_again();
     std::vector<RateHistory::Interval> interval;
     std::vector<double> speeds;
     for (std::size_t stream = 0; stream < before.size(); ++stream) {
         const double moved = known.readings[stream].position - before[stream].position;
-        known.payload += moved * known.streams.connections(stream);
         speeds.push_back(moved / to_seconds(known.history.interval()));
         const double gained = known.readings[stream].lead - before[stream].lead;
         interval.push_back({speeds.back(), known.readings[stream].pacing,
@@ -211,13 +223,12 @@ std::vector<ActivityRun*> SteadySpans::try_to_skip(Watch& watch, Time now) {
     }
     skip.until = now + from_seconds(seconds) / window_ * window_;
     // A new flow must find the queues as they would be, so they are given time to fill again.
-    if (const auto next = std::ranges::lower_bound(flow_starts_, now); next != flow_starts_.end())
-        skip.until =
-            std::min(skip.until, *next / window_ * window_ - intervals_to_refill * watch.least_interval);
+    skip.until = std::min(
+        skip.until, next_flow_start(now) / window_ * window_ - intervals_to_refill * watch.least_interval);
     // A short skip would only disturb the queues.
-    const bool is_loose = watch.measurement->tolerance >= Stake::loose;
-    if (partition.empty() ||
-        skip.until - now < (is_loose ? intervals_of_an_audit : RateHistory::long_span) * watch.least_interval)
+    const bool is_coarse = watch.measurement->tolerance >= ErrorBudget::coarse;
+    if (partition.empty() || skip.until - now < (is_coarse ? intervals_of_an_audit : RateHistory::long_span) *
+                                                    watch.least_interval)
         return {};
     for (Watch* member : skip.members) suspend(*member, skips_begun_, now);
     set_tick(watch, skip.until);
@@ -228,10 +239,7 @@ std::vector<ActivityRun*> SteadySpans::try_to_skip(Watch& watch, Time now) {
 void SteadySpans::suspend(Watch& watch, std::uint64_t skip, Time now) {
     Measurement& known = *watch.measurement;
     ActivityRun& run = *watch.run;
-    const std::vector<Streams::Reading> before = std::exchange(known.readings, known.streams.read());
-    for (std::size_t stream = 0; stream < before.size(); ++stream)
-        known.payload +=
-            (known.readings[stream].position - before[stream].position) * known.streams.connections(stream);
+    known.read_again();
     const double payload = known.payload - known.older->payload;
     Usage per_byte;
     per_byte.add(ledger_.meter().since(known.older->counters, *run.activity.use, now, payload,
@@ -250,13 +258,12 @@ void SteadySpans::catch_up(Skip& skip, Time now) {
     if (seconds == 0) return;
     for (Watch* watch : skip.members) {
         Measurement& known = *watch->measurement;
-        const std::vector<Streams::Reading> before = std::exchange(known.readings, known.streams.read());
+        const std::vector<Streams::Reading> before = known.read_again();
         for (std::size_t stream = 0; stream < before.size(); ++stream) {
             const double drained = known.readings[stream].position - before[stream].position;
             known.owed[stream] += (*known.speeds)[stream] * seconds - drained;
             const double left_out = known.streams.leave_out(stream, known.owed[stream], ledger_, now);
             known.owed[stream] -= left_out;
-            known.payload += drained * known.streams.connections(stream);
             watch->account->payload += left_out * known.streams.connections(stream);
         }
     }

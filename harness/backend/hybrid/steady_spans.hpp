@@ -51,6 +51,9 @@ private:
 
     /// What is known of a run's streams since its partition last changed.
     struct Measurement {
+        /// Takes new readings, adds what was delivered since the last to `payload`, and returns the last.
+        std::vector<Streams::Reading> read_again();
+
         Streams streams;
         RateHistory history;
         Time began;
@@ -96,6 +99,7 @@ private:
         Time caught_up;
     };
 
+    Time next_flow_start(Time now);
     void set_tick(Watch& watch, Time time);
     void begin_measuring(Watch& watch, Time now);
     /// Returns whether the run is steady.
@@ -111,7 +115,7 @@ private:
     LinkSharing& sharing_;
     SkipLedger& ledger_;
     AuditTally& audits_;
-    /// The flows that wait for no trigger start at these times, in order.
+    /// The flows that wait for no trigger start at these times, in order. The first skip makes the list.
     std::vector<Time> flow_starts_;
     Time window_ = deployment_.fabric().wiring().lookahead();
     /// The key is the run's serial number.

@@ -1,4 +1,5 @@
 #include "backend/packet/deployment.hpp"
+
 #include "workload/collective/algorithms.hpp"
 
 namespace pcclab {

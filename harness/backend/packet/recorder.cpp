@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <numeric>
+
 #include "units/count_of.hpp"
 
 namespace pcclab {

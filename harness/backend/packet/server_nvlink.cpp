@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+
 #include "workload/collective/algorithms.hpp"
 
 namespace pcclab {

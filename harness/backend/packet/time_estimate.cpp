@@ -30,12 +30,17 @@ double endless_bytes(const Scenario& scenario) {
 
 }  // namespace
 
+double least_time_s(const Scenario& scenario, const Job& job) {
+    const Program* program = job.rank_program();
+    return std::max(scenario.loads[job.header().index].bound_s,
+                    program != nullptr ? program->longest_compute_s() : 0);
+}
+
 double data_packets_of(const Scenario& scenario) {
     double bytes = endless_bytes(scenario);
     for (const auto& job : scenario.jobs) {
         const JobLoad& load = scenario.loads[job->header().index];
-        const Program* program = job->rank_program();
-        const double least_s = std::max(load.bound_s, program != nullptr ? program->longest_compute_s() : 0);
+        const double least_s = least_time_s(scenario, *job);
         const double allowed_s = to_seconds(scenario.duration - job->header().start);
         bytes += load.network_bytes * (least_s > allowed_s ? allowed_s / least_s : 1);
     }

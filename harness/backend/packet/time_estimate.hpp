@@ -13,6 +13,9 @@ using Minutes = std::chrono::duration<double, std::chrono::minutes::period>;
 /// Past this, the user is told of the hybrid back end.
 inline constexpr Minutes long_run{10};
 
+/// Returns the simulated seconds that the job takes at least, for its bytes or for its computation.
+double least_time_s(const Scenario& scenario, const Job& job);
+
 /// Returns about how many data packets cross the network, whatever the scenario's back end is.
 double data_packets_of(const Scenario& scenario);
 
