@@ -86,7 +86,7 @@ struct Activity {
     /// Returns whether the run with this number, counted from 0, goes as packets.
     bool is_on_packets(std::uint64_t run) const {
         if (run - ended < open.size()) return open[run - ended]->on_packets;
-        return needs_packets() || is_audit_due || joins_neighbours ||
+        return (needs_packets() && !may_follow_pilots) || is_audit_due || joins_neighbours ||
                (communicator->last_needed != nullptr && communicator->last_needed != this);
     }
 
@@ -103,6 +103,8 @@ struct Activity {
     std::shared_ptr<const LinkUse> use;
     /// An activity that cannot be drawn has no learner.
     std::unique_ptr<RepeatLearner> learner;
+    /// While it has no fit, its ranks join off packets, and PilotRuns decides once all have joined.
+    bool may_follow_pilots = false;
     bool is_audit_due = false;
     /// The next run goes as packets, because a neighbour's will.
     bool joins_neighbours = false;

@@ -57,8 +57,17 @@ HybridCoordinator::HybridCoordinator(Deployment& deployment)
             if (!collective.splits) sampling_.prepare(*activities[collective.id]);
         }
     }
+    find_pilot_kinds();
     for (std::uint32_t server = 0; can_skip && server < deployment.nodes().size(); ++server)
         servers_.emplace_back(deployment, server, collectives_, notices_);
+}
+
+void HybridCoordinator::find_pilot_kinds() {
+    for (const auto& of_job : collectives_) {
+        for (const auto& activity : of_job) {
+            if (activity) activity->may_follow_pilots = PilotRuns::suits(*activity);
+        }
+    }
 }
 
 Time HybridCoordinator::next_change(Time after) const {
@@ -126,7 +135,7 @@ void HybridCoordinator::on_joined(const Notice& notice) {
             activity.joins_neighbours = false;
         }
         activity.communicator->last_needed =
-            opened.is_audit || activity.needs_packets() ? &activity : nullptr;
+            opened.is_audit || (opened.on_packets && activity.needs_packets()) ? &activity : nullptr;
     }
     ActivityRun& run = *activity.open[notice.run - activity.ended];
     run.ranks[notice.rank] = notice.ticket;
@@ -171,15 +180,55 @@ void HybridCoordinator::on_flow_ended(const Notice& notice) {
     flows_.erase(found);
 }
 
+/// A pilot has no draw. It goes to packets from its start, though its ranks joined off them.
+void HybridCoordinator::choose_draw(ActivityRun& run) {
+    Activity& activity = run.activity;
+    if (!activity.needs_packets()) {
+        run.draw = activity.learner->fit()->draw(random_);
+    } else if (activity.may_follow_pilots && activity.learner) {
+        if (auto sample = pilots_.assign(run)) run.draw = RepeatFit{{std::move(sample)}}.draw(random_);
+    }
+    if (run.draw) return sampling_.begin_drawn(run);
+    if (!activity.may_follow_pilots || std::exchange(run.on_packets, true)) return;
+    activity.communicator->last_needed = &activity;
+    for (const std::optional<RankTicket>& ticket : run.ranks)
+        servers_[ticket->server].send(*ticket, now_, part_of(*activity.collective, 1), true);
+}
+
+void HybridCoordinator::report_progress(ActivityRun& pilot) {
+    spans_.catch_up(now_);
+    const std::optional<Streams> streams = Streams::of(pilot, deployment_, servers_);
+    if (!streams) return;
+    const Streams::Progress progress = streams->progress();
+    if (progress.of_slowest <= 0 || progress.of_slowest >= 1) return;
+    pilot.last_transfer = progress.slowest;
+    report(pilot,
+           std::make_shared<const RepeatSample>(sampling_.sample_so_far(pilot, progress.of_slowest, now_)),
+           false);
+}
+
+/// A follower is taken to have gone at its new speed from its start.
+void HybridCoordinator::report(const ActivityRun& pilot, const std::shared_ptr<const RepeatSample>& sample,
+                               bool is_last) {
+    for (ActivityRun* run : pilots_.report(pilot, sample, is_last)) {
+        if (run->released != 0 || now_ <= run->start) continue;
+        run->draw = RepeatFit{{sample}}.draw(random_);
+        sampling_.begin_drawn(*run);
+        if (run->booked_part == 0) {
+            const double seconds = to_seconds(now_ - run->start);
+            const double speed = run->draw->speed.at(run->share.at(now_) / seconds);
+            run->progress = {speed * seconds / run->activity.use->least_s, 0, now_};
+        }
+        update(*run, now_);
+    }
+}
+
 void HybridCoordinator::start(ActivityRun& run, Time time) {
     Activity& activity = run.activity;
     sampling_.prepare(activity);
     run.start = time;
     run.share.since = run.beside_drawn.since = run.progress.since = time;
-    if (!activity.needs_packets()) {
-        run.draw = activity.learner->fit()->draw(random_);
-        sampling_.begin_drawn(run);
-    }
+    choose_draw(run);
     sharing_.add(run, now_);
     spans_.disturb(run, now_);
     if (run.on_packets) {
@@ -237,9 +286,13 @@ void HybridCoordinator::decide_on(LongRuns::Due& due) {
         need_.set(run);
         return update_around(run, now_);
     }
+    if (pilots_.is_pilot(run)) report_progress(run);
+    if (!due.streams) return;
     if (run.is_needed && due.estimate) {
-        if (auto sample = sampling_.sample_part(due, now_))
-            run.draw = RepeatFit{{std::move(sample)}}.draw(random_);
+        if (const auto sample = sampling_.sample_part(due, now_)) {
+            run.draw = RepeatFit{{sample}}.draw(random_);
+            if (pilots_.is_pilot(run)) report(run, sample, true);
+        }
         if (!run.draw || run.is_audit) return;
         need_.clear(run);
     }
@@ -286,8 +339,11 @@ void HybridCoordinator::end(ActivityRun& run, Time time) {
     assert(&run == activity.open.front().get() && "an activity's runs end in order");
     spans_.forget(run, now_);
     long_runs_.forget(run);
+    pilots_.stop_following(run);
     if (run.on_packets) {
         sampling_.end_on_packets(run, time, now_);
+        if (pilots_.is_pilot(run))
+            report(run, std::make_shared<const RepeatSample>(sampling_.sample_of(run, time)), true);
     } else {
         sampling_.end_drawn(run, time);
         --off_packets_;
@@ -335,6 +391,7 @@ void HybridCoordinator::on_fabric_changed() {
         }
     }
     sampling_.restart(now_);
+    pilots_.clear();
     for (ActivityRun* run : runs) {
         if (run->activity.collective == nullptr) use_links_for_flow(run->activity, *run->ranks[0]);
         sampling_.prepare(run->activity);

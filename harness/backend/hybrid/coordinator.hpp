@@ -16,6 +16,7 @@
 #include "backend/hybrid/drawn_runs.hpp"
 #include "backend/hybrid/long_runs.hpp"
 #include "backend/hybrid/packet_need.hpp"
+#include "backend/hybrid/pilot_runs.hpp"
 #include "backend/hybrid/sampling.hpp"
 #include "backend/hybrid/steady_spans.hpp"
 
@@ -49,6 +50,10 @@ private:
     std::vector<ActivityRun*> spread_need(ActivityRun& run);
     void move_to_packets(ActivityRun& run);
     void decide_on(LongRuns::Due& due);
+    void choose_draw(ActivityRun& run);
+    void report_progress(ActivityRun& pilot);
+    /// Draws the pilot's followers again, from this sample.
+    void report(const ActivityRun& pilot, const std::shared_ptr<const RepeatSample>& sample, bool is_last);
     void move_off_packets(ActivityRun& run);
     /// Takes up that the run has come, or has gone to packets or left them.
     void update_around(ActivityRun& run, Time time);
@@ -56,6 +61,7 @@ private:
     void update(ActivityRun& run, Time time);
 
     Time next_change(Time after) const;
+    void find_pilot_kinds();
     void on_fabric_changed();
     void on_measuring_begun();
     std::vector<ActivityRun*> open_runs() const;
@@ -81,6 +87,7 @@ private:
     DrawnRuns drawn_;
     SteadySpans spans_;
     LongRuns long_runs_;
+    PilotRuns pilots_;
     Random random_;
 
     Time next_change_;

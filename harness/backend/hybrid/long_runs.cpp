@@ -22,11 +22,13 @@ bool LongRuns::is_long(const LinkUse& use) {
     return from_seconds(use.least_s) > long_part * use.round_trip;
 }
 
+bool LongRuns::can_watch(const Activity& activity) {
+    return activity.learner && activity.collective->batches() == 1 && is_long(*activity.use);
+}
+
 void LongRuns::watch(ActivityRun& run, Time now) {
     forget(run);
-    const Activity& activity = run.activity;
-    if (activity.learner && activity.collective->batches() == 1 && is_long(*activity.use))
-        schedule({&run}, now);
+    if (can_watch(run.activity)) schedule({&run}, now);
 }
 
 LongRuns::Watched& LongRuns::schedule(Watched watched, Time now) {
@@ -111,7 +113,7 @@ std::optional<LongRuns::Due> LongRuns::observe_packets(Watched& watched, Time no
     std::vector<Observation>& observations = watched.observations;
     if (run.is_suspended) {
         observations.clear();
-        return std::nullopt;
+        return Due{&run};
     }
     Due due{&run, Streams::of(run, deployment_, servers_)};
     if (!due.streams) return std::nullopt;

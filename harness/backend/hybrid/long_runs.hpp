@@ -23,7 +23,8 @@ public:
     /// A run that has much left to do. If it is drawn, it has left the shares of its samples.
     struct Due {
         ActivityRun* run;
-        /// A run on packets has these. It has an estimate once enough of it has gone for a sample.
+        /// A run on packets has these. It has an estimate once enough of it has gone for a sample, and no
+        /// streams while it is suspended.
         std::optional<Streams> streams;
         Streams::Progress progress;
         std::optional<Estimate> estimate;
@@ -33,6 +34,7 @@ public:
         : deployment_(deployment), servers_(servers), window_(window) {}
 
     static bool is_long(const LinkUse& use);
+    static bool can_watch(const Activity& activity);
 
     /// Call this when a run is under way, and again whenever it goes to packets or leaves them.
     void watch(ActivityRun& run, Time now);

@@ -23,6 +23,11 @@ struct RepeatSample {
     };
 
     double speed() const { return least_s / to_seconds(duration); }
+    /// Has all the ranks finish at the end, for a sample that is estimated from a part of a run.
+    void finish_together(std::size_t ranks) {
+        finishes.clear();
+        for (std::uint32_t rank = 0; rank < ranks; ++rank) finishes.push_back({1, rank});
+    }
 
     Time duration;
     /// This is LinkUse::least_s.
@@ -30,7 +35,7 @@ struct RepeatSample {
     /// This is the mean over the run of LinkSharing::share_of().
     double share;
     /// The firmware left the QPs at this geometric mean of their rates, in bits a second.
-    double pacing;
+    double pacing = 0;
     /// This is false for the first run on packets of a communicator, which meets fresh firmware.
     bool is_warm = true;
     /// The ranks are in the order in which they finished. The last ended on a transfer between these two.

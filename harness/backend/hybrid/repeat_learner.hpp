@@ -40,6 +40,7 @@ struct SamplePool {
 
 struct RepeatKind {
     SamplePool pool;
+    std::size_t members = 0;
     const RepeatLearner* first = nullptr;
     /// The last sample did not agree with the pool.
     bool was_unlike = false;
@@ -69,7 +70,9 @@ public:
           budget_(budget),
           payload_(use.payload),
           least_s_(use.least_s),
-          round_trip_(use.round_trip) {}
+          round_trip_(use.round_trip) {
+        if (kind != nullptr) ++kind->members;
+    }
 
     RepeatKind* kind() const { return kind_; }
     /// Returns null if the next run must go as packets.

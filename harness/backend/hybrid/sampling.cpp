@@ -44,7 +44,7 @@ void Sampling::forget(Activity& activity) {
     if (activity.account) ledger_.settle(**activity.account);
     activity.use.reset();
     activity.learner.reset();
-    activity.is_audit_due = false;
+    activity.may_follow_pilots = activity.is_audit_due = false;
     activity.usage = {};
     activity.account_version.reset();
 }
@@ -142,6 +142,13 @@ RepeatSample Sampling::sample_of(const ActivityRun& run, Time end) const {
     return sample;
 }
 
+RepeatSample Sampling::sample_so_far(const ActivityRun& run, double part, Time now) const {
+    RepeatSample sample = sample_of(run, now);
+    sample.duration = from_seconds(std::min(to_seconds(sample.duration) / part, to_seconds(latest_time)));
+    sample.finish_together(run.ranks.size());
+    return sample;
+}
+
 void Sampling::add_usage(ActivityRun& run, double payload, Time now) {
     Activity& activity = run.activity;
     const LinkUse& use = *activity.use;
@@ -173,7 +180,7 @@ std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& d
     activity.communicator->is_warm = true;
     sample.duration = due.estimate->whole;
     sample.share = due.estimate->share;
-    for (std::uint32_t rank = 0; rank < run.ranks.size(); ++rank) sample.finishes.push_back({1, rank});
+    sample.finish_together(run.ranks.size());
     if (is_sample(run, now)) {
         const double payload = activity.use->payload - due.progress.bytes_left;
         activity.learner->add_sample(sample, run.is_audit, audits_);
@@ -193,7 +200,8 @@ void Sampling::end_on_packets(ActivityRun& run, Time end, Time now) {
     if (activity.learner && is_sample(run, end)) {
         activity.learner->add_sample(sample_of(run, end), run.is_audit, audits_);
         activity.is_audit_due = false;
-        if (activity.communicator->is_warm) add_usage(run, activity.use->payload, now);
+        if (activity.communicator->is_warm || activity.may_follow_pilots)
+            add_usage(run, activity.use->payload, now);
     } else if (activity.learner) {
         activity.learner->add_unsampled_run();
         activity.is_audit_due |= run.is_audit;
@@ -214,6 +222,7 @@ void Sampling::book_drawn(ActivityRun& run, double part, Time end) {
 
 void Sampling::end_drawn(ActivityRun& run, Time end) {
     Activity& activity = run.activity;
+    if (activity.learner && activity.may_follow_pilots) update_account(activity);
     book_drawn(run, 1, end);
     audit_allowance_ += share_for_audits * activity.use->payload;
     if (activity.learner &&
@@ -233,8 +242,9 @@ void Sampling::plan(Activity& activity, Time now) {
         activity.is_audit_due |= audit_allowance_ > 0 && activity.learner->wants_more_samples(done);
     }
     const bool is_flow = activity.collective == nullptr;
+    const bool learns = activity.needs_packets() && !activity.may_follow_pilots;
     const bool runs_again = static_cast<double>(activity.ended + 1) < activity.budget.runs;
-    if (!is_flow && !(runs_again && (activity.needs_packets() || activity.is_audit_due))) return;
+    if (!is_flow && !(runs_again && (learns || activity.is_audit_due))) return;
     for (Activity* other : activity.open.front()->met) {
         if (is_flow ||
             (other->budget.runs < 2 * activity.budget.runs && activity.budget.runs < 2 * other->budget.runs))

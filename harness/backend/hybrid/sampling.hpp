@@ -29,11 +29,13 @@ public:
     /// Returns the sample that a long run's estimate stands for. The collective learns from it too, if the
     /// run has been on packets from its start.
     std::shared_ptr<const RepeatSample> sample_part(const LongRuns::Due& due, Time now);
+    /// The first is for a run that has ended. The second takes it to go on as in the part that is done.
+    RepeatSample sample_of(const ActivityRun& run, Time end) const;
+    RepeatSample sample_so_far(const ActivityRun& run, double part, Time now) const;
     /// Books a run as skipped up to this share of it.
     static void book_drawn(ActivityRun& run, double part, Time end);
 
 private:
-    RepeatSample sample_of(const ActivityRun& run, Time end) const;
     double mean_pacing(const Activity& activity) const;
     PacketTransport& transport_of(const Connection& connection) const;
     void update_account(Activity& activity);

@@ -38,9 +38,15 @@ void SkipLedger::add_payload(const Connection& connection, Bytes payload, Time n
     skipped = {skipped.payload + payload, now};
 }
 
+/// Bytes that were skipped before their usage was known stay unbooked until it is.
 void SkipLedger::book(Account& account, Part part) {
+    if (part != of_payload && account.per_byte.servers.empty()) return;
     const double bytes = account.payload - std::exchange(account.booked[part], account.payload);
     if (bytes == 0) return;
+    if (part == of_payload) {
+        payload_of_job_[account.job] += bytes;
+        return;
+    }
     const Usage& usage = account.per_byte;
     double link_bytes = 0;
     for (std::size_t link = 0; link < usage.links.size(); ++link) {
@@ -54,15 +60,13 @@ void SkipLedger::book(Account& account, Part part) {
         }
     }
     if (part != of_servers) return;
-    payload_of_job_[account.job] += bytes;
     add_scaled(servers_, usage.servers, bytes);
-    if (!usage.servers.empty())
-        hops_ += bytes * (usage.servers[Usage::data_packets] + usage.servers[Usage::replies]) * link_bytes /
-                 account.use->wire_bytes;
+    hops_ += bytes * (usage.servers[Usage::data_packets] + usage.servers[Usage::replies]) * link_bytes /
+             account.use->wire_bytes;
 }
 
 void SkipLedger::settle(Account& account) {
-    for (const Part part : {of_servers, of_ports, of_queue_ticks}) book(account, part);
+    for (const Part part : {of_payload, of_servers, of_ports, of_queue_ticks}) book(account, part);
 }
 
 void SkipLedger::close(Handle account) {
@@ -71,7 +75,10 @@ void SkipLedger::close(Handle account) {
 }
 
 SkippedTotals SkipLedger::totals() {
-    for (Account& account : accounts_) book(account, of_servers);
+    for (Account& account : accounts_) {
+        book(account, of_payload);
+        book(account, of_servers);
+    }
     const auto count = [&](std::size_t index) { return whole_count(servers_[index]); };
     SkippedTotals totals{
         .packets = {.data = count(Usage::data_packets),

@@ -22,7 +22,7 @@ public:
         Time last{};
         /// Each part of the books is brought up to date only when it is read. This is the payload that each
         /// has.
-        std::array<double, 3> booked{};
+        std::array<double, 4> booked{};
     };
     using Handle = std::list<Account>::iterator;
 
@@ -44,7 +44,7 @@ public:
     fabric::ReceivedPayload payload(const Connection& connection) const;
 
 private:
-    enum Part : std::uint8_t { of_servers, of_ports, of_queue_ticks };
+    enum Part : std::uint8_t { of_payload, of_servers, of_ports, of_queue_ticks };
 
     struct ConnectionEntry {
         fabric::ReceivedPayload in_spans;
