@@ -10,13 +10,19 @@ constexpr std::size_t most_pilots = 4;
 /// One wide collective tries as many links and NICs as several narrow ones.
 std::size_t pilots_for(const ActivityRun& run) {
     constexpr std::size_t ranks_to_try = 256;
-    return std::clamp<std::size_t>(ranks_to_try / run.ranks.size(), 1, most_pilots);
+    constexpr std::size_t most_short_pilots = 16;
+    return std::clamp<std::size_t>(ranks_to_try / run.ranks.size(), 1,
+                                   LongRuns::can_watch(run.activity) ? most_pilots : most_short_pilots);
 }
 
-/// Until a pilot has shown a speed, it is taken to fill its share of its links.
-std::shared_ptr<const RepeatSample> ideal_sample(const ActivityRun& run) {
-    const double least_s = run.activity.use->least_s;
-    const auto sample = std::make_shared<RepeatSample>(RepeatSample{from_seconds(least_s), least_s, 1});
+/// A long pilot soon shows its speed, and until then is taken to fill its links. A short one shows it only as
+/// it ends, so its followers are slowed to wait for that.
+std::shared_ptr<const RepeatSample> first_guess(const ActivityRun& run) {
+    constexpr int longest_wait = 4;
+    const LinkUse& use = *run.activity.use;
+    const Time least = from_seconds(use.least_s);
+    const auto sample = std::make_shared<RepeatSample>(RepeatSample{
+        LongRuns::can_watch(run.activity) ? least : longest_wait * (least + use.round_trip), use.least_s, 1});
     sample->finish_together(run.ranks.size());
     return sample;
 }
@@ -25,10 +31,16 @@ std::shared_ptr<const RepeatSample> ideal_sample(const ActivityRun& run) {
 
 /// A drawn run keeps every rank until the last has joined, so each rank must need the data of all.
 bool PilotRuns::suits(const Activity& activity) {
-    constexpr std::array need_all_ranks{Operation::allreduce, Operation::allgather, Operation::reducescatter};
+    constexpr std::array need_all_ranks{Operation::allreduce, Operation::allgather, Operation::reducescatter,
+                                        Operation::send};
+    // A short run can be guessed badly, so it must be one of many, and its kind too large to learn cheaply.
+    constexpr std::size_t many = 64;
     const RepeatKind* kind = activity.learner ? activity.learner->kind() : nullptr;
-    return kind != nullptr && kind->members > 2 * most_pilots && LongRuns::can_watch(activity) &&
-           std::ranges::count(need_all_ranks, activity.collective->operation) != 0 &&
+    if (kind == nullptr) return false;
+    const bool has_enough_like_it = LongRuns::can_watch(activity)
+                                        ? kind->members > 2 * most_pilots
+                                        : kind->members > many && activity.budget.runs >= many;
+    return has_enough_like_it && std::ranges::count(need_all_ranks, activity.collective->operation) != 0 &&
            activity.budget.tolerance(activity.use->least_s) >= ErrorBudget::coarse;
 }
 
@@ -40,7 +52,11 @@ std::shared_ptr<const RepeatSample> PilotRuns::assign(ActivityRun& run) {
     if (pilots.size() < wanted || run.on_packets ||
         (run.activity.communicator->is_warm &&
          std::cmp_less(std::ranges::count_if(pilots, is_under_way), wanted))) {
-        pilots.push_back({&run, ideal_sample(run)});
+        if (pilots.size() >= wanted) {
+            const auto oldest = std::ranges::find_if_not(pilots, is_under_way);
+            if (oldest != pilots.end()) pilots.erase(oldest);
+        }
+        pilots.push_back({&run, first_guess(run)});
         return nullptr;
     }
     Pilot& pilot = pilots[pilots.size() - 1 - runs_assigned++ % wanted];

@@ -1,8 +1,8 @@
-// Lets a few long runs of a kind stand for the many that start before the kind is known.
+// Lets a few runs of a kind stand for the many that start before the kind is known.
 //
-// The gradient rings of a large job start together, so none could wait for another's sample. A few of them go
-// as packets, as pilots. Each of the others follows one pilot: it is drawn, at the speed that its pilot has
-// shown so far, and in the end from its pilot's sample.
+// The gradient rings of a large job start together, and so do its first sends, so none could wait for
+// another's sample. A few of them go as packets, as pilots. Each of the others follows one pilot: it is
+// drawn, at the speed that its pilot has shown so far, and in the end from its pilot's sample.
 #pragma once
 
 #include <map>
