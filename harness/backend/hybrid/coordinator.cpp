@@ -186,7 +186,9 @@ void HybridCoordinator::choose_draw(ActivityRun& run) {
     if (!activity.needs_packets()) {
         run.draw = activity.learner->fit()->draw(random_);
     } else if (activity.may_follow_pilots && activity.learner) {
-        if (auto sample = pilots_.assign(run)) run.draw = RepeatFit{{std::move(sample)}}.draw(random_);
+        const bool must_send = run.on_packets || !need_.around(run).empty();
+        if (auto sample = pilots_.assign(run, must_send))
+            run.draw = RepeatFit{{std::move(sample)}}.draw(random_);
     }
     if (run.draw) return sampling_.begin_drawn(run);
     if (!activity.may_follow_pilots || std::exchange(run.on_packets, true)) return;
@@ -228,8 +230,8 @@ void HybridCoordinator::start(ActivityRun& run, Time time) {
     sampling_.prepare(activity);
     run.start = time;
     run.share.since = run.beside_drawn.since = run.progress.since = time;
-    choose_draw(run);
     sharing_.add(run, now_);
+    choose_draw(run);
     spans_.disturb(run, now_);
     if (run.on_packets) {
         sampling_.begin_sample(run, now_);

@@ -45,11 +45,11 @@ bool PilotRuns::suits(const Activity& activity) {
 }
 
 /// Only a run on warm firmware gives its kind a sample, so such a run is a pilot while there is room.
-std::shared_ptr<const RepeatSample> PilotRuns::assign(ActivityRun& run) {
+std::shared_ptr<const RepeatSample> PilotRuns::assign(ActivityRun& run, bool must_send) {
     auto& [pilots, runs_assigned] = kinds_[kind_of(run)];
     const std::size_t wanted = pilots_for(run);
     const auto is_under_way = [](const Pilot& pilot) { return pilot.run != nullptr; };
-    if (pilots.size() < wanted || run.on_packets ||
+    if (pilots.size() < wanted || must_send ||
         (run.activity.communicator->is_warm &&
          std::cmp_less(std::ranges::count_if(pilots, is_under_way), wanted))) {
         if (pilots.size() >= wanted) {

@@ -17,8 +17,8 @@ public:
     static bool suits(const Activity& activity);
 
     /// Call this when such a run is under way. Returns the sample that it is to be drawn from for now, or
-    /// null if it is to be a pilot.
-    std::shared_ptr<const RepeatSample> assign(ActivityRun& run);
+    /// null if it is to be a pilot. One that must go as packets anyway is a pilot.
+    std::shared_ptr<const RepeatSample> assign(ActivityRun& run, bool must_send);
     /// Takes a pilot's latest sample, and returns its followers. After the last sample the run is no pilot.
     std::vector<ActivityRun*> report(const ActivityRun& pilot, std::shared_ptr<const RepeatSample> sample,
                                      bool is_last);
