@@ -28,7 +28,8 @@ std::string account_of(const HybridRecord& hybrid) {
     return fmt::format(
         "{:.1f}% of the bytes went as packets. The rest were in {} drawn from earlier ones and {}. {}. "
         "Queues, pauses and counters are scaled from the packets, and peaks are the packets' own. No "
-        "firmware ran for the rest, so it cannot show a firmware fault: use --backend packet for that.",
+        "firmware ran for the rest, so it cannot show a firmware fault or a rare stall: use --backend packet "
+        "for those.",
         100 * hybrid.packet_share, counted(hybrid.repeats, "collective"),
         counted(hybrid.steady_spans, "steady span"), audit);
 }

@@ -34,6 +34,8 @@ struct LinkUse {
     double payload = 0;
     double wire_bytes = 0;
     Bytes largest;
+    /// The transfers take at least this many packets of data and clear-to-sends.
+    double least_packets = 0;
     /// The tightest link takes this many seconds over its bytes.
     double least_s = 0;
     /// This is the longest round trip of any QP on an idle fabric.

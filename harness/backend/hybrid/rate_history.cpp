@@ -29,13 +29,12 @@ void RateHistory::add(std::span<const Interval> streams) {
         streams_[stream].pacing.push_back(streams[stream].pacing);
         streams_[stream].gains.push_back(streams[stream].gain);
         streams_[stream].allowed.push_back(streams[stream].allowed);
+        streams_[stream].mean_allowed.push_back(streams[stream].mean_allowed);
     }
     if (streams_[0].speeds.size() < most_intervals) return;
     for (Track& track : streams_) {
-        join_in_pairs(track.speeds);
-        join_in_pairs(track.pacing);
-        join_in_pairs(track.gains);
-        join_in_pairs(track.allowed);
+        for (auto* values : {&track.speeds, &track.pacing, &track.gains, &track.allowed, &track.mean_allowed})
+            join_in_pairs(*values);
     }
     interval_ *= 2;
 }
@@ -88,8 +87,9 @@ std::optional<std::vector<double>> RateHistory::steady_speeds(Time ahead, double
             drifts(speed, tolerance) || speed.mean * speed.count * to_seconds(interval_) < track.cycle) {
             return std::nullopt;
         }
-        // A stream that delivers more than it may send is only draining a queue.
-        if (fit(track.allowed).mean * clear_margin < speed.mean) return std::nullopt;
+        // A stream that delivers more than it may send is only draining a queue. The least of many
+        // swinging rates is always low, so it cannot tell that.
+        if (fit(track.mean_allowed).mean * clear_margin < speed.mean) return std::nullopt;
         // Connections that run ahead take bandwidth that they will not take once their slots are full.
         if (const LineFit gain = fit(track.gains);
             std::abs(gain.mean) > tolerance * speed.mean + gain.deviation / gain.count)

@@ -30,8 +30,9 @@ public:
         double pacing;
         /// Its other connections gained this many bytes a second on the slowest.
         double gain;
-        /// This is as in Streams::Reading.
+        /// These two are as in Streams::Reading.
         double allowed;
+        double mean_allowed;
     };
     /// Takes an entry for each stream.
     void add(std::span<const Interval> streams);
@@ -50,6 +51,7 @@ private:
         std::vector<double> pacing;
         std::vector<double> gains;
         std::vector<double> allowed;
+        std::vector<double> mean_allowed;
     };
 
     /// Counts the latest intervals in which the streams were free.

@@ -84,6 +84,7 @@ void Sampling::begin_drawn(ActivityRun& run) {
         activity.account = ledger_.open_for_repeats(activity.job, activity.use);
         for (const CollectivePhase::Transfer& transfer : activity.use->transfers)
             transport_of(transfer.connection).open_skipped(transfer.connection, run.start);
+        if (activity.may_follow_pilots) without_usage_.push_back(&activity);
     }
     update_account(activity);
 }
@@ -160,7 +161,13 @@ void Sampling::add_usage(ActivityRun& run, double payload, Time now) {
     RepeatKind* const kind = activity.learner->kind();
     if (kind == nullptr || 2 * activity.usage.samples < kind->most_samples) return;
     kind->usage.add(usage, payload);
+    const bool is_first = kind->most_samples == 0;
     kind->most_samples = std::max(kind->most_samples, activity.usage.samples);
+    if (!is_first) return;
+    std::erase_if(without_usage_, [&](Activity* other) {
+        if (other->learner) update_account(*other);
+        return !(*other->account)->per_byte.servers.empty();
+    });
 }
 
 void Sampling::end_audit(ActivityRun& run, double payload, Time end) {
@@ -222,7 +229,6 @@ void Sampling::book_drawn(ActivityRun& run, double part, Time end) {
 
 void Sampling::end_drawn(ActivityRun& run, Time end) {
     Activity& activity = run.activity;
-    if (activity.learner && activity.may_follow_pilots) update_account(activity);
     book_drawn(run, 1, end);
     audit_allowance_ += share_for_audits * activity.use->payload;
     if (activity.learner &&

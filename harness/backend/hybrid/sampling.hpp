@@ -48,6 +48,8 @@ private:
     SkipLedger& ledger_;
     AuditTally& audits_;
     RepeatKinds kinds_;
+    /// These collectives were drawn before anything was known of their usage.
+    std::vector<Activity*> without_usage_;
     /// Each job takes at least this many seconds.
     std::vector<double> least_job_s_;
     /// Audits may take this much more payload as packets, with the runs that go along for their sake. The

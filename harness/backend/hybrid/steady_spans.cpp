@@ -166,7 +166,8 @@ bool SteadySpans::measure(Watch& watch, Time now) {
         speeds.push_back(moved / to_seconds(known.history.interval()));
         const double gained = known.readings[stream].lead - before[stream].lead;
         interval.push_back({speeds.back(), known.readings[stream].pacing,
-                            gained / to_seconds(known.history.interval()), known.readings[stream].allowed});
+                            gained / to_seconds(known.history.interval()), known.readings[stream].allowed,
+                            known.readings[stream].mean_allowed});
     }
     if (known.is_refilling) {
         known.is_refilling = std::ranges::min(speeds) <= 0;

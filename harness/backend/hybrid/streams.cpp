@@ -166,9 +166,11 @@ double Streams::leave_out_rest() {
 
 std::vector<Streams::Reading> Streams::read() const {
     const bool is_paced = deployment_->scenario().fabric.nic.pacing;
+    constexpr double unpaced = std::numeric_limits<float>::max();
     std::vector<Reading> readings;
     for (const Stream& stream : streams_) {
-        Reading reading{INFINITY, 0, 0, std::numeric_limits<float>::max()};
+        const auto edges = static_cast<double>(stream.edges.size());
+        Reading reading{INFINITY, 0, 0, unpaced, 0};
         double qps = 0;
         double total = 0;
         for (const Edge& edge : stream.edges) {
@@ -183,11 +185,13 @@ std::vector<Streams::Reading> Streams::read() const {
             reading.position = std::min(reading.position, position);
             total += position;
             reading.pacing += rates;
-            if (is_paced && rates < line_rates) reading.allowed = std::min(reading.allowed, rates / 8);
+            const double allowed = is_paced && rates < line_rates ? rates / 8 : unpaced;
+            reading.allowed = std::min(reading.allowed, allowed);
+            reading.mean_allowed += allowed / edges;
         }
-        readings.push_back({reading.position,
-                            total / static_cast<double>(stream.edges.size()) - reading.position,
-                            reading.pacing / qps, reading.allowed});
+        reading.lead = total / edges - reading.position;
+        reading.pacing /= qps;
+        readings.push_back(reading);
     }
     return readings;
 }

@@ -23,6 +23,8 @@ public:
         /// It allows the connection that it holds back most this many bytes a second. The figure is
         /// huge if no QP is paced below the rate of its port.
         double allowed;
+        /// This is the mean of that over its connections, of which an unpaced one counts as huge too.
+        double mean_allowed;
     };
 
     struct Progress {

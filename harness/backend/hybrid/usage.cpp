@@ -127,6 +127,9 @@ Usage UsageMeter::since(const Usage& before, const LinkUse& use, Time now, doubl
     const double of_delivered = share_of(use.payload, all[Usage::delivered]);
     keep_share(all, of_sent);
     for (const Usage::ServerCount count : {Usage::replies, Usage::cnps}) all[count] *= of_delivered / of_sent;
+    // A run's first clear-to-sends leave before its counters are read. Each has an ACK.
+    const double unseen = std::max(0.0, use.least_packets * payload / use.payload - all[Usage::data_packets]);
+    for (const Usage::ServerCount count : {Usage::data_packets, Usage::replies}) all[count] += unseen;
     return usage;
 }
 

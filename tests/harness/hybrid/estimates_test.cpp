@@ -66,15 +66,20 @@ std::optional<double> steady_speed(int intervals,
 TEST(ARateHistory, GivesTheMeanOfASawtoothAndNothingWhileAnythingCreeps) {
     using Interval = RateHistory::Interval;
     const auto sawtooth = [](double index) {
-        return Interval{1e9 + 4e7 * std::fmod(index, 2), 1e10, 0, 2e9};
+        return Interval{1e9 + 4e7 * std::fmod(index, 2), 1e10, 0, 2e9, 2e9};
     };
     EXPECT_EQ(steady_speed(48, sawtooth), 1.02e9);
     EXPECT_FALSE(steady_speed(35, sawtooth));
     EXPECT_FALSE(steady_speed(48, sawtooth, 1e7));
-    EXPECT_FALSE(steady_speed(48, [](double index) { return Interval{1e9 + 1e6 * index, 1e10, 0, 2e9}; }));
-    EXPECT_FALSE(steady_speed(48, [](double index) { return Interval{1e9, 1e10 - 2e7 * index, 0, 2e9}; }));
-    EXPECT_FALSE(steady_speed(48, [](double) { return Interval{1e9, 1e10, 1e8, 2e9}; }));
-    EXPECT_FALSE(steady_speed(48, [](double) { return Interval{1e9, 1e10, 0, 5e8}; }));
+    EXPECT_FALSE(steady_speed(48, [](double index) {
+        return Interval{1e9 + 1e6 * index, 1e10, 0, 2e9, 2e9};
+    }));
+    EXPECT_FALSE(steady_speed(48, [](double index) {
+        return Interval{1e9, 1e10 - 2e7 * index, 0, 2e9, 2e9};
+    }));
+    EXPECT_FALSE(steady_speed(48, [](double) { return Interval{1e9, 1e10, 1e8, 2e9, 2e9}; }));
+    EXPECT_FALSE(steady_speed(48, [](double) { return Interval{1e9, 1e10, 0, 5e8, 5e8}; }));
+    EXPECT_TRUE(steady_speed(48, [](double) { return Interval{1e9, 1e10, 0, 5e8, 2e9}; }));
 }
 
 }  // namespace

@@ -107,12 +107,14 @@ TEST(HybridBackend, LearnsAgainAfterAFault) {
 }
 
 TEST(HybridBackend, ScalesQueuesAndCountersToTheWholeRun) {
-    const BothRuns runs{star(5, "kind = 'incast'"),
-                        {"duration=40ms", "measure_from=2ms", "firmware.source=swift"}};
-    EXPECT_LT(runs.share(), 0.5);
-    EXPECT_NEAR(runs.ratio("flows.goodput_gbps"), 1, 0.01);
-    for (const char* metric : {"packets.hops", "packets.cnp", "queue_bytes.mean", "firmware.events"})
-        EXPECT_NEAR(runs.ratio(metric), 1, 0.25) << metric;
+    for (const std::string firmware : {"barre", "swift"}) {
+        const BothRuns runs{star(5, "kind = 'incast'"),
+                            {"duration=100ms", "measure_from=2ms", "firmware.source=" + firmware}};
+        EXPECT_LT(runs.share(), 0.5) << firmware;
+        EXPECT_NEAR(runs.ratio("flows.goodput_gbps"), 1, 0.01) << firmware;
+        for (const char* metric : {"packets.hops", "packets.cnp", "queue_bytes.mean", "firmware.events"})
+            EXPECT_NEAR(runs.ratio(metric), 1, 0.25) << firmware << metric;
+    }
 }
 
 TEST(HybridBackend, IsNotMisledByWhatLooksSteadyForAWhile) {
@@ -131,7 +133,7 @@ TEST(HybridBackend, IsNotMisledByWhatLooksSteadyForAWhile) {
 TEST(HybridBackend, DrawsRepeatsAndAuditsThem) {
     const BothRuns runs{star(4, "kind = 'alltoall'\nsize = '256KB'\niterations = 400")};
     EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.01);
-    EXPECT_NEAR(runs.ratio("packets.data"), 1, 0.1);
+    EXPECT_NEAR(runs.ratio("packets.data"), 1, 0.05);
     EXPECT_LT(runs.share(), 0.15);
     EXPECT_GT(runs.hybrid["hybrid.audits"], 0);
 }
@@ -165,6 +167,32 @@ TEST(HybridBackend, ListsTheConnectionsOfLikeSendsThatNeverWentAsPackets) {
     EXPECT_NEAR(bytes_delivered(runs.hybrid) / bytes_delivered(runs.packet), 1, 1e-3);
     // Without likeness, each of the 24 sends would need three runs of its own.
     EXPECT_GT(runs.hybrid["hybrid.repeats"], 24 * 45);
+}
+
+TEST(HybridBackend, HasRingsThatStartTogetherFollowPilotsAtTheFirmwaresRate) {
+    const Workspace here;
+    const fs::path source = here.write("slow.c", firmware_source("results->rate /= 3;"));
+    const Simulation run = on_hybrid(star(48, R"(kind = 'training'
+        tp = 24
+        forward = '1s'
+        gradient = '400MB')"),
+                                     {"firmware.source=" + source.string(), "job.0.channels=1"});
+    EXPECT_NEAR(run["jobs.0.split_s.dp"] * link_bytes_per_s / 400e6 / 3, 1, 0.05);
+    EXPECT_NEAR(run["packets.data"] / (48 * 400e6 / 4096), 1, 0.03);
+    // The 24 rings would each send 15% of their bytes to give a sample of their own.
+    EXPECT_LT(run["hybrid.packet_share"], 0.04);
+}
+
+TEST(HybridBackend, HasTheFirstSendsOfAWidePipelineFollowPilots) {
+    const BothRuns runs{star(160, R"(kind = 'training'
+        pp = 2
+        microbatches = 64
+        forward = '200us'
+        activation = '64KB'
+        gradient = '4KB')")};
+    EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.005);
+    // With no pilots, each of the 80 first sends in either direction would go as packets twice.
+    EXPECT_GT(runs.hybrid["hybrid.repeats"], 160 * 62);
 }
 
 TEST(HybridBackend, GivesTheSameBytesForAnyThreadsAndWindows) {
