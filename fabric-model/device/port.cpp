@@ -64,7 +64,7 @@ void Port::take_link_frame(Time now, const Packet& frame) {
         ++pauses_;
         first_pause_ = std::min(first_pause_, now);
     }
-    if (logging_ && paused != paused_) pause_log_.push_back({now, pauses_more});
+    if (pause_log_.size() < most_logged_ && paused != paused_) pause_log_.push_back({now, pauses_more});
     paused_total_ = paused_time(now);
     paused_since_ = now;
     paused_ = paused;

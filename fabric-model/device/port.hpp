@@ -79,8 +79,8 @@ public:
     /// Returns `never` if the port was never paused.
     Time first_pause() const { return first_pause_; }
 
-    /// Keeps every pause and resume from now on, which takes memory in step with the run's length.
-    void keep_pause_log() { logging_ = true; }
+    /// Keeps the pauses and resumes from now on, up to this many.
+    void keep_pause_log(std::uint32_t most) { most_logged_ = most; }
     const std::vector<PauseEvent>& pause_log() const { return pause_log_; }
 
 private:
@@ -105,8 +105,8 @@ private:
     bool is_plain_ = true;
 
     bool storming_ = false;
-    bool logging_ = false;
     std::uint16_t credit_frame_ = 0;
+    std::uint32_t most_logged_ = 0;
     Tap* tap_ = nullptr;
     std::array<std::int64_t, data_priorities> credits_{};
     Time paused_since_{};

@@ -49,6 +49,11 @@ public:
     double rate(Id id) const { return fluids_[id].rate; }
     /// Returns the link that holds a fluid back.
     std::uint32_t bottleneck(Id id) const { return fluids_[id].bottleneck; }
+    /// These return the rate that a fluid has with nothing else in the way, and the link that sets it.
+    double rate_alone(Id id) const { return fluids_[id].alone; }
+    std::uint32_t narrowest(Id id) const { return fluids_[id].narrowest; }
+    std::size_t users(std::uint32_t link) const { return links_[link].users.size(); }
+    Id user(std::uint32_t link, std::size_t index) const { return links_[link].users[index].fluid; }
 
 private:
     struct Fluid {

@@ -15,4 +15,10 @@ struct QpSpec {
     Bytes window;
 };
 
+/// Returns the tag by which firmware knows the QP's flow. QPs that share a context have one tag.
+constexpr std::uint32_t flow_tag(const QpSpec& spec, bool shares_context) {
+    return static_cast<std::uint32_t>(
+        mix(mix(spec.ends.source, spec.ends.destination), shares_context ? 0 : spec.label.bits()));
+}
+
 }  // namespace pcclab::fabric

@@ -347,4 +347,29 @@ std::vector<std::uint32_t> Switch::blocked_behind(std::uint32_t ingress) const {
     return found;
 }
 
+/// A long queue is read at even steps, so that the cost does not grow with the buffer.
+std::vector<LocalPort> Switch::main_queue_of_each_ingress() const {
+    constexpr std::uint32_t most_read = 256;
+    std::vector<LocalPort> found(ports_.size(), Routes::no_port);
+    std::vector<std::uint64_t> most(ports_.size());
+    std::vector<std::uint64_t> held;
+    for (Priority priority = 0; priority < data_priorities; ++priority) {
+        for (std::uint32_t port = 0; port < queues_[priority].size(); ++port) {
+            const LongQueue<QueuedPacket>& queue = queues_[priority][port].packets;
+            if (queue.empty()) continue;
+            held.assign(ports_.size(), 0);
+            // An odd step cannot fall in with two senders that take turns.
+            const std::uint32_t step = queue.size() / most_read | 1;
+            for (std::uint32_t i = 0; i < queue.size(); i += step) {
+                const std::uint32_t ingress = queue[i].ingress;
+                held[ingress] += std::uint64_t{step} * queue[i].packet.bytes;
+                if (held[ingress] <= most[ingress]) continue;
+                most[ingress] = held[ingress];
+                found[ingress] = static_cast<LocalPort>(port);
+            }
+        }
+    }
+    return found;
+}
+
 }  // namespace pcclab::fabric

@@ -42,6 +42,8 @@ public:
     Bytes bytes_queued() const;
     /// Returns the egress ports at which flow control holds back packets that came in by `ingress`.
     std::vector<std::uint32_t> blocked_behind(std::uint32_t ingress) const;
+    /// Returns for each ingress port the egress port at which most of its data waits, or Routes::no_port.
+    std::vector<LocalPort> main_queue_of_each_ingress() const;
 
 private:
     struct QueuedPacket {

@@ -85,7 +85,10 @@ void print_runs(std::span<const StoredRun> runs) {
     }
     std::string findings;
     for (const StoredRun& run : runs) {
+        std::size_t causes_left = runs.size() == 1 ? 4 : 2;
         for (const Json& finding : run.summary.value("findings", Json::array())) {
+            if (finding.contains("job") && causes_left == 0) continue;
+            causes_left -= std::size_t{finding.contains("job")};
             // These kinds are left to the report, or are said as warnings.
             const std::string kind = finding.value("kind", "");
             if (kind != "hot-link" && kind != "near-pause" && !kind.starts_with("firmware-")) {

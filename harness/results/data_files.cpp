@@ -5,8 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/text/csv.hpp"
+#include "results/causes.hpp"
 #include "results/statistics.hpp"
 #include "results/summary.hpp"
+#include "scenario/selection.hpp"
 
 namespace pcclab {
 namespace {
@@ -90,19 +92,56 @@ std::string flows_csv(const Scenario& scenario, const RunRecord& record) {
         return known ? fmt::format("{:.3f}", value) : std::string{};
     };
     const Time origin = scenario.origin();
+    std::vector<std::string> port_names;
+    for (fabric::PortId port = 0; port < scenario.wiring->ports(); ++port)
+        port_names.push_back(short_name_of(port, *scenario.wiring));
     std::string text =
-        "job,id,qp,src,dst,size_bytes,delivered_bytes,start_us,fct_us,ideal_fct_us,slowdown,goodput_gbps\n";
+        "job,id,qp,src,dst,size_bytes,delivered_bytes,start_us,fct_us,ideal_fct_us,slowdown,goodput_gbps,tag,"
+        "path\n";
     for (const FlowRecord& flow : record.flows) {
         const bool completed = flow.timed() && flow.finished();
         const std::optional<double> goodput = goodput_gbps(flow, record);
         text += fmt::format(
-            "{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(scenario.jobs[flow.job]->header().name),
+            "{},{},{},{},{},{},{},{},{},{},{},{},{},", csv_text(scenario.jobs[flow.job]->header().name),
             flow.id, flow.qp, flow.from, flow.to,
             flow.size == Flow::endless ? "" : std::to_string(flow.size.count()), flow.delivered.count(),
             cell(flow.start != never, to_microseconds(flow.start - origin)),
             cell(completed, to_microseconds(flow.completion_time(record.end))),
             cell(flow.timed(), to_microseconds(flow.ideal)), cell(completed, flow.slowdown(record.end)),
-            cell(goodput.has_value(), goodput.value_or(0)));
+            cell(goodput.has_value(), goodput.value_or(0)), flow.tag ? tag_text(*flow.tag) : "");
+        for (const fabric::PortId port : flow.path) text.append(port_names[port]) += ' ';
+        if (!flow.path.empty()) text.pop_back();
+        text += '\n';
+    }
+    return text;
+}
+
+std::string pauses_csv(const Scenario& scenario, const RunRecord& record) {
+    struct Pause {
+        auto operator<=>(const Pause&) const = default;
+
+        Time start;
+        fabric::PortId port;
+        Time end = never;
+    };
+    std::vector<Pause> pauses;
+    for (fabric::PortId port = 0; port < record.ports.size(); ++port) {
+        bool is_paused = false;
+        for (const auto& [time, paused] : record.ports[port].pause_log) {
+            if (std::exchange(is_paused, paused)) pauses.back().end = time;
+            if (paused) pauses.push_back({time, port});
+        }
+    }
+    if (pauses.empty()) return {};
+    std::ranges::sort(pauses);
+    const fabric::Wiring& wiring = *scenario.wiring;
+    const auto cell = [origin = scenario.origin()](Time time) {
+        return time == never ? "" : fmt::format("{:.3f}", to_microseconds(time - origin));
+    };
+    std::string text = "port,paused_by,start_us,end_us\n";
+    for (const auto& [start, port, end] : pauses) {
+        text += fmt::format("{},{},{},{}\n", wiring.name_of(port), wiring.name_of(wiring.peer(port)),
+                            cell(start), cell(end));
     }
     return text;
 }
@@ -127,7 +166,8 @@ Json series_json(const Scenario& scenario, const RunRecord& record) {
             {"panels", std::move(panels)},
             {"fabric", link_map(scenario, record.series.links)},
             {"completion", completion_curve(record)},
-            {"slowdown_by_size", slowdown_curve(record)}};
+            {"slowdown_by_size", slowdown_curve(record)},
+            {"explanations", explanations_json(scenario, record)}};
 }
 
 Series series_from_json(const Json& json) {

@@ -11,6 +11,8 @@
 namespace pcclab {
 
 std::string flows_csv(const Scenario& scenario, const RunRecord& record);
+/// Returns an empty text if no port was paused.
+std::string pauses_csv(const Scenario& scenario, const RunRecord& record);
 /// The time series, and the curves of completion time and slowdown.
 Json series_json(const Scenario& scenario, const RunRecord& record);
 /// The panels of that, with times from the first job's start.

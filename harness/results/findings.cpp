@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "scenario/selection.hpp"
 #include "support/text.hpp"
 #include "units/quantity_text.hpp"
 
@@ -38,6 +39,7 @@ public:
         explain_near_pauses();
         explain_cores();
         explain_losses();
+        explain_plot();
         if (record_.measured()) {
             explain_collisions();
             explain_hot_links();
@@ -84,31 +86,10 @@ private:
         }
     }
 
-    /// The root of a tree of pauses is a port that holds a deep queue on a switch that paused others, without
-    /// being paused itself.
-    std::vector<PortId> pause_roots() const {
-        std::vector<Bytes> deepest(wiring_.topology().nodes());
-        std::vector<bool> pauses_others(deepest.size());
-        for (PortId port = 0; port < ports_.size(); ++port) {
-            deepest[wiring_.node_of(port)] =
-                std::max(deepest[wiring_.node_of(port)], ports_[port].peak_queue);
-            if (ports_[port].all_pauses != 0) pauses_others[wiring_.peer_node(port)] = true;
-        }
-        return top_ports(
-            [&](PortId port) {
-                const NodeId node = wiring_.node_of(port);
-                const bool is_root = pauses_others[node] && ports_[port].all_pauses == 0 &&
-                                     ports_[port].peak_queue * 4 >= deepest[node];
-                return is_root ? ports_[port].peak_queue.bits() : 0;
-            },
-            ports_.size());
-    }
-
     void explain_pauses() {
         const auto first = std::ranges::min_element(ports_, {}, &PortRecord::first_pause);
         if (first == ports_.end() || first->first_pause == never) return;
         const auto paused = static_cast<PortId>(first - ports_.begin());
-        const std::vector<PortId> roots = pause_roots();
         const auto count = static_cast<std::size_t>(
             std::ranges::count_if(ports_, [](const PortRecord& port) { return port.all_pauses != 0; }));
         std::string text =
@@ -116,12 +97,47 @@ private:
                         rounded_text(first->first_pause - scenario_.origin()),
                         wiring_.topology().name_of(wiring_.peer_node(paused)),
                         wiring_.topology().name_of(wiring_.node_of(paused)), counted(count, "port"));
-        if (!roots.empty()) {
-            text += fmt::format(" Behind them is the queue at {}, which reached {}.",
-                                wiring_.name_of(roots[0]), rounded_text(ports_[roots[0]].peak_queue));
+        std::vector<PortId> roots;
+        const Delays& sources = record_.delays.pause_sources;
+        for (const auto& entry : sources) {
+            if (entry.first.kind == DelayKind::pause) roots.push_back(entry.first.port);
         }
-        add("pauses", text);
-        explain_victims(roots);
+        if (!sources.empty()) {
+            const Delay& main =
+                std::ranges::max_element(sources, {}, [](const auto& entry) { return entry.second; })->first;
+            text += main.kind == DelayKind::pause_storm
+                        ? fmt::format(" Behind most of them is a pause storm from {}.",
+                                      wiring_.name_of(main.port))
+                        : fmt::format(" Behind most of them is the queue at {}, which reached {}.",
+                                      wiring_.name_of(main.port), rounded_text(ports_[main.port].peak_queue));
+        }
+        add("pauses", text + extent_of_pause_log());
+        if (!sources.empty()) explain_victims(roots);
+    }
+
+    std::string extent_of_pause_log() const {
+        std::uint64_t all = 0;
+        std::uint64_t logged = 0;
+        for (const PortRecord& port : ports_) {
+            all += port.all_pauses;
+            logged += static_cast<std::uint64_t>(
+                std::ranges::count_if(port.pause_log, &fabric::PauseEvent::paused));
+        }
+        if (logged == all) return {};
+        return fmt::format(" pauses.csv has {} of the {}, the first of each port.", with_commas(logged),
+                           with_commas(all));
+    }
+
+    void explain_plot() {
+        if (!scenario_.plot || !scenario_.plot->flows.is_given()) return;
+        const DelayRecord& delays = record_.delays;
+        if (delays.flows_chosen == 0) {
+            add("plot",
+                "No flow across the network matches plot.flows, so none is plotted. flows.csv lists them.");
+        } else if (delays.flows_chosen > delays.flows.size()) {
+            add("plot", fmt::format("Of the {} that match plot.flows, {} that lost most time are plotted.",
+                                    counted(delays.flows_chosen, "flow"), delays.flows.size()));
+        }
     }
 
     void explain_victims(std::vector<PortId> roots) {
@@ -223,8 +239,9 @@ private:
 
     void explain_hot_links() {
         // Among full links, the one with a queue is the bottleneck.
+        constexpr double nearly_full = 0.8;
         const auto heat = [&](PortId port) {
-            return flows_through_[port] == 0
+            return flows_through_[port] == 0 || utilisation(port) < nearly_full
                        ? 0
                        : utilisation(port) * std::log(2 + ports_[port].mean_queue / 1e4);
         };
@@ -248,7 +265,7 @@ private:
 
 }  // namespace
 
-std::vector<Finding> explain(const Scenario& scenario, const RunRecord& record) {
+std::vector<Finding> findings_of_packets(const Scenario& scenario, const RunRecord& record) {
     return Explainer{scenario, record}.run();
 }
 

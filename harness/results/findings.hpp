@@ -17,8 +17,8 @@ struct Finding {
     std::string text;
 };
 
-/// Returns the findings of a run on packets, the most telling first.
-std::vector<Finding> explain(const Scenario& scenario, const RunRecord& record);
+/// Returns what a run on packets shows of the fabric as a whole. The findings of each job are in causes.hpp.
+std::vector<Finding> findings_of_packets(const Scenario& scenario, const RunRecord& record);
 
 void add_finding(Json& summary, const Finding& finding);
 

@@ -8,6 +8,7 @@
 #include "fabric/ending.hpp"
 #include "link/packet_counts.hpp"
 #include "link/pause_event.hpp"
+#include "results/delays.hpp"
 #include "results/series.hpp"
 #include "runtime/event.hpp"
 #include "workload/job.hpp"
@@ -44,6 +45,29 @@ struct FlowRecord {
     /// The egress ports that the flow crosses. Under spraying this is one of its paths, and over NVLink it is
     /// empty.
     std::vector<fabric::PortId> path;
+    /// Firmware knows the flow by this, if any ran for it.
+    std::optional<std::uint32_t> tag;
+};
+
+/// What one of the plotted flows spent beyond the time of its own bytes.
+struct FlowDelays {
+    /// The name is that of its lines in the plots, and the index is into RunRecord::flows.
+    std::string name;
+    std::size_t index;
+    Delays delays;
+};
+
+struct DelayRecord {
+    /// Each job has what its critical path spent beyond the job's bound. The list is empty on real NICs.
+    std::vector<Delays> jobs;
+    std::vector<FlowDelays> flows;
+    /// These are the queues and storms that were behind the pauses, with the time for which ports were
+    /// paused.
+    Delays pause_sources;
+    /// A run on packets finds its delays by sampling the fabric, and this many samples met traffic.
+    std::uint64_t samples = 0;
+    /// This many flows matched the scenario's `plot.flows`.
+    std::uint64_t flows_chosen = 0;
 };
 
 /// The figures of one port as a sender.
@@ -129,6 +153,7 @@ struct RunRecord {
     /// The back end's own files for the result folder, by their names there.
     std::map<std::string, std::string> files;
     HybridRecord hybrid;
+    DelayRecord delays;
     /// Only a run on real NICs has this record.
     std::shared_ptr<const TestbedRecord> testbed;
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "topology/wiring.hpp"
 #include "units/units.hpp"
 
 namespace pcclab {
@@ -32,6 +33,12 @@ struct LinkMap {
         /// This list is empty if nothing was paused.
         std::vector<std::uint8_t> paused;
     };
+
+    /// Returns the place in a frame's lists of what a port sends.
+    static std::size_t index_of(const fabric::Wiring& wiring, fabric::PortId port) {
+        return 2 * std::size_t{wiring.link_index(port)} +
+               (wiring.node_of(port) == wiring.link(port).a ? 0 : 1);
+    }
 
     std::vector<Frame> frames;
 };

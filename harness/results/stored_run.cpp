@@ -76,6 +76,8 @@ StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs:
     for (const auto& [name, content] : record.files) folder.write(name, content);
     for (const auto& [name, content] : job_files(scenario, record)) folder.write(name, content);
     folder.write("flows.csv", flows_csv(scenario, record));
+    if (const std::string pauses = pauses_csv(scenario, record); !pauses.empty())
+        folder.write("pauses.csv", pauses);
     if (!record.log.empty()) folder.write("firmware.log", record.log);
     if (!scenario.hpcc.fct.empty()) folder.write(scenario.hpcc.fct, hpcc_fct_file(scenario, record));
     if (!scenario.hpcc.pfc.empty()) folder.write(scenario.hpcc.pfc, hpcc_pfc_file(scenario, record));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "results/causes.hpp"
 #include "results/figures.hpp"
 #include "results/findings.hpp"
 #include "results/flow_figures.hpp"
@@ -31,6 +32,9 @@ Json summarize_job(const Scenario& scenario, const Job& job, const RunRecord& re
         std::equal_range(record.flows.begin(), record.flows.end(), FlowRecord{header.index},
                          [](const FlowRecord& a, const FlowRecord& b) { return a.job < b.job; });
     json["flows"] = summarize_flows(record, {first, last});
+    json["causes"] = record.delays.jobs.empty()
+                         ? Json::array()
+                         : causes_json(scenario, header.index, record.delays.jobs[header.index]);
     return json;
 }
 
@@ -92,6 +96,7 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
                                        counted(static_cast<std::uint64_t>(cut_off), "flow"))});
     }
     scenario.backend->complete_summary(summary, scenario, record);
+    add_findings_of_causes(summary, scenario, record);
 
     const ResourceUsage usage = own_usage();
     summary["host"] = {

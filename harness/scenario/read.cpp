@@ -9,6 +9,7 @@
 #include "scenario/gpu_keys.hpp"
 #include "scenario/keys.hpp"
 #include "scenario/nccl_keys.hpp"
+#include "scenario/selection.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -60,6 +61,26 @@ void read_hpcc_outputs(Section keys, Scenario& scenario) {
     keys.finish();
 }
 
+void read_plot(Section keys, Scenario& scenario) {
+    constexpr std::size_t most_ports = 64;
+    const auto recorded_texts = [&](std::string_view key) {
+        std::vector<std::string> texts = keys.texts(key);
+        if (const Value* given = keys.take(key)) keys.resolved().put(std::string{key}, *given);
+        return texts;
+    };
+    const auto plot =
+        std::make_shared<PlotChoice>(PlotChoice{{recorded_texts("flows"), scenario, keys.origin("flows")}});
+    for (const std::string& name : recorded_texts("ports")) {
+        for (const fabric::PortId port : ports_named(name, *scenario.wiring, keys.origin("ports"))) {
+            if (std::ranges::count(plot->ports, port) == 0) plot->ports.push_back(port);
+        }
+        if (plot->ports.size() > most_ports)
+            keys.fail("ports", fmt::format("names more than {} ports", most_ports), "choose fewer");
+    }
+    keys.finish();
+    scenario.plot = plot;
+}
+
 void read_nccl_table(const Section& keys, Scenario& scenario) {
     const UnusedNcclVariables unused = read_nccl(keys, scenario.nccl);
     if (!unused.harmless.empty())
@@ -100,7 +121,7 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
     top.update("stall_after", scenario.stall_after, {1us, latest_time});
     // The tables are read later, but a misspelt one explains more than whatever its absence would cause.
     for (const char* table :
-         {"topology", "job", "switch", "nic", "firmware", "fault", "expect", "hpcc", "gpus", "nccl"})
+         {"topology", "job", "switch", "nic", "firmware", "fault", "expect", "hpcc", "gpus", "nccl", "plot"})
         top.take(table);
     for (const Backend& backend : backends()) {
         if (!backend.table.empty()) top.take(backend.table);
@@ -136,6 +157,7 @@ Scenario read_scenario(const Value& document, ParameterOwners owners, TraceInput
         if (backend.read_table != nullptr) backend.read_table(top, scenario);
     }
     if (top.has("hpcc")) read_hpcc_outputs(top.table("hpcc"), scenario);
+    if (top.has("plot")) read_plot(top.table("plot"), scenario);
     check_backend_models(top, scenario);
     return scenario;
 }

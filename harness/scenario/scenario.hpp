@@ -32,6 +32,7 @@ inline constexpr std::array<std::string_view, 8> result_file_names{
     "report.html",  "collectives.csv", "timeline.json", "EndToEnd.csv"};
 
 class ParameterOwners;
+struct PlotChoice;
 struct TestbedChoice;
 
 /// One line of [expect]: the limits that a figure of the summary must keep.
@@ -115,6 +116,8 @@ struct Scenario {
     std::vector<JobLoad> loads;
     std::vector<Expectation> expectations;
     HpccOutputs hpcc;
+    /// The [plot] table. It is null if the scenario leaves the choice to the run.
+    std::shared_ptr<const PlotChoice> plot;
 
     /// This document has every setting, defaults too. With `files` beside it, it repeats the run.
     Value resolved;

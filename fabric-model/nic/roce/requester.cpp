@@ -49,10 +49,8 @@ cores::FlowId Requester::flow_for(const QpSpec& spec, const NicPort& port) {
         if (!added) return entry->second;
     }
     const double share = std::min(1.0, settings_.initial_rate.value_or(port.rate).gbps() / port.rate.gbps());
-    const std::uint64_t tag =
-        mix(mix(spec.ends.source, spec.ends.destination), shared ? 0 : spec.label.bits());
-    flows_.push_back({static_cast<cores::RateUnits>(std::max(1.0, share * line_rate_units)),
-                      static_cast<std::uint32_t>(tag)});
+    flows_.push_back(
+        {static_cast<cores::RateUnits>(std::max(1.0, share * line_rate_units)), flow_tag(spec, shared)});
     return cluster_.add_flow();
 }
 
@@ -210,6 +208,7 @@ Bytes Requester::send_data(Time now, QpIndex index) {
     qp.burst.bytes += static_cast<std::uint32_t>(size.count());
     ++server_.counts().data;
     server_.counts().retransmitted += std::uint64_t{segment.repeated};
+    qp.repeats += std::uint32_t{segment.repeated};
     return size;
 }
 
@@ -351,6 +350,18 @@ Requester::QpStatus Requester::status(QpIndex index) const {
     const double share = static_cast<double>(flows_[qp.flow].rate) / line_rate_units;
     const Rate rate{std::llround(share * static_cast<double>(ports_[qp.port].rate.bps()))};
     return {qp.spec, rate, !qp.is_closed() && !qp.queue.is_drained(), qp.deadline};
+}
+
+Requester::QpProgress Requester::progress(QpIndex index) const {
+    const Qp& qp = qps_[index];
+    return {.fresh = static_cast<std::uint32_t>(qp.queue.ever_sent()),
+            .repeats = qp.repeats,
+            .rate = flows_[qp.flow].rate,
+            .is_busy = !qp.is_closed() && !qp.queue.is_drained(),
+            .is_suspended = qp.gate == Gate::suspended,
+            .can_send = can_send(qp),
+            .is_recovering = qp.timeouts != 0 || qp.queue.is_repeating(),
+            .waits_since = qp.deadline == never ? never : qp.deadline - retries_.deadline({}, qp.timeouts)};
 }
 
 }  // namespace pcclab::fabric

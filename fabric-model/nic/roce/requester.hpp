@@ -38,6 +38,22 @@ public:
         Time deadline;
     };
 
+    /// What a QP has sent, and what it waits for.
+    struct QpProgress {
+        /// These count the packets that were sent for the first time and again, modulo 2^32.
+        std::uint32_t fresh;
+        std::uint32_t repeats;
+        cores::RateUnits rate;
+        bool is_busy;
+        bool is_suspended;
+        /// It has a packet that only pacing or its port holds back.
+        bool can_send;
+        /// It has timed out, or has packets to send again.
+        bool is_recovering;
+        /// An ACK has been owed since this time, which is `never` if none is.
+        Time waits_since;
+    };
+
     Requester(ScheduledDevice& server, const NicSettings& settings, std::span<NicPort> ports, NicClock clock,
               Random& random, cores::Cluster& cluster, std::vector<Completion>& completions)
         : server_(server),
@@ -85,6 +101,7 @@ public:
     std::uint64_t rate_changes() const { return rate_changes_; }
     std::uint32_t qps() const { return static_cast<std::uint32_t>(qps_.size()); }
     QpStatus status(QpIndex index) const;
+    QpProgress progress(QpIndex index) const;
     Time last_timeout() const { return last_timeout_; }
 
 private:
@@ -125,6 +142,7 @@ private:
         /// The gate, the send queue and recovery allow this many packets to be unacknowledged.
         std::uint32_t most_out = 0;
         std::uint32_t since_ack_request = 0;
+        std::uint32_t repeats = 0;
         /// This is the burst that is being sent, or else the last one.
         Burst burst;
         /// The next burst may start at `release`. The QP's valid entry in the pacing queue is the one at

@@ -32,6 +32,8 @@ public:
     bool has_work() const { return next_ < posted_ || !holes_.empty(); }
     bool has_holes() const { return !holes_.empty(); }
     bool is_drained() const { return acknowledged_ == posted_; }
+    bool is_repeating() const { return next_ < highest_ || has_holes(); }
+    std::int64_t ever_sent() const { return highest_; }
     std::int64_t acknowledged() const { return acknowledged_; }
     std::int64_t packets_out() const { return next_ - acknowledged_; }
 

@@ -51,6 +51,12 @@ std::vector<std::size_t> list_flow_entries(const Scenario& scenario, RunRecord& 
     return first_of_job;
 }
 
+std::string flow_name(const Scenario& scenario, const Connection& connection, std::uint32_t qp) {
+    return fmt::format(
+        "{} {}→{} #{}", scenario.jobs[connection.job]->header().name, connection.from, connection.to,
+        connection.one_sided ? connection.id : connection.id % max_channels * connection.qps + qp);
+}
+
 void set_ideal_time(const Scenario& scenario, FlowRecord& flow, std::optional<fabric::Path> path) {
     const fabric::NvLink& nvlink = scenario.topology().nvlink;
     const fabric::NicSettings& nic = scenario.fabric.nic;

@@ -28,6 +28,10 @@ void conclude_jobs(const Scenario& scenario, RunRecord& record);
 /// job's records begin.
 std::vector<std::size_t> list_flow_entries(const Scenario& scenario, RunRecord& record);
 
+/// Returns a name such as "allreduce 3→7 #1". The number is a flow's id, or counts a collective's QPs between
+/// the two hosts.
+std::string flow_name(const Scenario& scenario, const Connection& connection, std::uint32_t qp);
+
 /// Gives the flow its path, or none over NVLink, and its time there with nothing else in the way.
 void set_ideal_time(const Scenario& scenario, FlowRecord& flow, std::optional<fabric::Path> path);
 

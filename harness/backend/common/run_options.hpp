@@ -1,4 +1,4 @@
-// How a caller watches and steers a run. No option changes its result.
+// How a caller watches and steers a run. No option changes its figures.
 #pragma once
 
 #include <functional>
@@ -34,6 +34,8 @@ struct RunOptions {
     std::vector<InstrumentMaker> instruments;
     SeriesWatcher watcher;
     WaveRequest waves;
+    /// The delays behind the causes are sampled about as often as can be, which may double the run's time.
+    bool samples_closely = false;
     /// This limits the threads if the scenario does not say how many. The default is one for each core.
     std::optional<std::size_t> most_threads;
     /// Tests set these two, to check that neither changes a result.

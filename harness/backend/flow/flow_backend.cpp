@@ -4,6 +4,7 @@
 
 #include "backend/common/outcomes.hpp"
 #include "backend/common/sampled_series.hpp"
+#include "backend/flow/fluid_delays.hpp"
 #include "backend/flow/fluid_transport.hpp"
 #include "workload/program/program.hpp"
 
@@ -89,6 +90,8 @@ public:
         for (const auto& [job, agent] : agents_) record.jobs[job].merge(agent->outcome());
         conclude_jobs(scenario_, record);
         gather_flows(record);
+        network_.settle_times();
+        add_fluid_delays(scenario_, network_, record);
         record.series = series_.finish(network_);
         return record;
     }

@@ -99,6 +99,7 @@ std::vector<KeysWithoutEffect> keys_left_out_of_flows() {
             {{"nccl.NCCL_IB_TC", "nccl.NCCL_IB_SL"}, {"the flow back end has no priorities", cure}},
             {{"job.*.split_data_on_qps", "nccl.NCCL_IB_SPLIT_DATA_ON_QPS"},
              {"the flow back end always shares a transfer equally among its QPs", cure}},
+            {{"plot"}, {"the flow back end plots only the goodput of each job", cure}},
             {{"stall_after"}, {"the flow back end knows at once when nothing can move", "leave it out"}}};
 }
 

@@ -42,7 +42,11 @@ void FluidNetwork::activate(FlowId id, Callback done, double sent, std::optional
     if (!loads.broken && outage && now_ < outage->sends_until) outage.reset();
     const fabric::MaxMin::Id solver_id = solver_.add(loads.links, outage ? 0 : loads.most_rate);
     if (solver_id == active_.size()) active_.emplace_back();
-    active_[solver_id] = {id, done, {sent, 0, now_}, 0, outage, now_};
+    active_[solver_id] = {id, done, {sent, 0, now_}, 0, outage, now_, solver_.rate_alone(solver_id)};
+    if (!outage)
+        flows_[id].times.narrowest = solver_.rate_alone(solver_id) < loads.most_rate
+                                         ? std::optional{solver_.narrowest(solver_id)}
+                                         : std::nullopt;
     flows_[id].solver_id = solver_id;
     without_rate_.push_back(solver_id);
     note_change(flows_[id]);
@@ -116,7 +120,16 @@ double FluidNetwork::progress(const FluidFlow& flow) const {
 }
 
 void FluidNetwork::set_rate(ActiveFlow& active, double rate) {
-    const FluidFlow& flow = flows_[active.flow];
+    FluidFlow& flow = flows_[active.flow];
+    const double seconds = to_seconds(now_ - active.sent.since);
+    if (active.outage) {
+        flow.times.outage_s += seconds;
+    } else {
+        const double alone_s = seconds * std::min(1.0, active.sent.rate / active.rate_alone);
+        flow.times.alone_s += alone_s;
+        (active.meets_other_job ? flow.times.with_other_jobs : flow.times.with_own_job).seconds +=
+            seconds - alone_s;
+    }
     const LinkLoads& loads = flow.loads;
     StepIntegral& job = jobs_[flow.job];
     if (loads.network_bytes != 0)
@@ -124,10 +137,39 @@ void FluidNetwork::set_rate(ActiveFlow& active, double rate) {
     active.sent.set_rate(now_, rate);
 }
 
+void FluidNetwork::settle_times() {
+    for (ActiveFlow& active : active_) {
+        if (active.flow != ActiveFlow::unused) set_rate(active, active.sent.rate);
+    }
+}
+
+/// A link may have thousands of flows, so a few at even steps stand for them.
+void FluidNetwork::note_bottleneck(fabric::MaxMin::Id solver_id) {
+    constexpr std::size_t most_read = 8;
+    ActiveFlow& active = active_[solver_id];
+    FluidFlow& flow = flows_[active.flow];
+    const std::uint32_t link = solver_.bottleneck(solver_id);
+    const std::size_t users = jobs_.size() > 1 ? solver_.users(link) : 0;
+    std::uint32_t other_job = flow.job;
+    int lead_of_others = 0;
+    for (std::size_t index = 0; index < users; index += 1 + users / most_read) {
+        const fabric::MaxMin::Id user = solver_.user(link, index);
+        if (user == solver_id) continue;
+        const std::uint32_t job = flows_[active_[user].flow].job;
+        lead_of_others += job != flow.job ? 1 : -1;
+        if (job != flow.job) other_job = job;
+    }
+    active.meets_other_job = other_job != flow.job && lead_of_others >= 0;
+    FluidTimes::Shared& shared =
+        active.meets_other_job ? flow.times.with_other_jobs : flow.times.with_own_job;
+    shared = {shared.seconds, link, active.meets_other_job ? other_job : flow.job};
+}
+
 void FluidNetwork::send_at(fabric::MaxMin::Id solver_id, double rate) {
     ActiveFlow& active = active_[solver_id];
     if (std::abs(rate - active.sent.rate) <= rate * 1e-12) return;
     set_rate(active, rate);
+    if (rate < active.rate_alone) note_bottleneck(solver_id);
     const double seconds = std::max(0.0, flows_[active.flow].loads.bytes - active.sent.amount) / rate;
     active.end_event = sequence_++;
     if (seconds < 10 * to_seconds(latest_time))

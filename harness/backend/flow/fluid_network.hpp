@@ -11,6 +11,23 @@
 
 namespace pcclab {
 
+/// The time that a flow has spent being sent, by what set its rate.
+struct FluidTimes {
+    /// The flow would have needed this long alone, on this link. The link is absent if a window or the
+    /// kernels set its rate.
+    double alone_s = 0;
+    std::optional<std::uint32_t> narrowest;
+    /// It lost these times to its own job and to others, the last of it on these links.
+    struct Shared {
+        double seconds = 0;
+        std::uint32_t link = 0;
+        std::uint32_t job = 0;
+    };
+    Shared with_own_job;
+    Shared with_other_jobs;
+    double outage_s = 0;
+};
+
 /// One entry of a flow job, or one phase of a collective. A phase is sent again each time its collective
 /// runs.
 struct FluidFlow {
@@ -26,6 +43,7 @@ struct FluidFlow {
     Time last_end{};
     /// The largest transfer on the link that held the flow back as it ended.
     HostPair slowest;
+    FluidTimes times;
     /// The flow has an id in the solver only while it is being sent.
     std::optional<fabric::MaxMin::Id> solver_id;
 };
@@ -54,6 +72,9 @@ public:
     double progress(const FluidFlow& flow) const;
     /// Returns the job's payload that has passed between servers so far.
     double delivered(std::uint32_t job) const { return jobs_[job].at(now_); }
+
+    /// Brings the times of the flows that are being sent up to now.
+    void settle_times();
 
     /// Returns the ports of the first QP that used up its retries, if one has.
     std::optional<fabric::EndpointPair> failed_qp() const { return failed_qp_; }
@@ -98,6 +119,9 @@ private:
         std::uint64_t end_event = 0;
         std::optional<Outage> outage;
         Time since{};
+        /// These are the flow's rate alone, and whether another job holds it below that.
+        double rate_alone = 0;
+        bool meets_other_job = false;
     };
 
     /// The end of a flow is obsolete if its rate has changed since the event was queued.
@@ -113,6 +137,7 @@ private:
     /// Returns whom to notify.
     Callback finish(fabric::MaxMin::Id solver_id);
     void set_rate(ActiveFlow& active, double rate);
+    void note_bottleneck(fabric::MaxMin::Id solver_id);
     void send_at(fabric::MaxMin::Id solver_id, double rate);
     void note_change(const FluidFlow& flow);
     void solve_at_once();

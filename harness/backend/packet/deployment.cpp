@@ -14,7 +14,7 @@ Deployment::Deployment(const Scenario& scenario, fabric::ThreadOptions threading
       fabric_(scenario.routes, scenario.fabric, scenario.firmware_source(), threading) {
     const fabric::Topology& topology = scenario.topology();
     for (const auto& server : fabric_.servers()) {
-        nodes_.emplace_back(*server, planner_, scenario);
+        nodes_.emplace_back(*server, planner_, scenario, first_data_);
         for (const auto& nic : server->nics()) nics_.push_back(nic.get());
     }
     std::vector<AgentFactory> factories;
@@ -29,10 +29,12 @@ Deployment::Deployment(const Scenario& scenario, fabric::ThreadOptions threading
             node.transport.server().start(node.transport);
         }
     }
-    if (scenario.hpcc.pfc.empty()) return;
-    for (fabric::PortId port = 0; port < fabric_.wiring().ports(); ++port) {
-        fabric_.port(port).keep_pause_log();
-    }
+    // Only HPCC's file has every pause, since that takes memory in step with the run's length.
+    constexpr std::uint32_t pauses_in_all = 50'000;
+    const std::uint32_t ports = fabric_.wiring().ports();
+    const std::uint32_t most_logged =
+        scenario.hpcc.pfc.empty() ? 2 * std::max(8U, pauses_in_all / (ports + 1)) : UINT32_MAX;
+    for (fabric::PortId port = 0; port < ports; ++port) fabric_.port(port).keep_pause_log(most_logged);
 }
 
 fabric::ReceivedPayload Deployment::received_in_packets(const PacketTransport::SendQp& send_qp) const {

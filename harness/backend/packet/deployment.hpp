@@ -14,8 +14,9 @@ class Deployment {
 public:
     /// Holds one server's software, and tells the server when its last agent has finished.
     struct Node final : Waiter {
-        Node(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario)
-            : transport(server, planner, scenario) {}
+        Node(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario,
+             FirstData& first_data)
+            : transport(server, planner, scenario, first_data) {}
         void resume(std::uint32_t token) override;
 
         PacketTransport transport;
@@ -34,6 +35,7 @@ public:
     std::deque<Node>& nodes() { return nodes_; }
     const std::deque<Node>& nodes() const { return nodes_; }
     const std::vector<const fabric::Nic*>& nics() const { return nics_; }
+    FirstData& first_data() { return first_data_; }
 
     /// Call this before the run. The skipper must outlive it.
     void set_skipper(Skipper& skipper) { skipper_ = &skipper; }
@@ -54,6 +56,7 @@ private:
     const Scenario& scenario_;
     QpPlanner planner_;
     fabric::Fabric fabric_;
+    FirstData first_data_;
     std::deque<Node> nodes_;
     std::vector<const fabric::Nic*> nics_;
     Skipper* skipper_ = nullptr;

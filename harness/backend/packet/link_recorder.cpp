@@ -60,8 +60,7 @@ LinkMap LinkRecorder::map() const {
         frame.load.resize(wiring.ports());
         for (fabric::PortId id = 0; id < wiring.ports(); ++id) {
             const fabric::Link& link = wiring.link(id);
-            const std::size_t index =
-                2 * std::size_t{wiring.link_index(id)} + (wiring.node_of(id) == link.a ? 0 : 1);
+            const std::size_t index = LinkMap::index_of(wiring, id);
             frame.load[index] =
                 percent(link.rate.time_for(after.ports[id].sent - before.ports[id].sent), span);
             if (const Time paused = after.ports[id].paused - before.ports[id].paused; paused != Time{}) {

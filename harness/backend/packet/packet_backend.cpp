@@ -30,7 +30,8 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const
     runs_that_fit(scenario, available_memory());
     Deployment deployment{scenario, thread_options_for(scenario, options)};
     fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};
-    Recorder recorder{deployment, options.watcher};
+    DelaySampler sampler{deployment, options.samples_closely};
+    Recorder recorder{deployment, sampler, options.watcher};
     StatsCollector statistics{deployment};
     HpccQueueSampler queues{deployment.fabric(), scenario.hpcc};
 
@@ -42,7 +43,7 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const
         };
     }
 
-    std::vector<fabric::Observer*> observers{&faults, &recorder, &statistics, &queues};
+    std::vector<fabric::Observer*> observers{&faults, &recorder, &sampler, &statistics, &queues};
     // The skipper comes after the faults and the statistics, so that it sees what they have changed.
     const std::unique_ptr<Skipper> skipper = make_skipper ? make_skipper(deployment) : nullptr;
     if (skipper) {
@@ -64,7 +65,8 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const
     options.kernel(run);
 
     RunRecord record = statistics.gather(run.ending());
-    record.series = recorder.finish(run.now());
+    recorder.finish(run.now(), record);
+    sampler.finish(record);
     record.queue_histograms = queues.finish();
     if (skipper) skipper->finish(record);
     for (const auto& instrument : instruments) instrument->finish(record);

@@ -11,7 +11,7 @@ namespace {
 
 void complete_packet_summary(Json& summary, const Scenario& scenario, const RunRecord& record) {
     add_firmware_groups(summary, scenario, record);
-    for (const Finding& finding : explain(scenario, record)) add_finding(summary, finding);
+    for (const Finding& finding : findings_of_packets(scenario, record)) add_finding(summary, finding);
 }
 
 }  // namespace

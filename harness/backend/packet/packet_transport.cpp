@@ -11,10 +11,12 @@ constexpr Bytes clear_to_send_size = 64_B;
 
 }  // namespace
 
-PacketTransport::PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario)
+PacketTransport::PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario,
+                                 FirstData& first_data)
     : id_(add_waiter(*this)),
       server_(server),
       planner_(planner),
+      first_data_(first_data),
       topology_(scenario.topology()),
       message_cost_(scenario.message_cost),
       proxies_(message_cost_ == Time{} ? 0 : topology_.gpus_per_server),
@@ -147,6 +149,7 @@ void PacketTransport::launch(Handle handle) {
         if (sender.path == SendPath::nvlink) {
             cross_nvlink(handle, connection.to, size);
         } else {
+            first_data_.note(now());
             post(connection.from, send_qps_[sender.first_qp + sender.launched++ % connection.qps].handle,
                  size);
         }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "backend/packet/first_data.hpp"
 #include "backend/packet/server_nvlink.hpp"
 #include "backend/packet/skipping.hpp"
 #include "scenario/qp_planner.hpp"
@@ -37,7 +38,8 @@ public:
         bool closed = false;
     };
 
-    PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario);
+    PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario,
+                    FirstData& first_data);
     PacketTransport(PacketTransport&&) = delete;
 
     Time now() const override { return server_.now(); }
@@ -139,6 +141,7 @@ private:
     WaiterId id_;
     fabric::Server& server_;
     const QpPlanner& planner_;
+    FirstData& first_data_;
     const fabric::Topology& topology_;
     Time message_cost_;
     /// Each GPU has a proxy, unless messages cost nothing.

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "scenario/selection.hpp"
 #include "units/count_of.hpp"
 
 namespace pcclab {
@@ -11,7 +12,7 @@ namespace {
 
 using namespace fabric;
 
-constexpr std::size_t flows_followed = 24;
+constexpr std::size_t jobs_shown = 24;
 constexpr std::size_t ports_shown = 6;
 constexpr double bytes_to_gigabits = 8e-9;
 constexpr double per_microsecond = 1e-6;
@@ -51,15 +52,14 @@ std::vector<Bytes> payload_in_packets(const Deployment& deployment) {
     return by_job;
 }
 
-Recorder::Recorder(Deployment& deployment, SeriesWatcher watcher)
+Recorder::Recorder(Deployment& deployment, DelaySampler& sampler, SeriesWatcher watcher)
     : deployment_(deployment),
       watcher_(std::move(watcher)),
       start_(deployment.scenario().origin()),
       interval_(round_up(1us, deployment.fabric().wiring().lookahead())),
       most_samples_(samples_for(deployment.fabric().wiring())),
       jobs_(deployment.scenario().jobs.size()),
-      to_follow_(jobs_.size(), std::max<std::size_t>(1, flows_followed / jobs_.size())),
-      looked_at_(deployment.nodes().size()),
+      flows_(deployment, sampler),
       queues_(deployment.fabric().wiring().ports(), SampledSeries{SampledSeries::Kind::peak}),
       paused_(queues_.size()),
       totals_(total_count),
@@ -85,8 +85,7 @@ void Recorder::sample(Time now) {
     totals[events_dropped] = static_cast<double>(skipped.firmware.dropped);
     totals[busy] = skipped.core_time_s;
     sample_jobs(skipped.payload);
-    follow_more();
-    sample_flows();
+    flows_.sample(times_.size());
     sample_ports(now, totals);
     sample_nics(now, totals);
     for (std::size_t i = 0; i < totals.size(); ++i) totals_[i].sample(times_.size(), totals[i]);
@@ -95,35 +94,6 @@ void Recorder::sample(Time now) {
     for (const auto& [name, total] : counters)
         counters_[name].sample(times_.size(), static_cast<double>(total));
     times_.push_back(now);
-}
-
-/// Picks the first flows of each job to start, taking one from each server in turn.
-void Recorder::follow_more() {
-    for (bool more = std::ranges::max(to_follow_) != 0; std::exchange(more, false);) {
-        for (std::size_t node = 0; node < looked_at_.size(); ++node) {
-            const auto& send_qps = deployment_.nodes()[node].transport.send_qps();
-            std::size_t& next = looked_at_[node];
-            while (next < send_qps.size() &&
-                   (!send_qps[next].spec || to_follow_[send_qps[next].connection.job] == 0)) {
-                ++next;
-            }
-            if (next == send_qps.size()) continue;
-            --to_follow_[send_qps[next].connection.job];
-            followed_.push_back({node, next++});
-            more = true;
-        }
-    }
-}
-
-void Recorder::sample_flows() {
-    for (FollowedFlow& flow : followed_) {
-        const PacketTransport::SendQp& send_qp =
-            deployment_.nodes()[flow.node].transport.send_qps()[flow.send_qp];
-        const Requester::QpStatus status =
-            deployment_.fabric().nic_at(send_qp.spec->ends.source).requester().status(send_qp.handle.index);
-        flow.rate.sample(times_.size(), status.busy ? status.rate.gbps() : NAN);
-        flow.goodput.sample(times_.size(), count_of(deployment_.received(send_qp).payload));
-    }
 }
 
 void Recorder::sample_ports(Time now, std::span<double> totals) {
@@ -179,10 +149,7 @@ void Recorder::halve() {
     for (std::vector<SampledSeries>* tracks : {&jobs_, &queues_, &paused_, &totals_}) {
         std::ranges::for_each(*tracks, &SampledSeries::halve);
     }
-    for (FollowedFlow& flow : followed_) {
-        flow.rate.halve();
-        flow.goodput.halve();
-    }
+    flows_.halve();
     for (auto& counter : counters_) counter.second.halve();
     for (SampledSeries* track : {&busiest_nic_, &in_packets_, &skipped_}) track->halve();
     for (std::size_t i = 1; i < times_.size(); i += 2) times_[i / 2] = times_[i];
@@ -190,10 +157,14 @@ void Recorder::halve() {
     interval_ *= 2;
 }
 
-std::vector<Panel::Line> Recorder::busiest_ports(const std::vector<SampledSeries>& tracks,
-                                                 double scale) const {
+std::span<const PortId> Recorder::chosen_ports() const {
+    const auto& plot = deployment_.scenario().plot;
+    return plot ? std::span{plot->ports} : std::span<const PortId>{};
+}
+
+std::vector<Panel::Line> Recorder::port_lines(const std::vector<SampledSeries>& tracks, double scale) const {
     std::vector<std::pair<double, PortId>> ranked;
-    for (PortId port = 0; port < tracks.size(); ++port) {
+    for (PortId port = 0; port < tracks.size() && chosen_ports().empty(); ++port) {
         if (const double sum = tracks[port].sum(); sum > 0) ranked.emplace_back(-sum, port);
     }
     std::ranges::sort(ranked);
@@ -204,6 +175,7 @@ std::vector<Panel::Line> Recorder::busiest_ports(const std::vector<SampledSeries
         std::iter_swap(ranked.begin() + ports_shown - 1, std::max(highest, ranked.begin() + ports_shown - 1));
         ranked.resize(ports_shown);
     }
+    for (const PortId port : chosen_ports()) ranked.emplace_back(0, port);
     std::vector<Panel::Line> lines;
     for (const auto& entry : ranked) {
         lines.push_back(
@@ -224,23 +196,11 @@ Panel Recorder::packet_share_panel() const {
 void Recorder::add_flow_panels(Series& series) const {
     const auto& jobs = deployment_.scenario().jobs;
     Panel goodput{"goodput", "Goodput of each job", "Gb/s"};
-    for (std::size_t job = 0; job < jobs.size() && job < flows_followed; ++job) {
+    for (std::size_t job = 0; job < jobs.size() && job < jobs_shown; ++job) {
         goodput.lines.push_back(line(jobs_[job], jobs[job]->header().name, bytes_to_gigabits));
     }
-    Panel rates{"flow_rate", "Rate that the firmware sets, for the first flows", "Gb/s"};
-    Panel flows{"flow_goodput", "Goodput of those flows", "Gb/s"};
-    for (const FollowedFlow& flow : followed_) {
-        const PacketTransport::SendQp& send_qp =
-            deployment_.nodes()[flow.node].transport.send_qps()[flow.send_qp];
-        const Connection& connection = send_qp.connection;
-        const std::string name =
-            fmt::format("{} {}→{} #{}", jobs[connection.job]->header().name, connection.from, connection.to,
-                        connection.one_sided ? connection.id
-                                             : connection.id % max_channels * connection.qps + send_qp.qp);
-        rates.lines.push_back(line(flow.rate, name, 1));
-        flows.lines.push_back(line(flow.goodput, name, bytes_to_gigabits));
-    }
-    series.panels.insert(series.panels.end(), {goodput, rates, flows});
+    series.panels.push_back(goodput);
+    std::ranges::move(flows_.panels(start_, times_), std::back_inserter(series.panels));
 }
 
 void Recorder::add_firmware_panels(Series& series) const {
@@ -263,19 +223,24 @@ void Recorder::add_firmware_panels(Series& series) const {
     for (const auto& [name, track] : counters_) counters.lines.push_back(line(track, name, per_microsecond));
 }
 
-Series Recorder::finish(Time end) {
+void Recorder::finish(Time end, RunRecord& record) {
     if (end > (times_.empty() ? start_ : times_.back())) sample(end);
     links_.sample(end);
-    return so_far();
+    record.series = so_far();
+    flows_.finish(record);
 }
 
 Series Recorder::so_far() const {
     Series series{times_, {}, links_.map()};
     if (deployment_.skips()) series.panels.push_back(packet_share_panel());
     add_flow_panels(series);
-    series.panels.push_back({"queues", "Deepest egress queues, at their peak in each interval", "KB",
-                             busiest_ports(queues_, 1e-3)});
-    series.panels.push_back({"pauses", "Most paused ports", "% of the time", busiest_ports(paused_, 100)});
+    const bool is_chosen = !chosen_ports().empty();
+    series.panels.push_back({"queues",
+                             fmt::format("{} egress queues, at their peak in each interval",
+                                         is_chosen ? "The chosen" : "Deepest"),
+                             "KB", port_lines(queues_, 1e-3)});
+    series.panels.push_back({"pauses", is_chosen ? "Pauses of the chosen ports" : "Most paused ports",
+                             "% of the time", port_lines(paused_, 100)});
     series.panels.push_back(
         {"signals",
          "Congestion signals, in the whole fabric",

@@ -6,6 +6,7 @@
 
 #include "backend/common/sampled_series.hpp"
 #include "backend/packet/deployment.hpp"
+#include "backend/packet/flow_recorder.hpp"
 #include "backend/packet/link_recorder.hpp"
 #include "fabric/observer.hpp"
 
@@ -15,7 +16,7 @@ namespace pcclab {
 /// run, and it need not know the run's length.
 class Recorder final : public fabric::Observer {
 public:
-    explicit Recorder(Deployment& deployment, SeriesWatcher watcher = {});
+    Recorder(Deployment& deployment, DelaySampler& sampler, SeriesWatcher watcher);
 
     Time next_visit() const override {
         return start_ + interval_ * static_cast<std::int64_t>(times_.size() + 1);
@@ -24,17 +25,11 @@ public:
 
     /// Returns the payload that was delivered between servers, as of the last sample.
     double delivered() const { return delivered_; }
-    /// Takes a last sample if `end` lies past the latest.
-    Series finish(Time end);
+    /// Takes a last sample if `end` lies past the latest, and gives the series to a record that has its
+    /// flows.
+    void finish(Time end, RunRecord& record);
 
 private:
-    struct FollowedFlow {
-        std::size_t node;
-        std::size_t send_qp;
-        SampledSeries rate{SampledSeries::Kind::level};
-        SampledSeries goodput{SampledSeries::Kind::total};
-    };
-
     /// These are the indices of `totals_`.
     enum Total : std::uint8_t {
         marks,
@@ -49,8 +44,6 @@ private:
     };
 
     void sample(Time now);
-    void follow_more();
-    void sample_flows();
     void sample_ports(Time now, std::span<double> totals);
     void sample_nics(Time now, std::span<double> totals);
     void sample_jobs(std::span<const Bytes> skipped);
@@ -59,7 +52,9 @@ private:
     Panel::Line line(const SampledSeries& track, std::string name, double scale) const {
         return track.line(std::move(name), scale, start_, times_);
     }
-    std::vector<Panel::Line> busiest_ports(const std::vector<SampledSeries>& tracks, double scale) const;
+    std::span<const fabric::PortId> chosen_ports() const;
+    /// Returns the lines of the chosen ports, or else of the busiest.
+    std::vector<Panel::Line> port_lines(const std::vector<SampledSeries>& tracks, double scale) const;
     Panel packet_share_panel() const;
     void add_flow_panels(Series& series) const;
     void add_firmware_panels(Series& series) const;
@@ -76,11 +71,7 @@ private:
     SampledSeries skipped_;
 
     std::vector<SampledSeries> jobs_;
-    std::vector<FollowedFlow> followed_;
-    /// These hold how many more flows of each job to follow, and how far each node's QPs have been looked
-    /// through.
-    std::vector<std::size_t> to_follow_;
-    std::vector<std::size_t> looked_at_;
+    FlowRecorder flows_;
     /// These two are indexed by PortId.
     std::vector<SampledSeries> queues_;
     std::vector<SampledSeries> paused_;

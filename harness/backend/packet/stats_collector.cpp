@@ -4,6 +4,7 @@
 
 #include "backend/common/outcomes.hpp"
 #include "backend/packet/firmware_report.hpp"
+#include "scenario/selection.hpp"
 #include "units/count_of.hpp"
 
 namespace pcclab {
@@ -109,6 +110,7 @@ FlowRecord StatsCollector::flow_of(const PacketTransport::SendQp& send_qp, const
         connection.one_sided ? send_qp.posted == flow.size : record.jobs[connection.job].finish != never;
     const ReceivedPayload received = deployment_.received(send_qp);
     flow.measured = flow.delivered = received.payload;
+    if (send_qp.spec) flow.tag = flow_tag_of(scenario, *send_qp.spec);
     const bool ran_its_time = send_qp.closed && flow.delivered != Bytes{};
     if (ran_its_time || (has_all && send_qp.messages_completed == send_qp.messages_posted)) {
         // What a stopped flow had in the queues arrives after it has stopped.

@@ -51,7 +51,8 @@ bool keeps_card_settings(const Scenario& scenario) {
 }
 
 std::vector<KeysWithoutEffect> keys_left_out_on_real_nics() {
-    return {{{"switch", "hpcc.pfc_file", "hpcc.qlen_file", "hpcc.qlen_from", "hpcc.qlen_until"},
+    return {{{"plot"}, {"a run on real NICs plots its first flows", "use --backend packet to choose them"}},
+            {{"switch", "hpcc.pfc_file", "hpcc.qlen_file", "hpcc.qlen_from", "hpcc.qlen_until"},
              {"real switches are neither set nor watched", "set them up with their own tools"}},
             {{"nic.ack_every", "nic.ack_class", "nic.mark_echo", "nic.cnp_delay", "nic.cnp_size",
               "nic.recovery", "nic.reorder_wait", "nic.message_cost", "nic.cnp_scope", "nic.selective_window",

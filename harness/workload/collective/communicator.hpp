@@ -44,6 +44,8 @@ public:
     Communicator(std::uint32_t job, std::uint32_t id, std::vector<HostId> hosts,
                  const fabric::Topology& topology, ConnectionOptions options, std::uint32_t serial = 0);
 
+    std::uint32_t id() const { return id_; }
+    bool contains(HostId host) const { return locations_.contains(host); }
     std::uint32_t serial() const { return serial_; }
     std::uint32_t size() const { return static_cast<std::uint32_t>(hosts_.size()); }
     const std::vector<HostId>& hosts() const { return hosts_; }

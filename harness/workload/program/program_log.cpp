@@ -40,24 +40,40 @@ ProgramLog::Watched* ProgramLog::watched(std::uint32_t member) {
     return found == watched_.end() ? nullptr : &*found;
 }
 
-void ProgramLog::add(const Collective& collective, std::uint64_t run, const Part& part) {
-    if (relay_) return relay_(collective, run, part);
+PathLink ProgramLog::add(const Collective& collective, std::uint64_t run, const Part& part, PathLink before) {
+    if (relay_) {
+        relay_(collective, run, part);
+        return {};
+    }
     const std::scoped_lock lock{mutex_};
     OpenRuns& open = open_[collective.id];
     assert(run >= open.finished.count && "no rank reports a run that all have reported");
     const std::size_t index = run - open.finished.count;
     if (index >= open.runs.size()) open.runs.resize(index + 1);
-    open.runs[index].push_back(part);
+    OpenRun& own = open.runs[index];
+    if (own.parts.empty()) own.step = std::make_shared<PathStep>(PathStep{collective.id});
+    own.parts.push_back(part);
+    own.step->arrive(part.member, part.arrived, std::move(before));
+    PathLink link{own.step, part.finished};
     // Each rank finishes its runs in order, so the earliest is the first to be whole.
-    if (open.runs[0].size() < collective.group->size()) return;
+    if (open.runs[0].parts.size() < collective.group->size()) return link;
     close(collective, open.runs[0]);
-    open.runs[0].clear();
+    open.runs[0].parts.clear();
     std::rotate(open.runs.begin(), open.runs.begin() + 1, open.runs.end());
+    return link;
 }
 
-void ProgramLog::close(const Collective& collective, const std::vector<Part>& parts) {
-    const Time start = std::ranges::max_element(parts, {}, &Part::arrived)->arrived;
-    const Part& last = *std::ranges::max_element(parts, {}, [](const Part& part) {
+void ProgramLog::add_finish(std::uint32_t member, Time time, PathLink before) {
+    const std::scoped_lock lock{mutex_};
+    if (std::tuple{time, true, member} <= std::tuple{path_end_.time, has_finish_, path_end_.member}) return;
+    path_end_ = {time, member, std::move(before)};
+    has_finish_ = true;
+}
+
+void ProgramLog::close(const Collective& collective, OpenRun& run) {
+    std::vector<Part>& parts = run.parts;
+    const Time start = run.step->start;
+    const Part last = *std::ranges::max_element(parts, {}, [](const Part& part) {
         return std::pair{part.finished, part.member};
     });
     for (const Part& part : parts) {
@@ -71,6 +87,22 @@ void ProgramLog::close(const Collective& collective, const std::vector<Part>& pa
     FinishedRuns& finished = open_[collective.id].finished;
     if (finished.count++ == 0) finished.first_start = start;
     finished.last_finish = last.finished;
+    finished.total_s += to_seconds(last.finished - start);
+
+    Time waited{};
+    if (collective.operation != Operation::send &&
+        std::ranges::min(parts, {}, &Part::arrived).arrived < start) {
+        const auto median = parts.begin() + std::ssize(parts) / 2 - 1;
+        std::ranges::nth_element(parts, median, {}, &Part::arrived);
+        waited = start - median->arrived;
+    }
+    run.step->close(waited);
+    if (std::tuple{last.finished, false, last.member} >
+        std::tuple{path_end_.time, has_finish_, path_end_.member}) {
+        path_end_ = {last.finished, last.member, {run.step, last.finished}};
+        has_finish_ = false;
+    }
+    run.step.reset();
 }
 
 void ProgramLog::CollectiveStats::add(Time start, Time finish, HostPair last_transfer) {

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "workload/latency_histogram.hpp"
+#include "workload/program/critical_path.hpp"
 #include "workload/program/program.hpp"
 
 namespace pcclab {
@@ -54,6 +55,8 @@ public:
         std::uint64_t count = 0;
         Time first_start{};
         Time last_finish{};
+        /// This is the sum of their latencies.
+        double total_s = 0;
     };
 
     /// A task or a step in a timeline.
@@ -113,8 +116,19 @@ public:
     Split& split(std::uint32_t member) { return splits_[member]; }
     /// Returns null unless the member is logged in detail.
     Watched* watched(std::uint32_t member);
-    /// `run` counts the times that the member has finished this collective before.
-    void add(const Collective& collective, std::uint64_t run, const Part& part);
+    /// `run` counts the times that the member has finished this collective before, and it came to this one
+    /// from `before`. Returns the link for its next.
+    PathLink add(const Collective& collective, std::uint64_t run, const Part& part, PathLink before = {});
+    void add_finish(std::uint32_t member, Time time, PathLink before);
+
+    /// The critical path ends on this member at this time. In a job that was cut off, that is where its
+    /// latest whole collective ended.
+    struct PathEnd {
+        Time time{-1};
+        std::uint32_t member = 0;
+        PathLink link;
+    };
+    const PathEnd& path_end() const { return path_end_; }
 
     const std::vector<Split>& splits() const { return splits_; }
     const std::vector<CollectiveStats>& stats() const { return stats_; }
@@ -124,14 +138,19 @@ public:
     const std::vector<Watched>& watched() const { return watched_; }
 
 private:
+    struct OpenRun {
+        std::vector<Part> parts;
+        std::shared_ptr<PathStep> step;
+    };
+
     /// The runs of a collective that some of its ranks have finished, and others have not.
     struct OpenRuns {
         std::uint32_t stats;
         FinishedRuns finished;
-        std::vector<std::vector<Part>> runs;
+        std::vector<OpenRun> runs;
     };
 
-    void close(const Collective& collective, const std::vector<Part>& parts);
+    void close(const Collective& collective, OpenRun& run);
 
     Relay relay_;
     /// Ranks on different servers may run on different threads.
@@ -140,6 +159,9 @@ private:
     std::vector<CollectiveStats> stats_;
     std::vector<OpenRuns> open_;
     std::vector<Watched> watched_;
+    PathEnd path_end_;
+    /// The path ends where a rank finished, and not only a collective.
+    bool has_finish_ = false;
 };
 
 }  // namespace pcclab

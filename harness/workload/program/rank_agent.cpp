@@ -38,6 +38,7 @@ public:
         streams_.reserve(running_);
         for (std::uint32_t stream = 0; stream < running_; ++stream) {
             streams_.push_back({std::make_unique<CollectiveRun>(transport, Callback{id_, stream})});
+            streams_.back().path.left = header.start;
             ready_.insert(ready_.begin(), stream);
         }
         transport.wake_at(header.start, {id_, no_index});
@@ -75,6 +76,8 @@ private:
         IdleClock arrived;
         /// The streams that wait for this one.
         std::vector<std::uint32_t> blocked_streams;
+        /// This is the last collective that the stream's progress has depended on.
+        PathLink path;
     };
 
     /// The token is the stream whose compute, launch or collective has ended, or no_index for the job's
@@ -92,6 +95,7 @@ private:
         }
         if (running_ != 0) return;
         finish_ = now_;
+        log_->add_finish(index_, now_, streams_[last_to_end_].path);
         transport_.notify(finished_);
     }
 
@@ -153,6 +157,8 @@ private:
         }
         stream.task = nullptr;
         ++stream.tasks_done;
+        last_to_end_ = index;
+        for (const std::uint32_t blocked : stream.blocked_streams) streams_[blocked].path = stream.path;
         ready_.insert(ready_.end(), stream.blocked_streams.begin(), stream.blocked_streams.end());
         stream.blocked_streams.clear();
     }
@@ -202,12 +208,14 @@ private:
     }
 
     void record(std::uint32_t index, const Collective& collective) {
-        const StreamRun& stream = streams_[index];
+        StreamRun& stream = streams_[index];
         IdleClock from = index == main_stream || index == awaited_ ? stream.arrived : idle_clock();
         if (index == awaited_ && awaited_since_.time > from.time) from = awaited_since_;
         const Time exposed = idle_clock().idle - from.idle;
-        log_->add(collective, runs_[step_of(stream).call]++,
-                  {index_, stream.arrived.time, now_, from.time, exposed, stream.run->last_transfer()});
+        stream.path =
+            log_->add(collective, runs_[step_of(stream).call]++,
+                      {index_, stream.arrived.time, now_, from.time, exposed, stream.run->last_transfer()},
+                      std::move(stream.path));
         if (watched_ == nullptr) return;
         watched_->add(watched_->steps, {index, stream.arrived.time, now_, stream.task, &collective});
         if (ProgramLog::Cell* cell = cell_of(stream)) {
@@ -244,6 +252,7 @@ private:
     std::uint32_t awaited_ = no_index;
     IdleClock awaited_since_;
     bool has_worked_ = false;
+    std::uint32_t last_to_end_ = main_stream;
     Time finish_ = never;
 };
 

@@ -1,0 +1,233 @@
+#include "backend/packet/delays/delay_sampler.hpp"
+
+#include <set>
+
+#include "workload/program/program.hpp"
+
+namespace pcclab {
+
+DelaySampler::DelaySampler(Deployment& deployment, bool is_close)
+    : deployment_(deployment),
+      window_(deployment.fabric().wiring().lookahead()),
+      interval_(PortSampler::interval_for(deployment.fabric())),
+      ports_(deployment.fabric()),
+      diagnosis_(deployment, ports_),
+      schedule_(deployment.scenario().origin(), window_, is_close, deployment.scenario().fabric.seed),
+      states_(deployment.nodes().size()) {
+    deployment.first_data().arm();
+}
+
+Time DelaySampler::next_visit() const {
+    if (start_ != never) return start_ + interval_;
+    const Time posted = deployment_.first_data().time();
+    return std::min(next_start_, posted == never ? never : round_up(posted + Time{1}, window_));
+}
+
+void DelaySampler::visit(Time now) {
+    if (start_ != never) end_sample(now);
+    if (next_visit() == now) begin_sample(now);
+}
+
+DelaySampler::QpState& DelaySampler::state_of(QpPlace place) {
+    std::vector<QpState>& states = states_[place.node];
+    if (place.index >= states.size())
+        states.resize(deployment_.nodes()[place.node].transport.send_qps().size());
+    return states[place.index];
+}
+
+double DelaySampler::lost_s(QpPlace place) const {
+    return place.index < states_[place.node].size() ? states_[place.node][place.index].lost_s : 0;
+}
+
+template <class Visit>
+void DelaySampler::visit_posted_qps(Visit visit) {
+    for (std::uint32_t node = 0; node < states_.size(); ++node) {
+        const PacketTransport& transport = deployment_.nodes()[node].transport;
+        qps_read_ += transport.send_qps().size();
+        for (std::uint32_t index = 0; index < transport.send_qps().size(); ++index) {
+            const PacketTransport::SendQp& qp = transport.send_qps()[index];
+            if (qp.messages_completed == qp.messages_posted || !qp.spec) continue;
+            visit(QpPlace{node, index}, qp,
+                  transport.server().nics()[qp.handle.nic]->requester().progress(qp.handle.index));
+        }
+    }
+}
+
+void DelaySampler::begin_sample(Time now) {
+    start_ = now;
+    deployment_.first_data().disarm();
+    hops_at_start_ = deployment_.fabric().packet_counts().hops;
+    ports_.begin(now);
+    qps_read_ = 0;
+    busy_.clear();
+    visit_posted_qps(
+        [&](QpPlace place, const PacketTransport::SendQp&, const fabric::Requester::QpProgress& progress) {
+            if (progress.is_busy) busy_.push_back({place, {nullptr, progress}});
+        });
+}
+
+/// Only a QP that had data as the sample began is in it.
+void DelaySampler::end_sample(Time now) {
+    ports_.end(now);
+    diagnosis_.begin(start_, now);
+    for (auto& [place, sample] : busy_) {
+        const PacketTransport& transport = deployment_.nodes()[place.node].transport;
+        const PacketTransport::SendQp& qp = transport.send_qps()[place.index];
+        const fabric::Requester::QpProgress before = sample.progress;
+        const fabric::Requester::QpProgress after =
+            transport.server().nics()[qp.handle.nic]->requester().progress(qp.handle.index);
+        sample = {&qp, after, after.fresh - before.fresh, after.repeats - before.repeats};
+        sample.progress.is_suspended |= before.is_suspended;
+    }
+    // To diagnose a QP costs about as much as to read this many.
+    constexpr std::size_t cost_of_a_diagnosis = 12;
+    const std::size_t diagnoses = std::min(busy_.size(), tracked_.size() + groups_.size());
+    const std::uint64_t hops = deployment_.fabric().packet_counts().hops;
+    const std::size_t cost = 2 * deployment_.fabric().wiring().ports() + qps_read_ + 2 * busy_.size() +
+                             cost_of_a_diagnosis * diagnoses;
+    const bool goes_on =
+        std::ranges::any_of(busy_, [](const BusyQp& busy) { return busy.sample.progress.is_busy; });
+    next_start_ = schedule_.next_after(
+        {start_, now, static_cast<double>(cost), hops, hops - hops_at_start_, goes_on || is_any_qp_busy()});
+    if (schedule_.awaits_traffic()) deployment_.first_data().arm();
+    diagnose(to_seconds((goes_on ? next_start_ : now) - start_));
+    start_ = never;
+}
+
+bool DelaySampler::is_any_qp_busy() {
+    bool is_any = false;
+    visit_posted_qps([&](QpPlace, const PacketTransport::SendQp&,
+                         const fabric::Requester::QpProgress& progress) { is_any |= progress.is_busy; });
+    return is_any;
+}
+
+DelaySampler::Tracked& DelaySampler::track(const BusyQp& busy) {
+    std::uint32_t& index = state_of(busy.place).tracked;
+    if (index == none) {
+        const Connection& connection = busy.sample.qp->connection;
+        index = static_cast<std::uint32_t>(tracked_.size());
+        tracked_by_flow_[{connection.job, connection.id, busy.sample.qp->qp, connection.from,
+                          connection.to}] = index;
+        tracked_.emplace_back();
+    }
+    return tracked_[index];
+}
+
+/// Returns `none` for the QP of a job that is neither flows nor a program.
+std::uint32_t DelaySampler::group_of(const BusyQp& busy) {
+    if (groups_.empty()) list_groups();
+    std::uint32_t& group = state_of(busy.place).group;
+    if (group != none) return group;
+    const Connection& connection = busy.sample.qp->connection;
+    const auto [first, last] = groups_by_host_.equal_range(
+        {connection.job, connection.id / connections_per_communicator, connection.from});
+    for (const auto& entry : std::ranges::subrange{first, last}) {
+        if (groups_[entry.second].communicator->contains(connection.to)) group = entry.second;
+    }
+    return group;
+}
+
+void DelaySampler::list_groups() {
+    for (const auto& job : deployment_.scenario().jobs) {
+        if (job->rank_program() == nullptr) continue;
+        std::set<std::uint32_t> serials;
+        for (const Collective& collective : job->rank_program()->collectives()) {
+            const Communicator& group = *collective.group;
+            if (group.servers().size() == 1 || !serials.insert(group.serial()).second) continue;
+            for (const HostId host : group.hosts())
+                groups_by_host_.emplace(std::array{collective.job, group.id(), host}, groups_.size());
+            groups_.push_back({collective.job, &group});
+        }
+    }
+}
+
+/// Before any has lost time, the QP with most messages waiting and fewest packets sent is the likeliest.
+bool DelaySampler::is_further_behind(const BusyQp& one, const BusyQp& other) const {
+    const auto lag = [&](const BusyQp& busy) {
+        const PacketTransport::SendQp& qp = *busy.sample.qp;
+        return std::tuple{busy.sample.progress.is_busy, lost_s(busy.place),
+                          qp.messages_posted - qp.messages_completed,
+                          -std::int64_t{busy.sample.progress.fresh}};
+    };
+    return lag(one) > lag(other);
+}
+
+void DelaySampler::Account::add(const Delays& shares, double seconds, bool keeps_recent) {
+    constexpr double kept = 0.8;
+    if (shares.empty()) {
+        if (!recent.empty()) add_delays(total, recent, seconds / total_of(recent));
+        return;
+    }
+    add_delays(total, shares, seconds);
+    if (!keeps_recent) return;
+    for (auto& entry : recent) entry.second *= kept;
+    add_delays(recent, shares);
+}
+
+void DelaySampler::diagnose(double weight_s) {
+    for (const fabric::PortId port : ports_.paused_ports())
+        pause_sources_[ports_.source_of_pause(port)] += weight_s * ports_.paused(port);
+    if (busy_.empty()) return;
+    ++samples_;
+
+    std::map<std::uint32_t, const BusyQp*> slowest_of_groups;
+    std::map<std::uint32_t, const BusyQp*> slowest_of_jobs;
+    const auto offer = [&](const BusyQp*& slowest, const BusyQp& busy) {
+        if (slowest == nullptr || is_further_behind(busy, *slowest)) slowest = &busy;
+    };
+    for (const BusyQp& busy : busy_) {
+        const Connection& connection = busy.sample.qp->connection;
+        if (!busy.sample.progress.is_suspended)
+            state_of(busy.place).lost_s +=
+                static_cast<float>(weight_s * (1 - diagnosis_.own_share(busy.sample)));
+        if (deployment_.scenario().jobs.size() > 1) diagnosis_.add_traffic(busy.sample, track(busy).history);
+        if (!connection.one_sided) offer(slowest_of_groups[group_of(busy)], busy);
+        offer(slowest_of_jobs[connection.job], busy);
+    }
+    for (const auto& [job, busy] : slowest_of_jobs) slowest_of_jobs_[job] = busy->place;
+
+    for (const BusyQp& busy : busy_) {
+        const QpState& state = state_of(busy.place);
+        const bool is_flow = busy.sample.qp->connection.one_sided;
+        const bool paces_group = state.group != none && slowest_of_groups[state.group] == &busy;
+        if (!is_flow && !state.is_watched && !paces_group) continue;
+        Tracked& tracked = track(busy);
+        const Delays shares =
+            busy.sample.progress.is_suspended ? Delays{} : diagnosis_.diagnose(busy.sample, tracked.history);
+        if (is_flow || state.is_watched) tracked.account.add(shares, weight_s, deployment_.skips());
+        if (paces_group) groups_[state.group].account.add(shares, weight_s, deployment_.skips());
+    }
+}
+
+Delays DelaySampler::of_flow(const FlowRecord& flow) const {
+    const auto found = tracked_by_flow_.find({flow.job, flow.id, flow.qp, flow.from, flow.to});
+    return found == tracked_by_flow_.end() ? Delays{} : tracked_[found->second].account.total;
+}
+
+Delays DelaySampler::of_communicator(std::uint32_t job, const Communicator& group) const {
+    const auto [first, last] = groups_by_host_.equal_range({job, group.id(), group.hosts()[0]});
+    for (const auto& entry : std::ranges::subrange{first, last}) {
+        if (groups_[entry.second].communicator == &group) return groups_[entry.second].account.total;
+    }
+    return {};
+}
+
+Delays DelaySampler::of_job(std::uint32_t job) const {
+    Delays sum;
+    for (const Group& group : groups_) {
+        if (group.job == job) add_delays(sum, group.account.total);
+    }
+    if (!sum.empty()) return sum;
+    for (const auto& entry :
+         std::ranges::subrange{tracked_by_flow_.lower_bound({job}), tracked_by_flow_.lower_bound({job + 1})})
+        add_delays(sum, tracked_[entry.second].account.total);
+    return sum;
+}
+
+void DelaySampler::finish(RunRecord& record) const {
+    record.delays.jobs = delays_of_jobs(deployment_.scenario(), record, *this);
+    record.delays.pause_sources = pause_sources_;
+    record.delays.samples = samples_;
+}
+
+}  // namespace pcclab
