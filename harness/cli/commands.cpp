@@ -5,6 +5,7 @@ namespace pcclab {
 void add_commands(const Command& program) {
     add_run_command(program);
     add_compare_command(program);
+    add_explain_command(program);
     add_sweep_command(program);
     add_tune_command(program);
     add_serve_command(program);

@@ -7,6 +7,7 @@ namespace pcclab {
 
 void add_run_command(const Command& program);
 void add_compare_command(const Command& program);
+void add_explain_command(const Command& program);
 void add_sweep_command(const Command& program);
 void add_tune_command(const Command& program);
 void add_serve_command(const Command& program);

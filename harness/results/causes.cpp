@@ -97,7 +97,7 @@ private:
         return delay.kind == DelayKind::contention ? "NVLink" : "a link of its path";
     }
     std::string flow(const Delay& delay) const {
-        if (delay.flow.from == delay.flow.to) return "its traffic";
+        if (delay.flow.from == delay.flow.to) return "its packets";
         return fmt::format("{} to {}", wiring_.topology().name_of(delay.flow.from),
                            wiring_.topology().name_of(delay.flow.to));
     }

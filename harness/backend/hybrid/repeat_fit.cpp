@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backend/hybrid/error_budget.hpp"
-#include "backend/hybrid/line_fit.hpp"
 
 namespace pcclab {
 namespace {
@@ -33,6 +32,11 @@ std::size_t warm_up_of(std::span<const double> values) {
 }  // namespace
 
 RepeatFit::RepeatFit(RepeatSamples samples) : samples_(std::move(samples)) {
+    for (const auto figure : {&RepeatSample::pacing, &RepeatSample::cnps}) {
+        std::vector<double> values;
+        for (const auto& sample : std::span{samples_}.subspan(size() / 4)) values.push_back(*sample.*figure);
+        if (values.size() >= samples_for_a_trend) slow_trends_.emplace_back(values);
+    }
     fit_line();
     samples_.erase(samples_.begin(),
                    samples_.begin() + static_cast<std::ptrdiff_t>(warm_up_of(relative_times())));
@@ -95,6 +99,15 @@ bool RepeatFit::has_sinking_rates(double tolerance, double runs_left) const {
            ErrorBudget::of_rates * tolerance;
 }
 
+/// A slow creep has level stretches, which the latest samples alone would take for its end.
+bool RepeatFit::creeps_slowly(double runs_left) const {
+    constexpr double certainty = 3;
+    constexpr double tolerance = 0.05;
+    return std::ranges::any_of(slow_trends_, [&](const LineFit& trend) {
+        return trend.drifts(certainty * trend.wander, std::min(runs_left, longest_look_ahead), tolerance);
+    });
+}
+
 bool RepeatFit::is_settled(double tolerance, double runs_left) const {
     constexpr double certainty = 4;
     if (!knows_mean(tolerance) ||
@@ -102,7 +115,7 @@ bool RepeatFit::is_settled(double tolerance, double runs_left) const {
          LineFit{relative_times()}.drifts(certainty, std::min(runs_left, longest_look_ahead), tolerance)))
         return false;
     return tolerance >= ErrorBudget::coarse ? !has_sinking_rates(tolerance, runs_left)
-                                            : has_steady_rates(runs_left);
+                                            : has_steady_rates(runs_left) && !creeps_slowly(runs_left);
 }
 
 bool RepeatFit::covers(double share) const {

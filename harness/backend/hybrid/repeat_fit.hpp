@@ -9,6 +9,7 @@
 #include <memory>
 #include <vector>
 
+#include "backend/hybrid/line_fit.hpp"
 #include "support/random.hpp"
 #include "units/units.hpp"
 
@@ -42,6 +43,8 @@ struct RepeatSample {
     std::vector<Finish> finishes;
     std::uint32_t last_sender = 0;
     std::uint32_t last_receiver = 0;
+    /// The run drew this many CNPs for each byte.
+    double cnps = 0;
 };
 
 using RepeatSamples = std::vector<std::shared_ptr<const RepeatSample>>;
@@ -83,8 +86,8 @@ public:
     /// error of the mean are left out, as the firmware's warm-up.
     explicit RepeatFit(RepeatSamples samples);
 
-    /// Returns whether the mean time is known to `tolerance`, and neither it nor the firmware's rates are
-    /// still creeping so as to change that over `runs_left`.
+    /// Returns whether the mean time is known to `tolerance`, and neither it, the firmware's rates nor the
+    /// CNPs are still creeping so as to change that over `runs_left`.
     bool is_settled(double tolerance, double runs_left) const;
     /// Returns whether the firmware's rates are seen to have come to rest.
     bool has_steady_rates(double runs_left) const;
@@ -106,6 +109,7 @@ public:
 
 private:
     void fit_line();
+    bool creeps_slowly(double runs_left) const;
     std::vector<double> relative_times() const;
 
     RepeatSamples samples_;
@@ -113,6 +117,9 @@ private:
     double mean_speed_ = 0;
     double spread_ = 0;
     ShareRange shares_;
+    /// These follow the rates and the CNPs over most of the samples, even those that are warm-up for the
+    /// times.
+    std::vector<LineFit> slow_trends_;
 };
 
 }  // namespace pcclab

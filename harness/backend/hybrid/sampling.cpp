@@ -150,12 +150,14 @@ RepeatSample Sampling::sample_so_far(const ActivityRun& run, double part, Time n
     return sample;
 }
 
-void Sampling::add_usage(ActivityRun& run, double payload, Time now) {
-    Activity& activity = run.activity;
-    const LinkUse& use = *activity.use;
-    Usage usage = ledger_.meter().since(*run.counters, use, now, payload - run.skipped_payload,
+Usage Sampling::usage_of(const ActivityRun& run, double payload, Time now) {
+    Usage usage = ledger_.meter().since(*run.counters, *run.activity.use, now, payload - run.skipped_payload,
                                         sharing_.parts_if_alone(run));
     usage.add(run.skipped_usage, 1);
+    return usage;
+}
+
+void Sampling::add_usage(Activity& activity, const Usage& usage, double payload) {
     activity.usage.add(usage, payload);
     activity.account_version.reset();
     RepeatKind* const kind = activity.learner->kind();
@@ -192,7 +194,7 @@ std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& d
         const double payload = activity.use->payload - due.progress.bytes_left;
         activity.learner->add_sample(sample, run.is_audit, audits_);
         activity.is_audit_due = false;
-        add_usage(run, payload, now);
+        add_usage(activity, usage_of(run, payload, now), payload);
         end_audit(run, payload, now);
         run.counters.reset();
         plan(activity, now);
@@ -205,10 +207,13 @@ std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& d
 void Sampling::end_on_packets(ActivityRun& run, Time end, Time now) {
     Activity& activity = run.activity;
     if (activity.learner && is_sample(run, end)) {
-        activity.learner->add_sample(sample_of(run, end), run.is_audit, audits_);
+        const double payload = activity.use->payload;
+        const Usage usage = usage_of(run, payload, now);
+        RepeatSample sample = sample_of(run, end);
+        sample.cnps = usage.servers[Usage::cnps] / payload;
+        activity.learner->add_sample(std::move(sample), run.is_audit, audits_);
         activity.is_audit_due = false;
-        if (activity.communicator->is_warm || activity.may_follow_pilots)
-            add_usage(run, activity.use->payload, now);
+        if (activity.communicator->is_warm || activity.may_follow_pilots) add_usage(activity, usage, payload);
     } else if (activity.learner) {
         activity.learner->add_unsampled_run();
         activity.is_audit_due |= run.is_audit;

@@ -39,7 +39,8 @@ private:
     double mean_pacing(const Activity& activity) const;
     PacketTransport& transport_of(const Connection& connection) const;
     void update_account(Activity& activity);
-    void add_usage(ActivityRun& run, double payload, Time now);
+    Usage usage_of(const ActivityRun& run, double payload, Time now);
+    void add_usage(Activity& activity, const Usage& usage, double payload);
     void end_audit(ActivityRun& run, double payload, Time end);
     void plan(Activity& activity, Time now);
 

@@ -63,6 +63,21 @@ std::optional<double> steady_speed(int intervals,
     return speeds ? std::optional{speeds->at(0)} : std::nullopt;
 }
 
+TEST(ARepeatFit, IsNotSettledWhileTheCnpsOfLevelRunsStillFall) {
+    for (const double fall : {0.0, 0.005}) {
+        RepeatSamples samples;
+        for (int run = 0; run < 64; ++run) {
+            samples.push_back(
+                std::make_shared<const RepeatSample>(RepeatSample{.duration = 100us,
+                                                                  .least_s = 90e-6,
+                                                                  .share = 1,
+                                                                  .pacing = 1e11,
+                                                                  .cnps = 1 + 0.1 * (run % 2) - fall * run}));
+        }
+        EXPECT_EQ(RepeatFit{samples}.is_settled(0.015, 1000), fall == 0);
+    }
+}
+
 TEST(ARateHistory, GivesTheMeanOfASawtoothAndNothingWhileAnythingCreeps) {
     using Interval = RateHistory::Interval;
     const auto sawtooth = [](double index) {
