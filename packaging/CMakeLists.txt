@@ -27,8 +27,12 @@ install(FILES completion/pcclab.fish DESTINATION ${data}/fish/vendor_completions
 install(FILES completion/_pcclab DESTINATION ${data}/zsh/vendor-completions)
 
 install(FILES ../README.md ../LICENSE copyright TYPE DOC)
-install(DIRECTORY ../docs ../examples TYPE DOC PATTERN build EXCLUDE)
+install(DIRECTORY ../docs ../examples TYPE DOC PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ../dashboards/grafana ../dashboards/prometheus DESTINATION ${data}/pcclab/dashboards)
+
+# Debian's Python looks here under /usr, whatever its version.
+install(DIRECTORY ../python/pcclab DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)
+install(SCRIPT install_python_path.cmake)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
@@ -42,9 +46,11 @@ The suggested -dev packages are what find_package(pcclab) needs.]])
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS gcc-riscv64-unknown-elf)
-# The drivers of real NICs, and what the unit test of a new firmware is built with.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ibverbs-providers, g++, make, libgtest-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc-riscv64-unknown-elf, python3 (>= 3.11), python3-pandas")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+# The drivers of real NICs, what the unit test of a new firmware is built with, and plots in Python.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ibverbs-providers, g++, make, libgtest-dev, python3-matplotlib")
 file(STRINGS library-packages.txt suggested REGEX "^[^#]")
 list(JOIN suggested ", " suggested)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gdb-multiarch, openssh-client, cmake, ${suggested}")

@@ -45,6 +45,8 @@ target_link_libraries(pcclab_examples_apart PRIVATE pcclab_harness pcclab_system
 add_test(NAME SoftRoce COMMAND ${PROJECT_SOURCE_DIR}/tools/with-soft-roce $<TARGET_FILE:pcclab_soft_roce_tests>)
 set_tests_properties(SoftRoce PROPERTIES LABELS vm TIMEOUT 3000 COST 1000)
 
+add_subdirectory(python)
+
 # These build other projects, or make large or many runs of code that the quick tests cover too.
 string(JOIN : slow
   Each/ManualPage.* Each/Example.* Installation.* Exports.* Samples.* Program.RunsSimAisSamples

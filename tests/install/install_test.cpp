@@ -66,15 +66,29 @@ protected:
 TEST_F(Installation, ByCMakeServesAnOrdinaryUser) {
     install();
     check_first_steps();
+    // With its prefix as the user's base, as ~/.local is, Python finds the package and that finds its
+    // program.
+    EXPECT_EQ(as_user(R"sh(PYTHONUSERBASE=$(realpath ../usr) PATH=/usr/bin:/bin python3 -c 'if True:
+                  import pcclab
+                  print(pcclab.program(), len(pcclab.run("suite/incast").flows))')sh"),
+              here.path("usr/bin/pcclab 8\n"));
 }
 
 TEST_F(Installation, FromTheDebianPackageServesAnOrdinaryUser) {
     succeed(R"(umask 077; cpack --config "$1/CPackConfig.cmake" -B made && dpkg-deb -x made/pcclab_*.deb .)",
             {PCCLAB_BINARY_DIR});
     check_first_steps();
+    // The package is unpacked beside the system's folders, so Python must be told where it is.
+    EXPECT_THAT(as_user(R"(export PYTHONPATH=../usr/lib/python3/dist-packages
+                           test -r "$PYTHONPATH/pcclab/py.typed"
+                           python3 -W error::UserWarning ../usr/share/doc/pcclab/examples/python/ecn_sweep.py)"),
+                HasSubstr("Its 8 flows took"));
+    EXPECT_TRUE(here.read("home/ecn_sweep.png").starts_with("\x89PNG"));
+    EXPECT_EQ(succeed("find usr -name '*.pth'"), "");
 
     const std::string depends = succeed("dpkg-deb --field made/pcclab_*.deb Depends");
     EXPECT_THAT(depends, HasSubstr("gcc-riscv64-unknown-elf"));
+    EXPECT_THAT(depends, HasSubstr("python3-pandas"));
     const std::string owners = succeed(R"sh(
         for library in $(objdump -p usr/bin/pcclab | awk '$1 == "NEEDED" { print $2 }'); do
             dpkg --search "*/$(gcc -print-multiarch)/$library" | sed 's/:.*//; q'
@@ -92,10 +106,11 @@ TEST_F(Installation, RefusesAComponentThatItLacks) {
     EXPECT_THAT(as_user("! cmake -S p -B b 2>&1"), HasSubstr("No component 'gui'"));
 }
 
+/// Returns the examples that CMake builds. The one in Python runs from the Debian package, above.
 std::vector<std::string> example_folders() {
     std::vector<std::string> names;
     for (const fs::directory_entry& entry : fs::directory_iterator{source_path("examples")}) {
-        if (entry.is_directory()) names.push_back(entry.path().filename());
+        if (fs::exists(entry.path() / "CMakeLists.txt")) names.push_back(entry.path().filename());
     }
     std::ranges::sort(names);
     return names;
