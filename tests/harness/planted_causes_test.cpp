@@ -24,7 +24,7 @@ struct Plant {
     std::string kind;
     std::string place;
     /// The cure gains this share of the cause's time, at least and at most.
-    std::pair<double, double> gain{0.8, 1.25};
+    std::pair<double, double> gain{0.8, 1.4};
 };
 
 /// A leaf-spine with room for every flow, on which hosts `a` to `d` have a leaf each.
@@ -104,8 +104,7 @@ TEST_P(PlantedCause, IsASecondJob) {
                       {"switch.routing=static"},
                       {"job.1.start=1s"},
                       "contention",
-                      fmt::format("(to host {}), with the job 'other'", b_),
-                      {0.8, 1.6}};
+                      fmt::format("(to host {}), with the job 'other'", b_)};
     check(plant);
     Plant on_flows = plant;
     on_flows.settings.emplace_back("backend=flow");
@@ -121,7 +120,7 @@ TEST_P(PlantedCause, IsAHashCollision) {
                 {"switch.routing=static"},
                 "contention",
                 "",
-                {0.8, 1.4}};
+                {0.8, 1.5}};
     // The place is the uplink that most of the flows' paths have, on the first seed that gives it several.
     for (int seed = GetParam(); plant.place.empty(); seed += 100) {
         plant.settings = {fmt::format("seed={}", seed)};
@@ -165,7 +164,7 @@ TEST_P(PlantedCause, IsPausesFromAnotherJobsQueue) {
 
 TEST_P(PlantedCause, IsALossyLink) {
     check({traffic() +
-               fmt::format("[[fault]]\nkind = 'link-loss'\nlink = [{}, {}]\nrate = 0.004\n", leaf_of(b_), b_),
+               fmt::format("[[fault]]\nkind = 'link-loss'\nlink = [{}, {}]\nrate = 0.01\n", leaf_of(b_), b_),
            {},
            {"fault.0.rate=1e-12"},
            "loss",

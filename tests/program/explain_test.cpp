@@ -178,9 +178,11 @@ TEST_F(Explain, PlotsTheFlowThatMatteredOrThoseThatWereChosen) {
 }
 
 TEST_F(Explain, SumsALongCriticalPathAsItGoes) {
-    const Json job = json(
-        "run s.toml --backend flow --set 'job.0={ kind = \"training\", forward = \"10us\", gradient = 4096, "
-        "iterations = 3000, slow_ranks = [3], slowdown = 2 }' --out r")["jobs"][0];
+    here.write("t.toml",
+               star(5,
+                    "kind = 'training'\nforward = '10us'\ngradient = 4096\nmicrobatches = 1\niterations = "
+                    "3000\nslow_ranks = [3]\nslowdown = 2"));
+    const Json job = json("run t.toml --backend flow --out r")["jobs"][0];
     for (const Json& cause : job["causes"]) {
         // A backward pass takes twice as long as a forward one, and the slow rank takes as long again.
         if (cause["kind"] != "latency") {

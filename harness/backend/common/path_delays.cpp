@@ -136,7 +136,8 @@ private:
     void add_flow(const FlowRecord& flow) {
         const double seconds = to_seconds(flow.completion_time(record_.end));
         const LeastTime least = least_time_of(scenario_, flow);
-        Delays excess = flow.path.empty() ? Delays{} : excess_in(source_.of_flow(flow), 0);
+        const bool has_excess = !flow.path.empty() && seconds > least.transfer_s + least.latency_s;
+        Delays excess = has_excess ? excess_in(source_.of_flow(flow), least.transfer_s / seconds) : Delays{};
         excess.erase({DelayKind::transfer});
         add_traffic(seconds, least, excess, {.flow = {flow.from, flow.to}});
     }

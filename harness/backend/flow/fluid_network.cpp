@@ -148,7 +148,14 @@ void FluidNetwork::note_bottleneck(fabric::MaxMin::Id solver_id) {
     constexpr std::size_t most_read = 8;
     ActiveFlow& active = active_[solver_id];
     FluidFlow& flow = flows_[active.flow];
-    const std::uint32_t link = solver_.bottleneck(solver_id);
+    std::uint32_t link = solver_.bottleneck(solver_id);
+    // Flows that go on together are equally held back by each link, and the first is where they met.
+    for (std::size_t hop = flow.phase.transfers.size() == 1 ? flow.loads.links.size() : 0; hop-- > 0;) {
+        const std::uint32_t earlier = flow.loads.links[hop].link;
+        if (solver_.users(earlier) == solver_.users(link) &&
+            routes_.capacities()[earlier] == routes_.capacities()[link])
+            link = earlier;
+    }
     const std::size_t users = jobs_.size() > 1 ? solver_.users(link) : 0;
     std::uint32_t other_job = flow.job;
     int lead_of_others = 0;

@@ -177,9 +177,13 @@ void DelaySampler::diagnose(double weight_s) {
     };
     for (const BusyQp& busy : busy_) {
         const Connection& connection = busy.sample.qp->connection;
-        if (!busy.sample.progress.is_suspended)
-            state_of(busy.place).lost_s +=
-                static_cast<float>(weight_s * (1 - diagnosis_.own_share(busy.sample)));
+        // A QP that only waits for its ACKs may have delivered all, so one that still has data counts for
+        // more.
+        const double urgency = busy.sample.progress.is_suspended ? 0
+                               : busy.sample.progress.can_send   ? 1
+                                                                 : 0.5;
+        state_of(busy.place).lost_s +=
+            static_cast<float>(urgency * weight_s * (1 - diagnosis_.own_share(busy.sample)));
         if (deployment_.scenario().jobs.size() > 1) diagnosis_.add_traffic(busy.sample, track(busy).history);
         if (!connection.one_sided) offer(slowest_of_groups[group_of(busy)], busy);
         offer(slowest_of_jobs[connection.job], busy);

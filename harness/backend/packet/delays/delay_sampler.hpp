@@ -31,7 +31,8 @@ public:
 
     /// Has a collective's QP diagnosed for its own sake from now on.
     void watch(QpPlace place) { state_of(place).is_watched = true; }
-    /// Returns for about how long the QP has had data and not sent it.
+    /// Returns a measure of the time for which the QP has been busy and has not sent, by which QPs are
+    /// ranked.
     double lost_s(QpPlace place) const;
     /// Returns, for each job, the busy QP that had lost most time as of the last sample.
     const std::map<std::uint32_t, QpPlace>& slowest_of_jobs() const { return slowest_of_jobs_; }

@@ -7,6 +7,8 @@ namespace pcclab {
 
 using fabric::PortId;
 
+constexpr std::uint32_t no_job = UINT32_MAX;
+
 QpDiagnosis::QpDiagnosis(const Deployment& deployment, PortSampler& ports)
     : deployment_(deployment), ports_(ports) {
     const Scenario& scenario = deployment.scenario();
@@ -60,6 +62,19 @@ double QpDiagnosis::own_share(const QpSample& sample) const {
     return std::min(1.0, to_seconds(sending) / to_seconds(now_ - start_));
 }
 
+/// Returns `no_job` if no other has a notable part of the port's traffic.
+std::uint32_t QpDiagnosis::main_job_at(PortId port, std::uint32_t except) const {
+    constexpr double notable = 0.1;
+    if (packets_by_job_.empty()) return no_job;
+    std::pair<std::uint32_t, double> main{no_job, 0};
+    double total = 0;
+    for (const auto& entry : packets_by_job_[port]) {
+        total += entry.second;
+        if (entry.first != except && entry.second > main.second) main = entry;
+    }
+    return main.second >= notable * total ? main.first : no_job;
+}
+
 /// A queue on the path is the QP's own bottleneck, and counts there.
 std::optional<Delay> QpDiagnosis::pause_from_elsewhere(PortId port, const QpHistory& history,
                                                        std::uint32_t job) {
@@ -67,11 +82,8 @@ std::optional<Delay> QpDiagnosis::pause_from_elsewhere(PortId port, const QpHist
     Delay source = ports_.source_of_pause(port);
     if (source.kind == DelayKind::pause_storm) return source;
     if (std::ranges::count(history.path.ports, source.port) != 0) return std::nullopt;
-    source.who = job;
-    if (!packets_by_job_.empty() && !packets_by_job_[source.port].empty())
-        source.who = std::ranges::max(packets_by_job_[source.port], {}, [](const auto& one) {
-                         return one.second;
-                     }).first;
+    source.who = main_job_at(source.port, no_job);
+    if (source.who == no_job) source.who = job;
     return source;
 }
 
@@ -118,8 +130,9 @@ bool QpDiagnosis::has_slow_cores(const QpSample& sample, const QpHistory& histor
 
 void QpDiagnosis::note_trouble(const QpSample& sample, QpHistory& history) {
     constexpr double notable_pause = 0.25;
-    if (history.first_seen == never) history.first_seen = start_;
-    history.highest_rate = std::max(history.highest_rate, sample.progress.rate);
+    history.has_rate_moved |= std::exchange(history.rate, sample.progress.rate) != sample.progress.rate &&
+                              history.first_seen != never;
+    history.first_seen = std::min(history.first_seen, start_);
     const Time before = std::exchange(history.last_seen, now_);
     if (std::exchange(history.repeats, sample.progress.repeats) != sample.progress.repeats)
         history.trouble = place_of_loss(sample, history);
@@ -133,22 +146,53 @@ void QpDiagnosis::note_trouble(const QpSample& sample, QpHistory& history) {
     }
 }
 
-/// Firmware that cut its rate for a loss or a pause would not have done so without it.
-Delay QpDiagnosis::limit_of(const QpSample& sample, const QpHistory& history) const {
+/// ACKs are always hashed, and may be paused or queued on their way back.
+std::optional<Delay> QpDiagnosis::delay_of_acks(const QpSample& sample, const QpHistory& history) {
+    const fabric::QpSpec& spec = *sample.qp->spec;
+    if (sample.progress.waits_since == never || now_ - sample.progress.waits_since < 2 * history.round_trip)
+        return std::nullopt;
+    const fabric::EndpointPair back{spec.ends.destination, spec.ends.source};
+    const std::uint64_t seed = deployment_.scenario().fabric.seed;
+    const std::vector<PortId> ports =
+        deployment_.fabric().routes().trace(back, [&](fabric::NodeId node, std::uint32_t count) {
+            return fabric::ecmp_choice(fabric::ecmp_salt(seed, node), back, spec.label.bits(), count);
+        });
+    const std::uint32_t job = sample.qp->connection.job;
+    for (const PortId port : ports) {
+        if (const auto source = pause_from_elsewhere(port, history, job)) return source;
+    }
+    for (const PortId port : ports) {
+        if (deployment_.fabric().port(port).time_for(ports_.queued(port)) < history.round_trip) continue;
+        const std::uint32_t main = main_job_at(port, no_job);
+        return Delay{DelayKind::contention, port, main == no_job ? job : main};
+    }
+    return std::nullopt;
+}
+
+/// Firmware that cut its rate for a loss, a pause or another job would not have done so without it. But once
+/// a shared link lies more than half idle, or the other job has left it, the firmware is to blame.
+Delay QpDiagnosis::limit_of(const QpSample& sample, const QpHistory& history) {
     const Connection& connection = sample.qp->connection;
-    const bool is_paced =
-        deployment_.scenario().fabric.nic.pacing && sample.progress.rate < cores::line_rate_units;
-    const bool has_fallen = sample.progress.rate < history.highest_rate;
-    const bool follows_rate =
-        deployment_.scenario().fabric.nic.window_follows_rate && sample.qp->spec->window != Bytes{};
-    if (!is_paced || !(sample.progress.can_send || follows_rate))
-        return sample.progress.is_recovering ? place_of_loss(sample, history) : Delay{DelayKind::latency};
-    const std::optional<Delay>& trouble = history.trouble;
-    if (trouble && trouble->kind != DelayKind::contention && has_fallen) return *trouble;
+    const fabric::NicSettings& nic = deployment_.scenario().fabric.nic;
+    const bool is_slowed = sample.progress.rate < cores::line_rate_units;
+    const bool is_paced = is_slowed && nic.pacing && sample.progress.can_send;
+    if (!is_paced) {
+        if (sample.progress.is_recovering) return place_of_loss(sample, history);
+        if (const auto delay = delay_of_acks(sample, history)) return *delay;
+        if (!is_slowed || !nic.window_follows_rate || sample.qp->spec->window == Bytes{})
+            return {DelayKind::latency};
+    }
+    const Delay trouble = history.trouble.value_or(Delay{DelayKind::contention});
+    const bool follows_congestion = trouble.kind == DelayKind::contention;
+    if (!follows_congestion && history.has_rate_moved) return trouble;
     if (has_slow_cores(sample, history))
         return {.kind = DelayKind::slow_cores, .flow = {connection.via, connection.to}};
+    if (trouble.port != no_port && history.has_rate_moved && 2 * ports_.busy(trouble.port) >= 1) {
+        if (const std::uint32_t other = main_job_at(trouble.port, connection.job); other != no_job)
+            return {DelayKind::contention, trouble.port, other};
+    }
     return {.kind = DelayKind::rate_limit,
-            .port = trouble && trouble->kind == DelayKind::contention ? trouble->port : no_port,
+            .port = follows_congestion ? trouble.port : no_port,
             .flow = {connection.from, connection.to}};
 }
 
@@ -188,13 +232,14 @@ Delays QpDiagnosis::diagnose(const QpSample& sample, QpHistory& history) {
         return ports_.busy(port) + (pause_from_elsewhere(port, history, job) ? ports_.paused(port) : 0);
     };
     const PortId tightest = std::ranges::max(history.path.ports, {}, [&](PortId port) {
-        return held(port) +
-               edge_of_a_queue * (int{was_congested(port)} + int{ports_.last_congested(port) == now_});
+        const bool holds_queue = ports_.last_congested(port) == now_ || held(port) > ports_.busy(port);
+        return held(port) + edge_of_a_queue * (int{was_congested(port)} + int{holds_queue});
     });
 
     constexpr double full = 0.9;
     const double rest = 1 - lost;
-    const double own = std::min(own_share(sample), ports_.busy(history.path.ports[0]));
+    // What the QP sends beyond that link's share only goes into a queue.
+    const double own = std::min(own_share(sample), ports_.busy(tightest));
     double left = rest - (shares[{DelayKind::transfer}] = std::min(rest, own));
     const auto take = [&](double share) {
         const double taken = std::clamp(rest * share, 0.0, left);

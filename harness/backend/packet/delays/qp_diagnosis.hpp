@@ -19,7 +19,9 @@ struct QpHistory {
     Time first_seen = never;
     Time last_seen{-1};
     std::uint32_t repeats = 0;
-    cores::RateUnits highest_rate = 0;
+    /// A rate that has never moved is no answer to anything.
+    cores::RateUnits rate = 0;
+    bool has_rate_moved = false;
     /// This is the last thing that gave its firmware a reason to slow it.
     std::optional<Delay> trouble;
 };
@@ -54,7 +56,9 @@ private:
     bool awaits_timeout(const QpSample& sample, const QpHistory& history) const;
     bool has_slow_cores(const QpSample& sample, const QpHistory& history) const;
     void note_trouble(const QpSample& sample, QpHistory& history);
-    Delay limit_of(const QpSample& sample, const QpHistory& history) const;
+    std::uint32_t main_job_at(fabric::PortId port, std::uint32_t except) const;
+    std::optional<Delay> delay_of_acks(const QpSample& sample, const QpHistory& history);
+    Delay limit_of(const QpSample& sample, const QpHistory& history);
     void add_other_traffic(Delays& shares, fabric::PortId port, double share, const QpSample& sample) const;
 
     const Deployment& deployment_;
