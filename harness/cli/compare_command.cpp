@@ -29,6 +29,7 @@ struct CompareOptions : ScenarioOptions, LaunchOptions {
     double tolerance = 1;
     bool fail_if_worse = false;
     bool robust = false;
+    std::string rollout;
     std::string junit;
     std::string markdown;
 
@@ -95,7 +96,8 @@ int compare_with_baseline(const CompareOptions& options) {
                                          .metrics = options.metrics,
                                          .tolerance = options.tolerance,
                                          .robust = options.robust,
-                                         .fail_if_worse = options.fail_if_worse},
+                                         .fail_if_worse = options.fail_if_worse,
+                                         .rollout = options.rollout},
                                         say_remarks};
     std::optional<BaselineResult> result =
         with_experiment(options, comparison.identity(), comparison.planned_runs(),
@@ -206,12 +208,15 @@ void add_compare_command(const Command& program) {
                 .at_least(0);
             command.flag("--robust", options.robust,
                          "Repeat it under other values of the NIC settings that are guesses");
+            command.option("--rollout", options.rollout, "SHARE",
+                           "Run each --firmware on only this share of the hosts, such as 50%; the others "
+                           "keep the baseline");
             command.option("--junit", options.junit, "FILE", "Also write the verdicts as JUnit XML");
             command.option("--markdown", options.markdown, "FILE", "Also write the tables as Markdown");
             command.flag("--suite", options.suite,
                          "Rank the firmware, by default all that is built in, on the suite's scenarios. With "
                          "--baseline, give verdicts on them");
-            command.only_with({"--tolerance"}, {"--baseline"});
+            command.only_with({"--tolerance", "--rollout"}, {"--baseline"});
             add_scenario_options(command, options);
             add_launch_options(command, options);
         });

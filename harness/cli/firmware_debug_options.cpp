@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
 #include "cli/console.hpp"
 #include "scenario/keys.hpp"
 #include "support/text.hpp"
@@ -18,6 +16,7 @@ void say_debug_report(const DebugOptions& options, const DebugReport& report) {
                 "{} saw no handler: check --host, --flow, --from and --until, and that the host sends",
                 option));
     };
+    for (const std::string& text : report.unmatched) say("warning", text);
     if (options.uses_gdb() && !report.gdb_stopped) say_idle("--gdb");
     if (report.watched) {
         say("watch",
@@ -25,6 +24,7 @@ void say_debug_report(const DebugOptions& options, const DebugReport& report) {
     } else if (!options.watch.empty()) {
         say_idle("--watch");
     }
+    for (const std::string& text : report.watch_omissions) say("note", text);
     if (options.record && report.recordings.empty()) say_idle("--record");
     for (const std::string& name : report.recordings) say("recorded", "the result's " + name);
 }
@@ -34,19 +34,13 @@ T read_option(const std::string& text, const char* name, Range<T> range) {
     return Section::read<T>(Value{text, {name}}, "its value", range);
 }
 
-void read_flow(const std::string& text, HandlerFilter& filter) {
-    const bool is_tag = text.starts_with("0x");
-    std::uint32_t value = 0;
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data() + (is_tag ? 2 : 0), end, value, is_tag ? 16 : 10);
-    if (error != std::errc{} || stop != end) {
-        throw InputError({"--flow"}, in_quotes(text) + " names no flow",
-                         "write its number on its NIC, from 0, or its tag, such as 0x43fab099");
-    }
-    (is_tag ? filter.flow_tag : filter.flow_number) = value;
-}
-
 }  // namespace
+
+void add_flow_option(const Command& command, std::vector<std::string>& flows) {
+    command.option("--flow", flows, "FLOW",
+                   "Only these flows: SRC:DST with * for any host, job=NAME, a tag such as 0x43fab099, or a "
+                   "number on the NIC");
+}
 
 void add_replay_debug_options(const Command& command, DebugOptions& options) {
     HandlerFilter& filter = options.filter;
@@ -55,10 +49,8 @@ void add_replay_debug_options(const Command& command, DebugOptions& options) {
                 "Stop at the first handler, and serve gdb-multiarch on loopback; 0 takes a free port")
         .within(0, 65535);
     command.option("--watch", options.watch, "FIELD",
-                   "Follow a field of the flow's context, or a global, such as rate or rtt.latest");
-    command.option(
-        "--flow", [&filter](const std::string& text) { read_flow(text, filter); }, "N|0xTAG",
-        "Only this flow, by its number on its NIC or its tag");
+                   "Follow results.rate, a field of the flow's context such as rtt.latest, or a global");
+    add_flow_option(command, options.flows);
     command.option(
         "--from", [&filter](const std::string& text) { filter.from = read_option(text, "--from", any_time); },
         "TIME", "Only handlers from this time on");
@@ -78,7 +70,8 @@ void add_debug_options(const Command& command, DebugOptions& options) {
             options.filter.host = read_option<std::uint32_t>(text, "--host", {0, fabric::max_hosts});
         },
         "N", "Only this host. It, --flow, --from and --until narrow --gdb, --watch and --record");
-    command.only_with({"--host", "--flow", "--from", "--until"}, {"--gdb", "--watch", "--record"});
+    command.only_with({"--host", "--from", "--until"}, {"--gdb", "--watch", "--record"});
+    command.only_with({"--flow"}, {"--gdb", "--watch", "--record", "--pcap"});
 }
 
 InstrumentMaker debug_instrument(const DebugOptions& options) {

@@ -6,6 +6,7 @@
 
 namespace pcclab {
 
+void add_flow_option(const Command& command, std::vector<std::string>& flows);
 /// Adds the options that need no fabric: all but --record and --host.
 void add_replay_debug_options(const Command& command, DebugOptions& options);
 void add_debug_options(const Command& command, DebugOptions& options);

@@ -39,6 +39,7 @@ void add_monitor_options(const Command& command, MonitorOptions& options) {
     command.option("--live", options.live_file, "FILE",
                    "Keep the series so far, and the progress, in this JSON file");
     CaptureOptions& capture = options.capture;
+    capture.warn = [](const std::string& text) { say("warning", text); };
     command.option("--pcap", capture.ports, "PORT",
                    "Capture a port's link into the result folder: host:8, or switch:9:2 for its port 2");
     command.option("--pcap-from", capture.from, "TIME", "When the capture begins").show_default();

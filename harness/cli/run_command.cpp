@@ -50,11 +50,13 @@ int run_command(const RunCommandOptions& options) {
     const RepeatCheck repeat{options.request};
 
     const std::unique_ptr<MetricsServer> server = start_metrics(options.monitor.metrics);
+    CaptureOptions capture = options.monitor.capture;
+    capture.flows = options.debug.flows;
     catch_interrupts();
     const auto [record, run, saving] =
         run_under_bar(scenario, {.out = options.out,
                                  .tools = {.instruments = {debug_instrument(options.debug)}, .waves = waves},
-                                 .capture = options.monitor.capture,
+                                 .capture = capture,
                                  .metrics = server.get(),
                                  .live_file = options.monitor.live_file});
     if (const auto difference = repeat.difference(run)) say("note", *difference);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "backend/packet/deployment.hpp"
 #include "devtools/field_watcher.hpp"
 #include "devtools/gdb/debugger.hpp"
@@ -21,20 +23,29 @@ public:
                              fmt::format("write 0 to {}", scenario.topology().hosts - 1));
         }
         if (filter.host) filter.host = scenario.topology().nic_owner(*filter.host);
+        filter.choose_flows(options.flows, &deployment);
+        filter_ = filter;
+
+        std::vector<const FirmwareFile*> files;
+        std::set<const cores::Image*> debugged;
+        for (const auto& choice : scenario.firmware) {
+            files.push_back(&choice->file());
+            debugged.insert(choice->file().debugged_image().get());
+        }
         if (!options.watch.empty()) {
-            const auto image =
-                (filter.host ? scenario.firmware_of(*filter.host) : *scenario.firmware[0]).file().image;
-            attach(
-                deployment, filter,
-                watcher_.emplace(
-                    image, find_fields(image, scenario.fabric.nic.cluster.algo_slot, options.watch), filter));
+            attach(deployment, filter,
+                   watcher_.emplace(files, scenario.fabric.nic.cluster.algo_slot, options.watch, filter));
         }
         if (options.uses_gdb()) {
+            debugger_.emplace(options.gdb_port, filter, debugged, listener.gdb_waits);
             // The debugger is attached to every NIC, because `monitor all` can widen its filter.
-            attach(deployment, {}, debugger_.emplace(options.gdb_port, filter, listener.gdb_waits));
+            for (const auto& server : deployment.fabric().servers()) {
+                for (const auto& nic : server->nics()) debugger_->attach_to(nic->cluster().instance());
+            }
         }
         if (options.record) {
-            if (!filter.host && !filter.flow_tag) filter.host = 0;
+            // Every NIC has a flow of each number, so a number does not narrow the hosts.
+            if (!filter.host && std::ranges::all_of(options.flows, ChosenFlows::is_number)) filter.host = 0;
             attach(deployment, filter, recorder_.emplace(scenario, filter));
         }
     }
@@ -47,12 +58,14 @@ public:
         if (watcher_) {
             watcher_->add_to(record);
             if (Table table = watcher_->table(); table.rows.size() > 1) report.watched = std::move(table);
+            report.watch_omissions = watcher_->omissions();
         }
         if (recorder_) {
             std::map<std::string, std::string> files = recorder_->files();
             for (const auto& file : files) report.recordings.push_back(file.first);
             record.files.merge(files);
         }
+        report.unmatched = filter_.unmatched();
         finished_(report);
     }
 
@@ -66,6 +79,7 @@ private:
     }
 
     std::function<void(const DebugReport&)> finished_;
+    HandlerFilter filter_;
     std::optional<FieldWatcher> watcher_;
     std::optional<Debugger> debugger_;
     std::optional<EventRecorder> recorder_;

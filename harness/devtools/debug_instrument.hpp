@@ -16,6 +16,8 @@ struct DebugOptions {
     /// The paths of the fields to follow, such as "rtt.latest".
     std::vector<std::string> watch;
     bool record = false;
+    /// The texts of --flow. They reach the filter once the run's QPs can be looked up.
+    std::vector<std::string> flows;
     HandlerFilter filter;
 };
 
@@ -24,8 +26,12 @@ struct DebugReport {
     bool gdb_stopped = false;
     /// Each watched field's least, greatest and last value.
     std::optional<Table> watched;
+    /// What that table, the charts or watch.csv leave out.
+    std::vector<std::string> watch_omissions;
     /// The names of the recordings in the result folder.
     std::vector<std::string> recordings;
+    /// A warning for each text of --flow that matched nothing.
+    std::vector<std::string> unmatched;
 };
 
 struct DebugListener {
@@ -34,8 +40,8 @@ struct DebugListener {
     std::function<void(const DebugReport&)> finished;
 };
 
-/// Returns null if `options` ask for no tool. Throws InputError for a field or host that does not exist, or a
-/// port that cannot be bound.
+/// Returns null if `options` ask for no tool. Throws InputError for a field, host or job that does not exist,
+/// or a port that cannot be bound.
 std::unique_ptr<Instrument> attach_debug_tools(Deployment& deployment, const DebugOptions& options,
                                                const DebugListener& listener);
 

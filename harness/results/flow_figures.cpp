@@ -1,6 +1,7 @@
 #include "results/flow_figures.hpp"
 
 #include "results/figures.hpp"
+#include "results/rollout.hpp"
 #include "results/statistics.hpp"
 
 namespace pcclab {
@@ -51,6 +52,7 @@ Json summarize_flows(const RunRecord& record, std::span<const FlowRecord> flows,
 
 // Flows are grouped by the firmware that their sender starts with.
 void add_firmware_groups(Json& summary, const Scenario& scenario, const RunRecord& record) {
+    add_rollout(summary, scenario, record);
     const std::uint32_t last = std::ranges::max(scenario.firmware_of_host);
     if (last == 0) return;
     std::vector<double> shares;

@@ -16,7 +16,8 @@ using FlowFilter = std::function<bool(const FlowRecord&)>;
 Json summarize_flows(const RunRecord& record, std::span<const FlowRecord> flows,
                      const FlowFilter& belongs = {});
 
-/// Where hosts run different firmware, adds the figures of the flows that each one sends.
+/// Where hosts run different firmware, adds the figures of the flows that each one sends, and those
+/// of the rollout.
 void add_firmware_groups(Json& summary, const Scenario& scenario, const RunRecord& record);
 
 }  // namespace pcclab

@@ -17,8 +17,9 @@ bool path_matches(std::string_view pattern, std::string_view path) {
 
 /// Returns where the `flows` table begins in the path of a job's or a group's figure, and otherwise 0.
 std::size_t start_of_flows(std::string_view path) {
-    const bool is_nested =
-        path_matches("jobs.*.flows.*", path) || path_matches("firmware.groups.*.flows.*", path);
+    const bool is_nested = path_matches("jobs.*.flows.*", path) ||
+                           path_matches("firmware.groups.*.flows.*", path) ||
+                           path_matches("firmware.rollout.*.flows.*", path);
     return is_nested ? path.find("flows.") : 0;
 }
 

@@ -115,6 +115,7 @@ constexpr auto table = std::to_array<SummaryMetric>({
     {"flows.jain", index, higher, recompute, "Fairness (Jain)"},
     {"firmware.jain_between_groups", index, higher, recompute, "  between firmware"},
     {"firmware.groups.*.hosts", number, neither, sum},
+    {"firmware.rollout.*.hosts", number, neither, sum},
 
     // Queues and pauses.
     {.path = "queue_bytes.mean",

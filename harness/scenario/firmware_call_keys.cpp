@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "runtime/instance.hpp"
+#include "scenario/host_share.hpp"
 #include "scenario/parameter_owners.hpp"
 #include "scenario/parameters.hpp"
 #include "scenario/rtt_parameters.hpp"
@@ -26,7 +27,7 @@ std::vector<CallEntry> read_targets(Section& keys, const Scenario& scenario) {
     std::vector<HostId> all(scenario.topology().hosts);
     std::iota(all.begin(), all.end(), 0);
     std::map<std::uint32_t, std::set<HostId>> by_firmware;
-    for (const HostId host : find_hosts(keys, "hosts", scenario.topology()).value_or(all)) {
+    for (const HostId host : find_firmware_hosts(keys, "hosts", scenario.topology()).value_or(all)) {
         const HostId owner = scenario.topology().nic_owner(host);
         by_firmware[scenario.firmware_of_host[owner]].insert(owner);
     }

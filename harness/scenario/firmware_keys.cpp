@@ -4,6 +4,7 @@
 
 #include "document/toml_text.hpp"
 #include "scenario/firmware_call_keys.hpp"
+#include "scenario/host_share.hpp"
 #include "scenario/parameter_owners.hpp"
 #include "scenario/parameters.hpp"
 #include "scenario/rtt_parameters.hpp"
@@ -16,6 +17,7 @@ FirmwareFile read_source(Section& keys, Scenario& scenario,
                          FirmwareRole role = FirmwareRole::reaction_point) {
     FirmwareRequest source = read_firmware_request(keys);
     source.role = role;
+    source.check = scenario.checks_firmware;
     FirmwareFile file = obtain_firmware(source);
     std::ranges::move(file.notes, std::back_inserter(scenario.notes));
     return file;
@@ -108,7 +110,7 @@ FirmwareRequest read_firmware_request(Section& keys) {
         source.includes.push_back(keys.take("include")->base_folder() / folder);
     }
     source.defines = keys.texts("define");
-    // Like `include` and `define`, this key is not recorded, since a stored scenario names the ELF file.
+    // This key is not recorded, since it changes nothing in a result.
     const Value* debug = keys.take("debug");
     source.debug = debug != nullptr && Section::read<bool>(*debug, keys.name_of("debug"), {});
     return source;
@@ -140,11 +142,19 @@ std::uint32_t read_firmware_choice(Section& keys, Scenario& scenario, const Firm
 }
 
 void read_firmware(Section keys, Scenario& scenario) {
+    // On real NICs the checked build would take real time, and so change the figures.
+    const std::optional<bool> check = keys.find<bool>("check");
+    scenario.checks_firmware = check.value_or(!scenario.backend->uses_real_nics);
+    if (check == false) scenario.notes.emplace_back("the firmware is not checked for undefined behaviour");
     scenario.firmware_of_host.assign(scenario.topology().hosts,
                                      read_firmware_choice(keys, scenario, nullptr));
     for (Section& other : keys.tables("override")) {
-        const auto hosts = find_hosts(other, "hosts", scenario.topology());
-        if (!hosts || hosts->empty()) other.fail_missing("hosts", "hosts = [0, 1]");
+        // A share may be 0%, so that a sweep can start with no rollout.
+        std::optional<std::vector<HostId>> hosts = find_host_share(other, "hosts", scenario.topology());
+        if (!hosts) {
+            hosts = find_hosts(other, "hosts", scenario.topology());
+            if (!hosts || hosts->empty()) other.fail_missing("hosts", R"(hosts = [0, 1], or hosts = "50%")");
+        }
         const std::uint32_t index = read_firmware_choice(other, scenario, scenario.firmware[0].get());
         other.finish();
         for (const HostId host : *hosts) {

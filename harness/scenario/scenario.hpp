@@ -66,6 +66,15 @@ struct Derivation {
     std::map<std::string, std::string> formulas;
 };
 
+/// A restart that gives some hosts other firmware or other parameters.
+struct FirmwareUpgrade {
+    Time at{};
+    /// These hosts own the NICs.
+    std::vector<HostId> hosts;
+    /// The index in `Scenario::firmware`.
+    std::uint32_t firmware = 0;
+};
+
 struct Scenario {
     const fabric::Topology& topology() const { return wiring->topology(); }
     const FirmwareChoice& firmware_of(HostId host) const { return *firmware[firmware_of_host[host]]; }
@@ -105,6 +114,9 @@ struct Scenario {
     /// The main firmware comes first, then each override's, then any that a restart fault loads.
     std::vector<std::shared_ptr<const FirmwareChoice>> firmware;
     std::vector<std::uint32_t> firmware_of_host;
+    std::vector<FirmwareUpgrade> upgrades;
+    /// Each firmware that has a checked build runs it beside the optimised one.
+    bool checks_firmware = true;
     /// Says which firmware each given parameter was written for.
     std::shared_ptr<const ParameterOwners> parameter_owners;
     CoreChoice core;

@@ -12,6 +12,7 @@
 #include "system/process.hpp"
 #include "system/sha256.hpp"
 #include "toolchain/elf_preset.hpp"
+#include "toolchain/elf_section.hpp"
 
 namespace pcclab {
 namespace {
@@ -70,14 +71,10 @@ std::optional<std::string> support_library(const fs::path& folder) {
     return asked.status == 0 && fs::is_regular_file(path) ? std::optional{path} : std::nullopt;
 }
 
-std::string compile(const fs::path& path, const FirmwareRequest& source, std::vector<std::string>& notes) {
-    const SourceTree tree = find_sources(path, source.includes, source.role);
-    const TemporaryFolder kit;
-    unpack_embedded("pcc-api/", kit.path());
-    unpack_embedded("firmware/", kit.path());
-
+/// Returns the command that compiles the tree to firmware.elf, in a folder that holds pcclab's own sources.
+std::vector<std::string> compiler_command(const SourceTree& tree, const FirmwareRequest& source,
+                                          const fs::path& kit) {
     // A source can keep a compiler busy for ever, or fill memory.
-    constexpr int status_timed_out = 124;
     std::vector<std::string> command{"timeout",
                                      "60",
                                      "prlimit",
@@ -91,17 +88,48 @@ std::string compile(const fs::path& path, const FirmwareRequest& source, std::ve
     for (const std::string& define : source.defines) command.push_back("-D" + define);
     command.emplace_back("@pcc-api/compile.flags");
     command.emplace_back(compiler_is_clang() ? "@pcc-api/clang.flags" : "@pcc-api/gcc.flags");
-    if (source.debug) command.insert(command.end(), {"-Og", "-fno-lto"});
     if (tree.role == FirmwareRole::notification_point) {
         command.insert(command.end(),
                        {"-DPCCLAB_NOTIFICATION_POINT", "pcc-api/runtime/notification_point.c"});
     }
     command.insert(command.end(), tree.sources.begin(), tree.sources.end());
-    if (const auto library = support_library(kit.path())) command.push_back(*library);
-    const ProgramOutput compiler = run_program(command, kit.path(), {"PWD=/proc/self/cwd"});
+    if (const auto library = support_library(kit)) command.push_back(*library);
+    return command;
+}
 
+ProgramOutput run_compiler(const std::vector<std::string>& command, const fs::path& kit) {
     constexpr std::size_t longest_output = 20'000;
-    const std::string output = printable(trim(compiler.output).substr(0, longest_output));
+    ProgramOutput compiler = run_program(command, kit, {"PWD=/proc/self/cwd"});
+    compiler.output = printable(trim(compiler.output).substr(0, longest_output));
+    return compiler;
+}
+
+/// Compiles the sources again, with tests for undefined behaviour, and puts that file inside `elf`. So the
+/// tests go wherever the firmware does, into a result or to a colleague.
+void add_checked_build(std::string& elf, std::vector<std::string> command, const fs::path& kit,
+                       std::vector<std::string>& notes) {
+    // The support library stays last, since a linker takes from it only what is missing by then.
+    command.insert(command.end() - 1, {"@pcc-api/checked.flags", "-w"});
+    if (compiler_is_clang()) command.emplace_back("-fno-sanitize-link-runtime");
+    if (const ProgramOutput compiler = run_compiler(command, kit); compiler.status != 0) {
+        notes.push_back(
+            "the firmware compiles only when it is optimised, so it is not checked for undefined "
+            "behaviour:\n" +
+            compiler.output);
+        return;
+    }
+    add_section(elf, cores::checked_section, read_file(kit / "firmware.elf", largest_elf));
+}
+
+std::string compile(const fs::path& path, const FirmwareRequest& source, std::vector<std::string>& notes) {
+    constexpr int status_timed_out = 124;
+    const SourceTree tree = find_sources(path, source.includes, source.role);
+    const TemporaryFolder kit;
+    unpack_embedded("pcc-api/", kit.path());
+    unpack_embedded("firmware/", kit.path());
+    const std::vector<std::string> command = compiler_command(tree, source, kit.path());
+    const ProgramOutput compiler = run_compiler(command, kit.path());
+    const std::string& output = compiler.output;
     if (compiler.status == status_not_found) {
         throw InputError(
             {path}, "the RISC-V compiler could not be run: " + output,
@@ -117,12 +145,14 @@ std::string compile(const fs::path& path, const FirmwareRequest& source, std::ve
     }
     notes.push_back(tree.describe());
     if (!output.empty()) notes.push_back("the compiler says:\n" + output);
-    return read_file(kit.path() / "firmware.elf", largest_elf);
+    std::string elf = read_file(kit.path() / "firmware.elf", largest_elf);
+    if (tree.role == FirmwareRole::reaction_point) add_checked_build(elf, command, kit.path(), notes);
+    return elf;
 }
 
 std::string build(const fs::path& path, const FirmwareRequest& source, std::vector<std::string>& notes) {
     if (!compiled) return compile(path, source, notes);
-    std::vector<std::string> key{fs::canonical(path), source.debug ? "debug" : "",
+    std::vector<std::string> key{fs::canonical(path),
                                  source.role == FirmwareRole::notification_point ? "np" : ""};
     for (const fs::path& folder : source.includes) key.push_back("-I" + fs::absolute(folder).string());
     key.insert(key.end(), source.defines.begin(), source.defines.end());
@@ -133,11 +163,6 @@ std::string build(const fs::path& path, const FirmwareRequest& source, std::vect
 }
 
 void check_image(const cores::Image& image, const FirmwareRequest& source, const fs::path& path) {
-    if (image.symbols.empty() || !image.has_debug_information) {
-        throw InputError({path},
-                         "this ELF file is stripped, so no fault or warning could name its source line",
-                         "use the file as `pcclab firmware build SOURCE -o FILE.elf` writes it");
-    }
     if (source.role == FirmwareRole::reaction_point && image.is_notification_point()) {
         throw InputError({path}, "this is a notification point's program, and handles no events",
                          "give it as firmware.np.source, beside a reaction point's firmware");
@@ -145,6 +170,24 @@ void check_image(const cores::Image& image, const FirmwareRequest& source, const
     if (source.role == FirmwareRole::notification_point && !image.is_notification_point()) {
         throw InputError({path}, "this is not a notification point's program",
                          "name one that defines doca_pcc_dev_np_user_packet_handler");
+    }
+}
+
+/// Says what the tools cannot do with this file, and what `debug` does to it.
+void add_debugging_notes(FirmwareFile& file, const FirmwareRequest& source) {
+    if (file.image->symbols.empty() || !file.image->has_debug_information) {
+        file.notes.push_back(fmt::format(
+            "{} is stripped, so faults cannot name a source line, --watch knows only its results, and "
+            "recordings lack its globals; `pcclab firmware build SOURCE -o FILE.elf` writes a whole file",
+            file.name));
+    }
+    if (file.debug) {
+        file.notes.push_back(fmt::format(
+            "gdb and coverage see the checked build of {}, and the figures are its optimised build's",
+            file.name));
+    } else if (source.debug) {
+        file.notes.push_back(fmt::format(
+            "{} is already compiled with no checked build, so debug does nothing to it", file.name));
     }
 }
 
@@ -222,13 +265,16 @@ FirmwareFile obtain_firmware(const FirmwareRequest& source) {
         elf =
             with_preset(std::move(elf), firmware_preset(source.text, source.base).value_or(""), source.text);
     if ((!is_source || find_preset(source.text) != nullptr) &&
-        (!source.includes.empty() || !source.defines.empty() || source.debug)) {
-        file.notes.push_back(
-            fmt::format("{} is already compiled, so -I, -D and debug do nothing to it", file.name));
+        (!source.includes.empty() || !source.defines.empty())) {
+        file.notes.push_back(fmt::format("{} is already compiled, so -I and -D do nothing to it", file.name));
     }
     file.sha256 = sha256_of(elf);
-    file.image = std::make_shared<const cores::Image>(cores::Image::load(std::move(elf), path));
-    check_image(*file.image, source, path);
+    cores::Image image = cores::Image::load(std::move(elf), path);
+    check_image(image, source, path);
+    if (!source.check && !source.debug) image.checked = nullptr;
+    file.debug = source.debug && image.checked;
+    file.image = std::make_shared<const cores::Image>(std::move(image));
+    add_debugging_notes(file, source);
     return file;
 }
 

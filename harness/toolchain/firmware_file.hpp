@@ -18,21 +18,30 @@ struct FirmwareRequest {
     /// The folder that a relative path starts from.
     fs::path base;
     Origin origin;
-    /// These three apply only to sources.
+    /// These two apply only to sources.
     std::vector<fs::path> includes;
     std::vector<std::string> defines;
-    /// Optimises less, so that a debugger sees every variable.
+    /// The debugger and the coverage see the checked build, which is less optimised.
     bool debug = false;
     /// If this is set, firmware for the other role is refused.
     std::optional<FirmwareRole> role;
+    /// The checked build runs beside the optimised one, if the firmware has it. `debug` implies this.
+    bool check = true;
 };
 
 struct FirmwareFile {
+    /// Returns the build that the debugger and the coverage see.
+    const std::shared_ptr<const cores::Image>& debugged_image() const {
+        return debug ? image->checked : image;
+    }
+
     std::string name;
     std::shared_ptr<const cores::Image> image;
     std::string sha256;
     /// The notes say what was compiled, and hold the compiler's warnings.
     std::vector<std::string> notes;
+    /// Debugging was asked for, and the image has a checked build.
+    bool debug = false;
 };
 
 std::vector<std::string> builtin_firmware_names();

@@ -116,6 +116,22 @@ enum pcclab_host_call {
     PCCLAB_CALL_COUNTER_SETS,      /* threads for each set; returns the number of sets */
     PCCLAB_CALL_SERVICE_HANDLER,   /* its address */
     PCCLAB_CALL_SENT_BYTES,        /* returns all that the event's flow has sent */
+    PCCLAB_CALL_UNDEFINED, /* enum pcclab_check, the compiler's description of the site, two operands */
+};
+
+/* The tests for undefined behaviour that the checked build makes. Those of arithmetic come first. */
+enum pcclab_check {
+    PCCLAB_CHECK_ADD,
+    PCCLAB_CHECK_SUBTRACT,
+    PCCLAB_CHECK_MULTIPLY,
+    PCCLAB_CHECK_NEGATE,
+    PCCLAB_CHECK_DIVIDE,
+    PCCLAB_CHECK_SHIFT,
+    PCCLAB_CHECK_INDEX,
+    PCCLAB_CHECK_ARRAY_LENGTH,
+    PCCLAB_CHECK_BOOL,
+    PCCLAB_CHECK_BIT_SCAN,
+    PCCLAB_CHECK_UNREACHABLE
 };
 
 enum pcclab_histogram_action {

@@ -87,8 +87,9 @@ void read_symbols(Image& image, Elf* elf, Elf_Data* table, std::size_t names) {
     }
 }
 
-/// Reads symbols, the preset and getter sites. A run needs none of them, so a damaged section is skipped.
-void read_sections(Image& image, Elf* elf) {
+/// Reads symbols, the preset, getter sites and the checked build's file. A run needs none of them, so a
+/// damaged section is skipped.
+void read_sections(Image& image, Elf* elf, std::string& checked_file) {
     std::size_t names = 0;
     if (elf_getshdrstrndx(elf, &names) != 0) return;
     bool has_symbols = false;
@@ -104,6 +105,8 @@ void read_sections(Image& image, Elf* elf) {
             image.has_debug_information = true;
         } else if (name == preset_section) {
             image.preset = image.file.substr(header.sh_offset, header.sh_size);
+        } else if (name == checked_section) {
+            checked_file = image.file.substr(header.sh_offset, header.sh_size);
         } else if (std::strcmp(name, ".pcclab.getters") == 0 && image.getters.empty() &&
                    header.sh_size >= sizeof(GetterSite)) {
             image.getters.resize(header.sh_size / sizeof(GetterSite));
@@ -118,15 +121,7 @@ void read_sections(Image& image, Elf* elf) {
     }
 }
 
-}  // namespace
-
-const Symbol* Image::symbol_at(Address address) const {
-    const auto found =
-        std::ranges::find_if(symbols, [&](const Symbol& symbol) { return symbol.holds(address); });
-    return found == symbols.end() ? nullptr : &*found;
-}
-
-Image Image::load(std::string file, const std::string& name) {
+Image load_one_build(std::string file, const std::string& name, std::string& checked_file) {
     const ElfHandle elf{file};
     check_machine(elf.get(), name);
     Image image{.file = std::move(file)};
@@ -145,10 +140,28 @@ Image Image::load(std::string file, const std::string& name) {
         if (segment.p_type == PT_LOAD && segment.p_memsz != 0) load_segment(image, segment, name);
     }
     read_header(image, name);
-    read_sections(image, elf.get());
+    read_sections(image, elf.get(), checked_file);
 
     constexpr std::size_t alignment = 8;
     image.ram.resize((image.ram.size() + alignment - 1) / alignment * alignment + sizeof(pcclab_frame));
+    return image;
+}
+
+}  // namespace
+
+const Symbol* Image::symbol_at(Address address) const {
+    const auto found =
+        std::ranges::find_if(symbols, [&](const Symbol& symbol) { return symbol.holds(address); });
+    return found == symbols.end() ? nullptr : &*found;
+}
+
+Image Image::load(std::string file, const std::string& name) {
+    std::string checked_file;
+    Image image = load_one_build(std::move(file), name, checked_file);
+    if (checked_file.empty()) return image;
+    std::string unused;
+    image.checked = std::make_shared<const Image>(
+        load_one_build(std::move(checked_file), "the checked build in " + name, unused));
     return image;
 }
 

@@ -4,6 +4,7 @@
 #include <pcclab_abi.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,8 @@ struct Symbol {
 };
 
 inline constexpr std::string_view preset_section = ".pcclab.preset";
+/// This section holds a second ELF file: the same sources, compiled with tests for undefined behaviour.
+inline constexpr std::string_view checked_section = ".pcclab.checked";
 
 /// A firmware ELF file, checked and laid out as the ABI says.
 struct Image {
@@ -53,6 +56,8 @@ struct Image {
     bool has_debug_information = false;
     /// The text of `preset_section`. Only the harness interprets it.
     std::string preset;
+    /// The checked build, or null if the file has none.
+    std::shared_ptr<const Image> checked;
 };
 
 }  // namespace pcclab::cores

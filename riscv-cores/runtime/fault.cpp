@@ -36,6 +36,27 @@ bool is_unimp(const Image& image, Address pc) {
     return Memory{image.rom, no_ram}.load(pc, half) && half == 0;
 }
 
+std::string describe_place(const Image& image, const Backtrace& calls) {
+    const SourceMap map{image.file};
+    std::string text;
+    for (const Address& pc : calls) {
+        std::vector<SourcePlace> places = map.locate(pc);
+        if (const Symbol* symbol = image.symbol_at(pc); places.empty()) {
+            places.push_back({symbol != nullptr ? symbol->name : "?"});
+        }
+        for (const SourcePlace& place : places) {
+            const bool first = text.empty();
+            const char* link = &place != places.data() ? "inlined into" : "called from";
+            text += fmt::format("\n  {} {}()", first ? "in" : link, place.function);
+            if (place.line != 0) text += fmt::format(" at {}:{}", place.file, place.line);
+            if (first) text += fmt::format(", pc {:#x}", pc);
+        }
+    }
+    return text;
+}
+
+}  // namespace
+
 std::string describe_trap(const Image& image, const CallOutcome& outcome) {
     switch (outcome.trap) {
     case Trap::illegal_instruction:
@@ -64,27 +85,6 @@ std::string describe_trap(const Image& image, const CallOutcome& outcome) {
     }
     return "returned";
 }
-
-std::string describe_place(const Image& image, const Backtrace& calls) {
-    const SourceMap map{image.file};
-    std::string text;
-    for (const Address& pc : calls) {
-        std::vector<SourcePlace> places = map.locate(pc);
-        if (const Symbol* symbol = image.symbol_at(pc); places.empty()) {
-            places.push_back({symbol != nullptr ? symbol->name : "?"});
-        }
-        for (const SourcePlace& place : places) {
-            const bool first = text.empty();
-            const char* link = &place != places.data() ? "inlined into" : "called from";
-            text += fmt::format("\n  {} {}()", first ? "in" : link, place.function);
-            if (place.line != 0) text += fmt::format(" at {}:{}", place.file, place.line);
-            if (first) text += fmt::format(", pc {:#x}", pc);
-        }
-    }
-    return text;
-}
-
-}  // namespace
 
 FirmwareFault::FirmwareFault(const Image& image, const CallOutcome& outcome, std::string_view occasion,
                              const Backtrace& calls)

@@ -21,6 +21,9 @@ public:
                   const Backtrace& calls = {});
 };
 
+/// Completes the sentence "the firmware ...", for a call that ended in this way.
+std::string describe_trap(const Image& image, const CallOutcome& outcome);
+
 /// Returns an occasion such as "handling the CNP event of flow ...".
 std::string describe_handling(const Event& event);
 

@@ -1,6 +1,7 @@
 // Starting a firmware: running its init, and writing its parameters.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -44,7 +45,21 @@ public:
     std::uint32_t ports() const { return static_cast<std::uint32_t>(ports_.size()); }
     bool takes(EventType type) const { return (disabled_events_ >> static_cast<int>(type) & 1) == 0; }
 
+    /// Returns the checked build, which has started and has taken the same calls. It is null if the image has
+    /// none, or if it faulted in one of those.
+    std::shared_ptr<const Firmware> checked() const { return checked_fault_.empty() ? checked_ : nullptr; }
+    /// These return the checked build's bad calls so far, and the message of its fault if it had one.
+    std::span<const BadCall> checked_bad_calls() const;
+    const std::string& checked_fault() const { return checked_fault_; }
+
 private:
+    struct NotStarted {};
+
+    Firmware(NotStarted /*unused*/, std::shared_ptr<const Image> image, std::span<const Rate> ports,
+             std::uint32_t threads, Tracer* tracer);
+    void start();
+    /// Has the checked build repeat what this one has just done.
+    void repeat_checked(const std::function<void(Firmware&)>& action);
     FirmwareCaller caller() { return {*image_, *engine_, ports(), ram_, services_, tracer_}; }
 
     std::shared_ptr<const Image> image_;
@@ -56,6 +71,8 @@ private:
     std::vector<Rate> ports_;
     std::vector<HostCall> calls_;
     Tracer* tracer_;
+    std::shared_ptr<Firmware> checked_;
+    std::string checked_fault_;
 };
 
 }  // namespace pcclab::cores

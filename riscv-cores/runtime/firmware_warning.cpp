@@ -7,6 +7,7 @@
 #include <set>
 
 #include "elf/source_map.hpp"
+#include "support/text.hpp"
 
 namespace pcclab::cores {
 namespace {
@@ -56,6 +57,21 @@ std::string variable_of(const FirmwareWarning& warning) {
                              : fmt::format("at {:#x}", warning.value);
 }
 
+const char* name_of_undefined(UndefinedKind kind) {
+    if (kind == UndefinedKind::signed_overflow) return "signed-overflow";
+    if (kind == UndefinedKind::bad_shift) return "bad-shift";
+    return kind == UndefinedKind::out_of_bounds ? "out-of-bounds" : "undefined-behaviour";
+}
+
+/// Returns what tells a warning from others of its kind at the same place. The operands of an undefined
+/// operation do not, and neither do the answers in which the builds differ.
+std::string variant_of(const FirmwareWarning& warning) {
+    if (warning.kind == Kind::bad_call) return warning.text;
+    const bool has_variants = warning.kind == Kind::unreached_slot || warning.kind == Kind::undefined ||
+                              warning.kind == Kind::builds_differ;
+    return has_variants ? std::to_string(warning.value) : "";
+}
+
 /// Returns the warning's kind and text. `callee` is the function of the interface that the author's line
 /// called, if any.
 std::pair<const char*, std::string> describe(const FirmwareWarning& warning, const std::string& callee) {
@@ -97,6 +113,14 @@ std::pair<const char*, std::string> describe(const FirmwareWarning& warning, con
                         "keeps what lies beyond, but on a NIC that memory may have another use; shrink the "
                         "structure, or move fields to a global table",
                         warning.value, sizeof(Context))};
+    case Kind::undefined:
+        return {name_of_undefined(static_cast<UndefinedKind>(warning.value)), warning.text};
+    case Kind::builds_differ:
+        return {"builds-differ",
+                warning.text + "; the figures are the optimised build's, " +
+                    (warning.value != 0 ? "and that NIC is checked no further"
+                                        : "and another compiler may give others") +
+                    "; look for undefined behaviour, such as a variable that is read before it is set"};
     case Kind::unreached_slot:
         break;
     }
@@ -108,6 +132,27 @@ std::pair<const char*, std::string> describe(const FirmwareWarning& warning, con
 }
 
 }  // namespace
+
+FirmwareWarning warning_of(const BadCall& call, std::shared_ptr<const Image> image) {
+    FirmwareWarning warning{
+        .kind = Kind::bad_call, .image = std::move(image), .calls = call.calls, .text = call.text};
+    if (call.undefined) {
+        warning.kind = call.undefined == UndefinedKind::zero_divisor ? Kind::zero_divisor : Kind::undefined;
+        warning.value = static_cast<std::uint64_t>(*call.undefined);
+    }
+    return warning;
+}
+
+FirmwareWarning checked_build_fault(std::shared_ptr<const Image> checked, const std::string& message) {
+    std::vector<std::string> lines = split(message, '\n');
+    for (std::string& line : lines) line = std::string{trim(line)};
+    const Address entry = checked->header.algo;
+    return {.kind = Kind::builds_differ,
+            .image = std::move(checked),
+            .calls = {entry},
+            .value = 1,
+            .text = "in the checked build alone, " + join(lines, " ")};
+}
 
 std::vector<FirmwareWarning> find_static_warnings(const Firmware& firmware, std::uint32_t slot) {
     std::vector<FirmwareWarning> warnings;
@@ -121,12 +166,14 @@ std::vector<FirmwareWarning> find_static_warnings(const Firmware& firmware, std:
             warnings.push_back({Kind::unreached_slot, firmware.shared_image(), calls, number});
         }
     }
-    for (const BadCall& call : firmware.bad_calls()) {
-        warnings.push_back({.kind = Kind::bad_call,
-                            .image = firmware.shared_image(),
-                            .calls = call.calls,
-                            .text = call.text});
+    for (const BadCall& call : firmware.bad_calls())
+        warnings.push_back(warning_of(call, firmware.shared_image()));
+    const std::shared_ptr<const Image>& checked = firmware.image().checked;
+    for (const BadCall& call : firmware.checked_bad_calls()) {
+        if (call.undefined) warnings.push_back(warning_of(call, checked));
     }
+    if (!firmware.checked_fault().empty())
+        warnings.push_back(checked_build_fault(checked, firmware.checked_fault()));
     return warnings;
 }
 
@@ -134,12 +181,11 @@ std::vector<ExplainedWarning> explain(std::span<const FirmwareWarning> warnings)
     std::vector<ExplainedWarning> explained;
     std::map<const Image*, SourceMap> maps;
     // Thousands of NICs raise the same few warnings, and finding a source line is slow.
-    std::set<std::tuple<const Image*, Kind, Backtrace, std::uint64_t, std::string>> looked_up;
+    std::set<std::tuple<const Image*, Kind, Backtrace, std::string>> looked_up;
     std::set<std::pair<Kind, std::string>> said;
     for (const FirmwareWarning& warning : warnings) {
-        const std::uint64_t slot = warning.kind == Kind::unreached_slot ? warning.value : 0;
-        if (!looked_up.emplace(warning.image.get(), warning.kind, warning.calls, slot, warning.text).second)
-            continue;
+        const std::string variant = variant_of(warning);
+        if (!looked_up.emplace(warning.image.get(), warning.kind, warning.calls, variant).second) continue;
         const SourceMap& map = maps.try_emplace(warning.image.get(), warning.image->file).first->second;
         std::vector<SourcePlace> places;
         for (const Address pc : warning.calls) std::ranges::copy(map.locate(pc), std::back_inserter(places));
@@ -150,9 +196,7 @@ std::vector<ExplainedWarning> explain(std::span<const FirmwareWarning> warnings)
         const std::string where = own == places.end()
                                       ? fmt::format("at pc {:#x}", warning.calls.at(0))
                                       : fmt::format("{}:{}: in {}()", own->file, own->line, own->function);
-        if (!said.emplace(warning.kind, warning.kind == Kind::race
-                                            ? variable_of(warning)
-                                            : where + std::to_string(slot) + warning.text)
+        if (!said.emplace(warning.kind, warning.kind == Kind::race ? variable_of(warning) : where + variant)
                  .second)
             continue;
         const auto [kind, text] = describe(warning, own == places.begin() ? "" : (own - 1)->function);

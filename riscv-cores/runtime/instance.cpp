@@ -40,6 +40,7 @@ void Instance::restart(std::shared_ptr<const Firmware> firmware) {
                        image.frame() + offsetof(pcclab_frame, attr),
                        image.frame() + offsetof(pcclab_frame, results)};
     call_.watched_bytes = image.frame() - PCCLAB_RAM_BASE - PCCLAB_STACK_BYTES;
+    restart_checked_build();
     for (FirmwareMonitor* monitor : monitors_) monitor->on_restart(*this);
 }
 
@@ -66,8 +67,7 @@ Memory Instance::memory() {
 }
 
 [[gnu::flatten]] Instance::Handled Instance::handle(const Event& event, Context& context) {
-    services_.clear_watch_hits();
-    call_.event_bit = static_cast<std::uint8_t>(1U << static_cast<int>(event.type));
+    begin_handler(event);
     if (!prepared_) [[unlikely]] {
         return handle_slowly(event, context);
     }
@@ -82,9 +82,15 @@ Memory Instance::memory() {
 }
 
 [[gnu::noinline]] Instance::Handled Instance::handle_slowly(const Event& event, Context& context) {
-    if (!takes_fast_path_) return conclude(event, context, run_slow_path(event, context));
+    const CallOutcome outcome = execute(event, context);
+    if (checked_.nic) run_checked_handler({event, context, outcome, result_in(frame_in(ram_, frame_))});
+    return conclude(event, context, outcome);
+}
+
+CallOutcome Instance::execute(const Event& event, const Context& context) {
+    if (!takes_fast_path_) return run_slow_path(event, context);
     fill(frame_in(ram_, frame_), event, context, slot_);
-    return conclude(event, context, engine_->run(call_, memory(), services_));
+    return engine_->run(call_, memory(), services_);
 }
 
 [[gnu::noinline]] Instance::Handled Instance::conclude_translated(const Event& event, Context& context,
@@ -126,7 +132,8 @@ bool Instance::needs_slow_path() const {
 [[gnu::noinline]] CallOutcome Instance::run_slow_path(const Event& event, const Context& context) {
     const Memory own = memory();
     takes_fast_path_ = !needs_slow_path();
-    if (takes_fast_path_ && !engine_maker_) prepared_ = firmware_->engine().prepare(call_, own);
+    if (takes_fast_path_ && !engine_maker_ && !checked_.nic)
+        prepared_ = firmware_->engine().prepare(call_, own);
     run_service_threads();
     select_counter_set();
     NicState& state = services_.nic_state;
@@ -163,6 +170,7 @@ std::optional<ByteString> Instance::make_call(const HostCall& call) {
             call);
     wrap_counters();
     report_bad_calls(nullptr);
+    if (checked_.nic) run_checked_call(call);
     return response;
 }
 

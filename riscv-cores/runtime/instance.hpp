@@ -86,6 +86,14 @@ public:
     /// `monitor` must last as long as events come.
     void attach(FirmwareMonitor& monitor);
 
+    /// Returns the NIC on which the firmware's checked build repeats each handler and call, or null.
+    Instance* checked_build() { return checked_.nic.get(); }
+    /// `monitor` sees the handlers of the checked build, of this firmware and of any that follows it.
+    void attach_to_checked_build(FirmwareMonitor& monitor);
+    /// From now on the NIC takes the checked build's answers, because a debugger has changed that build's
+    /// state. Handlers still cost the optimised build's cycles.
+    void answer_from_checked_build() { checked_.answers = true; }
+
     /// Calls `visit(algorithm, counters)` for each port, and for each port of the firmware that ran before a
     /// restart.
     template <class Visit>
@@ -125,6 +133,21 @@ public:
     const NicState& nic_state() const { return services_.nic_state; }
 
 private:
+    /// One flow's context, as each build last left it.
+    struct CheckedFlow {
+        Context optimised{};
+        Context checked{};
+    };
+
+    struct CheckedBuild {
+        /// This is null if the firmware has no checked build, or once that has faulted.
+        std::unique_ptr<Instance> nic;
+        std::vector<FirmwareMonitor*> monitors;
+        std::vector<CheckedFlow> flows;
+        bool has_differed = false;
+        bool answers = false;
+    };
+
     std::uint32_t live_ports() const { return ram_.empty() ? 0 : firmware_->ports(); }
     std::size_t slot_offset(std::uint32_t port) const;
     std::span<std::uint32_t> live_counters(std::uint32_t port);
@@ -137,7 +160,19 @@ private:
     std::optional<ByteString> make_call(const HostCall& call);
     void look_for_overrun(const Event& event, const Context& context);
     void report_bad_calls(const FinishedHandler* handler);
+    void restart_checked_build();
+    void stop_checked_build();
+    CheckedFlow& checked_flow(const Context& found);
+    void run_checked_handler(const FinishedHandler& handler);
+    void run_checked_call(const HostCall& call);
+    void take_checked_warnings();
+    void report_difference(const FinishedHandler& optimised, const FinishedHandler& checked);
+    void begin_handler(const Event& event) {
+        services_.clear_watch_hits();
+        call_.event_bit = static_cast<std::uint8_t>(1U << static_cast<int>(event.type));
+    }
     Handled handle_slowly(const Event& event, Context& context);
+    CallOutcome execute(const Event& event, const Context& context);
     CallOutcome run_slow_path(const Event& event, const Context& context);
     Handled conclude(const Event& event, Context& context, const CallOutcome& outcome);
     Handled conclude_translated(const Event& event, Context& context, Translation::Frame& frame,
@@ -177,6 +212,7 @@ private:
     std::vector<std::uint32_t> sent_by_flow_;
     ServiceThreads service_threads_{.count = 0};
     Time next_service_{};
+    CheckedBuild checked_;
 };
 
 }  // namespace pcclab::cores

@@ -19,6 +19,10 @@ public:
         : services_(std::move(services)), wanted_(wanted) {
         services_.bad_calls.clear();
         services_.stack = &stack_;
+        if (services_.readings) {
+            services_.readings = std::make_shared<CounterReadings>(*services_.readings);
+            services_.readings->rewind();
+        }
         fill(frame_in(snapshot.ram, snapshot.firmware->image().frame()), snapshot.event, snapshot.context,
              snapshot.slot);
         call.tracer = &stack_;
@@ -127,9 +131,9 @@ void Instance::look_for_overrun(const Event& event, const Context& context) {
 void Instance::report_bad_calls(const FinishedHandler* handler) {
     for (; bad_calls_reported_ < services_.bad_calls.size(); ++bad_calls_reported_) {
         const BadCall& call = services_.bad_calls[bad_calls_reported_];
-        FirmwareWarning warning{
-            Kind::bad_call,          firmware_->shared_image(), call.calls, 0, std::nullopt,
-            services_.nic_state.now, services_.nic_state.host,  call.text};
+        FirmwareWarning warning = warning_of(call, firmware_->shared_image());
+        warning.time = services_.nic_state.now;
+        warning.host = services_.nic_state.host;
         if (handler != nullptr) {
             const HandlerRerun rerun{snapshot(*handler), call_, services_, {}};
             const auto again = std::ranges::find(rerun.bad_calls(), call.key, &BadCall::key);

@@ -47,9 +47,9 @@ std::optional<std::uint64_t> RuntimeServices::serve(Arguments registers, Memory 
     case PCCLAB_CALL_TIMER:
         return (nic_state.now + nic_state.clock_offset) / 1us;
     case PCCLAB_CALL_CYCLES:
-        return nic_state.cycles + so_far.cycles;
+        return reading(nic_state.cycles + so_far.cycles);
     case PCCLAB_CALL_INSTRUCTIONS:
-        return nic_state.instructions + so_far.instructions;
+        return reading(nic_state.instructions + so_far.instructions);
     case PCCLAB_CALL_THREAD_RANK:
         return nic_state.core;
     case PCCLAB_CALL_PORT_COUNTER:
@@ -71,6 +71,8 @@ std::optional<std::uint64_t> RuntimeServices::serve(Arguments registers, Memory 
         return status_ok;
     case PCCLAB_CALL_SENT_BYTES:
         return nic_state.flow_sent;
+    case PCCLAB_CALL_UNDEFINED:
+        return report_undefined(registers, memory);
     default:
         return std::nullopt;
     }
@@ -240,6 +242,16 @@ RuntimeServices::Result RuntimeServices::warn(Arguments a, Memory memory) {
     const auto reason = read_text(memory, a[1]);
     if (!name || !reason) return std::nullopt;
     add_bad_call({a[0], a[1]}, printable(*name + "() " + *reason));
+    return status_ok;
+}
+
+RuntimeServices::Result RuntimeServices::report_undefined(Arguments a, Memory memory) {
+    const std::optional<UndefinedOperation> operation = UndefinedOperation::read(a, memory);
+    if (!operation) return std::nullopt;
+    const std::pair key{a[1], static_cast<Address>(operation->kind())};
+    if (!is_new(key)) return status_ok;
+    add_bad_call(key, operation->text(memory));
+    bad_calls.back().undefined = operation->kind();
     return status_ok;
 }
 

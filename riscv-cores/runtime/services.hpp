@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "runtime/catalog.hpp"
 #include "runtime/histogram.hpp"
 #include "runtime/runtime_settings.hpp"
+#include "runtime/undefined_behaviour.hpp"
 #include "units/units.hpp"
 
 namespace pcclab::cores {
@@ -56,13 +58,35 @@ struct NicState {
     std::uint32_t flow_sent = 0;
 };
 
-/// A call of the interface that failed, or that a NIC would not take.
+/// What one call has read from the counters of cycles and instructions. The checked build is given the
+/// optimised build's readings, so that the two take the same decisions.
+class CounterReadings {
+public:
+    void clear() {
+        values_.clear();
+        rewind();
+    }
+    void rewind() { next_ = 0; }
+    /// Returns the next reading that is kept, and after the last of those keeps and returns `own`.
+    std::uint64_t read(std::uint64_t own) {
+        if (next_ == values_.size()) values_.push_back(own);
+        return values_[next_++];
+    }
+
+private:
+    std::vector<std::uint64_t> values_;
+    std::size_t next_ = 0;
+};
+
+/// A call of the interface that failed or that a NIC would not take, or a failed check of the checked build.
 struct BadCall {
-    /// The addresses of the call's name and of the reason tell one from another.
+    /// The addresses of the call's name and of the reason tell one from another. For a check, these are the
+    /// address of its site and its kind.
     std::pair<Address, Address> key;
     std::string text;
     /// This is empty for a call from a handler, which runs with no record of its calls.
     Backtrace calls;
+    std::optional<UndefinedKind> undefined;
 };
 
 /// Serves the `ecall`s of one copy of a firmware, and keeps what they produce.
@@ -109,6 +133,8 @@ public:
     Address service_handler = 0;
     /// The call stack is set during a call that may make declarations.
     const CallStack* stack = nullptr;
+    /// The two builds of a firmware share these. The pointer is null if there is no checked build.
+    std::shared_ptr<CounterReadings> readings;
 
 private:
     using Arguments = std::span<const std::uint64_t, 8>;
@@ -126,6 +152,8 @@ private:
     Result use_histogram(Arguments a);
     Result declare_counter_sets(Arguments a);
     Result warn(Arguments a, Memory memory);
+    Result report_undefined(Arguments a, Memory memory);
+    std::uint64_t reading(std::uint64_t own) const { return readings ? readings->read(own) : own; }
     bool is_new(const std::pair<Address, Address>& key) const;
     void add_bad_call(const std::pair<Address, Address>& key, std::string text);
 

@@ -63,9 +63,22 @@ TEST_F(FirmwareTools, GdbBreaksStepsWatchesAndNamesTheContext) {
                       HasSubstr("$2 = {low = -7, flag = 0 '\\000', kind = 21"), HasSubstr("New value"),
                       ContainsRegex("at 20\\.?[0-9]* us on host 1"), HasSubstr("inner.kind = 21"),
                       HasSubstr("exited normally"), HasSubstr("status 0")));
-    // Simulated time stood still while gdb had the firmware stopped, so the flows are the same.
-    EXPECT_EQ(json("run two.toml --firmware a.c --set firmware.debug=true")["flows"],
-              read_json(workspace.path("debugged/summary.json"))["flows"]);
+    // Simulated time stood still while gdb had the firmware stopped, so every figure is the same.
+    Json ordinary = json("run two.toml --firmware a.c");
+    const Json debugged = read_json(workspace.path("debugged/summary.json"));
+    ordinary["host"] = debugged["host"];
+    EXPECT_EQ(ordinary, debugged);
+}
+
+TEST_F(FirmwareTools, WhatGdbSetsInTheCheckedBuildReachesTheRun) {
+    write("a.c", "if (seen[0][0] != 0) results->rate = seen[0][0];");
+    debug("run two.toml --firmware a.c --set firmware.debug=true --flow 1:2 --out r",
+          "set var seen[0][0] = 104858\ndetach");
+    // Host 1 sends at a tenth of line rate, and host 0 takes the rest.
+    const Json summary = read_json(workspace.path("r/summary.json"));
+    EXPECT_EQ(summary["firmware"]["rate_changes"], 1);
+    EXPECT_LT(summary["flows"]["jain"], 0.7);
+    EXPECT_THAT(summary["findings"].dump(), testing::Not(HasSubstr("builds-differ")));
 }
 
 TEST_F(FirmwareTools, AFaultSavesAReplayThatGdbStopsIn) {
@@ -94,6 +107,50 @@ TEST_F(FirmwareTools, WatchFindsFieldsAndGlobalsThroughDwarf) {
         panel["lines"][0]["values"].back().get<double>() + panel["lines"][1]["values"].back().get<double>(),
         summary["firmware"]["events"]);
     EXPECT_THAT(json("run two.toml --watch rtt.latst", 2)["error"], HasSubstr("did you mean 'rtt.latest'"));
+}
+
+TEST_F(FirmwareTools, WatchFollowsTheReturnedRateOfEveryFlowAndFirmware) {
+    write("a.c", "results->rate = 12345;");
+    workspace.shell("$PCCLAB firmware build a.c && riscv64-unknown-elf-strip a.elf");
+    const auto run = workspace.shell(
+        "$PCCLAB run two.toml --firmware a.elf --set job.0.flows=24 --watch rate --watch results.rate --out "
+        "r "
+        R"(--set 'firmware.override=[{ hosts = [1], source = "line-rate" }]' &&
+        for rate in 12345 1048576; do grep -c ",results.rate,$rate$" r/watch.csv; done | xargs echo rows)");
+    EXPECT_THAT(run.out, HasSubstr("rows 12 12\n"));
+    EXPECT_THAT(run.err, AllOf(HasSubstr("a is stripped"), HasSubstr("of 24 flows or NICs")));
+    EXPECT_EQ(read_json(workspace.path("r/series.json"))["panels"].back()["lines"].size(), 8);
+    EXPECT_THAT(json("run two.toml --firmware a.elf --watch events", 2)["error"],
+                AllOf(HasSubstr("stripped"), HasSubstr("results.rate")));
+}
+
+TEST_F(FirmwareTools, FlowsAreChosenByEndsJobOrTag) {
+    workspace.write("jobs.toml", R"(topology = { kind = "star", hosts = 4 }
+        job = [{ name = "in", kind = "incast", size = "100KB" },
+               { name = "all", kind = "alltoall", size = "400KB" }])");
+    // Returns the hosts whose flows were watched, each after its number of flows, and then the warnings.
+    const auto watched = [&](const std::string& flows) {
+        const auto run =
+            workspace.shell("$PCCLAB run jobs.toml --watch results.rate --out r " + flows + R"( >out &&
+            tail -n +2 r/watch.csv | cut -d, -f2,3 | sort -u | cut -d, -f1 | uniq -c | xargs)");
+        return run.out + run.err.substr(std::min(run.err.size(), run.err.find("warning")));
+    };
+    EXPECT_EQ(watched("--flow job=in"), "1 0 1 1 1 2\n");
+    EXPECT_EQ(watched("--flow 'job=in,1:*' --flow 2:3,job=in --record"), "1 1 1 2\n");
+    EXPECT_EQ(workspace.shell("cd r && echo *.replay").out, "host-1.replay host-2.replay\n");
+    const std::string tag =
+        workspace.shell("grep ,1,0x r/watch.csv | cut -d, -f3 | head -1 | tr -d '\\n'").out;
+    EXPECT_GT(json("firmware replay r/host-1.replay --print --flow tag=" + tag)["steps"].size(), 5);
+    EXPECT_THAT(json("firmware replay r/host-1.replay --print --flow 1:3", 2)["error"], HasSubstr("no ends"));
+    EXPECT_THAT(watched("--flow " + tag + " --flow job=in,3:0"),
+                AllOf(testing::StartsWith("1 1\n"), HasSubstr("--flow 'job=in,3:0' matched no handler")));
+    EXPECT_THAT(json("run jobs.toml --record --flow job=al", 2)["error"], HasSubstr("did you mean 'all'"));
+
+    const auto events = [&](const std::string& flows) {
+        return json("firmware profile two.toml " + flows).value("events", 0);
+    };
+    EXPECT_GT(events("--flow 0:2"), 0);
+    EXPECT_EQ(events("--flow 0:2") + events("--flow 1:2"), events(""));
 }
 
 TEST_F(FirmwareTools, ARecordingReplaysExactlyAndShowsWhereBuildsDiffer) {
@@ -126,9 +183,6 @@ TEST_F(FirmwareTools, BadInputGetsStatusTwoAndACure) {
     EXPECT_THAT(refusal("pcclab-replay 1\nparam bta 0.5\nend"), HasSubstr("did you mean 'beta'"));
     EXPECT_THAT(refusal("pcclab-replay 1\nparam beta 7\nend"), HasSubstr("x.replay:2: beta is 7"));
     EXPECT_THAT(refusal("pcclab-replay 1\nglobal pcclab_device 99999 00\nend"), HasSubstr("no global"));
-    workspace.shell("$PCCLAB firmware build barre -o bare.elf && riscv64-unknown-elf-strip bare.elf");
-    EXPECT_THAT(json("run two.toml --firmware bare.elf", 2)["error"],
-                AllOf(HasSubstr("stripped"), HasSubstr("firmware build")));
     EXPECT_EQ(json("firmware replay " + source_path("tests/stored/replay-1/host-0.replay").string() +
                    " --firmware " + source_path("tests/stored/format-1/firmware.elf").string())["difference"],
               nullptr);

@@ -44,6 +44,18 @@ TEST_F(Capture, HoldsWhatTheSummaryCounts) {
     EXPECT_THAT(counts, testing::IsEmpty());
 }
 
+TEST_F(Capture, KeepsOnlyTheChosenFlowsInBothDirections) {
+    const auto run = here.shell(
+        R"("$PCCLAB" run s.toml --firmware dcqcn --set job.0.size=100001 --pcap 'switch 5 port 4 (to host 4)' \
+            --flow 1:4 --flow 4:1 --out r)");
+    EXPECT_THAT(run.err,
+                testing::AllOf(HasSubstr("'4:1' matched no packet"), testing::Not(HasSubstr("'1:4'"))));
+    EXPECT_THAT(census("r/switch5-port4.pcap", "-e ip.src -e ip.dst"),
+                testing::ElementsAre(testing::Pair("10.0.0.1,10.0.0.4", 25),
+                                     testing::Pair("10.0.0.4,10.0.0.1", testing::Ge(7))));
+    EXPECT_THAT(refusal("run s.toml --pcap host:4 --flow 0"), HasSubstr("SRC:DST"));
+}
+
 TEST_F(Capture, HasPausesAndNaksAndTheIcrcsThatScapyComputes) {
     const std::string run =
         "run s.toml --set job.0.size=400KB --set nic.mtu=1024 --set switch.pfc_threshold=20KB --set "

@@ -39,7 +39,8 @@ MemoryEstimate::MemoryEstimate(const Scenario& scenario) {
     for (HostId host = 0; host < topology.hosts; ++host) {
         if (topology.nic_owner(host) != host) continue;
         ++nics;
-        ram += static_cast<double>(scenario.firmware_of(host).file().image->ram.size());
+        const cores::Image& image = *scenario.firmware_of(host).file().image;
+        ram += static_cast<double>(image.ram.size() + (image.checked ? image.checked->ram.size() : 0));
     }
     fabric = as_size(scenario.wiring->ports() * bytes_for_port + nics * bytes_for_nic);
     firmware = as_size(ram * std::min(1.0, all_qps / std::max(1.0, nics)));

@@ -3,6 +3,7 @@
 #include "backend/packet/firmware_report.hpp"
 #include "cli/console.hpp"
 #include "cli/firmware/firmware_tools.hpp"
+#include "cli/firmware_debug_options.hpp"
 #include "devtools/profile/firmware_profile.hpp"
 #include "experiment/runner/experiment_run.hpp"
 #include "results/staged_folder.hpp"
@@ -18,6 +19,7 @@ namespace {
 struct ProfileOptions : ScenarioOptions {
     std::string input;
     std::string lcov;
+    std::vector<std::string> flows;
     int top = 10;
 };
 
@@ -95,14 +97,14 @@ FirmwareProfile take_profile(const ProfileOptions& options) {
                                                                     : options.request.firmware;
         return profile_recording(
             obtain_with_notes(firmware_request(source, options.request, FirmwareRole::reaction_point)),
-            recording, options.input);
+            recording, options.input, options.flows);
     }
     const Scenario scenario =
         load_with_default_scenario(with_firmware_or_scenario(options.request, options.input));
     say_remarks({&scenario, 1});
     catch_interrupts();
     ProgressBar bar;
-    return profile_scenario(scenario, [&](Time now, double done) {
+    return profile_scenario(scenario, options.flows, [&](Time now, double done) {
         if (bar.is_due()) bar.draw(done, rounded_text(now) + " simulated");
         return !interrupted();
     });
@@ -149,6 +151,7 @@ void add_firmware_profile_command(const Command& group) {
             command.option("--firmware", options.request.firmware, "SOURCE", firmware_help());
             command.option("--scenario", options.request.file, "FILE", "The scenario, when INPUT is firmware")
                 .scenario();
+            add_flow_option(command, options.flows);
             command.option("--lcov", options.lcov, "FILE", "Also write the line coverage here");
             command.option("--top", options.top, "N", "How many functions and lines to print")
                 .within(1, 100000)

@@ -57,12 +57,19 @@ std::string piece_of(const std::string& whole, std::string_view request) {
 
 }  // namespace
 
+void Debugger::attach_to(cores::Instance& nic) {
+    nic.attach(*this);
+    nic.attach_to_checked_build(*this);
+}
+
 cores::Tracer* Debugger::before(cores::Instance& nic, const cores::Event& event) {
     constexpr std::uint64_t handlers_between_polls = 4096;
     nic_ = nullptr;
     if (attached_ && ++handlers_ % handlers_between_polls == 0 && link_.wants_attention())
         interrupted_ = true;
-    if (!filter_.matches(nic, event) || (image_ && (!attached_ || image_ != nic.firmware().shared_image())))
+    if (nic.checked_build() != nullptr) optimised_ = &nic;
+    if (!builds_.contains(&nic.firmware().image()) || !filter_.matches(nic, event) ||
+        (image_ && (!attached_ || image_ != nic.firmware().shared_image())))
         return nullptr;
     nic_ = &nic;
     event_ = event;
@@ -176,6 +183,7 @@ std::string Debugger::answer(std::string_view packet) {
         const auto bytes = cores::from_hex(rest);
         if (first >= pc_number || !bytes || bytes->size() != sizeof registers_[0]) return "E01";
         if (first != 0) std::memcpy(&registers_[first], bytes->data(), bytes->size());
+        note_write();
         return "OK";
     }
     case 'm':
@@ -231,13 +239,19 @@ std::string Debugger::read_memory(Address address, std::uint64_t size) const {
 std::string Debugger::write_memory(Address address, std::string_view hex) const {
     const auto bytes = cores::from_hex(hex);
     const auto store = [&](std::uint8_t byte) { return nic_->memory().store(address++, byte); };
+    note_write();
     return bytes && std::ranges::all_of(*bytes, store) ? "OK" : "E01";
+}
+
+void Debugger::note_write() const {
+    if (optimised_ != nullptr && optimised_->checked_build() == nic_) optimised_->answer_from_checked_build();
 }
 
 std::string Debugger::monitor(const std::string& command) {
     if (command == "where") return location_text();
     if (command == "flow") {
-        filter_ = {nic_->nic_state().host, event_.flow_tag};
+        filter_ = {nic_->nic_state().host};
+        filter_.choose_flows(std::array{tag_text(event_.flow_tag)});
         return "following this flow alone";
     }
     if (command == "all") {

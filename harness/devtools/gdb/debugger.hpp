@@ -15,9 +15,17 @@ namespace pcclab {
 /// that raised the event waits while the program is stopped, so simulated time stands still.
 class Debugger final : public cores::FirmwareMonitor, cores::Tracer {
 public:
-    /// `announce` tells the user how to connect, when the first matching handler is about to run.
-    Debugger(int port, const HandlerFilter& filter, std::function<void(const std::string&)> announce)
-        : link_(port), filter_(filter), announce_(std::move(announce)) {}
+    /// Only the handlers of `builds` can match. `announce` tells the user how to connect, when the first
+    /// matching handler is about to run.
+    Debugger(int port, HandlerFilter filter, std::set<const cores::Image*> builds,
+             std::function<void(const std::string&)> announce)
+        : link_(port),
+          filter_(std::move(filter)),
+          builds_(std::move(builds)),
+          announce_(std::move(announce)) {}
+
+    /// Attaches this to a NIC's optimised and checked builds.
+    void attach_to(cores::Instance& nic);
 
     Tracer* before(cores::Instance& nic, const cores::Event& event) override;
     void after(cores::Instance& nic, const cores::FinishedHandler& handler) override;
@@ -45,12 +53,15 @@ private:
     std::string query(std::string_view packet);
     std::string read_memory(cores::Address address, std::uint64_t size) const;
     std::string write_memory(cores::Address address, std::string_view hex) const;
+    /// Lets a change that GDB has made to a checked build reach the run.
+    void note_write() const;
     std::string monitor(const std::string& command);
     std::string location_text() const;
     fs::path elf_path() const { return folder_.path() / "firmware.elf"; }
 
     GdbLink link_;
     HandlerFilter filter_;
+    std::set<const cores::Image*> builds_;
     std::function<void(const std::string&)> announce_;
     TemporaryFolder folder_;
     std::shared_ptr<const cores::Image> image_;
@@ -66,6 +77,8 @@ private:
 
     /// These are the NIC and event of the matching handler, while one runs.
     cores::Instance* nic_ = nullptr;
+    /// If `nic_` runs a checked build, this is the NIC whose handler it repeats.
+    cores::Instance* optimised_ = nullptr;
     cores::Event event_;
     /// This is a copy of x0 to x31 and the pc, so that GDB can still read them after a trap.
     std::array<std::uint64_t, 33> registers_{};

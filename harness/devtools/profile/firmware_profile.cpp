@@ -23,13 +23,17 @@ struct EventDemand {
 /// Attaches the profiler to every NIC, and measures the demand.
 class ProfileInstrument final : public Instrument {
 public:
-    ProfileInstrument(Deployment& deployment, Profiler& profiler, EventDemand& demand)
+    /// `of_checked` is null unless the coverage is the checked build's.
+    ProfileInstrument(Deployment& deployment, Profiler& profiler, Profiler* of_checked, EventDemand& demand)
         : deployment_(deployment),
           demand_(demand),
           last_(deployment.scenario().origin()),
           offered_(deployment.nics().size()) {
         for (const auto& server : deployment.fabric().servers()) {
-            for (const auto& nic : server->nics()) nic->cluster().instance().attach(profiler);
+            for (const auto& nic : server->nics()) {
+                nic->cluster().instance().attach(profiler);
+                if (of_checked != nullptr) nic->cluster().instance().attach_to_checked_build(*of_checked);
+            }
         }
     }
 
@@ -94,34 +98,49 @@ FirmwareProfile profile_of(const Profiler& profiler, const FirmwareFile& file, c
 
 }  // namespace
 
-FirmwareProfile profile_scenario(const Scenario& scenario,
+FirmwareProfile profile_scenario(const Scenario& scenario, const std::vector<std::string>& flows,
                                  const std::function<bool(Time, double)>& progress) {
     const FirmwareChoice& choice = *scenario.firmware[0];
     const fabric::NicSettings& nic = scenario.fabric.nic;
-    Profiler profiler{*choice.started(choice.sample_ports()), nic.cluster.algo_slot};
+    const std::shared_ptr<const cores::Firmware> firmware = choice.started(choice.sample_ports());
+    HandlerFilter filter;
+    Profiler profiler{*firmware, nic.cluster.algo_slot, filter};
+    std::optional<Profiler> of_checked;
+    if (choice.file().debug && firmware->checked())
+        of_checked.emplace(*firmware->checked(), nic.cluster.algo_slot, filter);
     EventDemand demand;
     const InstrumentMaker instrument = [&](Deployment& deployment) {
-        return std::make_unique<ProfileInstrument>(deployment, profiler, demand);
+        filter.choose_flows(flows, &deployment);
+        return std::make_unique<ProfileInstrument>(deployment, profiler, of_checked ? &*of_checked : nullptr,
+                                                   demand);
     };
     const RunRecord record = run_packets(scenario, {.progress = progress, .instruments = {instrument}});
 
     FirmwareProfile profile =
         profile_of(profiler, choice.file(), nic,
                    {{"mean_events_per_s", demand.mean}, {"peak_events_per_s", demand.peak}});
+    if (of_checked) {
+        profile.coverage = of_checked->coverage();
+        profile.json["coverage"] = of_checked->json()["coverage"];
+    }
     for (const auto& warning : record.firmware_warnings) profile.warnings.push_back(warning.second);
+    std::ranges::copy(filter.unmatched(), std::back_inserter(profile.warnings));
     profile.ending = record.ending;
     return profile;
 }
 
 FirmwareProfile profile_recording(const FirmwareFile& file, const Recording& recording,
-                                  const std::string& path) {
+                                  const std::string& path, const std::vector<std::string>& flows) {
     ReplayNic replay_nic{file.image, recording.setup, path};
-    Profiler profiler{replay_nic.nic().firmware(), recording.setup.slot};
+    HandlerFilter filter;
+    filter.choose_flows(flows);
+    Profiler profiler{replay_nic.nic().firmware(), recording.setup.slot, filter};
     replay_nic.nic().attach(profiler);
     for (const ReplayStep& step : recording.steps) replay_nic.play(step);
 
     FirmwareProfile profile = profile_of(profiler, file, {.probe = recording.setup.probe}, nullptr);
     profile.warnings = cores::warning_texts(replay_nic.warnings());
+    std::ranges::copy(filter.unmatched(), std::back_inserter(profile.warnings));
     return profile;
 }
 

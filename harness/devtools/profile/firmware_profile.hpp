@@ -27,14 +27,15 @@ struct FirmwareProfile {
     fabric::Ending ending;
 };
 
-/// Runs the scenario on packets, and profiles its first firmware. `progress` is as in RunOptions.
-FirmwareProfile profile_scenario(const Scenario& scenario,
+/// Runs the scenario on packets, and profiles its first firmware. `flows` are the texts of --flow, and
+/// `progress` is as in RunOptions.
+FirmwareProfile profile_scenario(const Scenario& scenario, const std::vector<std::string>& flows = {},
                                  const std::function<bool(Time, double)>& progress = {});
 
 /// Profiles `file` on a recording's events. `path` names the recording in messages. Throws FirmwareFault and
 /// InputError.
 FirmwareProfile profile_recording(const FirmwareFile& file, const Recording& recording,
-                                  const std::string& path);
+                                  const std::string& path, const std::vector<std::string>& flows = {});
 
 /// Writes the profile's files to the folder `out`, or to a new one under results/ if that is empty. The
 /// folder's path is added to the JSON as "result".

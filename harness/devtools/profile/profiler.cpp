@@ -28,17 +28,17 @@ Json ranked(const std::map<Key, std::uint64_t>& cycles, std::uint64_t total, Des
 
 }  // namespace
 
-Profiler::Profiler(const cores::Firmware& firmware, std::uint32_t slot)
-    : image_(firmware.shared_image()), slot_(slot), by_pc_(image_->code_size / 2 + 1) {
+Profiler::Profiler(const cores::Firmware& firmware, std::uint32_t slot, const HandlerFilter& filter)
+    : image_(firmware.shared_image()), slot_(slot), filter_(filter), by_pc_(image_->code_size / 2 + 1) {
     cores::Firmware again{image_, firmware.port_rates(), firmware.threads(), this};
     for (const cores::HostCall& call : firmware.calls()) std::ignore = again.take(call);
     for (Cost& cost : by_pc_) cost.cycles = 0;
 }
 
-cores::Tracer* Profiler::before(cores::Instance& nic, const cores::Event& /*event*/) {
+cores::Tracer* Profiler::before(cores::Instance& nic, const cores::Event& event) {
     last_ = nullptr;
     charged_ = 0;
-    return nic.firmware().shared_image() == image_ ? this : nullptr;
+    return nic.firmware().shared_image() == image_ && filter_.matches(nic, event) ? this : nullptr;
 }
 
 void Profiler::before(cores::Address pc, std::span<std::uint64_t, 32> /*registers*/, cores::Memory /*memory*/,

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "devtools/handler_filter.hpp"
 #include "results/json.hpp"
-#include "runtime/instance.hpp"
 
 namespace pcclab {
 
@@ -12,7 +12,8 @@ namespace pcclab {
 class Profiler final : public cores::FirmwareMonitor, cores::Tracer {
 public:
     /// Starts `firmware` once more, so that the coverage includes its init and its parameter writes.
-    Profiler(const cores::Firmware& firmware, std::uint32_t slot);
+    /// Only the handlers that match `filter` are counted. It must outlive this.
+    Profiler(const cores::Firmware& firmware, std::uint32_t slot, const HandlerFilter& filter);
 
     Tracer* before(cores::Instance& nic, const cores::Event& event) override;
     void after(cores::Instance& nic, const cores::FinishedHandler& handler) override;
@@ -42,6 +43,7 @@ private:
 
     std::shared_ptr<const cores::Image> image_;
     std::uint32_t slot_;
+    const HandlerFilter& filter_;
     /// There is an entry for each halfword of the code.
     std::vector<Cost> by_pc_;
     std::array<Cost, cores::event_types.size()> by_event_{};

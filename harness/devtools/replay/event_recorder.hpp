@@ -13,8 +13,8 @@ namespace pcclab {
 /// Writes a recording for each NIC whose handlers match a filter.
 class EventRecorder final : public cores::FirmwareMonitor {
 public:
-    EventRecorder(const Scenario& scenario, const HandlerFilter& filter)
-        : scenario_(scenario), filter_(filter) {}
+    EventRecorder(const Scenario& scenario, HandlerFilter filter)
+        : scenario_(scenario), filter_(std::move(filter)) {}
 
     void after(cores::Instance& nic, const cores::FinishedHandler& handler) override;
     void on_call(cores::Instance& nic, const cores::HostCall& call) override;

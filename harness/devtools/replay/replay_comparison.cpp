@@ -22,14 +22,20 @@ struct RunningBuild {
 class ReplayComparison {
 public:
     ReplayComparison(const ReplayRequest& request, const ReplayListener& listener)
-        : request_(request), listener_(listener), setup_(request.recording.setup) {
+        : request_(request),
+          listener_(listener),
+          setup_(request.recording.setup),
+          filter_(request.debug.filter) {
+        filter_.choose_flows(request.debug.flows);
         for (const FirmwareBuild& build : request.builds) {
             builds_.push_back({build, ReplayNic{build.image, setup_, request.path},
                                find_fields(build.image, setup_.slot, request.debug.watch)});
         }
         if (request.debug.uses_gdb()) {
-            builds_.back().replay_nic.nic().attach(
-                debugger_.emplace(request.debug.gdb_port, request.debug.filter, listener.gdb_waits));
+            debugger_
+                .emplace(request.debug.gdb_port, filter_, std::set{request.builds.back().image.get()},
+                         listener.gdb_waits)
+                .attach_to(builds_.back().replay_nic.nic());
         }
         report_.sources = {builds_.size() == 1 ? "the recording" : request.builds[0].name,
                            request.builds.back().name};
@@ -45,6 +51,7 @@ public:
             std::ranges::copy(cores::warning_texts(running.replay_nic.warnings()),
                               std::back_inserter(report_.warnings));
         }
+        std::ranges::copy(filter_.unmatched(), std::back_inserter(report_.warnings));
         return std::move(report_);
     }
 
@@ -88,9 +95,7 @@ private:
     void report_event(RunningBuild& running, const step::HandleEvent& handle,
                       const ReplayNic::StepResult& played) const {
         const bool is_wanted = request_.reports_events || !running.watched.empty();
-        if (!is_wanted || !played.result ||
-            !request_.debug.filter.matches(running.replay_nic.nic(), handle.event))
-            return;
+        if (!is_wanted || !played.result || !filter_.matches(running.replay_nic.nic(), handle.event)) return;
         ReplayedEvent event{running.build.name, event_text(handle), *played.result, played.work.cycles};
         for (const cores::Field& field : running.watched) {
             event.watched.emplace_back(field.name,
@@ -129,6 +134,7 @@ private:
     const ReplayRequest& request_;
     const ReplayListener& listener_;
     const NicSetup& setup_;
+    HandlerFilter filter_;
     std::deque<RunningBuild> builds_;
     std::optional<Debugger> debugger_;
     ReplayReport report_;

@@ -13,6 +13,28 @@ namespace pcclab {
 
 using cores::EventType;
 
+namespace {
+
+/// Whether the first `size` bytes of a symbol lie among the firmware's globals.
+bool is_among_globals(const cores::Symbol& symbol, std::uint64_t size, const cores::Image& image) {
+    return size <= symbol.size && symbol.address >= PCCLAB_RAM_BASE && symbol.address < image.frame() &&
+           size <= image.frame() - symbol.address;
+}
+
+/// Finds a global in another build of the same sources. Each build adds its own suffix to a static's name.
+const cores::Symbol* same_global(const cores::Symbol& symbol, const cores::Image& other) {
+    const auto stem = [](std::string_view name) { return name.substr(0, name.find('.')); };
+    const cores::Symbol* found = nullptr;
+    for (const cores::Symbol& candidate : other.symbols) {
+        if (candidate.size != symbol.size || !is_among_globals(candidate, symbol.size, other)) continue;
+        if (candidate.name == symbol.name) return &candidate;
+        if (found == nullptr && stem(candidate.name) == stem(symbol.name)) found = &candidate;
+    }
+    return found;
+}
+
+}  // namespace
+
 ReplayNic::ReplayNic(std::shared_ptr<const cores::Firmware> firmware, NicSetup setup, std::string source)
     : firmware_(std::move(firmware)),
       setup_(std::move(setup)),
@@ -56,8 +78,7 @@ const cores::Symbol* ReplayNic::find_global(const step::SetGlobal& set) const {
     const cores::Image& image = firmware_->image();
     const std::uint64_t end = set.offset + set.bytes.size();
     const auto found = std::ranges::find_if(image.symbols, [&](const cores::Symbol& symbol) {
-        return symbol.name == set.symbol && end <= symbol.size && symbol.address >= PCCLAB_RAM_BASE &&
-               symbol.address < image.frame() && end <= image.frame() - symbol.address;
+        return symbol.name == set.symbol && is_among_globals(symbol, end, image);
     });
     return found == image.symbols.end() ? nullptr : &*found;
 }
@@ -106,6 +127,8 @@ ReplayNic::StepResult ReplayNic::act(const step::SetContext& set, const Origin& 
     words.resize(own.context.size() + past_end.size());
     std::copy_n(words.begin(), own.context.size(), own.context.begin());
     std::ranges::copy(std::span{words}.last(past_end.size()), past_end.begin());
+    if (cores::Instance* checked = nic_.checked_build())
+        std::ranges::copy(past_end, checked->select_flow(own.number).begin());
     return {};
 }
 
@@ -118,6 +141,10 @@ ReplayNic::StepResult ReplayNic::act(const step::SetGlobal& set, const Origin& o
             "remove the line");
     }
     std::ranges::copy(set.bytes, &nic_.memory().view<std::uint8_t>(symbol->address + set.offset));
+    cores::Instance* checked = nic_.checked_build();
+    if (const cores::Symbol* same =
+            checked != nullptr ? same_global(*symbol, checked->firmware().image()) : nullptr)
+        std::ranges::copy(set.bytes, &checked->memory().view<std::uint8_t>(same->address + set.offset));
     return {};
 }
 

@@ -34,6 +34,15 @@ TrialFailure failure_of(const cores::FirmwareFault& fault) {
             fault.what()};
 }
 
+/// Every failed check and bad call ends in the runtime, so only the callers tell one from another.
+std::string key_of(const cores::FirmwareWarning& warning) {
+    using Kind = cores::FirmwareWarning::Kind;
+    std::string key = fmt::format("{} {}", static_cast<int>(warning.kind),
+                                  warning.kind == Kind::undefined ? warning.value : 0);
+    for (const cores::Address pc : warning.calls) key += fmt::format(" {}", pc);
+    return key;
+}
+
 class StressSearch {
 public:
     explicit StressSearch(std::shared_ptr<const cores::Image> image) : image_(std::move(image)) {}
@@ -130,10 +139,11 @@ private:
             instructions_ += 200'000 + (found.back().key == "loop" ? recording.setup.budget : 0);
         }
         for (const cores::FirmwareWarning& warning : replay_nic.nic().warnings()) {
-            found.push_back({.key = fmt::format("{} {}", static_cast<int>(warning.kind), warning.calls[0]),
-                             .warning = warning});
+            found.push_back({.key = key_of(warning), .warning = warning});
         }
-        instructions_ += replay_nic.nic().nic_state().instructions + 100 * recording.steps.size();
+        // A checked build runs about three times the instructions of the optimised one.
+        instructions_ += replay_nic.nic().nic_state().instructions * (image_->checked ? 4 : 1) +
+                         100 * recording.steps.size();
         return answers;
     }
 

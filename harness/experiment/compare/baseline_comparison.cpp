@@ -38,6 +38,16 @@ std::vector<std::string> shared_overrides(const Scenario& scenario) {
     return remarks;
 }
 
+/// --rollout makes the scenario's only override, so it would replace any others.
+void check_has_no_override(ScenarioRequest request, const std::string& baseline) {
+    request.firmware = baseline;
+    request.shares_parameters = true;
+    const Scenario scenario = load_scenario(request);
+    if (scenario.firmware.size() == 1) return;
+    throw InputError({"--rollout"}, scenario.name + " already gives some hosts other firmware",
+                     "leave out --rollout, or remove the scenario's overrides and upgrades");
+}
+
 bool had_no_firmware_event(const Json& summary) {
     return number_at(summary, "firmware.events") == 0;
 }
@@ -71,6 +81,11 @@ Json write_verdicts(const VerdictReport& verdicts, const fs::path& out) {
 
 BaselineComparison::BaselineComparison(BaselineRequest request, const OnLoaded& on_loaded)
     : request_(std::move(request)), sources_(request_.firmware) {
+    if (!request_.rollout.empty() && (!request_.rollout.ends_with('%') || sources_.empty())) {
+        throw InputError({"--rollout"},
+                         "a rollout needs a share of the hosts, and the firmware that they get",
+                         "write `pcclab compare FILE --baseline OLD --firmware NEW --rollout 50%`");
+    }
     if (!request_.baseline.empty()) {
         if (sources_.empty()) sources_.emplace_back();
         sources_.insert(sources_.begin(), request_.baseline);
@@ -101,6 +116,8 @@ std::vector<Criterion> BaselineComparison::criteria_for(const Scenario& scenario
                                                         const SuiteCase* suite_case) const {
     std::vector<Criterion> criteria =
         request_.metrics.empty() ? Criterion::usual(scenario.jobs.size()) : std::vector<Criterion>{};
+    if (request_.metrics.empty() && scenario.firmware.size() > 1)
+        std::ranges::copy(Criterion::of_rollout(), std::back_inserter(criteria));
     const Json blank = blank_summary(scenario);
     for (const std::string& text : request_.metrics) {
         const Json* value = find_path(blank, text.substr(0, text.find(':')));
@@ -123,6 +140,7 @@ std::vector<Criterion> BaselineComparison::criteria_for(const Scenario& scenario
 std::vector<std::string> BaselineComparison::identity() const {
     std::vector<std::string> words = comparison_identity(request_.base, request_.files, sources_);
     words.emplace_back(request_.suite ? "verdicts with the suite" : "verdicts");
+    if (!request_.rollout.empty()) words.push_back(request_.rollout);
     return words;
 }
 
@@ -130,7 +148,8 @@ void BaselineComparison::add_cases(const std::string& file, const SuiteCase* sui
                                    const OnLoaded& on_loaded) {
     ScenarioRequest request = request_.base;
     request.file = file;
-    const FirmwareScenarios loaded{request, sources_};
+    if (!request_.rollout.empty()) check_has_no_override(request, sources_[0]);
+    const FirmwareScenarios loaded{request, sources_, request_.rollout};
     on_loaded(loaded.scenarios);
     const Scenario& first = loaded.scenarios[0];
     const bool is_taken = std::ranges::count(cases_, first.name, &Case::name) != 0;
@@ -181,7 +200,7 @@ std::optional<BaselineComparison::Summaries> BaselineComparison::run_case(const 
     for (std::size_t seed = 0; seed < request_.seeds && !interrupted(); ++seed) {
         ScenarioRequest request = one.request;
         request.seed = seed_after(one.first_seed, seed);
-        const FirmwareScenarios loaded{request, sources_};
+        const FirmwareScenarios loaded{request, sources_, request_.rollout};
         for (const Scenario& scenario : loaded.scenarios)
             runs.push_back(experiment.prepare(scenario, ResultDetail::summary, runs.size()));
     }
@@ -206,6 +225,9 @@ CandidateVerdicts BaselineComparison::judge_candidate(const Case& one, const Sum
     };
     result.differences = differences_table(std::array{first_run(0), first_run(firmware)});
     result.remarks = one.remarks;
+    if (const Json* kept = find_path(summaries[firmware][0], "firmware.rollout.kept");
+        kept != nullptr && !request_.rollout.empty())
+        result.kept = {kept->value("name", ""), kept->value("hosts", 0U)};
     if (std::ranges::all_of(summaries[firmware], had_no_firmware_event))
         result.remarks.emplace_back(
             "The firmware was given no event, so this scenario says nothing about it.");

@@ -28,6 +28,9 @@ struct BaselineRequest {
     /// Each scenario is repeated under other values of the NIC settings that are guesses.
     bool robust = false;
     bool fail_if_worse = false;
+    /// If this is a share, such as "50%", a candidate runs on those hosts only, and the others keep the
+    /// baseline.
+    std::string rollout;
 };
 
 struct BaselineResult {

@@ -5,21 +5,46 @@
 #include <algorithm>
 #include <cassert>
 
+#include "document/toml_text.hpp"
 #include "experiment/runner/firmware_in_play.hpp"
 #include "experiment/runner/run_stamp.hpp"
 #include "results/summary.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
+namespace {
 
-FirmwareScenarios::FirmwareScenarios(ScenarioRequest request, const std::vector<std::string>& firmware) {
+/// Returns the request with an override on a share of the hosts. If `source` is empty they too run the main
+/// firmware, but their flows are counted apart.
+ScenarioRequest with_rollout(ScenarioRequest request, const std::string& share, const std::string& source) {
+    Value entry{Value::Table{}};
+    entry.put("hosts", Value{share});
+    if (!source.empty()) entry.put("source", Value{source});
+    const auto pass_on = [&](const char* key, const std::vector<std::string>& texts) {
+        for (const std::string& text : texts) entry.ensure(key, Value::Array{}).append(Value{text});
+    };
+    if (!source.empty()) {
+        pass_on("include", request.includes);
+        pass_on("define", request.defines);
+    }
+    request.shorthands.push_back(fmt::format("firmware.override=[{}]", to_inline_toml(entry)));
+    return request;
+}
+
+}  // namespace
+
+FirmwareScenarios::FirmwareScenarios(ScenarioRequest request, const std::vector<std::string>& firmware,
+                                     const std::string& rollout) {
     assert(!firmware.empty() && "there is a firmware to load");
     request.shares_parameters = true;
     for (const std::string& source : firmware) {
-        request.firmware = source;
-        check_expectations(scenarios.emplace_back(load_scenario(request)));
-        const Scenario& scenario = scenarios.back();
-        labels.push_back(folder_name(controller_name(scenario)));
+        const bool is_rolled_out = !rollout.empty() && !scenarios.empty();
+        if (!is_rolled_out) request.firmware = source;
+        const Scenario& scenario = scenarios.emplace_back(load_scenario(
+            rollout.empty() ? request : with_rollout(request, rollout, is_rolled_out ? source : "")));
+        check_expectations(scenario);
+        labels.push_back(
+            folder_name(is_rolled_out ? scenario.firmware[1]->file().name : controller_name(scenario)));
     }
     if (std::ranges::none_of(scenarios, runs_firmware)) throw no_firmware_error(scenarios[0], {"--firmware"});
     check_shared_parameters(request, scenarios, "comparison");

@@ -9,8 +9,11 @@ namespace pcclab {
 
 /// One scenario under each of several firmwares.
 struct FirmwareScenarios {
-    /// An empty source stands for the scenario's own firmware. Throws InputError.
-    FirmwareScenarios(ScenarioRequest request, const std::vector<std::string>& firmware);
+    /// An empty source stands for the scenario's own firmware. With a `rollout`, such as "50%", every host
+    /// runs the first firmware but for that share of them, which runs each firmware in turn. Throws
+    /// InputError.
+    FirmwareScenarios(ScenarioRequest request, const std::vector<std::string>& firmware,
+                      const std::string& rollout = {});
 
     std::vector<Scenario> scenarios;
     /// Each firmware's label is safe as a folder's name, and differs from the others.

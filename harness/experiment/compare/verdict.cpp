@@ -97,6 +97,15 @@ std::vector<Criterion> Criterion::usual(std::size_t jobs) {
     return criteria;
 }
 
+std::vector<Criterion> Criterion::of_rollout() {
+    std::vector<Criterion> criteria;
+    for (const char* group : {"kept", "changed"}) {
+        for (const char* figure : {"mean_gbps", "fct_us.p99", "unfinished"})
+            criteria.push_back(parse(fmt::format("firmware.rollout.{}.flows.{}", group, figure)));
+    }
+    return criteria;
+}
+
 std::string MetricVerdict::verdict_text() const {
     return std::string{name_in(verdict_names, verdict)};
 }

@@ -18,6 +18,8 @@ struct Criterion {
     static Criterion parse(const std::string& text);
     /// Returns the figures that matter to most users, including the time of each of the first `jobs`.
     static std::vector<Criterion> usual(std::size_t jobs);
+    /// Returns the figures of the hosts that kept the main firmware, and of those that did not.
+    static std::vector<Criterion> of_rollout();
 
     std::string metric;
     bool higher_is_better = false;

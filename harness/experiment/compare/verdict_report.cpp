@@ -41,6 +41,27 @@ std::string CandidateVerdicts::name() const {
     return fmt::format("{} on {}{}", candidate, scenario, setting.empty() ? "" : " with " + setting);
 }
 
+std::string CandidateVerdicts::rollout_text() const {
+    constexpr std::string_view prefix = "firmware.rollout.kept.";
+    if (!kept) return "";
+    if (kept->count == 0) return fmt::format("{}: no host kept {}.", name(), kept->firmware);
+    bool is_judged = false;
+    std::vector<std::string> changes;
+    for (const MetricVerdict& figure : verdicts) {
+        if (!figure.metric.starts_with(prefix)) continue;
+        // Hosts that sent nothing still have a count of unfinished flows.
+        is_judged |= !figure.metric.ends_with(".unfinished");
+        if (figure.verdict == Change::within_noise) continue;
+        const std::vector<std::string> cells = cells_of(figure);
+        changes.push_back(fmt::format("{} {} {} ({} to {})", figure.metric.substr(prefix.size()),
+                                      figure.is_decided() ? "is" : "has", cells[1], cells[2], cells[3]));
+    }
+    if (changes.empty())
+        changes.emplace_back(is_judged ? "every figure is within noise" : "no flow was judged");
+    return fmt::format("{}: on the {} that kept {}, {}.", name(), counted(kept->count, "host"),
+                       kept->firmware, join(changes, "; "));
+}
+
 bool CandidateVerdicts::fails(std::size_t i) const {
     return verdicts[i].verdict == Change::worse && (setting.empty() || reversed[i]);
 }
@@ -50,6 +71,7 @@ TableReport VerdictReport::tables() const {
     Table robustness{{{"scenario", "setting", "candidate", "better", "worse", "reversed"}}};
     std::map<Change, std::size_t> counts;
     std::set<decltype(Table::rows)> shown;
+    std::vector<std::string> rollouts;
     for (const CandidateVerdicts& comparison : comparisons) {
         Table table{{{"", "verdict", baseline, comparison.candidate, "change", "95% interval"}}};
         std::map<Change, std::size_t> own_counts;
@@ -67,6 +89,7 @@ TableReport VerdictReport::tables() const {
         }
         if (comparison.setting.empty()) {
             report.parts.push_back({comparison.name(), table, 2});
+            if (comparison.kept) rollouts.push_back(comparison.rollout_text());
             if (!comparison.differences.rows.empty() && shown.insert(comparison.differences.rows).second) {
                 report.parts.push_back({"What differs for " + comparison.name(), comparison.differences, 3});
             } else if (!comparison.differences.rows.empty()) {
@@ -82,6 +105,7 @@ TableReport VerdictReport::tables() const {
         report.parts.push_back({"Under other guesses at the NIC", robustness, 6});
         if (report.remarks.empty()) report.remarks.emplace_back("No guess at the NIC reverses a verdict.");
     }
+    std::ranges::copy(rollouts, std::back_inserter(report.remarks));
     std::ranges::copy(warnings(), std::back_inserter(report.remarks));
     report.remarks.push_back(
         counts[Change::better] + counts[Change::worse] + counts[Change::undecided] == 0
@@ -152,6 +176,7 @@ Json VerdictReport::json() const {
             document["differences"].push_back({{"scenario", comparison.scenario},
                                                {"firmware", comparison.candidate},
                                                {"settings", differences_json(comparison.differences)}});
+            if (comparison.kept) document["rollout"].push_back(comparison.rollout_text());
         }
         for (std::size_t i = 0; i < comparison.verdicts.size(); ++i) {
             const MetricVerdict& figure = comparison.verdicts[i];

@@ -8,7 +8,15 @@ namespace pcclab {
 
 /// One candidate against the baseline, on one scenario.
 struct CandidateVerdicts {
+    /// The hosts that --rollout left with the baseline.
+    struct KeptHosts {
+        std::string firmware;
+        std::uint32_t count;
+    };
+
     std::string name() const;
+    /// Says what the rollout did to those hosts. The text is empty if there was no rollout.
+    std::string rollout_text() const;
     /// Whether verdict `i` makes --fail-if-worse fail.
     bool fails(std::size_t i) const;
 
@@ -23,6 +31,7 @@ struct CandidateVerdicts {
     Table differences;
     /// Reasons why the verdicts say less than they seem to.
     std::vector<std::string> remarks;
+    std::optional<KeptHosts> kept;
 };
 
 struct VerdictReport {

@@ -7,11 +7,12 @@
 #include <deque>
 #include <map>
 
+#include "backend/packet/chosen_flows.hpp"
 #include "backend/packet/deployment.hpp"
 #include "document/section.hpp"
 #include "observe/capture/frames.hpp"
 #include "results/run_record.hpp"
-#include "scenario/keys.hpp"
+#include "scenario/selection.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -32,13 +33,14 @@ struct CapturedFrame {
 /// Watches one direction of a link, and keeps the first frames from a given time on.
 class LinkTap final : public Tap {
 public:
-    /// A frame passes the capturing port `delay` after it leaves its sender.
-    LinkTap(FrameHop hop, Time delay, Time from, std::size_t most)
-        : hop_(hop), delay_(delay), from_(from), most_(most) {}
+    /// A frame passes the capturing port `delay` after it leaves its sender. With no `flows`, all are kept.
+    LinkTap(FrameHop hop, Time delay, Time from, std::size_t most, ChosenFlows* flows)
+        : hop_(hop), delay_(delay), from_(from), most_(most), flows_(flows) {}
 
     void on_send(Time start, const Packet& packet) override {
         // Ethernet has no credits.
-        if (packet.kind != PacketKind::credit && start + delay_ >= from_ && captured_.size() < most_) {
+        if (packet.kind != PacketKind::credit && start + delay_ >= from_ && captured_.size() < most_ &&
+            (flows_ == nullptr || packet.is_link_frame() || flows_->has_packet(packet))) {
             captured_.push_back({start + delay_, packet, hop_, paused_});
         }
         if (packet.kind == PacketKind::pause) paused_ = static_cast<PriorityMask>(packet.extra);
@@ -50,6 +52,7 @@ private:
     Time delay_;
     Time from_;
     std::size_t most_;
+    ChosenFlows* flows_;
     PriorityMask paused_ = 0;
     std::vector<CapturedFrame> captured_;
 };
@@ -122,20 +125,23 @@ struct CapturePlan {
     Time from;
     std::size_t frames;
     std::size_t bytes;
+    std::vector<std::string> flows;
+    std::function<void(const std::string&)> warn;
 };
 
 class Capture final : public Instrument {
 public:
     Capture(Deployment& deployment, CapturePlan plan)
-        : scenario_(deployment.scenario()), plan_(std::move(plan)) {
+        : scenario_(deployment.scenario()), plan_(std::move(plan)), flows_(plan_.flows, &deployment) {
+        ChosenFlows* const flows = plan_.flows.empty() ? nullptr : &flows_;
         const Wiring& wiring = *scenario_.wiring;
         for (const auto& entry : plan_.ports) {
             const PortId port = entry.first;
             const PortId peer = wiring.peer(port);
             deployment.fabric().port(port).set_tap(
-                taps_.emplace_back(FrameHop{port, peer}, Time{}, plan_.from, plan_.frames));
-            deployment.fabric().port(peer).set_tap(
-                taps_.emplace_back(FrameHop{peer, port}, wiring.link(port).delay, plan_.from, plan_.frames));
+                taps_.emplace_back(FrameHop{port, peer}, Time{}, plan_.from, plan_.frames, flows));
+            deployment.fabric().port(peer).set_tap(taps_.emplace_back(
+                FrameHop{peer, port}, wiring.link(port).delay, plan_.from, plan_.frames, flows));
         }
     }
 
@@ -148,6 +154,7 @@ public:
             tap += 2;
             record.files[entry.second] = pcap_file(frames, record.ending.time);
         }
+        if (plan_.warn) std::ranges::for_each(flows_.unmatched("packet of the captured links"), plan_.warn);
     }
 
 private:
@@ -182,6 +189,7 @@ private:
 
     const Scenario& scenario_;
     CapturePlan plan_;
+    ChosenFlows flows_;
     /// Each port has two taps: for what it sends, and then for what it receives.
     std::deque<LinkTap> taps_;
 };
@@ -189,35 +197,14 @@ private:
 void add_port(CapturePlan& plan, const std::string& text, const Wiring& wiring) {
     const Origin origin{"--pcap " + printable(text)};
     const Topology& topology = wiring.topology();
-    std::vector<std::string> parts = split(text, ':');
-    const std::string kind = parts[0] == "host" || parts[0] == "switch" ? parts[0] : "";
-    if (!kind.empty()) parts.erase(parts.begin());
-    if (parts.empty() || parts.size() > 2 || !parse_number(parts[0])) {
-        throw InputError(origin, "this names no port",
-                         "write one such as host:8 or switch:9:2; its capture goes into the result folder");
-    }
-    const auto number = [&](const std::string& part, const char* name, std::uint32_t most) {
-        return Section::read<std::uint32_t>(Value{part, origin}, name, {0, most});
-    };
-    const std::map<std::uint32_t, NodeId> nodes = nodes_by_id(topology);
-    const auto found = nodes.find(number(parts[0], "the node", UINT32_MAX));
-    if (found == nodes.end() || !topology.name_of(found->second).starts_with(kind)) {
-        throw InputError(origin,
-                         fmt::format("the topology has no {} {}", kind.empty() ? "node" : kind, parts[0]),
-                         fmt::format("its nodes run from {} to {}", topology.name_of(0),
-                                     topology.name_of(topology.nodes() - 1)));
-    }
-    const NodeId node = topology.is_switch(found->second) ? found->second : topology.nic_owner(found->second);
-    if (wiring.degree(node) == 0)
-        throw InputError(origin, topology.name_of(node) + " has no link", "choose another node");
-    const std::uint32_t local = parts.size() == 2 ? number(parts[1], "the port", wiring.degree(node) - 1) : 0;
-    const PortId port = wiring.first_port(node) + local;
+    const PortId port = ports_named(text, wiring, origin).front();
+    const NodeId node = wiring.node_of(port);
     if (plan.ports.contains(wiring.peer(port))) {
         throw InputError(origin, "this is the other end of a link that is captured already",
                          "leave it out: a capture holds both directions");
     }
     plan.ports[port] = fmt::format("{}{}-port{}.pcap", topology.is_switch(node) ? "switch" : "host",
-                                   topology.id_of(node), local);
+                                   topology.id_of(node), port - wiring.first_port(node));
 }
 
 }  // namespace
@@ -227,11 +214,17 @@ InstrumentMaker capture_maker(const CaptureOptions& options, const Scenario& sce
     CapturePlan plan{
         .from = scenario.origin() + Section::read<Time>(Value{options.from, {"--pcap-from"}}, "the time", {}),
         .frames = static_cast<std::size_t>(options.frames),
-        .bytes = static_cast<std::size_t>(options.bytes)};
+        .bytes = static_cast<std::size_t>(options.bytes),
+        .flows = options.flows,
+        .warn = options.warn};
     for (const std::string& port : options.ports) add_port(plan, port, *scenario.wiring);
     if (!plan.ports.empty() && !scenario.backend->runs_every_packet()) {
         throw InputError({"--pcap"}, "only the packet back end has every frame to capture",
                          "leave out --pcap or --backend");
+    }
+    if (!plan.ports.empty() && std::ranges::any_of(options.flows, ChosenFlows::is_number)) {
+        throw InputError({"--flow"}, "a packet does not carry its flow's number, so --pcap cannot use one",
+                         "write SRC:DST, job=NAME or the flow's tag");
     }
     const Bytes frame = std::min(scenario.fabric.nic.mtu, Bytes{options.bytes}) + most_headers;
     if (frame * options.frames * std::ssize(plan.ports) > largest_captures) {

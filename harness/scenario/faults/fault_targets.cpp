@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "scenario/host_share.hpp"
 #include "scenario/keys.hpp"
 
 namespace pcclab {
@@ -37,13 +38,20 @@ public:
         if (const auto ids = targets.takes_switch ? keys_.find_numbers("switch", node_ids) : std::nullopt) {
             return node_ports("switch", *ids, targets.takes_link);
         }
-        if (const auto ids = targets.takes_host ? keys_.find_numbers("host", node_ids) : std::nullopt) {
+        if (const auto ids = targets.takes_host ? host_ids() : std::nullopt) {
             return node_ports("host", *ids, targets.takes_link);
         }
         return std::nullopt;
     }
 
 private:
+    std::optional<std::vector<std::uint32_t>> host_ids() {
+        std::optional<std::vector<HostId>> share = find_host_share(keys_, "host", wiring_.topology());
+        if (!share) return keys_.find_numbers("host", node_ids);
+        for (HostId& host : *share) host = wiring_.topology().id_of(host);
+        return share;
+    }
+
     NodeId node(std::string_view key, std::uint32_t id) const {
         const Topology& topology = wiring_.topology();
         const auto found = nodes_.find(id);

@@ -6,24 +6,26 @@
 namespace pcclab {
 namespace {
 
-fabric::FirmwareSource read_next_firmware(Section& keys, std::span<const fabric::PortId> ports,
-                                          Scenario& scenario) {
+fabric::FirmwareSource read_next_firmware(Section& keys, const fabric::Fault& fault, Scenario& scenario) {
     if (!keys.has("source") && !keys.has("params")) {
         keys.take("source");
         keys.take("params");
         return scenario.firmware_source();
     }
     const FirmwareChoice* base = nullptr;
-    for (const fabric::PortId port : ports) {
-        const FirmwareChoice* own = &scenario.firmware_of(scenario.wiring->node_of(port));
+    FirmwareUpgrade upgrade{fault.until == never ? fault.at : fault.until};
+    for (const fabric::PortId port : fault.ports) {
+        const FirmwareChoice* own =
+            &scenario.firmware_of(upgrade.hosts.emplace_back(scenario.wiring->node_of(port)));
         if (base != nullptr && base != own && !keys.has("source")) {
             keys.fail("params", "would go to hosts that run different firmware",
                       "add a source, or write a fault for each group of hosts");
         }
         base = own;
     }
-    const std::uint32_t index = read_firmware_choice(keys, scenario, base);
-    return [choice = scenario.firmware[index]](HostId, std::span<const Rate> rates) {
+    upgrade.firmware = read_firmware_choice(keys, scenario, base);
+    scenario.upgrades.push_back(upgrade);
+    return [choice = scenario.firmware[upgrade.firmware]](HostId, std::span<const Rate> rates) {
         return choice->started(rates);
     };
 }
@@ -31,7 +33,7 @@ fabric::FirmwareSource read_next_firmware(Section& keys, std::span<const fabric:
 }  // namespace
 
 void read_firmware_restart(Section& keys, fabric::Fault& fault, Scenario& scenario) {
-    fault.action = [firmware = read_next_firmware(keys, fault.ports, scenario)](
+    fault.action = [firmware = read_next_firmware(keys, fault, scenario)](
                        fabric::Fabric& network, const fabric::Fault& restart, Time now) {
         const fabric::Wiring& wiring = network.wiring();
         for (const fabric::Endpoint endpoint : restart.ports) {
