@@ -151,12 +151,20 @@ void read_firmware(Section keys, Scenario& scenario) {
     for (Section& other : keys.tables("override")) {
         // A share may be 0%, so that a sweep can start with no rollout.
         std::optional<std::vector<HostId>> hosts = find_host_share(other, "hosts", scenario.topology());
-        if (!hosts) {
+        const bool is_share = hosts.has_value();
+        if (!is_share) {
             hosts = find_hosts(other, "hosts", scenario.topology());
             if (!hosts || hosts->empty()) other.fail_missing("hosts", R"(hosts = [0, 1], or hosts = "50%")");
         }
         const std::uint32_t index = read_firmware_choice(other, scenario, scenario.firmware[0].get());
         other.finish();
+        // Each share holds every smaller one, which is easy to miss when two are meant to be apart.
+        const auto is_taken = [&](HostId host) { return scenario.firmware_of_host[host] != 0; };
+        if (const auto taken = std::ranges::count_if(*hosts, is_taken); is_share && taken != 0) {
+            scenario.notes.push_back(fmt::format(
+                R"({}: this takes {} from an earlier override; a stage such as "25%-50%" has others)",
+                other.origin("hosts").text(), counted(static_cast<std::uint64_t>(taken), "host")));
+        }
         for (const HostId host : *hosts) {
             scenario.firmware_of_host[scenario.topology().nic_owner(host)] = index;
         }

@@ -34,6 +34,12 @@ TEST(AShareOfHosts, IsSpreadEvenlyAndHoldsEverySmallerShare) {
     EXPECT_THAT(complaint([&] { overridden_hosts(eight, "50%-51%"); }), HasSubstr("adds none of 8 NICs"));
 }
 
+TEST(AShareOfHosts, ThatTakesHostsFromAnEarlierOverrideSaysSo) {
+    const Scenario scenario = scenario_from(star(8, "kind = 'incast'\nsize = '1MB'"),
+                                            {"firmware.override=[{ hosts = '25%' }, { hosts = '50%' }]"});
+    EXPECT_THAT(scenario.notes, ElementsAre(HasSubstr("takes 2 hosts from an earlier override")));
+}
+
 TEST(AShareOfHosts, ChoosesTheHostsOfAWrite) {
     const Scenario scenario = scenario_from(star(8, "kind = 'incast'\nsize = '1MB'"),
                                             {"firmware.write=[{ hosts = '25%', params = { beta = 0.9 } }]"});

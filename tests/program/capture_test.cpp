@@ -93,7 +93,7 @@ TEST_F(Capture, KeepsToItsWindowAndRefusesWhatIsNoPort) {
               (std::map<std::string, int>{{"60", 5}}));
     EXPECT_THAT(refusal("run s.toml --pcap out.pcap"), HasSubstr("such as host:8"));
     EXPECT_THAT(refusal("run s.toml --pcap host:5"), HasSubstr("no host 5"));
-    EXPECT_THAT(refusal("run s.toml --pcap 5:5"), HasSubstr("from 0 to 4"));
+    EXPECT_THAT(refusal("run s.toml --pcap 5:5"), HasSubstr("0 to 4"));
     EXPECT_THAT(refusal("run s.toml --pcap 0 --pcap 5:0"), HasSubstr("captured already"));
     EXPECT_THAT(refusal("run s.toml --pcap 0 --pcap-frames 9000000"), HasSubstr("limit of 1GB"));
 }

@@ -80,10 +80,8 @@ bool ChosenFlows::has_handler(const cores::NicState& nic, const cores::Event& ev
 }
 
 bool ChosenFlows::has_packet(const fabric::Packet& packet) {
-    using fabric::PacketKind;
     fabric::QpSpec spec{packet.ends(), packet.label()};
-    if (packet.kind != PacketKind::data && packet.kind != PacketKind::probe)
-        std::swap(spec.ends.source, spec.ends.destination);
+    if (!is_request(packet.kind)) std::swap(spec.ends.source, spec.ends.destination);
     const Scenario& scenario = deployment_->scenario();
     read_new_qps(scenario.wiring->node_of(spec.ends.source));
     return any_text([&, tag = flow_tag_of(scenario, spec)](const Text& text) {

@@ -226,8 +226,13 @@ CandidateVerdicts BaselineComparison::judge_candidate(const Case& one, const Sum
     result.differences = differences_table(std::array{first_run(0), first_run(firmware)});
     result.remarks = one.remarks;
     if (const Json* kept = find_path(summaries[firmware][0], "firmware.rollout.kept");
-        kept != nullptr && !request_.rollout.empty())
+        kept != nullptr && !request_.rollout.empty()) {
         result.kept = {kept->value("name", ""), kept->value("hosts", 0U)};
+        // That one algorithm lacks another's parameters is no difference worth a row.
+        std::erase_if(result.differences.rows, [](const std::vector<std::string>& row) {
+            return row[0].starts_with("firmware.override.0.params.") && std::ranges::count(row, "-") != 0;
+        });
+    }
     if (std::ranges::all_of(summaries[firmware], had_no_firmware_event))
         result.remarks.emplace_back(
             "The firmware was given no event, so this scenario says nothing about it.");

@@ -17,11 +17,13 @@ namespace {
 /// Returns the request with an override on a share of the hosts. If `source` is empty they too run the main
 /// firmware, but their flows are counted apart.
 ScenarioRequest with_rollout(ScenarioRequest request, const std::string& share, const std::string& source) {
-    Value entry{Value::Table{}};
+    Value entry;
     entry.put("hosts", Value{share});
     if (!source.empty()) entry.put("source", Value{source});
     const auto pass_on = [&](const char* key, const std::vector<std::string>& texts) {
-        for (const std::string& text : texts) entry.ensure(key, Value::Array{}).append(Value{text});
+        Value& list = entry.put(key, Value{});
+        list.content.emplace<Value::Array>();
+        for (const std::string& text : texts) list.append(Value{text});
     };
     if (!source.empty()) {
         pass_on("include", request.includes);
