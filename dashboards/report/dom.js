@@ -1,5 +1,5 @@
 // Builds elements. Strings only ever become text nodes, so nothing in a user's names is taken for markup.
-/* exported element, table, card, choice, link, codeBlock, startPage, pageData */
+/* exported element, table, card, choice, button, link, codeBlock, commandBlock, pathBeside, counted, startPage, pageData */
 "use strict";
 
 /**
@@ -48,8 +48,22 @@ function card(title, aside, ...children) {
 function choice(label, names, chosen, choose) {
   const list = /** @type {HTMLSelectElement} */ (element("select", ...names.map((name) => element("option", name))));
   list.selectedIndex = chosen;
+  // After Back, a browser would otherwise restore the list's last choice without telling the page.
+  list.autocomplete = "off";
   list.addEventListener("change", () => choose(list.selectedIndex));
   return element("label.choice", element("span", label), list);
+}
+
+/**
+ * @param {string} spec As for `element`.
+ * @param {() => void} press
+ * @param {...(Node | string)} children
+ * @returns {HTMLElement}
+ */
+function button(spec, press, ...children) {
+  const made = element(spec, ...children);
+  made.addEventListener("click", () => press());
+  return made;
 }
 
 /**
@@ -69,6 +83,29 @@ function link(text, path) {
  * @returns {HTMLElement}
  */
 const codeBlock = (text) => element("pre.code", text);
+
+/**
+ * A command, quoted so that a shell takes each word as it is.
+ * @param {string[]} words
+ * @returns {HTMLElement}
+ */
+const commandBlock = (words) => codeBlock(words.map((word) => (/^[\w./=:,+@%-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`)).join(" "));
+
+/**
+ * A page holds no path, so that it can be moved. It learns its folder from its address, or from the workbench that serves it.
+ * @param {string} relative A path from the page's folder.
+ * @returns {string} The path for a command. It starts with RESULT if the folder is not known.
+ */
+function pathBeside(relative) {
+  const served = document.getElementById("folder");
+  // A folder's name need not be UTF-8, and decodeURIComponent would throw then.
+  const own = String(new URLSearchParams(`path=${location.pathname.replace(/[+&]/g, encodeURIComponent)}`).get("path")).replace(/\/[^/]*$/, "");
+  const folder = served ? JSON.parse(String(served.textContent)) : location.protocol === "file:" ? own : "RESULT";
+  return relative === "." ? folder : `${folder}/${relative}`;
+}
+
+/** @type {(count: number, noun: string) => string} */
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /**
  * @param {string} title

@@ -1,6 +1,6 @@
 // The topology at one moment, tier above tier. Each half of a link shows what its nearer end sends.
-/* global element, card, shade, formatTime */
-/* exported drawFabrics, shadeLegend */
+/* global element, card, button, swatch, shade, shadeLegend, formatTime, formatSeconds, explainLink, linkEnds, frameStart */
+/* exported drawFabrics */
 "use strict";
 
 /**
@@ -11,17 +11,6 @@
  */
 
 const pauseColor = "#f0304f";
-
-/**
- * @param {string} low
- * @param {string} high
- * @returns {HTMLElement}
- */
-function shadeLegend(low, high) {
-  const ramp = element("span.ramp");
-  ramp.style.background = `linear-gradient(to right, ${[0, 0.25, 0.5, 0.75, 1].map(shade).join()})`;
-  return element("span", low, ramp, high);
-}
 
 /**
  * Spreads each tier over the width, in the order of the nodes below, so that few links cross.
@@ -79,16 +68,53 @@ function distanceTo({ x, y }, { from, to }) {
 /** @type {(frame: Frame, index: number) => number} Pauses count for more than any load. */
 const heatOf = (frame, index) => 101 * (frame.paused[index] || 0) + frame.load[index];
 
+/** @type {(frame: Frame, index: number) => string} */
+const describeLoad = ({ load, paused }, index) => `${load[index]}% load${paused[index] ? `, paused ${paused[index]}% of the time` : ""}`;
+
 /**
  * @param {FabricMap} map
  * @param {Frame} frame
  * @param {number} index
  * @returns {string}
  */
-function describeLink({ hosts, ids, links }, frame, index) {
-  const ends = links[Math.floor(index / 2)].map((node) => `${node < hosts ? "host" : "switch"} ${ids[node]}`);
-  const paused = frame.paused[index] ? `, paused ${frame.paused[index]}% of the time` : "";
-  return `${ends[index % 2]} → ${ends[1 - (index % 2)]}: ${frame.load[index]}% load${paused}`;
+const describeLink = (map, frame, index) => `${linkEnds(map, index)}: ${describeLoad(frame, index)}`;
+
+/**
+ * Names the hottest links. Where many tie it counts them, since any few would be an arbitrary choice.
+ * @param {FabricMap} map
+ * @param {Frame} frame
+ * @param {(index: number) => void} explain
+ * @returns {(Node | string)[]}
+ */
+function describeHottest(map, frame, explain) {
+  const mostNamed = 4;
+  const top = frame.load.reduce((most, _, index) => Math.max(most, heatOf(frame, index)), 0);
+  const tied = [...frame.load.keys()].filter((index) => heatOf(frame, index) === top);
+  if (top === 0) return ["Every link is idle."];
+  if (tied.length <= mostNamed) return ["Hottest: ", ...tied.map((index) => button("button.link", () => explain(index), describeLink(map, frame, index)))];
+  /** @type {(index: number) => string} */
+  const kindOf = (index) => {
+    const [from, to] = [index % 2, 1 - (index % 2)].map((end) => map.links[Math.floor(index / 2)][end] < map.hosts);
+    return from ? "out of hosts" : to ? "into hosts" : "between switches";
+  };
+  const kinds = [...new Set(tied.map(kindOf))].map((kind) => `${tied.filter((index) => kindOf(index) === kind).length} ${kind}`);
+  return [`${tied.length} links tie for hottest, at ${describeLoad(frame, tied[0])}: ${kinds.join(", ")}.`];
+}
+
+/**
+ * @param {Traced} run
+ * @param {(index: number) => void} explain
+ * @returns {HTMLElement[]} The links that cost the jobs most time.
+ */
+function costliestLinks({ series }, explain) {
+  const mostShown = 4;
+  const links = (series.explanations ? series.explanations.links : [])
+    .map((link) => ({ ...link, cost: link.causes.reduce((sum, { time_s: time }) => sum + Number(time), 0) }))
+    .sort((a, b) => b.cost - a.cost);
+  const items = links.map(({ index, name, cost }) => element("li", button("button.link", () => explain(index), name), ` ${formatSeconds(cost)}`));
+  const rest = items.splice(mostShown);
+  const more = rest.length > 0 ? [element("details.more", element("summary", `${rest.length} more`), element("ul", ...rest))] : [];
+  return items.length > 0 ? [element("h4", "Links that cost the jobs time, over the whole run"), element("ul.costly", ...items), ...more] : [];
 }
 
 /**
@@ -129,44 +155,46 @@ function paintFabric(canvas, map, frame) {
 }
 
 /**
+ * It starts at the moment that the reader chose before, or else at the hottest, or for a run under way the latest.
  * @param {HTMLElement} parent
- * @param {string} label
+ * @param {Traced} run
  * @param {FabricMap} map
- * @param {boolean} isLive Show the latest moment, and not the hottest.
+ * @param {ViewState} state
  */
-function drawFabric(parent, label, map, isLive) {
+function drawFabric(parent, run, map, { moments }) {
   const { frames } = map;
   const heats = frames.map((frame) => frame.load.reduce((sum, _, index) => sum + heatOf(frame, index), 0));
-  const slider = Object.assign(document.createElement("input"), { type: "range", max: String(frames.length - 1) });
-  slider.value = String(isLive ? frames.length - 1 : heats.indexOf(Math.max(...heats)));
+  const chosen = frames.findIndex(({ time_us: time }) => time >= Number(moments.get(run.label)));
+  const slider = Object.assign(document.createElement("input"), { type: "range", autocomplete: "off", max: String(frames.length - 1) });
+  slider.value = String(chosen >= 0 ? chosen : run.summary ? heats.indexOf(Math.max(...heats)) : frames.length - 1);
   slider.setAttribute("aria-label", "Moment");
   const canvas = document.createElement("canvas");
   canvas.style.height = `${60 + 70 * Math.min(5, new Set(map.tiers).size)}px`;
   const moment = element("b");
   const reading = element("p.faint.reading");
-  const swatch = element("i");
-  swatch.style.background = pauseColor;
-  const legend = element("div.legend.short", shadeLegend("idle", "full"), element("span", swatch, "paused"));
-  parent.append(card(label, "", element("div.fabric", element("div.controls", slider, moment), canvas, legend, reading)));
+  const legend = element("div.legend", shadeLegend("idle", "full"), element("span", swatch(pauseColor), "paused"));
+  /** @type {(index: number) => void} */
+  const explain = (index) => explainLink(run, index, slider.valueAsNumber);
+  parent.append(card(run.label, "", element("div.fabric", element("div.controls", slider, moment), canvas, legend, reading), ...costliestLinks(run, explain)));
 
   /** @type {HalfLink[]} */
   let halves = [];
-  /** @type {(shown: HalfLink[]) => void} */
-  const read = (shown) => {
-    reading.textContent = shown.map(({ index }) => describeLink(map, frames[slider.valueAsNumber], index)).join("\n");
-  };
-  const readHottest = () => read(halves.slice(-2).reverse());
+  /** @type {(event: MouseEvent) => number} */
+  const nearest = ({ offsetX: x, offsetY: y }) => halves.reduce((best, half) => (distanceTo({ x, y }, half) <= distanceTo({ x, y }, best) ? half : best)).index;
+  const readHottest = () => reading.replaceChildren(...describeHottest(map, frames[slider.valueAsNumber], explain));
   const paint = () => {
     const at = slider.valueAsNumber;
-    moment.textContent = `${formatTime(at > 0 ? frames[at - 1].time_us : 0)} to ${formatTime(frames[at].time_us)}`;
+    moment.textContent = `${formatTime(frameStart(map, at))} to ${formatTime(frames[at].time_us)}`;
     halves = paintFabric(canvas, map, frames[at]);
     readHottest();
   };
-  slider.addEventListener("input", paint);
+  slider.addEventListener("input", () => {
+    moments.set(run.label, frames[slider.valueAsNumber].time_us);
+    paint();
+  });
   canvas.addEventListener("mouseleave", readHottest);
-  canvas.addEventListener("mousemove", ({ offsetX: x, offsetY: y }) =>
-    read([halves.reduce((nearest, half) => (distanceTo({ x, y }, half) <= distanceTo({ x, y }, nearest) ? half : nearest), halves[0])].filter(Boolean))
-  );
+  canvas.addEventListener("mousemove", (event) => halves.length > 0 && reading.replaceChildren(describeLink(map, frames[slider.valueAsNumber], nearest(event))));
+  canvas.addEventListener("click", (event) => halves.length > 0 && explain(nearest(event)));
   // This also paints it the first time, once its neighbours have taken their room.
   new ResizeObserver(paint).observe(canvas);
 }
@@ -174,10 +202,11 @@ function drawFabric(parent, label, map, isLive) {
 /**
  * @param {HTMLElement} parent
  * @param {Traced[]} runs
+ * @param {ViewState} state
  */
-function drawFabrics(parent, runs) {
+function drawFabrics(parent, runs, state) {
   const row = element("div.columns");
-  for (const { label, series } of runs) if (series.fabric) drawFabric(row, label, series.fabric, "progress" in series);
-  const hint = "Move the slider to choose a moment, and point at a link to read it. Each half of a link shows what its nearer end sends.";
+  for (const run of runs) if (run.series.fabric) drawFabric(row, run, run.series.fabric, state);
+  const hint = "Move the slider to choose a moment. Point at a link to read it, and click it for its explanation. Each half of a link shows what its nearer end sends.";
   if (row.childElementCount > 0) parent.append(element("h2", "The fabric"), element("p.faint", hint), row);
 }

@@ -1,67 +1,72 @@
-// A report's tables and findings, and the types of the result format.
+// A report's tables, and the types of the result format.
 /* global element, table, card */
-/* exported resultCards */
+/* exported tableCards, jobsOf, jobNames */
 "use strict";
 
 /**
+ * @typedef {{kind: string, time_s: number | null, text: string, where?: string, job?: string, places?: {where: string, time_s: number}[]}} Cause
+ * @typedef {{name: string, job: string, src: number, dst: number, path: string[], causes: Cause[]}} FlowExplanation
+ * @typedef {{index: number, name: string, causes: Cause[]}} LinkExplanation
  * @typedef {{id: string, title: string, unit: string, lines: {name: string, values: (number | null)[]}[]}} Panel
- * @typedef {{time_us: number[], panels: Panel[], fabric?: FabricMap | null, completion: number[][], slowdown_by_size: number[][]}} Series
- * @typedef {{label: string, series: Series}} Traced
+ * @typedef {object} Series
+ * @property {number[]} time_us
+ * @property {Panel[]} panels
+ * @property {number[][]} completion
+ * @property {number[][]} slowdown_by_size
+ * @property {FabricMap | null} [fabric]
+ * @property {PipelineChart[]} [pipelines]
+ * @property {{flows: FlowExplanation[], links: LinkExplanation[]} | null} [explanations]
+ * @property {number} [progress] Only a run that is under way has this.
+ * @typedef {object} Job
+ * @property {string} name
+ * @property {number | null} time_s
+ * @property {number | null} [bound_s]
+ * @property {string | null} [bound_by]
+ * @property {Cause[] | null} [causes]
+ * @property {{goodput_gbps: number | null}} [flows]
+ * @property {Record<string, number | null>} [split_s]
+ * @property {{schedule: string, pp: number}} [plan]
+ * @typedef {{metric: string, min: number | null, max: number | null, value: number | null, passed: boolean}} Expectation
  * @typedef {object} Summary
+ * @property {string} name
+ * @property {string} backend
  * @property {boolean} completed
  * @property {string} ending
  * @property {string | null} message
- * @property {{kind: string, text: string}[]} findings
- * @property {{sha256: string, counters: Record<string, number>}} firmware
- * @typedef {{label: string, summary: Summary, series: Series, scenario: string}} Run
+ * @property {number} sim_time_s
+ * @property {Job[]} jobs
+ * @property {{goodput_gbps: number | null}} flows
+ * @property {Expectation[]} [expect]
+ * @property {{kind: string, text: string, job?: string}[]} findings
+ * @property {{sha256: string, counters?: Record<string, number>}} firmware
+ * @typedef {{label: string, folder: string, color: string, series: Series, summary?: Summary}} Traced A run that may be under way.
+ * @typedef {Traced & {summary: Summary, scenario: string}} Run
  * @typedef {{title: string, tables: Record<string, string[][]>, runs: Run[]}} Report
  */
 
-/** @type {Record<string, string>} */
-const endings = {
-  "firmware-fault": "The firmware faulted",
-  stalled: "The run stalled",
-  interrupted: "The run was interrupted; this is what was recorded until then.",
-};
+/** @type {(run: Traced) => Job[]} */
+const jobsOf = ({ summary }) => (summary && summary.jobs) || [];
 
 /**
- * @param {Run[]} runs
- * @returns {HTMLElement[]} What a reader must know before trusting the figures.
+ * Runs of different scenarios have different jobs, so jobs are matched by name and never by position.
+ * @param {Traced[]} runs
+ * @returns {string[]}
  */
-function notices(runs) {
-  return runs.flatMap(({ label, summary }) => {
-    const who = runs.length > 1 ? `${label}: ` : "";
-    const idle = summary.findings.filter(({ kind }) => kind === "idle").map(({ text }) => element("div.notice", who + text));
-    if (summary.completed) return idle;
-    return [element("div.notice.bad", who + endings[summary.ending] + (summary.message ? `: ${summary.message}` : "")), ...idle];
-  });
-}
-
-/**
- * @param {Run[]} runs
- * @returns {HTMLElement}
- */
-function findings(runs) {
-  const parts = runs.flatMap(({ label, summary }) => {
-    const items = summary.findings.filter(({ kind }) => kind !== "idle").map(({ text }) => element("li", text));
-    const list = items.length > 0 ? element("ul", ...items) : element("p.faint", "Nothing stands out.");
-    return runs.length > 1 ? [element("p.faint", label), list] : [list];
-  });
-  return card("What shaped the run", "", ...parts);
-}
+const jobNames = (runs) => [...new Set(runs.flatMap(jobsOf).map(({ name }) => name))];
 
 /**
  * @param {Report} report
  * @returns {HTMLElement[]}
  */
-function resultCards({ tables, runs }) {
+function tableCards({ tables }) {
   /** @type {(heading: string, rows: string[][], textColumns: number) => HTMLElement[]} */
   const tableCard = (heading, rows, textColumns) => (rows.length > 0 ? [card(heading, "", table(rows, textColumns))] : []);
+  // The verdict leads its row, so that a narrow screen shows it.
+  const expectations = tables.expectations.map((row) => [...row.slice(-1), ...row.slice(0, -1)]);
   return [
-    ...notices(runs),
-    element("div.columns", ...tableCard("Result", tables.figures, 1), findings(runs)),
+    element("h2", "Figures"),
+    element("div.fitted", ...tableCard("Result", tables.figures, 1), ...tableCard("Expectations", expectations, 3), ...tableCard("Settings", tables.differences, 1)),
     ...tableCard("The simulator against the testbed", tables.prediction, 1),
     ...tableCard("Collectives", tables.collectives, 2),
-    element("div.columns", ...tableCard("Expectations", tables.expectations, 2), ...tableCard("Settings", tables.differences, 1)),
   ];
 }

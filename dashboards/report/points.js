@@ -1,10 +1,11 @@
 // Plots of a few points, each of which may lead to a run: curves with bands, strips and fronts. They are SVG.
-/* global element, link, formatNumber */
+/* global element, link, swatch, formatNumber */
 /* exported drawPoints, formatFigure, meanOf, reportOf */
 "use strict";
 
 /**
- * @typedef {{x: number, y: number, low?: number, high?: number, note: string, result?: string | null, label?: string}} Mark
+ * @typedef {{x: number, y: number, low?: number, high?: number, note: string, result?: string | null, label?: string, isFlagged?: boolean}} Mark
+ * A flagged mark is hollow.
  * @typedef {object} MarkGroup
  * @property {string} name
  * @property {string} color
@@ -102,8 +103,9 @@ function drawLabels(marks, placeX, placeY) {
 function drawGroup({ color, marks, joined, radius = 3.5 }, placeX, placeY) {
   /** @type {(key: "y" | "low" | "high") => string[]} */
   const path = (key) => marks.map((mark) => `${placeX(mark.x)},${placeY(mark[key] === undefined ? mark.y : Number(mark[key]))}`);
-  const dots = marks.map(({ x, y, note, result }) => {
-    const dot = shape("circle", { cx: placeX(x), cy: placeY(y), r: radius, fill: color }, shape("title", {}, note));
+  const dots = marks.map(({ x, y, note, result, isFlagged }) => {
+    const paint = isFlagged ? { class: "flagged", fill: "var(--card)", stroke: color, "stroke-width": 1.5 } : { class: "plain", fill: color, stroke: "none", "stroke-width": 0 };
+    const dot = shape("circle", { cx: placeX(x), cy: placeY(y), r: radius, ...paint }, shape("title", {}, note));
     return result ? shape("a", { href: String(link("", reportOf(result)).getAttribute("href")) }, dot) : dot;
   });
   if (!joined) return [...dots, ...drawLabels(marks, placeX, placeY)];
@@ -119,7 +121,7 @@ function drawGroup({ color, marks, joined, radius = 3.5 }, placeX, placeY) {
  * @returns {HTMLElement}
  */
 function drawPoints({ xTitle, yTitle, xTicks, logY, groups }) {
-  const [width, height, left, bottom] = [620, 290, 64, 42];
+  const [width, height, left, bottom] = [Math.min(620, innerWidth - 50), 290, 64, 42];
   const marks = groups.flatMap((group) => group.marks);
   if (marks.length === 0) return element("div.empty", "No run has this figure.");
   const heights = marks.flatMap(({ y, low = y, high = y }) => [low, high]);
@@ -141,10 +143,6 @@ function drawPoints({ xTitle, yTitle, xTicks, logY, groups }) {
     shape("text", { x: 0, y: 10 }, yTitle)
   );
   for (const group of groups) for (const part of drawGroup(group, x.place, y.place)) plot.append(part);
-  const keys = groups.filter((group) => group.name && group.marks.length > 0).map(({ name, color }) => {
-    const swatch = element("i");
-    swatch.style.background = color;
-    return element("span", swatch, name);
-  });
-  return element("figure", plot, element("div.legend.short", ...keys));
+  const keys = groups.filter((group) => group.name && group.marks.length > 0).map(({ name, color }) => element("span", swatch(color), name));
+  return element("figure", plot, element("div.legend", ...keys));
 }

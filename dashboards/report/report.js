@@ -1,7 +1,7 @@
 // The report of one run, or of several side by side. It reads only the result format.
-/* uses figures.js panels.js fabric.js points.js training.js */
-/* global element, table, card, pageData, startPage, drawChart, overlay, logAxis, formatTime, formatBytes */
-/* global resultCards, drawTimeSeries, drawFabrics, drawTraining */
+/* uses figures.js explain.js answer.js panels.js fabric.js points.js pipeline.js training.js */
+/* global element, table, card, pageData, pathBeside, startPage, drawChart, overlay, logAxis, colorOf, formatTime, formatBytes */
+/* global answerCards, tableCards, freshViewState, drawTimeSeries, drawFabrics, drawTraining */
 "use strict";
 
 /**
@@ -41,7 +41,7 @@ function drawCompletion(parent, runs) {
  * @returns {HTMLElement}
  */
 function details({ label, summary, scenario }) {
-  const counters = Object.entries(summary.firmware.counters).map(([name, total]) => [name, total.toLocaleString("en")]);
+  const counters = Object.entries(summary.firmware.counters || {}).map(([name, total]) => [name, total.toLocaleString("en")]);
   return card(
     label,
     summary.firmware.sha256 ? `sha256 ${summary.firmware.sha256.slice(0, 12)}` : "no firmware ran",
@@ -52,12 +52,14 @@ function details({ label, summary, scenario }) {
 
 /** @param {Report} report */
 function drawReport(report) {
-  const { title, runs } = report;
-  const main = startPage(title, `pcclab report for ${runs.map(({ label }) => label).join(", ")}`);
-  main.append(...resultCards(report));
+  const runs = report.runs.map((run, index) => ({ ...run, folder: pathBeside(run.folder), color: colorOf(index) }));
+  const main = startPage(report.title, `pcclab report for ${runs.map(({ label }) => label).join(", ")}`);
+  const state = freshViewState();
+  main.append(...answerCards(runs), ...tableCards(report));
   drawTraining(main, runs, report.tables.latencies);
-  const graphs = [...drawTimeSeries(main, runs), ...drawCompletion(main, runs)];
-  drawFabrics(main, runs);
+  drawFabrics(main, runs, state);
+  main.append(element("h2", "Over time"));
+  const graphs = [...drawTimeSeries(main, runs, state), ...drawCompletion(main, runs)];
   main.append(element("h2", "Firmware and settings"), element("div.columns", ...runs.map(details)));
   // A chart that was drawn before its neighbours came has shrunk since.
   for (const graph of graphs) graph.resize();

@@ -78,7 +78,7 @@ function drawSearch(search) {
     return [link(own, file), ...cells, run ? link("report", reportOf(run)) : ""];
   });
   main.append(
-    element("p.verdict", verdicts.join(" ")),
+    element("section.card.answer", ...verdicts.map((text, i) => element(i === 0 ? "p.headline" : "p", text))),
     element(
       "div.columns.pairs",
       card("First stage", `${scored} designs, ${front} on the front`, picker, plot),

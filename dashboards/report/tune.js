@@ -4,12 +4,13 @@
 "use strict";
 
 /**
- * @typedef {{set: Record<string, unknown>, values: number[] | null, within_limits: boolean, result: string | null}} TuneCandidate
+ * @typedef {{set: Record<string, unknown>, values: number[] | null, within_limits: boolean, broken_limits?: string[], result: string | null}} TuneCandidate
  * @typedef {{name: string, seeds: (TuneCandidate & {seed: number})[]}} Contender
  * @typedef {object} TuningData
  * @property {string} name
  * @property {string} method
  * @property {string} verdict
+ * @property {string} reasons A line for each.
  * @property {{metric: string, maximize: boolean}[]} objectives
  * @property {TuneCandidate[]} candidates
  * @property {number | null} best
@@ -38,11 +39,12 @@ function candidateGroups({ candidates, best }, place, lineName, line) {
   /** @type {(indexes: number[]) => Mark[]} */
   const marks = (indexes) =>
     indexes.flatMap((index) => {
-      const { values, set, result } = candidates[index];
+      const { values, set, result, broken_limits: broken = [] } = candidates[index];
       if (!values) return [];
       const [x, y] = place(values, index);
       const settings = Object.entries(set).map(([key, value]) => `\n${key}=${value}`);
-      return [{ x, y, result, note: `candidate ${index}: ${values.map(formatFigure).join(", ")}${settings.join("")}` }];
+      const limits = broken.map((limit) => `\nbroke ${limit}`);
+      return [{ x, y, result, note: `candidate ${index}: ${values.map(formatFigure).join(", ")}${[...limits, ...settings].join("")}` }];
     });
   const all = [...candidates.keys()];
   return [
@@ -130,17 +132,18 @@ function drawTuning(tuning) {
   const main = startPage(name, `pcclab tuning by ${methodNames[method]}, for ${goals.join(" and ")}`);
   const isWide = (/** @type {{rows: string[][]}} */ { rows }) => rows[0][0] === "key";
   const tableCard = (/** @type {{title: string, rows: string[][]}} */ one) => card(one.title, "", element("div.scrolls", table(one.rows, isWide(one) ? 2 : 1)));
+  const reasons = tuning.reasons.split("\n").filter(Boolean).map((text) => element("p", text));
+  const winner = command ? element("div.command", element("span.faint", "To run the best setting:"), codeBlock(command)) : "";
   main.append(
-    element("p.verdict", verdict),
+    element("section.card.answer", element("p.headline", verdict), ...reasons, winner),
     element("div.columns.pairs", ...frontPlots(tuning), ...objectives.map((_, k) => progressPlot(tuning, k)), ...unseenPlots(tuning), ...importanceBars(tuning)),
-    element("div.columns", ...tables.filter((one) => !isWide(one)).map(tableCard)),
+    element("div.fitted", ...tables.filter((one) => !isWide(one)).map(tableCard)),
     ...tables.filter(isWide).map(tableCard)
   );
   if (!command || !files) return;
   main.append(
     element("h2", "To apply it"),
     ...(caveats || []).map((text) => element("div.notice", text)),
-    card("In the simulator", "", codeBlock(command)),
     element("div.columns.pairs", ...Object.entries(files).reverse().map(([file, text]) => card(file, "", codeBlock(text)))),
     element("p.faint", "Every candidate: ", link("tune.csv", "tune.csv"))
   );

@@ -5,7 +5,11 @@
 
 /**
  * @typedef {{name: string, description: string, unit: string, min: number, max: number, value: number}} Parameter In 32-bit words.
- * @typedef {{node: HTMLElement, setting: () => string | null}} ParameterControl `setting` is KEY=VALUE, or null if it was not moved.
+ * @typedef {object} ParameterControl
+ * @property {string} name
+ * @property {string} initial The text of the value that the scenario and firmware give it.
+ * @property {HTMLElement} node
+ * @property {(moved?: string, typed?: string) => void} show Shows a value that was typed elsewhere, or else one that it was moved to, or else the initial one.
  */
 
 const sliderSteps = 1000;
@@ -41,33 +45,45 @@ function scaleOf({ unit, min, max }) {
 /**
  * A slider with a field beside it, in which any unit may be typed; or a box to tick.
  * @param {Parameter} parameter
- * @param {() => void} changed
+ * @param {(text: string | undefined) => void} changed Is told the new value, or nothing if that is the initial one.
  * @returns {ParameterControl}
  */
 function parameterControl(parameter, changed) {
   const { name, description, unit, min, max, value } = parameter;
   const scale = scaleOf(parameter);
   const isFlag = unit === "bool" && min === 0 && max === 1;
-  const field = Object.assign(document.createElement("input"), { type: isFlag ? "checkbox" : "text", checked: value === 1, value: scale.text(value) });
-  const slider = Object.assign(document.createElement("input"), { type: "range", max: String(scale.steps) });
-  slider.value = String(scale.position(value));
+  const initial = isFlag ? String(value === 1) : scale.text(value);
+  const field = Object.assign(document.createElement("input"), { type: isFlag ? "checkbox" : "text", autocomplete: "off" });
+  const slider = Object.assign(document.createElement("input"), { type: "range", autocomplete: "off", max: String(scale.steps) });
   for (const input of [field, slider]) input.setAttribute("aria-label", name);
-  const node = element("div.slider", element("span", name), field, ...(isFlag ? [] : [slider]));
+  const overruled = element("small", "Other settings sets this.");
+  const node = element("div.slider", element("span", name), field, ...(isFlag ? [] : [slider]), overruled);
   node.title = `${description} (${scale.text(min)} to ${scale.text(max)})`;
 
   const text = () => (isFlag ? String(field.checked) : field.value.trim());
-  const initial = text();
+  const follow = () => {
+    if (scale.word(text()) >= 0) slider.value = String(scale.position(scale.word(text())));
+  };
   const note = () => {
     node.classList.toggle("moved", text() !== initial);
-    changed();
+    changed(text() === initial ? undefined : text());
   };
   slider.addEventListener("input", () => {
     field.value = scale.text(scale.wordAt(slider.valueAsNumber));
     note();
   });
   field.addEventListener("input", () => {
-    if (scale.word(text()) >= 0) slider.value = String(scale.position(scale.word(text())));
+    follow();
     note();
   });
-  return { node, setting: () => (text() === initial ? null : `firmware.params.${name}=${text()}`) };
+  /** @type {ParameterControl["show"]} */
+  const show = (moved = initial, typed) => {
+    field.value = typed === undefined ? moved : typed;
+    field.checked = ["true", "1"].includes(field.value);
+    follow();
+    field.disabled = slider.disabled = typed !== undefined;
+    overruled.hidden = typed === undefined;
+    node.classList.toggle("moved", text() !== initial);
+  };
+  return { name, initial, node, show };
 }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "backend/packet/time_estimate.hpp"
+#include "results/job_alignment.hpp"
 #include "results/tables.hpp"
 #include "support/text.hpp"
 
@@ -75,7 +76,7 @@ int guarded(bool json, const std::function<int()>& command) {
 }
 
 void print_runs(std::span<const StoredRun> runs) {
-    fmt::print("{}\n\n{}", headline(runs[0]), figures_table(runs).text());
+    fmt::print("{}\n\n{}", headline(runs[0]), figures_table(with_jobs_aligned(runs)).text());
     for (const auto& [table, left] : {std::pair{collectives_table(runs), 2U},
                                       {latencies_table(runs), 4U},
                                       {differences_table(runs), 1U},

@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/experiment_session.hpp"
 #include "experiment/sweep/sweep_files.hpp"
+#include "experiment/sweep/sweep_verdict.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -28,10 +29,10 @@ int sweep_command(const SweepOptions& options) {
     Table table = sweep_table(sweep, plan.metrics.empty() ? usual_columns : plan.metrics.size());
     const std::size_t left_out = table.rows.size() - std::min(table.rows.size(), most_rows + 1);
     table.rows.resize(table.rows.size() - left_out);
-    session.finish(
-        sweep, sweep_csv(sweep), sweep_page(sweep),
-        fmt::format("{}: {}\n\n{}{}", name, counted(grid.runs.size(), "run"), table.text(),
-                    left_out != 0 ? fmt::format("  and {}\n", counted(left_out, "more row")) : ""));
+    session.finish(sweep, sweep_csv(sweep), sweep_page(sweep),
+                   fmt::format("{}: {}\n\n{}{}\n{}", name, counted(grid.runs.size(), "run"), table.text(),
+                               left_out != 0 ? fmt::format("  and {}\n", counted(left_out, "more row")) : "",
+                               sweep_verdict_text(sweep, session.experiment().output_folder())));
     const int status = say_conclusion(conclude_sweep(grid));
     hold_metrics(options.metrics);
     return status;

@@ -15,7 +15,8 @@ struct TuneOptions : ExperimentOptions {
 };
 
 std::string tune_text(const Json& tuning, const fs::path& folder) {
-    std::string text = fmt::format("{}: {}\n", plain_text(tuning.at("name")), tune_verdict(tuning));
+    std::string text =
+        fmt::format("{}: {}\n{}", plain_text(tuning.at("name")), tune_verdict(tuning), tune_reasons(tuning));
     for (const auto& [title, table] : tune_tables(tuning))
         text += fmt::format("\n{}\n{}", title,
                             table.text(title == "Settings" || title == "On the suite" ? 2 : 1));

@@ -44,8 +44,9 @@ std::string page_of(const fs::path& folder) {
             runs.emplace_back(StoredRun::load(folder / folder_name(label))).label = label;
         }
     }
+    const std::vector<std::string> places = label_folders(runs);
     if (runs.empty()) runs.push_back(StoredRun::load(folder));
-    return report_page(runs);
+    return report_page(runs, places);
 }
 
 }  // namespace

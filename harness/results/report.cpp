@@ -1,5 +1,7 @@
 #include "results/report.hpp"
 
+#include "results/job_alignment.hpp"
+#include "results/staged_folder.hpp"
 #include "results/tables.hpp"
 #include "support/text.hpp"
 #include "system/embedded.hpp"
@@ -63,10 +65,10 @@ std::string build_page(std::string_view script, const Json& data, bool has_serve
     return page += rest;
 }
 
-Json report_data(std::span<const StoredRun> runs) {
+Json report_data(std::span<const StoredRun> runs, const std::vector<std::string>& folders) {
     Json data{{"title", headline(runs[0])},
               {"tables",
-               {{"figures", figures_table(runs).rows},
+               {{"figures", figures_table(with_jobs_aligned(runs)).rows},
                 {"collectives", collectives_table(runs).rows},
                 {"prediction", prediction_table(runs).rows},
                 {"latencies", latencies_table(runs).rows},
@@ -77,7 +79,9 @@ Json report_data(std::span<const StoredRun> runs) {
         // Without the host's figures, the page is the same on every run, and names no path of this machine.
         Json summary = run.summary;
         summary.erase("host");
+        const std::string folder = folders.empty() ? "." : folders.at(data["runs"].size());
         data["runs"].push_back({{"label", run.label},
+                                {"folder", folder},
                                 {"summary", std::move(summary)},
                                 {"series", run.series},
                                 {"scenario", run.scenario}});
@@ -85,8 +89,22 @@ Json report_data(std::span<const StoredRun> runs) {
     return data;
 }
 
-std::string report_page(std::span<const StoredRun> runs) {
-    return build_page("report.js", report_data(runs));
+std::string report_page(std::span<const StoredRun> runs, const std::vector<std::string>& folders) {
+    return build_page("report.js", report_data(runs, folders));
+}
+
+std::vector<std::string> label_folders(std::span<const StoredRun> runs) {
+    std::vector<std::string> folders;
+    for (const StoredRun& run : runs) folders.push_back(folder_name(run.label));
+    return folders;
+}
+
+std::string with_folder(std::string page, const fs::path& folder) {
+    if (const std::size_t place = page.find("<main>"); place != std::string::npos) {
+        page.insert(place, R"(<script type="application/json" id="folder">)" +
+                               inert(to_compact_text(folder.string())) + "</script>");
+    }
+    return page;
 }
 
 }  // namespace pcclab

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <functional>
 #include <map>
 
+#include "experiment/runner/exit_status.hpp"
 #include "formats/fabrics/hpcc_config.hpp"
 #include "formats/format_table.hpp"
+#include "results/cells.hpp"
 #include "scenario/ready.hpp"
 #include "support/text.hpp"
 
@@ -110,14 +113,35 @@ void WorkbenchCatalog::add_ready_scenarios() {
     }
 }
 
-Json WorkbenchCatalog::results() const {
+Json WorkbenchCatalog::outcome_of(const std::string& name) const {
+    try {
+        const StoredRun run{.summary = read_json(result_file(fs::path{name} / "summary.json"))};
+        const Conclusion conclusion = conclude({&run, 1});
+        std::vector<std::string> errors;
+        for (const auto& [kind, text] : conclusion.messages) {
+            if (kind != "warning") errors.push_back(text);
+        }
+        const std::string completion = conclusion.status == exit_status::done ? "done" : "expectation-failed";
+        Json json{{"outcome",
+                   run.summary.at("completed") == true ? completion : cells::text_at(run.summary, "ending")},
+                  {"time_s", run.summary.at("sim_time_s")}};
+        if (!errors.empty()) json["error"] = join(errors, "\n");
+        return json;
+    } catch (const std::exception&) {
+        return {{"outcome", "damaged"}, {"error", current_error().message}};
+    }
+}
+
+Json WorkbenchCatalog::results() {
     Json::array_t all;
     walk(results_, [&](const fs::directory_entry& entry) {
         if (!entry.is_directory()) return false;
         const std::string kind = result_kind(entry);
         if (kind.empty()) return true;
+        std::error_code deleted;
         const auto written =
-            std::chrono::file_clock::to_sys(fs::last_write_time(entry.path() / "report.html"));
+            std::chrono::file_clock::to_sys(fs::last_write_time(entry.path() / "report.html", deleted));
+        if (deleted) return false;
         all.push_back({{"name", entry.path().lexically_relative(results_).string()},
                        {"kind", kind},
                        {"written", std::chrono::duration<double>(written.time_since_epoch()).count()}});
@@ -126,6 +150,14 @@ Json WorkbenchCatalog::results() const {
     std::ranges::sort(all, std::greater{},
                       [](const Json& result) { return result["written"].get<double>(); });
     all.resize(std::min(all.size(), most_results));
+    std::map<std::string, Json> before = std::exchange(listed_, {});
+    for (Json& result : all) {
+        if (result["kind"] != "run") continue;
+        const std::string name = result["name"];
+        Json& known = before[name];
+        result.update(known["written"] == result["written"] ? known : outcome_of(name));
+        listed_[name] = result;
+    }
     return all;
 }
 
@@ -145,6 +177,21 @@ StoredRun WorkbenchCatalog::load_run(const std::string& name) const {
     StoredRun run = StoredRun::load(results_ / name);
     run.label = printable(name);
     return run;
+}
+
+std::string WorkbenchCatalog::firmware_log(const std::string& name) const {
+    constexpr std::size_t most_lines = 200;
+    const fs::path log = fs::path{name} / "firmware.log";
+    if (!fs::exists(results_ / log)) return {};
+    std::ifstream file{result_file(log)};
+    std::string text;
+    std::size_t count = 0;
+    for (std::string line; std::getline(file, line); ++count) {
+        if (count == most_lines)
+            return printable(text + "The rest is in " + (results_ / log).lexically_normal().string());
+        text += line + '\n';
+    }
+    return printable(text);
 }
 
 }  // namespace pcclab

@@ -1,6 +1,7 @@
 // The files that the workbench may offer and show.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,19 +26,24 @@ public:
 
     const fs::path& results_folder() const { return results_; }
     /// Lists the results, newest first. Each has its `name` under that folder, its `kind` and the time that
-    /// it was `written`.
-    Json results() const;
+    /// it was `written`. A run also has its `outcome`, its `time_s`, and any `error`.
+    Json results();
     /// Returns the real path of a file under the results' folder. Throws InputError if there is no such file.
     fs::path result_file(const fs::path& name) const;
     StoredRun load_run(const std::string& name) const;
+    /// Returns the start of what a run's firmware printed.
+    std::string firmware_log(const std::string& name) const;
 
 private:
     void add_ready_scenarios();
+    Json outcome_of(const std::string& name) const;
 
     fs::path folder_;
     fs::path results_;
     std::vector<std::string> scenarios_;
     std::vector<std::string> firmware_;
+    /// The last list of results, by name. The page asks often, and a summary is read only when it is new.
+    std::map<std::string, Json> listed_;
 };
 
 }  // namespace pcclab

@@ -75,7 +75,10 @@ Json Workbench::answer(std::string_view request, const Json& body) {
     if (request == "view") return view(body);
     if (request != "cancel")
         throw InputError({}, "there is no request " + in_quotes(request), "load the page again");
-    if (StartedRun* run = find_run(body.value("name", ""))) run->child->interrupt();
+    if (StartedRun* run = find_run(body.value("name", ""))) {
+        run->is_cancelled = true;
+        run->child->interrupt();
+    }
     return Json::object();
 }
 
@@ -87,7 +90,10 @@ std::string Workbench::result_file(const fs::path& name) {
     // The rule holds for the file that is opened, which a link or a NUL would make another than the one
     // named.
     if (is_served(name) && name.native().find('\0') == std::string::npos) {
-        if (const fs::path file = catalog_.result_file(name); is_served(file)) return read_file(file);
+        if (const fs::path file = catalog_.result_file(name); is_served(file)) {
+            return file.extension() == ".csv" ? read_file(file)
+                                              : with_folder(read_file(file), folder_of(name.parent_path()));
+        }
     }
     throw InputError({}, "only reports and tables are served", "open the folder for the rest");
 }
@@ -122,17 +128,45 @@ bool Workbench::has_result(const std::string& name) const {
     return fs::exists(catalog_.results_folder() / name / "summary.json");
 }
 
+/// The path is as a command takes it from the working folder.
+fs::path Workbench::folder_of(const std::string& name) const {
+    const fs::path folder = (catalog_.results_folder() / name).lexically_normal();
+    return folder.native().starts_with('-') ? "." / folder : folder;
+}
+
+/// A run that fails leaves its empty folder, and one that succeeds a result. With neither, it was deleted.
+void Workbench::forget_deleted() {
+    runs_.remove_if([&](StartedRun& run) {
+        const std::optional<int> status = run.child->status();
+        return status && !has_result(run.name) && (status == 0 || !fs::exists(folder_of(run.name)));
+    });
+}
+
+/// Says how a run ended that left no result.
+Json Workbench::failure_of(StartedRun& run) {
+    constexpr int signalled = 128;
+    if (run.is_cancelled)
+        return {{"outcome", "interrupted"}, {"error", "It was cancelled before it had recorded anything."}};
+    const int status = run.child->wait();
+    const std::string log = printable(read_file(run.scratch.path() / "log"));
+    if (status > signalled)
+        return {{"outcome", "crashed"},
+                {"error",
+                 fmt::format("Signal {} ended it, and it left no result.\n{}", status - signalled, log)}};
+    return {{"outcome", "failed"},
+            {"error", fmt::format("It ended with status {}, and left no result.\n{}", status, log)}};
+}
+
 /// Lists the runs that are under way or have failed, and then the results.
 Json Workbench::list() {
+    forget_deleted();
     Json all = Json::array();
     for (StartedRun& run : runs_) {
         // The status is read first, so that a run which ends meanwhile is not taken for one that failed.
         const bool has_ended = run.child->status().has_value();
         if (has_result(run.name)) continue;
         Json entry{{"name", run.name}, {"kind", has_ended ? "failed" : "running"}};
-        if (has_ended)
-            entry["error"] = fmt::format("It ended with status {}. {}", *run.child->status(),
-                                         printable(read_file(run.scratch.path() / "log")));
+        if (has_ended) entry.update(failure_of(run));
         all.insert(all.begin(), entry);
     }
     for (const Json& result : catalog_.results()) {
@@ -147,6 +181,7 @@ Json Workbench::describe(const Json& body) const {
     const Scenario scenario = load_scenario(request_from(body));
     Json json{{"firmware", scenario.firmware[0]->file().name},
               {"parameters", parameters_json(scenario)},
+              {"notes", scenario.notes},
               {"warnings", scenario.warnings}};
     std::vector<std::string> jobs;
     for (const auto& job : scenario.jobs) jobs.push_back(job->header().name);
@@ -166,6 +201,8 @@ Json Workbench::start(const Json& body) {
     const Scenario scenario = load_scenario(request);
     check_expectations(scenario);
     const std::string stem = folder_name(scenario.name + '-' + scenario.firmware[0]->file().name);
+    // The new run may take the name of one that was deleted.
+    forget_deleted();
     const std::string name = claim_folder(catalog_.results_folder() / stem).filename();
 
     // The run joins the list only once its process has started.
@@ -173,13 +210,14 @@ Json Workbench::start(const Json& body) {
     StartedRun& run = fresh.front();
     std::vector<std::string> words = run_words(request);
     run.name = name;
-    run.command = shell_line(words);
+    const std::string command = shell_line(words);
+    run.remarks = {{"command", command}, {"notes", scenario.notes}, {"warnings", scenario.warnings}};
     words[0] = own_program();
     words.insert(words.end(), {"--out", fs::absolute(catalog_.results_folder() / name), "--live",
                                run.scratch.path() / "live.json"});
     run.child.emplace(words, ChildProcessOptions::logged_to(run.scratch.path() / "log"));
     runs_.splice(runs_.end(), fresh);
-    return {{"name", name}, {"command", run.command}};
+    return {{"name", name}, {"command", command}};
 }
 
 /// Returns the report's data for the finished runs, and `live` for the others.
@@ -189,23 +227,30 @@ Json Workbench::view(const Json& body) {
         throw InputError({}, "these are too many runs to lay over one another",
                          fmt::format("keep to {}", most_shown));
     std::vector<StoredRun> finished;
+    std::vector<std::string> folders;
     Json live = Json::array();
     Json commands = Json::object();
+    Json remarks = Json::object();
     for (const std::string& name : names) {
-        const StartedRun* run = find_run(name);
-        commands[name] =
-            run != nullptr
-                ? run->command
-                : shell_line(run_words({.file = (catalog_.results_folder() / name).lexically_normal()}));
+        StartedRun* run = find_run(name);
+        const std::string folder = folder_of(name);
+        // The command that started the run would read the sources as they are now.
+        commands[name] = shell_line(run_words({.file = folder}));
+        remarks[name] = run != nullptr ? run->remarks : Json::object();
         if (run == nullptr || has_result(name)) {
             finished.push_back(catalog_.load_run(name));
-        } else if (fs::exists(run->scratch.path() / "live.json")) {
-            live.push_back({{"label", name}, {"series", read_json(run->scratch.path() / "live.json")}});
+            folders.push_back(folder);
+            remarks[name]["log"] = catalog_.firmware_log(name);
+        } else if (!run->child->status() && fs::exists(run->scratch.path() / "live.json")) {
+            live.push_back({{"label", name},
+                            {"folder", folder},
+                            {"series", read_json(run->scratch.path() / "live.json")}});
         }
     }
-    return {{"report", finished.empty() ? Json{} : report_data(finished)},
+    return {{"report", finished.empty() ? Json{} : report_data(finished, folders)},
             {"live", std::move(live)},
-            {"commands", std::move(commands)}};
+            {"commands", std::move(commands)},
+            {"remarks", std::move(remarks)}};
 }
 
 }  // namespace pcclab

@@ -27,14 +27,19 @@ private:
     struct StartedRun {
         /// The name of the run's result folder.
         std::string name;
-        std::string command;
+        /// The `command` that started it, with the `notes` and `warnings` of its scenario.
+        Json remarks;
+        bool is_cancelled = false;
         TemporaryFolder scratch;
         std::optional<ChildProcess> child;
     };
 
     ScenarioRequest request_from(const Json& body) const;
+    static Json failure_of(StartedRun& run);
     StartedRun* find_run(const std::string& name);
     bool has_result(const std::string& name) const;
+    fs::path folder_of(const std::string& name) const;
+    void forget_deleted();
     Json list();
     Json describe(const Json& body) const;
     Json start(const Json& body);

@@ -13,7 +13,9 @@
 namespace pcclab {
 namespace {
 
-SideBySide write_comparison(std::vector<StoredRun> runs, StagedFolder& folder) {
+/// `places` has the path of each run's result, from the comparison's folder.
+SideBySide write_comparison(std::vector<StoredRun> runs, const std::vector<std::string>& places,
+                            StagedFolder& folder) {
     Json document{{"format", result_format},
                   {"runs", Json::array()},
                   {"differences", differences_json(differences_table(runs))},
@@ -23,7 +25,7 @@ SideBySide write_comparison(std::vector<StoredRun> runs, StagedFolder& folder) {
     }
     if (const auto prediction = Prediction::of(runs)) document["prediction"] = prediction->to_json();
     folder.write("compare.json", to_text(document));
-    folder.write("report.html", report_page(runs));
+    folder.write("report.html", report_page(runs, places));
     folder.commit();
     return {std::move(runs), std::move(document)};
 }
@@ -80,7 +82,8 @@ std::optional<SideBySide> compare_firmware(const FirmwareScenarios& candidates, 
         if (fs::exists(result.summary())) stored.push_back(copy_result(result, folder, candidates.labels[i]));
     }
     if (stored.empty()) return std::nullopt;
-    SideBySide comparison = write_comparison(std::move(stored), folder);
+    const std::vector<std::string> places = label_folders(stored);
+    SideBySide comparison = write_comparison(std::move(stored), places, folder);
     comparison.conclusion = conclude(comparison.runs);
     if (!is_complete) comparison.conclusion.status = exit_status::interrupted;
     return comparison;
@@ -94,7 +97,9 @@ SideBySide compare_results(const std::vector<std::string>& folders, std::optiona
     if (most_error && !prediction->mismatch.empty()) throw no_prediction_error(prediction->mismatch);
     StagedFolder::check(out);
     StagedFolder folder{out, "compare"};
-    SideBySide comparison = write_comparison(std::move(runs), folder);
+    std::vector<std::string> places;
+    for (const std::string& result : folders) places.push_back(fs::proximate(result, folder.final_path()));
+    SideBySide comparison = write_comparison(std::move(runs), places, folder);
     if (most_error) comparison.conclusion = judge_prediction(*prediction, *most_error);
     if (prediction && !prediction->mismatch.empty())
         comparison.conclusion.add("note", "no error is given, since " + prediction->mismatch);

@@ -24,7 +24,7 @@ void write_pages(const StagedFolder& folder, TableReport front, std::span<const 
         const std::span<const StoredRun> runs = stored.subspan(i * firmwares, firmwares);
         front.parts.push_back({fmt::format("{}, on seed {}", headline(runs[0]), seed), figures_table(runs), 1,
                                fmt::format("{}/report.html", suite_cases()[i].name)});
-        folder.write(front.parts.back().link, report_page(runs));
+        folder.write(front.parts.back().link, report_page(runs, label_folders(runs)));
     }
     folder.write("report.html", front.page());
 }

@@ -4,18 +4,42 @@
 
 #include <algorithm>
 
+#include "experiment/sweep/broken_limits.hpp"
+#include "experiment/sweep/sweep_verdict.hpp"
 #include "results/cells.hpp"
 #include "results/data_files.hpp"
 #include "results/report.hpp"
 #include "results/statistics.hpp"
 #include "support/text.hpp"
+#include "system/shell.hpp"
 
 namespace pcclab {
 namespace {
 
-/// A run that did not complete gives no figure, since its figures would pass for good ones.
-std::optional<double> figure_of(const Json& run, const std::string& metric) {
-    return number_at(run, "summary.completed") == 1 ? number_at(run.at("summary"), metric) : std::nullopt;
+/// A sweep of several firmwares may set a parameter that this run's lacks, which `pcclab run` would refuse.
+std::string command_of(const Grid& grid, const ExperimentRun& run) {
+    ScenarioRequest request = run.request;
+    const auto sample = std::ranges::find(grid.samples, cells::text_at(run.summary, "firmware.sha256"),
+                                          [](const Scenario& one) { return one.firmware[0]->file().sha256; });
+    std::erase_if(request.settings, [&](const std::string& setting) {
+        return sample != grid.samples.end() && setting.starts_with(parameter_prefix) &&
+               find_parameter(*sample, std::string{trim(setting.substr(0, setting.find('=')))}) == nullptr;
+    });
+    return shell_line(run_words(request));
+}
+
+/// Returns the first outcome among a setting's runs that is not "done", with any limits that they broke.
+std::string trouble_of(std::span<const Json> runs) {
+    const auto failed =
+        std::ranges::find_if(runs, [](const Json& run) { return run.at("outcome") != "done"; });
+    if (failed == runs.end()) return {};
+    std::vector<std::string> limits;
+    for (const Json& run : runs) {
+        for (std::string& limit : broken_limits(run.at("summary"))) {
+            if (std::ranges::count(limits, limit) == 0) limits.push_back(std::move(limit));
+        }
+    }
+    return plain_text(failed->at("outcome")) + (limits.empty() ? "" : ": " + join(limits, ", "));
 }
 
 std::string mean_and_spread(const std::vector<double>& values) {
@@ -63,17 +87,21 @@ Json sweep_document(const Grid& grid, std::vector<std::string> metrics) {
         axes.push_back({{"key", axis.key}, {"values", values}});
     }
     Json runs = Json::array();
-    for (const ExperimentRun& run : grid.runs) runs.push_back(run.to_json());
+    for (const ExperimentRun& run : grid.runs)
+        runs.emplace_back(run.to_json())["command"] = command_of(grid, run);
     for (const std::string& metric : wanted_metrics(grid, {})) {
-        const auto has_it = [&](const Json& run) { return figure_of(run, metric).has_value(); };
+        const auto has_it = [&](const Json& run) { return sweep_figure(run, metric).has_value(); };
         if (std::ranges::count(metrics, metric) == 0 && std::any_of(runs.begin(), runs.end(), has_it))
             metrics.push_back(metric);
     }
-    return {{"format", experiment_format},
-            {"name", grid.samples[0].name},
-            {"axes", axes},
-            {"metrics", metrics},
-            {"runs", std::move(runs)}};
+    Json sweep{{"format", experiment_format},
+               {"name", grid.samples[0].name},
+               {"axes", axes},
+               {"metrics", metrics},
+               {"runs", std::move(runs)}};
+    Json best = best_setting_json(sweep);
+    sweep["best"] = std::move(best);
+    return sweep;
 }
 
 std::string sweep_csv(const Json& sweep) {
@@ -86,7 +114,7 @@ std::string sweep_csv(const Json& sweep) {
         for (const Json& value : run.at("set")) text += csv_cell(value) + ',';
         text += csv_cell(run.at("outcome")) + ',';
         for (const Json& metric : sweep.at("metrics"))
-            text += csv_cell(figure_of(run, metric).value_or(NAN)) + ',';
+            text += csv_cell(sweep_figure(run, metric).value_or(NAN)) + ',';
         text += csv_cell(run.at("result")) + ',' + csv_cell(run.at("error")) + '\n';
     }
     return text;
@@ -94,9 +122,7 @@ std::string sweep_csv(const Json& sweep) {
 
 Table sweep_table(const Json& sweep, std::size_t metrics) {
     const Json& axes = sweep.at("axes");
-    const Json& runs = sweep.at("runs");
     const bool averages = axes.size() > 1 && axes.back().at("key") == "seed";
-    const std::size_t seeds = averages ? axes.back().at("values").size() : 1;
     const std::size_t keys = axes.size() - std::size_t{averages};
     metrics = std::min(metrics, sweep.at("metrics").size());
 
@@ -104,22 +130,19 @@ Table sweep_table(const Json& sweep, std::size_t metrics) {
     for (std::size_t key = 0; key < keys; ++key) table.rows[0].push_back(axes[key].at("key"));
     for (std::size_t metric = 0; metric < metrics; ++metric)
         table.rows[0].push_back(sweep.at("metrics")[metric]);
-    for (std::size_t first = 0; first < runs.size(); first += seeds) {
-        const auto group = std::span{runs.get_ref<const Json::array_t&>()}.subspan(first, seeds);
+    for (const std::span<const Json> group : runs_by_setting(sweep)) {
         std::vector<std::string> row;
         for (std::size_t key = 0; key < keys; ++key)
             row.push_back(plain_text(group[0].at("set").at(table.rows[0][key])));
         for (std::size_t metric = 0; metric < metrics; ++metric) {
             std::vector<double> values;
             for (const Json& run : group) {
-                if (const auto figure = figure_of(run, table.rows[0][keys + metric]))
+                if (const auto figure = sweep_figure(run, table.rows[0][keys + metric]))
                     values.push_back(*figure);
             }
             row.push_back(mean_and_spread(values));
         }
-        const auto failed =
-            std::ranges::find_if(group, [](const Json& run) { return run.at("outcome") != "done"; });
-        if (failed != group.end()) row.push_back(failed->at("outcome"));
+        if (std::string trouble = trouble_of(group); !trouble.empty()) row.push_back(std::move(trouble));
         table.rows.push_back(std::move(row));
     }
     return table;
@@ -180,16 +203,29 @@ std::string sweep_page(const Json& sweep) {
         }
         Json figures = Json::array();
         for (const Json& metric : sweep.at("metrics"))
-            figures.push_back(figure_of(run, metric).value_or(NAN));
+            figures.push_back(sweep_figure(run, metric).value_or(NAN));
         runs.push_back({{"places", places},
                         {"figures", figures},
                         {"outcome", run.at("outcome")},
                         {"error", run.at("error")},
+                        {"broken", broken_limits(run.at("summary"))},
                         {"result", run.at("result")}});
+    }
+    Json verdicts = Json::array();
+    std::optional<std::size_t> leading;
+    for (const Json& metric : sweep.at("metrics")) {
+        const auto [text, run, varies] = judge_sweep(sweep, metric);
+        if (varies && !leading) leading = verdicts.size();
+        verdicts.push_back({{"text", text},
+                            {"run", run ? Json(*run) : Json{}},
+                            {"command", run ? sweep.at("runs").at(*run).value("command", Json{}) : Json{}}});
     }
     return build_page("sweep.js", {{"title", sweep.at("name")},
                                    {"axes", sweep.at("axes")},
                                    {"metrics", sweep.at("metrics")},
+                                   {"verdicts", std::move(verdicts)},
+                                   {"leading", leading.value_or(0)},
+                                   {"limits", sweep_limits_text(sweep)},
                                    {"runs", std::move(runs)}});
 }
 

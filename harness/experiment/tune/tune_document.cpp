@@ -2,6 +2,7 @@
 
 #include "backend/testbed/card/settings_export.hpp"
 #include "document/toml_text.hpp"
+#include "experiment/sweep/broken_limits.hpp"
 #include "experiment/tune/nccl_environment.hpp"
 #include "experiment/tune/tune_files.hpp"
 #include "results/tables.hpp"
@@ -18,10 +19,25 @@ Json values_json(const Score& score) {
     return score.measured() ? Json(score.values) : Json{};
 }
 
+std::vector<std::string> limits_broken_by(const Candidate& candidate) {
+    std::vector<std::string> limits;
+    if (!candidate.score.measured() || candidate.score.feasible()) return limits;
+    for (const ExperimentRun& run : candidate.runs) {
+        for (std::string& limit : broken_limits(run.summary)) {
+            if (std::ranges::count(limits, limit) == 0) limits.push_back(std::move(limit));
+        }
+    }
+    if (!candidate.score.suite_failure.empty()) limits.emplace_back("the suite's tolerance");
+    // The scorer has only one other rule.
+    if (limits.empty()) limits.emplace_back("finishing nearly as many flows as the start");
+    return limits;
+}
+
 Json candidate_json(const Candidate& candidate) {
     Json json{{"set", settings_json(candidate.set)},
               {"values", values_json(candidate.score)},
-              {"within_limits", candidate.score.feasible()}};
+              {"within_limits", candidate.score.feasible()},
+              {"broken_limits", limits_broken_by(candidate)}};
     const auto failed =
         std::ranges::find_if(candidate.runs, [](const ExperimentRun& run) { return !run.error.empty(); });
     json["error"] = candidate.score.measured() ? Json{} : Json("it lacks a figure");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "experiment/sweep/broken_limits.hpp"
 #include "experiment/sweep/sweep_files.hpp"
 #include "results/cells.hpp"
 #include "results/data_files.hpp"
@@ -150,6 +151,64 @@ std::string packet_verdict(const Json& tuning) {
     return check_verdict(tuning, cells::list_at(tuning, "packets"), "packets");
 }
 
+/// Returns the candidates of the search that are ahead of the winner in the first objective.
+std::vector<Json> ahead_of_best(const Json& tuning, bool within_limits) {
+    const bool maximize = tuning.at("objectives").at(0).at("maximize");
+    const std::optional<double> best = value_of(tuning.at("best"), 0);
+    std::vector<Json> ahead;
+    for (const Json& candidate : tuning.at("candidates")) {
+        const std::optional<double> own = value_of(candidate, 0);
+        if (own && best && (maximize ? own > best : own < best) &&
+            candidate.at("within_limits") == within_limits)
+            ahead.push_back(candidate);
+    }
+    return ahead;
+}
+
+/// A tuning that was stored without `broken_limits` has them in the summary of the candidate's run.
+std::vector<std::string> limits_of(const Json& tuning, const Json& candidate) {
+    if (candidate.contains("broken_limits")) return candidate.at("broken_limits");
+    for (const Json& run : tuning.at("runs")) {
+        if (run.at("result") == candidate.at("result")) return broken_limits(run.at("summary"));
+    }
+    return {};
+}
+
+/// Says why the candidates that look better than the winner did not win.
+std::string passed_over_text(const Json& tuning) {
+    const std::string metric = plain_text(tuning.at("objectives").at(0).at("metric"));
+    std::vector<std::vector<std::string>> broken;
+    for (const Json& candidate : ahead_of_best(tuning, false)) broken.push_back(limits_of(tuning, candidate));
+    std::string text;
+    if (!broken.empty()) {
+        const std::string limits = tally_limits(broken);
+        text = fmt::format("{} did better in {} but broke a limit{}.\n", counted(broken.size(), "candidate"),
+                           metric, limits.empty() ? "" : ": " + limits);
+    }
+    const std::size_t lucky = ahead_of_best(tuning, true).size();
+    if (lucky != 0 && tuning.at("objectives").size() == 1 && tuning.at("best").at("within_limits") == true) {
+        text +=
+            fmt::format("{} did better within the limits, but lost when the finalists ran on more seeds.\n",
+                        counted(lucky, "candidate"));
+    }
+    return text;
+}
+
+std::string changes_text(const Json& tuning) {
+    std::vector<std::string> changes;
+    for (const Json& dimension : tuning.at("space")) {
+        const std::string value = value_text(tuning.at("best"), dimension);
+        if (value != plain_text(dimension.at("start")))
+            changes.push_back(plain_text(dimension.at("key")) + '=' + value);
+    }
+    constexpr std::size_t most_named = 6;
+    if (changes.empty()) return {};
+    return fmt::format(
+        "It takes {} from {} to {}, with {}.\n", plain_text(tuning.at("objectives").at(0).at("metric")),
+        cells::figure(value_of(tuning.at("start"), 0)), cells::figure(value_of(tuning.at("best"), 0)),
+        changes.size() <= most_named ? join(changes, ", ") : counted(changes.size(), "setting") + " changed");
+}
+
 }  // namespace
 
 std::vector<TitledTable> tune_tables(const Json& tuning) {
@@ -188,10 +247,18 @@ std::string tune_verdict(const Json& tuning) {
     if (best.at("within_limits") != true)
         return fmt::format("None of {} kept the limits. In the nearest, {}.", tried,
                            plain_text(best.at("error")));
-    if (best.at("candidate") == 0) return fmt::format("None of {} did better than the start.", tried);
+    if (best.at("candidate") == 0) {
+        if (!ahead_of_best(tuning, true).empty()) return fmt::format("The best of {} is the start.", tried);
+        return fmt::format("None of {} did better than the start{}.", tried,
+                           ahead_of_best(tuning, false).empty() ? "" : " within the limits");
+    }
     return fmt::format("The best of {} is candidate {}.", tried, best.at("candidate").dump()) +
            check_verdict(tuning, tuning.at("unseen"), "unseen seeds") +
            check_verdict(tuning, tuning.at("whole"), "the whole job") + packet_verdict(tuning);
+}
+
+std::string tune_reasons(const Json& tuning) {
+    return tuning.at("best").is_null() ? "" : changes_text(tuning) + passed_over_text(tuning);
 }
 
 std::string tune_csv(const Json& tuning) {
@@ -233,6 +300,7 @@ void write_settings_files(const Json& tuning, const Scenario& scenario, const Ex
 
 std::string tune_page(const Json& tuning) {
     Json data{{"verdict", tune_verdict(tuning)},
+              {"reasons", tune_reasons(tuning)},
               {"tables", Json::array()},
               {"front", Json::array()},
               {"best", number_at(tuning, "best.candidate").value_or(NAN)}};

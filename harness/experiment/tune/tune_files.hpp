@@ -20,6 +20,8 @@ std::vector<TitledTable> tune_tables(const Json& tuning);
 std::vector<TitledTable> deployment_tables(const Json& tuning);
 /// Says whether the winner can be trusted, in a sentence or two.
 std::string tune_verdict(const Json& tuning);
+/// Returns lines on what the winner changes, and on the limits that candidates with better figures broke.
+std::string tune_reasons(const Json& tuning);
 /// The file has a row for each candidate.
 std::string tune_csv(const Json& tuning);
 std::string tune_page(const Json& tuning);
