@@ -1,5 +1,5 @@
 // What a report says first: which run was quicker, what failed, and where each job's time went.
-/* global element, card, button, counted, swatch, formatSeconds, formatNumber, jobsOf, jobNames, causeKind, explainJob */
+/* global element, card, button, counted, swatch, formatSeconds, formatNumber, jobsOf, jobNames, causeKind, explainJob, explainCommand */
 /* exported answerCards */
 "use strict";
 
@@ -21,8 +21,8 @@ const brokenLimits = ({ summary }) => (summary.completed ? summary.expect || [] 
 /** @type {(run: Run) => Job | undefined} */
 const longestJob = (run) => jobsOf(run).filter(({ time_s: time }) => time !== null).sort((a, b) => Number(b.time_s) - Number(a.time_s))[0];
 
-/** @type {(cause: Cause) => string} */
-const causeInBrief = ({ kind, where }) => causeKind(kind).name + (where ? ` (${where})` : "");
+/** @type {(cause: Cause, amount: string) => string} */
+const causeInBrief = ({ kind, where }, amount) => `${causeKind(kind).name}, ${amount}${where ? `, traced to ${where}` : ""}.`;
 
 /**
  * @param {Run} run
@@ -42,7 +42,7 @@ function judgeAlone(run) {
   if (!job || !job.bound_s) return [headline];
   const [cause] = job.causes || [];
   const subject = jobsOf(run).length > 1 ? `The longest job, ${job.name},` : `The job ${job.name}`;
-  const why = cause && cause.time_s !== null ? ` The greatest cause was ${causeInBrief(cause)}, with ${formatSeconds(cause.time_s)}.` : "";
+  const why = cause && cause.time_s !== null ? ` The greatest cause was ${causeInBrief(cause, `with ${formatSeconds(cause.time_s)}`)}` : "";
   return [headline, `${subject} took ${(Number(job.time_s) / job.bound_s).toFixed(2)} times its bound.${why}`];
 }
 
@@ -63,7 +63,7 @@ function whySlower(slow, quick) {
   /** @type {(cause: Cause) => number} */
   const growth = ({ kind, time_s: time }) => (other.causes || []).reduce((rest, one) => rest - (one.kind === kind ? Number(one.time_s) : 0), Number(time));
   const [cause] = job.causes && other.causes ? [...job.causes].sort((a, b) => growth(b) - growth(a)) : [];
-  const why = cause && growth(cause) > 0 ? ` The cause that grew most was ${causeInBrief(cause)}, by ${formatSeconds(growth(cause))}.` : "";
+  const why = cause && growth(cause) > 0 ? ` The cause that grew most was ${causeInBrief(cause, `by ${formatSeconds(growth(cause))}`)}` : "";
   return `In ${slow.label}, the job ${job.name} took ${formatSeconds(lost)} longer.${why}`;
 }
 
@@ -81,9 +81,9 @@ function judgeTogether(runs) {
   /** @type {(run: Run) => string} */
   const text = (run) => (byTime ? formatSeconds(figure(run)) : `${formatNumber(figure(run))} Gb/s`);
   const [best, ...others] = (byTime ? finished : timed).sort((a, b) => (figure(a) - figure(b)) * (byTime ? 1 : -1));
-  if (!best) return ["No run finished."];
+  if (!best) return [runs.some(({ summary }) => summary.completed) ? "No run has a time or a goodput to be ranked by." : "No run finished."];
   const left = runs.filter((run) => run !== best && !others.includes(run)).map(({ label }) => label);
-  const unranked = left.length > 0 ? `${left.join(", ")} did not finish.` : "";
+  const unranked = left.length > 0 ? `${left.join(", ")} ${byTime ? "did not finish" : "cannot be ranked"}.` : "";
   if (others.length === 0) return [`${judgeAlone(best)[0]} ${unranked}`, ...judgeAlone(best).slice(1)];
 
   /** @type {(run: Run) => number} */
@@ -113,7 +113,8 @@ function verdict(runs) {
   const groups = [...new Set(runs.map(scenarioOf))].map((scenario) => runs.filter((run) => scenarioOf(run) === scenario));
   const parts = groups.flatMap((group) => {
     const [headline, ...reasons] = group.length > 1 ? judgeTogether(group) : judgeAlone(group[0]);
-    return [element("p.headline", headline), element("p", reasons.filter(Boolean).join(" "))];
+    const [slowest] = [...group].sort((a, b) => Number(a.summary.completed) - Number(b.summary.completed) || b.summary.sim_time_s - a.summary.sim_time_s);
+    return [element("p.headline", headline), element("p", reasons.filter(Boolean).join(" ")), explainCommand(slowest, {})];
   });
   const apart = groups.length > 1 ? [element("p.faint", `These runs are of ${groups.length} scenarios, and are ranked only within each.`)] : [];
   return element("section.card.answer", ...parts, ...apart);

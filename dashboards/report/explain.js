@@ -17,6 +17,18 @@ const causeKinds = {
 /** @type {(kind: string) => {name: string, color: string}} A later release may know more kinds. */
 const causeKind = (kind) => causeKinds[kind] || { name: kind, color: "#a9643b" };
 
+/** Whether the last press outside the panel was where the panel would cover it. */
+let isPressOnRight = false;
+document.addEventListener("pointerdown", ({ clientX, target }) => {
+  if (!(target instanceof Element && target.closest(".explanation"))) isPressOnRight = clientX > Math.max(innerWidth / 2, innerWidth - 480);
+}, true);
+
+/** Closes the panel, and unmarks what it explained. */
+function closeExplanation() {
+  for (const open of Array.from(document.querySelectorAll(".explanation"))) open.remove();
+  for (const marked of Array.from(document.querySelectorAll(".explained"))) marked.classList.remove("explained");
+}
+
 /**
  * Opens the panel over the page, in place of any that is open. The page stays usable, so that the next click can follow.
  * @param {Traced} run
@@ -25,15 +37,16 @@ const causeKind = (kind) => causeKinds[kind] || { name: kind, color: "#a9643b" }
  */
 function showExplanation(run, title, ...parts) {
   const opener = /** @type {HTMLElement | null} */ (document.activeElement);
-  for (const open of Array.from(document.querySelectorAll(".explanation"))) open.remove();
+  closeExplanation();
   const close = () => {
-    panel.remove();
+    closeExplanation();
     if (opener) opener.focus({ preventScroll: true });
   };
   const heading = element("h3", title, " ", element("span.faint", run.label));
   const panel = element("section.explanation", element("header", heading, button("button.close", close, "Close")), ...parts);
   panel.setAttribute("role", "dialog");
   panel.setAttribute("aria-label", title);
+  panel.classList.toggle("left", isPressOnRight);
   panel.tabIndex = -1;
   panel.addEventListener("keydown", ({ key }) => key === "Escape" && close());
   document.body.append(panel);

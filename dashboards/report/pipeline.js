@@ -128,7 +128,11 @@ function stageRows(pipeline, [from, until]) {
     if (gap.end < from || gap.start > until || width < 0.05) continue;
     const place = { class: "gap", x: `${percent(gap.start)}%`, width: `${width}%`, y: gap.stage * row, height: row - 2 };
     const note = shape("title", {}, `${stages[gap.stage].name}: a gap of ${formatTime(gap.end - gap.start)}`);
-    picture.appendChild(shape("rect", place, note)).addEventListener("click", () => explainGap(pipeline, gap));
+    const mark = picture.appendChild(shape("rect", place, note));
+    mark.addEventListener("click", () => {
+      explainGap(pipeline, gap);
+      mark.classList.add("explained");
+    });
   }
   stages.forEach((one, stage) => {
     const overlapped = new Set(one.passes.filter((pass) => pass[5]).map(([start]) => start));
@@ -147,6 +151,7 @@ function stageRows(pipeline, [from, until]) {
     }
   });
   ["start", "middle", "middle", "middle", "end"].forEach((anchor, quarter) => {
+    if (innerWidth < 600 && quarter % 2 === 1) return;
     const place = { x: `${25 * quarter}%`, y: row * stages.length + 13, "text-anchor": anchor, fill: "var(--faint)" };
     picture.append(shape("text", place, formatTime(Number((from + ((until - from) * quarter) / 4).toPrecision(4)))));
   });

@@ -60,7 +60,8 @@ function fitAxis(values, from, to, isLog) {
   /** @type {(value: number) => number} */
   const scaled = (value) => (isLog ? Math.log10(value) : value);
   const [least, most] = [Math.min, Math.max].map((pick) => scaled(values.reduce((a, b) => pick(a, b))));
-  const pad = (most - least) * 0.07 || Math.abs(most) * 0.1 || 1;
+  // An axis is never so short that its labels would read alike.
+  const pad = Math.max((most - least) * 0.07, isLog ? 0 : Math.abs(most) * 0.005 - (most - least) / 2) || 1;
   const [low, high] = [least - pad, most + pad];
   const power = 10 ** Math.floor(Math.log10((high - low) / 6));
   const step = isLog ? 1 : power * Number([1, 2, 5, 10].find((factor) => (high - low) / (power * factor) <= 6));
@@ -121,12 +122,13 @@ function drawGroup({ color, marks, joined, radius = 3.5 }, placeX, placeY) {
  * @returns {HTMLElement}
  */
 function drawPoints({ xTitle, yTitle, xTicks, logY, groups }) {
-  const [width, height, left, bottom] = [Math.min(620, innerWidth - 50), 290, 64, 42];
+  const [width, height, bottom] = [Math.max(300, Math.min(620, innerWidth - 50)), 290, 42];
   const marks = groups.flatMap((group) => group.marks);
   if (marks.length === 0) return element("div.empty", "No run has this figure.");
   const heights = marks.flatMap(({ y, low = y, high = y }) => [low, high]);
-  const x = fitAxis([...marks.map((mark) => mark.x), ...(xTicks || []).map(({ at }) => at)], left, width - 8, false);
   const y = fitAxis(heights, height - bottom, 20, Boolean(logY));
+  const left = 12 + 7 * Math.max(4, ...y.ticks.map(({ text }) => text.length));
+  const x = fitAxis([...marks.map((mark) => mark.x), ...(xTicks || []).map(({ at }) => at)], left, width - 8, false);
 
   // Labels that would run into one another are left out.
   let free = 0;

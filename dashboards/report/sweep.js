@@ -62,6 +62,7 @@ function cellsOf({ axes, runs }, { across, lines, fixed }) {
 function heatMap({ axes, metrics, runs, verdicts }, { metric, across, lines }, cells, means) {
   const known = means.flat().filter(Number.isFinite);
   const [least, most] = [Math.min(...known), Math.max(...known)];
+  const top = Math.max(most, least + Math.abs(least) / 100);
   const best = verdicts[metric].run;
   /** @type {(mean: number, own: SweepRun[]) => HTMLElement} */
   const cell = (mean, own) => {
@@ -69,7 +70,8 @@ function heatMap({ axes, metrics, runs, verdicts }, { metric, across, lines }, c
     made.title = troublesOf(own);
     made.classList.toggle("flagged", made.title !== "");
     made.classList.toggle("best", best !== null && own.includes(runs[best]));
-    const share = (mean - least) / (most - least) || 0;
+    // Figures within a hundredth of one another do not take the whole scale.
+    const share = (mean - least) / (top - least) || 0;
     if (Number.isFinite(mean)) Object.assign(made.style, { backgroundColor: shade(share), color: share < 0.35 ? "#fff" : "#111" });
     return made;
   };
@@ -80,7 +82,7 @@ function heatMap({ axes, metrics, runs, verdicts }, { metric, across, lines }, c
   );
   const legend = element(
     "div.legend",
-    known.length > 0 ? shadeLegend(formatFigure(least), formatFigure(most)) : "",
+    known.length > 0 ? shadeLegend(formatFigure(least), formatFigure(top)) : "",
     map.querySelector(".best") ? element("span", "★ the best") : "",
     map.querySelector(".flagged") ? element("span", "✗ a run broke a limit or failed") : ""
   );
@@ -184,10 +186,12 @@ function failureNotices(sweep) {
 function bestSetting({ runs, verdicts }, metric) {
   const { text, run, command } = verdicts[metric];
   const result = run === null ? null : runs[run].result;
-  if (!result) return [element("p.headline", text)];
+  const [headline, ...rest] = text.split("\n");
+  const words = [element("p.headline", headline), element("p", rest.join(" "))];
+  if (!result) return words;
   const repeat = [element("span.faint", "To repeat its ", link("stored run", reportOf(result)), " exactly:"), commandBlock(["pcclab", "run", pathBeside(result)])];
   const anew = command ? [element("div.command", element("span.faint", "To run it from the scenario and firmware as they are now:"), codeBlock(command))] : [];
-  return [element("p.headline", text), ...anew, element("div.command", ...repeat)];
+  return [...words, ...anew, element("div.command", ...repeat)];
 }
 
 /** @param {Sweep} sweep */

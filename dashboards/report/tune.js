@@ -117,7 +117,7 @@ function importanceBars({ importance, objectives }) {
   /** @type {(effect: number, verdict: string) => HTMLElement} */
   const bar = (effect, verdict) => {
     const made = element("span.bar");
-    Object.assign(made.style, { width: `${(140 * Math.abs(effect)) / longest}px`, background: verdict === "matters" || verdict === "hurts" ? colorOf(effect > 0 ? 0 : 7) : mutedColor });
+    Object.assign(made.style, { width: `${(Math.min(140, innerWidth / 8) * Math.abs(effect)) / longest}px`, background: verdict === "matters" || verdict === "hurts" ? colorOf(effect > 0 ? 0 : 7) : mutedColor });
     return element("span", made, `${Number((100 * effect).toFixed(1))}%${verdict === "keeps-limits" ? ", and a limit breaks" : ""}`);
   };
   const rows = importance.map(({ key, effects, verdict }) => [key, ...objectives.map((_, k) => (effects ? bar(effects[k], verdict) : "a run fails"))]);

@@ -1,5 +1,7 @@
 #include "results/report.hpp"
 
+#include <algorithm>
+
 #include "results/job_alignment.hpp"
 #include "results/staged_folder.hpp"
 #include "results/tables.hpp"
@@ -66,7 +68,11 @@ std::string build_page(std::string_view script, const Json& data, bool has_serve
 }
 
 Json report_data(std::span<const StoredRun> runs, const std::vector<std::string>& folders) {
-    Json data{{"title", headline(runs[0])},
+    std::vector<std::string> headlines;
+    for (const StoredRun& run : runs) {
+        if (std::ranges::count(headlines, headline(run)) == 0) headlines.push_back(headline(run));
+    }
+    Json data{{"title", join(headlines, "; ")},
               {"tables",
                {{"figures", figures_table(with_jobs_aligned(runs)).rows},
                 {"collectives", collectives_table(runs).rows},

@@ -83,7 +83,7 @@ TEST_F(Pages, OfTheWorkbenchRunsWatchesCancelsAndOverlays) {
     browser.type("[type=range][aria-label=rpg_min_dec_fac]", "\uE010");
     browser.click(".primary");
     browser.await("texts('.view h2').includes('Figures')");
-    const std::string command = browser.evaluate("texts('.view .code')[0]");
+    const std::string command = browser.evaluate("texts('.view .code').pop()");
     EXPECT_EQ(command, "pcclab run s.toml --firmware dcqcn-tuned --set firmware.params.rpg_min_dec_fac=100");
     EXPECT_EQ(json(command.substr(command.find(' ')) + " --out again")["flows"],
               read_json(here.path("results/s-dcqcn-tuned/summary.json"))["flows"]);
@@ -99,10 +99,10 @@ TEST_F(Pages, OfTheWorkbenchRunsWatchesCancelsAndOverlays) {
     browser.await("$('progress')[0].value > " + browser.evaluate("$('progress')[0].value").dump());
     browser.click(".runs button");
     browser.await("texts('.view .notice').join().includes('interrupted')");
-    EXPECT_EQ(browser.evaluate("texts('.view figure:first-of-type .legend button').slice(0, 2)"),
+    EXPECT_EQ(browser.evaluate("texts('.view figure:first-of-type .legend .name').slice(0, 2)"),
               Json({"s-dcqcn-tuned: incast", "s-dcqcn-tuned-2: incast"}));
     browser.click(".runs input");
-    browser.await("texts('.view .code').length === 1");
+    browser.await("$('.repeat').length === 1");
 
     browser.open(browser.evaluate("$('.runs a').pop().href"));
     browser.click(".sortable td a");

@@ -3,6 +3,12 @@
 #include <unistd.h>
 
 namespace pcclab::test {
+namespace {
+
+const Json mouse_down{{"type", "pointerDown"}, {"button", 0}};
+const Json mouse_up{{"type", "pointerUp"}, {"button", 0}};
+
+}  // namespace
 
 Browser::Browser(const Workspace& here)
     : driver_(here, "chromedriver --port=0"),
@@ -43,6 +49,19 @@ void Browser::open(const std::string& url) const {
     command("/url", {{"url", url}});
 }
 
+void Browser::back() const {
+    command("/back", Json::object());
+}
+
+void Browser::reload() const {
+    command("/refresh", Json::object());
+}
+
+void Browser::resize(int width, int height) const {
+    const Json size{{"width", width}, {"height", height}, {"deviceScaleFactor", 1}, {"mobile", false}};
+    command("/goog/cdp/execute", {{"cmd", "Emulation.setDeviceMetricsOverride"}, {"params", size}});
+}
+
 Json Browser::evaluate(const std::string& expression) const {
     const std::string helpers =
         "const $ = (s) => [...document.querySelectorAll(s)], texts = (s) => $(s).map((e) => e.textContent);";
@@ -55,6 +74,36 @@ void Browser::await(const std::string& expression) const {
 
 void Browser::click(const std::string& selector) const {
     command(element("css selector", selector) + "/click", Json::object());
+}
+
+Json Browser::move_to(const std::string& selector, double x, double y) const {
+    const std::string script = R"(
+        const [selector, x, y] = arguments, target = document.querySelector(selector);
+        target.scrollIntoView({block: "center"});
+        const {left, top, width, height} = target.getBoundingClientRect();
+        return {type: "pointerMove", duration: 0, x: Math.round(left + x * width), y: Math.round(top + y * height)};)";
+    return command("/execute/sync", {{"script", script}, {"args", {selector, x, y}}});
+}
+
+void Browser::use_mouse(const Json::array_t& actions) const {
+    const Json mouse{{"type", "pointer"}, {"id", "mouse"}, {"actions", actions}};
+    command("/actions", {{"actions", Json::array({mouse})}});
+}
+
+void Browser::double_click(const std::string& selector) const {
+    use_mouse({move_to(selector, 0.5, 0.5), mouse_down, mouse_up, mouse_down, mouse_up});
+}
+
+void Browser::point_at(const std::string& selector, double x, double y) const {
+    use_mouse(Json::array_t(1, move_to(selector, x, y)));
+}
+
+void Browser::click_at(const std::string& selector, double x, double y) const {
+    use_mouse({move_to(selector, x, y), mouse_down, mouse_up});
+}
+
+void Browser::drag(const std::string& selector, double from_x, double to_x) const {
+    use_mouse({move_to(selector, from_x, 0.5), mouse_down, move_to(selector, to_x, 0.5), mouse_up});
 }
 
 void Browser::type(const std::string& selector, const std::string& keys) const {

@@ -32,7 +32,8 @@ std::string tally_limits(std::span<const std::vector<std::string>> broken) {
     std::vector<std::pair<std::string, std::size_t>> ranked{counts.begin(), counts.end()};
     std::ranges::stable_sort(ranked, std::greater{}, [](const auto& entry) { return entry.second; });
     std::vector<std::string> parts;
-    for (const auto& [limit, count] : ranked) parts.push_back(fmt::format("{} ({})", limit, count));
+    for (const auto& [limit, count] : ranked)
+        parts.push_back(fmt::format("{} ({})", limit, counted(count, "time")));
     return join(parts, ", ");
 }
 

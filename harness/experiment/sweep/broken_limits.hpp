@@ -13,8 +13,8 @@ namespace pcclab {
 /// not held to its limits.
 std::vector<std::string> broken_limits(const Json& summary);
 
-/// Takes the broken limits of each of several runs. Returns text such as "pfc.pauses at most 0 (15),
-/// flows.jain at least 0.9 (2)", with the limit that was broken most often first.
+/// Takes the broken limits of each of several runs. Returns text such as "pfc.pauses at most 0 (15 times)"
+/// for each limit, with the one that was broken most often first.
 std::string tally_limits(std::span<const std::vector<std::string>> broken);
 
 }  // namespace pcclab

@@ -102,14 +102,14 @@ SweepVerdict judge_sweep(const Json& sweep, const std::string& metric) {
         return one.keeps_limits && one.figure == best->figure;
     });
     if (ties != 0)
-        text += fmt::format(" It ties with {}.", counted(static_cast<std::uint64_t>(ties), "other"));
+        text += fmt::format("\nIt ties with {}.", counted(static_cast<std::uint64_t>(ties), "other"));
     const auto ahead = std::count_if(ranked.begin(), best,
                                      [&](const RankedSetting& one) { return one.figure != best->figure; });
     if (ahead != 0) {
-        text += fmt::format(" {} did better, as far as {}, but broke a limit.",
+        text += fmt::format("\n{} did better, as far as {}, but broke a limit.",
                             counted(static_cast<std::uint64_t>(ahead), "other"), figure(ranked.front()));
     }
-    if (best->is_lower_bound) text += " It left flows unfinished, so its true figure is higher.";
+    if (best->is_lower_bound) text += "\nIt left flows unfinished, so its true figure is higher.";
     return {text, best->first_run, varies};
 }
 

@@ -17,7 +17,7 @@ std::optional<double> sweep_figure(const Json& run, const std::string& metric);
 std::vector<std::span<const Json>> runs_by_setting(const Json& sweep);
 
 struct SweepVerdict {
-    /// Whole sentences that name the best setting, or say why there is none.
+    /// The first line names the best setting, or says why there is none. Further lines qualify it.
     std::string text;
     /// The index of the best setting's first run.
     std::optional<std::size_t> run;

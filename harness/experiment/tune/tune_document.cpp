@@ -41,6 +41,8 @@ Json candidate_json(const Candidate& candidate) {
     const auto failed =
         std::ranges::find_if(candidate.runs, [](const ExperimentRun& run) { return !run.error.empty(); });
     json["error"] = candidate.score.measured() ? Json{} : Json("it lacks a figure");
+    if (!json["broken_limits"].empty())
+        json["error"] = "it broke the limit of " + plain_text(json["broken_limits"][0]);
     if (!candidate.score.suite_failure.empty()) json["error"] = candidate.score.suite_failure;
     if (failed != candidate.runs.end()) json["error"] = failed->error;
     json["result"] = candidate.runs[0].to_json()["result"];
