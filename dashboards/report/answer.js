@@ -18,6 +18,12 @@ const excessColor = "var(--excess)";
 /** @type {(run: Run) => Expectation[]} A run that did not complete is not held to its limits. */
 const brokenLimits = ({ summary }) => (summary.completed ? summary.expect || [] : []).filter(({ passed }) => !passed);
 
+/** @type {(run: Run) => string} Without quotes, "none was quicker" would say the opposite. */
+const nameOf = ({ label }) => (label === "none" ? "“none”" : label);
+
+/** @type {(runs: Run[]) => string} */
+const namesOf = (runs) => runs.map((run, i) => (i === 0 ? "" : i === runs.length - 1 ? " and " : ", ") + nameOf(run)).join("");
+
 /** @type {(run: Run) => Job | undefined} */
 const longestJob = (run) => jobsOf(run).filter(({ time_s: time }) => time !== null).sort((a, b) => Number(b.time_s) - Number(a.time_s))[0];
 
@@ -26,18 +32,19 @@ const causeInBrief = ({ kind, where }, amount) => `${causeKind(kind).name}, ${am
 
 /**
  * @param {Run} run
+ * @param {string} who
  * @returns {string[]} A headline, and then the reason.
  */
-function judgeAlone(run) {
+function judgeAlone(run, who) {
   const { completed, ending, sim_time_s: time, flows } = run.summary;
   const broken = brokenLimits(run).length;
   const but = broken > 0 ? `, and broke ${counted(broken, "limit")}` : "";
   const delivered = flows.goodput_gbps === null ? "" : `, at a goodput of ${formatNumber(flows.goodput_gbps)} Gb/s`;
   const headline = !completed
-    ? `${run.label} did not finish: it stopped at ${formatSeconds(time)}.`
+    ? `${who} did not finish: it stopped at ${formatSeconds(time)}.`
     : ending === "duration"
-    ? `${run.label} ran to the end of its duration, ${formatSeconds(time)}${delivered}${but}.`
-    : `${run.label} finished in ${formatSeconds(time)}${but}.`;
+    ? `${who} ran to the end of its duration, ${formatSeconds(time)}${delivered}${but}.`
+    : `${who} finished in ${formatSeconds(time)}${but}.`;
   const job = longestJob(run);
   if (!job || !job.bound_s) return [headline];
   const [cause] = job.causes || [];
@@ -64,7 +71,7 @@ function whySlower(slow, quick) {
   const growth = ({ kind, time_s: time }) => (other.causes || []).reduce((rest, one) => rest - (one.kind === kind ? Number(one.time_s) : 0), Number(time));
   const [cause] = job.causes && other.causes ? [...job.causes].sort((a, b) => growth(b) - growth(a)) : [];
   const why = cause && growth(cause) > 0 ? ` The cause that grew most was ${causeInBrief(cause, `by ${formatSeconds(growth(cause))}`)}` : "";
-  return `In ${slow.label}, the job ${job.name} took ${formatSeconds(lost)} longer.${why}`;
+  return `In ${nameOf(slow)}, the job ${job.name} took ${formatSeconds(lost)} longer.${why}`;
 }
 
 /**
@@ -82,21 +89,21 @@ function judgeTogether(runs) {
   const text = (run) => (byTime ? formatSeconds(figure(run)) : `${formatNumber(figure(run))} Gb/s`);
   const [best, ...others] = (byTime ? finished : timed).sort((a, b) => (figure(a) - figure(b)) * (byTime ? 1 : -1));
   if (!best) return [runs.some(({ summary }) => summary.completed) ? "No run has a time or a goodput to be ranked by." : "No run finished."];
-  const left = runs.filter((run) => run !== best && !others.includes(run)).map(({ label }) => label);
-  const unranked = left.length > 0 ? `${left.join(", ")} ${byTime ? "did not finish" : "cannot be ranked"}.` : "";
-  if (others.length === 0) return [`${judgeAlone(best)[0]} ${unranked}`, ...judgeAlone(best).slice(1)];
+  const left = runs.filter((run) => run !== best && !others.includes(run));
+  const unranked = left.length > 0 ? `${namesOf(left)} ${byTime ? "did not finish" : "cannot be ranked"}.` : "";
+  if (others.length === 0) return judgeAlone(best, nameOf(best)).map((part, i) => (i === 0 ? `${part} ${unranked}` : part));
 
   /** @type {(run: Run) => number} */
   const behind = (run) => Math.abs(figure(run) - figure(best)) / (Math.max(figure(run), figure(best)) || 1);
   const level = [best, ...others].filter((run) => behind(run) < leastDifference);
   const [next] = others.filter((run) => !level.includes(run));
   const won = byTime ? (others.length > 1 ? "was quickest" : "was quicker") : others.length > 1 ? "delivered most" : "delivered more";
-  const lead = level.length > 1 ? `${level.map(({ label }) => label).join(" and ")} are within 1% of one another, at ${text(best)}` : `${best.label} ${won}: ${text(best)}`;
+  const lead = level.length > 1 ? `${namesOf(level)} are within 1% of one another, at ${text(best)}` : `${nameOf(best)} ${won}: ${text(best)}`;
   const change = next && figure(next) > 0 ? `, ${Math.round((100 * Math.abs(figure(next) - figure(best))) / figure(next))}% ${byTime ? "less" : "more"} than` : ", against";
-  const broke = level.filter((run) => brokenLimits(run).length > 0).map((run) => ` But ${run.label} broke ${counted(brokenLimits(run).length, "limit")}.`);
+  const broke = level.filter((run) => brokenLimits(run).length > 0).map((run) => ` But ${nameOf(run)} broke ${counted(brokenLimits(run).length, "limit")}.`);
   const backends = new Set(runs.map(({ summary }) => summary.backend));
   return [
-    `${lead}${next ? `${change} the ${text(next)} of ${next.label}` : ""}.${broke.join("")}`,
+    `${lead}${next ? `${change} the ${text(next)} of ${nameOf(next)}` : ""}.${broke.join("")}`,
     next && byTime ? whySlower(next, best) : "",
     unranked,
     backends.size > 1 ? `The runs are of different back ends: ${[...backends].join(", ")}.` : "",
@@ -112,7 +119,7 @@ function verdict(runs) {
   const scenarioOf = (run) => JSON.stringify([run.summary.name, jobNames([run]).sort()]);
   const groups = [...new Set(runs.map(scenarioOf))].map((scenario) => runs.filter((run) => scenarioOf(run) === scenario));
   const parts = groups.flatMap((group) => {
-    const [headline, ...reasons] = group.length > 1 ? judgeTogether(group) : judgeAlone(group[0]);
+    const [headline, ...reasons] = group.length > 1 ? judgeTogether(group) : judgeAlone(group[0], runs.length > 1 ? nameOf(group[0]) : "The run");
     const [slowest] = [...group].sort((a, b) => Number(a.summary.completed) - Number(b.summary.completed) || b.summary.sim_time_s - a.summary.sim_time_s);
     return [element("p.headline", headline), element("p", reasons.filter(Boolean).join(" ")), explainCommand(slowest, {})];
   });
@@ -187,7 +194,10 @@ function jobBars(runs) {
     return element("div.group", ...(runs.length > 1 ? [element("h4", name)] : []), ...rows);
   });
   const key = [...new Map(all.flat().map(({ name, color }) => [name, color]))].map(([name, color]) => element("span", swatch(color), name));
-  return card("Each job's time", "click one to see why", element("div.legend.blocks", ...key), element("div.jobs", ...groups));
+  const list = element("div.jobs", ...groups);
+  const labels = runs.length > 1 ? runs.map(({ label }) => label) : jobNames(runs);
+  list.style.setProperty("--label", `min(40%, ${labels.reduce((most, { length }) => Math.max(most, length), 0) + 1}ch)`);
+  return card("Each job's time", "click one to see why", element("div.legend.blocks", ...key), list);
 }
 
 /**

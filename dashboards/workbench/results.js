@@ -66,7 +66,6 @@ function remarkNotices(who, { warnings = [], notes = [], log }) {
     ...warnings.map((text) => element("div.notice", `${who}Warning: ${text}`)),
     ...folded("details.notice.compiler", "The compiler's warnings", compiler.join("\n"), true),
     ...folded("details.notice.plain.printed", "What the firmware printed", log || "", true),
-    // A run's other notes say only what the form has said.
-    ...folded("details.notice.plain", "Notes", who ? "" : notes.filter((note) => !note.startsWith(compilerMark)).join("\n"), false),
+    ...folded("details.notice.plain", "Notes", notes.filter((note) => !note.startsWith(compilerMark)).join("\n"), false),
   ];
 }

@@ -46,7 +46,7 @@ inline std::string seconds_in(const std::string& expression) {
 inline std::string pipeline_scenario() {
     return star(3,
                 "name = 'stages'\nkind = 'training'\npp = 3\nmicrobatches = 4\nforward = '100us'\n"
-                "activation = '1MB'\nchunks = 2");
+                "activation = '1MB'\nschedule = '1f1b'\nchunks = 2");
 }
 
 }  // namespace pcclab::test

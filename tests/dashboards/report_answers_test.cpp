@@ -47,6 +47,7 @@ TEST_F(ReportPage, LeadsWithTheAnswerAndExplainsJobsFlowsAndLinks) {
         summary["jobs"][0]["causes"] = {planted_cause("rate-limit", 3e-4, hostile_name),
                                         planted_cause("pause", 1e-4, port)};
         flow = series["panels"][1]["lines"][0]["name"];
+        series["explanations"] = Json::object();
         series["explanations"]["flows"][0] = {
             {"name", flow},   {"job", hostile_name},
             {"src", 0},       {"dst", 4},
