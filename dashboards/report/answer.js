@@ -43,7 +43,7 @@ function judgeAlone(run, who) {
   const headline = !completed
     ? `${who} did not finish: it stopped at ${formatSeconds(time)}.`
     : ending === "duration"
-    ? `${who} ran to the end of its duration, ${formatSeconds(time)}${delivered}${but}.`
+    ? `${who} reached the end of its duration, ${formatSeconds(time)}${delivered}${but}.`
     : `${who} finished in ${formatSeconds(time)}${but}.`;
   const job = longestJob(run);
   if (!job || !job.bound_s) return [headline];
