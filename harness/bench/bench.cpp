@@ -4,6 +4,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "bench/explain_bench.hpp"
 #include "bench/firmware_bench.hpp"
 #include "bench/hybrid_bench.hpp"
 #include "bench/rtl_bench.hpp"
@@ -40,6 +41,7 @@ constexpr auto bench_cases = std::to_array<BenchCase>({
     {"topology", BenchSection::figures, bench_topology},
     {"scale", BenchSection::figures, bench_scale},
     {"gpt3", BenchSection::figures, bench_gpt3, false},
+    {"explain", BenchSection::figures, bench_explain},
     {"growth", BenchSection::figures, bench_growth},
     {"hybrid-overhead", BenchSection::figures, bench_hybrid_overhead},
     {"hybrid", BenchSection::figures, bench_hybrid, false},

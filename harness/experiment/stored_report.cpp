@@ -39,12 +39,13 @@ std::string page_of(const fs::path& folder) {
         if (fs::exists(folder / document)) return page(read_experiment(folder / document));
     }
     std::vector<StoredRun> runs;
+    std::vector<std::string> places;
     if (fs::exists(folder / "compare.json")) {
-        for (const std::string& label : comparison_labels(folder)) {
-            runs.emplace_back(StoredRun::load(folder / folder_name(label))).label = label;
+        for (const auto& [label, place] : comparison_runs(folder)) {
+            runs.emplace_back(StoredRun::load(folder / place)).label = label;
+            places.push_back(place);
         }
     }
-    const std::vector<std::string> places = label_folders(runs);
     if (runs.empty()) runs.push_back(StoredRun::load(folder));
     return report_page(runs, places);
 }

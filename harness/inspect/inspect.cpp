@@ -74,7 +74,7 @@ Json describe_result(const fs::path& path) {
 
 Json describe_comparison(const fs::path& path) {
     Json json = Json::object();
-    for (const std::string& label : comparison_labels(path)) json["runs"].push_back(label);
+    for (const ComparedRun& run : comparison_runs(path)) json["runs"].push_back(run.label);
     return json;
 }
 

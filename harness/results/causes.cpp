@@ -16,6 +16,8 @@ namespace {
 constexpr auto cause_kinds = std::to_array<Named<DelayKind>>({{DelayKind::transfer, "latency"},
                                                               {DelayKind::latency, "latency"},
                                                               {DelayKind::contention, "contention"},
+                                                              {DelayKind::after_contention, "contention"},
+                                                              {DelayKind::slow_link, "contention"},
                                                               {DelayKind::rate_limit, "rate-limit"},
                                                               {DelayKind::slow_cores, "rate-limit"},
                                                               {DelayKind::pause, "pause"},
@@ -40,8 +42,10 @@ public:
         case DelayKind::latency:
             return program_ != nullptr && delay.who != no_index ? collective(delay.who) : flow(delay);
         case DelayKind::contention:
+        case DelayKind::after_contention:
         case DelayKind::pause:
             return port(delay) + (is_other_job(delay) ? ", with " + job(delay) : "");
+        case DelayKind::slow_link:
         case DelayKind::pause_storm:
         case DelayKind::loss:
             return port(delay);
@@ -64,7 +68,10 @@ public:
         case DelayKind::latency:
             return "went to round trips, launches and headers, most of all for " + where;
         case DelayKind::contention:
+        case DelayKind::after_contention:
             return contention(delay);
+        case DelayKind::slow_link:
+            return fmt::format("was lost at {}, which a fault had slowed", where);
         case DelayKind::rate_limit:
             return fmt::format("was lost while the firmware held {} below what its path had free{}", where,
                                delay.port == no_port ? "" : ", after congestion at " + port(delay));
@@ -83,7 +90,7 @@ public:
         case DelayKind::late_rank:
             return "was spent waiting for " + where;
         default:
-            return fmt::format("had passed before {}, which ended last, was due to start", where);
+            return fmt::format("was lost because {}, which ended last, was not due to start sooner", where);
         }
     }
 
@@ -112,12 +119,6 @@ private:
 
     std::string contention(const Delay& delay) const {
         if (is_other_job(delay)) return fmt::format("was lost sharing {} with {}", port(delay), job(delay));
-        const auto slows_it = [&](const fabric::Fault& fault) {
-            return (fault.impairment.rate_share < 1 || fault.impairment.rate_limit < fabric::fastest_link) &&
-                   std::ranges::count(fault.ports, delay.port) != 0;
-        };
-        if (std::ranges::any_of(scenario_.faults, slows_it))
-            return fmt::format("was lost at {}, which a fault had slowed", port(delay));
         const bool is_hashed = scenario_.fabric.switches.routing == fabric::Routing::ecmp &&
                                delay.port != no_port && has_twin(delay.port);
         return is_hashed ? "was lost where ECMP hashes put several of the job's flows on " + port(delay)
@@ -171,6 +172,14 @@ Json cause_json(const DelayWords& words, const Delays& delays) {
         text += fmt::format(" That place accounts for {:.0f}% of it, and {} for the rest.",
                             100 * places[0].second / total, counted(places.size() - 1, "other"));
     }
+    double recovering_s = 0;
+    for (const auto& [delay, seconds] : delays)
+        recovering_s += delay.kind == DelayKind::after_contention ? seconds : 0;
+    if (recovering_s > (1 - nearly_all) * total) {
+        text += fmt::format(
+            " For {:.0f}% of the time the link had room again, and the firmware still held the rate down.",
+            100 * recovering_s / total);
+    }
     Json json{{"kind", name_in(cause_kinds, main.kind)},
               {"time_s", total},
               {"where", places[0].first},
@@ -188,7 +197,9 @@ Json causes_json(const Scenario& scenario, std::uint32_t job, const Delays& dela
     constexpr double least_share = 0.0005;
     std::map<std::pair<DelayKind, std::uint32_t>, Delays> groups;
     for (const auto& [delay, seconds] : delays) {
-        const DelayKind kind = delay.kind == DelayKind::transfer ? DelayKind::latency : delay.kind;
+        DelayKind kind = delay.kind;
+        if (kind == DelayKind::transfer) kind = DelayKind::latency;
+        if (kind == DelayKind::after_contention) kind = DelayKind::contention;
         if (seconds > 0) groups[{kind, kind == DelayKind::contention ? delay.who : 0}][delay] = seconds;
     }
     std::map<std::pair<DelayKind, std::uint32_t>, double> totals;

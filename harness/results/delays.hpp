@@ -12,8 +12,12 @@ enum class DelayKind : std::uint8_t {
     transfer,
     /// Packet headers, round trips, launches, and waits for an ACK.
     latency,
-    /// A congested port was sending other traffic, or is slower than the NIC.
+    /// A congested port was sending other traffic, or is built slower than the NIC.
     contention,
+    /// The firmware had not yet recovered from contention with another job.
+    after_contention,
+    /// A fault had slowed the port.
+    slow_link,
     /// The firmware's rate left a part of the path unused. Under `slow_cores` its handlers were also behind.
     rate_limit,
     slow_cores,

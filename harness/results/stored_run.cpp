@@ -61,12 +61,16 @@ StoredRun StoredRun::load(const fs::path& folder) {
     return run;
 }
 
-std::vector<std::string> comparison_labels(const fs::path& folder) {
-    std::vector<std::string> labels;
+/// A comparison of stored results has no copies of them, and names where they were.
+std::vector<ComparedRun> comparison_runs(const fs::path& folder) {
+    std::vector<ComparedRun> runs;
     for (const Json& run : read_versioned(folder / "compare.json").value("runs", Json::array())) {
-        labels.push_back(run.at("label").get<std::string>());
+        const auto label = run.at("label").get<std::string>();
+        const std::string elsewhere = cells::text_at(run, "summary.host.result");
+        const bool is_inside = fs::exists(folder / folder_name(label)) || elsewhere.empty();
+        runs.push_back({label, is_inside ? fs::path{folder_name(label)} : fs::proximate(elsewhere, folder)});
     }
-    return labels;
+    return runs;
 }
 
 StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target) {

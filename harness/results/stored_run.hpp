@@ -27,8 +27,13 @@ struct StoredRun {
     std::string scenario;
 };
 
-/// Returns the labels of the runs in a comparison's folder, in the order of its columns.
-std::vector<std::string> comparison_labels(const fs::path& folder);
+/// One column of a comparison. The run's place counts from the comparison's folder.
+struct ComparedRun {
+    std::string label;
+    fs::path place;
+};
+
+std::vector<ComparedRun> comparison_runs(const fs::path& folder);
 
 /// Writes the result folder at `target`, or under results/ if that is empty. Where it went is the summary's
 /// host.result.

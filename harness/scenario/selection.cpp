@@ -89,7 +89,8 @@ FlowSelection::FlowSelection(std::span<const std::string> texts, const Scenario&
 bool FlowSelection::matches(const FlowIdentity& flow) const {
     return !is_given() || std::ranges::any_of(choices_, [&](const Choice& choice) {
         return choice.job.value_or(flow.job) == flow.job && choice.from.value_or(flow.from) == flow.from &&
-               choice.to.value_or(flow.to) == flow.to && (!choice.tag || choice.tag == flow.tag);
+               choice.to.value_or(flow.to) == flow.to && (!choice.tag || choice.tag == flow.tag) &&
+               choice.id.value_or(flow.id) == flow.id;
     });
 }
 

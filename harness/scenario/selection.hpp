@@ -18,6 +18,8 @@ struct FlowIdentity {
     HostId from;
     HostId to;
     std::optional<std::uint32_t> tag;
+    /// This is the `id` of flows.csv.
+    std::uint32_t id = 0;
 };
 
 std::uint32_t flow_tag_of(const Scenario& scenario, const fabric::QpSpec& spec);
@@ -42,7 +44,10 @@ public:
         std::optional<HostId> from;
         std::optional<HostId> to;
         std::optional<std::uint32_t> tag;
+        /// No text gives an id. It is for a choice that is made from a result.
+        std::optional<std::uint32_t> id;
     };
+    explicit FlowSelection(std::vector<Choice> choices) : choices_(std::move(choices)) {}
     const std::vector<Choice>& choices() const { return choices_; }
 
 private:

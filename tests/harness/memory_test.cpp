@@ -71,7 +71,10 @@ TEST_F(TooLarge, ByItsQpsIsRefusedWithTheEstimate) {
 TEST_F(TooLarge, ByItsFirmwareIsRefusedUnlessFewNicsSend) {
     here.write("big.c", firmware_source("table[0] += 1;", "volatile char table[10000000];"));
     const std::string run = "run s.toml --firmware big.c --set topology.hosts=201 ";
-    EXPECT_THAT(within_a_gigabyte(run).err, HasSubstr("2.00 GB for the firmware's RAM"));
+    EXPECT_THAT(within_a_gigabyte(run + "--set firmware.check=false").err,
+                HasSubstr("2.00 GB for the firmware's RAM"));
+    EXPECT_THAT(within_a_gigabyte(run).err, HasSubstr("4.01 GB for the firmware's RAM"))
+        << "each build has its own";
     EXPECT_EQ(within_a_gigabyte(run + "--set job.0.senders=2").status, 0);
 }
 

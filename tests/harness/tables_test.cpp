@@ -44,8 +44,9 @@ TEST(TheTableOfMetrics, HasARowForEachFigureOfEachBackEnd) {
             const std::string path = join(split(item.key().substr(1), '/'), ".");
             const bool is_about_the_run = path == "format" || path == "message" ||
                                           path == "queue_bytes.port" || path == "firmware.counters" ||
-                                          path == "firmware.groups" || path.starts_with("host.") ||
-                                          path.starts_with("expect") || path.starts_with("findings");
+                                          path == "firmware.groups" || path.starts_with("firmware.rollout") ||
+                                          path.starts_with("host.") || path.starts_with("expect") ||
+                                          path.starts_with("findings");
             if (item.value().is_string() || is_about_the_run) continue;
             EXPECT_NE(find_metric(path), nullptr) << backend.name << ": " << path;
         }

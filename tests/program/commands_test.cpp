@@ -81,6 +81,7 @@ TEST_F(Program, OpensAndRunsWhatEachStoredFormatHolds) {
     const Json again = json_of({"run", "old", "--out", "new"});
     Json stored = read_json(here.path("old/summary.json"));
     stored.erase("host");
+    stored["findings"] = Json::array({stored["findings"][0]});
     EXPECT_EQ(again["firmware"]["sha256"], stored["firmware"]["sha256"]);
     EXPECT_EQ(again["flows"]["finished"], stored["flows"]["finished"]);
     const Json keys = stored.flatten();

@@ -127,6 +127,63 @@ TEST_F(Explain, RefusesWhatIsNotInTheRunAndGivesTheNearest) {
     EXPECT_THAT(refusal("explain s.toml"), HasSubstr("not the result of a run"));
 }
 
+TEST_F(Explain, NamesTheRunsOfAComparisonWhereverTheyAre) {
+    json("run s.toml --out first");
+    json("run s.toml --firmware dcqcn --out second");
+    json("compare first second --out both");
+    EXPECT_THAT(refusal("explain both"), HasSubstr("name the folder of one: first, second"));
+    json("report both");
+}
+
+TEST_F(Explain, NamesAFaultOnlyForWhatItDid) {
+    const auto first_cause = [&](const std::string& options) {
+        const Json cause = json("run s.toml --out r " + options)["jobs"][0]["causes"][0];
+        return cause.value("kind", "") + ": " + cause.value("text", "");
+    };
+    EXPECT_THAT(
+        first_cause("--set 'fault={ kind = \"pause-storm\", host = 4, at = \"20us\", until = \"200ms\" }'"),
+        AllOf(testing::StartsWith("pause"), HasSubstr("storm from host 4")));
+    for (const std::string backend : {"packet", "flow"}) {
+        EXPECT_THAT(first_cause("--backend " + backend +
+                                " --set 'fault={ kind = \"link-slow\", host = 2, rate = 0.02, at = \"5us\", "
+                                "until = \"2ms\" }'"),
+                    HasSubstr("host 2 port 0 (to switch 5), which a fault had slowed"));
+    }
+    here.write("slow.c", firmware_source("results->rate /= 20;"));
+    here.write("e.toml", star(5, "kind = 'incast'\nuntil = '500us'") +
+                             "\n[[firmware.override]]\nhosts = [2]\nsource = 'slow.c'");
+    const Json endless = json("run e.toml --out r")["jobs"][0]["causes"][0];
+    EXPECT_EQ(endless["kind"], "rate-limit");
+    EXPECT_EQ(endless["where"], "host 2 to host 4");
+}
+
+TEST_F(Explain, NamesASlowStageAndAJobThatSetOffACollapse) {
+    here.write("t.toml", star(4,
+                              "kind = 'training'\npp = 4\nmicrobatches = 16\nforward = '100us'\nactivation = "
+                              "4096\nslow_ranks = [1]\nslowdown = 3"));
+    const Json late = json("run t.toml --out r")["jobs"][0]["causes"][0];
+    EXPECT_EQ(late["kind"], "late-rank");
+    EXPECT_EQ(late["where"], "rank 1 on host 1");
+    here.write("j.toml", star(3,
+                              "kind = 'incast'\nranks = [0, 2]\nsize = '20MB'\n[[job]]\nname = 'b'\nkind = "
+                              "'incast'\nranks = [1, 2]\nsize = '20MB'"));
+    EXPECT_THAT(json("run j.toml --firmware dcqcn --out r")["jobs"][0]["causes"][0]["where"],
+                HasSubstr("with the job 'b'"));
+}
+
+TEST_F(Explain, ChoosesAmongAllTheFlowsThatMatch) {
+    std::string list;
+    for (int flow = 0; flow < 200; ++flow)
+        list += fmt::format("{{ src = 0, dst = 2, size = '200KB', start = '{}us' }},", 20 * flow);
+    here.write("m.toml", star(3, "kind = 'flows'\nlist = [" + list +
+                                     "{ src = 1, dst = 2, size = '200KB', start = '3000us' }]"));
+    json("run m.toml --out r");
+    const Json worst = json("explain r --flow 0:2")["flow"];
+    EXPECT_EQ(worst["start_us"], 3000);
+    EXPECT_EQ(worst["matches"], 200);
+    EXPECT_EQ(json("explain r --flow 0:2 --at 3503us")["flow"]["start_us"], 3500);
+}
+
 TEST_F(Explain, SaysSoWhenItsRepeatDiffersFromTheStoredRun) {
     json("run s.toml --out r");
     EXPECT_EQ(json("explain r")["exact"], true);
@@ -144,6 +201,7 @@ TEST_F(Explain, WorksOnTheOtherSimulatedBackEndsAndOnARunThatWasCutOff) {
     const Json cause = json("explain r")["jobs"][0]["causes"][0];
     EXPECT_EQ(cause["kind"], "rate-limit");
     EXPECT_NEAR(cause["time_s"].get<double>() / 0.032, 1, 0.05);
+    EXPECT_THAT(refusal("explain r --at 30ms"), HasSubstr("the nearest time on packets"));
 
     json("run s.toml --backend flow --out r");
     const Json flow = json("explain r --flow 1:4")["flow"];

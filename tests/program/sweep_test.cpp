@@ -70,7 +70,7 @@ TEST_F(Sweep, CompilesItsFirmwareOnce) {
         here.shell(R"(COUNT=$PWD/count PCCLAB_CC=$PWD/cc "$PCCLAB" sweep s.toml --firmware mine.c --seeds 3)")
             .status,
         0);
-    EXPECT_EQ(here.read("count"), "\n");
+    EXPECT_EQ(here.read("count"), "\n\n") << "once optimised, and once with its checks";
 }
 
 TEST_F(Sweep, ResumesAfterAKillWithTheSameTable) {

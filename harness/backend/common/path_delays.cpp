@@ -151,8 +151,9 @@ private:
         }
         if (flows.empty()) return;
         const FlowRecord* flow = std::ranges::max(flows, {}, [&](const FlowRecord* one) {
-            return std::pair{one->finish, -one->delivered.bits() /
-                                              to_seconds(one->completion_time(record_.end) + Time{1})};
+            const double goodput =
+                one->delivered.bits() / to_seconds(one->completion_time(record_.end) + Time{1});
+            return std::pair{one->size == Flow::endless ? never : one->finish, -goodput};
         });
         const auto end_of = [](const FlowRecord* one) { return std::pair{one->from, one->finish}; };
         for (bool is_sorted = false;;) {
@@ -184,17 +185,21 @@ private:
         add_collectives(program, log, totals);
     }
 
-    /// A rank that computes for longer than most of its role is late by that share, even where no collective
-    /// shows the others waiting.
+    /// A rank that is slowed, or computes for longer than most of its role, is late by that share, even where
+    /// no collective shows the others waiting.
     void add_ranks(const Program& program, const ProgramLog& log, const PathTotals& totals) {
         std::vector<std::vector<Time>> by_role(program.roles().size());
         for (std::size_t member = 0; member < program.members().size(); ++member)
             by_role[program.members()[member].role].push_back(log.splits()[member].compute);
         for (std::vector<Time>& times : by_role) std::ranges::sort(times);
+        const double least_slowdown =
+            std::ranges::min(program.members(), {}, &Program::Member::slowdown).slowdown;
         for (const auto& [member, spent] : totals.ranks) {
             const std::vector<Time>& peers = by_role[program.members()[member].role];
             const double own_s = to_seconds(log.splits()[member].compute);
-            const double excess = own_s > 0 ? 1 - to_seconds(peers[(peers.size() - 1) / 2]) / own_s : 0;
+            const double excess =
+                std::max(1 - least_slowdown / program.members()[member].slowdown,
+                         own_s > 0 ? 1 - to_seconds(peers[(peers.size() - 1) / 2]) / own_s : 0);
             const double late_s = std::max(to_seconds(spent.late), excess * to_seconds(spent.compute));
             delays_[{.kind = DelayKind::late_rank, .who = member}] += late_s;
             delays_[{.kind = DelayKind::compute, .who = member}] += to_seconds(spent.compute) - late_s;

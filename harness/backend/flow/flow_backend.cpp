@@ -82,8 +82,8 @@ public:
         }
     }
 
-    RunRecord run(const std::function<bool(Time, double)>& progress) {
-        RunRecord record{.ending = {.kind = advance(progress), .time = network_.now()},
+    RunRecord run(const RunOptions& options) {
+        RunRecord record{.ending = {.kind = advance(options.progress), .time = network_.now()},
                          .measure_from = from_};
         if (record.ending.kind == Ending::Kind::stalled) record.ending.message = why_stalled();
         record.jobs.resize(scenario_.jobs.size());
@@ -91,7 +91,7 @@ public:
         conclude_jobs(scenario_, record);
         gather_flows(record);
         network_.settle_times();
-        add_fluid_delays(scenario_, network_, record);
+        add_fluid_delays(scenario_, network_, options.samples_closely, record);
         record.series = series_.finish(network_);
         return record;
     }
@@ -215,9 +215,8 @@ private:
 
 }  // namespace
 
-RunRecord run_flows(const Scenario& scenario, const std::function<bool(Time, double)>& progress,
-                    const SeriesWatcher& watcher) {
-    return FlowRun{scenario, watcher}.run(progress);
+RunRecord run_flows(const Scenario& scenario, const RunOptions& options) {
+    return FlowRun{scenario, options.watcher}.run(options);
 }
 
 }  // namespace pcclab

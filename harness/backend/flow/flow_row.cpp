@@ -108,10 +108,7 @@ std::vector<KeysWithoutEffect> keys_left_out_of_flows() {
 Backend flow_row() {
     return {.name = "flow",
             .description = "only max-min fair rates",
-            .run =
-                [](const Scenario& scenario, const RunOptions& options) {
-                    return run_flows(scenario, options.progress, options.watcher);
-                },
+            .run = run_flows,
             .takes_bus_bandwidths = true,
             .faults = {{"link-down", "switch-down", "link-slow"}},
             .other_faults = {"has a kind that needs packets",

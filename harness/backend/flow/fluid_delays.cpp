@@ -92,6 +92,8 @@ private:
         if (!fluid.phase.transfers[0].connection.one_sided)
             delays[{DelayKind::latency}] +=
                 fluid.times_sent * to_seconds(timing.fill + timing.ack_delay - fluid.phase.software.fill);
+        if (const FluidTimes::Shared& slowed = times.on_slowed_link; slowed.seconds > 0)
+            delays[{DelayKind::slow_link, slowed.link}] += slowed.seconds;
         if (times.outage_s > 0) delays[{DelayKind::loss, link_that_failed(fluid)}] += times.outage_s;
     }
 
@@ -117,14 +119,16 @@ private:
 
 }  // namespace
 
-void add_fluid_delays(const Scenario& scenario, const FluidNetwork& network, RunRecord& record) {
+void add_fluid_delays(const Scenario& scenario, const FluidNetwork& network, bool of_flows,
+                      RunRecord& record) {
     constexpr std::size_t most_flows = 24;
     const FluidDelays source{scenario, network};
     record.delays.jobs = delays_of_jobs(scenario, record, source);
-    if (!scenario.plot || !scenario.plot->flows.is_given()) return;
+    if (!of_flows || !scenario.plot || !scenario.plot->flows.is_given()) return;
     for (std::size_t index = 0; index < record.flows.size(); ++index) {
         const FlowRecord& flow = record.flows[index];
-        if (flow.start == never || !scenario.plot->flows.matches({flow.job, flow.from, flow.to}) ||
+        if (flow.start == never ||
+            !scenario.plot->flows.matches({flow.job, flow.from, flow.to, std::nullopt, flow.id}) ||
             ++record.delays.flows_chosen > most_flows)
             continue;
         const Connection connection{.job = flow.job,

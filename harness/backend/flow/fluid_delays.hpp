@@ -6,8 +6,9 @@
 
 namespace pcclab {
 
-/// Fills in the delays of a record that has its jobs and flows. Single flows have theirs only if they are
-/// chosen.
-void add_fluid_delays(const Scenario& scenario, const FluidNetwork& network, RunRecord& record);
+/// Fills in the delays of a record that has its jobs and flows. With `of_flows`, the chosen flows get theirs
+/// too.
+void add_fluid_delays(const Scenario& scenario, const FluidNetwork& network, bool of_flows,
+                      RunRecord& record);
 
 }  // namespace pcclab

@@ -43,10 +43,7 @@ void FluidNetwork::activate(FlowId id, Callback done, double sent, std::optional
     const fabric::MaxMin::Id solver_id = solver_.add(loads.links, outage ? 0 : loads.most_rate);
     if (solver_id == active_.size()) active_.emplace_back();
     active_[solver_id] = {id, done, {sent, 0, now_}, 0, outage, now_, solver_.rate_alone(solver_id)};
-    if (!outage)
-        flows_[id].times.narrowest = solver_.rate_alone(solver_id) < loads.most_rate
-                                         ? std::optional{solver_.narrowest(solver_id)}
-                                         : std::nullopt;
+    if (!outage) note_narrowest(solver_id);
     flows_[id].solver_id = solver_id;
     without_rate_.push_back(solver_id);
     note_change(flows_[id]);
@@ -126,7 +123,8 @@ void FluidNetwork::set_rate(ActiveFlow& active, double rate) {
         flow.times.outage_s += seconds;
     } else {
         const double alone_s = seconds * std::min(1.0, active.sent.rate / active.rate_alone);
-        flow.times.alone_s += alone_s;
+        flow.times.alone_s += alone_s * (1 - active.slowing);
+        flow.times.on_slowed_link.seconds += alone_s * active.slowing;
         (active.meets_other_job ? flow.times.with_other_jobs : flow.times.with_own_job).seconds +=
             seconds - alone_s;
     }
@@ -141,6 +139,17 @@ void FluidNetwork::settle_times() {
     for (ActiveFlow& active : active_) {
         if (active.flow != ActiveFlow::unused) set_rate(active, active.sent.rate);
     }
+}
+
+void FluidNetwork::note_narrowest(fabric::MaxMin::Id solver_id) {
+    ActiveFlow& active = active_[solver_id];
+    FluidFlow& flow = flows_[active.flow];
+    const std::uint32_t link = solver_.narrowest(solver_id);
+    if (active.rate_alone >= flow.loads.most_rate) return flow.times.narrowest.reset();
+    flow.times.narrowest = link;
+    if (link >= scenario_.wiring->ports()) return;
+    active.slowing = 1 - 8 * routes_.capacities()[link] / count_of(scenario_.wiring->link(link).rate);
+    if (active.slowing > 0) flow.times.on_slowed_link.link = link;
 }
 
 /// A link may have thousands of flows, so a few at even steps stand for them.

@@ -17,12 +17,13 @@ struct FluidTimes {
     /// kernels set its rate.
     double alone_s = 0;
     std::optional<std::uint32_t> narrowest;
-    /// It lost these times to its own job and to others, the last of it on these links.
+    /// It lost these times to faults, to its own job and to others, the last of it on these links.
     struct Shared {
         double seconds = 0;
         std::uint32_t link = 0;
         std::uint32_t job = 0;
     };
+    Shared on_slowed_link;
     Shared with_own_job;
     Shared with_other_jobs;
     double outage_s = 0;
@@ -122,6 +123,8 @@ private:
         /// These are the flow's rate alone, and whether another job holds it below that.
         double rate_alone = 0;
         bool meets_other_job = false;
+        /// A fault has taken this share off the rate of the flow's narrowest link.
+        double slowing = 0;
     };
 
     /// The end of a flow is obsolete if its rate has changed since the event was queued.
@@ -137,6 +140,7 @@ private:
     /// Returns whom to notify.
     Callback finish(fabric::MaxMin::Id solver_id);
     void set_rate(ActiveFlow& active, double rate);
+    void note_narrowest(fabric::MaxMin::Id solver_id);
     void note_bottleneck(fabric::MaxMin::Id solver_id);
     void send_at(fabric::MaxMin::Id solver_id, double rate);
     void note_change(const FluidFlow& flow);

@@ -29,7 +29,7 @@ bool FlowRecorder::is_chosen(const PacketTransport::SendQp& qp) const {
     const Connection& connection = qp.connection;
     return qp.spec && (!chooses_flows(scenario) ||
                        scenario.plot->flows.matches({connection.job, connection.from, connection.to,
-                                                     flow_tag_of(scenario, *qp.spec)}));
+                                                     flow_tag_of(scenario, *qp.spec), connection.id}));
 }
 
 /// Takes one flow from each server in turn.
@@ -153,7 +153,7 @@ void FlowRecorder::finish(RunRecord& record) const {
     for (std::size_t index = 0; index < record.flows.size(); ++index) {
         const FlowRecord& flow = record.flows[index];
         if (chooses_flows(scenario) && flow.tag &&
-            scenario.plot->flows.matches({flow.job, flow.from, flow.to, flow.tag}))
+            scenario.plot->flows.matches({flow.job, flow.from, flow.to, flow.tag, flow.id}))
             ++record.delays.flows_chosen;
         const auto place = places.find({flow.id, flow.from, flow.to, flow.job, flow.qp});
         if (place == places.end()) continue;

@@ -4,8 +4,10 @@
 
 #include <set>
 
+#include "formats/text/csv.hpp"
 #include "scenario/qp_planner.hpp"
 #include "support/text.hpp"
+#include "system/files.hpp"
 
 namespace pcclab {
 namespace {
@@ -20,7 +22,67 @@ auto distance_between(const FlowSelection::Choice& asked, const Connection& conn
     return std::tuple{asked.job.value_or(connection.job) != connection.job, from != 0 && to != 0, from + to};
 }
 
+/// Calls `visit` with the cells of each row of a result's flows.csv, after its heading.
+template <class Visit>
+void visit_flow_rows(const fs::path& file, Visit visit) {
+    const std::string text = read_file(file);
+    CsvParser parser;
+    std::vector<std::string_view> cells;
+    for (std::size_t at = text.find('\n'), end = 0; at != std::string::npos; at = end) {
+        end = text.find('\n', ++at);
+        if (parser.add_line(std::string_view{text}.substr(at, end - at), ',') != CsvParser::Status::row_ended)
+            continue;
+        cells.clear();
+        parser.get_cells(cells);
+        visit(cells);
+    }
+}
+
 }  // namespace
+
+std::optional<NarrowedFlows> narrow_by_result(const Scenario& scenario, const FlowSelection& selection,
+                                              const fs::path& folder, Time at) {
+    constexpr std::size_t most = 24;
+    enum Column : std::uint8_t { job, id, qp, src, dst, size, delivered, start, fct, ideal_fct, columns };
+    if (selection.choices().front().tag || !fs::is_regular_file(folder / "flows.csv")) return std::nullopt;
+    std::map<std::string, std::uint32_t, std::less<>> jobs;
+    for (const auto& one : scenario.jobs) {
+        CsvParser parser;
+        std::vector<std::string_view> cell;
+        if (parser.add_line(csv_text(one->header().name), ',') == CsvParser::Status::row_ended)
+            parser.get_cells(cell);
+        if (!cell.empty()) jobs.emplace(cell[0], one->header().index);
+    }
+    const double at_us = at == never ? INFINITY : to_microseconds(at - scenario.origin());
+    // A flow ranks by having begun, by being under way, and then by the time that it lost, or by when it
+    // ended.
+    std::vector<std::pair<std::tuple<bool, bool, double>, FlowSelection::Choice>> ranked;
+    visit_flow_rows(folder / "flows.csv", [&](const std::vector<std::string_view>& cells) {
+        const auto index = cells.size() < columns ? jobs.end() : jobs.find(cells[job]);
+        if (index == jobs.end()) return;
+        const auto whole = [&](Column column) {
+            return static_cast<std::uint32_t>(std::clamp(parse_number(cells[column]).value_or(0), 0.0, 1e9));
+        };
+        if (!selection.matches({index->second, whole(src), whole(dst)})) return;
+        const double start_us = parse_number(cells[start]).value_or(INFINITY);
+        const std::optional<double> fct_us = parse_number(cells[fct]);
+        const bool has_begun = start_us < at_us;
+        const bool is_over = at != never && start_us + fct_us.value_or(INFINITY) < at_us;
+        // Of flows that never ended, the one that delivered least lost most.
+        const double lost = fct_us ? *fct_us - parse_number(cells[ideal_fct]).value_or(0)
+                                   : 1e18 - parse_number(cells[delivered]).value_or(0);
+        ranked.push_back({{has_begun, !is_over,
+                           !has_begun ? -start_us
+                           : is_over  ? start_us + *fct_us
+                                      : lost},
+                          {index->second, whole(src), whole(dst), std::nullopt, whole(id)}});
+    });
+    if (ranked.size() <= most) return std::nullopt;
+    std::ranges::stable_sort(ranked, std::greater{}, [](const auto& entry) { return entry.first; });
+    std::vector<FlowSelection::Choice> choices;
+    for (const auto& entry : std::span{ranked}.first(most)) choices.push_back(entry.second);
+    return NarrowedFlows{FlowSelection{std::move(choices)}, ranked.size()};
+}
 
 std::vector<AskedQp> find_asked_qps(const Scenario& scenario, const FlowSelection& selection,
                                     const Origin& origin) {
@@ -34,7 +96,7 @@ std::vector<AskedQp> find_asked_qps(const Scenario& scenario, const FlowSelectio
     for (const auto& job : scenario.jobs) {
         job->demand([&](const Connection& connection, Bytes /*size*/) {
             const bool has_ends =
-                selection.matches({connection.job, connection.from, connection.to, asked.tag});
+                selection.matches({connection.job, connection.from, connection.to, asked.tag, connection.id});
             if (stays_in_server(scenario.topology(), connection)) {
                 is_on_nvlink |= has_ends && !asked.tag;
                 return;

@@ -18,9 +18,11 @@ namespace {
 
 StoredRun open_run(const fs::path& folder) {
     if (fs::exists(folder / "compare.json")) {
-        const std::vector<std::string> labels = comparison_labels(folder);
+        std::vector<std::string> places;
+        for (const ComparedRun& run : comparison_runs(folder))
+            places.push_back((folder / run.place).lexically_normal());
         throw InputError({folder}, "this is a comparison of several runs",
-                         "name the folder of one: " + printable(join(labels, ", ")));
+                         "name the folder of one: " + printable(join(places, ", ")));
     }
     StoredRun run = StoredRun::load(folder);
     if (run.is_measured()) {
@@ -28,6 +30,11 @@ StoredRun open_run(const fs::path& folder) {
                          "run its scenario.toml with --backend packet, and explain that result");
     }
     return run;
+}
+
+/// `known` may be `never`.
+Time nearer_to(Time time, Time known, Time other) {
+    return known == never || std::chrono::abs(other - time) < std::chrono::abs(known - time) ? other : known;
 }
 
 class Explainer {
@@ -73,6 +80,7 @@ public:
                       {"ending", stored_.summary.value("ending", Json())},
                       {"message", summary.value("message", Json())},
                       {"jobs", jobs_of(summary)}};
+        if (at_ != never) check_moment_was_run(*record);
         if (!qps_.empty()) document["flow"] = flow_json(*record);
         if (at_ != never) document["pauses"] = pauses_json(*record);
         return {std::move(document), std::move(notes_)};
@@ -99,6 +107,13 @@ private:
         const Origin origin{"--flow " + printable(request_.flow)};
         FlowSelection selection{std::array{request_.flow}, scenario_, origin};
         if (job_) selection.keep_to_job(*job_);
+        if (selection.choices().front().tag && !scenario_.backend->simulates_packets)
+            throw InputError(origin, "the flow back end runs no firmware, so its flows have no tags",
+                             "write SRC:DST");
+        if (auto narrowed = narrow_by_result(scenario_, selection, request_.result, at_)) {
+            selection = std::move(narrowed->likeliest);
+            matches_ = narrowed->matches;
+        }
         qps_ = find_asked_qps(scenario_, selection, origin);
         scenario_.plot = std::make_shared<const PlotChoice>(PlotChoice{selection});
     }
@@ -123,9 +138,12 @@ private:
         const auto is_same = [&](const std::string& path) {
             return number_at(summary, path) == number_at(stored_.summary, path);
         };
+        if (cells::text_at(stored_.summary, "ending") == "interrupted") return true;
+        // The moment at which a stall is noticed may depend on the samples, and what was sent before it does
+        // not.
         if (number_at(stored_.summary, "completed") != 1)
-            return cells::text_at(stored_.summary, "ending") == "interrupted" ||
-                   summary["ending"] == stored_.summary.value("ending", Json());
+            return summary["ending"] == stored_.summary.value("ending", Json()) && is_same("packets.data") &&
+                   is_same("packets.timeouts");
         for (std::size_t job = 0; job < scenario_.jobs.size(); ++job) {
             if (!is_same(fmt::format("jobs.{}.time_s", job))) return false;
         }
@@ -183,7 +201,7 @@ private:
             {"src", flow->from},
             {"dst", flow->to},
             {"tag", flow->tag ? Json(tag_text(*flow->tag)) : Json()},
-            {"matches", record.delays.flows_chosen},
+            {"matches", matches_.value_or(record.delays.flows_chosen)},
             {"start_us", time_us(flow->start)},
             {"finish_us", time_us(flow->finish)},
             {"at_us", time_us(at_)},
@@ -196,6 +214,32 @@ private:
         return json;
     }
 
+    /// A span that the hybrid back end skipped has empty links, which would pass for an idle fabric.
+    void check_moment_was_run(const RunRecord& record) {
+        constexpr float some_percent = 10;
+        constexpr float most_percent = 90;
+        const Series& series = record.series;
+        const auto panel = std::ranges::find(series.panels, "packet_share", &Panel::id);
+        const auto interval =
+            static_cast<std::size_t>(std::ranges::lower_bound(series.times, at_) - series.times.begin());
+        if (panel == series.panels.end() || interval == series.times.size()) return;
+        const std::vector<float>& shares = panel->lines[0].values;
+        if (!(shares[interval] < most_percent)) return;
+        if (shares[interval] >= some_percent) {
+            notes_.emplace_back("some of the traffic at that time was skipped, and its links show as idle");
+            return;
+        }
+        Time nearest = never;
+        for (std::size_t other = 0; other < shares.size(); ++other) {
+            if (shares[other] >= most_percent)
+                nearest = nearer_to(at_, nearest, series.times[other] - Time{1ns});
+        }
+        throw InputError({"--at"}, "the hybrid back end skipped the traffic at that time",
+                         nearest == never ? "run the scenario with --backend packet"
+                                          : fmt::format("the nearest time on packets is {}",
+                                                        exact_text(nearest - scenario_.origin())));
+    }
+
     Json time_us(Time time) const {
         return time == never ? Json() : Json(to_microseconds(time - scenario_.origin()));
     }
@@ -204,9 +248,7 @@ private:
         Time nearest = never;
         for (const PortRecord& port : record.ports) {
             for (const auto& [time, paused] : port.pause_log) {
-                if (paused &&
-                    (nearest == never || std::chrono::abs(time - at_) < std::chrono::abs(nearest - at_)))
-                    nearest = time;
+                if (paused) nearest = nearer_to(at_, nearest, time);
             }
         }
         return {
@@ -220,6 +262,7 @@ private:
     std::optional<std::uint32_t> job_;
     Time at_ = never;
     std::vector<AskedQp> qps_;
+    std::optional<std::size_t> matches_;
     Moment moment_;
     std::vector<std::string> notes_;
 };

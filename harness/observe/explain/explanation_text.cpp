@@ -124,10 +124,8 @@ std::string flow_text(const Json& flow) {
                     flow["finish_us"].is_null() ? "did not end"
                                                 : "ended at " + cell(flow, "finish_us", cells::microseconds));
     if (const std::uint64_t matches = flow.value("matches", 0UL); matches > 1) {
-        text += fmt::format(
-            "It is one of {} that match. For another, give --job, or --flow tag=TAG with a tag from "
-            "flows.csv.\n",
-            with_commas(matches));
+        text += fmt::format("It is one of {} that match. For another, give --job{}.\n", with_commas(matches),
+                            flow["tag"].is_null() ? "" : ", or --flow tag=TAG with a tag from flows.csv");
     }
     text += causes_text(list_at(flow, "causes")) + '\n' + path_text(flow);
     return flow.contains("marks") ? text + '\n' + marks_text(flow) + '\n' + changes_text(flow) : text;

@@ -80,7 +80,7 @@ void DelaySampler::end_sample(Time now) {
         sample.progress.is_suspended |= before.is_suspended;
     }
     // To diagnose a QP costs about as much as to read this many.
-    constexpr std::size_t cost_of_a_diagnosis = 12;
+    constexpr std::size_t cost_of_a_diagnosis = 24;
     const std::size_t diagnoses = std::min(busy_.size(), tracked_.size() + groups_.size());
     const std::uint64_t hops = deployment_.fabric().packet_counts().hops;
     const std::size_t cost = 2 * deployment_.fabric().wiring().ports() + qps_read_ + 2 * busy_.size() +

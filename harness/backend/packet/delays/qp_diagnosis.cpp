@@ -12,16 +12,18 @@ constexpr std::uint32_t no_job = UINT32_MAX;
 QpDiagnosis::QpDiagnosis(const Deployment& deployment, PortSampler& ports)
     : deployment_(deployment), ports_(ports) {
     const Scenario& scenario = deployment.scenario();
-    const auto note_lossy = [&](PortId port, Time from) {
-        lossy_from_.resize(scenario.wiring->ports(), never);
-        lossy_from_[port] = std::min(lossy_from_[port], from);
+    const auto note_lossy = [&](PortId port, Time from, Time until) {
+        lossy_spans_.resize(scenario.wiring->ports(), {never, {}});
+        lossy_spans_[port] = {std::min(lossy_spans_[port].first, from),
+                              std::max(lossy_spans_[port].second, until)};
     };
     for (PortId port = 0; port < scenario.wiring->ports(); ++port) {
-        if (scenario.wiring->link(port).loss > 0) note_lossy(port, {});
+        if (scenario.wiring->link(port).loss > 0) note_lossy(port, {}, never);
     }
     for (const fabric::Fault& fault : scenario.faults) {
         if (!fault.impairment.is_down && fault.impairment.loss == 0) continue;
-        for (const PortId port : fault.ports) note_lossy(scenario.wiring->peer(port), fault.at);
+        for (const PortId port : fault.ports)
+            note_lossy(scenario.wiring->peer(port), fault.at, fault.every == never ? fault.until : never);
     }
     if (scenario.jobs.size() > 1) packets_by_job_.resize(scenario.wiring->ports());
 }
@@ -29,6 +31,7 @@ QpDiagnosis::QpDiagnosis(const Deployment& deployment, PortSampler& ports)
 void QpDiagnosis::begin(Time start, Time end) {
     start_ = start;
     now_ = end;
+    has_dropped_ = has_dropped_ || deployment_.fabric().packet_counts().dropped != 0;
     for (auto& jobs : packets_by_job_) jobs.clear();
 }
 
@@ -62,9 +65,8 @@ double QpDiagnosis::own_share(const QpSample& sample) const {
     return std::min(1.0, to_seconds(sending) / to_seconds(now_ - start_));
 }
 
-/// Returns `no_job` if no other has a notable part of the port's traffic.
-std::uint32_t QpDiagnosis::main_job_at(PortId port, std::uint32_t except) const {
-    constexpr double notable = 0.1;
+/// Returns `no_job` if no other has that share of the port's traffic.
+std::uint32_t QpDiagnosis::main_job_at(PortId port, std::uint32_t except, double least_share) const {
     if (packets_by_job_.empty()) return no_job;
     std::pair<std::uint32_t, double> main{no_job, 0};
     double total = 0;
@@ -72,7 +74,7 @@ std::uint32_t QpDiagnosis::main_job_at(PortId port, std::uint32_t except) const 
         total += entry.second;
         if (entry.first != except && entry.second > main.second) main = entry;
     }
-    return main.second >= notable * total ? main.first : no_job;
+    return main.second >= least_share * total ? main.first : no_job;
 }
 
 /// A queue on the path is the QP's own bottleneck, and counts there.
@@ -87,14 +89,22 @@ std::optional<Delay> QpDiagnosis::pause_from_elsewhere(PortId port, const QpHist
     return source;
 }
 
-/// The routes may have left the link since, so the QP's first path is tried too. If no link of either loses
-/// packets, a queue overflowed.
+/// A long pause brings timeouts with no loss. Otherwise the routes may have left the lossy link since, so the
+/// QP's first path is tried too. If no link of either loses packets, a queue overflowed.
 Delay QpDiagnosis::place_of_loss(const QpSample& sample, const QpHistory& history) const {
-    const auto is_lossy = [&](PortId port) { return lossy_from_[port] < now_; };
-    if (!lossy_from_.empty()) {
+    const std::optional<Delay>& trouble = history.trouble;
+    const auto is_paused = [&](PortId port) { return ports_.paused(port) > 0; };
+    if (trouble && (trouble->kind == DelayKind::pause || trouble->kind == DelayKind::pause_storm) &&
+        (!has_dropped_ || std::ranges::any_of(history.path.ports, is_paused)))
+        return *trouble;
+    const auto was_lossy = [&](const std::pair<Time, Time>& span) {
+        return span.first < now_ && span.second > sample.qp->first_post;
+    };
+    if (!lossy_spans_.empty()) {
         for (const fabric::Path& path : {history.path, deployment_.planner().path(*sample.qp->spec)}) {
-            if (const auto port = std::ranges::find_if(path.ports, is_lossy); port != path.ports.end())
-                return {DelayKind::loss, *port};
+            const auto port =
+                std::ranges::find_if(path.ports, was_lossy, [&](PortId one) { return lossy_spans_[one]; });
+            if (port != path.ports.end()) return {DelayKind::loss, *port};
         }
     }
     const PortId port = std::ranges::max(history.path.ports, {}, [&](PortId one) {
@@ -102,22 +112,21 @@ Delay QpDiagnosis::place_of_loss(const QpSample& sample, const QpHistory& histor
     });
     if (ports_.last_congested(port) >= Time{}) return {DelayKind::loss, port};
     // Its ACKs, or packets that were sprayed, were lost off that path.
-    const auto elsewhere = std::ranges::find_if(lossy_from_, [&](Time from) { return from < now_; });
-    return {DelayKind::loss,
-            elsewhere == lossy_from_.end() ? no_port : static_cast<PortId>(elsewhere - lossy_from_.begin())};
+    const auto elsewhere = std::ranges::find_if(lossy_spans_, was_lossy);
+    return {DelayKind::loss, elsewhere == lossy_spans_.end()
+                                 ? no_port
+                                 : static_cast<PortId>(elsewhere - lossy_spans_.begin())};
 }
 
 bool QpDiagnosis::awaits_timeout(const QpSample& sample, const QpHistory& history) const {
     constexpr int round_trips = 4;
     if (sample.progress.can_send || sample.progress.waits_since == never) return false;
     Time expected = history.round_trip;
-    bool may_drop = !lossy_from_.empty();
     for (const PortId port : history.path.ports) {
         if (ports_.paused(port) > 0) return false;
         expected += deployment_.fabric().port(port).time_for(ports_.queued(port));
-        may_drop |= deployment_.fabric().device_at(port).counts().dropped != 0;
     }
-    return may_drop && now_ - sample.progress.waits_since > round_trips * expected;
+    return has_dropped_ && now_ - sample.progress.waits_since > round_trips * expected;
 }
 
 bool QpDiagnosis::has_slow_cores(const QpSample& sample, const QpHistory& history) const {
@@ -130,20 +139,27 @@ bool QpDiagnosis::has_slow_cores(const QpSample& sample, const QpHistory& histor
 
 void QpDiagnosis::note_trouble(const QpSample& sample, QpHistory& history) {
     constexpr double notable_pause = 0.25;
+    constexpr double large_share = 0.3;
     history.has_rate_moved |= std::exchange(history.rate, sample.progress.rate) != sample.progress.rate &&
                               history.first_seen != never;
     history.first_seen = std::min(history.first_seen, start_);
+    ++history.samples;
+    const std::uint32_t job = sample.qp->connection.job;
     const Time before = std::exchange(history.last_seen, now_);
     if (std::exchange(history.repeats, sample.progress.repeats) != sample.progress.repeats)
         history.trouble = place_of_loss(sample, history);
     for (const PortId port : history.path.ports) {
-        if (ports_.last_congested(port) > before) history.trouble = {DelayKind::contention, port};
+        if (ports_.last_congested(port) > before)
+            history.trouble = {DelayKind::contention, port, main_job_at(port, job, large_share)};
     }
     for (const PortId port : history.path.ports) {
         if (ports_.paused(port) < notable_pause) continue;
-        if (const auto source = pause_from_elsewhere(port, history, sample.qp->connection.job))
-            history.trouble = source;
+        if (const auto source = pause_from_elsewhere(port, history, job)) history.trouble = source;
     }
+    if (!sample.progress.is_recovering || ports_.paused_ports().empty()) return;
+    if (const auto of_acks = delay_of_acks(sample, history);
+        of_acks && of_acks->kind != DelayKind::contention)
+        history.trouble = of_acks;
 }
 
 /// ACKs are always hashed, and may be paused or queued on their way back.
@@ -169,8 +185,8 @@ std::optional<Delay> QpDiagnosis::delay_of_acks(const QpSample& sample, const Qp
     return std::nullopt;
 }
 
-/// Firmware that cut its rate for a loss, a pause or another job would not have done so without it. But once
-/// a shared link lies more than half idle, or the other job has left it, the firmware is to blame.
+/// Firmware that cut its rate for a loss, a pause or another job would not have done so without it. That job
+/// must have had a large share of the congestion, or still share a link that is mostly busy.
 Delay QpDiagnosis::limit_of(const QpSample& sample, const QpHistory& history) {
     const Connection& connection = sample.qp->connection;
     const fabric::NicSettings& nic = deployment_.scenario().fabric.nic;
@@ -187,13 +203,29 @@ Delay QpDiagnosis::limit_of(const QpSample& sample, const QpHistory& history) {
     if (!follows_congestion && history.has_rate_moved) return trouble;
     if (has_slow_cores(sample, history))
         return {.kind = DelayKind::slow_cores, .flow = {connection.via, connection.to}};
-    if (trouble.port != no_port && history.has_rate_moved && 2 * ports_.busy(trouble.port) >= 1) {
-        if (const std::uint32_t other = main_job_at(trouble.port, connection.job); other != no_job)
-            return {DelayKind::contention, trouble.port, other};
+    const PortId congested = follows_congestion && history.has_rate_moved ? trouble.port : no_port;
+    if (congested != no_port) {
+        const std::uint32_t present =
+            2 * ports_.busy(congested) >= 1 ? main_job_at(congested, connection.job) : no_job;
+        if (const std::uint32_t other = present != no_job ? present : trouble.who; other != no_job)
+            return {DelayKind::after_contention, congested, other};
     }
-    return {.kind = DelayKind::rate_limit,
-            .port = follows_congestion ? trouble.port : no_port,
-            .flow = {connection.from, connection.to}};
+    return {.kind = DelayKind::rate_limit, .port = congested, .flow = {connection.from, connection.to}};
+}
+
+/// Such a QP would gain nothing if the others left.
+bool QpDiagnosis::has_fixed_rate(const QpSample& sample, const QpHistory& history) const {
+    constexpr std::uint32_t least_samples = 3;
+    return !history.has_rate_moved && history.samples >= least_samples && sample.progress.can_send &&
+           sample.progress.rate < cores::line_rate_units && deployment_.scenario().fabric.nic.pacing &&
+           std::ranges::none_of(history.path.ports, [&](PortId port) { return ports_.paused(port) > 0; });
+}
+
+/// Returns the share of a port's busy time that it would not need at its own rate.
+double QpDiagnosis::slowing_of(PortId port) const {
+    const Period own{deployment_.scenario().wiring->link(port).rate};
+    return 1 - to_seconds(own * static_cast<std::uint64_t>((1_MB).count())) /
+                   to_seconds(deployment_.fabric().port(port).time_for(1_MB));
 }
 
 void QpDiagnosis::add_other_traffic(Delays& shares, PortId port, double share, const QpSample& sample) const {
@@ -239,7 +271,7 @@ Delays QpDiagnosis::diagnose(const QpSample& sample, QpHistory& history) {
     constexpr double full = 0.9;
     const double rest = 1 - lost;
     // What the QP sends beyond that link's share only goes into a queue.
-    const double own = std::min(own_share(sample), ports_.busy(tightest));
+    const double own = std::min(own_share(sample), ports_.busy(tightest) * (1 - slowing_of(tightest)));
     double left = rest - (shares[{DelayKind::transfer}] = std::min(rest, own));
     const auto take = [&](double share) {
         const double taken = std::clamp(rest * share, 0.0, left);
@@ -248,9 +280,11 @@ Delays QpDiagnosis::diagnose(const QpSample& sample, QpHistory& history) {
     };
     if (const auto source = pause_from_elsewhere(tightest, history, job))
         shares[*source] += take(ports_.paused(tightest));
-    const bool is_full = held(tightest) >= full;
-    if (is_full || was_congested(tightest))
-        add_other_traffic(shares, tightest, take(ports_.busy(tightest) - own / rest), sample);
+    if ((held(tightest) >= full || was_congested(tightest)) && !has_fixed_rate(sample, history)) {
+        const double slowed = slowing_of(tightest) * ports_.busy(tightest);
+        if (slowed > 0) shares[{DelayKind::slow_link, tightest}] = take(slowed);
+        add_other_traffic(shares, tightest, take(ports_.busy(tightest) - slowed - own / rest), sample);
+    }
     if (left > 0) shares[limit_of(sample, history)] += left;
     return shares;
 }

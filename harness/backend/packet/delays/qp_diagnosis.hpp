@@ -18,6 +18,7 @@ struct QpHistory {
     Time path_until{-1};
     Time first_seen = never;
     Time last_seen{-1};
+    std::uint32_t samples = 0;
     std::uint32_t repeats = 0;
     /// A rate that has never moved is no answer to anything.
     cores::RateUnits rate = 0;
@@ -56,7 +57,9 @@ private:
     bool awaits_timeout(const QpSample& sample, const QpHistory& history) const;
     bool has_slow_cores(const QpSample& sample, const QpHistory& history) const;
     void note_trouble(const QpSample& sample, QpHistory& history);
-    std::uint32_t main_job_at(fabric::PortId port, std::uint32_t except) const;
+    std::uint32_t main_job_at(fabric::PortId port, std::uint32_t except, double least_share = 0.1) const;
+    bool has_fixed_rate(const QpSample& sample, const QpHistory& history) const;
+    double slowing_of(fabric::PortId port) const;
     std::optional<Delay> delay_of_acks(const QpSample& sample, const QpHistory& history);
     Delay limit_of(const QpSample& sample, const QpHistory& history);
     void add_other_traffic(Delays& shares, fabric::PortId port, double share, const QpSample& sample) const;
@@ -65,8 +68,9 @@ private:
     PortSampler& ports_;
     Time start_{};
     Time now_{};
-    /// Each port's link may lose packets from this time on. The list is empty if none ever does.
-    std::vector<Time> lossy_from_;
+    bool has_dropped_ = false;
+    /// Each port's link may lose packets between these two times. The list is empty if none ever does.
+    std::vector<std::pair<Time, Time>> lossy_spans_;
     /// With several jobs, each port has the packets that each sent through it in the sample.
     std::vector<std::vector<std::pair<std::uint32_t, double>>> packets_by_job_;
 };

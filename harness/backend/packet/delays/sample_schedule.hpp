@@ -39,9 +39,9 @@ public:
         credit_ += static_cast<double>(sample.hops - std::exchange(hops_, sample.hops)) / hops_for_a_unit_ -
                    sample.cost;
         since_ = sample.met_traffic ? std::min(since_, sample.start) : never;
-        // In a very large fabric, even the growing gaps would take too much.
-        constexpr double large_cost = 1e6;
-        const double growth = std::max(growth_, std::min(1.0, growth_ * 5 * sample.cost / large_cost));
+        // In a large fabric, even the growing gaps would take too much.
+        constexpr double large_cost = 2e4;
+        const double growth = std::max(growth_, std::min(1.0, growth_ * sample.cost / large_cost));
         double period_s = growth * to_seconds(sample.end - (sample.met_traffic ? since_ : origin_));
         if (sample.hops_within != 0 && credit_ >= 0)
             period_s = std::min(period_s, length_s * sample.cost * hops_for_a_unit_ /
