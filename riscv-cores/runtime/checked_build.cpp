@@ -26,13 +26,15 @@ std::string answer_text(const Image& image, const CallOutcome& outcome, CcResult
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): a checked build has none of its own
 void Instance::restart_checked_build() {
     checked_ = {.monitors = std::move(checked_.monitors)};
     services_.readings = nullptr;
     if (!firmware_->checked()) return;
     const auto budget = std::min<std::uint64_t>(call_.budget * checked_budget_factor, INT32_MAX);
-    checked_.nic =
-        std::make_unique<Instance>(firmware_->checked(), slot_, static_cast<std::uint32_t>(budget), overrun_);
+    // NOLINTNEXTLINE(modernize-make-unique): the recursion would be reported inside the library
+    checked_.nic.reset(
+        new Instance{firmware_->checked(), slot_, static_cast<std::uint32_t>(budget), overrun_});
     checked_.nic->services_.readings = services_.readings = std::make_shared<CounterReadings>();
     for (FirmwareMonitor* monitor : checked_.monitors) checked_.nic->attach(*monitor);
 }
@@ -109,6 +111,7 @@ void Instance::report_difference(const FinishedHandler& optimised, const Finishe
                                      answer_text(*image, checked.outcome, checked.result))});
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a checked build has none of its own
 void Instance::run_checked_call(const HostCall& call) {
     Instance& nic = *checked_.nic;
     nic.nic_state() = services_.nic_state;

@@ -6,12 +6,14 @@
 
 namespace pcclab::cores {
 
+// NOLINTNEXTLINE(misc-no-recursion): a checked build has none of its own
 Instance::Instance(std::shared_ptr<const Firmware> firmware, std::uint32_t slot, std::uint32_t budget,
                    ContextOverrun overrun)
     : slot_(slot), call_{.budget = budget}, services_(firmware->image()), overrun_(overrun) {
     restart(std::move(firmware));
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a checked build has none of its own
 void Instance::restart(std::shared_ptr<const Firmware> firmware) {
     for (std::uint32_t port = 0; port < live_ports(); ++port) {
         retired_.emplace_back(firmware_, combined_slot(port));
@@ -157,12 +159,14 @@ bool Instance::needs_slow_path() const {
     return outcome;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a checked build has none of its own
 std::optional<ByteString> Instance::take(const HostCall& call) {
     memory();
     run_service_threads();
     return make_call(call);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a checked build has none of its own
 std::optional<ByteString> Instance::make_call(const HostCall& call) {
     for (FirmwareMonitor* monitor : monitors_) monitor->on_call(*this, call);
     std::optional<ByteString> response =
@@ -174,6 +178,7 @@ std::optional<ByteString> Instance::make_call(const HostCall& call) {
     return response;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a checked build has none of its own
 void Instance::run_service_threads() {
     // After a long silence only the last rounds are run, so that idle time stays cheap.
     constexpr std::int64_t most_rounds = 100;

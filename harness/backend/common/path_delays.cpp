@@ -146,7 +146,10 @@ private:
     /// listed was started by the one that its sender had just finished.
     void follow_flows() {
         std::vector<const FlowRecord*> flows;
-        for (const FlowRecord& flow : std::ranges::equal_range(record_.flows, index_, {}, &FlowRecord::job)) {
+        const auto first_of = [&](std::uint32_t job) {
+            return std::ranges::lower_bound(record_.flows, job, {}, &FlowRecord::job);
+        };
+        for (const FlowRecord& flow : std::span{first_of(index_), first_of(index_ + 1)}) {
             if (flow.start != never) flows.push_back(&flow);
         }
         if (flows.empty()) return;

@@ -131,6 +131,7 @@ std::string flow_text(const Json& flow) {
     return flow.contains("marks") ? text + '\n' + marks_text(flow) + '\n' + changes_text(flow) : text;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as deep as a chain of pauses is long
 void add_paused_ports(std::string& text, const Json& node, std::size_t depth) {
     constexpr std::size_t most_leaves = 4;
     std::size_t leaves = 0;

@@ -52,6 +52,7 @@ private:
                 {"pauses", std::move(pauses)}};
     }
 
+    // NOLINTNEXTLINE(misc-no-recursion): as deep as a chain of pauses is long
     Json take_children(const Delay& link, std::size_t& count) {
         Json children = Json::array();
         const auto entry = paused_by_.extract(link);

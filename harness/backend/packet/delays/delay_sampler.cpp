@@ -121,8 +121,8 @@ std::uint32_t DelaySampler::group_of(const BusyQp& busy) {
     const Connection& connection = busy.sample.qp->connection;
     const auto [first, last] = groups_by_host_.equal_range(
         {connection.job, connection.id / connections_per_communicator, connection.from});
-    for (const auto& entry : std::ranges::subrange{first, last}) {
-        if (groups_[entry.second].communicator->contains(connection.to)) group = entry.second;
+    for (auto entry = first; entry != last; ++entry) {
+        if (groups_[entry->second].communicator->contains(connection.to)) group = entry->second;
     }
     return group;
 }
@@ -210,8 +210,8 @@ Delays DelaySampler::of_flow(const FlowRecord& flow) const {
 
 Delays DelaySampler::of_communicator(std::uint32_t job, const Communicator& group) const {
     const auto [first, last] = groups_by_host_.equal_range({job, group.id(), group.hosts()[0]});
-    for (const auto& entry : std::ranges::subrange{first, last}) {
-        if (groups_[entry.second].communicator == &group) return groups_[entry.second].account.total;
+    for (auto entry = first; entry != last; ++entry) {
+        if (groups_[entry->second].communicator == &group) return groups_[entry->second].account.total;
     }
     return {};
 }
@@ -222,9 +222,9 @@ Delays DelaySampler::of_job(std::uint32_t job) const {
         if (group.job == job) add_delays(sum, group.account.total);
     }
     if (!sum.empty()) return sum;
-    for (const auto& entry :
-         std::ranges::subrange{tracked_by_flow_.lower_bound({job}), tracked_by_flow_.lower_bound({job + 1})})
-        add_delays(sum, tracked_[entry.second].account.total);
+    const auto last = tracked_by_flow_.lower_bound({job + 1});
+    for (auto entry = tracked_by_flow_.lower_bound({job}); entry != last; ++entry)
+        add_delays(sum, tracked_[entry->second].account.total);
     return sum;
 }
 
