@@ -30,6 +30,8 @@ TEST(Variations, GiveTheValuesThatPeopleMean) {
     EXPECT_THAT(dimension("firmware.params.rpg_gd").values(), ElementsAre("10", "11"));
     EXPECT_THAT(dimension("job.0.ranks=[0, 1],[1, 2]").values(), ElementsAre("[0, 1]", "[1, 2]"));
     EXPECT_THAT(dimension("name=\"a,b\",it's,c").values(), ElementsAre("\"a,b\"", "it's", "c"));
+    EXPECT_THAT(dimension(R"(name="a\",b","c\\",'d\',e)").values(),
+                ElementsAre(R"("a\",b")", R"("c\\")", R"('d\')", "e"));
     EXPECT_THAT(dimension("topology.file=../a.txt").values(), ElementsAre("../a.txt"));
 }
 

@@ -19,9 +19,11 @@ std::vector<std::string> split_values(std::string_view text) {
     std::vector<std::string> values(1);
     int depth = 0;
     char quote = 0;
+    bool is_escaped = false;
     for (const char c : text) {
         if (quote != 0) {
-            if (c == quote) quote = 0;
+            if (c == quote && !is_escaped) quote = 0;
+            is_escaped = !is_escaped && quote == '"' && c == '\\';
         } else if (c == '"' || (c == '\'' && (depth > 0 || trim(values.back()).empty()))) {
             quote = c;
         } else if (c == ',' && depth == 0) {
