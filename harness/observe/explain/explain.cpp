@@ -164,11 +164,14 @@ private:
         return jobs;
     }
 
+    bool is_asked(const FlowRecord& flow) const {
+        return std::ranges::any_of(qps_, [&](const AskedQp& qp) { return qp.is(flow); });
+    }
+
     [[noreturn]] void refuse_flow_not_begun(const RunRecord& record) const {
         Time first = never;
         for (const FlowRecord& flow : record.flows) {
-            if (std::ranges::any_of(qps_, [&](const AskedQp& qp) { return qp.is(flow); }))
-                first = std::min(first, flow.start);
+            if (is_asked(flow)) first = std::min(first, flow.start);
         }
         if (first == never)
             throw InputError({"--flow"}, "the run ended before that flow began",
@@ -181,8 +184,7 @@ private:
     Json flow_json(const RunRecord& record) {
         const auto is_meant = [&](const FlowRecord& flow) {
             if (moment_.qp) return qps_[*moment_.qp].is(flow);
-            return flow.start < at_ &&
-                   std::ranges::any_of(qps_, [&](const AskedQp& qp) { return qp.is(flow); });
+            return flow.start < at_ && is_asked(flow);
         };
         const auto explained = std::ranges::find_if(
             record.delays.flows, [&](const FlowDelays& one) { return is_meant(record.flows[one.index]); });

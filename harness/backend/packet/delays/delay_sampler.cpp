@@ -5,6 +5,14 @@
 #include "workload/program/program.hpp"
 
 namespace pcclab {
+namespace {
+
+fabric::Requester::QpProgress progress_of(const PacketTransport& transport,
+                                          const PacketTransport::SendQp& qp) {
+    return transport.server().nics()[qp.handle.nic]->requester().progress(qp.handle.index);
+}
+
+}  // namespace
 
 DelaySampler::DelaySampler(Deployment& deployment, bool is_close)
     : deployment_(deployment),
@@ -47,8 +55,7 @@ void DelaySampler::visit_posted_qps(Visit visit) {
         for (std::uint32_t index = 0; index < transport.send_qps().size(); ++index) {
             const PacketTransport::SendQp& qp = transport.send_qps()[index];
             if (qp.messages_completed == qp.messages_posted || !qp.spec) continue;
-            visit(QpPlace{node, index}, qp,
-                  transport.server().nics()[qp.handle.nic]->requester().progress(qp.handle.index));
+            visit(QpPlace{node, index}, qp, progress_of(transport, qp));
         }
     }
 }
@@ -74,8 +81,7 @@ void DelaySampler::end_sample(Time now) {
         const PacketTransport& transport = deployment_.nodes()[place.node].transport;
         const PacketTransport::SendQp& qp = transport.send_qps()[place.index];
         const fabric::Requester::QpProgress before = sample.progress;
-        const fabric::Requester::QpProgress after =
-            transport.server().nics()[qp.handle.nic]->requester().progress(qp.handle.index);
+        const fabric::Requester::QpProgress after = progress_of(transport, qp);
         sample = {&qp, after, after.fresh - before.fresh, after.repeats - before.repeats};
         sample.progress.is_suspended |= before.is_suspended;
     }
