@@ -79,6 +79,18 @@ struct CommunicatorState {
     bool is_warm = false;
 };
 
+/// The usage of a collective's runs among one case of neighbours, and the account of those that were drawn.
+struct UsageBook {
+    /// The account's usage is that of this case, when the collective's and its kind's had so many samples.
+    using Source = std::tuple<Neighbours, double, double>;
+
+    MeanUsage usage;
+    std::optional<SkipLedger::Handle> account;
+    std::optional<Source> source;
+    /// This is the payload of the drawn runs that have ended.
+    double drawn_payload = 0;
+};
+
 /// Servers read an activity while they run, and count their own ranks' joins. All else changes between
 /// windows.
 struct Activity {
@@ -108,12 +120,9 @@ struct Activity {
     bool is_audit_due = false;
     /// The next run goes as packets, because a neighbour's will.
     bool joins_neighbours = false;
-    MeanUsage usage;
-    /// The account has that usage or the kind's, as it was when the kind's `most_samples` was this.
-    std::optional<SkipLedger::Handle> account;
-    std::optional<double> account_version;
-    /// This is the payload of the drawn runs that have ended.
-    double drawn_payload = 0;
+    /// The QPs of a collective that is drawn before it has gone as packets are opened once, for the record.
+    bool was_drawn = false;
+    std::array<UsageBook, neighbour_cases> books;
 };
 
 }  // namespace pcclab

@@ -31,8 +31,8 @@ HybridCoordinator::HybridCoordinator(Deployment& deployment)
       ledger_(deployment),
       sharing_(deployment.fabric()),
       need_(sharing_),
-      sampling_(deployment, sharing_, ledger_, audits_),
-      drawn_(servers_, window_),
+      sampling_(deployment, sharing_, ledger_, drawn_usage_, audits_),
+      drawn_(servers_, drawn_usage_, window_),
       spans_(deployment, servers_, sharing_, ledger_, audits_),
       long_runs_(deployment, servers_, window_),
       random_(deployment.scenario().fabric.seed, RandomStream::draws, 0),
@@ -273,7 +273,7 @@ void HybridCoordinator::move_to_packets(ActivityRun& run) {
         drawn_.stop_following(run);
         spans_.watch(run, now_);
         long_runs_.watch(run, now_);
-        Sampling::book_drawn(run, std::min(1.0, run.progress.at(now_)), now_);
+        drawn_usage_.book(run, std::min(1.0, run.progress.at(now_)), now_);
     }
     const std::shared_ptr<const Collective> rest = part_of(*run.activity.collective, 1 - run.booked_part);
     for (const std::optional<RankTicket>& ticket : run.ranks) {

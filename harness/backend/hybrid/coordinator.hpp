@@ -81,6 +81,7 @@ private:
 
     AuditTally audits_;
     SkipLedger ledger_;
+    DrawnUsage drawn_usage_{ledger_};
     LinkSharing sharing_;
     PacketNeed need_;
     Sampling sampling_;

@@ -48,13 +48,7 @@ std::pair<ActivityRun*, Time> DrawnRuns::release_due(Time now) {
 
 void DrawnRuns::catch_up(Time now) const {
     for (const auto& [key, run] : due_) {
-        if (run->on_packets) continue;
-        const Activity& activity = run->activity;
-        (*activity.account)->payload =
-            activity.drawn_payload +
-            std::clamp(run->progress.at(now) - run->booked_part, 0.0, 1 - run->booked_part) *
-                activity.use->payload;
-        (*activity.account)->last = now;
+        if (!run->on_packets) usage_.show(*run, run->progress.at(now), now);
     }
 }
 

@@ -4,13 +4,15 @@
 #include <deque>
 #include <map>
 
+#include "backend/hybrid/drawn_usage.hpp"
 #include "backend/hybrid/hybrid_server.hpp"
 
 namespace pcclab {
 
 class DrawnRuns {
 public:
-    DrawnRuns(std::deque<HybridServer>& servers, Time window) : servers_(servers), window_(window) {}
+    DrawnRuns(std::deque<HybridServer>& servers, DrawnUsage& usage, Time window)
+        : servers_(servers), usage_(usage), window_(window) {}
 
     /// From here on the run's draw decides when its ranks leave. Call it again when the run's speed changes.
     void follow(ActivityRun& run);
@@ -30,6 +32,7 @@ private:
     void schedule(ActivityRun& run);
 
     std::deque<HybridServer>& servers_;
+    DrawnUsage& usage_;
     Time window_;
     /// The key is the time of the run's next release, and its serial number.
     std::map<std::pair<Time, std::uint64_t>, ActivityRun*> due_;

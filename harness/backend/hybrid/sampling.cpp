@@ -20,8 +20,13 @@ bool is_sample(const ActivityRun& run, Time end) {
 
 }  // namespace
 
-Sampling::Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger, AuditTally& audits)
-    : deployment_(deployment), sharing_(sharing), ledger_(ledger), audits_(audits) {
+Sampling::Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger,
+                   DrawnUsage& drawn_usage, AuditTally& audits)
+    : deployment_(deployment),
+      sharing_(sharing),
+      ledger_(ledger),
+      drawn_usage_(drawn_usage),
+      audits_(audits) {
     const Scenario& scenario = deployment.scenario();
     for (const auto& job : scenario.jobs) {
         least_job_s_.push_back(least_time_s(scenario, *job));
@@ -41,12 +46,10 @@ void Sampling::restart(Time now) {
 }
 
 void Sampling::forget(Activity& activity) {
-    if (activity.account) ledger_.settle(**activity.account);
+    drawn_usage_.forget(activity);
     activity.use.reset();
     activity.learner.reset();
     activity.may_follow_pilots = activity.is_audit_due = false;
-    activity.usage = {};
-    activity.account_version.reset();
 }
 
 void Sampling::prepare(Activity& activity) {
@@ -79,35 +82,9 @@ void Sampling::begin_sample(ActivityRun& run, Time now) {
 
 /// A collective that has never gone as packets has no QPs yet.
 void Sampling::begin_drawn(ActivityRun& run) {
-    Activity& activity = run.activity;
-    if (!activity.account) {
-        activity.account = ledger_.open_for_repeats(activity.job, activity.use);
-        for (const CollectivePhase::Transfer& transfer : activity.use->transfers)
-            transport_of(transfer.connection).open_skipped(transfer.connection, run.start);
-        if (activity.may_follow_pilots) without_usage_.push_back(&activity);
-    }
-    update_account(activity);
-}
-
-/// The links of a kind's members are matched in their order, which has NICs' ports before switches'.
-void Sampling::update_account(Activity& activity) {
-    const RepeatKind* kind = activity.learner->kind();
-    const double version = kind != nullptr ? kind->most_samples : 0;
-    // After a fault, the old usage serves until there is a new one.
-    if (activity.usage.samples + version == 0 || std::exchange(activity.account_version, version) == version)
-        return;
-    SkipLedger::Account& account = **activity.account;
-    const LinkUse& use = *activity.use;
-    ledger_.settle(account);
-    account.use = activity.use;
-    if (kind == nullptr || 2 * activity.usage.samples >= version) {
-        account.per_byte = activity.usage.per_byte;
-        return;
-    }
-    account.per_byte = kind->usage.per_byte;
-    account.per_byte.links.resize(use.links.size(), CountRow(Usage::first_tick));
-    for (std::size_t link = 0; link < use.links.size(); ++link)
-        account.per_byte.links[link][Usage::sent] = use.links[link].bytes / use.payload;
+    if (std::exchange(run.activity.was_drawn, true)) return;
+    for (const CollectivePhase::Transfer& transfer : run.activity.use->transfers)
+        transport_of(transfer.connection).open_skipped(transfer.connection, run.start);
 }
 
 double Sampling::mean_pacing(const Activity& activity) const {
@@ -122,6 +99,10 @@ double Sampling::mean_pacing(const Activity& activity) const {
         }
     }
     return std::exp(logarithms / count);
+}
+
+Time Sampling::age_of(const Activity& activity, Time now) const {
+    return now - deployment_.scenario().jobs[activity.job]->header().start;
 }
 
 PacketTransport& Sampling::transport_of(const Connection& connection) const {
@@ -157,21 +138,6 @@ Usage Sampling::usage_of(const ActivityRun& run, double payload, Time now) {
     return usage;
 }
 
-void Sampling::add_usage(Activity& activity, const Usage& usage, double payload) {
-    activity.usage.add(usage, payload);
-    activity.account_version.reset();
-    RepeatKind* const kind = activity.learner->kind();
-    if (kind == nullptr || 2 * activity.usage.samples < kind->most_samples) return;
-    kind->usage.add(usage, payload);
-    const bool is_first = kind->most_samples == 0;
-    kind->most_samples = std::max(kind->most_samples, activity.usage.samples);
-    if (!is_first) return;
-    std::erase_if(without_usage_, [&](Activity* other) {
-        if (other->learner) update_account(*other);
-        return !(*other->account)->per_byte.servers.empty();
-    });
-}
-
 void Sampling::end_audit(ActivityRun& run, double payload, Time end) {
     if (std::exchange(run.is_audit, false)) {
         --audits_under_way_;
@@ -194,7 +160,7 @@ std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& d
         const double payload = activity.use->payload - due.progress.bytes_left;
         activity.learner->add_sample(sample, run.is_audit, audits_);
         activity.is_audit_due = false;
-        add_usage(activity, usage_of(run, payload, now), payload);
+        drawn_usage_.add_sample(run, usage_of(run, payload, now), payload, age_of(activity, now));
         end_audit(run, payload, now);
         run.counters.reset();
         plan(activity, now);
@@ -213,28 +179,21 @@ void Sampling::end_on_packets(ActivityRun& run, Time end, Time now) {
         sample.cnps = usage.servers[Usage::cnps] / payload;
         activity.learner->add_sample(std::move(sample), run.is_audit, audits_);
         activity.is_audit_due = false;
-        if (activity.communicator->is_warm || activity.may_follow_pilots) add_usage(activity, usage, payload);
+        if (activity.communicator->is_warm || activity.may_follow_pilots)
+            drawn_usage_.add_sample(run, usage, payload, age_of(activity, now));
     } else if (activity.learner) {
         activity.learner->add_unsampled_run();
         activity.is_audit_due |= run.is_audit;
     }
-    if (run.is_cut_short) book_drawn(run, 1, end);
+    if (run.is_cut_short) drawn_usage_.book(run, 1, end);
     if (activity.communicator != nullptr) activity.communicator->is_warm = true;
     end_audit(run, (1 - run.booked_part) * activity.use->payload, end);
     plan(activity, now);
 }
 
-void Sampling::book_drawn(ActivityRun& run, double part, Time end) {
-    if (part <= run.booked_part) return;
-    SkipLedger::Account& account = **run.activity.account;
-    account.payload = run.activity.drawn_payload += (part - run.booked_part) * account.use->payload;
-    account.last = end;
-    run.booked_part = part;
-}
-
 void Sampling::end_drawn(ActivityRun& run, Time end) {
     Activity& activity = run.activity;
-    book_drawn(run, 1, end);
+    drawn_usage_.book(run, 1, end);
     audit_allowance_ += share_for_audits * activity.use->payload;
     if (activity.learner &&
         activity.learner->add_drawn_run(end - run.start, run.share.at(end) / to_seconds(end - run.start),
@@ -247,7 +206,7 @@ void Sampling::end_drawn(ActivityRun& run, Time end) {
 /// own starts than be moved there halfway, and then they give samples as well.
 void Sampling::plan(Activity& activity, Time now) {
     double& job_s = least_job_s_[activity.job];
-    job_s = std::max(job_s, to_seconds(now - deployment_.scenario().jobs[activity.job]->header().start));
+    job_s = std::max(job_s, to_seconds(age_of(activity, now)));
     if (const auto done = static_cast<double>(activity.ended + 1); activity.learner) {
         activity.learner->plan(done);
         activity.is_audit_due |= audit_allowance_ > 0 && activity.learner->wants_more_samples(done);

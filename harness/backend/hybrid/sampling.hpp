@@ -1,6 +1,7 @@
 // Turns the runs that end into what is known of their collectives.
 #pragma once
 
+#include "backend/hybrid/drawn_usage.hpp"
 #include "backend/hybrid/link_sharing.hpp"
 #include "backend/hybrid/long_runs.hpp"
 
@@ -8,7 +9,8 @@ namespace pcclab {
 
 class Sampling {
 public:
-    Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger, AuditTally& audits);
+    Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger, DrawnUsage& drawn_usage,
+             AuditTally& audits);
 
     ErrorBudget error_budget_of(const Collective& collective, const Program& program) const;
     /// Works out a collective's use of the links, if that is not known, and gives it a learner if it can be
@@ -32,25 +34,22 @@ public:
     /// The first is for a run that has ended. The second takes it to go on as in the part that is done.
     RepeatSample sample_of(const ActivityRun& run, Time end) const;
     RepeatSample sample_so_far(const ActivityRun& run, double part, Time now) const;
-    /// Books a run as skipped up to this share of it.
-    static void book_drawn(ActivityRun& run, double part, Time end);
 
 private:
     double mean_pacing(const Activity& activity) const;
+    /// Returns how long the activity's job has run.
+    Time age_of(const Activity& activity, Time now) const;
     PacketTransport& transport_of(const Connection& connection) const;
-    void update_account(Activity& activity);
     Usage usage_of(const ActivityRun& run, double payload, Time now);
-    void add_usage(Activity& activity, const Usage& usage, double payload);
     void end_audit(ActivityRun& run, double payload, Time end);
     void plan(Activity& activity, Time now);
 
     Deployment& deployment_;
     const LinkSharing& sharing_;
     SkipLedger& ledger_;
+    DrawnUsage& drawn_usage_;
     AuditTally& audits_;
     RepeatKinds kinds_;
-    /// These collectives were drawn before anything was known of their usage.
-    std::vector<Activity*> without_usage_;
     /// Each job takes at least this many seconds.
     std::vector<double> least_job_s_;
     /// Audits may take this much more payload as packets, with the runs that go along for their sake. The

@@ -16,8 +16,9 @@ void Usage::add(const Usage& more, double factor) {
     add_scaled(servers, more.servers, factor);
 }
 
-void MeanUsage::add(const Usage& usage, double payload) {
-    const double weight = 4 / (++samples + 3);
+void MeanUsage::add(const Usage& usage, double payload, double age_s) {
+    const double before = std::exchange(recency, std::pow(age_s, 4));
+    const double weight = std::max(4 / (++samples + 3), 1 - before / recency);
     Usage mean;
     if (samples > 1) mean.add(per_byte, 1 - weight);
     mean.add(usage, weight / payload);

@@ -56,13 +56,22 @@ struct Usage {
     CountRow servers;
 };
 
-/// The usage for each byte, as a mean in which the later samples weigh most.
+/// The usage for each byte, as a mean in which the later samples weigh most. They are later by count or by
+/// time, since the start of a job is sampled far more densely than the rest.
 struct MeanUsage {
-    void add(const Usage& usage, double payload);
+    /// The job has run for `age_s` seconds.
+    void add(const Usage& usage, double payload, double age_s);
+    /// Returns a figure that is greater for more samples, and for more recent ones.
+    double credit() const { return samples * recency; }
 
     Usage per_byte;
     double samples = 0;
+    /// This is the fourth power of the job's age at the last sample.
+    double recency = 0;
 };
+
+/// What a run contended with: nothing, only the same operation of its own job, or something else too.
+enum Neighbours : std::uint8_t { no_neighbours, like_neighbours, other_neighbours, neighbour_cases };
 
 class UsageMeter {
 public:

@@ -1,0 +1,34 @@
+// What the drawn runs of collectives add to the counters.
+//
+// A send that meets a ring may draw a hundred times the CNPs of one that is alone, and runs that meet others
+// go as packets far more often than their number warrants. So samples are kept apart by the run's neighbours,
+// and a drawn run is booked at the usage of samples whose neighbours were like its own.
+#pragma once
+
+#include "backend/hybrid/activity.hpp"
+
+namespace pcclab {
+
+class DrawnUsage {
+public:
+    explicit DrawnUsage(SkipLedger& ledger) : ledger_(ledger) {}
+
+    /// Takes what `payload` bytes of a run on packets added. Its job has run for `age`.
+    void add_sample(const ActivityRun& run, const Usage& usage, double payload, Time age);
+    /// Books a run as skipped up to this share of it.
+    void book(ActivityRun& run, double part, Time end);
+    /// Has the ledger show a run that is under way as skipped up to this share, until the next call for it.
+    void show(ActivityRun& run, double part, Time now);
+    /// Drops a collective's samples. What it has skipped so far keeps their usage.
+    void forget(Activity& activity);
+
+private:
+    UsageBook& book_for(ActivityRun& run);
+    void update_account(const Activity& activity, Neighbours neighbours, UsageBook& book);
+
+    SkipLedger& ledger_;
+    /// These collectives were drawn before anything was known of their usage.
+    std::vector<std::pair<Activity*, Neighbours>> without_usage_;
+};
+
+}  // namespace pcclab
