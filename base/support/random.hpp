@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <utility>
 #include <vector>
 
@@ -29,7 +30,7 @@ constexpr std::uint32_t pick(std::uint64_t hash, std::uint32_t count) {
 
 /// Each part of the model draws from its own streams, so a change to one part of a scenario leaves the other
 /// parts' draws alone.
-enum class RandomStream : std::uint8_t { switches, servers, nics, jobs, routes, draws };
+enum class RandomStream : std::uint8_t { switches, servers, nics, jobs, routes, draws, tokens };
 
 /// A SplitMix64 generator. The same seed, stream and index always give the same numbers.
 class Random {
@@ -43,6 +44,12 @@ public:
     double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
     bool chance(double probability) { return probability > 0 && uniform() < probability; }
     double exponential(double mean) { return -mean * std::log1p(-uniform()); }
+
+    /// Draws a standard normal variable by the method of Box and Muller.
+    double normal() {
+        const double radius = std::sqrt(exponential(2));
+        return radius * std::cos(2 * std::numbers::pi * uniform());
+    }
 
     template <class T>
     void shuffle(std::vector<T>& items) {

@@ -24,8 +24,9 @@ int generate_command(const GenerateOptions& options) {
     for (const std::string& remark : workload.remarks) say("warning", remark);
     const ParallelPlan& plan = workload.plan;
     const std::string about = fmt::format(
-        "{}, {:.1f} billion parameters, on {} (TP {}, PP {}, DP {}, EP {}) with {}; compute times are {}",
+        "{}, {:.1f} billion parameters, on {} (TP {}, PP {}, DP {}, EP {}{}) with {}; compute times are {}",
         model.name, model.parameters() / 1e9, counted(plan.gpus, "GPU"), plan.tp, plan.pp, plan.dp(), plan.ep,
+        plan.is_folded() ? fmt::format(", CP {}, expert TP {}", plan.cp, plan.etp()) : "",
         counted(workload.microbatches, "micro-batch"), describe_compute_source(workload.compute_source));
     if (!options.out.empty()) write_output(options.out, text);
     if (options.json) {
@@ -52,21 +53,24 @@ void declare(const Command& command, GenerateOptions& options) {
         };
         return command.option(names.c_str(), take, type, about);
     };
-    std::vector<std::string> presets;
-    for (const TransformerModel& model : model_presets()) presets.push_back(model.name);
     add("--model,MODEL", "NAME|FILE",
-        "A Hugging Face config.json, a shape in { }, or one of " + join(presets, ", "))
+        "A Hugging Face config.json, a shape in { }, or one of " + join(names_in(model_presets()), ", "))
         .input();
     add("--gpus", "N", "The job's size, in place of --dp");
     add("--tp", "N", "Tensor parallelism (1)");
     add("--pp", "N", "Pipeline stages (1)");
     add("--dp", "N", "Data parallelism (as --ep)");
     add("--ep", "N", "Expert parallelism, which is carved out of DP (1)");
+    add("--expert-tp", "N", "The experts' own tensor parallelism (as --tp)");
+    add("--cp", "N", "Context parallelism (1)");
     add("--global-batch", "N", "Sequences in an iteration, in place of --microbatches");
     add("--microbatches", "N", "Micro-batches in an iteration (twice the stages)");
     add("--micro-batch", "N", "Sequences in a micro-batch (1)");
     add("--sequence", "N", "Tokens in a sequence (the model's usual)");
     add("--sequence-parallel", "BOOL", "Split the sequence over the TP group (true)");
+    add("--recompute", "NAME", "One of " + join(names_in(recompute_names), ", ") + " (none)");
+    add("--fp8", "BOOL", "Run the matrices in FP8, and send their inputs in it (false)");
+    add("--dispatch", "NAME", "How tokens reach their experts: alltoall or deepep (alltoall)");
     add("--mtp", "BOOL", "Train the modules for multi-token prediction (false)");
     add("--schedule", "NAME", "One of " + join(names_in(schedule_names), ", "));
     add("--chunks", "N", "Chunks of a stage, for the interleaved schedule (2)");

@@ -23,6 +23,7 @@ std::span<const FileFormat> file_formats() {
         PCCLAB_FORMAT(chakra_format),
         PCCLAB_FORMAT(kineto_format),
         PCCLAB_FORMAT(flight_recorder_format),
+        PCCLAB_FORMAT(request_trace_format),
         PCCLAB_FORMAT(model_config_format),
         PCCLAB_FORMAT(simai_workload_format),
         PCCLAB_FORMAT(pcclab_trace_format),

@@ -25,7 +25,8 @@ constexpr auto cause_kinds = std::to_array<Named<DelayKind>>({{DelayKind::transf
                                                               {DelayKind::loss, "loss"},
                                                               {DelayKind::compute, "compute"},
                                                               {DelayKind::late_rank, "late-rank"},
-                                                              {DelayKind::late_start, "late-rank"}});
+                                                              {DelayKind::late_start, "late-rank"},
+                                                              {DelayKind::queueing, "queueing"}});
 
 /// Says where one job's delays were, and what happened there.
 class DelayWords {
@@ -34,13 +35,14 @@ public:
         : scenario_(scenario),
           wiring_(*scenario.wiring),
           job_(job),
+          collectives_(scenario.jobs[job]->collective_set()),
           program_(scenario.jobs[job]->rank_program()) {}
 
     std::string place(const Delay& delay) const {
         switch (delay.kind) {
         case DelayKind::transfer:
         case DelayKind::latency:
-            return program_ != nullptr && delay.who != no_index ? collective(delay.who) : flow(delay);
+            return collectives_ != nullptr && delay.who != no_index ? collective(delay.who) : flow(delay);
         case DelayKind::contention:
         case DelayKind::after_contention:
         case DelayKind::pause:
@@ -53,7 +55,8 @@ public:
             return "the cores of " + wiring_.topology().name_of(delay.flow.from);
         case DelayKind::compute:
         case DelayKind::late_rank:
-            return rank(delay.who);
+        case DelayKind::queueing:
+            return program_ != nullptr ? rank(delay.who) : "its replicas";
         default:
             return flow(delay);
         }
@@ -86,7 +89,10 @@ public:
         case DelayKind::loss:
             return "went to resending, timeouts and the recovery from losses at " + where;
         case DelayKind::compute:
-            return "went to computation, most of all on " + where;
+            return (program_ != nullptr ? "went to computation, most of all on " : "went to the steps of ") +
+                   where;
+        case DelayKind::queueing:
+            return "was spent waiting for a step, for KV memory or for the scheduler's messages";
         case DelayKind::late_rank:
             return "was spent waiting for " + where;
         default:
@@ -113,7 +119,9 @@ private:
                            wiring_.topology().name_of(program_->members()[member].host));
     }
     std::string collective(std::uint32_t id) const {
-        const Collective& one = program_->collectives()[id];
+        if (id == kv_transfers) return "the KV caches";
+        if (id == pipeline_sends) return "the sends between stages";
+        const Collective& one = collectives_->collectives()[id];
         return fmt::format("the {} of {}", name_in(operation_names, one.operation), rounded_text(one.size));
     }
 
@@ -143,6 +151,7 @@ private:
     const Scenario& scenario_;
     const fabric::Wiring& wiring_;
     std::uint32_t job_;
+    const CollectiveSet* collectives_;
     const Program* program_;
 };
 
@@ -219,13 +228,18 @@ void add_findings_of_causes(Json& summary, const Scenario& scenario, const RunRe
     std::vector<Json> findings;
     for (const auto& job : scenario.jobs) {
         const JobHeader& header = job->header();
+        const bool has_requests = record.jobs[header.index].serving != nullptr;
         const double time_s =
-            to_seconds(std::min(record.jobs[header.index].finish, record.end) - header.start);
+            has_requests && !record.delays.jobs.empty()
+                ? total_of(record.delays.jobs[header.index])
+                : to_seconds(std::min(record.jobs[header.index].finish, record.end) - header.start);
         for (const Json& cause : cells::list_at(summary["jobs"][header.index], "causes")) {
             if (cause["time_s"] < notable_share * time_s) break;
+            if (has_requests && cause["kind"] == "compute") continue;
             findings.push_back(
                 {{"kind", cause["kind"]},
-                 {"text", fmt::format("In {}, {}", in_quotes(header.name), cause.value("text", ""))},
+                 {"text", fmt::format("In {}{}, {}", has_requests ? "the mean request of " : "",
+                                      in_quotes(header.name), cause.value("text", ""))},
                  {"job", header.name},
                  {"time_s", cause["time_s"]}});
         }

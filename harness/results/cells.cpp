@@ -13,6 +13,10 @@ namespace pcclab::cells {
 std::string seconds(double value) {
     return rounded_text(from_seconds(value));
 }
+std::string milliseconds(double value) {
+    return seconds(value / 1e3);
+}
+
 std::string microseconds(double value) {
     return seconds(value / 1e6);
 }

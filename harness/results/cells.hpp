@@ -11,6 +11,7 @@ namespace pcclab::cells {
 using Formatter = std::string (*)(double);
 
 std::string seconds(double value);
+std::string milliseconds(double value);
 std::string microseconds(double value);
 std::string bytes(double value);
 std::string count(double value);

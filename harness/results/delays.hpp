@@ -29,9 +29,15 @@ enum class DelayKind : std::uint8_t {
     late_rank,
     /// The flow was not due to start yet.
     late_start,
+    /// A request waited for a step, for KV memory or for the scheduler's messages.
+    queueing,
 };
 
 inline constexpr fabric::PortId no_port = UINT32_MAX;
+
+/// These stand where a collective's id would, for the streams of an inference job.
+inline constexpr std::uint32_t kv_transfers = UINT32_MAX - 1;
+inline constexpr std::uint32_t pipeline_sends = UINT32_MAX - 2;
 
 struct Delay {
     auto operator<=>(const Delay&) const = default;

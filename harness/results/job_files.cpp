@@ -84,12 +84,10 @@ std::map<std::string, std::string> job_files(const Scenario& scenario, const Run
     return files;
 }
 
-Json pipeline_charts(const Scenario& scenario, const RunRecord& record) {
-    Json charts = Json::array();
-    const Time origin = scenario.origin();
+void add_job_charts(Json& series, const Scenario& scenario, const RunRecord& record) {
+    series["pipelines"] = Json::array();
     for (const auto& job : scenario.jobs)
-        job->add_pipeline_chart(charts, record.jobs[job->header().index], origin);
-    return charts;
+        job->add_chart(series, record.jobs[job->header().index], scenario.origin());
 }
 
 }  // namespace pcclab

@@ -11,7 +11,7 @@ namespace pcclab {
 /// them.
 std::map<std::string, std::string> job_files(const Scenario& scenario, const RunRecord& record);
 
-/// Returns the jobs' pipeline charts, for the report.
-Json pipeline_charts(const Scenario& scenario, const RunRecord& record);
+/// Adds the jobs' own charts to the report's series.
+void add_job_charts(Json& series, const Scenario& scenario, const RunRecord& record);
 
 }  // namespace pcclab

@@ -14,6 +14,7 @@ using enum Merge;
 
 constexpr MetricUnit number = cells::count;
 constexpr MetricUnit seconds = cells::seconds;
+constexpr MetricUnit milliseconds = cells::milliseconds;
 constexpr MetricUnit microseconds = cells::microseconds;
 constexpr MetricUnit bytes = cells::bytes;
 constexpr MetricUnit gbps = cells::gbps;
@@ -211,6 +212,21 @@ constexpr auto table = std::to_array<SummaryMetric>({
     {"jobs.*.sizes.*.measured_in_place_algbw_GBps", gigabytes_per_second, higher, recompute},
     {"jobs.*.sizes.*.measured_in_place_busbw_GBps", gigabytes_per_second, higher, recompute},
     {"jobs.*.sizes.*.in_place_time_error", share, neither, recompute},
+    {"jobs.*.exchange_us", microseconds, lower, recompute},
+    {"jobs.*.bandwidth_GBps", gigabytes_per_second, higher, recompute},
+    {"jobs.*.ttft_ms.*", milliseconds, lower, recompute},
+    {"jobs.*.tbt_ms.*", milliseconds, lower, recompute},
+    {"jobs.*.tpot_ms.*", milliseconds, lower, recompute},
+    {"jobs.*.e2e_ms.*", milliseconds, lower, recompute},
+    {"jobs.*.kv_transfer_ms.*", milliseconds, lower, recompute},
+    {"jobs.*.split_ms.*", milliseconds, lower, recompute},
+    {"jobs.*.slo_attainment", share, higher, recompute},
+    {"jobs.*.tokens_per_s", number, higher, recompute},
+    {"jobs.*.unfinished_requests", number, lower, sum},
+    {"jobs.*.evictions", number, lower, sum},
+    {"jobs.*.overloaded", number, lower, max},
+    {"jobs.*.kv_bytes", bytes, neither, sum},
+    {"jobs.*.kv_peak", share, neither, max},
     {"jobs.*.*", number, neither, recompute},
 
     // Real NICs. The last row has their counters, and what describes the ranks.

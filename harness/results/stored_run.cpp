@@ -89,7 +89,7 @@ StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs:
 
     StoredRun run{controller_name(scenario), summarize(scenario, record), series_json(scenario, record),
                   stored_text(scenario)};
-    run.series["pipelines"] = pipeline_charts(scenario, record);
+    add_job_charts(run.series, scenario, record);
     run.summary["host"]["result"] = folder.final_path();
     folder.write("summary.json", to_text(run.summary));
     folder.write("series.json", to_compact_text(run.series) + '\n');

@@ -88,6 +88,10 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
                  {"findings", Json::array()}};
     add_measured_metrics(summary, scenario, record);
     for (const auto& job : scenario.jobs) summary["jobs"].push_back(summarize_job(scenario, *job, record));
+    for (const auto& job : scenario.jobs) {
+        for (const auto& [kind, text] : job->findings(record.jobs[job->header().index]))
+            add_finding(summary, {kind, text});
+    }
     if (const auto cut_off = std::ranges::count_if(record.flows, &FlowRecord::cut_off); cut_off != 0) {
         add_finding(
             summary,

@@ -33,6 +33,28 @@ void add_row(Table& table, std::span<const StoredRun> runs, const std::string& l
     for (const StoredRun& run : runs) row.push_back(cell(run.summary, path, format));
 }
 
+template <class AddRow>
+void add_request_rows(const AddRow& row, const std::string& name) {
+    row("  " + name + ": requests", "requests", count);
+    row("    cut off, and counted with their age", "unfinished_requests", count);
+    row("    overloaded: arriving each second", "overload.offered_per_s", two_places);
+    row("    overloaded: begun each second", "overload.served_per_s", two_places);
+    for (const auto& [label, key] : {std::pair{"time to first token", "ttft_ms"},
+                                     {"time between tokens", "tbt_ms"},
+                                     {"end to end", "e2e_ms"}}) {
+        for (const char* figure : {"mean", "p99"})
+            row(fmt::format("    {}, {}", label, figure), fmt::format("{}.{}", key, figure), milliseconds);
+    }
+    for (const auto& [label, key] : {std::pair{"queueing", "queueing"},
+                                     {"compute", "compute"},
+                                     {"KV transfer", "kv_transfer"},
+                                     {"exchange", "exchange"}})
+        row(fmt::format("    {}, mean", label), fmt::format("split_ms.{}", key), milliseconds);
+    row("    within the limits", "slo_attainment", percent, false);
+    row("    tokens a second", "tokens_per_s", count);
+    row("    KV caches sent", "kv_bytes", bytes);
+}
+
 void add_job_rows(Table& table, std::span<const StoredRun> runs) {
     constexpr std::size_t most_jobs = 8;
     const Json& jobs = list_at(runs[0].summary, "jobs");
@@ -59,6 +81,9 @@ void add_job_rows(Table& table, std::span<const StoredRun> runs) {
             if (number_at(jobs[job], "plan.pp") > 1)
                 row("  " + name + ", by SimAI's formula", "formula.time_s", seconds);
         }
+        row("  " + name + ": each exchange", "exchange_us", microseconds);
+        row("    GB/s, as DeepEP counts them", "bandwidth_GBps", two_places);
+        add_request_rows(row, name);
         for (const Parallelism kind : traffic_classes) {
             row(fmt::format("  {}: {} latency, p99", name, upper_case(name_of(kind))),
                 fmt::format("latency_us.{}.p99", name_of(kind)), microseconds);

@@ -38,6 +38,8 @@ nlohmann::ordered_json describe_workload(const GeneratedWorkload& generated) {
             {"pp", plan.pp},
             {"dp", plan.dp()},
             {"ep", plan.ep},
+            {"cp", plan.cp},
+            {"expert_tp", plan.etp()},
             {"microbatches", workload.microbatches},
             {"lines", workload.lines.size()},
             {"compute_times", workload.compute_source},

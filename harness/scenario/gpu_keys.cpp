@@ -40,6 +40,7 @@ Gpu read_model(Section keys, const std::string& name, std::span<const Gpu> earli
     keys.update("nic_rate", gpu.nic, {fabric::slowest_link, fabric::fastest_link});
     gpu.flops = 1e12 * keys.get("tflops", gpu.flops / 1e12, {1, 1e6});
     keys.update("memory_rate", gpu.memory, rates);
+    keys.update("memory", gpu.capacity, {1_MiB, 1'000'000_GB});
     keys.update("channel_rate", gpu.channel_rate, rates);
     keys.update("bus_wait", gpu.bus_wait, {Time{}, 1ms});
     keys.finish();

@@ -3,6 +3,7 @@
 
 #include "nic/retry_schedule.hpp"
 #include "scenario/scenario.hpp"
+#include "workload/collective/collective_set.hpp"
 
 namespace pcclab {
 namespace {
@@ -58,7 +59,12 @@ bool every_job_sets(const Scenario& scenario, std::string_view key) {
 }
 
 bool has_no_collectives(const Scenario& scenario) {
-    return std::ranges::all_of(scenario.jobs, [](const auto& job) { return job->rank_program() == nullptr; });
+    return std::ranges::all_of(scenario.jobs, [](const auto& job) {
+        const CollectiveSet* set = job->collective_set();
+        return set == nullptr ||
+               (!set->collectives().empty() &&
+                std::ranges::all_of(set->collectives(), is_exchange, &Collective::operation));
+    });
 }
 
 bool has_no_gpu(const Scenario& scenario) {
@@ -90,7 +96,7 @@ std::span<const KeysWithoutEffect> idle_keys() {
           "nccl.NCCL_IB_QPS_PER_CONNECTION",
           "nccl.NCCL_IB_SPLIT_DATA_ON_QPS",
           "nccl.NCCL_PXN_DISABLE"},
-         {"no job runs collectives", "leave it out"},
+         {"no job runs NCCL's collectives", "leave it out"},
          has_no_collectives},
         {{"nccl.NCCL_NVLS_ENABLE", "nccl.NCCL_PAT_ENABLE", "nccl.NCCL_NVLS_CHUNKSIZE",
           "nccl.NCCL_NVLSTREE_MAX_CHUNKSIZE", "nccl.NCCL_P2P_NVL_CHUNKSIZE"},

@@ -113,9 +113,10 @@ private:
             };
             if (excludes && std::ranges::none_of(names, is_left))
                 keys_.fail(variable, "excludes every choice", "leave one");
-            for (const OperationRow& operation : operation_names) {
+            for (const OperationRow& operation : nccl_operation_names) {
                 if (colon != std::string::npos &&
-                    operation.value != row_for(variable, operation_names, trim(part.substr(0, colon))).value)
+                    operation.value !=
+                        row_for(variable, nccl_operation_names, trim(part.substr(0, colon))).value)
                     continue;
                 for (const NcclName<T>& name : names) {
                     if (name.value)
@@ -126,11 +127,11 @@ private:
         }
     }
 
-    template <class Row, std::size_t count>
-    const Row& row_for(std::string_view variable, const std::array<Row, count>& rows,
-                       std::string_view word) const {
-        const auto* found =
-            std::ranges::find_if(rows, [&](const Row& row) { return equal_ignoring_case(row.name, word); });
+    template <class Rows>
+    const typename Rows::value_type& row_for(std::string_view variable, const Rows& rows,
+                                             std::string_view word) const {
+        const auto found =
+            std::ranges::find_if(rows, [&](const auto& row) { return equal_ignoring_case(row.name, word); });
         if (found == rows.end())
             keys_.fail(variable, "has " + in_quotes(word), suggest(word, names_in(rows)));
         return *found;

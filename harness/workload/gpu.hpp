@@ -29,6 +29,9 @@ inline constexpr auto gpu_link_names = std::to_array<Named<GpuLink>>({
 });
 
 struct Gpu {
+    /// Where a GPU has FP8, its peak there is twice that for 16 bits.
+    bool has_fp8() const { return generation >= GpuGeneration::hopper; }
+
     std::string name;
     /// The names that the driver gives this model.
     std::vector<std::string> products;
@@ -36,9 +39,10 @@ struct Gpu {
     GpuLink link = GpuLink::nvswitch;
     /// The payload rate to the server's other GPUs, in each direction, that NCCL plans its rings with.
     Rate nvlink;
-    /// The data sheet's peak for dense 16-bit matrices, and its memory bandwidth.
+    /// The data sheet's peak for dense 16-bit matrices, and its memory's bandwidth and size.
     double flops = 0;
     Rate memory;
+    Bytes capacity;
     /// The rate of each GPU's NIC in the maker's own server.
     Rate nic = 400_Gbps;
     /// NVLink joins this many GPUs across hosts. It is 0 where NVLink ends at the host.

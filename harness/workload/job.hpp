@@ -15,6 +15,7 @@
 
 namespace pcclab {
 
+class CollectiveSet;
 class Program;
 using Json = nlohmann::ordered_json;
 
@@ -76,24 +77,29 @@ public:
     virtual AgentFactory begin() const = 0;
 
     /// Lists all that the job will send, without running it; a connection may come more than once. Returns
-    /// false if only a run can tell. Such a job has no bound, and static routing does not balance its
-    /// traffic.
+    /// false if only a run can tell. Such a job has no bound, and what it lists is an estimate.
     virtual bool demand(const DemandSink& /*sink*/) const { return false; }
     /// The job's one-sided flows. The id of a one-sided connection is its flow's index here.
     virtual std::span<const Flow> flows() const { return {}; }
+    /// The collectives that the job's agents may run, or null if there are none.
+    virtual const CollectiveSet* collective_set() const { return nullptr; }
     /// The program that the job's agents run, or null if they are not the ranks of one.
     virtual const Program* rank_program() const { return nullptr; }
 
     /// Adds the kind's keys to the job's entry in the summary. It must add the same keys for an empty
     /// outcome, because a scenario's expectations are checked against those before the run.
     virtual void add_figures(Json& /*summary*/, const JobOutcome& /*outcome*/) const {}
+    /// Returns what a reader of those figures must know, as the kinds and texts of findings.
+    virtual std::vector<std::pair<std::string, std::string>> findings(const JobOutcome& /*outcome*/) const {
+        return {};
+    }
     /// Returns the texts of the job's own files in the result, by name. If an earlier job has taken a name,
     /// this job's index is added to it, as in EndToEnd-2.csv.
     virtual std::map<std::string, std::string> files(const JobOutcome& /*outcome*/) const { return {}; }
     /// Lists the job's processes in timeline.json.
     virtual void timeline(const JobOutcome& /*outcome*/, const TimelineSink& /*sink*/) const {}
-    /// Appends the job's pipeline chart to those of the report. Its times count from `origin`.
-    virtual void add_pipeline_chart(Json& /*charts*/, const JobOutcome& /*outcome*/, Time /*origin*/) const {}
+    /// Appends the job's chart to one of the lists in the report's series. Its times count from `origin`.
+    virtual void add_chart(Json& /*series*/, const JobOutcome& /*outcome*/, Time /*origin*/) const {}
 
 private:
     JobHeader header_;

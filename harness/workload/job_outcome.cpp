@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cassert>
 
+#include "workload/inference/serving_outcome.hpp"
+
 namespace pcclab {
 
 void JobOutcome::merge(const JobOutcome& other) {
@@ -10,8 +12,9 @@ void JobOutcome::merge(const JobOutcome& other) {
     finish = std::max(finish, other.finish);
     waiting.insert(waiting.end(), other.waiting.begin(), other.waiting.end());
     if (!log) log = other.log;
-    for (const auto& [name, count] : other.counts) counts[name] += count;
-    for (const auto& [name, histogram] : other.latencies) latencies[name].merge(histogram);
+    if (!other.serving) return;
+    if (!serving) serving = std::make_shared<ServingOutcome>();
+    serving->merge(*other.serving);
 }
 
 }  // namespace pcclab

@@ -1,16 +1,16 @@
 // What a run of a job produced. Each agent has a part of it, and the parts merge.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "workload/latency_histogram.hpp"
+#include "units/units.hpp"
 
 namespace pcclab {
 
 class ProgramLog;
+struct ServingOutcome;
 
 struct JobOutcome {
     /// Adds another part of the same run. Only `waiting` depends on the order of the parts.
@@ -22,9 +22,8 @@ struct JobOutcome {
     std::vector<std::string> waiting;
     /// The log that a program's ranks share. It is null if the job has no program, or has not run.
     std::shared_ptr<const ProgramLog> log;
-    /// What a kind of job counts and times for its own keys of the summary, under names of its choice.
-    std::map<std::string, std::uint64_t> counts;
-    std::map<std::string, LatencyHistogram> latencies;
+    /// Only an inference job has this.
+    std::shared_ptr<ServingOutcome> serving;
 };
 
 }  // namespace pcclab

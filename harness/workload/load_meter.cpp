@@ -50,7 +50,9 @@ JobLoad LoadMeter::measure(const Job& job) const {
     CutTraffic nvlink{topology.hosts};
     JobLoad load;
     DistinctSum qps;
+    bool has_listed = false;
     load.is_known = job.demand([&](const Connection& connection, Bytes size) {
+        has_listed = true;
         const double bits = size == Flow::endless ? 0 : size.bits();
         if (stays_in_server(topology, connection)) {
             nvlink.add(connection.from, connection.to, bits / 1e9);
@@ -59,7 +61,7 @@ JobLoad LoadMeter::measure(const Job& job) const {
         load.network_bytes += bits / 8;
         load.uses_network = true;
         qps.add(mix(mix(mix(connection.from), connection.to), connection.id),
-                connection.qps + (connection.one_sided ? 0 : 1));
+                connection.qps + (connection.one_sided || connection.is_eager ? 0 : 1));
         load.priorities |= fabric::bit_of(connection.priority);
         const std::optional<NicPair> nics =
             load.unreachable ? std::nullopt : choose_nics(routes_, connection);
@@ -67,14 +69,13 @@ JobLoad LoadMeter::measure(const Job& job) const {
         for (std::size_t i = 0; nics && i < cuts_.size(); ++i)
             network[i].add(cuts_[i].part_of[nics->sender], cuts_[i].part_of[nics->receiver], bits / 1e9);
     });
-    if (!load.is_known) {
+    if (!load.is_known && !has_listed) {
         load.uses_network = topology.hosts > topology.gpus_per_server;
         load.priorities = fabric::bit_of(job.header().priority);
-        return load;
     }
     load.connections = qps.keys();
     load.qps = qps.total();
-    if (load.unreachable) return load;
+    if (load.unreachable || !load.is_known) return load;
 
     for (std::size_t i = 0; i < cuts_.size(); ++i) {
         const fabric::Partition& cut = cuts_[i];

@@ -25,8 +25,8 @@ std::optional<NicPair> choose_nics(const fabric::Routes& routes, const Connectio
 
 /// What a job asks of the fabric.
 struct JobLoad {
-    /// False if the job cannot list its demand. It is then taken to use the network, at the job's priority,
-    /// and the other figures are 0.
+    /// False if only a run can tell the job's demand. The figures are then estimates, and the bound is 0. A
+    /// job that lists nothing is taken to use the network, at its own priority.
     bool is_known = true;
     /// The payload that passes between servers. Endless flows are left out here and in `bound_s`.
     double network_bytes = 0;

@@ -1,8 +1,11 @@
 // The interface between workloads and back ends. A real NIC can do all of it, through verbs.
 #pragma once
 
+#include <any>
 #include <cassert>
 #include <cstdint>
+#include <deque>
+#include <map>
 #include <vector>
 
 #include "link/packet.hpp"
@@ -35,6 +38,11 @@ struct Connection {
     bool one_sided = false;
     /// Each of NCCL's messages is posted as one piece on each QP, and one clear-to-send serves them all.
     bool splits = false;
+    /// An eager connection's sends wait for no clear-to-send, and its receiver hears of those that it posts a
+    /// receive for, sooner or later.
+    bool is_eager = false;
+    /// A stream is an eager connection that serves no collective.
+    bool is_stream = false;
 };
 
 struct HostPair {
@@ -62,6 +70,19 @@ inline constexpr WaiterId no_waiter = UINT32_MAX;
 struct Callback {
     WaiterId waiter = no_waiter;
     std::uint32_t token = 0;
+};
+
+/// No control message is quicker than this, which is the longest that devices run without hearing from
+/// each other.
+inline constexpr Time least_control_delay = 10us;
+
+/// What one agent of a job tells another, outside the fabric. All of a job's messages take the same time.
+struct ControlMessage {
+    std::uint32_t job;
+    HostId from;
+    HostId to;
+    Time arrival;
+    std::any body;
 };
 
 struct Collective;
@@ -92,6 +113,7 @@ public:
     /// callback.
     virtual Handle open_send(const Connection& connection, Callback done) = 0;
     virtual Handle open_receive(const Connection& connection, Callback done) = 0;
+    /// The sender of a flow or a stream cuts its data into messages of at most this size.
     virtual Bytes largest_message(Handle handle) const = 0;
     /// A two-sided send leaves once the matching receive's clear-to-send has arrived.
     virtual void post_send(Handle handle, Bytes size) = 0;
@@ -106,11 +128,33 @@ public:
     /// collective that the transport timed as a whole, and not message by message.
     virtual HostPair slowest_transfer(const Collective& collective) const = 0;
 
+    /// Has `arrived` notified for each control message to a job's agent, which then takes that message.
+    void listen(std::uint32_t job, HostId host, Callback arrived) { inboxes_[{job, host}].arrived = arrived; }
+    std::any take_control(std::uint32_t job, HostId host) {
+        std::deque<std::any>& bodies = inboxes_.at({job, host}).bodies;
+        std::any body = std::move(bodies.front());
+        bodies.pop_front();
+        return body;
+    }
+    /// A transport that serves only some of the hosts passes the message to the one that can deliver() it.
+    virtual void send_control(ControlMessage message) { deliver(std::move(message)); }
+    void deliver(ControlMessage message) {
+        ControlInbox& inbox = inboxes_.at({message.job, message.to});
+        inbox.bodies.push_back(std::move(message.body));
+        wake_at(message.arrival, inbox.arrived);
+    }
+
 protected:
     ~Transport() = default;
 
 private:
+    struct ControlInbox {
+        Callback arrived;
+        std::deque<std::any> bodies;
+    };
+
     std::vector<Waiter*> waiters_;
+    std::map<std::pair<std::uint32_t, HostId>, ControlInbox> inboxes_;
 };
 
 }  // namespace pcclab

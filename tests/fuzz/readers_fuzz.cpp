@@ -29,7 +29,7 @@ void use(const TraceInput& input, const fs::path& folder) {
     static const fabric::Routes routes{wiring};
     std::vector<HostId> all(hosts);
     std::iota(all.begin(), all.end(), 0);
-    program_of(input.trace, Program{0, {}, routes, 1}, all);
+    program_of(input.trace, Program{{0, {}, routes}, 1}, all);
     write_file(folder / "kept", pcclab_trace_text(input.trace));
     try {
         read_pcclab_trace(folder / "kept");

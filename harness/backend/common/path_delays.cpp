@@ -4,6 +4,8 @@
 #include <functional>
 
 #include "backend/common/least_times.hpp"
+#include "units/count_of.hpp"
+#include "workload/inference/serving_outcome.hpp"
 #include "workload/program/program_log.hpp"
 
 namespace pcclab {
@@ -35,6 +37,7 @@ public:
 
     Delays of_job() {
         if (end_ <= job_.header().start) return {};
+        if (outcome_.serving) return of_mean_request(*outcome_.serving);
         if (job_.rank_program() != nullptr && outcome_.log) {
             follow_ranks(*job_.rank_program(), *outcome_.log);
         } else if (!job_.flows().empty()) {
@@ -239,6 +242,50 @@ private:
             add_traffic(to_seconds(spent.time), {runs * least[id].transfer_s, runs * least[id].latency_s},
                         groups.at(program.collectives()[id].group->serial()).excess, {.who = id});
         }
+    }
+
+    /// A serving job lasts as long as requests come, so it is a request's time that is divided. The waits
+    /// were summed over all requests, and give only the proportions.
+    Delays of_mean_request(const ServingOutcome& serving) {
+        const RequestSplit split = serving.mean_split();
+        delays_[{DelayKind::queueing}] = split.queueing_s;
+        delays_[{DelayKind::compute}] = split.compute_s;
+        const auto add_wait = [&](const Communicator& group, std::uint32_t who, double seconds,
+                                  LeastTime least, double scale) {
+            if (seconds <= 0) return;
+            const bool is_local = group.servers().size() == 1;
+            add_traffic(seconds * scale, {least.transfer_s * scale, least.latency_s * scale},
+                        is_local ? Delays{}
+                                 : excess_in(source_.of_communicator(index_, group),
+                                             std::min(1.0, least.transfer_s / seconds)),
+                        {.who = who});
+        };
+        const auto add_stream = [&](const Communicator* group, std::uint32_t who,
+                                    ServingOutcome::StreamWait wait, double scale) {
+            if (group == nullptr) return;
+            const fabric::Topology& topology = scenario_.topology();
+            const Rate rate = group->servers().size() == 1
+                                  ? topology.nvlink.rate
+                                  : scenario_.wiring->node_rate(topology.nic_owner(group->hosts()[0]));
+            add_wait(*group, who, wait.seconds,
+                     {8 * wait.bytes * wire_bytes_per_byte(scenario_) / count_of(rate), wait.messages_s},
+                     scale);
+        };
+        double exchange_s = serving.pipeline_waits.seconds;
+        for (const auto& entry : serving.collective_waits) exchange_s += entry.second.seconds;
+        for (const auto& [id, wait] : serving.collective_waits) {
+            const Collective& collective = job_.collective_set()->collectives()[id];
+            const LeastTime least = least_time_of(scenario_, collective);
+            add_wait(*collective.group, id, wait.seconds,
+                     {wait.runs * least.transfer_s, wait.runs * least.latency_s},
+                     split.exchange_s / exchange_s);
+        }
+        add_stream(serving.pipeline_group, pipeline_sends, serving.pipeline_waits,
+                   split.exchange_s / exchange_s);
+        add_stream(serving.kv_group, kv_transfers, serving.kv_waits,
+                   split.kv_transfer_s / serving.kv_waits.seconds);
+        std::erase_if(delays_, [](const auto& entry) { return entry.second <= 0; });
+        return std::move(delays_);
     }
 
     const Scenario& scenario_;

@@ -91,7 +91,7 @@ private:
         const PhaseTiming& timing = fluid.loads.timing;
         if (!fluid.phase.transfers[0].connection.one_sided)
             delays[{DelayKind::latency}] +=
-                fluid.times_sent * to_seconds(timing.fill + timing.ack_delay - fluid.phase.software.fill);
+                fluid.sendings * to_seconds(timing.fill + timing.ack_delay - fluid.phase.software.fill);
         if (const FluidTimes::Shared& slowed = times.on_slowed_link; slowed.seconds > 0)
             delays[{DelayKind::slow_link, slowed.link}] += slowed.seconds;
         if (times.outage_s > 0) delays[{DelayKind::loss, link_that_failed(fluid)}] += times.outage_s;

@@ -38,7 +38,7 @@ void FluidNetwork::start(FlowId id, Callback done) {
 
 void FluidNetwork::activate(FlowId id, Callback done, double sent, std::optional<Outage> outage) {
     const LinkLoads& loads = loads_of(id);
-    if (loads.broken && !outage) outage = wait_for_ack(loads, sent, 0);
+    if (loads.broken && !outage) outage = wait_for_ack(flows_[id], sent, 0);
     if (!loads.broken && outage && now_ < outage->sends_until) outage.reset();
     const fabric::MaxMin::Id solver_id = solver_.add(loads.links, outage ? 0 : loads.most_rate);
     if (solver_id == active_.size()) active_.emplace_back();
@@ -53,10 +53,11 @@ void FluidNetwork::activate(FlowId id, Callback done, double sent, std::optional
 }
 
 /// Starts the wait of a QP that sends on a broken path after this many timeouts.
-FluidNetwork::Outage FluidNetwork::wait_for_ack(const LinkLoads& loads, double sent,
+FluidNetwork::Outage FluidNetwork::wait_for_ack(const FluidFlow& flow, double sent,
                                                 std::uint32_t timeouts) const {
+    const LinkLoads& loads = flow.loads;
     const double bytes = timeouts < fabric::RetrySchedule::timeouts_before_one_packet
-                             ? std::min(loads.broken->window_bytes, loads.bytes - sent)
+                             ? std::min(loads.broken->window_bytes, flow.bytes() - sent)
                              : 0;
     const double seconds = std::min(8 * bytes / count_of(loads.broken->rate), to_seconds(latest_time));
     Time deadline = retries_.deadline(now_, timeouts);
@@ -78,7 +79,7 @@ void FluidNetwork::time_out(fabric::MaxMin::Id solver_id) {
         if (!failed_qp_) failed_qp_ = active.outage->qp;
         outage = {active.outage->qp, timeouts, never};
     } else if (loads.broken) {
-        outage = wait_for_ack(loads, active.sent.amount, timeouts);
+        outage = wait_for_ack(flows_[active.flow], active.sent.amount, timeouts);
     }
     activate(active.flow, active.done, active.sent.amount, outage);
 }
@@ -99,7 +100,8 @@ Callback FluidNetwork::finish(fabric::MaxMin::Id solver_id) {
     const std::vector<fabric::LinkLoad>& links = flow.loads.links;
     flow.slowest = flow.loads.carried[static_cast<std::size_t>(
         std::ranges::find(links, bottleneck, &fabric::LinkLoad::link) - links.begin())];
-    ++flow.times_sent;
+    flow.times_sent += flow.length;
+    ++flow.sendings;
     flow.last_end = now_ + flow.loads.timing.fill + flow.loads.timing.ack_delay;
     return active.done;
 }
@@ -113,7 +115,8 @@ void FluidNetwork::stop(FlowId id) {
 
 double FluidNetwork::progress(const FluidFlow& flow) const {
     return flow.times_sent +
-           (flow.solver_id ? std::min(1.0, active_[*flow.solver_id].sent.at(now_) / flow.loads.bytes) : 0);
+           (flow.solver_id ? std::min(flow.length, active_[*flow.solver_id].sent.at(now_) / flow.loads.bytes)
+                           : 0);
 }
 
 void FluidNetwork::set_rate(ActiveFlow& active, double rate) {
@@ -186,7 +189,7 @@ void FluidNetwork::send_at(fabric::MaxMin::Id solver_id, double rate) {
     if (std::abs(rate - active.sent.rate) <= rate * 1e-12) return;
     set_rate(active, rate);
     if (rate < active.rate_alone) note_bottleneck(solver_id);
-    const double seconds = std::max(0.0, flows_[active.flow].loads.bytes - active.sent.amount) / rate;
+    const double seconds = std::max(0.0, flows_[active.flow].bytes() - active.sent.amount) / rate;
     active.end_event = sequence_++;
     if (seconds < 10 * to_seconds(latest_time))
         events_.push({now_ + from_seconds(seconds), active.end_event, {no_waiter, solver_id}});
@@ -214,7 +217,7 @@ void FluidNetwork::make_up_for_batch(fabric::MaxMin::Id solver_id) {
         active.since < batch_start_ ? to_seconds(now_ - batch_start_) / 2 : to_seconds(now_ - active.since);
     const double sent = active.sent.at(now_);
     const double more = std::clamp((solver_.rate(solver_id) - active.sent.rate) * seconds, -sent,
-                                   std::max(0.0, loads.bytes - sent));
+                                   std::max(0.0, flows_[active.flow].bytes() - sent));
     active.sent.amount += more;
     jobs_[flows_[active.flow].job].amount += more * loads.network_bytes / loads.bytes;
 }

@@ -29,16 +29,23 @@ struct FluidTimes {
     double outage_s = 0;
 };
 
-/// One entry of a flow job, or one phase of a collective. A phase is sent again each time its collective
-/// runs.
+/// One entry of a flow job, one stream, or one phase of a collective. A phase is sent again each time its
+/// collective runs.
 struct FluidFlow {
+    /// Returns what the largest transfer sends this time.
+    double bytes() const { return loads.bytes * length; }
+
     CollectivePhase phase;
     std::uint32_t job = 0;
     /// The loads are worked out on first use, and again after the routes have changed.
     LinkLoads loads;
     std::uint32_t routes_version = 0;
-    /// How many times the flow has been sent, with the fraction of a time that was stopped.
+    /// A stream's message is this many times the size of its phase.
+    double length = 1;
+    /// How many times that size has been sent, with the fraction of a time that was stopped, and in how many
+    /// sendings.
     double times_sent = 0;
+    double sendings = 0;
     Time first_start = never;
     /// When the last ACK was back, or the flow was stopped.
     Time last_end{};
@@ -133,7 +140,7 @@ private:
                active_[event.callback.token].end_event != event.sequence;
     }
     void activate(FlowId id, Callback done, double sent, std::optional<Outage> outage = {});
-    Outage wait_for_ack(const LinkLoads& loads, double sent, std::uint32_t timeouts) const;
+    Outage wait_for_ack(const FluidFlow& flow, double sent, std::uint32_t timeouts) const;
     void time_out(fabric::MaxMin::Id solver_id);
     bool can_move() const;
     ActiveFlow deactivate(fabric::MaxMin::Id solver_id);

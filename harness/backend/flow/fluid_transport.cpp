@@ -1,7 +1,6 @@
 #include "backend/flow/fluid_transport.hpp"
 
 #include <cassert>
-#include <stdexcept>
 
 namespace pcclab {
 
@@ -9,6 +8,7 @@ FluidTransport::FluidTransport(const Scenario& scenario, FluidNetwork& network)
     : id_(add_waiter(*this)),
       scenario_(scenario),
       network_(network),
+      streams_(*this, network, scenario.topology()),
       collective_index_(scenario.jobs.size()) {}
 
 void FluidTransport::resume(std::uint32_t token) {
@@ -23,6 +23,7 @@ void FluidTransport::resume(std::uint32_t token) {
 }
 
 Transport::Handle FluidTransport::open_send(const Connection& connection, Callback done) {
+    if (connection.is_stream) return streams_.open_send(connection, done) | stream_bit;
     assert(connection.one_sided && "collectives are taken whole, and open no connection");
     const HopCount depth =
         stays_in_server(scenario_.topology(), connection) ? HopCount{0, 1} : HopCount{1, 0};
@@ -31,6 +32,7 @@ Transport::Handle FluidTransport::open_send(const Connection& connection, Callba
 }
 
 void FluidTransport::post_send(Handle handle, Bytes size) {
+    if ((handle & stream_bit) != 0) return streams_.post_send(handle & ~stream_bit, size);
     FluidFlow& flow = network_.flow(senders_[handle].flow);
     assert(flow.first_start == never && "a flow is posted whole, as one message");
     flow.phase.transfers[0].size = size;
@@ -53,12 +55,13 @@ void FluidTransport::close(Handle handle) {
     network_.stop(senders_[handle].flow);
 }
 
-Transport::Handle FluidTransport::open_receive(const Connection& /*connection*/, Callback /*done*/) {
-    throw std::logic_error("the flow back end was asked for a two-sided connection");
+Transport::Handle FluidTransport::open_receive(const Connection& connection, Callback done) {
+    assert(connection.is_stream && "collectives are taken whole, and open no connection");
+    return streams_.open_receive(connection, done);
 }
 
-void FluidTransport::post_receive(Handle /*handle*/, Bytes /*size*/) {
-    throw std::logic_error("the flow back end was asked for a receive");
+void FluidTransport::post_receive(Handle handle, Bytes /*size*/) {
+    streams_.post_receive(handle);
 }
 
 bool FluidTransport::join(const Collective& collective, HostId host, Callback done) {

@@ -4,10 +4,11 @@
 #include <deque>
 
 #include "backend/flow/fluid_collective.hpp"
+#include "backend/flow/fluid_streams.hpp"
 
 namespace pcclab {
 
-/// A collective is always taken whole, so only one-sided connections are ever opened.
+/// A collective is always taken whole, so only flows and streams are ever opened.
 class FluidTransport final : public Transport, Waiter {
 public:
     FluidTransport(const Scenario& scenario, FluidNetwork& network);
@@ -34,6 +35,9 @@ private:
     static constexpr std::uint32_t flow_posted = flow_sent + 1;
     static constexpr std::uint32_t causes = flow_posted + 1;
 
+    /// A stream's handle has this bit set.
+    static constexpr Handle stream_bit = 1U << 31;
+
     /// A one-sided connection, which carries one entry of a flow job.
     struct Sender {
         FluidNetwork::FlowId flow;
@@ -48,6 +52,7 @@ private:
     const Scenario& scenario_;
     FluidNetwork& network_;
     std::vector<Sender> senders_;
+    FluidStreams streams_;
     /// When each rank's software will have handed over the flows that it was given.
     std::map<HostId, Time> busy_until_;
     /// A rank that one collective lets go may join a new one, which must not move the first.

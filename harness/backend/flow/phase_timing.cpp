@@ -58,10 +58,11 @@ double seconds_round_ring(const CollectivePhase& phase, const PhasePaths& paths)
 PhaseTiming timing_of(const CollectivePhase& phase, const PhasePaths& paths) {
     const CollectivePhase::Software& software = phase.software;
     const HopCount depth = phase.depth;
-    PhaseTiming timing{.clear_delay = std::max(paths.return_delay - software.first, Time{}),
-                       .fill = software.fill,
-                       .ack_delay = std::max(paths.return_delay - software.last, Time{}),
-                       .least_s = to_seconds(software.busy)};
+    PhaseTiming timing{
+        .clear_delay = phase.is_cleared ? std::max(paths.return_delay - software.first, Time{}) : Time{},
+        .fill = software.fill,
+        .ack_delay = std::max(paths.return_delay - software.last, Time{}),
+        .least_s = to_seconds(software.busy)};
     if (depth.network == 0) {
         timing.fill += paths.nvlink_delay * depth.nvlink;
         return timing;

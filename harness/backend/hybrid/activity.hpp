@@ -111,7 +111,8 @@ struct Activity {
     std::uint64_t ended = 0;
     std::vector<std::unique_ptr<ActivityRun>> open;
 
-    /// The use is null before the first run of an uneven AlltoAll, and from a fault to the next run.
+    /// The use is null before the first run of an uneven AlltoAll or an exchange, and from a fault to the
+    /// next run.
     std::shared_ptr<const LinkUse> use;
     /// An activity that cannot be drawn has no learner.
     std::unique_ptr<RepeatLearner> learner;

@@ -4,7 +4,7 @@
 
 #include "backend/packet/recorder.hpp"
 #include "units/count_of.hpp"
-#include "workload/program/program.hpp"
+#include "workload/collective/collective_set.hpp"
 
 namespace pcclab {
 namespace {
@@ -43,18 +43,18 @@ HybridCoordinator::HybridCoordinator(Deployment& deployment)
         can_skip |= std::ranges::any_of(
             job->flows(), [](const Flow& flow) { return flow.size >= SteadySpans::least_transfer; });
         std::vector<std::unique_ptr<Activity>>& activities = collectives_.emplace_back();
-        const Program* program = job->rank_program();
-        if (program == nullptr) continue;
-        activities.resize(program->collectives().size());
-        for (const Collective& collective : program->collectives()) {
+        const CollectiveSet* set = job->collective_set();
+        if (set == nullptr) continue;
+        activities.resize(set->collectives().size());
+        for (const Collective& collective : set->collectives()) {
             if (collective.group->servers().size() == 1) continue;
             can_skip = true;
             activities[collective.id] = std::make_unique<Activity>(
                 Activity{collective.job, &collective, &communicators_[collective.group],
-                         sampling_.error_budget_of(collective, *program),
+                         sampling_.error_budget_of(collective, *set),
                          std::vector<std::uint64_t>(collective.group->size())});
             // A collective must know its kind before its first run, if that run is to be drawn.
-            if (!collective.splits) sampling_.prepare(*activities[collective.id]);
+            if (!collective.splits && !collective.routing) sampling_.prepare(*activities[collective.id]);
         }
     }
     find_pilot_kinds();
@@ -156,28 +156,30 @@ void HybridCoordinator::on_finished(const Notice& notice) {
     }
 }
 
+/// A stream counts as a short flow, and so always goes as packets.
 void HybridCoordinator::use_links_for_flow(Activity& activity, RankTicket ticket) const {
     const Connection& connection =
         deployment_.nodes()[ticket.server].transport.qps_of(ticket.slot)[0].connection;
-    const Bytes size = deployment_.scenario().jobs[connection.job]->flows()[connection.id].size;
+    const Bytes size = connection.is_stream
+                           ? SteadySpans::least_transfer / 2
+                           : deployment_.scenario().jobs[connection.job]->flows()[connection.id].size;
+    activity.job = connection.job;
     activity.use = std::make_shared<const LinkUse>(
         deployment_, std::vector<CollectivePhase::Transfer>{{connection, size}});
 }
 
 void HybridCoordinator::on_flow_opened(const Notice& notice) {
-    Activity& activity = flows_[{notice.job, notice.flow}];
-    activity.job = notice.job;
-    use_links_for_flow(activity, notice.ticket);
+    Activity& activity = flows_[{notice.ticket.server, notice.ticket.slot}];
+    if (!activity.use) use_links_for_flow(activity, notice.ticket);
     ActivityRun& run = open_run(activity, true, 1);
     run.ranks[0] = notice.ticket;
     start(run, notice.time);
 }
 
 void HybridCoordinator::on_flow_ended(const Notice& notice) {
-    const auto found = flows_.find({notice.job, notice.flow});
-    if (found == flows_.end()) return;
+    const auto found = flows_.find({notice.ticket.server, notice.ticket.slot});
     end(*found->second.open.front(), notice.time);
-    flows_.erase(found);
+    if (!found->second.use->transfers[0].connection.is_stream) flows_.erase(found);
 }
 
 /// A pilot has no draw. It goes to packets from its start, though its ranks joined off them.
@@ -394,6 +396,7 @@ void HybridCoordinator::on_fabric_changed() {
     }
     sampling_.restart(now_);
     pilots_.clear();
+    std::erase_if(flows_, [](const auto& entry) { return entry.second.open.empty(); });
     for (ActivityRun* run : runs) {
         if (run->activity.collective == nullptr) use_links_for_flow(run->activity, *run->ranks[0]);
         sampling_.prepare(run->activity);

@@ -72,7 +72,7 @@ private:
     Time now_{};
     ActivityTable collectives_;
     std::map<const Communicator*, CommunicatorState> communicators_;
-    /// The flows that are under way, by job and index.
+    /// The flows that are under way, and the streams, by their server and their handle there.
     std::map<std::pair<std::uint32_t, std::uint32_t>, Activity> flows_;
     NoticeBoard notices_;
     std::vector<Notice> taken_;

@@ -141,20 +141,12 @@ void HybridServer::resume(std::uint32_t token) {
     }
 }
 
-void HybridServer::on_flow_opened(const Connection& connection, Transport::Handle handle) {
-    notices_.post({.kind = Notice::Kind::flow_opened,
-                   .time = transport_.now(),
-                   .ticket = {index_, handle},
-                   .job = connection.job,
-                   .flow = connection.id});
+void HybridServer::on_flow_opened(Transport::Handle handle) {
+    notices_.post({Notice::Kind::flow_opened, transport_.now(), {index_, handle}});
 }
 
-void HybridServer::on_flow_ended(const Connection& connection) {
-    notices_.post({.kind = Notice::Kind::flow_ended,
-                   .time = transport_.now(),
-                   .ticket = {index_},
-                   .job = connection.job,
-                   .flow = connection.id});
+void HybridServer::on_flow_ended(Transport::Handle handle) {
+    notices_.post({Notice::Kind::flow_ended, transport_.now(), {index_, handle}});
 }
 
 void HybridServer::wake_between_windows(Time time, Cause cause, std::uint32_t slot) {

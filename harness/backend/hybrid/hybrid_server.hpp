@@ -24,9 +24,6 @@ struct Notice {
     std::uint32_t rank = 0;
     bool on_packets = true;
     HostPair last_transfer;
-    /// A flow's notice has its job and its index there.
-    std::uint32_t job = 0;
-    std::uint32_t flow = 0;
 };
 
 /// All servers post here, from whichever threads run them.
@@ -94,8 +91,8 @@ private:
 
     void join(const Collective& collective, HostId host, Callback done) override;
     HostPair slowest_transfer() const override { return last_transfer_; }
-    void on_flow_opened(const Connection& connection, Transport::Handle handle) override;
-    void on_flow_ended(const Connection& connection) override;
+    void on_flow_opened(Transport::Handle handle) override;
+    void on_flow_ended(Transport::Handle handle) override;
     void resume(std::uint32_t token) override;
 
     Callback callback(Cause cause, std::uint32_t slot) const { return {id_, slot * causes + cause}; }

@@ -2,7 +2,7 @@
 
 #include "backend/packet/time_estimate.hpp"
 #include "units/count_of.hpp"
-#include "workload/program/program.hpp"
+#include "workload/collective/collective_set.hpp"
 
 namespace pcclab {
 namespace {
@@ -66,8 +66,8 @@ void Sampling::prepare(Activity& activity) {
 }
 
 /// A send does not hold up its GPU, and a pipeline has slack for most of its sends.
-ErrorBudget Sampling::error_budget_of(const Collective& collective, const Program& program) const {
-    return {static_cast<double>(program.times_run(collective)),
+ErrorBudget Sampling::error_budget_of(const Collective& collective, const CollectiveSet& set) const {
+    return {static_cast<double>(set.times_run(collective)),
             collective.operation == Operation::send ? 0.25 : 1, &least_job_s_[collective.job]};
 }
 

@@ -12,7 +12,7 @@ public:
     Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedger& ledger, DrawnUsage& drawn_usage,
              AuditTally& audits);
 
-    ErrorBudget error_budget_of(const Collective& collective, const Program& program) const;
+    ErrorBudget error_budget_of(const Collective& collective, const CollectiveSet& set) const;
     /// Works out a collective's use of the links, if that is not known, and gives it a learner if it can be
     /// drawn.
     void prepare(Activity& activity);

@@ -14,7 +14,7 @@ Deployment::Deployment(const Scenario& scenario, fabric::ThreadOptions threading
       fabric_(scenario.routes, scenario.fabric, scenario.firmware_source(), threading) {
     const fabric::Topology& topology = scenario.topology();
     for (const auto& server : fabric_.servers()) {
-        nodes_.emplace_back(*server, planner_, scenario, first_data_);
+        nodes_.emplace_back(*server, planner_, scenario, first_data_, control_);
         for (const auto& nic : server->nics()) nics_.push_back(nic.get());
     }
     std::vector<AgentFactory> factories;

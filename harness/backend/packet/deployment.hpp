@@ -15,8 +15,8 @@ public:
     /// Holds one server's software, and tells the server when its last agent has finished.
     struct Node final : Waiter {
         Node(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario,
-             FirstData& first_data)
-            : transport(server, planner, scenario, first_data) {}
+             FirstData& first_data, ControlNetwork& control)
+            : transport(server, planner, scenario, first_data, control) {}
         void resume(std::uint32_t token) override;
 
         PacketTransport transport;
@@ -36,6 +36,7 @@ public:
     const std::deque<Node>& nodes() const { return nodes_; }
     const std::vector<const fabric::Nic*>& nics() const { return nics_; }
     FirstData& first_data() { return first_data_; }
+    ControlNetwork& control_network() { return control_; }
 
     /// Call this before the run. The skipper must outlive it.
     void set_skipper(Skipper& skipper) { skipper_ = &skipper; }
@@ -57,6 +58,7 @@ private:
     QpPlanner planner_;
     fabric::Fabric fabric_;
     FirstData first_data_;
+    ControlNetwork control_{*this};
     std::deque<Node> nodes_;
     std::vector<const fabric::Nic*> nics_;
     Skipper* skipper_ = nullptr;

@@ -43,7 +43,8 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const
         };
     }
 
-    std::vector<fabric::Observer*> observers{&faults, &recorder, &sampler, &statistics, &queues};
+    std::vector<fabric::Observer*> observers{&faults,     &recorder, &sampler,
+                                             &statistics, &queues,   &deployment.control_network()};
     // The skipper comes after the faults and the statistics, so that it sees what they have changed.
     const std::unique_ptr<Skipper> skipper = make_skipper ? make_skipper(deployment) : nullptr;
     if (skipper) {

@@ -12,11 +12,12 @@ constexpr Bytes clear_to_send_size = 64_B;
 }  // namespace
 
 PacketTransport::PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario,
-                                 FirstData& first_data)
+                                 FirstData& first_data, ControlNetwork& control)
     : id_(add_waiter(*this)),
       server_(server),
       planner_(planner),
       first_data_(first_data),
+      control_(control),
       topology_(scenario.topology()),
       message_cost_(scenario.message_cost),
       proxies_(message_cost_ == Time{} ? 0 : topology_.gpus_per_server),
@@ -53,7 +54,7 @@ Transport::Handle PacketTransport::open_send(const Connection& connection, Callb
     if (sender.path != SendPath::unopened) return handle;
 
     sender.first_qp = static_cast<std::uint32_t>(send_qps_.size());
-    if (connection.one_sided) sender.cleared = INT64_MAX;
+    if (connection.one_sided || connection.is_eager) sender.cleared = INT64_MAX;
     if (stays_in_server(topology_, connection)) {
         sender.path = SendPath::nvlink;
         send_qps_.push_back({connection});
@@ -66,7 +67,7 @@ Transport::Handle PacketTransport::open_send(const Connection& connection, Callb
         const fabric::QpSpec spec = planner_.data_qp(connection, qp, server_.routes());
         send_qps_.push_back({connection, qp, spec, server_.open_qp(spec)});
     }
-    if (hook_ != nullptr && connection.one_sided) hook_->on_flow_opened(connection, handle);
+    if (connection.one_sided) announce(handle);
     return handle;
 }
 
@@ -77,25 +78,32 @@ void PacketTransport::open_skipped(const Connection& connection, Time time) {
         qp.first_post = std::min(qp.first_post, time);
 }
 
-Transport::Handle PacketTransport::open_receive(const Connection& connection, Callback done) {
-    const auto [entry, added] =
-        receiver_index_.try_emplace(key_of(connection, connection.from), receivers_.size());
-    if (added) {
-        Receiver& receiver = receivers_.emplace_back(Receiver{connection});
-        if (!stays_in_server(topology_, connection)) {
-            receiver.signal_qp = server_.open_qp(planner_.signal_qp(connection, server_.routes()));
-            if (const HostId nic = planner_.nics(connection).receiver;
-                nic != topology_.nic_owner(connection.to))
-                receiver.relay = nic;
-        }
-        receiver.arrived.resize(receiver.signal_qp ? connection.qps : 1);
-    }
-    receivers_[entry->second].done = done;
+Transport::Handle PacketTransport::receiver_for(fabric::QpKey key) {
+    const auto [entry, added] = receiver_index_.try_emplace(key, receivers_.size());
+    if (added) receivers_.emplace_back();
     return entry->second;
 }
 
-/// NVLink carries whole messages, so a long one would shut others out.
+Transport::Handle PacketTransport::open_receive(const Connection& connection, Callback done) {
+    const Handle handle = receiver_for(key_of(connection, connection.from));
+    Receiver& receiver = receivers_[handle];
+    if (std::exchange(receiver.done, done).waiter != no_waiter) return handle;
+
+    receiver.connection = connection;
+    const bool crosses_network = !stays_in_server(topology_, connection);
+    receiver.arrived.resize(crosses_network ? connection.qps : 1);
+    if (!crosses_network) return handle;
+    if (!connection.is_eager)
+        receiver.signal_qp = server_.open_qp(planner_.signal_qp(connection, server_.routes()));
+    if (const HostId nic = planner_.nics(connection).receiver; nic != topology_.nic_owner(connection.to))
+        receiver.relay = nic;
+    return handle;
+}
+
+/// NVLink carries whole messages, so a long one would shut others out. A stream's are the slices that
+/// Mooncake's transfer engine makes.
 Bytes PacketTransport::largest_message(Handle handle) const {
+    if (qps_of(handle)[0].connection.is_stream && senders_[handle].path != SendPath::nvlink) return 64_KiB;
     return senders_[handle].path == SendPath::direct ? Flow::endless : 1_MiB;
 }
 
@@ -106,6 +114,7 @@ void PacketTransport::post_send(Handle handle, Bytes size) {
     send_qp.first_post = std::min(send_qp.first_post, now());
     send_qp.posted += size;
     ++send_qp.messages_posted;
+    if (send_qp.connection.is_stream && send_qp.spec) announce(handle);
 
     sender.waiting.push(size);
     if (sender.path == SendPath::relayed) {
@@ -119,7 +128,9 @@ void PacketTransport::post_send(Handle handle, Bytes size) {
 void PacketTransport::post_receive(Handle handle, Bytes size) {
     Receiver& receiver = receivers_[handle];
     if (receiver.relay) receiver.expected.push(size);
-    if (receiver.connection.splits && receiver.posted++ % receiver.connection.qps != 0) return;
+    const std::uint64_t index = receiver.posted++;
+    if (receiver.connection.is_eager) return report_arrivals(handle, true);
+    if (receiver.connection.splits && index % receiver.connection.qps != 0) return;
     if (receiver.signal_qp) {
         post(receiver.connection.to, *receiver.signal_qp, clear_to_send_size);
     } else {
@@ -175,7 +186,7 @@ void PacketTransport::on_nvlink_crossed(Handle handle) {
     }
     send_qp.delivered += size;
     if (const Connection& connection = send_qp.connection; !connection.one_sided) {
-        on_received(receiver_index_.at(key_of(connection, connection.from)), 0);
+        on_received(receiver_for(key_of(connection, connection.from)), 0);
     }
     on_sent(handle, 0);
 }
@@ -187,7 +198,16 @@ void PacketTransport::close(Handle handle) {
     send_qp.last_completion = now();
     if (!send_qp.spec) return;
     server_.close_qp(send_qp.handle);
-    if (hook_ != nullptr) hook_->on_flow_ended(send_qp.connection);
+    announce_end(handle);
+}
+
+void PacketTransport::announce(Handle handle) {
+    if (hook_ != nullptr && !std::exchange(senders_[handle].is_announced, true))
+        hook_->on_flow_opened(handle);
+}
+
+void PacketTransport::announce_end(Handle handle) {
+    if (std::exchange(senders_[handle].is_announced, false)) hook_->on_flow_ended(handle);
 }
 
 void PacketTransport::on_completion(const fabric::Completion& completion) {
@@ -199,11 +219,11 @@ void PacketTransport::on_completion(const fabric::Completion& completion) {
     } else if (completion.sent) {
         on_sent(sender_index_.at(key), qp);
     } else if (!one_sided) {
-        on_received(receiver_index_.at(key), qp);
+        on_received(receiver_for(key), qp);
     }
 }
 
-// A callback may open connections, which moves the vectors, so these two hold no reference across one.
+// A callback may open connections, which moves the vectors, so these hold no reference across one.
 
 void PacketTransport::on_sent(Handle handle, std::uint32_t qp) {
     const std::uint32_t first = senders_[handle].first_qp;
@@ -215,23 +235,25 @@ void PacketTransport::on_sent(Handle handle, std::uint32_t qp) {
         ++senders_[handle].completed;
         notify(senders_[handle].done);
     }
-    const SendQp& send_qp = send_qps_[first];
-    if (hook_ != nullptr && send_qp.connection.one_sided && send_qp.spec &&
-        send_qp.messages_completed == send_qp.messages_posted) {
-        hook_->on_flow_ended(send_qp.connection);
-    }
+    if (senders_[handle].completed == senders_[handle].posted) announce_end(handle);
 }
 
 void PacketTransport::on_received(Handle handle, std::uint32_t qp) {
-    const std::size_t qps = receivers_[handle].arrived.size();
-    ++receivers_[handle].arrived[qp];
-    while (receivers_[handle].arrived[receivers_[handle].completed % qps] >
-           receivers_[handle].completed / qps) {
+    std::vector<std::uint64_t>& arrived = receivers_[handle].arrived;
+    if (qp >= arrived.size()) arrived.resize(qp + 1);
+    ++arrived[qp];
+    report_arrivals(handle, false);
+}
+
+void PacketTransport::report_arrivals(Handle handle, bool is_in_request) {
+    while (receivers_[handle].has_arrival_to_report()) {
         Receiver& receiver = receivers_[handle];
         ++receiver.completed;
         if (receiver.relay) {
             wake_at(nvlink_.transfer(*receiver.relay, receiver.connection.to, receiver.expected.pop()),
                     receiver.done);
+        } else if (is_in_request) {
+            wake_at(now(), receiver.done);
         } else {
             notify(receiver.done);
         }

@@ -2,13 +2,15 @@
 //
 // A receiver posts a receive by writing a clear-to-send to the sender, on a QP of its own. The sender holds
 // each message until it has a clear-to-send, and then writes it on the next of the connection's QPs. Messages
-// may end out of order on several QPs, and both sides report them in order. A connection that uses another
-// GPU's NIC crosses NVLink first or last, and one inside a server uses NVLink alone.
+// may end out of order on several QPs, and both sides report them in order. An eager connection has no
+// clear-to-sends. A connection that uses another GPU's NIC crosses NVLink first or last, and one inside a
+// server uses NVLink alone.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "backend/packet/control_network.hpp"
 #include "backend/packet/first_data.hpp"
 #include "backend/packet/server_nvlink.hpp"
 #include "backend/packet/skipping.hpp"
@@ -39,7 +41,7 @@ public:
     };
 
     PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario,
-                    FirstData& first_data);
+                    FirstData& first_data, ControlNetwork& control);
     PacketTransport(PacketTransport&&) = delete;
 
     Time now() const override { return server_.now(); }
@@ -59,6 +61,8 @@ public:
     bool join(const Collective& collective, HostId host, Callback done) override;
     HostPair slowest_transfer(const Collective& collective) const override;
 
+    void send_control(ControlMessage message) override { control_.post(now(), std::move(message)); }
+
     /// Call this before the run. The hook must outlive it.
     void set_hook(TrafficHook& hook) { hook_ = &hook; }
     /// Returns the QPs of a connection that this server sends on.
@@ -75,6 +79,8 @@ private:
 
     struct Sender {
         SendPath path = SendPath::unopened;
+        /// The hook has been told that this flow or stream has data.
+        bool is_announced = false;
         HostId nic = 0;
         std::uint32_t first_qp = 0;
         Callback done;
@@ -90,7 +96,12 @@ private:
         std::uint64_t completed = 0;
     };
 
+    /// An eager connection's messages may arrive before it is opened here.
     struct Receiver {
+        bool has_arrival_to_report() const {
+            return completed < posted && arrived[completed % arrived.size()] > completed / arrived.size();
+        }
+
         Connection connection;
         Callback done;
         std::optional<fabric::Server::QpHandle> signal_qp;
@@ -130,6 +141,9 @@ private:
     }
     std::uint32_t local(HostId host) const { return host % topology_.gpus_per_server; }
     Handle sender_for(fabric::QpKey key);
+    Handle receiver_for(fabric::QpKey key);
+    void announce(Handle handle);
+    void announce_end(Handle handle);
     void post(HostId rank, fabric::Server::QpHandle qp, Bytes size);
     void clear_to_send(fabric::QpKey key);
     void launch(Handle handle);
@@ -137,11 +151,13 @@ private:
     void on_nvlink_crossed(Handle handle);
     void on_sent(Handle handle, std::uint32_t qp);
     void on_received(Handle handle, std::uint32_t qp);
+    void report_arrivals(Handle handle, bool is_in_request);
 
     WaiterId id_;
     fabric::Server& server_;
     const QpPlanner& planner_;
     FirstData& first_data_;
+    ControlNetwork& control_;
     const fabric::Topology& topology_;
     Time message_cost_;
     /// Each GPU has a proxy, unless messages cost nothing.

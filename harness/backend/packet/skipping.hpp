@@ -20,9 +20,10 @@ public:
     /// These two stand in for those of Transport, for a collective that spans servers.
     virtual void join(const Collective& collective, HostId host, Callback done) = 0;
     virtual HostPair slowest_transfer() const = 0;
-    /// These two tell of a one-sided connection, which the transport goes on carrying.
-    virtual void on_flow_opened(const Connection& connection, Transport::Handle handle) = 0;
-    virtual void on_flow_ended(const Connection& connection) = 0;
+    /// These two tell of a flow, or of a stream each time that it has data. The transport goes on carrying
+    /// it.
+    virtual void on_flow_opened(Transport::Handle handle) = 0;
+    virtual void on_flow_ended(Transport::Handle handle) = 0;
 
 protected:
     ~TrafficHook() = default;

@@ -150,7 +150,7 @@ NcclEnvironment nccl_environment(const Scenario& scenario, std::span<const std::
     // A scenario of plain flows may stand for a job's traffic, so its first job then serves.
     std::vector<JobHeader> jobs;
     for (const auto& job : scenario.jobs) {
-        if (job->rank_program() != nullptr) jobs.push_back(job->header());
+        if (job->collective_set() != nullptr) jobs.push_back(job->header());
     }
     if (jobs.empty() && !scenario.jobs.empty()) jobs.push_back(scenario.jobs[0]->header());
 

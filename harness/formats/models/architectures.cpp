@@ -93,16 +93,17 @@ void deepseek_v2(ModelParts& parts) {
 }
 
 void deepseek_v3(ModelParts& parts) {
+    parts.model.expert_groups = 8;
+    parts.model.top_groups = 4;
+    parts.model.is_released_in_fp8 = true;
     parts.latent_attention(1536);
     parts.deepseek_experts(256, 8, 2048, 1, 3);
     parts.prediction_modules(0);
 }
 
 void deepseek_v32(ModelParts& parts) {
-    parts.latent_attention(1536);
+    deepseek_v3(parts);
     parts.indexer(64);
-    parts.deepseek_experts(256, 8, 2048, 1, 3);
-    parts.prediction_modules(0);
 }
 
 void glm4_moe(ModelParts& parts) {

@@ -81,6 +81,13 @@ void ModelParts::deepseek_experts(std::int64_t count, std::int64_t top_k, std::i
         return type == "sparse";
     });
     shared_experts(shared);
+    const std::int64_t groups = std::max<std::int64_t>(1, keys.count({"n_group"}, model.expert_groups));
+    const std::int64_t top = std::min(groups, keys.count({"topk_group"}, model.top_groups));
+    // Groups that leave a token too few experts cannot be what the gate uses.
+    const bool is_limited =
+        top != 0 && top * (model.experts / groups) >= model.top_k && groups <= model.experts;
+    model.expert_groups = is_limited ? groups : 1;
+    model.top_groups = is_limited ? top : 1;
 }
 
 void ModelParts::latent_attention(std::int64_t query_rank, std::int64_t plain, std::int64_t value) {

@@ -15,7 +15,7 @@ namespace pcclab {
 namespace {
 
 std::optional<Parallelism> group_named(std::string_view name) {
-    for (const Parallelism group : traffic_classes) {
+    for (const Parallelism group : simai_classes) {
         if (equal_ignoring_case(name, name_of(group))) return group;
     }
     return std::nullopt;

@@ -26,17 +26,31 @@ constexpr auto policy_names = std::to_array<Named<SimAiPolicy>>({
 
 constexpr std::string_view tp_key = "model_parallel_NPU_group";
 constexpr std::string_view long_ep_key = "expert_parallel_npu_group";
-constexpr auto header_keys = std::to_array<std::string_view>({tp_key,          "ep",
-                                                              long_ep_key,     "pp",
-                                                              "vpp",           "ga",
-                                                              "all_gpus",      "pp_comm",
-                                                              "checkpoints",   "checkpoint_initiates",
-                                                              "mode",          "DLRM_LAST_BOTTOM_LAYER",
-                                                              "pp_schedule",   "pp_chunks",
-                                                              "stage_layers",  "overlap_gradients",
-                                                              "compute_times", "layer_kinds",
-                                                              "block_layers",  "model_layers",
-                                                              "end_parameters"});
+constexpr auto header_keys = std::to_array<std::string_view>({tp_key,
+                                                              "ep",
+                                                              long_ep_key,
+                                                              "pp",
+                                                              "vpp",
+                                                              "ga",
+                                                              "all_gpus",
+                                                              "pp_comm",
+                                                              "checkpoints",
+                                                              "checkpoint_initiates",
+                                                              "mode",
+                                                              "DLRM_LAST_BOTTOM_LAYER",
+                                                              "pp_schedule",
+                                                              "pp_chunks",
+                                                              "stage_layers",
+                                                              "overlap_gradients",
+                                                              "compute_times",
+                                                              "layer_kinds",
+                                                              "block_layers",
+                                                              "model_layers",
+                                                              "end_parameters",
+                                                              "cp",
+                                                              "expert_tp",
+                                                              "recompute",
+                                                              "deepep"});
 
 using Words = std::vector<std::string>;
 
@@ -56,6 +70,8 @@ public:
         read_plan();
         read_pipeline();
         read_layer_kinds();
+        read_recompute();
+        read_deepep();
         if (const std::string* source = word("compute_times")) workload_.compute_source = printable(*source);
         remark_on_what_is_not_simulated();
         return {policy, values_.contains(tp_key), lines_.origin()};
@@ -82,7 +98,7 @@ private:
             const bool takes_word =
                 key != header_keys.end() &&
                 (*key == "pp_schedule" || *key == "compute_times" || *key == "layer_kinds" ||
-                 *key == "block_layers" || *key == "model_layers");
+                 *key == "block_layers" || *key == "model_layers" || *key == "recompute");
             const auto end = takes_word && next != words.end()
                                  ? next + 1
                                  : std::find_if(next, words.end(), [](const std::string& word) {
@@ -174,6 +190,8 @@ private:
         update(tp_key, workload_.plan.tp);
         update("ep", workload_.plan.ep);
         update("pp", workload_.plan.pp);
+        update("cp", workload_.plan.cp);
+        update("expert_tp", workload_.plan.expert_tp);
         update("all_gpus", workload_.plan.gpus);
         update("vpp", workload_.layers_per_stage);
         update("ga", workload_.microbatches);
@@ -268,6 +286,36 @@ private:
         workload_.layer_kinds = std::move(all);
     }
 
+    void read_recompute() {
+        const std::string* text = word("recompute");
+        if (text == nullptr) return;
+        const auto* row = std::ranges::find_if(
+            recompute_names, [&](const auto& one) { return equal_ignoring_case(one.name, *text); });
+        if (row == recompute_names.end())
+            lines_.fail("recompute is " + in_quotes(*text), suggest(*text, names_in(recompute_names)));
+        workload_.recompute = row->value;
+    }
+
+    void read_deepep() {
+        const std::vector<std::int64_t> list = numbers("deepep", 1, 1 << 24);
+        if (list.empty()) return;
+        const auto at = [&](std::size_t index) { return static_cast<std::uint32_t>(list[index]); };
+        if (list.size() != 7 || at(4) > at(2) || at(5) > at(4) || (at(6) != 8 && at(6) != 16) ||
+            at(3) > (at(5) == at(4) ? at(2) : at(5) * (at(2) / at(4)))) {
+            lines_.fail(
+                "deepep does not describe an exchange",
+                "write tokens, hidden, experts, top_k, groups, top_groups and a dispatch's bits, as in "
+                "4096,7168,256,8,8,4,8");
+        }
+        workload_.deepep = {.tokens = at(0),
+                            .hidden = at(1),
+                            .experts = at(2),
+                            .top_k = at(3),
+                            .groups = at(4),
+                            .top_groups = at(5),
+                            .fp8 = at(6) == 8};
+    }
+
     void remark_on_what_is_not_simulated() {
         bool recomputes = false;
         for (const std::string_view key : {"checkpoints", "checkpoint_initiates"}) {
@@ -281,7 +329,9 @@ private:
         }
         std::vector<std::string>& remarks = workload_.remarks;
         if (recomputes)
-            remarks.emplace_back("the recomputation that its checkpoints ask for is not simulated");
+            remarks.emplace_back(
+                "the recomputation that its checkpoints ask for is not simulated; recompute = \"full\" "
+                "repeats every layer");
         if (flag("mode") && workload_.plan.pp > 1)
             remarks.emplace_back("it is for inference, but its stages send gradients back as in training");
         if (workload_.policy.starts_with("HYBRID_DLRM")) {
@@ -346,6 +396,13 @@ std::string simai_header_text(const TrainingWorkload& workload) {
             fmt::format("{}{}", &layers == workload.stage_layers.data() ? " stage_layers: " : ",", layers);
     }
     if (workload.overlap_gradients) text += " overlap_gradients: 1";
+    if (plan.is_folded()) text += fmt::format(" cp: {} expert_tp: {}", plan.cp, plan.etp());
+    if (workload.recompute != Recompute::none)
+        text += fmt::format(" recompute: {}", name_in(recompute_names, workload.recompute));
+    if (const std::optional<ExpertExchange>& one = workload.deepep) {
+        text += fmt::format(" deepep: {},{},{},{},{},{},{}", one->tokens, one->hidden, one->experts,
+                            one->top_k, one->groups, one->top_groups, one->fp8 ? 8 : 16);
+    }
     if (!workload.compute_source.empty()) text += " compute_times: " + workload.compute_source;
     if (workload.layer_kinds) text += layer_kinds_text(*workload.layer_kinds);
     return text;

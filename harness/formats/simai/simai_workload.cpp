@@ -21,8 +21,11 @@ Bytes read_size(const LineReader& lines, std::size_t field) {
 }
 
 /// A collective's name may end in one of these, which selects its group.
-constexpr std::array<std::pair<std::string_view, Parallelism>, 2> suffixes{
-    {{"_DP_EP", Parallelism::dp_ep}, {"_EP", Parallelism::ep}}};
+constexpr auto suffixes =
+    std::to_array<std::pair<std::string_view, Parallelism>>({{"_DP_EP", Parallelism::dp_ep},
+                                                             {"_EP", Parallelism::ep},
+                                                             {"_CP", Parallelism::cp},
+                                                             {"_ETP", Parallelism::etp}});
 
 Time read_time(const LineReader& lines, std::size_t field) {
     return Time{std::llround(lines.number(field, "a time in ns", 0, 1e12) * 1000)};
@@ -54,7 +57,7 @@ WorkloadLine::Column read_column(const LineReader& lines, std::size_t field, Par
     if (!column.operation) {
         lines.fail(fmt::format("{} is not a collective", in_quotes(lines.fields()[field + 1])),
                    "write NONE, ALLREDUCE, ALLGATHER, REDUCESCATTER or ALLTOALL; the last four may end in "
-                   "_EP or _DP_EP");
+                   "_EP, _DP_EP, _CP or _ETP");
     }
     return column;
 }
@@ -173,14 +176,13 @@ FormatMatch match_simai_workload(const FileStart& start) {
 FileDescription describe_simai_workload(const fs::path& path) {
     TrainingWorkload workload = read_simai_workload(path);
     const ParallelPlan& plan = workload.plan;
-    if (plan.gpus % (std::uint64_t{plan.tp} * plan.pp * plan.ep) != 0) {
-        workload.remarks.push_back(fmt::format("TP {} x PP {} x EP {} does not divide its {} GPUs", plan.tp,
-                                               plan.pp, plan.ep, plan.gpus));
-    }
+    if (plan.gpus % plan.least_gpus() != 0)
+        workload.remarks.push_back(fmt::format("{} does not divide its {} GPUs", plan.misfit(), plan.gpus));
     const std::optional<LayerLayout> cut = LayerLayout::cut(workload);
     OperationCounts counts;
     OperationSizes sizes;
-    const ByParallelism<std::uint32_t> group_sizes{plan.tp, plan.dp(), plan.ep, plan.pp, plan.dp() / plan.ep};
+    const ByParallelism<std::uint32_t> group_sizes{plan.tp,          plan.dense_dp(), plan.ep,   plan.pp,
+                                                   plan.expert_dp(), plan.cp,         plan.etp()};
     for (const WorkloadLine& line : workload.lines) {
         for (const WorkloadLine::Column& column : line.columns) {
             if (!moves_data(column)) continue;

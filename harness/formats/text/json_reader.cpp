@@ -96,14 +96,20 @@ private:
 };
 // NOLINTEND(readability-identifier-naming, readability-convert-member-functions-to-static)
 
-void JsonReader::read(const fs::path& path) {
+void JsonReader::read(const fs::path& path, bool is_sequence) {
     path_ = path;
     Source source{*this, path};
     Handler handler{*this, source};
     // Python writes NaN, and a trace that was stopped by hand may end in a comma.
     constexpr unsigned flags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag |
                                rapidjson::kParseTrailingCommasFlag;
-    const rapidjson::ParseResult result = rapidjson::Reader{}.Parse<flags>(source, handler);
+    rapidjson::Reader reader;
+    rapidjson::ParseResult result;
+    if (!is_sequence) result = reader.Parse<flags>(source, handler);
+    while (is_sequence && !result.IsError() && source.Peek() != '\0') {
+        result = reader.Parse<flags | rapidjson::kParseStopWhenDoneFlag>(source, handler);
+        rapidjson::SkipWhitespace(source);
+    }
     if (!result.IsError()) return;
     if (source.Peek() == '\0')
         throw InputError(origin(), "the JSON is cut short", "copy the whole file, or capture it again");

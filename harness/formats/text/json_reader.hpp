@@ -15,7 +15,9 @@ public:
     static constexpr std::size_t deepest = 64;
 
     /// Reads the whole file, and calls the hooks as it goes. Throws InputError.
-    void read(const fs::path& path);
+    void read(const fs::path& path) { read(path, false); }
+    /// Does the same for a file of any number of documents, such as one on each line.
+    void read_sequence(const fs::path& path) { read(path, true); }
 
 protected:
     ~JsonReader() = default;
@@ -42,6 +44,8 @@ protected:
 private:
     class Source;
     class Handler;
+
+    void read(const fs::path& path, bool is_sequence);
 
     std::string path_;
     std::uint32_t line_ = 1;

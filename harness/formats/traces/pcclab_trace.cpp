@@ -109,7 +109,7 @@ private:
             group.parallelism = value_ignoring_case(parallelism_names, fields[2]);
             if (!group.parallelism && !is(2, "-"))
                 lines_.fail(in_quotes(fields[2]) + " is not a kind of group",
-                            "write tp, dp, ep, pp, dp_ep or -");
+                            "write tp, dp, ep, pp, cp, dp_ep, etp or -");
             for (std::size_t field = 3; field < fields.size(); ++field)
                 group.ranks.push_back(below(field, "a rank", fabric::max_hosts));
         } else if (is(0, "script")) {
@@ -140,7 +140,7 @@ private:
         const auto& fields = lines_.fields();
         const std::optional<EventKind> kind = value_ignoring_case(event_kind_names, fields[0]);
         const std::optional<Operation> operation =
-            kind ? Operation::send : value_ignoring_case(operation_names, fields[0]);
+            kind ? Operation::send : value_ignoring_case(nccl_operation_names, fields[0]);
         if (!operation || trace_.scripts.empty() || !trace_.ranks.empty()) {
             lines_.fail(in_quotes(fields[0]) + " has no meaning here",
                         "write groups, then each script with its operations, then ranks");

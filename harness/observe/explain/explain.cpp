@@ -158,6 +158,7 @@ private:
                 Json& entry = jobs.emplace_back(Json::object());
                 for (const char* key : {"name", "time_s", "bound_s", "bound_by", "causes"})
                     entry[key] = job.value(key, Json());
+                if (job.contains("requests")) entry["requests"] = job["requests"];
             }
             ++index;
         }

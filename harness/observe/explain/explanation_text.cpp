@@ -37,7 +37,10 @@ std::string job_text(const Json& job) {
     const std::optional<double> time_s = number_at(job, "time_s");
     const double bound_s = number_at(job, "bound_s").value_or(0);
     std::string text = in_quotes(text_at(job, "name"));
-    if (!time_s) {
+    if (job.contains("requests")) {
+        text += fmt::format(" had {}. On average, one that finished spent its time so:",
+                            counted(job.value("requests", 0UL), "request"));
+    } else if (!time_s) {
         text += " did not finish. Beside its own bytes, its slowest part spent its time so:";
     } else if (bound_s > 0) {
         text += fmt::format(" took {}. That is {} beyond its bound of {}, which {} set.",

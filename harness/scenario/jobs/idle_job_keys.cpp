@@ -52,7 +52,8 @@ bool has_only_rings_and_trees(const ResolvedJob& job) {
 
 bool ignores_global_batch(const ResolvedJob& job) {
     const std::int64_t replicas =
-        job.number("gpus") / std::max<std::int64_t>(1, job.number("tp") * job.number("pp"));
+        job.number("gpus") /
+        std::max<std::int64_t>(1, job.number("tp") * job.number("pp") * job.number("cp"));
     return job.has("global_batch") &&
            job.number("global_batch") != job.number("microbatches") * job.number("micro_batch") * replicas;
 }
@@ -78,6 +79,12 @@ std::span<const IdleJobKey> idle_job_keys() {
         {"job.*.expert_skew",
          {"the job has no expert parallelism", "set its ep"},
          [](const ResolvedJob& job) { return job.number("ep") == 1; }},
+        {"job.*.dispatch",
+         {"the job has no expert parallelism", "set its ep"},
+         [](const ResolvedJob& job) { return job.number("ep") == 1; }},
+        {"job.*.channels",
+         {"the low-latency kernels have a QP for each expert", R"(set mode = "normal")"},
+         [](const ResolvedJob& job) { return job.is_one_of("mode", {"low-latency"}); }},
         {"job.*.chunks",
          {"only the interleaved schedule has chunks", R"(set schedule = "interleaved")"},
          [](const ResolvedJob& job) {

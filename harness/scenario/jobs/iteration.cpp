@@ -20,7 +20,10 @@ IterationSplit::IterationSplit(const ProgramLog& log, Time whole) {
 }
 
 double IterationSplit::exposed_by_class(Parallelism kind) const {
-    return exposed[index_of(kind)] + (kind == Parallelism::dp ? exposed[index_of(Parallelism::dp_ep)] : 0);
+    double total = 0;
+    for (const auto& row : parallelism_names)
+        total += class_of(row.value) == kind ? exposed[index_of(row.value)] : 0;
+    return total;
 }
 
 std::vector<ProgramLog::Cell> line_cells(const ProgramLog& log) {

@@ -10,7 +10,7 @@ namespace pcclab {
 struct IterationSplit {
     IterationSplit(const ProgramLog& log, Time whole);
 
-    /// Returns a traffic class's exposed time. That of `dp` includes `dp_ep`.
+    /// Returns a traffic class's exposed time.
     double exposed_by_class(Parallelism kind) const;
 
     double compute = 0;

@@ -44,6 +44,12 @@ std::unique_ptr<Job> read_job(Section& keys, Scenario& scenario, TraceInput* cap
 
 }  // namespace
 
+void refuse_keys(const Section& keys, std::initializer_list<const char*> names, std::string_view why) {
+    for (const char* name : names) {
+        if (keys.has(name)) keys.fail(name, fmt::format("has no effect, since {}", why), "remove it");
+    }
+}
+
 void check_time(const Section& keys, double seconds) {
     if (seconds > to_seconds(latest_time)) {
         keys.fail("", fmt::format("would take over {} of simulated time", exact_text(latest_time)),

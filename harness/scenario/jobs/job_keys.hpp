@@ -28,10 +28,14 @@ struct JobKeys {
 /// two.
 std::optional<Time> shared_flow_clock(std::span<Section> jobs);
 
-inline fabric::Priority read_priority(Section& keys, fabric::Priority fallback) {
+inline fabric::Priority read_priority(Section& keys, fabric::Priority fallback,
+                                      std::string_view key = "priority") {
     return static_cast<fabric::Priority>(
-        keys.get("priority", std::uint32_t{fallback}, {0, fabric::data_priorities - 1}));
+        keys.get(key, std::uint32_t{fallback}, {0, fabric::data_priorities - 1}));
 }
+
+/// Throws InputError if any of the keys is given. `why` follows "has no effect, since".
+void refuse_keys(const Section& keys, std::initializer_list<const char*> names, std::string_view why);
 
 /// Throws InputError if a job would take longer than any time may be.
 void check_time(const Section& keys, double seconds);

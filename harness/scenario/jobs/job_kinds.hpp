@@ -18,12 +18,17 @@ struct JobKind {
     bool allows_one_host = false;
 };
 
-JobReader read_incast, read_permutation, read_flow_list, read_poisson, read_training, read_trace;
+JobReader read_incast, read_permutation, read_flow_list, read_poisson, read_training, read_trace,
+    read_inference;
 std::unique_ptr<Job> read_collective(JobKeys& job, Operation operation);
+std::unique_ptr<Job> read_exchange(JobKeys& job, Operation operation);
 
 template <Operation operation>
 constexpr JobKind collective_kind() {
-    return {name_of(operation), [](JobKeys& job) { return read_collective(job, operation); }};
+    return {name_of(operation), [](JobKeys& job) {
+                return is_exchange(operation) ? read_exchange(job, operation)
+                                              : read_collective(job, operation);
+            }};
 }
 
 inline constexpr auto job_kinds = std::to_array<JobKind>({
@@ -40,7 +45,10 @@ inline constexpr auto job_kinds = std::to_array<JobKind>({
     collective_kind<Operation::sendrecv>(),
     collective_kind<Operation::gather>(),
     collective_kind<Operation::scatter>(),
+    collective_kind<Operation::dispatch>(),
+    collective_kind<Operation::combine>(),
     {.name = "training", .read = read_training, .allows_one_host = true},
+    {.name = "inference", .read = read_inference, .allows_one_host = true},
     {.name = "trace", .read = read_trace, .allows_one_host = true},
 });
 

@@ -6,6 +6,12 @@
 
 namespace pcclab {
 
+/// Reads `model`, which is a preset, a config.json or a shape. A file is kept in the scenario.
+TransformerModel read_model(Section& keys, Scenario& scenario);
+
+/// Reads `recompute`, in which true stands for "full".
+Recompute read_recompute(Section& keys, Recompute recompute);
+
 /// Reads `tp`, `pp`, `ep`, and `dp` or `gpus`, over the defaults in `plan`. Where nothing gives the number of
 /// GPUs, it is `available`.
 ParallelPlan read_plan(Section& keys, ParallelPlan plan, std::uint32_t available, const Origin& origin);

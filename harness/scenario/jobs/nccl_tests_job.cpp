@@ -146,7 +146,7 @@ private:
     /// The key is for the tests that do not tell their operation, and where all do it changes them all.
     void choose_operations() {
         std::optional<Operation> given;
-        std::vector<OperationRow> collectives{operation_names.begin(), operation_names.end()};
+        std::vector<OperationRow> collectives{nccl_operation_names.begin(), nccl_operation_names.end()};
         std::erase_if(collectives, [](const OperationRow& row) { return row.value == Operation::send; });
         if (keys_.take("operation") != nullptr)
             given = keys_.choose_row("operation", collectives, "allreduce").value;

@@ -15,6 +15,7 @@ public:
 
     AgentFactory begin() const final;
     bool demand(const DemandSink& sink) const final;
+    const CollectiveSet* collective_set() const final { return &program_; }
     const Program* rank_program() const final { return &program_; }
     void add_figures(Json& summary, const JobOutcome& outcome) const override;
     void timeline(const JobOutcome& outcome, const TimelineSink& sink) const override;

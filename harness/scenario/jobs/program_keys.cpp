@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "analysis/tree_packing.hpp"
+#include "scenario/gpu_keys.hpp"
 #include "support/text.hpp"
 #include "workload/collective/algorithms.hpp"
 
@@ -65,7 +66,7 @@ void check_algorithms(const JobKeys& job, const Program& program) {
     }
     const auto is_excluded = [&](const Collective& collective) {
         // The barrier between sizes is no part of what was asked for.
-        return collective.size > 1_B &&
+        return collective.size > 1_B && !is_exchange(collective.operation) &&
                !job.nccl.algorithms.allows(collective.operation, collective.method.algorithm);
     };
     const auto found = std::ranges::find_if(program.collectives(), is_excluded);
@@ -92,7 +93,7 @@ Program begin_program(JobKeys& job, std::uint32_t iterations, const std::vector<
     keys.update("qps", connections.qps, {1, max_qps_per_connection});
     keys.update("split_data_on_qps", connections.splits);
     keys.update("pxn", connections.pxn);
-    Program program{job.header.index, tuning, *job.scenario.routes, iterations};
+    Program program{{job.header.index, tuning, *job.scenario.routes}, iterations};
     program.seed = job.scenario.fabric.seed;
     return program;
 }
@@ -110,7 +111,8 @@ void check_program(const JobKeys& job, const Program& program) {
     double total = 0;
     for (const Collective& collective : program.collectives()) {
         const double ranks = collective.group->size();
-        const bool meets_all = is_direct(collective.operation) && is_shared_out(collective.operation);
+        const bool meets_all = is_exchange(collective.operation) ||
+                               (is_direct(collective.operation) && is_shared_out(collective.operation));
         double& most = connections[collective.group->serial()];
         const double own = std::max(most, ranks * (meets_all ? ranks - 1 : 1) * collective.method.channels);
         total += own - std::exchange(most, own);
@@ -120,6 +122,11 @@ void check_program(const JobKeys& job, const Program& program) {
             "", fmt::format("needs over {:.0f} connections, which would not fit in memory", most_connections),
             "use fewer ranks in an alltoall, or fewer channels");
     }
+}
+
+const Gpu& read_job_gpu(Section& keys, const Scenario& scenario) {
+    return *read_gpu(keys, scenario.gpus,
+                     scenario.gpu != nullptr ? scenario.gpu : find_gpu("h100", scenario.gpus));
 }
 
 void take_hosts(JobKeys& job, std::uint32_t count, const Origin& origin) {

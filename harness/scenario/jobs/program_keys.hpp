@@ -17,6 +17,9 @@ Program begin_program(JobKeys& job, std::uint32_t iterations,
 /// Throws InputError if a run would not fit in memory, or would never end, or nothing runs by the job's
 /// algorithm.
 void check_program(const JobKeys& job, const Program& program);
+/// Reads `gpu`, which names the GPU whose compute times are estimated. It is the topology's by default, or
+/// the H100.
+const Gpu& read_job_gpu(Section& keys, const Scenario& scenario);
 /// Keeps the job's first `count` hosts. Throws InputError if it has fewer.
 void take_hosts(JobKeys& job, std::uint32_t count, const Origin& origin);
 /// Returns Zipf's shares with the exponent that the key gives, in an order drawn from the seed, or none if

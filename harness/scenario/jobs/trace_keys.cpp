@@ -4,7 +4,6 @@
 #include "formats/nccl-tests/nccl_tests.hpp"
 #include "formats/traces/pcclab_trace.hpp"
 #include "formats/traces/trace_input.hpp"
-#include "scenario/gpu_keys.hpp"
 #include "scenario/jobs/program_keys.hpp"
 #include "support/text.hpp"
 #include "system/input_file.hpp"
@@ -71,9 +70,7 @@ std::unique_ptr<Job> read_trace(JobKeys& job) {
     if (given != nullptr) keys.record("format", std::string{pcclab_trace_format.name});
     if (needs_roofline(trace)) {
         Roofline roofline;
-        roofline.gpu =
-            read_gpu(keys, job.scenario.gpus,
-                     job.scenario.gpu != nullptr ? job.scenario.gpu : find_gpu("h100", job.scenario.gpus));
+        roofline.gpu = &read_job_gpu(keys, job.scenario);
         keys.update("efficiency", roofline.efficiency, {0.01, 1});
         roofline.apply(input.trace);
         job.scenario.notes.push_back(

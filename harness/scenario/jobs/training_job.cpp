@@ -16,7 +16,7 @@ using LineCell = ProgramLog::Cell;
 constexpr std::size_t line_columns = WorkloadLine::column_count;
 
 /// Returns the two rows of totals, from the run, or in formula mode from the estimate. Waiting for late ranks
-/// counts as bubble.
+/// counts as bubble, and context parallelism as TP.
 std::string totals_rows(const TrainingJob& job, const JobOutcome& outcome) {
     const IterationSplit split{*outcome.log, outcome.finish - job.header().start};
     SimAiEstimate parts{job.training(), *outcome.log, job.program().iterations()};
@@ -35,6 +35,8 @@ std::string totals_rows(const TrainingJob& job, const JobOutcome& outcome) {
         "total comp, total exposed comm, Total time\n" +
         csv_text(job.header().name);
     using enum Parallelism;
+    parts.exposed[index_of(tp)] +=
+        std::exchange(parts.exposed[index_of(etp)], 0) + std::exchange(parts.exposed[index_of(cp)], 0);
     for (const Parallelism kind : {dp, dp_ep, tp, ep, pp}) text += cell(parts.exposed[index_of(kind)]);
     const double exposed = parts.total() - parts.compute - parts.bubble;
     return text + cell(parts.bubble) + cell(parts.compute) + cell(exposed) +
@@ -109,6 +111,8 @@ void TrainingJob::add_plan_figures(Json& summary, const JobOutcome& outcome) con
                        {"pp", plan.pp},
                        {"dp", plan.dp()},
                        {"ep", plan.ep},
+                       {"cp", plan.cp},
+                       {"expert_tp", plan.etp()},
                        {"microbatches", training_.formula.microbatches},
                        {"schedule", by_formula ? "formula" : name_of(training_.pipeline.schedule)}};
     summary["simulated_s"] = summary["time_s"];
@@ -128,8 +132,8 @@ std::map<std::string, std::string> TrainingJob::files(const JobOutcome& outcome)
     return {{"EndToEnd.csv", end_to_end_csv(*this, outcome)}};
 }
 
-void TrainingJob::add_pipeline_chart(Json& charts, const JobOutcome& outcome, Time origin) const {
-    if (outcome.log) charts.push_back(pipeline_chart(*this, *outcome.log, origin));
+void TrainingJob::add_chart(Json& series, const JobOutcome& outcome, Time origin) const {
+    if (outcome.log) series["pipelines"].push_back(pipeline_chart(*this, *outcome.log, origin));
 }
 
 }  // namespace pcclab

@@ -16,7 +16,7 @@ public:
     void add_figures(Json& summary, const JobOutcome& outcome) const override;
     /// A job that finished has SimAI's EndToEnd.csv.
     std::map<std::string, std::string> files(const JobOutcome& outcome) const override;
-    void add_pipeline_chart(Json& charts, const JobOutcome& outcome, Time origin) const override;
+    void add_chart(Json& series, const JobOutcome& outcome, Time origin) const override;
 
 private:
     /// Adds the parallel plan, and SimAI's estimate of the iteration.

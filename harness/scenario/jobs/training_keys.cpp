@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "formats/simai/simai_workload.hpp"
+#include "scenario/jobs/exchange_job.hpp"
 #include "scenario/jobs/model_keys.hpp"
 #include "scenario/jobs/program_keys.hpp"
 #include "scenario/jobs/training_job.hpp"
@@ -38,6 +39,7 @@ public:
         read_formula();
         read_placement();
         read_unevenness();
+        place_exchange();
         add_warnings(job_, keys_.has("workload") ? origin_.source : job_.header.name, remarks_);
         Program program = begin_program(job_, keys_.get("iterations", 1U, iteration_counts));
         program.jitter = keys_.get("jitter", 0.0, {0, 1});
@@ -93,6 +95,7 @@ private:
         training_.layout = {{reduction}, {layer}, {}, {0, 1}};
         training_.formula.virtual_stages = pipeline.chunks;
         keys_.update("overlap_gradients", training_.overlap_gradients = true);
+        read_recomputation(Recompute::none);
         remark_on_plan({}, Bytes{});
     }
 
@@ -130,6 +133,8 @@ private:
         const bool reshaped = has_any({"microbatches", "layers", "stage_layers", "schedule", "chunks"}) ||
                               workload.schedule || workload.chunks > 1 || !workload.stage_layers.empty();
         remarks_ = std::move(workload.remarks);
+        read_recomputation(workload.recompute);
+        deepep_ = std::move(workload.deepep);
         training_.formula.virtual_stages = std::max(1U, workload.layers_per_stage);
         training_.formula.microbatches = std::max(1U, workload.microbatches);
         training_.activation = keys_.get("activation", workload.activation, {Bytes{}, largest_transfer});
@@ -166,6 +171,23 @@ private:
             keys_.update("overlap_gradients", training_.overlap_gradients = workload.overlap_gradients);
         }
         remark_on_plan(workload.plan, workload.activation);
+    }
+
+    /// Selective recomputation is in the lines' times, which only a model's are made with.
+    void read_recomputation(Recompute of_lines) {
+        training_.recompute = read_recompute(keys_, of_lines);
+        if ((training_.recompute == Recompute::selective) != (of_lines == Recompute::selective)) {
+            keys_.fail("recompute", "cannot be changed to or from selective without the model",
+                       "give the job a model, or generate its workload again");
+        }
+    }
+
+    void place_exchange() {
+        if (!deepep_) return;
+        check_exchange(keys_, *deepep_, training_.plan.ep);
+        deepep_->popularity = training_.expert_shares;
+        deepep_->seed = job_.random.next();
+        training_.deepep = std::make_shared<const ExpertExchange>(std::move(*deepep_));
     }
 
     bool exchanges_tokens() const {
@@ -230,7 +252,7 @@ private:
     void read_formula() {
         PipelineFormula& formula = training_.formula;
         Section overlap = keys_.table("overlap");
-        for (const Parallelism kind : traffic_classes)
+        for (const Parallelism kind : simai_classes)
             overlap.update(name_of(kind), formula.overlap[kind], {0, 1});
         overlap.finish();
         formula.stages = training_.plan.pp;
@@ -272,14 +294,19 @@ private:
         }
         std::vector<std::string> names = split(placement, '-');
         if (names.size() == 3) names.insert(std::ranges::find(names, "dp"), "ep");
-        for (const Parallelism kind : traffic_classes) {
+        for (const Parallelism kind : simai_classes) {
             const auto found = std::ranges::find(names, name_of(kind));
-            if (found == names.end() || names.size() != traffic_classes.size()) {
+            if (found == names.end() || names.size() != simai_classes.size()) {
                 keys_.fail(
                     "placement", "is " + in_quotes(placement),
                     R"(write "random", or tp, ep, dp and pp from the fastest to the slowest, as in "tp-pp-ep-dp")");
             }
             training_.order[static_cast<std::size_t>(found - names.begin())] = kind;
+        }
+        if (training_.plan.is_folded() && training_.plan.pp > 1 && names.front() != "pp" &&
+            names.back() != "pp") {
+            keys_.fail("placement", "would put a rank's experts in another stage than its attention",
+                       "put pp last or first, since there is cp or expert_tp");
         }
     }
 
@@ -309,6 +336,7 @@ private:
     TrainingConfig training_;
     /// The layers of each stage, before `layers` cuts them down.
     std::vector<std::uint32_t> whole_stages_;
+    std::optional<ExpertExchange> deepep_;
     std::vector<std::string> remarks_;
 };
 

@@ -12,7 +12,8 @@ namespace pcclab {
 /// Bus bandwidths that were measured or guessed, to time collectives by in place of a fabric.
 struct BusBandwidths {
     std::optional<Rate> find(Parallelism group, Operation operation) const {
-        const auto found = rates.find({group == Parallelism::dp_ep ? Parallelism::ep : group, operation});
+        const auto found =
+            rates.find({group == Parallelism::dp_ep ? Parallelism::ep : class_of(group), operation});
         return found == rates.end() ? std::nullopt : std::optional{found->second};
     }
 

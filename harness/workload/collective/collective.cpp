@@ -74,6 +74,8 @@ std::vector<ChannelWork> Collective::batch(HostId host, std::uint32_t channel, s
     case Algorithm::direct:
         works = direct_work(*this, host, channel, index);
         break;
+    case Algorithm::deepep:
+        break;
     }
     std::erase_if(works, [](const ChannelWork& work) { return work.share == Bytes{}; });
     return works;

@@ -27,6 +27,7 @@ namespace pcclab {
 namespace fabric {
 struct TreePacking;
 }
+class TokenRouting;
 
 /// An AlltoAll whose ranks do not all send each other the same.
 struct AllToAllSplits {
@@ -155,9 +156,11 @@ struct Collective {
     /// The root is a rank of the group, and not a host.
     std::uint32_t root = 0;
     std::shared_ptr<const AllToAllSplits> splits;
+    /// A dispatch or a combine has this, and no channels or batches: see exchange/exchange_legs.hpp.
+    std::shared_ptr<const TokenRouting> routing;
     Parallelism parallelism = Parallelism::dp;
-    /// The job's index, and the collective's index in Program::collectives(). Back ends know the collective
-    /// by these.
+    /// The job's index, and the collective's index in CollectiveSet::collectives(). Back ends know the
+    /// collective by these.
     std::uint32_t job = 0;
     std::uint32_t id = 0;
 };

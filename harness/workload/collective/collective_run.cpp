@@ -27,6 +27,7 @@ void CollectiveRun::start(const Collective& collective, HostId host) {
     collective_ = &collective;
     host_ = host;
     channels_.clear();
+    is_exchanging_ = false;
     if (!transport_.join(collective, host, done_)) send_messages(collective, host);
 }
 
@@ -34,6 +35,11 @@ void CollectiveRun::send_messages(const Collective& collective, HostId host) {
     collective_ = &collective;
     host_ = host;
     channels_.clear();
+    is_exchanging_ = is_exchange(collective.operation);
+    if (is_exchanging_) {
+        if (!exchange_) exchange_ = std::make_unique<ExchangeRun>(transport_, done_);
+        return exchange_->start(collective, host);
+    }
     last_ = {host_, host_};
     channels_.resize(collective.channels());
     for (std::uint32_t channel = 0; channel < channels_.size(); ++channel) {
@@ -155,6 +161,7 @@ void CollectiveRun::resume(std::uint32_t token) {
 std::string CollectiveRun::waiting() const {
     const std::string what =
         fmt::format("its {} of {}", name_of(collective_->operation), rounded_text(collective_->size));
+    if (is_exchanging_) return fmt::format("{}, in {}", exchange_->waiting(), what);
     for (const Channel& channel : channels_) {
         for (const WorkProgress& run : channel.works) {
             for (std::size_t i = 0; i < run.out.size(); ++i) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "workload/collective/work_progress.hpp"
+#include "workload/exchange/exchange_run.hpp"
 
 namespace pcclab {
 
@@ -26,6 +27,7 @@ public:
     std::uint64_t batches_begun() const { return batches_begun_; }
     /// Returns the transfer on which the last collective ended.
     HostPair last_transfer() const {
+        if (is_exchanging_) return exchange_->last_transfer();
         return channels_.empty() ? transport_.slowest_transfer(*collective_) : last_;
     }
     /// Returns what the rank is waiting for, in words that follow "waits for".
@@ -51,6 +53,9 @@ private:
     const Collective* collective_ = nullptr;
     /// There are no channels while the back end has the collective as a whole.
     std::vector<Channel> channels_;
+    /// The messages of a dispatch or a combine go through this instead.
+    std::unique_ptr<ExchangeRun> exchange_;
+    bool is_exchanging_ = false;
     std::uint32_t busy_channels_ = 0;
     std::uint64_t batches_begun_ = 0;
     HostPair last_;

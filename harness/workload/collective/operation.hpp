@@ -4,13 +4,15 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "support/named.hpp"
 
 namespace pcclab {
 
-/// In `sendrecv` each rank sends to the next. In `send` the root of a pair sends to the other.
+/// In `sendrecv` each rank sends to the next. In `send` the root of a pair sends to the other. `dispatch`
+/// and `combine` are DeepEP's, and the others NCCL's.
 enum class Operation : std::uint8_t {
     allreduce,
     allgather,
@@ -22,6 +24,8 @@ enum class Operation : std::uint8_t {
     gather,
     scatter,
     send,
+    dispatch,
+    combine,
 };
 
 struct OperationRow {
@@ -32,6 +36,7 @@ struct OperationRow {
     bool rooted = false;
     /// The operation's size is the sum of the ranks' shares, and NCCL counts the elements of one share.
     bool shared_out = false;
+    bool is_exchange = false;
 };
 
 inline constexpr auto operation_names = std::to_array<OperationRow>({
@@ -45,7 +50,12 @@ inline constexpr auto operation_names = std::to_array<OperationRow>({
     {.value = Operation::gather, .name = "gather", .direct = true, .rooted = true, .shared_out = true},
     {.value = Operation::scatter, .name = "scatter", .direct = true, .rooted = true, .shared_out = true},
     {.value = Operation::send, .name = "send", .direct = true, .rooted = true},
+    {.value = Operation::dispatch, .name = "dispatch", .is_exchange = true},
+    {.value = Operation::combine, .name = "combine", .is_exchange = true},
 });
+
+/// The table has DeepEP's operations last.
+inline constexpr auto nccl_operation_names = std::span{operation_names}.first<operation_names.size() - 2>();
 
 enum class Algorithm : std::uint8_t {
     ring,
@@ -56,7 +66,8 @@ enum class Algorithm : std::uint8_t {
     halving_doubling,
     hierarchical,
     tree_packing,
-    direct
+    direct,
+    deepep
 };
 inline constexpr auto algorithm_names = std::to_array<Named<Algorithm>>({
     {Algorithm::ring, "ring"},
@@ -68,6 +79,7 @@ inline constexpr auto algorithm_names = std::to_array<Named<Algorithm>>({
     {Algorithm::hierarchical, "hierarchical"},
     {Algorithm::tree_packing, "tree-packing"},
     {Algorithm::direct, "direct"},
+    {Algorithm::deepep, "deepep"},
 });
 
 enum class Protocol : std::uint8_t { ll, ll128, simple };
@@ -77,19 +89,24 @@ inline constexpr auto protocol_names = std::to_array<Named<Protocol>>({
     {Protocol::simple, "simple"},
 });
 
-/// The kind of group that a collective serves: tensor, data, expert or pipeline parallel. `dp_ep` is the
-/// data-parallel group of one expert, and counts as `dp` in a summary.
-enum class Parallelism : std::uint8_t { tp, dp, ep, pp, dp_ep };
+/// The kind of group that a collective serves: tensor, data, expert, pipeline or context parallel. `dp_ep`
+/// and `etp` are the data-parallel and tensor-parallel groups of one expert, and count as `dp` and `tp` in a
+/// summary.
+enum class Parallelism : std::uint8_t { tp, dp, ep, pp, dp_ep, cp, etp };
 inline constexpr auto parallelism_names = std::to_array<Named<Parallelism>>({
     {Parallelism::tp, "tp"},
     {Parallelism::dp, "dp"},
     {Parallelism::ep, "ep"},
     {Parallelism::pp, "pp"},
     {Parallelism::dp_ep, "dp_ep"},
+    {Parallelism::cp, "cp"},
+    {Parallelism::etp, "etp"},
 });
 /// The classes into which a summary divides traffic.
 inline constexpr std::array traffic_classes{Parallelism::tp, Parallelism::dp, Parallelism::ep,
-                                            Parallelism::pp};
+                                            Parallelism::pp, Parallelism::cp};
+/// SimAI knows no context parallelism.
+inline constexpr auto simai_classes = std::span{traffic_classes}.first<traffic_classes.size() - 1>();
 
 /// One value for each kind of parallelism, at index_of(kind).
 template <class T>
@@ -111,11 +128,15 @@ constexpr std::string_view name_of(Parallelism parallelism) {
     return name_in(parallelism_names, parallelism);
 }
 constexpr Parallelism class_of(Parallelism parallelism) {
+    if (parallelism == Parallelism::etp) return Parallelism::tp;
     return parallelism == Parallelism::dp_ep ? Parallelism::dp : parallelism;
 }
 
 constexpr bool is_direct(Operation operation) {
     return row_of(operation_names, operation).direct;
+}
+constexpr bool is_exchange(Operation operation) {
+    return row_of(operation_names, operation).is_exchange;
 }
 constexpr bool has_root(Operation operation) {
     return row_of(operation_names, operation).rooted;

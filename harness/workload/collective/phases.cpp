@@ -6,6 +6,7 @@
 #include <span>
 #include <tuple>
 
+#include "workload/exchange/exchange_legs.hpp"
 #include "workload/flow.hpp"
 
 namespace pcclab {
@@ -227,6 +228,7 @@ void hide_behind_network(CollectivePhase& phase, std::uint32_t channels) {
 }  // namespace
 
 std::vector<CollectivePhase> phases_of(const Collective& collective) {
+    if (is_exchange(collective.operation)) return {phase_of_exchange(collective)};
     // The batches of sends and receives only limit how many are in flight.
     const std::uint32_t together = is_direct(collective.operation) ? collective.batches() : 1;
     std::vector<CollectivePhase> phases;
@@ -242,6 +244,19 @@ std::vector<CollectivePhase> phases_of(const Collective& collective) {
             hide_behind_network(phases[index], collective.channels());
     }
     return phases;
+}
+
+Time time_alone(const Collective& collective, const fabric::NvLink& nvlink) {
+    Time total = collective.method.launch;
+    for (const CollectivePhase& phase : phases_of(collective)) {
+        std::map<HostId, Bytes> sent;
+        Bytes most;
+        for (const auto& [connection, size] : phase.transfers)
+            most = std::max(most, sent[connection.from] += size);
+        total += phase.software.fill + nvlink.delay * phase.depth.hops() +
+                 std::max(phase.software.busy, nvlink.rate.time_for(most));
+    }
+    return total;
 }
 
 }  // namespace pcclab

@@ -35,6 +35,8 @@ struct CollectivePhase {
     /// The data enters at one end and must fill the path, so each hop adds its time. In a ring that is not
     /// so, because every hop has data from the start.
     bool fills = true;
+    /// The first slice waits for word from its receiver.
+    bool is_cleared = true;
     /// While the path fills, this share of the busiest NIC's transfers is under way at a hop, on average.
     double hop_share = 1;
     /// The rest of a phase on NVLink runs beside the phase before or after it, which crosses the network.
@@ -58,5 +60,8 @@ struct CollectivePhase {
 
 /// Returns the phases in order. None is empty.
 std::vector<CollectivePhase> phases_of(const Collective& collective);
+
+/// Returns the time of a collective inside one server, with its launch, if nothing else is on NVLink.
+Time time_alone(const Collective& collective, const fabric::NvLink& nvlink);
 
 }  // namespace pcclab

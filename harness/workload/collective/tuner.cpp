@@ -5,6 +5,7 @@
 #include "routing/path.hpp"
 #include "workload/collective/algorithms.hpp"
 #include "workload/collective/nccl_model.hpp"
+#include "workload/exchange/token_routing.hpp"
 
 namespace pcclab {
 namespace {
@@ -61,6 +62,21 @@ void size_without_gpu(Collective& collective, const NcclSettings& nccl) {
         std::clamp<std::int64_t>(collective.size.count() / least_slice.count(), 1,
                                  limit_channels(std::max(2 * group.widest(), 4U), nccl)));
     method.slot = slot_payload(method.protocol, nccl);
+}
+
+/// The kernels' own time is a guess, which stands for a launch, a barrier of all their threads, and the first
+/// write. They copy at the rate of the GPU's memory.
+CollectiveMethod method_of_exchange(const Collective& collective, const Gpu* gpu) {
+    constexpr Time kernel_time = 10us;
+    const TokenRouting& routing = *collective.routing;
+    const bool is_normal = routing.exchange().mode == ExchangeMode::normal;
+    CollectiveMethod method{.algorithm = Algorithm::deepep,
+                            .channels = is_normal ? routing.exchange().channels
+                                                  : std::min(routing.experts_on_rank(), max_channels)};
+    if (gpu == nullptr) return method;
+    method.launch = kernel_time;
+    method.kernel.copy = gpu->memory;
+    return method;
 }
 
 class Tuner {
@@ -180,6 +196,7 @@ private:
 
 CollectiveMethod choose_method(const Collective& collective, const CollectiveTuning& tuning,
                                const fabric::Routes& routes) {
+    if (is_exchange(collective.operation)) return method_of_exchange(collective, tuning.gpu);
     return Tuner{collective, tuning, routes}.choose();
 }
 

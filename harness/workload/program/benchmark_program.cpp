@@ -23,11 +23,12 @@ Program program_of(const CollectiveBenchmark& benchmark, Program program, const 
     RankRole role{"every rank"};
     for (const CollectiveBenchmark::Stage& stage : benchmark.stages) {
         const Communicator& first = *slots.at(benchmark.groupings[stage.grouping][0][0])[stage.grouping];
-        const Parallelism parallelism = first.servers().size() == 1              ? Parallelism::tp
+        const Parallelism parallelism = benchmark.exchange                       ? Parallelism::ep
+                                        : first.servers().size() == 1            ? Parallelism::tp
                                         : stage.operation == Operation::alltoall ? Parallelism::ep
                                                                                  : Parallelism::dp;
-        role.call_index(
-            {stage.operation, stage.size, stage.grouping, parallelism, stage.root, benchmark.splits});
+        role.call_index({stage.operation, stage.size, stage.grouping, parallelism, stage.root,
+                         benchmark.splits, benchmark.exchange});
     }
     for (std::uint32_t index = 0; index < benchmark.stages.size(); ++index) {
         // nccl-tests has a barrier between sizes, so that one's stragglers do not count against the next.

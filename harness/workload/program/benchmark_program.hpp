@@ -26,6 +26,8 @@ struct CollectiveBenchmark {
     /// more.
     std::vector<Groups> groupings;
     std::shared_ptr<const AllToAllSplits> splits;
+    /// Every stage is a dispatch or a combine of this, if it is set.
+    std::shared_ptr<const ExpertExchange> exchange;
     std::uint32_t iterations = 1;
 };
 

@@ -2,17 +2,8 @@
 
 #include <algorithm>
 #include <cassert>
-#include <tuple>
 
 namespace pcclab {
-
-bool CollectiveCall::operator<(const CollectiveCall& other) const {
-    const auto fields = [](const CollectiveCall& call) {
-        return std::tie(call.operation, call.size, call.slot, call.parallelism, call.root);
-    };
-    if (fields(*this) != fields(other)) return fields(*this) < fields(other);
-    return other.splits && splits != other.splits && (!splits || *splits < *other.splits);
-}
 
 std::uint32_t RankRole::call_index(const CollectiveCall& call) {
     return calls.try_emplace(call, calls.size()).first->second;
@@ -33,14 +24,6 @@ RankTask::After RankRole::add_step(std::uint32_t stream, const RankStep& step,
     const auto index = static_cast<std::uint32_t>(steps.size());
     steps.push_back(step);
     return add_task(stream, {std::move(after), index, index + 1});
-}
-
-const Communicator* Program::communicator(std::uint32_t id, const std::vector<HostId>& hosts) {
-    if (hosts.size() < 2) return nullptr;
-    return &communicators_
-                .try_emplace({id, hosts}, job_, id, hosts, routes_->wiring().topology(),
-                             tuning_.nccl.connections, static_cast<std::uint32_t>(communicators_.size()))
-                .first->second;
 }
 
 std::uint32_t Program::add_role(RankRole role) {
@@ -75,25 +58,7 @@ Program::Member& Program::add_member(HostId host, std::uint32_t role,
         assert(call.slot < slots.size() && "the member has each slot that its role uses");
         const Communicator* group = slots[call.slot];
         if (group == nullptr || call.size == Bytes{} || totals.calls[index] == 0) continue;
-        CollectiveCall shared = call;
-        shared.slot = 0;
-        const Collective*& known = known_[{group->serial(), shared}];
-        if (known == nullptr) {
-            Collective& collective =
-                collectives_.emplace_back(Collective{call.operation,
-                                                     call.size,
-                                                     group,
-                                                     {},
-                                                     call.root,
-                                                     call.splits,
-                                                     call.parallelism,
-                                                     job_,
-                                                     static_cast<std::uint32_t>(times_.size())});
-            collective.method = choose_method(collective, tuning_, *routes_);
-            times_.push_back(totals.calls[index] * iterations_);
-            known = &collective;
-        }
-        member.collectives[index] = known;
+        member.collectives[index] = &collective(call, *group, totals.calls[index] * iterations_);
     }
     return member;
 }

@@ -3,30 +3,15 @@
 // a collective. Nothing but the collectives holds the ranks together.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <string>
 
-#include "workload/collective/tuner.hpp"
+#include "workload/collective/collective_set.hpp"
 
 namespace pcclab {
 
 inline constexpr std::uint32_t no_index = UINT32_MAX;
-
-/// A collective as a role knows it, before a member of the role gives it a communicator.
-struct CollectiveCall {
-    /// Compares splits by their contents, so that the order of a role's calls does not depend on addresses.
-    bool operator<(const CollectiveCall& other) const;
-
-    Operation operation;
-    Bytes size;
-    /// The slot says which of the member's communicators to use. A role uses each on one stream only.
-    std::uint32_t slot = 0;
-    Parallelism parallelism = Parallelism::dp;
-    std::uint32_t root = 0;
-    std::shared_ptr<const AllToAllSplits> splits;
-};
 
 /// A rank computes, and then makes the call if there is one.
 struct RankStep {
@@ -98,7 +83,7 @@ struct RankRole {
 
 inline constexpr std::uint32_t main_stream = 0;
 
-class Program {
+class Program : public CollectiveSet {
 public:
     /// One rank of the job.
     struct Member {
@@ -112,13 +97,9 @@ public:
         double expert_load = 1;
     };
 
-    /// `routes` must outlive the building of the program.
-    Program(std::uint32_t job, const CollectiveTuning& tuning, const fabric::Routes& routes,
-            std::uint32_t iterations)
-        : job_(job), tuning_(tuning), routes_(&routes), iterations_(iterations) {}
+    Program(CollectiveSet empty, std::uint32_t iterations)
+        : CollectiveSet(std::move(empty)), iterations_(iterations) {}
 
-    /// The same `id` and hosts give the same communicator. Returns null for fewer than two hosts.
-    const Communicator* communicator(std::uint32_t id, const std::vector<HostId>& hosts);
     std::uint32_t add_role(RankRole role);
     /// `slots` are the member's communicators.
     Member& add_member(HostId host, std::uint32_t role, std::span<const Communicator* const> slots);
@@ -126,9 +107,6 @@ public:
     std::uint32_t iterations() const { return iterations_; }
     const std::vector<RankRole>& roles() const { return roles_; }
     const std::vector<Member>& members() const { return members_; }
-    /// Returns the distinct collectives, in the order of their ids.
-    const std::deque<Collective>& collectives() const { return collectives_; }
-    std::int64_t times_run(const Collective& collective) const { return times_[collective.id]; }
     /// Returns the number of steps of all ranks and iterations.
     double steps() const { return steps_; }
     /// Returns the compute time of the rank that has most. It is in seconds, since an input may ask for more
@@ -149,19 +127,10 @@ private:
         double compute_s = 0;
     };
 
-    std::uint32_t job_;
-    CollectiveTuning tuning_;
-    const fabric::Routes* routes_;
     std::uint32_t iterations_;
     std::vector<RankRole> roles_;
     std::vector<RoleTotals> totals_;
     std::vector<Member> members_;
-    std::map<std::pair<std::uint32_t, std::vector<HostId>>, Communicator> communicators_;
-    std::deque<Collective> collectives_;
-    /// Ranks that make the same call on the same communicator, named by its serial number, share a
-    /// collective.
-    std::map<std::pair<std::uint32_t, CollectiveCall>, const Collective*> known_;
-    std::vector<std::int64_t> times_;
     double steps_ = 0;
 };
 

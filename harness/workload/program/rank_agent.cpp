@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numbers>
 #include <unordered_map>
 
 #include "support/random.hpp"
@@ -11,12 +10,6 @@
 
 namespace pcclab {
 namespace {
-
-/// Draws a standard normal variable by the method of Box and Muller.
-double normal(Random& random) {
-    const double radius = std::sqrt(random.exponential(2));
-    return radius * std::cos(2 * std::numbers::pi * random.uniform());
-}
 
 class RankAgent final : public Agent, Waiter {
 public:
@@ -136,7 +129,7 @@ private:
         stream.step = task.first_step;
         stream.task_start = now_;
         stream.pace = member_.slowdown;
-        if (program_.jitter != 0) stream.pace *= std::max(0.0, 1 + program_.jitter * normal(random_));
+        if (program_.jitter != 0) stream.pace *= std::max(0.0, 1 + program_.jitter * random_.normal());
         has_worked_ |= index == main_stream && task.kind != TaskKind::prologue;
         return true;
     }

@@ -55,10 +55,10 @@ LayerKinds kinds_of(const TransformerModel& model, const TrainingRun& run) {
         if (found != all.kinds.end()) continue;
         const double experts =
             layer.feed_forward == FeedForward::experts ? real(model.experts) / run.plan.ep : 0;
-        all.kinds.push_back(
-            {layer.name(),
-             0,
-             {on_gpu(model.dense_parameters(layer)), on_gpu(experts * model.expert_parameters())}});
+        all.kinds.push_back({layer.name(),
+                             0,
+                             {on_gpu(model.dense_parameters(layer)),
+                              std::ceil(experts * model.expert_parameters() / run.plan.etp())}});
     }
     all.embedding.dense = on_gpu(model.embedding_parameters());
     // The last stage of a pipeline holds its own copy of a tied embedding.
@@ -76,13 +76,27 @@ double mean_keys(double sequence, double window, bool is_chunk) {
     return ((sequence - rest) * window + rest * rest) / (2 * sequence);
 }
 
+/// Returns the multiplications for each token that attention has beside those of its matrices.
+double score_products(const TransformerModel& model, const TrainingRun& run, Mixer mixer) {
+    const double sequence = real(run.sequence);
+    if (mixer == Mixer::attention) return sequence / 2 * real(model.score_width());
+    return mean_keys(sequence, real(model.window), model.window_is_chunk) * real(model.score_width()) +
+           sequence / 2 * real(model.indexer_width);
+}
+
+/// Returns how many multiplications in 16 bits take as long as those of so many weights.
+double weight_products(const TrainingRun& run, double weights) {
+    return run.fp8 ? weights / 2 : weights;
+}
+
 class WorkloadGenerator {
 public:
     WorkloadGenerator(const TransformerModel& model, const TrainingRun& run, const ComputeTimes& times)
         : model_(model),
           run_(run),
           times_(times),
-          activation_(bytes_per_value * real(run.micro_batch * run.sequence * model.hidden)),
+          tokens_(real(run.micro_batch * run.sequence) / run.plan.cp),
+          activation_(bytes_per_value * tokens_ * real(model.hidden)),
           splits_sequence_(run.sequence_parallel && run.plan.tp > 1) {}
 
     TrainingWorkload generate() {
@@ -96,10 +110,10 @@ public:
                 add_layer(*ModelLayer::named(kind.name));
                 kind.lines = static_cast<std::uint32_t>(lines_.size() - before);
             }
-            add_column("final_column", times_.head);
+            add_column("final_column", times_.head, activation_);
         }
         for (const char* name : {"cross_entropy1", "cross_entropy2", "cross_entropy3"}) {
-            add(name, {}, tensor(Operation::allreduce, 4 * real(run_.sequence * run_.micro_batch)), {});
+            add(name, {}, tensor(Operation::allreduce, 4 * tokens_), {});
         }
         for (const char* name : {"optimizer1", "optimizer2", "optimizer3", "optimizer4"})
             add(name, {}, tensor(Operation::allreduce, 4), {});
@@ -110,11 +124,18 @@ public:
             .microbatches = run_.microbatches,
             .activation = bytes(run_.plan.pp == 1 ? 0 : activation_ / (splits_sequence_ ? run_.plan.tp : 1)),
             .overlap_gradients = true,
+            .recompute = run_.recompute,
             .compute_source = times_.source,
             .lines = std::move(lines_)};
         const std::vector<std::uint32_t> stages = stage_layers_of(model_, run_.plan.pp);
         if (stages != std::vector(stages.size(), workload.layers_per_stage)) workload.stage_layers = stages;
         workload.layer_kinds = std::move(kinds);
+        if (run_.uses_deepep) {
+            workload.deepep = exchange_of(model_);
+            workload.deepep->tokens =
+                static_cast<std::uint32_t>(std::min(std::ceil(tokens_ / run_.plan.tp), 1e9));
+            workload.deepep->fp8 = run_.fp8;
+        }
         return workload;
     }
 
@@ -150,8 +171,8 @@ private:
     }
 
     /// A matrix that is split by columns gathers its input, and sums its input's gradient.
-    void add_column(std::string name, Time compute) {
-        add(std::move(name), compute, splits_sequence_ ? tensor(Operation::allgather, activation_) : Column{},
+    void add_column(std::string name, Time compute, double input) {
+        add(std::move(name), compute, splits_sequence_ ? tensor(Operation::allgather, input) : Column{},
             tensor(splits_sequence_ ? Operation::reducescatter : Operation::allreduce, activation_));
     }
 
@@ -161,25 +182,54 @@ private:
                 tensor(Operation::allreduce, activation_));
             return;
         }
-        add_column(name + "_column", compute / 2);
+        const double input = run_.fp8 ? activation_ / 2 : activation_;
+        add_column(name + "_column", compute / 2, input);
         add(name + "_row", compute / 2, tensor(Operation::reducescatter, activation_),
-            tensor(Operation::allgather, activation_));
+            tensor(Operation::allgather, input));
+    }
+
+    /// The scores have a line of their own where they are computed again, or where keys and values pass round
+    /// the CP group beside them. The backward pass sends those round again, with their gradients, which are
+    /// the bytes of an AllReduce.
+    void add_attention(Mixer mixer, Time compute) {
+        const bool recomputes = run_.recompute == Recompute::selective;
+        if (run_.plan.cp == 1 && !recomputes) return add_matrices("attention", compute);
+        const double products = score_products(model_, run_, mixer);
+        const Time scores = from_seconds(to_seconds(compute) * products /
+                                         (products + weight_products(run_, model_.attention_parameters())));
+        const double sharers =
+            std::min<double>(run_.plan.tp, real(model_.latent ? model_.heads : model_.key_value_heads));
+        const Bytes size =
+            bytes(bytes_per_value * tokens_ * run_.plan.cp * real(model_.key_value_width()) / sharers);
+        const auto context = [&](Operation operation) {
+            return run_.plan.cp == 1 ? Column{} : Column{{}, operation, Parallelism::cp, size};
+        };
+        add("attention_scores", scores, context(Operation::allgather), context(Operation::allreduce));
+        if (recomputes) lines_.back().columns[WorkloadLine::input_gradient].compute *= 2;
+        add_matrices("attention", compute - scores);
     }
 
     /// An expert layer has five lines: dispatch, gather, the experts, scatter and combine. A line computes
     /// before it communicates, in both passes.
     void add_experts(Time compute) {
-        const std::int64_t width = model_.expert_width != 0 ? model_.expert_width : model_.hidden;
-        const double routed =
-            bytes_per_value * real(run_.micro_batch * run_.sequence * width) * real(model_.top_k);
-        const Column exchange{{}, Operation::alltoall, Parallelism::ep, bytes(routed / run_.plan.tp)};
-        const Column gather = tensor(Operation::allgather, routed);
-        const Column scatter = tensor(Operation::reducescatter, routed);
-        add("mlp_moelayer", {}, exchange, exchange);
+        const std::uint32_t etp = run_.plan.etp();
+        const double routed = tokens_ * real(model_.top_k) / run_.plan.tp;
+        const double wide = routed * bytes_per_value * real(model_.routed_width());
+        const double narrow = run_.fp8 ? routed * fp8_size(model_.routed_width()).bits() / 8 : wide;
+        const auto exchange = [](double size) {
+            return Column{{}, Operation::alltoall, Parallelism::ep, bytes(size)};
+        };
+        // Where the plan is not folded, the experts' group is the attention's.
+        const Parallelism group = run_.plan.is_folded() ? Parallelism::etp : Parallelism::tp;
+        const Column gather =
+            etp == 1 ? Column{} : Column{{}, Operation::allgather, group, bytes(narrow * etp)};
+        const Column scatter =
+            etp == 1 ? Column{} : Column{{}, Operation::reducescatter, group, bytes(wide * etp)};
+        add("mlp_moelayer", {}, exchange(narrow), exchange(wide));
         add("mlp_moelayer", {}, gather, scatter);
         add("mlp_moelayer", compute, {}, {});
         add("mlp_moelayer", {}, scatter, gather);
-        add("mlp_moelayer", {}, exchange, exchange);
+        add("mlp_moelayer", {}, exchange(wide), exchange(narrow));
     }
 
     void add_layer(ModelLayer layer) {
@@ -188,8 +238,8 @@ private:
             return layer.mixer == Mixer::none || layer.feed_forward == FeedForward::none ? times_.layer
                                                                                          : times_.layer / 2;
         };
-        if (layer.mixer == Mixer::attention) add_matrices("attention", time(times_.attention));
-        if (layer.mixer == Mixer::local_attention) add_matrices("attention", time(times_.local_attention));
+        if (layer.mixer == Mixer::attention) add_attention(layer.mixer, time(times_.attention));
+        if (layer.mixer == Mixer::local_attention) add_attention(layer.mixer, time(times_.local_attention));
         if (layer.mixer == Mixer::recurrent) add_matrices(model_.recurrence.name, time(times_.recurrent));
         if (layer.feed_forward == FeedForward::mlp) add_matrices("mlp", time(times_.mlp));
         if (layer.feed_forward == FeedForward::experts) add_experts(time(times_.experts));
@@ -198,12 +248,18 @@ private:
     const TransformerModel& model_;
     const TrainingRun& run_;
     const ComputeTimes& times_;
+    /// A TP group has this many tokens of each micro-batch, which have this size between layers.
+    double tokens_;
     double activation_;
     bool splits_sequence_;
     std::vector<WorkloadLine> lines_;
 };
 
 }  // namespace
+
+std::string flop_model_of(const Gpu& gpu) {
+    return std::string{flop_model}.append(gpu.name);
+}
 
 std::string describe_compute_source(const std::string& source) {
     if (!source.starts_with(flop_model)) return source == "fixed" ? "fixed" : "from an AIOB profile";
@@ -213,7 +269,7 @@ std::string describe_compute_source(const std::string& source) {
 
 ComputeTimes estimate_times(const TransformerModel& model, const TrainingRun& run, const Gpu& gpu,
                             double efficiency) {
-    const double tokens = real(run.micro_batch * run.sequence);
+    const double tokens = real(run.micro_batch * run.sequence) / run.plan.cp;
     // A layer reads and writes its activations about this often, in norms, residuals and matrices.
     constexpr double activation_passes = 8;
     const double activations = activation_passes * tokens * real(model.hidden);
@@ -223,15 +279,13 @@ ComputeTimes estimate_times(const TransformerModel& model, const TrainingRun& ru
         return Time{
             std::chrono::ceil<std::chrono::nanoseconds>(from_seconds(std::min(seconds / run.plan.tp, 1e3)))};
     };
-    const auto matrices = [&](double used, double read) {
-        return time(2 * tokens * used, read + activations);
+    // What is not a product with the weights stays in 16 bits, and so does the output matrix.
+    const auto matrices = [&](double used, double read, double other_products = 0) {
+        return time(2 * tokens * (weight_products(run, used) + other_products), read + activations);
     };
-    // Attention computes a score and a weighted value for each token that it sees.
-    const double sequence = real(run.sequence);
-    const auto attention = [&](double keys, double indexing) {
-        const std::int64_t width = model.head_size + (model.latent ? model.latent->value : model.head_size);
-        return matrices(model.attention_parameters() + keys * real(model.heads * width) + indexing,
-                        model.attention_parameters());
+    const auto attention = [&](Mixer mixer) {
+        return matrices(model.attention_parameters(), model.attention_parameters(),
+                        score_products(model, run, mixer));
     };
     // Each prediction module runs the output matrix again.
     const double head =
@@ -239,21 +293,29 @@ ComputeTimes estimate_times(const TransformerModel& model, const TrainingRun& ru
     // Adam reads a gradient, and reads and writes a weight and two moments, each of four bytes, for its
     // shard.
     constexpr double optimizer_values = 28 / bytes_per_value;
-    const double shard = kinds_of(model, run).block_parameters().optimized(run.plan.ep) / run.plan.dp();
+    const double shard = run.plan.optimized(kinds_of(model, run).block_parameters()) / run.plan.dense_dp();
     const TransformerModel::Recurrence& recurrence = model.recurrence;
     return {.embedding = time(0, activations),
-            .attention = attention(sequence / 2, 0),
-            .local_attention = attention(mean_keys(sequence, real(model.window), model.window_is_chunk),
-                                         sequence / 2 * real(model.indexer_width)),
+            .attention = attention(Mixer::attention),
+            .local_attention = attention(Mixer::local_attention),
             // Each token updates the state, and reads it.
-            .recurrent = matrices(recurrence.parameters + 2 * recurrence.state, recurrence.parameters),
+            .recurrent = matrices(recurrence.parameters, recurrence.parameters, 2 * recurrence.state),
             .mlp = matrices(model.mlp_parameters(), model.mlp_parameters()),
             .experts = matrices(
                 real(model.top_k) * model.expert_parameters() + model.shared_parameters(),
-                real(model.experts) / run.plan.ep * model.expert_parameters() + model.shared_parameters()),
-            .head = matrices(head, head),
+                real(model.experts) / run.plan.ep * model.expert_parameters() * run.plan.tp / run.plan.etp() +
+                    model.shared_parameters()),
+            .head = matrices(0, head, head),
             .optimizer = time(0, optimizer_values * shard * run.plan.tp),
-            .source = std::string{flop_model}.append(gpu.name)};
+            .source = flop_model_of(gpu)};
+}
+
+ExpertExchange exchange_of(const TransformerModel& model) {
+    return {.hidden = model.routed_width(),
+            .experts = static_cast<std::uint32_t>(model.experts),
+            .top_k = static_cast<std::uint32_t>(model.top_k),
+            .groups = static_cast<std::uint32_t>(model.expert_groups),
+            .top_groups = static_cast<std::uint32_t>(model.top_groups)};
 }
 
 TrainingWorkload generate_workload(const TransformerModel& model, const TrainingRun& run,

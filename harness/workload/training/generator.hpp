@@ -27,6 +27,8 @@ struct ComputeTimes {
     std::vector<std::string> remarks;
 };
 
+/// Returns the `source` of times that are estimated for a GPU.
+std::string flop_model_of(const Gpu& gpu);
 /// Returns a `source` in words that follow "the times are".
 std::string describe_compute_source(const std::string& source);
 
@@ -38,7 +40,14 @@ struct TrainingRun {
     std::int64_t sequence = 0;
     bool sequence_parallel = true;
     std::uint32_t chunks = 1;
+    Recompute recompute = Recompute::none;
+    /// The matrices run in FP8, and their inputs travel in it.
+    bool fp8 = false;
+    bool uses_deepep = false;
 };
+
+/// Returns the model's exchange in DeepEP's normal mode, with no tokens yet.
+ExpertExchange exchange_of(const TransformerModel& model);
 
 /// Each part takes the longer of its arithmetic at `efficiency` of the GPU's peak, and its memory traffic.
 ComputeTimes estimate_times(const TransformerModel& model, const TrainingRun& run, const Gpu& gpu,

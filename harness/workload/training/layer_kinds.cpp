@@ -37,7 +37,7 @@ std::vector<LayerKinds::Layers> LayerKinds::deal(std::span<const std::uint32_t> 
 
 const LayerKinds::Layers& LayerKinds::largest(const std::vector<Layers>& stages) const {
     std::vector<double> sizes;
-    for (const Layers& layers : stages) sizes.push_back(parameters_of(layers).optimized(1));
+    for (const Layers& layers : stages) sizes.push_back(parameters_of(layers).total());
     return stages[static_cast<std::size_t>(std::ranges::max_element(sizes) - sizes.begin())];
 }
 

@@ -20,8 +20,7 @@ struct GpuParameters {
         experts += other.experts;
         return *this;
     }
-    /// Returns the parameters that the GPU's optimiser updates, times DP.
-    double optimized(std::uint32_t ep) const { return dense + experts * ep; }
+    double total() const { return dense + experts; }
 
     double dense = 0;
     double experts = 0;

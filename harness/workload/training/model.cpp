@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/text.hpp"
 #include "workload/training/layer_kinds.hpp"
 
 namespace pcclab {
@@ -22,6 +23,25 @@ std::vector<ModelLayer> layers_of(std::size_t dense, std::size_t with_experts = 
     std::vector<ModelLayer> layers(dense);
     layers.resize(dense + with_experts, {Mixer::attention, FeedForward::experts});
     return layers;
+}
+
+/// Three layers in four attend within chunks, and one in each `expert_step` has experts.
+TransformerModel llama4(std::string name, std::int64_t experts, std::size_t expert_step) {
+    TransformerModel model{std::move(name), {},      5120, 16384, 40,  8, 128, 202048, 8192, true,
+                           false,           experts, 1,    8192,  8192};
+    for (std::size_t layer = 1; layer <= 48; ++layer) {
+        model.layers.push_back({layer % 4 == 0 ? Mixer::attention : Mixer::local_attention,
+                                layer % expert_step == 0 ? FeedForward::experts : FeedForward::mlp});
+    }
+    model.window = 8192;
+    model.window_is_chunk = true;
+    return model;
+}
+
+std::string letters_of(std::string_view name) {
+    std::string letters = upper_case(name);
+    std::erase_if(letters, [](char c) { return c == '-' || c == '_' || c == ' '; });
+    return letters;
 }
 
 }  // namespace
@@ -60,7 +80,7 @@ double TransformerModel::mlp_parameters() const {
 }
 
 double TransformerModel::expert_parameters() const {
-    return mlp_size(*this, expert_width != 0 ? expert_width : hidden, expert_intermediate);
+    return mlp_size(*this, routed_width(), expert_intermediate);
 }
 
 double TransformerModel::shared_parameters() const {
@@ -125,18 +145,40 @@ std::span<const TransformerModel> model_presets() {
             {"gpt3-13b", layers_of(40), 5120, 20480, 40, 40, 128, 50257, 2048, false, true},
             {"gpt3-175b", layers_of(96), 12288, 49152, 96, 96, 128, 50257, 2048, false, true},
             {"llama-7b", layers_of(32), 4096, 11008, 32, 32, 128, 32000, 4096},
+            {"llama-8b", layers_of(32), 4096, 14336, 32, 8, 128, 128256, 8192},
             {"llama-70b", layers_of(80), 8192, 28672, 64, 8, 128, 32000, 4096},
             {"llama-405b", layers_of(126), 16384, 53248, 128, 8, 128, 128256, 8192},
+            llama4("llama4-scout", 16, 1),
+            llama4("llama4-maverick", 128, 2),
+            {"qwen3-8b", layers_of(36), 4096, 12288, 32, 8, 128, 151936, 4096},
+            {"qwen3-235b", layers_of(0, 94), 4096, 12288, 64, 4, 128, 151936, 4096, true, false, 128, 8,
+             1536},
             {"mixtral-8x7b", layers_of(0, 32), 4096, 14336, 32, 8, 128, 32000, 4096, true, false, 8, 2,
              14336},
             {"deepseek-v3", layers_of(3, 58), 7168, 18432, 128, 128, 192, 129280, 4096, true, false, 256, 8,
              2048, 2048, TransformerModel::LatentAttention{1536, 512, 64, 128}}};
         models[0].positions = models[1].positions = 2048;
+        models.back().expert_groups = 8;
+        models.back().top_groups = 4;
+        models.back().is_released_in_fp8 = true;
         models.back().prediction_modules = 1;
         models.back().prediction_layers = layers_of(0, 1);
         return models;
     }();
     return presets;
+}
+
+const TransformerModel* find_preset(std::string_view name) {
+    constexpr auto aliases = std::to_array<std::pair<std::string_view, std::string_view>>(
+        {{"mixtral", "mixtral-8x7b"}, {"llama4", "llama4-maverick"}, {"qwen3-235b-a22b", "qwen3-235b"}});
+    std::string wanted = letters_of(name);
+    for (const auto& [alias, preset] : aliases) {
+        if (wanted == letters_of(alias)) wanted = letters_of(preset);
+    }
+    const std::span<const TransformerModel> presets = model_presets();
+    const auto found =
+        std::ranges::find(presets, wanted, [](const TransformerModel& one) { return letters_of(one.name); });
+    return found == presets.end() ? nullptr : &*found;
 }
 
 }  // namespace pcclab

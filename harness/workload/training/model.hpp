@@ -56,6 +56,15 @@ struct TransformerModel {
     double joining_parameters() const;
     double parameters() const;
 
+    /// Returns the width of a token as it goes to the routed experts.
+    std::int64_t routed_width() const { return expert_width != 0 ? expert_width : hidden; }
+    /// Returns the width of a token's keys and values in all heads, as attention sees them in training.
+    std::int64_t key_value_width() const {
+        return latent ? heads * (head_size + latent->value) : 2 * key_value_heads * head_size;
+    }
+    /// Returns the multiplications of attention for each pair of tokens: a score and a weighted value.
+    std::int64_t score_width() const { return heads * (head_size + (latent ? latent->value : head_size)); }
+
     std::size_t count(ModelLayer::Mixer mixer) const;
     std::size_t count(ModelLayer::FeedForward feed_forward) const;
     /// Returns the shortest pattern that repeats to give the layers.
@@ -82,6 +91,10 @@ struct TransformerModel {
     /// The shared experts of a layer, taken together.
     std::int64_t shared_intermediate = 0;
     std::optional<LatentAttention> latent;
+    /// The routed experts form this many groups, and each token keeps to a few of them.
+    std::int64_t expert_groups = 1;
+    std::int64_t top_groups = 1;
+    bool is_released_in_fp8 = false;
     /// If these are not 0, the routed experts and the embedding are this wide, and are projected to `hidden`.
     std::int64_t expert_width = 0;
     std::int64_t embedding_width = 0;
@@ -105,5 +118,7 @@ struct TransformerModel {
 };
 
 std::span<const TransformerModel> model_presets();
+/// Returns null if no preset has this name or alias. Letter case and punctuation make no difference.
+const TransformerModel* find_preset(std::string_view name);
 
 }  // namespace pcclab

@@ -116,7 +116,7 @@ private:
         }
     }
 
-    /// Adds the steps as tasks. A task ends wherever a collective is launched on the gradient stream.
+    /// Adds the steps as tasks. A task ends wherever a collective is launched on another stream.
     RankTask::After add_range(std::uint32_t on, const StepRange& range, RankTask task, bool is_last = false) {
         task.first_step = range.first_step;
         const auto add_until = [&](std::uint32_t end_step) {
@@ -127,11 +127,18 @@ private:
             task.first_step = end_step;
             return done;
         };
-        for (const StepRange::GradientLaunch& launch : range.launches) {
-            if (launch.once && !is_last) continue;
-            const std::uint32_t gradients = stream("gradients");
-            role_.add_step(gradients, launch.step, {add_until(launch.end_step)});
-            role_.streams[gradients].tasks.back().first_cell = launch.once ? 0 : task.first_cell;
+        using enum StepRange::Launch::Kind;
+        for (const StepRange::Launch& launch : range.launches) {
+            if (launch.kind == all_gradients && !is_last) continue;
+            const std::uint32_t beside = stream(launch.kind != context ? "gradients"
+                                                : on == main_stream    ? "context"
+                                                                       : "overlapped context");
+            const RankTask::After done = role_.add_step(beside, launch.step, {add_until(launch.end_step)});
+            role_.streams[beside].tasks.back().first_cell =
+                launch.kind == all_gradients ? 0 : task.first_cell;
+            if (launch.kind != context) continue;
+            add_until(launch.end_step + 1);
+            task.after = {done};
         }
         return add_until(range.end_step);
     }

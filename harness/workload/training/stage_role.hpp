@@ -11,30 +11,37 @@ namespace slot {
 /// The streams that run a group's collectives, each on a communicator of its own.
 enum class StreamKind : std::uint8_t { main, gradients, overlap };
 
-/// The first slots hold a group of each kind of parallelism for each of the three kinds of stream.
-inline constexpr std::uint32_t group_slots = 3 * parallelism_names.size();
-constexpr bool is_group(std::uint32_t slot) {
-    return slot < group_slots;
-}
+/// A slot's number is its communicator's id, which the switches hash, so a stored scenario keeps its paths
+/// only while these keep their numbers. The first slots hold a group of each kind up to `dp_ep`, for each
+/// kind of stream. Then come those that join two ranks, and then the other groups.
+inline constexpr std::uint32_t first_kinds = index_of(Parallelism::dp_ep) + 1;
+inline constexpr std::uint32_t later_kinds = parallelism_names.size() - first_kinds;
 
-constexpr std::uint32_t of(Parallelism group, StreamKind stream) {
-    return static_cast<std::uint32_t>(static_cast<std::size_t>(stream) * parallelism_names.size() +
-                                      index_of(group));
-}
-constexpr Parallelism parallelism_of(std::uint32_t slot) {
-    return static_cast<Parallelism>(slot % parallelism_names.size());
-}
-
-/// The other slots each join two ranks. `mirror` joins the two that hold the same stages of a bidirectional
-/// pipeline.
+/// `mirror` joins the two ranks that hold the same stages of a bidirectional pipeline.
 enum : std::uint32_t {
-    send_to_next = group_slots,
+    send_to_next = 3 * first_kinds,
     send_to_previous,
     receive_from_previous,
     receive_from_next,
     mirror,
-    count
+    later_groups,
+    count = later_groups + 3 * later_kinds
 };
+
+constexpr bool is_group(std::uint32_t slot) {
+    return slot < send_to_next || slot >= later_groups;
+}
+
+constexpr std::uint32_t of(Parallelism group, StreamKind stream) {
+    const auto kind = static_cast<std::uint32_t>(index_of(group));
+    const auto row = static_cast<std::uint32_t>(stream);
+    return kind < first_kinds ? row * first_kinds + kind
+                              : later_groups + row * later_kinds + kind - first_kinds;
+}
+constexpr Parallelism parallelism_of(std::uint32_t slot) {
+    return static_cast<Parallelism>(slot < later_groups ? slot % first_kinds
+                                                        : first_kinds + (slot - later_groups) % later_kinds);
+}
 
 }  // namespace slot
 

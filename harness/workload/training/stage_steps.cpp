@@ -8,6 +8,7 @@ namespace pcclab {
 namespace {
 
 using Column = WorkloadLine::Column;
+using LaunchKind = StepRange::Launch::Kind;
 
 bool is_reduction(const Column& column) {
     return class_of(column.group) == Parallelism::dp &&
@@ -72,6 +73,9 @@ std::vector<StageSteps::Layer> StageSteps::layers_of(std::uint32_t chunk) const 
         const std::uint32_t layer = held[first + i];
         append(layers[i], starts[layer], starts[layer + 1],
                kinds ? kinds->kinds[kinds->block[layer]].parameters : GpuParameters{1, 1});
+        if (training_.recompute == Recompute::full)
+            layers[i].recomputed.assign(layers[i].lines.end() - (starts[layer + 1] - starts[layer]),
+                                        layers[i].lines.end());
     }
     if (!pipeline.next(rank_, chunk, true))
         append(layers.back(), starts.back(), layout_.block.size(), kinds ? kinds->head : GpuParameters{});
@@ -105,6 +109,15 @@ RankStep StageSteps::call_step(const Column& column, slot::StreamKind stream, st
     return step;
 }
 
+RankStep StageSteps::exchange_step(const Column& column, slot::StreamKind stream, std::uint32_t cell) {
+    dispatched_ = !dispatched_;
+    if (!training_.deepep)
+        return call_step(column, stream, cell, 1, dispatched_ ? splits_.dispatch : splits_.combine);
+    return {.call = role_.call_index(exchange_call(dispatched_ ? Operation::dispatch : Operation::combine,
+                                                   training_.deepep, slot::of(Parallelism::ep, stream))),
+            .cell = cell};
+}
+
 StepRange StageSteps::begin_range() const {
     const auto end = static_cast<std::uint32_t>(role_.steps.size());
     return {end, end};
@@ -121,10 +134,12 @@ void StageSteps::add_column(StepRange& range, const WorkloadLine& line, std::siz
     RankStep step{.cell = cell_of(row, index)};
     if (index == WorkloadLine::weight_gradient) {
         const RankStep launch = call_step(column, slot::StreamKind::gradients, step.cell, scale);
-        if (launch.call != no_index) range.launches.push_back({range.end_step + 1, launch, false});
+        if (launch.call != no_index)
+            range.launches.push_back({range.end_step + 1, launch, LaunchKind::gradients});
     } else if (column.group == Parallelism::ep && column.operation == Operation::alltoall) {
-        dispatched_ = !dispatched_;
-        step = call_step(column, stream, step.cell, 1, dispatched_ ? splits_.dispatch : splits_.combine);
+        step = exchange_step(column, stream, step.cell);
+    } else if (column.group == Parallelism::cp && column.operation) {
+        range.launches.push_back({range.end_step, call_step(column, stream, step.cell), LaunchKind::context});
     } else {
         step = call_step(column, stream, step.cell);
     }
@@ -141,7 +156,8 @@ void StageSteps::add_buckets(StepRange& range, const GpuParameters& parameters) 
         const RankStep step =
             call_step(column, slot::StreamKind::gradients, cell_of(row, WorkloadLine::weight_gradient),
                       share_of(parameters, column));
-        if (step.call != no_index) range.launches.push_back({range.end_step, step, true});
+        if (step.call != no_index)
+            range.launches.push_back({range.end_step, step, LaunchKind::all_gradients});
     }
 }
 
@@ -162,6 +178,9 @@ const StepRange& StageSteps::pass(TaskKind kind, std::uint32_t chunk, slot::Stre
         return range;
     }
     for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+        for (const std::uint32_t line : layer->recomputed) {
+            if (kind != TaskKind::weight) add(line, WorkloadLine::forward);
+        }
         for (auto line = layer->lines.rbegin(); line != layer->lines.rend(); ++line) {
             if (kind != TaskKind::weight) add(*line, WorkloadLine::input_gradient);
             if (kind != TaskKind::input) add(*line, WorkloadLine::weight_gradient);
@@ -196,9 +215,9 @@ StepRange StageSteps::closing() {
         if (row < layout_.prologue.size() && training_.layer_kinds) {
             // This is the optimiser's time, which goes by the parameters that it updates.
             Time& compute = line.columns[WorkloadLine::input_gradient].compute;
-            const std::uint32_t ep = training_.plan.ep;
-            compute = from_seconds(
-                std::min(to_seconds(compute) * held.optimized(ep) / block_parameters_.optimized(ep), 1e3));
+            const ParallelPlan& plan = training_.plan;
+            compute = from_seconds(std::min(
+                to_seconds(compute) * plan.optimized(held) / plan.optimized(block_parameters_), 1e3));
         }
         add_column(range, line, row, WorkloadLine::input_gradient);
         add_column(range, line, row, WorkloadLine::weight_gradient, slot::StreamKind::main,
@@ -216,7 +235,7 @@ RankStep StageSteps::mirror() {
         const Column& column = line.columns[WorkloadLine::weight_gradient];
         if (!is_reduction(column)) continue;
         const std::uint32_t sharers =
-            training_.plan.dp() / (column.group == Parallelism::dp_ep ? training_.plan.ep : 1);
+            column.group == Parallelism::dp_ep ? training_.plan.expert_dp() : training_.plan.dense_dp();
         bytes += share_of(held, column) * static_cast<double>(column.size.count()) /
                  (column.operation == Operation::reducescatter ? sharers : 1);
     }
@@ -241,6 +260,8 @@ PassTimes StageSteps::times() const {
             total.input += columns[WorkloadLine::input_gradient].compute;
             total.weight += columns[WorkloadLine::weight_gradient].compute;
         }
+        for (const std::uint32_t line : layer.recomputed)
+            total.input += layout_.block[line].columns[WorkloadLine::forward].compute;
     }
     return total;
 }

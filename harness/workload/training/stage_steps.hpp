@@ -13,17 +13,20 @@ struct ExpertSplits {
 
 /// Consecutive steps of a role.
 struct StepRange {
-    /// A collective that the gradient stream starts once the steps before `end_step` are done.
-    struct GradientLaunch {
+    /// A collective that another stream starts once the steps before `end_step` are done.
+    struct Launch {
+        /// One of `all_gradients` follows only the last micro-batch. One of `context` runs beside the next
+        /// step, and the step after that waits for it.
+        enum class Kind : std::uint8_t { gradients, all_gradients, context };
+
         std::uint32_t end_step;
         RankStep step;
-        /// The collective carries the whole iteration's gradients, so it follows only the last micro-batch.
-        bool once;
+        Kind kind;
     };
 
     std::uint32_t first_step = 0;
     std::uint32_t end_step = 0;
-    std::vector<GradientLaunch> launches;
+    std::vector<Launch> launches;
 };
 
 class StageSteps {
@@ -51,6 +54,8 @@ private:
     struct Layer {
         /// The layer's lines of the block.
         std::vector<std::uint32_t> lines;
+        /// These are the ones that are computed again before its backward pass.
+        std::vector<std::uint32_t> recomputed;
         GpuParameters parameters;
     };
 
@@ -67,6 +72,7 @@ private:
     void add_column(StepRange& range, const WorkloadLine& line, std::size_t row,
                     WorkloadLine::ColumnIndex index, slot::StreamKind stream = slot::StreamKind::main,
                     double scale = 1);
+    RankStep exchange_step(const WorkloadLine::Column& column, slot::StreamKind stream, std::uint32_t cell);
     void add_buckets(StepRange& range, const GpuParameters& parameters);
     StepRange begin_range() const;
 

@@ -10,8 +10,11 @@ namespace pcclab {
 /// What SimAI adds for the pipeline after a run.
 struct PipelineFormula {
     /// The share of each traffic class's time that is taken to be hidden. These are SimAI's defaults.
-    std::map<Parallelism, double> overlap{
-        {Parallelism::tp, 0}, {Parallelism::dp, 0}, {Parallelism::ep, 0}, {Parallelism::pp, 1}};
+    std::map<Parallelism, double> overlap{{Parallelism::tp, 0},
+                                          {Parallelism::dp, 0},
+                                          {Parallelism::ep, 0},
+                                          {Parallelism::pp, 1},
+                                          {Parallelism::cp, 1}};
     std::uint32_t stages = 1;
     /// SimAI calls these two `vpp` and `ga`.
     std::uint32_t virtual_stages = 1;
@@ -44,11 +47,13 @@ struct TrainingConfig {
     Bytes activation;
     /// The prologue's reductions go a layer at a time, each as soon as that layer's gradients are whole.
     bool overlap_gradients = false;
+    Recompute recompute = Recompute::none;
+    std::shared_ptr<const ExpertExchange> deepep;
     /// The share of the tokens that each rank of an expert group gets. The list is empty if the shares are
     /// equal.
     std::vector<double> expert_shares;
     /// The order in which ranks are numbered, fastest first. Here `dp` is what is left of data parallelism
-    /// after `ep`.
+    /// after `ep`, and context parallelism comes just after `tp`.
     std::array<Parallelism, 4> order{Parallelism::tp, Parallelism::ep, Parallelism::dp, Parallelism::pp};
     /// Each rank's compute times are multiplied by its slowdown. The list is empty if no rank is slow.
     std::vector<double> slowdowns;

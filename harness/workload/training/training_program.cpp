@@ -1,72 +1,19 @@
 #include "workload/training/training_program.hpp"
 
 #include <cassert>
-#include <map>
 
+#include "workload/training/rank_grid.hpp"
 #include "workload/training/stage_role.hpp"
 
 namespace pcclab {
 namespace {
-
-/// The ranks as a grid with an axis for each kind of parallelism.
-class RankGrid {
-public:
-    RankGrid(const TrainingConfig& training, const std::vector<HostId>& hosts) : hosts_(hosts) {
-        const ParallelPlan& plan = training.plan;
-        const std::map<Parallelism, std::uint32_t> sizes{{Parallelism::tp, plan.tp},
-                                                         {Parallelism::dp, plan.dp() / plan.ep},
-                                                         {Parallelism::ep, plan.ep},
-                                                         {Parallelism::pp, plan.pp}};
-        std::uint32_t stride = 1;
-        for (const Parallelism name : training.order) {
-            axes_[index_of(name)] = {sizes.at(name), stride};
-            stride *= sizes.at(name);
-        }
-    }
-
-    std::uint32_t place(std::uint32_t rank, Parallelism name) const {
-        return rank / axis(name).stride % axis(name).size;
-    }
-    /// Returns the rank that differs only in its place along one axis, which wraps round.
-    std::uint32_t moved(std::uint32_t rank, Parallelism name, std::uint32_t to) const {
-        return rank + (to % axis(name).size - place(rank, name)) * axis(name).stride;
-    }
-
-    /// Returns the rank's group, in order. A DP group spans the EP axis too.
-    std::vector<std::uint32_t> group(std::uint32_t rank, Parallelism kind) const {
-        const Parallelism outer = class_of(kind);
-        const std::uint32_t inner_size = kind == Parallelism::dp ? axis(Parallelism::ep).size : 1;
-        std::vector<std::uint32_t> ranks;
-        for (std::uint32_t i = 0; i < axis(outer).size * inner_size; ++i) {
-            const std::uint32_t other = moved(rank, outer, i / inner_size);
-            ranks.push_back(kind == Parallelism::dp ? moved(other, Parallelism::ep, i) : other);
-        }
-        return ranks;
-    }
-
-    std::vector<HostId> hosts_of(std::vector<std::uint32_t> ranks) const {
-        for (std::uint32_t& rank : ranks) rank = hosts_[rank];
-        return ranks;
-    }
-
-private:
-    struct Axis {
-        std::uint32_t size;
-        std::uint32_t stride;
-    };
-
-    const Axis& axis(Parallelism name) const { return axes_[index_of(name)]; }
-
-    const std::vector<HostId>& hosts_;
-    ByParallelism<Axis> axes_{};
-};
 
 /// Returns the ranks of the communicator in a slot, and its id, which the two ends of a pipeline's link must
 /// share.
 std::pair<std::vector<std::uint32_t>, std::uint32_t> members_of(const RankGrid& grid, std::uint32_t rank,
                                                                 std::uint32_t slot, std::uint32_t stages) {
     const std::uint32_t stage = grid.place(rank, Parallelism::pp);
-    const auto at = [&](std::uint32_t to) { return grid.moved(rank, Parallelism::pp, to); };
+    const auto at = [&](std::uint32_t to) { return grid.in_stage(rank, to); };
     switch (slot) {
     case slot::send_to_next:
         return {{rank, at(stage + 1)}, slot::send_to_next};
@@ -93,7 +40,7 @@ const WorkloadLine& TrainingConfig::row(std::size_t index) const {
 }
 
 std::uint32_t stage_of(const TrainingConfig& training, std::uint32_t rank) {
-    return RankGrid{training, {}}.place(rank, Parallelism::pp);
+    return RankGrid{training}.place(rank, Parallelism::pp);
 }
 
 Program program_of(const TrainingConfig& training, Program program, const std::vector<HostId>& hosts) {
@@ -103,7 +50,7 @@ Program program_of(const TrainingConfig& training, Program program, const std::v
     program.cells = static_cast<std::uint32_t>(WorkloadLine::column_count * training.rows());
     for (RankRole& role : stage_roles(training)) program.add_role(std::move(role));
 
-    const RankGrid grid{training, hosts};
+    const RankGrid grid{training};
     std::vector<std::array<const Communicator*, slot::count>> slots(hosts.size());
     for (std::uint32_t rank = 0; rank < hosts.size(); ++rank) {
         // Where no pipeline is simulated, the first stage stands for all.
@@ -113,7 +60,9 @@ Program program_of(const TrainingConfig& training, Program program, const std::v
             const std::uint32_t slot = entry.first.slot;
             if (slots[rank][slot] != nullptr) continue;
             const auto [ranks, id] = members_of(grid, rank, slot, stages);
-            slots[rank][slot] = program.communicator(id, grid.hosts_of(ranks));
+            std::vector<HostId> members;
+            for (const std::uint32_t other : ranks) members.push_back(hosts[other]);
+            slots[rank][slot] = program.communicator(id, members);
             if (!slot::is_group(slot)) continue;
             for (const std::uint32_t other : ranks) slots[other][slot] = slots[rank][slot];
         }

@@ -1,6 +1,9 @@
 #include "workload/training/workload.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <numeric>
 
 #include "support/text.hpp"
 
@@ -48,6 +51,21 @@ bool has_same_numbers(const WorkloadLine& line, const WorkloadLine& other) {
 }
 
 }  // namespace
+
+/// Products past any number of GPUs are cut short, so that they cannot overflow.
+std::uint64_t ParallelPlan::least_gpus() const {
+    const auto product = [](std::uint64_t a, std::uint64_t b) {
+        return std::min<std::uint64_t>(a * b, UINT32_MAX);
+    };
+    return product(std::min<std::uint64_t>(std::lcm(product(tp, cp), product(etp(), ep)), UINT32_MAX), pp);
+}
+
+std::string ParallelPlan::misfit() const {
+    if (cp != 1 && gpus % (std::uint64_t{tp} * cp * pp) != 0)
+        return fmt::format("TP {} x CP {} x PP {}", tp, cp, pp);
+    if (etp() != tp && gpus % (std::uint64_t{tp} * pp) != 0) return fmt::format("TP {} x PP {}", tp, pp);
+    return fmt::format("{}TP {} x PP {} x EP {}", etp() != tp ? "expert " : "", etp(), pp, ep);
+}
 
 bool TrainingWorkload::has_placeholder_times() const {
     return std::ranges::all_of(lines, [](const WorkloadLine& line) {

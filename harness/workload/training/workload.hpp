@@ -9,17 +9,41 @@
 
 namespace pcclab {
 
-/// How a job's GPUs are divided among tensor, expert, pipeline and data parallelism. EP is carved out of DP,
-/// and adds no ranks.
+/// How a job's GPUs are divided. The dense layers have TP x CP x DP ranks in each stage, and the experts
+/// divide the same ranks anew, as expert TP x EP x expert DP.
 struct ParallelPlan {
-    std::uint32_t dp() const { return gpus / (tp * pp); }
+    std::uint32_t dp() const { return dense_dp() / cp; }
+    /// These two count the ranks that hold the same dense weights, and the same expert.
+    std::uint32_t dense_dp() const { return gpus / tp / pp; }
+    std::uint32_t expert_dp() const { return gpus / etp() / ep / pp; }
+    std::uint32_t etp() const { return expert_tp != 0 ? expert_tp : tp; }
+    /// Returns whether the expert groups are other than parts of the DP groups.
+    bool is_folded() const { return cp != 1 || etp() != tp; }
+    /// Returns the least number of GPUs, of which every other is a multiple.
+    std::uint64_t least_gpus() const;
+    /// Returns the product of degrees that does not divide the GPUs, such as "TP 2 x PP 4 x EP 8".
+    std::string misfit() const;
+    /// Returns the parameters that a GPU's optimiser updates, times dense_dp().
+    double optimized(const GpuParameters& held) const { return held.dense + held.experts * etp() * ep / tp; }
 
     /// The number of GPUs is 0 if it is not known.
     std::uint32_t gpus = 0;
     std::uint32_t tp = 1;
     std::uint32_t ep = 1;
     std::uint32_t pp = 1;
+    std::uint32_t cp = 1;
+    /// This is 0 where the experts have the attention's degree.
+    std::uint32_t expert_tp = 0;
 };
+
+/// Says what the backward pass computes again: nothing, the attention's scores, or each layer's whole forward
+/// pass with its collectives.
+enum class Recompute : std::uint8_t { none, selective, full };
+inline constexpr auto recompute_names = std::to_array<Named<Recompute>>({
+    {Recompute::none, "none"},
+    {Recompute::selective, "selective"},
+    {Recompute::full, "full"},
+});
 
 /// A line of a workload: a layer, or a part of one.
 struct WorkloadLine {
@@ -59,6 +83,10 @@ struct TrainingWorkload {
     /// Without this, the layers are taken to be alike in their parameters, and every stage has the block's.
     std::optional<LayerKinds> layer_kinds;
     bool overlap_gradients = false;
+    /// The lines' times have selective recomputation already, and not a full one.
+    Recompute recompute = Recompute::none;
+    /// If this is set, the AlltoAlls of the EP groups are its dispatches and combines.
+    std::optional<ExpertExchange> deepep;
     /// Where the compute times are from, if the file says.
     std::string compute_source;
     std::vector<WorkloadLine> lines;

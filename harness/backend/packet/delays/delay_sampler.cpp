@@ -1,8 +1,6 @@
 #include "backend/packet/delays/delay_sampler.hpp"
 
-#include <set>
-
-#include "workload/program/program.hpp"
+#include "workload/collective/collective_set.hpp"
 
 namespace pcclab {
 namespace {
@@ -119,7 +117,7 @@ DelaySampler::Tracked& DelaySampler::track(const BusyQp& busy) {
     return tracked_[index];
 }
 
-/// Returns `none` for the QP of a job that is neither flows nor a program.
+/// Returns `none` for the QP of a job that has no communicator for it.
 std::uint32_t DelaySampler::group_of(const BusyQp& busy) {
     if (groups_.empty()) list_groups();
     std::uint32_t& group = state_of(busy.place).group;
@@ -135,14 +133,13 @@ std::uint32_t DelaySampler::group_of(const BusyQp& busy) {
 
 void DelaySampler::list_groups() {
     for (const auto& job : deployment_.scenario().jobs) {
-        if (job->rank_program() == nullptr) continue;
-        std::set<std::uint32_t> serials;
-        for (const Collective& collective : job->rank_program()->collectives()) {
-            const Communicator& group = *collective.group;
-            if (group.servers().size() == 1 || !serials.insert(group.serial()).second) continue;
+        if (job->collective_set() == nullptr) continue;
+        const std::uint32_t index = job->header().index;
+        for (const Communicator& group : job->collective_set()->communicators()) {
+            if (group.servers().size() == 1) continue;
             for (const HostId host : group.hosts())
-                groups_by_host_.emplace(std::array{collective.job, group.id(), host}, groups_.size());
-            groups_.push_back({collective.job, &group});
+                groups_by_host_.emplace(std::array{index, group.id(), host}, groups_.size());
+            groups_.push_back({index, &group});
         }
     }
 }

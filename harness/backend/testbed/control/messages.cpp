@@ -40,7 +40,8 @@ void load_minimal(const Archive& /*archive*/, Rate& rate, const std::int64_t& bp
 }
 
 PCCLAB_SEND_AS(HostPair, from, to)
-PCCLAB_SEND_AS(Connection, job, id, from, to, via, turn, qps, priority, one_sided, splits)
+PCCLAB_SEND_AS(Connection, job, id, from, to, via, turn, qps, priority, one_sided, splits, is_eager,
+               is_stream)
 PCCLAB_SEND_AS(EceOptions, vendor, bits)
 PCCLAB_SEND_AS(QpAddress, number, receive_buffer, ece)
 PCCLAB_SEND_AS(PeerAddress, gid, rkey, cm_port, qps)
@@ -88,7 +89,7 @@ PCCLAB_SEND_AS(FinalReport, rank, jobs, firmware, warnings, log, fault)
 PCCLAB_SEND_AS(Shutdown, status, message)
 
 /// Raise this with any change to a message.
-constexpr std::uint32_t protocol_version = 2;
+constexpr std::uint32_t protocol_version = 3;
 
 std::string encode(const Message& message) {
     std::ostringstream bytes;

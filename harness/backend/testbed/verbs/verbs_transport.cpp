@@ -26,7 +26,7 @@ VerbsTransport::VerbsTransport(const Scenario& scenario, std::span<const Planned
             senders_[handles_[key_of(connection)] = add_sender(connection)].first_qp = qp;
         } else if (index == 0) {
             handles_[key_of(connection)] = static_cast<Handle>(receivers_.size());
-            receivers_.push_back({qp, connection.qps});
+            receivers_.push_back({qp, connection.qps, connection.is_eager});
         }
         owners_[qp] = handles_.at(key_of(connection));
         if (sends) streams_.begin_flow(qp, now_);
@@ -40,6 +40,7 @@ void VerbsTransport::wake_at(Time time, Callback callback) {
 Transport::Handle VerbsTransport::add_sender(const Connection& connection) {
     const auto handle = static_cast<Handle>(senders_.size());
     senders_.push_back({static_cast<std::uint32_t>(send_qps_.size()), connection.qps});
+    if (connection.is_eager) senders_.back().cleared = INT64_MAX;
     for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
         send_qps_.push_back({{static_cast<std::uint32_t>(send_qps_.size()), connection, qp}, handle});
     }
@@ -112,7 +113,10 @@ void VerbsTransport::start_sends(Sender& sender) {
 }
 
 void VerbsTransport::post_receive(Handle handle, Bytes /*size*/) {
-    streams_.queue_clear_to_send(receivers_[handle].first_qp);
+    Receiver& receiver = receivers_[handle];
+    ++receiver.posted;
+    if (!receiver.is_eager) streams_.queue_clear_to_send(receiver.first_qp);
+    if (take_arrival(receiver)) wake_at(now_, receiver.done);
 }
 
 void VerbsTransport::on_cleared(std::uint32_t qp, std::uint32_t count) {
@@ -155,11 +159,15 @@ void VerbsTransport::on_delivered(std::uint32_t tag, Bytes size, bool ends_messa
 void VerbsTransport::on_received(std::uint32_t qp) {
     Receiver& receiver = receivers_[owners_[qp]];
     ++arrived_[qp];
-    while (arrived_[receiver.first_qp + receiver.completed % receiver.qps] >
-           receiver.completed / receiver.qps) {
-        ++receiver.completed;
-        notify(receiver.done);
-    }
+    while (take_arrival(receiver)) notify(receiver.done);
+}
+
+bool VerbsTransport::take_arrival(Receiver& receiver) {
+    const bool has_one =
+        receiver.completed < receiver.posted &&
+        arrived_[receiver.first_qp + receiver.completed % receiver.qps] > receiver.completed / receiver.qps;
+    receiver.completed += std::uint64_t{has_one};
+    return has_one;
 }
 
 Time VerbsTransport::step(const RunClock& clock) {

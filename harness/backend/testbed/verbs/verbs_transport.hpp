@@ -93,7 +93,9 @@ private:
     struct Receiver {
         std::uint32_t first_qp;
         std::uint32_t qps;
+        bool is_eager;
         Callback done;
+        std::uint64_t posted = 0;
         std::uint64_t completed = 0;
     };
 
@@ -116,6 +118,8 @@ private:
     Handle add_sender(const Connection& connection);
     SendQpCounts& update_counts(std::uint32_t send_qp);
     void start_sends(Sender& sender);
+    /// Counts the receiver's next message as reported, if it has arrived and has a receive.
+    bool take_arrival(Receiver& receiver);
     void assign_qps(QpPool& pool);
     void release_qp(Sender& sender);
 

@@ -247,6 +247,13 @@ void write_script(TorchRank& rank, const Timeline& timeline) {
     compute_until(timeline.span.end);
 }
 
+std::string_view how_to_give_sizes(const std::string& foreign_kernel) {
+    if (!is_deepep_kernel(foreign_kernel))
+        return "describe the job as a training job, or as a job of collectives";
+    return R"(to give the sizes of DeepEP's dispatch and combine, which carry the EP traffic, write a training job with its )"
+           R"(model and dispatch = "deepep", or jobs of kind "dispatch" and "combine" with tokens, hidden, experts and top_k)";
+}
+
 void check_profile(const ProfileFile& profile, const fs::path& path, TraceInput& input) {
     if (profile.world_size != 0 && input.world_size != 0 && profile.world_size != input.world_size) {
         throw InputError({path},
@@ -266,7 +273,7 @@ void check_profile(const ProfileFile& profile, const fs::path& path, TraceInput&
             fmt::format("the trace has no NCCL kernels, and its traffic is in kernels such as {}, which "
                         "carry no sizes",
                         in_quotes(profile.foreign_kernel)),
-            "describe the job as a training job, or as a job of collectives");
+            how_to_give_sizes(profile.foreign_kernel));
     }
     if (profile.nccl_kernels.empty())
         input.refuse({path}, "the trace has no NCCL kernels",
@@ -291,15 +298,16 @@ TraceInput read_kineto(FileList files, TraceHints /*hints*/) {
              .is_whole = true});
         early += CallReader{profile, capture, input}.read();
         timelines[path] = timeline_of(profile);
-        if (all.foreign_kernels == 0) all.foreign_kernel = profile.foreign_kernel;
+        if (all.foreign_kernels == 0 || is_deepep_kernel(profile.foreign_kernel))
+            all.foreign_kernel = profile.foreign_kernel;
         all.foreign_kernels += profile.foreign_kernels;
         all.unlaunched += profile.unlaunched;
     }
     input.remark(early, "NCCL kernel", "from before the profile began will not run, for lack of sizes");
     input.remark(all.unlaunched, "call", "of send or recv with no kernel in the profile will not run");
     input.remark(all.foreign_kernels, "kernel",
-                 fmt::format("such as {} will count as compute, since only what NCCL sends is replayed",
-                             in_quotes(all.foreign_kernel)));
+                 fmt::format("such as {} will count as compute, since only what NCCL sends is replayed; {}",
+                             in_quotes(all.foreign_kernel), how_to_give_sizes(all.foreign_kernel)));
     reconcile_calls(capture, input);
     for (TorchRank& rank : capture.ranks) write_script(rank, timelines[rank.file.script.file]);
     join_torch_ranks(capture, input);

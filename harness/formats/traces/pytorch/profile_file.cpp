@@ -21,11 +21,11 @@ bool is_nccl_kernel(std::string_view name) {
 
 /// These are the kernels of DeepEP, NVSHMEM, vLLM, Transformer Engine and PyTorch's symmetric memory.
 bool is_foreign_communication(std::string_view name) {
-    constexpr auto words =
-        std::to_array<std::string_view>({"deep_ep::", "dpsk::ep::", "nvshmem", "cross_device_reduce",
-                                         "userbuffers_", "multimem_all_", "_shot_all_reduce"});
-    return std::ranges::any_of(
-        words, [&](std::string_view word) { return name.find(word) != std::string_view::npos; });
+    constexpr auto words = std::to_array<std::string_view>(
+        {"nvshmem", "cross_device_reduce", "userbuffers_", "multimem_all_", "_shot_all_reduce"});
+    return is_deepep_kernel(name) || std::ranges::any_of(words, [&](std::string_view word) {
+               return name.find(word) != std::string_view::npos;
+           });
 }
 
 bool is_send_or_receive(const ProfiledCall& call) {
@@ -196,7 +196,9 @@ private:
             file_.other_kernels.push_back(interval());
             // PyTorch's check of a call's input has that call's sizes too, and sends nothing.
             const bool has_sizes = has_call && name_.find("checkForNaN") == std::string::npos;
-            if ((has_sizes || is_foreign_communication(name_)) && file_.foreign_kernels++ == 0)
+            if ((has_sizes || is_foreign_communication(name_)) &&
+                (file_.foreign_kernels++ == 0 ||
+                 (is_deepep_kernel(name_) && !is_deepep_kernel(file_.foreign_kernel))))
                 file_.foreign_kernel = name_;
             return;
         }
@@ -301,6 +303,11 @@ private:
 };
 
 }  // namespace
+
+bool is_deepep_kernel(std::string_view name) {
+    return name.find("deep_ep::") != std::string_view::npos ||
+           name.find("dpsk::ep::") != std::string_view::npos;
+}
 
 ProfileFile read_profile_file(const fs::path& path) {
     ProfileReader reader;

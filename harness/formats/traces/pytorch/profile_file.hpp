@@ -72,4 +72,6 @@ struct ProfileFile {
 /// Throws InputError.
 ProfileFile read_profile_file(const fs::path& path);
 
+bool is_deepep_kernel(std::string_view name);
+
 }  // namespace pcclab
