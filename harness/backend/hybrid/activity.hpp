@@ -46,6 +46,7 @@ struct ActivityRun {
     StepIntegral beside_drawn;
     /// The run has shared links with these collectives.
     std::vector<Activity*> met;
+    bool has_met_flow = false;
 
     /// A run that has a draw goes from 0 to 1 by it. The draw decides when its ranks leave, if the run is not
     /// on packets, or if its packets lack a neighbour's.

@@ -331,6 +331,7 @@ void HybridCoordinator::update(ActivityRun& run, Time time) {
         if (std::ranges::count(run.met, &neighbour->activity) == 0) run.met.push_back(&neighbour->activity);
     }
     if (run.activity.collective == nullptr) return;
+    run.has_met_flow = run.has_met_flow || sharing_.meets_flow(run);
     run.beside_drawn.set_rate(time, is_beside_drawn ? 1 : 0);
     run.share.set_rate(time, sharing_.share_of(run));
     if (!run.draw) return;

@@ -12,9 +12,10 @@ constexpr double first_share_for_audits = 0.015;
 constexpr double share_for_audits = 0.005;
 
 /// A sample must have been on packets from its start, and so must its neighbours, for most of its time.
+/// No run is ever drawn beside a flow, so one that has met a flow says nothing of those that are.
 bool is_sample(const ActivityRun& run, Time end) {
     constexpr double most_beside_drawn = 0.1;
-    return run.counters && !run.follows_draw && end > run.start &&
+    return run.counters && !run.follows_draw && !run.has_met_flow && end > run.start &&
            run.beside_drawn.at(end) <= most_beside_drawn * to_seconds(end - run.start);
 }
 

@@ -71,7 +71,8 @@ std::uint32_t ExchangeRun::allowed(const End& out) const {
         return std::min(leg.signals, std::uint32_t{has_counts(leg)} + in_[out.partner].completed / 2);
     if (counts_awaited_ != 0) return 0;
     const std::uint32_t ready = writes_ready(leg);
-    if (leg.kind == LegKind::relay) return ready == leg.writes ? leg.messages() : ready;
+    // NVLink takes messages in the order given, so each GPU has only two pieces queued for another.
+    if (leg.kind == LegKind::relay) return std::min(ready == leg.writes ? leg.messages() : ready, out.completed + 2);
     const End& credit = in_[out.partner];
     return 2 * std::min(ready, slots_ + credit.completed - std::uint32_t{has_counts(credit.leg)});
 }
@@ -108,7 +109,10 @@ void ExchangeRun::on_received(End& in) {
 
 void ExchangeRun::resume(std::uint32_t token) {
     if (token % causes == received) return on_received(in_[token / causes]);
-    if (token % causes == sent) ++out_[token / causes].completed;
+    if (token % causes == sent) {
+        ++out_[token / causes].completed;
+        advance(out_[token / causes]);
+    }
     if (--unfinished_ == 0) transport_.notify(done_);
 }
 
