@@ -1,5 +1,6 @@
 // What a report says first: which run was quicker, what failed, and where each job's time went.
 /* global element, card, button, counted, swatch, formatSeconds, formatNumber, jobsOf, jobNames, causeKind, explainJob, explainCommand */
+/* global servingJob, judgeServing */
 /* exported answerCards */
 "use strict";
 
@@ -119,7 +120,9 @@ function verdict(runs) {
   const scenarioOf = (run) => JSON.stringify([run.summary.name, jobNames([run]).sort()]);
   const groups = [...new Set(runs.map(scenarioOf))].map((scenario) => runs.filter((run) => scenarioOf(run) === scenario));
   const parts = groups.flatMap((group) => {
-    const [headline, ...reasons] = group.length > 1 ? judgeTogether(group) : judgeAlone(group[0], runs.length > 1 ? nameOf(group[0]) : "The run");
+    const byTime = group.length > 1 ? judgeTogether(group) : judgeAlone(group[0], runs.length > 1 ? nameOf(group[0]) : "The run");
+    const serves = group.every((run) => servingJob(run) && run.summary.completed);
+    const [headline, ...reasons] = serves ? [...judgeServing(group), ...(jobNames(group).length > 1 ? byTime : [])] : byTime;
     const [slowest] = [...group].sort((a, b) => Number(a.summary.completed) - Number(b.summary.completed) || b.summary.sim_time_s - a.summary.sim_time_s);
     return [element("p.headline", headline), element("p", reasons.filter(Boolean).join(" ")), explainCommand(slowest, {})];
   });
@@ -139,7 +142,7 @@ function describeBroken({ metric, min, max, value }) {
 }
 
 /** @type {(finding: {kind: string}) => boolean} */
-const isWarning = ({ kind }) => ["idle", "unmeasured", "unfinished"].includes(kind) || kind.startsWith("firmware-");
+const isWarning = ({ kind }) => ["idle", "unmeasured", "unfinished", "overload"].includes(kind) || kind.startsWith("firmware-");
 
 /**
  * @param {Run[]} runs
@@ -186,7 +189,8 @@ function jobBars(runs) {
     }
     const goodput = job.flows && job.flows.goodput_gbps;
     if (bar.childElementCount === 0 && goodput) bar.append(element("span.faint", `${formatNumber(goodput)} Gb/s`));
-    const time = element("span.time", job.time_s === null ? "unfinished" : formatSeconds(job.time_s));
+    const ofRequest = job.overloaded ? "overloaded" : `${formatSeconds(Number((job.e2e_ms || {}).mean) / 1000)} each`;
+    const time = element("span.time", job.e2e_ms ? ofRequest : job.time_s === null ? "unfinished" : formatSeconds(job.time_s));
     return button("button.job", () => explainJob(run, job.name), element("span.label", runs.length > 1 ? run.label : job.name), bar, time);
   };
   const groups = jobNames(runs).map((name) => {

@@ -12,6 +12,7 @@ const causeKinds = {
   "late-rank": { name: "late ranks", color: "#b8960c" },
   compute: { name: "compute", color: "#2f7ed8" },
   latency: { name: "latency", color: "#0fa3b1" },
+  queueing: { name: "queueing", color: "#8a94a6" },
 };
 
 /** @type {(kind: string) => {name: string, color: string}} A later release may know more kinds. */
@@ -93,7 +94,7 @@ function jobCauses(run, name) {
   const job = jobsOf(run).find((one) => one.name === name);
   if (!job) return [noCauses(run)];
   const { time_s: time, bound_s: bound, bound_by: boundBy, causes } = job;
-  const took = time === null ? `${name} did not finish.` : `${name} took ${formatSeconds(time)}.`;
+  const took = job.e2e_ms ? `On average, a request of ${name} spent its time so.` : time === null ? `${name} did not finish.` : `${name} took ${formatSeconds(time)}.`;
   const excess = time !== null && time > Number(bound) ? `, which leaves ${formatSeconds(time - Number(bound))} to explain` : "";
   const lead = element("p", took, bound ? ` Its bound is ${formatSeconds(bound)}${boundBy ? ` (${boundBy})` : ""}${excess}.` : "");
   return [lead, !causes ? noCauses(run) : causes.length > 0 ? causeList(causes) : element("p", "Nothing was found that held it up.")];

@@ -15,6 +15,7 @@
  * @property {number[][]} slowdown_by_size
  * @property {FabricMap | null} [fabric]
  * @property {PipelineChart[]} [pipelines]
+ * @property {RequestChart[]} [requests]
  * @property {{flows: FlowExplanation[], links: LinkExplanation[]} | null} [explanations]
  * @property {number} [progress] Only a run that is under way has this.
  * @typedef {object} Job
@@ -25,6 +26,12 @@
  * @property {Cause[] | null} [causes]
  * @property {{goodput_gbps: number | null}} [flows]
  * @property {Record<string, number | null>} [split_s]
+ * @property {number} [requests] Only an inference job has this and the next five.
+ * @property {boolean} [overloaded]
+ * @property {number | null} [slo_attainment]
+ * @property {Record<string, number | null>} [ttft_ms]
+ * @property {Record<string, number | null>} [tbt_ms]
+ * @property {Record<string, number | null>} [e2e_ms]
  * @property {{schedule: string, pp: number}} [plan]
  * @typedef {{metric: string, min: number | null, max: number | null, value: number | null, passed: boolean}} Expectation
  * @typedef {object} Summary

@@ -1,7 +1,7 @@
 // The report of one run, or of several side by side. It reads only the result format.
-/* uses figures.js explain.js answer.js panels.js fabric.js points.js pipeline.js training.js */
+/* uses figures.js explain.js answer.js panels.js fabric.js points.js pipeline.js training.js serving.js */
 /* global element, table, card, pageData, pathBeside, startPage, drawChart, overlay, logAxis, colorOf, formatTime, formatBytes */
-/* global answerCards, tableCards, freshViewState, drawTimeSeries, drawFabrics, drawTraining */
+/* global answerCards, tableCards, freshViewState, drawTimeSeries, drawFabrics, drawTraining, drawServing */
 "use strict";
 
 /**
@@ -56,6 +56,7 @@ function drawReport(report) {
   const main = startPage(report.title, `pcclab report for ${runs.map(({ label }) => label).join(", ")}`);
   const state = freshViewState();
   main.append(...answerCards(runs), ...tableCards(report));
+  drawServing(main, runs);
   drawTraining(main, runs, report.tables.latencies);
   drawFabrics(main, runs, state);
   main.append(element("h2", "Over time"));

@@ -10,6 +10,7 @@ const iterationParts = {
   dp: ["exposed DP", "#8b5cf6"],
   ep: ["exposed EP", "#e8710a"],
   pp: ["exposed PP", "#d6409f"],
+  cp: ["exposed CP", "#0fa3b1"],
   late: ["waiting for late ranks", "#b8960c"],
   bubble: ["bubble", "#8a94a6"],
 };
@@ -26,7 +27,7 @@ function splitBar(label, split, longest) {
   const words = [];
   let before = 0;
   for (const [key, [name, fill]] of Object.entries(iterationParts)) {
-    const seconds = Number(split[key]);
+    const seconds = Number(split[key] || 0);
     const text = `${name} ${((100 * seconds) / whole).toFixed(1)}%`;
     if (seconds >= whole / 2000) words.push(text);
     const place = { x: `${(100 * before) / longest}%`, width: `${(100 * Math.max(0, seconds)) / longest}%`, height: 22, fill };

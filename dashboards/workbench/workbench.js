@@ -1,5 +1,5 @@
 // The workbench: a form, the list of results, and the chosen runs laid over one another, redrawn while any runs.
-/* uses figures.js explain.js answer.js panels.js fabric.js points.js pipeline.js training.js session.js sliders.js results.js form.js */
+/* uses figures.js explain.js answer.js panels.js fabric.js points.js pipeline.js training.js serving.js session.js sliders.js results.js form.js */
 /* global element, card, choice, codeBlock, startPage, colorOf, answerCards, tableCards, freshViewState, drawTimeSeries, drawFabrics */
 /* global drawTraining, ask, remember, recall, resultRow, remarkNotices, buildForm */
 "use strict";

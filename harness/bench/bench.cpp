@@ -37,6 +37,7 @@ constexpr auto bench_cases = std::to_array<BenchCase>({
     {"rtl", BenchSection::figures, bench_rtl},
     {"sweep", BenchSection::figures, bench_sweep},
     {"flow", BenchSection::figures, bench_flow},
+    {"inference", BenchSection::figures, bench_inference},
     {"readers", BenchSection::figures, bench_readers},
     {"topology", BenchSection::figures, bench_topology},
     {"scale", BenchSection::figures, bench_scale},

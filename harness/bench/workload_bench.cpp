@@ -87,6 +87,29 @@ std::vector<BenchFigure> bench_flow(int repeat) {
     return figures;
 }
 
+std::vector<BenchFigure> bench_inference(int repeat) {
+    const TemporaryFolder scratch;
+    std::vector<BenchFigure> figures;
+    // Ten minutes on packets would take long, so that side grows from a tenth of the minute.
+    for (const auto& [backend, fewer, more] :
+         {std::tuple{"hybrid", 33, 330}, {"flow", 330, 3300}, {"flow", 3300, 33'000}}) {
+        const auto usage_of = [&, name = backend](int count) {
+            return time_pcclab({"run", "inference/llama-70b", "--backend", name, "--set",
+                                fmt::format("job.0.count={}", count), "--threads", "1", "--out", "result"},
+                               scratch.path(), repeat);
+        };
+        const ResourceUsage small = usage_of(fewer);
+        const ResourceUsage large = usage_of(more);
+        const std::string name = fmt::format("{} requests on the {} back end", more, backend);
+        figures.insert(figures.end(),
+                       {{name + ", CPU time", large.cpu_s, "s"},
+                        {name + ", CPU time of a tenth of them", small.cpu_s, "s"},
+                        {name + ", memory", megabytes(large.peak_memory), "MB"},
+                        {name + ", memory of a tenth of them", megabytes(small.peak_memory), "MB"}});
+    }
+    return figures;
+}
+
 std::vector<BenchFigure> bench_readers(int repeat) {
     const TemporaryFolder scratch;
     const fs::path path = scratch.path() / "large";

@@ -49,6 +49,13 @@ class Run:
         return self._table("flows.csv")
 
     @functools.cached_property
+    def requests(self) -> pandas.DataFrame:
+        """A row for each request of the first inference job, as in requests.csv."""
+        if not self._file("requests.csv").exists():
+            raise InputError(f"{self.folder}: there is no requests.csv; only inference jobs have one")
+        return self._table("requests.csv")
+
+    @functools.cached_property
     def collectives(self) -> pandas.DataFrame:
         """A row for each class of collective in a training job or a trace, as in collectives.csv."""
         if not self._file("collectives.csv").exists():

@@ -34,6 +34,19 @@ Json planted_cause(const std::string& kind, double time_s, const std::string& wh
             {"places", Json::array({{{"where", where}, {"time_s", time_s}}})}};
 }
 
+TEST_F(ReportPage, RanksServingByItsRequestsAndSplitsTheTimeOfEach) {
+    json("compare suite/kv-dispatch --firmware line-rate --firmware barre --out c --set job.0.name=" +
+         shell_word(hostile_name));
+    open_report("c");
+    EXPECT_THAT(text_of(".headline"), HasSubstr("The mean request was quickest in barre"));
+    EXPECT_EQ(browser.evaluate("$('svg.requests g').length"), 2 * 16);
+    EXPECT_EQ(browser.evaluate("$('svg.requests g:first-child rect').length"), 2 * 4);
+    EXPECT_THAT(text_of("figcaption"), HasSubstr("compute 2 ms"));
+    json("run inference/llama-70b --backend flow --set job.0.rate=900 --out o");
+    open_report("o");
+    EXPECT_THAT(text_of(".headline"), HasSubstr("cannot keep up"));
+}
+
 TEST_F(ReportPage, LeadsWithTheAnswerAndExplainsJobsFlowsAndLinks) {
     here.write("s.toml", here.read("s.toml") + "\n[expect]\nsim_time_s = { max = 0.0003 }\n");
     const Json runs = json("compare s.toml --firmware dcqcn --firmware barre --out c --set job.0.name=" +

@@ -129,3 +129,12 @@ def test_a_folder_of_another_kind_is_refused() -> None:
         pcclab.open_table(STORED / "format-1")
     with pytest.raises(pcclab.InputError, match="not a result"):
         pcclab.Report("nowhere")
+
+
+def test_requests_are_a_frame_that_agrees_with_the_summary():
+    run = pcclab.run("suite/kv-dispatch", backend="flow")
+    job = run.summary["jobs"][0]
+    assert len(run.requests) == job["requests"]
+    assert run.requests["e2e_ms"].mean() == pytest.approx(job["e2e_ms"]["mean"])
+    parts = run.requests[["queueing_ms", "compute_ms", "kv_transfer_ms", "exchange_ms"]].sum(axis=1)
+    assert list(parts) == pytest.approx(list(run.requests["e2e_ms"]), abs=1e-5)

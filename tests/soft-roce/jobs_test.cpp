@@ -63,6 +63,14 @@ TEST_F(RealJobs, AllToAllReachesEveryPair) {
     EXPECT_LT(at(summary, "testbed.signaled"), at(summary, "testbed.work_requests"));
 }
 
+TEST_F(RealJobs, DeepEpsExchangesWriteEachTokenAndFlag) {
+    // Each token is for all four ranks, so each of 12 pairs has them all, twice.
+    const std::string keys = "\nhidden = 1024\nexperts = 4\ntop_k = 4\niterations = 2";
+    verified("kind = 'dispatch'\nmode = 'low-latency'\ntokens = 16" + keys, (1072_B * 16 + 8_B) * 24);
+    // There are 15 chunks with their tails, the counts, and 5 moves of the head.
+    verified("kind = 'combine'\ntokens = 180\nchannels = 1" + keys, (2080_B * 180 + 8_B * 21) * 24);
+}
+
 TEST_F(RealJobs, AnIncastsFlowsShareTooFewQps) {
     const Json summary =
         verified("kind = 'incast'\nflows = 9\nsize = 700001", 700'001_B * 9, "--set testbed.flow_qps=2");

@@ -115,7 +115,7 @@ BaselineComparison::BaselineComparison(BaselineRequest request, const OnLoaded& 
 std::vector<Criterion> BaselineComparison::criteria_for(const Scenario& scenario,
                                                         const SuiteCase* suite_case) const {
     std::vector<Criterion> criteria =
-        request_.metrics.empty() ? Criterion::usual(scenario.jobs.size()) : std::vector<Criterion>{};
+        request_.metrics.empty() ? Criterion::usual(scenario) : std::vector<Criterion>{};
     if (request_.metrics.empty() && scenario.firmware.size() > 1)
         std::ranges::copy(Criterion::of_rollout(), std::back_inserter(criteria));
     const Json blank = blank_summary(scenario);

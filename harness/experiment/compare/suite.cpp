@@ -21,6 +21,7 @@ std::span<const SuiteCase> suite_cases() {
         {"clean-ring", "jobs.0.busbw_GBps", "bus GB/s", 1, true},
         {"spray-slow-link", "jobs.0.time_s", "us", 1e6, false},
         {"training", "sim_time_s", "us", 1e6, false},
+        {"kv-dispatch", "jobs.0.tbt_ms.mean", "mean TBT, us", 1e3, false},
         {"faults", "flows.goodput_gbps", "Gb/s", 1, true},
     });
     return cases;

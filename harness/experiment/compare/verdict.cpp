@@ -84,11 +84,16 @@ Criterion Criterion::parse(const std::string& text) {
             metric != nullptr ? metric->negligible : 0};
 }
 
-std::vector<Criterion> Criterion::usual(std::size_t jobs) {
+std::vector<Criterion> Criterion::usual(const Scenario& scenario) {
     constexpr std::size_t most_jobs = 8;
     std::vector<Criterion> criteria;
-    for (std::size_t job = 0; job < std::min(jobs, most_jobs); ++job)
-        criteria.push_back(parse(fmt::format("jobs.{}.time_s", job)));
+    for (std::size_t job = 0; job < std::min(scenario.jobs.size(), most_jobs); ++job) {
+        for (const char* figure : scenario.jobs[job]->header().kind == "inference"
+                                      ? std::vector{"ttft_ms.p99", "tbt_ms.mean", "tbt_ms.p99", "e2e_ms.mean",
+                                                    "slo_attainment", "tokens_per_s"}
+                                      : std::vector{"time_s"})
+            criteria.push_back(parse(fmt::format("jobs.{}.{}", job, figure)));
+    }
     for (const char* path :
          {"flows.goodput_gbps", "flows.jain", "flows.fct_us.mean", "flows.fct_us.p99", "flows.unfinished",
           "queue_bytes.mean", "queue_bytes.p99", "pfc.paused_s", "packets.dropped"}) {

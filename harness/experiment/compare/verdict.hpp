@@ -13,11 +13,13 @@
 namespace pcclab {
 
 /// A figure of the summary to judge, and which way is better.
+struct Scenario;
+
 struct Criterion {
     /// Reads "PATH", or "PATH:lower" or "PATH:higher" to say which is better. Throws InputError.
     static Criterion parse(const std::string& text);
-    /// Returns the figures that matter to most users, including the time of each of the first `jobs`.
-    static std::vector<Criterion> usual(std::size_t jobs);
+    /// Returns the figures that matter to most users, with the times and latencies of the first jobs.
+    static std::vector<Criterion> usual(const Scenario& scenario);
     /// Returns the figures of the hosts that kept the main firmware, and of those that did not.
     static std::vector<Criterion> of_rollout();
 

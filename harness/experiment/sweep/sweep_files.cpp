@@ -65,7 +65,8 @@ std::vector<std::string> wanted_metrics(const Grid& grid, std::vector<std::strin
                                      "queue_bytes.p99", "pfc.pauses"};
     for (const Expectation& expectation : scenario.expectations) metrics.push_back(expectation.metric);
     for (std::size_t job = 0; job < std::min(most_jobs, scenario.jobs.size()); ++job) {
-        for (const char* figure : {"time_s", "busbw_GBps", "bubble_s"})
+        for (const char* figure : {"time_s", "busbw_GBps", "bubble_s", "exchange_us", "ttft_ms.p99",
+                                   "tbt_ms.p99", "e2e_ms.mean", "slo_attainment", "overloaded"})
             metrics.push_back(fmt::format("jobs.{}.{}", job, figure));
     }
     metrics.insert(metrics.end(),

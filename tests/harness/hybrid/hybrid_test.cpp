@@ -61,6 +61,20 @@ TEST(HybridBackend, IsThePacketOneWhereNothingSettlesOrRepeats) {
     }
 }
 
+TEST(HybridBackend, DoesNotChargeTheCnpsOfAnEarlyIncastToTheSendsAfterIt) {
+    const BothRuns runs{star(6, R"(kind = "sendrecv"
+        ranks = [0, 1]
+        size = "1MB"
+        iterations = 1000
+        [[job]]
+        kind = "alltoall"
+        ranks = [1, 2, 3, 4, 5]
+        matrix = [[0, 0, 0, 0, 0], [900000, 0, 0, 0, 0], [900000, 0, 0, 0, 0], [900000, 0, 0, 0, 0], [900000, 0, 0, 0, 0]]
+        iterations = 20)")};
+    EXPECT_LT(runs.share(), 0.7);
+    EXPECT_NEAR(runs.ratio("packets.cnp"), 1, 0.3);
+}
+
 TEST(HybridBackend, SkipsALoneFlowAndCountsAllOfIt) {
     const Simulation run = on_hybrid(star(2, "kind = 'incast'\nsize = '10GB'"));
     EXPECT_NEAR(run["jobs.0.time_s"] * link_bytes_per_s / 10e9, 1, 0.003);

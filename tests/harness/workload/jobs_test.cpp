@@ -127,17 +127,11 @@ TEST(Flows, WithNoSizeStopWhenTheyAreTold) {
     EXPECT_NEAR(run.record.flows[0].delivered.bits() / 8, 198e3 * best_gbytes, 60e3);
 }
 
-TEST(JobOutcomes, MergeTheirEndsCountsAndLatencies) {
-    JobOutcome first{.finish = 5us, .waiting = {"a"}, .counts = {{"requests", 2}}};
-    JobOutcome second{.finish = 3us, .waiting = {"b"}, .counts = {{"requests", 3}, {"late", 1}}};
-    first.latencies["reply"].add(1us);
-    second.latencies["reply"].add(9us);
-    first.merge(second);
+TEST(JobOutcomes, MergeTheirEndsAndWhatTheyWaitFor) {
+    JobOutcome first{.finish = 5us, .waiting = {"a"}};
+    first.merge({.finish = 3us, .waiting = {"b"}});
     EXPECT_EQ(first.finish, 5us);
     EXPECT_THAT(first.waiting, testing::ElementsAre("a", "b"));
-    EXPECT_EQ(first.counts, (std::map<std::string, std::uint64_t>{{"late", 1}, {"requests", 5}}));
-    EXPECT_EQ(first.latencies["reply"].count(), 2);
-    EXPECT_EQ(first.latencies["reply"].max(), 9us);
     first.merge({.finish = never});
     EXPECT_EQ(first.finish, never);
 }
