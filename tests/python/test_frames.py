@@ -36,7 +36,7 @@ def test_names_stay_text(names: list[str]) -> None:
 
 
 def test_a_training_job_on_the_flow_back_end() -> None:
-    pcclab.command("workload generate", "llama-7b", dp=2, o="work.txt")
+    pcclab.command("workload generate", "llama-7b", dp=2, recompute="full", o="work.txt")
     run = pcclab.run(workload="work.txt", backend="flow", set={"job.0.name": "-007"})
     assert set(run.collectives["job"]) == {"-007"} and (run.collectives["ranks"] == 2).all()
     assert len(run.series) == len(json.loads((run.folder / "series.json").read_text())["time_us"])
