@@ -49,7 +49,7 @@ struct FileStart {
     bool is_folder = false;
     /// The first 64 KiB, unzipped.
     std::string bytes;
-    /// The first block of text, if the file starts a JSON object.
+    /// The first block of text, if the file starts a JSON object or an array of them.
     std::string json;
     /// The words of the first line that is neither blank nor a comment, for any other text.
     std::vector<std::string> words;

@@ -51,7 +51,8 @@ FileStart read_start(const fs::path& path) {
     start.bytes = ByteStream{path}.next();
     if (!starts_like_text(start.bytes)) return start;
     TextStream stream{path};
-    if (const std::string_view text = trim(stream.next()); text.starts_with('{')) {
+    if (const std::string_view text = trim(stream.next());
+        trim(text.substr(text.starts_with('[') ? 1 : 0)).starts_with('{')) {
         start.json = text;
         return start;
     }

@@ -132,8 +132,16 @@ Table figures_table(std::span<const StoredRun> runs) {
         table.rows.back().push_back(cell(run.summary, "flows.finished", count) + " of " +
                                     cell(run.summary, "flows.count", count));
     }
+    // A replica's QPs idle between requests, so their times say nothing of the fabric.
+    const bool only_serves = std::ranges::all_of(runs, [](const StoredRun& run) {
+        return std::ranges::all_of(list_at(run.summary, "jobs"),
+                                   [](const Json& job) { return text_at(job, "kind") == "inference"; });
+    });
     for (const SummaryMetric& metric : summary_metrics()) {
         if (metric.path == "firmware.jain_between_groups") add_group_rows(table, runs);
+        if (only_serves && (metric.counts_unfinished || metric.path == "flows.jain") &&
+            metric.path.starts_with("flows."))
+            continue;
         if (!metric.label.empty())
             add_row(table, runs, std::string{metric.label}, std::string{metric.path}, metric.unit,
                     metric.is_rare);

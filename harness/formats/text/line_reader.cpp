@@ -3,12 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace pcclab {
 namespace {
 
 constexpr Bytes longest_line = 16_MiB;
+
+/// A spreadsheet's errors begin as comments do, and a row that has one must not be passed over.
+bool starts_comment(std::string_view text) {
+    constexpr std::array errors{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+    return text[0] == '#' &&
+           std::ranges::none_of(errors, [&](std::string_view error) { return text.starts_with(error); });
+}
 
 }  // namespace
 
@@ -41,7 +49,8 @@ void LineReader::split(std::string_view text) {
     };
     fields_.clear();
     for (const char* start = text.begin();
-         (start = std::find_if_not(start, text.end(), is_space)) != text.end() && *start != '#';) {
+         (start = std::find_if_not(start, text.end(), is_space)) != text.end() &&
+         !starts_comment({start, text.end()});) {
         const char* end = std::find_if(start, text.end(), is_space);
         fields_.emplace_back(std::exchange(start, end), end);
     }

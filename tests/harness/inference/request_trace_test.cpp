@@ -31,29 +31,32 @@ protected:
 };
 
 TEST_F(RequestTraces, ReadAlikeInEachFormatAndSpelling) {
-    for (
-        const char* text :
-        {"TIMESTAMP,ContextTokens,GeneratedTokens\r\n2023-11-16 23:59:59.2500000,374,44\r\n2023-11-17 "
-         "00:00:00.7500000,1396,109\r\n",
-         "TIMESTAMP,ContextTokens,GeneratedTokens\n2024-05-10T23:59:59.25+00:00,374,44\n2024-05-11T02:00:00."
-         "75+02:00,1396,109",
-         "My trace\n\ngeneratedtokens;timestamp;contexttokens\n44;16.11.2023 23:59:59,25;374\n109;17.11.2023 "
-         "00:00:00,75;1.396\n;;\n",
-         "TIMESTAMP\tContext Tokens\tGenerated Tokens\n11/16/2023 11:59:59.25 PM\t374\t44\n11/17/2023 "
-         "12:00:00.75 AM\t1,396\t109\n",
-         "TIMESTAMP|ContextTokens|GeneratedTokens\n03/11/23 23:59:59.25Z|374|44\n04/11/23 00:00:00.75 "
-         "UTC|1396|109\n",
-         "\"TIMESTAMP\",\"ContextTokens\",\"GeneratedTokens\"\n\"Nov 16, 2023 10:00:01.5\",1396.0,109\n16 "
-         "Nov 2023 10:00,374,44\n",
-         "Timestamp,Session ID,Model,Request tokens,Response "
-         "tokens\n5,a,ChatGPT,374,44\n6,b,GPT-4,80,0\n6.5,c,GPT-4,1396,109\n",
-         "arrived_at num_prefill_tokens num_decode_tokens\n0.0 374 44\narrived_at num_prefill_tokens "
-         "num_decode_tokens\n1.5 1396 109\n",
-         R"({"timestamp": 0, "input_length": 374, "output_length": 44, "hash_ids": [0]})"
-         "\n"
-         R"({"timestamp": 1500, "input_length": 1396, "output_length": 109, "hash_ids": []})"
-         "\n\n",
-         R"([{"timestamp": 7000, "output_length": 44, "input_length": 374}, {"timestamp": 8500, "input_length": 1396, "output_length": 109}])"}) {
+    for (const char* text :
+         {"TIMESTAMP,ContextTokens,GeneratedTokens\r\n2023-11-16 23:59:59.2500000,374,44\r\n2023-11-17 "
+          "00:00:00.7500000,1396,109\r\n",
+          "TIMESTAMP,ContextTokens,GeneratedTokens\n2024-05-10T23:59:59.25+00:00,374,44\n2024-05-11T02:00:00."
+          "75+02:00,1396,109",
+          "My trace\n\ngeneratedtokens;timestamp;contexttokens\n44;16.11.2023 "
+          "23:59:59,25;374\n109;17.11.2023 "
+          "00:00:00,75;1.396\n;;\n",
+          "TIMESTAMP\tContext Tokens\tGenerated Tokens\n11/16/2023 11:59:59.25 PM\t374\t44\n11/17/2023 "
+          "12:00:00.75 AM\t1,396\t109\n",
+          "TIMESTAMP|ContextTokens|GeneratedTokens\n03/11/23 23:59:59.25Z|374|44\n04/11/23 00:00:00.75 "
+          "UTC|1396|109\n",
+          "\"TIMESTAMP\",\"ContextTokens\",\"GeneratedTokens\"\n\"Nov 16, 2023 10:00:01.5\",1396.0,109\n16 "
+          "Nov 2023 10:00,374,44\n",
+          "Timestamp,Session ID,Model,Request tokens,Response "
+          "tokens\n5,a,ChatGPT,374,44\n6,b,GPT-4,80,0\n6.5,c,GPT-4,1396,109\n",
+          "arrived_at num_prefill_tokens num_decode_tokens\n0.0 374 44\narrived_at num_prefill_tokens "
+          "num_decode_tokens\n1.5 1396 109\n",
+          R"({"timestamp": 0, "input_length": 374, "output_length": 44, "hash_ids": [0]})"
+          "\n"
+          R"({"timestamp": 1500, "input_length": 1396, "output_length": 109, "hash_ids": []})"
+          "\n\n",
+          "[\n"
+          R"({"timestamp": 7000, "output_length": 44,)"
+          "\n"
+          R"("input_length": 374}, {"timestamp": 8500, "input_length": 1396, "output_length": 109}])"}) {
         SCOPED_TRACE(text);
         const RequestTrace trace = read(text);
         ASSERT_EQ(trace.rows.size(), 2);
@@ -73,6 +76,7 @@ TEST_F(RequestTraces, ThatCannotBeReadNameTheLineAndTheCure) {
     EXPECT_THAT(error(azure + "2023-11-16 18:15:47,3,4,5"), HasSubstr("4 cells"));
     EXPECT_THAT(error(azure + "2023-02-31 18:15:47,3,4"), HasSubstr("write a date such as"));
     EXPECT_THAT(error(azure + "15:46.7,3,4"), HasSubstr("a spreadsheet has dropped its date"));
+    EXPECT_THAT(error(azure + "#DIV/0!,3,4"), HasSubstr("t.csv:3"));
     EXPECT_THAT(error(azure + "17,3,4"), HasSubstr("as the rows before it"));
     EXPECT_THAT(error("TIMESTAMP,ContextTokens,GeneratedTokens\n45246.76,3,4"),
                 HasSubstr("when its cell is a number"));
