@@ -126,7 +126,7 @@ TEST_F(RequestTraces, WithNoTimesNeedARate) {
     EXPECT_THAT(timed.scenario.notes, Contains(HasSubstr("1 column will not be used: 'pd_ratio'")));
 }
 
-TEST(Samples, OfAzuresTraceAndVidursCopyOfItAgree) {
+TEST(RequestSamples, OfAzuresTraceAndVidursCopyOfItAgree) {
     const fs::path azure = sample_path("requests/AzureLLMInferenceTrace_conv.head.csv");
     if (azure.empty()) GTEST_SKIP() << "the samples are absent";
     const RequestTrace first = read_request_trace(azure);

@@ -47,7 +47,7 @@ TEST_F(SimAiFiles, HaveHeaderKeysHoweverTheyAreSpaced) {
 }
 
 TEST_F(SimAiFiles, HaveNoHeaderWordSkipped) {
-    EXPECT_THAT(workload(hybrid + "cp: 2 pp: 4").remarks, ElementsAre(HasSubstr("its header has 'cp'")));
+    EXPECT_THAT(workload(hybrid + "zero: 2 pp: 4").remarks, ElementsAre(HasSubstr("its header has 'zero'")));
     EXPECT_THAT(workload(hybrid + "checkpoints: 2 0 9").remarks, ElementsAre(HasSubstr("recomputation")));
     for (const auto& [keys, words] : std::vector<std::pair<std::string, std::string>>{
              {"all_gpu: 8", "f:1: 'all_gpu' is not a key of the header; did you mean 'all_gpus'?"},

@@ -69,16 +69,6 @@ TEST(Qwen3, HasTheBytesThatArithmeticGivesOn256Gpus) {
     EXPECT_NEAR(delivered / run.scenario.loads[0].network_bytes, 1, 1e-9);
 }
 
-TEST(ThePresets, HaveTheirPublishedSizes) {
-    // The vision towers of Llama 4 are left out, and have under a billion.
-    for (const auto& [name, billions] : {std::pair{"qwen3-235b", 235.1},
-                                         {"qwen3-8b", 8.19},
-                                         {"llama-8b", 8.03},
-                                         {"llama4-scout", 107.8},
-                                         {"Llama 4", 400.7}})
-        EXPECT_NEAR(find_preset(name)->parameters() / 1e9 / billions, 1, 0.002) << name;
-}
-
 TEST(AFoldedPlan, HasMegatronsGroups) {
     const Scenario scenario = scenario_from(small_moe(32, "tp = 4\ncp = 2\npp = 2\nep = 4\nexpert_tp = 2"));
     EXPECT_THAT(group_of_rank_0(scenario, Parallelism::tp), ElementsAre(0, 1, 2, 3));

@@ -169,9 +169,12 @@ TEST(ATrainingPlan, ThatCannotRunIsRefusedWithTheCure) {
 }
 
 TEST(ModelPresets, HaveTheirPublishedSizes) {
+    // The vision towers of Llama 4 are left out, and have under a billion.
+    EXPECT_EQ(find_preset("Llama 4")->name, "llama4-maverick");
     const std::map<std::string, double> billions{
-        {"gpt3-13b", 12.85},    {"gpt3-175b", 174.6},   {"llama-7b", 6.74},  {"llama-70b", 68.98},
-        {"llama-405b", 405.85}, {"mixtral-8x7b", 46.7}, {"deepseek-v3", 671}};
+        {"gpt3-13b", 12.85},    {"gpt3-175b", 174.6},   {"llama-7b", 6.74},      {"llama-70b", 68.98},
+        {"llama-405b", 405.85}, {"mixtral-8x7b", 46.7}, {"deepseek-v3", 671},    {"qwen3-235b", 235.1},
+        {"qwen3-8b", 8.19},     {"llama-8b", 8.03},     {"llama4-scout", 107.8}, {"llama4-maverick", 400.7}};
     ASSERT_EQ(model_presets().size(), billions.size());
     for (const TransformerModel& model : model_presets())
         EXPECT_NEAR(model.parameters() / 1e9 / billions.at(model.name), 1, 0.002) << model.name;
