@@ -3,7 +3,7 @@ find_program(RISCV_GCC riscv64-unknown-elf-gcc REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/pcc-api/* *.c *.h)
 set(images "")
-foreach(name barre dcqcn dctcp line-rate swift telemetry timely)
+foreach(name barre dcqcn dctcp line-rate nscc swift telemetry timely)
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.elf)
   add_custom_command(OUTPUT ${image}
     COMMAND ${CMAKE_COMMAND} -E env PWD=/proc/self/cwd

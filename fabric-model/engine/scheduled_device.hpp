@@ -41,6 +41,12 @@ public:
         probe_bodies_.discard(packet);
     }
 
+    /// Counts what trimming has cut from a packet as dropped bytes.
+    void count_trimmed(Bytes cut) {
+        ++counts_.trimmed;
+        bytes_dropped_ += cut;
+    }
+
     PacketCounts& counts() { return counts_; }
     const PacketCounts& counts() const { return counts_; }
     Bytes bytes_dropped() const { return bytes_dropped_; }

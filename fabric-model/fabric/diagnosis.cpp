@@ -6,6 +6,7 @@
 #include <set>
 
 #include "routing/deadlock.hpp"
+#include "routing/path.hpp"
 #include "support/text.hpp"
 #include "units/quantity_text.hpp"
 
@@ -80,11 +81,14 @@ void explain_qps(const Fabric& fabric, std::vector<std::string>& causes) {
                 const Requester::QpStatus qp = nic->requester().status(index);
                 const auto [source, destination] = qp.spec.ends;
                 if (!qp.busy) continue;
-                if (!fabric.routes().distance(qp.spec.ends)) {
+                if (!spread_over_planes(fabric.routes(), qp.spec.ends, 0, [](PortId, double) {})) {
                     unreachable.add(
                         fmt::format("{} is unreachable from {}: a link or switch on every path between the "
                                     "QP's ports is down",
                                     name_of(destination), name_of(source)));
+                } else if (qp.window == Bytes{}) {
+                    starved.add(fmt::format("the firmware left the flow from {} to {} with a window of 0",
+                                            name_of(source), name_of(destination)));
                 } else if (qp.rate.gbps() < 1e-5 * wiring.link(source).rate.gbps()) {
                     starved.add(fmt::format("the firmware left the flow from {} to {} at a rate of {}",
                                             name_of(source), name_of(destination), rounded_text(qp.rate)));

@@ -53,15 +53,19 @@ void FaultTimetable::impair_ports(Time now) {
         const Link& link = wiring.link(id);
         fabric_.device_at(id).set_loss(fabric_.local(id),
                                        impairment.is_down ? 1 : chance_of_either(link.loss, impairment.loss));
-        fabric_.port(id).set_rate(
+        const Rate rate =
             std::clamp(Rate{std::llround(static_cast<double>(link.rate.bps()) * impairment.rate_share)},
-                       slowest_link, impairment.rate_limit));
+                       slowest_link, impairment.rate_limit);
+        fabric_.port(id).set_rate(rate);
         fabric_.port(id).set_storm(now, impairment.sends_pause_storm);
         if (id >= wiring.endpoints()) {
+            if (const FabricSettings& settings = fabric_.settings(); settings.switches.queue)
+                fabric_.switch_at(id).resize_queue(
+                    fabric_.local(id), plan_port(wiring, id, rate, settings.switches, settings.traffic()));
             fabric_.switch_at(id).set_marking(fabric_.local(id), !impairment.stops_marking);
         } else if (Nic& nic = fabric_.nic_at(id); nic.first_endpoint() == id) {
             nic.set_feedback_loss({impairment.cnp_loss, impairment.probe_loss});
-            nic.responder().set_cnp_storm(now, impairment.cnp_storm_interval);
+            nic.set_cnp_storm(now, impairment.cnp_storm_interval);
         }
     }
 }

@@ -66,9 +66,9 @@ tlm::tlm_response_status TlmPort::status_for(const tlm::tlm_generic_payload& tra
         return tlm::TLM_ADDRESS_ERROR_RESPONSE;
     const NicSettings& nic = fabric_->settings().nic;
     const Bytes least = packet.kind == PacketKind::data ? std::max(nic.header, 1_B) : 1_B;
-    const bool is_valid = (is_request(packet.kind) || is_reply(packet.kind)) &&
-                          packet.priority <= control_priority && packet.size() >= least &&
-                          packet.size() <= nic.largest_frame() && !packet.has(packet_flag::has_body);
+    const bool is_valid = packet.kind <= PacketKind::probe_reply && packet.priority <= control_priority &&
+                          packet.size() >= least && packet.size() <= nic.largest_frame() &&
+                          !packet.has(packet_flag::has_body);
     // The scenario's jobs know nothing of the module's data.
     const bool is_apart_from_jobs =
         packet.kind != PacketKind::data ||

@@ -57,6 +57,12 @@ inline constexpr std::uint8_t ack_request = 2;
 inline constexpr std::uint8_t ends_message = 4;
 /// The packet is a probe or its reply, and has a ProbeBody. Its `psn` is then the number of that body.
 inline constexpr std::uint8_t has_body = 8;
+/// UET has the rest. The first is on a packet that is sent again, and on the reply to one. The second says
+/// that the switch before the receiver trimmed it. A reply is `delayed` if it tells nothing of the round
+/// trip.
+inline constexpr std::uint8_t repeated = 16;
+inline constexpr std::uint8_t at_last_hop = 32;
+inline constexpr std::uint8_t delayed = 64;
 }  // namespace packet_flag
 
 /// What `psn` and `extra` hold depends on the kind:
@@ -68,6 +74,13 @@ inline constexpr std::uint8_t has_body = 8;
 ///   probe_reply   when the probe left           when it arrived
 ///   pause                                       the priorities that are now paused
 ///   credit        a priority                    the bytes granted to it
+///
+/// Under UET, nic/uet/uet_wire.hpp has the layout of a SACK, and of the word that has the entropy value:
+///
+///   data, trimmed its PSN                       the entropy value, and the credit asked for
+///   request       the next PSN to be sent       the same
+///   trim_nack     the PSN that was trimmed
+///   pull          the total of credit
 struct Packet {
     QpLabel label() const { return QpLabel{label_bits}; }
     EndpointPair ends() const { return {static_cast<Endpoint>(source), static_cast<Endpoint>(destination)}; }
@@ -95,6 +108,12 @@ static_assert(max_endpoints <= 1U << 20, "every endpoint needs an address");
 constexpr Packet make_packet(PacketKind kind, EndpointPair ends, QpLabel label, Priority priority,
                              std::uint32_t bytes) {
     return {label.bits(), bytes, ends.source, ends.destination, kind, priority, 0, 0, 0};
+}
+
+/// Returns what varies among the UET packets of one QP, for the switches to hash. A reply has no room for an
+/// entropy value, so its own numbers spread it.
+constexpr std::uint64_t entropy_of(const Packet& packet) {
+    return is_request(packet.kind) ? packet.extra & 0xff : (packet.psn ^ packet.psn >> 16) & 0xffff;
 }
 
 /// The shortest Ethernet frame, with preamble and gap.

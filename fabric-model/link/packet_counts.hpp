@@ -23,6 +23,8 @@ struct PacketCounts {
     std::uint64_t cnp = 0;
     std::uint64_t retransmitted = 0;
     std::uint64_t timeouts = 0;
+    /// Packets that a full queue cut to their headers.
+    std::uint64_t trimmed = 0;
 };
 
 inline PacketCounts& operator+=(PacketCounts& total, const PacketCounts& part) {

@@ -8,12 +8,28 @@
 
 namespace pcclab::fabric {
 
-enum class PacketKind : std::uint8_t { data, probe, ack, nak, cnp, probe_reply, pause, credit };
+/// The last five are those of the UET transport, which also has `data`.
+enum class PacketKind : std::uint8_t {
+    data,
+    probe,
+    ack,
+    nak,
+    cnp,
+    probe_reply,
+    pause,
+    credit,
+    trimmed,
+    request,
+    sack,
+    trim_nack,
+    pull
+};
 
 enum class PacketClass : std::uint8_t {
     /// It goes from a requester to a responder, by the path that the switches' routing policy picks.
     request,
-    /// It goes back to the requester. Switches always hash it, which keeps each QP's replies in order.
+    /// It goes back to the requester. Switches always hash it, which under RoCE keeps each QP's replies in
+    /// order.
     reply,
     /// It crosses one link, ahead of every queue, and is never lost.
     link_frame,
@@ -45,6 +61,11 @@ inline constexpr auto packet_kinds = std::to_array<PacketKindRow>({
     {PacketKind::probe_reply, "probe-reply", PacketClass::reply, Queueing::expedited},
     {PacketKind::pause, "pause", PacketClass::link_frame, Queueing::expedited},
     {PacketKind::credit, "credit", PacketClass::link_frame, Queueing::expedited},
+    {PacketKind::trimmed, "trimmed", PacketClass::request, Queueing::expedited},
+    {PacketKind::request, "request", PacketClass::request, Queueing::expedited},
+    {PacketKind::sack, "sack", PacketClass::reply, Queueing::expedited},
+    {PacketKind::trim_nack, "trim-nack", PacketClass::reply, Queueing::expedited},
+    {PacketKind::pull, "pull", PacketClass::reply, Queueing::expedited},
 });
 
 /// Tells whether the kind has a row whose `column` holds `value`. The compiler reduces this to a comparison

@@ -1,6 +1,7 @@
 // The queues in front of a NIC's port, and the NIC's clock.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "device/port.hpp"
@@ -49,6 +50,14 @@ struct NicPort {
     PriorityQueues<QpIndex> due;
     PriorityQueues<Packet> replies;
 };
+
+/// Returns when something that began at `start` may be followed, which is `never` at a rate of 0.
+inline Time release_after(Time start, Time at_line_rate, cores::RateUnits rate) {
+    if (rate == 0) return never;
+    const double stretch = static_cast<double>(cores::line_rate_units) / rate;
+    return start + Time{static_cast<std::int64_t>(
+                       std::min(1e18, static_cast<double>(at_line_rate.count()) * stretch))};
+}
 
 /// A NIC's free-running clock, which ticks every 2 ns.
 struct NicClock {

@@ -13,6 +13,7 @@
 
 namespace pcclab::fabric {
 
+enum class TransportKind : std::uint8_t { roce, uet };
 enum class Recovery : std::uint8_t { go_back_n, selective };
 /// Says what one firmware context covers.
 enum class FlowScope : std::uint8_t { qp, destination };
@@ -40,9 +41,30 @@ struct TimedCall {
 /// Returns the firmware for the NIC of a host, given that NIC's port rates.
 using FirmwareSource = std::function<std::shared_ptr<const cores::Firmware>(HostId, std::span<const Rate>)>;
 
+/// The settings that only the UET transport has.
+struct UetSettings {
+    /// A QP's packets take this many entropy values, which is a power of two.
+    std::uint32_t entropies = 64;
+    /// A receiver sends a SACK when this much has come since the last.
+    Bytes ack_bytes = 16_KiB;
+    /// A QP has this window until firmware sets one. It is also its first credit, and the most that it holds.
+    Bytes initial_window;
+    Time resend_timeout{};
+    /// Senders need credit, which firmware grants at the receiver.
+    bool credits = false;
+    std::uint32_t planes = 1;
+};
+
 struct NicSettings {
     Bytes largest_frame() const { return std::max({mtu + header, ack_size, cnp_size}); }
     bool restarts_slowly() const { return slow_restart && mark_echo == MarkEcho::cnp; }
+
+    bool is_uet() const { return transport == TransportKind::uet; }
+
+    TransportKind transport = TransportKind::roce;
+    UetSettings uet;
+    /// This is the fabric's longest idle round trip. It is known only if a QP may have a window.
+    Time round_trip{};
 
     Bytes mtu = 4096_B;
     /// These sizes are on the wire, with preamble and gap, and are RoCEv2's over IPv4. A probe is the size of

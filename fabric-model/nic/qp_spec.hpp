@@ -10,6 +10,8 @@ struct QpSpec {
     EndpointPair ends;
     QpLabel label;
     Priority priority = default_priority;
+    /// A UET QP uses this many pairs of ports, from `ends` on.
+    std::uint8_t planes = 1;
     RouteCode route = 0;
     /// The window caps unacknowledged payload, unless it is 0.
     Bytes window;
@@ -19,6 +21,10 @@ struct QpSpec {
 constexpr std::uint32_t flow_tag(const QpSpec& spec, bool shares_context) {
     return static_cast<std::uint32_t>(
         mix(mix(spec.ends.source, spec.ends.destination), shares_context ? 0 : spec.label.bits()));
+}
+
+constexpr std::uint32_t qp_number(const QpSpec& spec) {
+    return mix(spec.label.bits(), spec.ends.destination) & 0xffffff;
 }
 
 }  // namespace pcclab::fabric

@@ -19,6 +19,8 @@ public:
     bool is_adaptive() const { return first_ < longest_; }
     /// Returns `never` for a QP that has no timer.
     Time first_wait() const { return first_; }
+    /// Returns how long a QP goes with no progress before it fails, which may be `never`.
+    Time total() const { return total_; }
     /// Returns when a wait that starts `now` ends, after this many timeouts in a row. It may be `never`.
     Time deadline(Time now, std::uint32_t timeouts) const {
         const Time wait = timeouts == 0 ? first_ : wait_after(timeouts);

@@ -60,6 +60,17 @@ void spread_over_paths(const Routes& routes, EndpointPair ends, double amount,
     }
 }
 
+bool spread_over_planes(const Routes& routes, EndpointPair ends, double amount,
+                        const std::function<void(PortId, double)>& add) {
+    std::vector<EndpointPair> working;
+    for (std::uint32_t plane = 0; plane < routes.wiring().topology().planes; ++plane) {
+        if (routes.distance(on_plane(ends, plane))) working.push_back(on_plane(ends, plane));
+    }
+    for (const EndpointPair& one : working)
+        spread_over_paths(routes, one, amount / static_cast<double>(working.size()), add);
+    return !working.empty();
+}
+
 Bytes largest_bandwidth_delay(const Routes& routes, Bytes frame) {
     const std::vector<EndpointPair> kinds = kinds_of_port(routes.wiring());
     Bytes largest;

@@ -27,6 +27,11 @@ struct Path {
 void spread_over_paths(const Routes& routes, EndpointPair ends, double amount,
                        const std::function<void(PortId, double)>& add);
 
+/// Does the same for a QP that shares `amount` equally among those of its planes that have a route. Returns
+/// false, and tells nothing, if none has.
+bool spread_over_planes(const Routes& routes, EndpointPair ends, double amount,
+                        const std::function<void(PortId, double)>& add);
+
 /// Returns the greatest bandwidth-delay product between any two hosts.
 Bytes largest_bandwidth_delay(const Routes& routes, Bytes frame);
 /// Returns the longest idle round trip between two hosts. With 32 leaves or more, it searches from a sample

@@ -20,6 +20,11 @@ struct EndpointPair {
     Endpoint destination;
 };
 
+/// Returns the ports on another plane, given those on the first.
+constexpr EndpointPair on_plane(EndpointPair ends, std::uint32_t plane) {
+    return {ends.source + plane, ends.destination + plane};
+}
+
 /// The routing tables: for each switch and leaf, the next hops of all shortest paths, or of the shortest that
 /// up*/down* allows. Hosts do not forward, except through a relay.
 class Routes {

@@ -19,9 +19,9 @@ Server::Server(std::uint32_t index, const Routes& routes, const NicSettings& set
     while (nic_of_port_.size() < ports_.size()) {
         const Endpoint first = first_port() + static_cast<Endpoint>(nic_of_port_.size());
         const std::vector<Rate> rates = wiring.nic_rates(first);
-        const std::span<Port> wires = std::span{ports_}.subspan(nic_of_port_.size(), rates.size());
-        nic_of_port_.insert(nic_of_port_.end(), rates.size(), static_cast<std::uint32_t>(nics_.size()));
-        nics_.push_back(make_tracked<Nic>(*this, settings, firmware(wiring.node_of(first), rates), wiring,
+        const std::span<Port> wires = std::span{ports_}.subspan(nic_of_port_.size(), wiring.nic_ports(first));
+        nic_of_port_.insert(nic_of_port_.end(), wires.size(), static_cast<std::uint32_t>(nics_.size()));
+        nics_.push_back(make_tracked<Nic>(*this, settings, firmware(wiring.node_of(first), rates), routes_,
                                           first, wires, seed, completions_));
     }
 }

@@ -10,6 +10,9 @@
 //   once it holds more than alpha times the free buffer. With no flow control its egress queue pays, and
 //   drops beyond that limit. Under credits the sender was granted the room beforehand, and gets it back as
 //   packets leave.
+// - Under UET each queue has a limit of its own instead. A switch that trims cuts a packet that does not fit
+// to
+//   its header, which goes on at the control priority. That queue then has a limit too.
 // - ECN marks a data packet with a chance that rises from 0 at kmin to pmax at kmax, and is 1 above. It looks
 //   at the queue as the packet leaves, or as it enters if `mark_on` says so.
 // - A telemetry probe that leaves records the port's queue and the bytes that the port has sent.
@@ -31,12 +34,16 @@ Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings
       flow_control_(settings.flow_control),
       routing_(settings.routing),
       mark_on_(settings.mark_on),
+      hashes_entropy_(settings.hashes_entropy),
+      has_own_queues_(settings.queue.has_value()),
       salt_(ecmp_salt(seed, node)),
       plan_(plan_switch(routes.wiring(), node, settings, traffic)),
       buffer_(plan_.shared, settings),
       departures_(ports_.size()),
       egress_(ports_.size()),
       nearest_to_pause_(ports_.size()),
+      trimmed_size_(settings.trimmed_size),
+      header_queue_(settings.header_queue),
       has_noise_(settings.has_noise),
       flowlet_choice_(settings.flowlet_choice),
       flowlet_gap_(settings.flowlet_gap) {
@@ -69,11 +76,17 @@ Switch::Switch(NodeId node, const Routes& routes, const SwitchSettings& settings
     return next_event();
 }
 
+std::uint64_t Switch::hash_of(const Packet& packet) const {
+    constexpr int label_width = 48;
+    return ecmp_hash(salt_, packet.ends(),
+                     packet.label_bits | (hashes_entropy_ ? entropy_of(packet) << label_width : 0));
+}
+
 /// Returns Routes::no_port unless a hash alone decides where the packet goes. receive() handles those cases.
 LocalPort Switch::hashed_port(const Packet& packet) const {
     const bool hashes = routing_ == Routing::ecmp || is_reply(packet.kind);
     if (!hashes || packet.is_link_frame() || has_loss()) return Routes::no_port;
-    return routes_->next_hop(node_, packet.destination, ecmp_hash(salt_, packet.ends(), packet.label_bits));
+    return routes_->next_hop(node_, packet.destination, hash_of(packet));
 }
 
 Switch::PortQueue& Switch::queue_of(std::uint32_t port, Priority priority) {
@@ -87,7 +100,7 @@ Switch::PortQueue& Switch::queue_of(std::uint32_t port, Priority priority) {
     queues_[priority] = TrackedVector<PortQueue>(ports_.size());
     const PortPlan* plan = plan_.ports.data();
     for (std::size_t port = 0; port < ports_.size(); ++port) {
-        if (*plan != plan_.ports[port]) plan = &plan_.ports[port];
+        if (has_own_queues_ || *plan != plan_.ports[port]) plan = &plan_.ports[port];
         queues_[priority][port].plan = plan;
     }
 }
@@ -120,7 +133,7 @@ void Switch::send_or_queue(Time now, std::uint32_t ingress, std::uint32_t port, 
 std::uint32_t Switch::choose_port(Time now, std::span<const LocalPort> ports, Packet& packet) {
     const auto count = static_cast<std::uint32_t>(ports.size());
     if (routing_ == Routing::ecmp || is_reply(packet.kind)) {
-        return ecmp_choice(salt_, packet.ends(), packet.label_bits, count);
+        return pick(hash_of(packet), count);
     }
     if (routing_ == Routing::fixed) return take_choice(packet.extra, count);
     if (routing_ == Routing::flowlet) return follow_flowlet(now, ports, packet);
@@ -161,6 +174,8 @@ std::uint32_t Switch::least_loaded(Time now, std::span<const LocalPort> ports) {
 /// So with noise, each packet that has come for that room since is as likely to have it.
 [[gnu::noinline]] void Switch::overflow(Time now, std::uint32_t ingress, std::uint32_t port,
                                         const Packet& packet) {
+    if (flow_control_ == FlowControl::trim && packet.kind == PacketKind::data)
+        return trim(now, ingress, port, packet);
     PortQueue& out = queues_[packet.priority][port];
     std::uint32_t place = has_noise_ && flow_control_ == FlowControl::none ? out.packets.size() : 0;
     // ACKs fit where data does not. A packet may pass them, since that reorders no QP.
@@ -177,10 +192,51 @@ std::uint32_t Switch::least_loaded(Time now, std::span<const LocalPort> ports) {
     drop_from(now, ingress, packet);
 }
 
+/// A fair coin picks the arrival or the packet at the tail, or else senders that are in step would always
+/// lose.
+void Switch::trim(Time now, std::uint32_t ingress, std::uint32_t port, Packet packet) {
+    PortQueue& out = queues_[packet.priority][port];
+    if (!out.packets.empty() && random_.below(2) == 0) {
+        QueuedPacket& last = out.packets[out.packets.size() - 1];
+        if (const Bytes growth = packet.size() - last.packet.size();
+            last.packet.kind == PacketKind::data && out.queued + growth <= out.plan->queue) {
+            std::swap(packet, last.packet);
+            std::swap(ingress, last.ingress);
+            out.queued += growth;
+            egress_[port].meter.change(now, growth);
+            if (mark_on_ == MarkOn::enqueue) maybe_mark(port, out, last.packet);
+        }
+    }
+    const Bytes kept = std::min(trimmed_size_, packet.size());
+    count_trimmed(packet.size() - kept);
+    packet.kind = PacketKind::trimmed;
+    packet.priority = control_priority;
+    packet.bytes = static_cast<std::uint16_t>(kept.count());
+    if (routes_->wiring().peer(first_port() + port) == packet.destination)
+        packet.flags |= packet_flag::at_last_hop;
+    queue_header(now, ingress, port, packet);
+}
+
+[[gnu::noinline]] void Switch::queue_header(Time now, std::uint32_t ingress, std::uint32_t port,
+                                            const Packet& packet) {
+    PortQueue& out = queue_of(port, control_priority);
+    if (out.queued + packet.size() > header_queue_) return drop(packet);
+    out.queued += packet.size();
+    out.packets.push_blank() = {packet, ingress, 1};
+    wake(now, port, control_priority);
+}
+
+void Switch::wake(Time now, std::uint32_t port, Priority priority) {
+    if ((egress_[port].waiting & bit_of(priority)) != 0) return;
+    egress_[port].waiting |= bit_of(priority);
+    schedule(now, port);
+}
+
 void Switch::enqueue(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet) {
     PortQueue& out = queue_of(port, packet.priority);
     Egress& egress = egress_[port];
     const bool is_buffered = packet.priority != control_priority;
+    if (!is_buffered && flow_control_ == FlowControl::trim) return queue_header(now, ingress, port, packet);
     if (is_buffered && !admit(now, ingress, port, packet)) [[unlikely]] {
         overflow(now, ingress, port, packet);
         return;
@@ -194,10 +250,7 @@ void Switch::enqueue(Time now, std::uint32_t ingress, std::uint32_t port, const 
         out.queued += packet.size();
         egress.meter.change(now, packet.size());
     }
-    if ((egress.waiting & bit_of(packet.priority)) == 0) {
-        egress.waiting |= bit_of(packet.priority);
-        schedule(now, port);
-    }
+    wake(now, port, packet.priority);
 }
 
 bool Switch::admit(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet) {
@@ -205,9 +258,10 @@ bool Switch::admit(Time now, std::uint32_t ingress, std::uint32_t port, const Pa
     if (flow_control_ == FlowControl::credit) return true;
     // A lossy switch limits each egress queue; a lossless one limits each ingress port, since that is what it
     // can pause.
-    if (flow_control_ == FlowControl::none) {
+    if (flow_control_ != FlowControl::pfc) {
         PortQueue& out = queues_[packet.priority][port];
-        return buffer_.admit(out.account, *out.plan, size);
+        return has_own_queues_ ? out.queued + size <= out.plan->queue
+                               : buffer_.admit(out.account, *out.plan, size);
     }
 
     BufferAccount& account = queues_[packet.priority][ingress].account;
@@ -240,9 +294,11 @@ void Switch::send_next(Time now, std::uint32_t port) {
             from.queued -= packet.size();
             egress.meter.change(now, Bytes{} - packet.size());
             if (mark_on_ == MarkOn::dequeue) maybe_mark(port, from, packet);
+        } else if (flow_control_ == FlowControl::trim) {
+            from.queued -= packet.size();
         }
         forward(now, ingress, port, packet);
-        if (priority != control_priority) release(now, ingress, port, packet);
+        if (priority != control_priority && !has_own_queues_) release(now, ingress, port, packet);
         from.packets.drop_front();
         egress.waiting &= ~(unsigned{from.packets.empty()} << priority);
     }

@@ -31,6 +31,9 @@ public:
         egress_[port].marks = allowed && plan_.ports[port].ecn.enabled;
     }
 
+    /// Gives a port that has a queue of its own the sizes that go with a new rate.
+    void resize_queue(std::uint32_t port, const PortPlan& plan) { plan_.ports[port] = plan; }
+
     const SwitchPlan& plan() const { return plan_; }
     QueueMeter& meter(std::uint32_t port) { return egress_[port].meter; }
     const QueueMeter& meter(std::uint32_t port) const { return egress_[port].meter; }
@@ -80,6 +83,7 @@ private:
 
     PortQueue& queue_of(std::uint32_t port, Priority priority);
     void add_queues(Priority priority);
+    std::uint64_t hash_of(const Packet& packet) const;
     LocalPort hashed_port(const Packet& packet) const;
     void receive(Time now, std::uint32_t ingress, Packet packet);
     void send_or_queue(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
@@ -87,6 +91,9 @@ private:
     std::uint32_t least_loaded(Time now, std::span<const LocalPort> ports);
     std::uint32_t follow_flowlet(Time now, std::span<const LocalPort> ports, const Packet& packet);
     void overflow(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
+    void trim(Time now, std::uint32_t ingress, std::uint32_t port, Packet packet);
+    void queue_header(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
+    void wake(Time now, std::uint32_t port, Priority priority);
     void enqueue(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
     bool admit(Time now, std::uint32_t ingress, std::uint32_t port, const Packet& packet);
     void send_next(Time now, std::uint32_t port);
@@ -103,6 +110,9 @@ private:
     FlowControl flow_control_;
     Routing routing_;
     MarkOn mark_on_;
+    bool hashes_entropy_;
+    /// The ports have queues of their own, and take nothing from the shared buffer.
+    bool has_own_queues_;
     std::uint64_t salt_;
     SwitchPlan plan_;
     SharedBuffer buffer_;
@@ -114,6 +124,8 @@ private:
     /// waits in it.
     std::array<TrackedVector<PortQueue>, control_priority + 1> queues_;
     TrackedVector<double> nearest_to_pause_;
+    Bytes trimmed_size_;
+    Bytes header_queue_;
     bool has_noise_;
     FlowletChoice flowlet_choice_;
     Time flowlet_gap_;

@@ -25,23 +25,8 @@ const PortSettings& settings_for(const Wiring& wiring, PortId port, const Switch
 std::vector<PortPlan> plan_ports(const Wiring& wiring, NodeId node, const SwitchSettings& settings,
                                  TrafficShape traffic) {
     std::vector<PortPlan> plans;
-    for (PortId port = wiring.first_port(node); port < wiring.first_port(node + 1); ++port) {
-        const PortSettings& own = settings_for(wiring, port, settings);
-        const Link& link = wiring.link(port);
-        const Bytes one_way = link.rate.bytes_in(link.delay);
-        PortPlan plan{own.ecn, own.pfc_alpha, own.pfc_threshold};
-        for (std::int64_t rate = link.rate.bps(); rate > wiring.link(0).rate.bps() && 2 * plan.alpha <= 1;
-             rate /= 2) {
-            plan.alpha *= 2;
-        }
-        if (settings.flow_control == FlowControl::pfc) {
-            plan.headroom =
-                own.headroom.value_or(std::max(one_way * 3, needed_headroom(link, traffic.largest_frame)));
-        }
-        const Bytes credits = settings.credit_buffer.value_or(one_way * 4 + traffic.largest_frame * 8);
-        plan.credit_buffer = std::clamp(credits, traffic.largest_frame * 2, 1_GB);
-        plans.push_back(plan);
-    }
+    for (PortId port = wiring.first_port(node); port < wiring.first_port(node + 1); ++port)
+        plans.push_back(plan_port(wiring, port, wiring.link(port).rate, settings, traffic));
     return plans;
 }
 
@@ -57,6 +42,29 @@ Bytes lone_pause_point(const PortPlan& port, const SwitchPlan& plan, const Switc
 }
 
 }  // namespace
+
+PortPlan plan_port(const Wiring& wiring, PortId port, Rate rate, const SwitchSettings& settings,
+                   TrafficShape traffic) {
+    const PortSettings& own = settings_for(wiring, port, settings);
+    const Link& link = wiring.link(port);
+    const Bytes one_way = link.rate.bytes_in(link.delay);
+    PortPlan plan{own.ecn, own.pfc_alpha, own.pfc_threshold};
+    for (std::int64_t bps = link.rate.bps(); bps > wiring.link(0).rate.bps() && 2 * plan.alpha <= 1; bps /= 2)
+        plan.alpha *= 2;
+    if (settings.flow_control == FlowControl::pfc)
+        plan.headroom =
+            own.headroom.value_or(std::max(one_way * 3, needed_headroom(link, traffic.largest_frame)));
+    const Bytes credits = settings.credit_buffer.value_or(one_way * 4 + traffic.largest_frame * 8);
+    plan.credit_buffer = std::clamp(credits, traffic.largest_frame * 2, 1_GB);
+    if (!settings.marks_at_last_hop && wiring.peer(port) < wiring.endpoints()) plan.ecn.enabled = false;
+    if (settings.queue) {
+        const double share = rate.gbps() / wiring.link(0).rate.gbps();
+        plan.queue = std::max(scaled(*settings.queue, share), traffic.largest_frame);
+        plan.ecn.kmin = scaled(plan.ecn.kmin, share);
+        plan.ecn.kmax = scaled(plan.ecn.kmax, share);
+    }
+    return plan;
+}
 
 Bytes needed_headroom(const Link& link, Bytes largest_frame) {
     return link.rate.bytes_in(link.delay) * 2 + largest_frame * 3 + Bytes{link_frame_bytes} * data_priorities;

@@ -23,6 +23,8 @@ struct PortPlan {
     std::optional<Bytes> threshold;
     Bytes headroom;
     Bytes credit_buffer;
+    /// This is 0 if the port uses the shared buffer.
+    Bytes queue;
 };
 
 struct SwitchPlan {
@@ -34,6 +36,10 @@ struct SwitchPlan {
 /// Where the headroom would leave next to nothing to share, it is scaled down to half of the buffer.
 SwitchPlan plan_switch(const Wiring& wiring, NodeId node, const SwitchSettings& settings,
                        TrafficShape traffic);
+
+/// Returns the plan of a port while it runs at `rate`, before any scaling of its headroom.
+PortPlan plan_port(const Wiring& wiring, PortId port, Rate rate, const SwitchSettings& settings,
+                   TrafficShape traffic);
 
 /// Returns what can still arrive once a pause is due: a round trip, and the frames that either end has begun.
 Bytes needed_headroom(const Link& link, Bytes largest_frame);

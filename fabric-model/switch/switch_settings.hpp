@@ -8,7 +8,7 @@
 
 namespace pcclab::fabric {
 
-enum class FlowControl : std::uint8_t { pfc, credit, none };
+enum class FlowControl : std::uint8_t { pfc, credit, none, trim };
 enum class Routing : std::uint8_t { ecmp, fixed, spray, adaptive, flowlet };
 /// Says how a switch picks the next hop of a new flowlet.
 enum class FlowletChoice : std::uint8_t { least_loaded, random };
@@ -50,7 +50,9 @@ struct PortRule {
 
 struct SwitchSettings {
     /// Tells whether a QP's data may take any of the equal paths, and not one that is known beforehand.
-    bool moves_qps() const { return routing != Routing::ecmp && routing != Routing::fixed; }
+    bool moves_qps() const {
+        return hashes_entropy || (routing != Routing::ecmp && routing != Routing::fixed);
+    }
 
     Bytes buffer = 64_MB;
     FlowControl flow_control = FlowControl::pfc;
@@ -70,6 +72,16 @@ struct SwitchSettings {
     /// Under credits, each port and priority has this much buffer. The default is two round trips of the
     /// link.
     std::optional<Bytes> credit_buffer;
+    /// If set, this limits each port's queue for each data priority, in place of the shared buffer. It and
+    /// ECN's thresholds are then those of a port at a NIC's rate, and follow each port's own.
+    std::optional<Bytes> queue;
+    /// A switch that trims cuts a packet to this size, and has this limit for a port's expedited packets.
+    Bytes trimmed_size;
+    Bytes header_queue;
+    /// Under UET the hash takes in each packet's entropy value.
+    bool hashes_entropy = false;
+    /// Where receivers give credit, the ports that lead to them do not mark.
+    bool marks_at_last_hop = true;
     /// Routes change this long after a failure or a repair.
     Time reroute_delay = 1ms;
     PortSettings ports;

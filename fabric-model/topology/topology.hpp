@@ -22,6 +22,7 @@ inline constexpr std::uint32_t max_ports_per_switch = 1U << 14;
 inline constexpr std::uint32_t max_ports_per_host = 64;
 /// The limit on the ports of all hosts together.
 inline constexpr std::uint32_t max_endpoints = 1U << 20;
+inline constexpr std::uint32_t max_planes = 8;
 inline constexpr std::uint32_t max_gpus_per_server = 128;
 inline constexpr Rate slowest_link = 1_Mbps;
 inline constexpr Rate fastest_link = 16000_Gbps;
@@ -93,6 +94,8 @@ struct Topology {
     /// `inner_links` links join hosts to them.
     std::vector<HostId> relaying;
     std::uint32_t inner_links = 0;
+    /// With more than 1, the switches are so many copies of one fabric, and a NIC has a port on each.
+    std::uint32_t planes = 1;
 };
 
 }  // namespace pcclab::fabric

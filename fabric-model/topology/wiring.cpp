@@ -56,8 +56,14 @@ PortId Wiring::first_port_of_server(std::uint32_t server) const {
     return first_port(std::min(server * topology_.gpus_per_server, topology_.hosts));
 }
 
+std::uint32_t Wiring::nic_ports(Endpoint first) const {
+    return topology_.planes > 1 ? topology_.planes
+                                : std::min(ports_per_nic, first_port(node_of(first) + 1) - first);
+}
+
 std::vector<Rate> Wiring::nic_rates(Endpoint first) const {
-    const Endpoint end = std::min(first + ports_per_nic, first_port(node_of(first) + 1));
+    if (topology_.planes > 1) return {node_rate(node_of(first))};
+    const Endpoint end = first + nic_ports(first);
     std::vector<Rate> rates;
     for (Endpoint endpoint = first; endpoint < end; ++endpoint) rates.push_back(link(endpoint).rate);
     return rates;

@@ -14,7 +14,7 @@ using PortId = std::uint32_t;
 /// A host's port, which is what packets are addressed to.
 using Endpoint = PortId;
 
-/// A host's ports pair up into NICs.
+/// A host's ports pair up into NICs, unless they are on planes.
 inline constexpr std::uint32_t ports_per_nic = 2;
 
 class Wiring {
@@ -42,7 +42,9 @@ public:
     std::uint32_t tier(NodeId node) const { return tiers_[node]; }
     /// Returns the least time in which one device can affect another.
     Time lookahead() const;
-    /// Returns the port rates of the NIC whose first port is `first`.
+    /// Returns how many ports the NIC has whose first port is `first`.
+    std::uint32_t nic_ports(Endpoint first) const;
+    /// Returns that NIC's port rates, as firmware sees them. Its planes make one port.
     std::vector<Rate> nic_rates(Endpoint first) const;
     /// Returns the sum of the rates of a node's ports.
     Rate node_rate(NodeId node) const;

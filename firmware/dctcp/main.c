@@ -88,7 +88,7 @@ FORCE_INLINE void dctcp_handle(doca_pcc_dev_algo_ctxt_t* context, const struct c
     default:
         break;
     }
-    results->rate = cc_nic_rate(flow->window.rate);
+    cc_window_answer(&flow->window, 1, results);
 }
 
 CC_ENTRY_POINTS(dctcp_algorithm, dctcp_handle)

@@ -125,8 +125,7 @@ FORCE_INLINE void swift_handle(doca_pcc_dev_algo_ctxt_t* context, const struct c
     } else if (event->type == DOCA_PCC_DEV_EVNT_ROCE_NACK) {
         cc_window_set(&flow->window, event, swift_cut(flow, event, CC_FXP16_ONE), SWIFT_MIN_RATE);
     }
-    /* The NIC gives a context's rate to each of its QPs. */
-    results->rate = cc_nic_rate(flow->window.rate / event->params[SWIFT_QPS]);
+    cc_window_answer(&flow->window, event->params[SWIFT_QPS], results);
 }
 
 CC_ENTRY_POINTS(swift_algorithm, swift_handle)

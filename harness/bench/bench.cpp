@@ -11,6 +11,7 @@
 #include "bench/scale_bench.hpp"
 #include "bench/sweep_bench.hpp"
 #include "bench/topology_bench.hpp"
+#include "bench/uet_bench.hpp"
 #include "bench/workload_bench.hpp"
 #include "support/error.hpp"
 #include "support/named.hpp"
@@ -25,7 +26,7 @@ enum class BenchSection : std::uint8_t { peer_cases, firmware, figures };
 struct BenchCase {
     std::string_view name;
     BenchSection section;
-    /// Only a case of the `figures` section has this.
+    /// A case of the `figures` section has this, unless it is that of UET, which has a peer.
     std::vector<BenchFigure> (*measure)(int repeat) = nullptr;
     bool runs_by_default = true;
 };
@@ -34,6 +35,7 @@ constexpr auto bench_cases = std::to_array<BenchCase>({
     {"perm128", BenchSection::peer_cases},
     {"perm1024", BenchSection::peer_cases},
     {"firmware", BenchSection::firmware},
+    {"uet", BenchSection::figures},
     {"rtl", BenchSection::figures, bench_rtl},
     {"sweep", BenchSection::figures, bench_sweep},
     {"flow", BenchSection::figures, bench_flow},
@@ -79,7 +81,9 @@ Json run_bench(const BenchRequest& request, const BenchProgress& progress) {
             results["cases"].push_back(bench_against_peers(name, request.peers, request.repeat, progress));
         } else if (row->section == BenchSection::figures) {
             progress(name);
-            for (const BenchFigure& figure : row->measure(request.repeat)) {
+            for (const BenchFigure& figure : row->measure != nullptr
+                                                 ? row->measure(request.repeat)
+                                                 : bench_uet(request.peers.uet_htsim, request.repeat)) {
                 results["figures"].push_back(
                     {{"case", name}, {"name", figure.name}, {"value", figure.value}, {"unit", figure.unit}});
             }

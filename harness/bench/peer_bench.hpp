@@ -13,6 +13,8 @@ struct PeerSimulators {
     std::string htsim;
     /// HPCC's ns-3 program.
     std::string ns3;
+    /// Ultra Ethernet's htsim_uec.
+    std::string uet_htsim;
 };
 
 /// Times one of the permutations of traces/ns3. It runs whole processes, pcclab's and the peers' in turn, so

@@ -85,6 +85,10 @@ void add_bench_command(const Command& program) {
                 .option("--ns3", options.request.peers.ns3, "PROGRAM",
                         "The same for the ns-3 program of HPCC's authors")
                 .existing_file();
+            command
+                .option("--uet-htsim", options.request.peers.uet_htsim, "PROGRAM",
+                        "The same for Ultra Ethernet's htsim_uec, in the case uet")
+                .existing_file();
             command.option("--repeat", options.request.repeat, "N", "Tries of each, of which the best counts")
                 .within(1, 100)
                 .show_default();

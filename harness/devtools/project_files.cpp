@@ -87,13 +87,17 @@ std::string settings_text(const FirmwareRequest& source, const FirmwareChoice& c
 
 }  // namespace
 
-std::vector<std::string> write_starter(const fs::path& folder, const fs::path& program) {
-    constexpr std::string_view prefix = "firmware/starter/";
+std::vector<std::string> write_starter(const fs::path& folder, const fs::path& program, bool has_window) {
     const fs::path place = fs::absolute(folder / "").lexically_normal().parent_path();
     Files files{{".gitignore", "build/\nresults/\n"}};
-    for (const EmbeddedFile& file : embedded_files()) {
-        if (file.name.starts_with(prefix)) files[std::string{file.name.substr(prefix.size())}] = file.content;
-    }
+    const auto add_folder = [&](std::string_view prefix) {
+        for (const EmbeddedFile& file : embedded_files()) {
+            if (file.name.starts_with(prefix))
+                files[std::string{file.name.substr(prefix.size())}] = file.content;
+        }
+    };
+    add_folder("firmware/starter/");
+    if (has_window) add_folder("firmware/starter-window/");
     files["main.c"] = replaced(files["main.c"], "starter", identifier(place.filename()));
     files["Makefile"] =
         replaced(files["Makefile"], "?= pcclab", "?= " + replaced(replaced(program, "$", "$$"), "#", "\\#"));
@@ -102,6 +106,12 @@ std::vector<std::string> write_starter(const fs::path& folder, const fs::path& p
 
 std::vector<std::string> write_export(const fs::path& folder, const FirmwareRequest& source,
                                       const FirmwareChoice& choice) {
+    if (choice.file().image->needs.features != 0) {
+        throw InputError(
+            {source.text},
+            "this firmware uses pcclab_transport.h, and NVIDIA publishes no call for a window or a path",
+            "export firmware that keeps to DOCA's interface");
+    }
     const TemporaryFolder kit;
     unpack_embedded("firmware/", kit.path());
     const std::optional<std::string> algorithm = builtin_algorithm(source.text);

@@ -7,7 +7,8 @@
 namespace pcclab {
 
 /// Writes a small algorithm, a scenario and a unit test. The Makefile calls `program`.
-std::vector<std::string> write_starter(const fs::path& folder, const fs::path& program);
+std::vector<std::string> write_starter(const fs::path& folder, const fs::path& program,
+                                       bool has_window = false);
 
 /// Writes the sources of `source` and their headers, laid out as a DOCA PCC project has them. `choice` is
 /// that firmware with its preset's parameters.

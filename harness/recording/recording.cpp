@@ -54,11 +54,18 @@ struct LineWriter {
             text += fmt::format(" sent{0}={1} received{0}={2}", port, handle.traffic[port].sent.count(),
                                 handle.traffic[port].received.count());
         }
-        if (handle.result) {
-            text += fmt::format(" -> rate={}", handle.result->rate);
-            add("probe", std::uint32_t{handle.result->wants_probe});
+        if (is_of_uet(event.type)) {
+            add("in_flight", event.uet.in_flight);
+            add("packet", event.uet.packet_bytes, usual_uet_packet);
+            add("out_of_order", event.uet.out_of_order);
+            add("entropy", event.uet.entropy);
+            add("entropy_bits", event.uet.entropy_bits, usual_entropy_bits);
+            add("paths_wanted", event.uet.paths_wanted);
+            add("arrived", event.uet.arrived);
+            add("marked", event.uet.marked);
+            add("trimmed", event.uet.trimmed);
         }
-        return text;
+        return handle.result ? text + " -> " + keys_of(*handle.result) : text;
     }
 
     std::string operator()(const step::WriteParameter& write) const {
@@ -103,6 +110,12 @@ void add_changes(std::vector<ReplayStep>& steps, const cores::Symbol& symbol, co
 
 }  // namespace
 
+std::string keys_of(const cores::CcResult& result) {
+    return fmt::format("rate={}{}{}{}", result.rate, result.wants_probe ? " probe=1" : "",
+                       result.has_window ? fmt::format(" window={}", result.window) : "",
+                       result.path_count != 0 ? " paths=" + cores::to_hex(result.chosen_paths()) : "");
+}
+
 std::size_t count_events(const Recording& recording) {
     return static_cast<std::size_t>(std::ranges::count_if(recording.steps, [](const ReplayStep& step) {
         return std::holds_alternative<step::HandleEvent>(step.action);
@@ -136,7 +149,9 @@ Recording Recording::of(const cores::NicSnapshot& snapshot, fabric::ProbeKind pr
     const std::span past_ram = std::span{snapshot.ram}.subspan(firmware.ram().size());
     const std::span past_context{reinterpret_cast<const std::uint32_t*>(past_ram.data()),
                                  past_ram.size() / sizeof(std::uint32_t)};
-    if (!past_context.empty()) recording.setup.context_overrun = cores::ContextOverrun::warn;
+    recording.setup.context_bytes = firmware.image().context_bytes();
+    if (sizeof(cores::Context) + past_ram.size() > recording.setup.context_bytes)
+        recording.setup.context_overrun = cores::ContextOverrun::warn;
     std::vector<ReplayStep>& steps = recording.steps;
     for (const cores::HostCall& call : firmware.calls()) steps.push_back(step_of(call, firmware));
     // Symbols may overlap in a damaged file, so the bytes compared are limited to the size of RAM.
@@ -175,6 +190,8 @@ std::string Recording::heading() const {
     text +=
         fmt::format("\nslot {}\nbudget {}\nclock {}\n", setup.slot, setup.budget, exact_text(setup.clock));
     if (setup.threads != cores::default_threads) text += fmt::format("cores {}\n", setup.threads);
+    if (setup.context_bytes != sizeof(cores::Context))
+        text += fmt::format("context_bytes {}\n", setup.context_bytes);
     if (setup.context_overrun == cores::ContextOverrun::warn) text += "context_overrun warn\n";
     return text + (setup.probe == fabric::ProbeKind::telemetry ? "probe telemetry\n" : "");
 }

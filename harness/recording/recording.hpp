@@ -84,6 +84,8 @@ struct NicSetup {
     fabric::ProbeKind probe = fabric::ProbeKind::rtt;
     /// Only firmware with sets of counters depends on this, so it is recorded only for that.
     std::uint32_t threads = cores::default_threads;
+    /// The firmware declares a context of this size.
+    std::uint32_t context_bytes = sizeof(cores::Context);
     cores::ContextOverrun context_overrun = cores::ContextOverrun::fault;
 };
 
@@ -131,5 +133,12 @@ step::HandleEvent step_of(const cores::Event& event, const cores::NicState& nic_
 ReplayStep step_of(const cores::HostCall& call, const cores::Firmware& firmware);
 /// Returns a step's line, without the line end.
 std::string line_of(const ReplayStep& step, const NicSetup& setup);
+
+/// A UET event that does not say has these, which are the NIC's defaults.
+inline constexpr std::uint16_t usual_uet_packet = 4150;
+inline constexpr std::uint8_t usual_entropy_bits = 6;
+
+/// Returns a result as a recording has it, such as "rate=4096 probe=1".
+std::string keys_of(const cores::CcResult& result);
 
 }  // namespace pcclab

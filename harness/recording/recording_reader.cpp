@@ -121,6 +121,41 @@ void read_reply(const LineParser& line, EventKeys& keys, cores::Event& event) {
     event.reply_timestamp = keys.get("replied", event.responder_timestamp);
 }
 
+/// `rtt=` is a short way to write when the packet left, and that the event says so.
+void read_uet_details(const LineParser& line, EventKeys& keys, cores::Event& event) {
+    if (const auto rtt = keys.take("rtt")) {
+        event.first_timestamp =
+            event.timestamp - static_cast<cores::Timestamp>(to_nanoseconds(
+                                  line.quantity<Time>(*rtt, "rtt", {Time{}, cores::longest_timed_trip})));
+        event.flags |= cores::feedback_flag::timed;
+    }
+    cores::UetDetails& uet = event.uet;
+    uet.in_flight = keys.get("in_flight");
+    uet.packet_bytes = keys.get<std::uint16_t>("packet", usual_uet_packet);
+    uet.out_of_order = keys.get<std::uint16_t>("out_of_order");
+    uet.entropy = keys.get<std::uint8_t>("entropy");
+    uet.entropy_bits = keys.get<std::uint8_t>("entropy_bits", usual_entropy_bits, 8);
+    uet.paths_wanted = keys.get<std::uint8_t>("paths_wanted", 0, cores::most_paths);
+    uet.arrived = keys.get<std::uint16_t>("arrived");
+    uet.marked = keys.get<std::uint16_t>("marked");
+    uet.trimmed = keys.get<std::uint16_t>("trimmed");
+    if (uet.packet_bytes == 0) line.fail("packet is 0", "write the size of a full packet, with its header");
+}
+
+cores::CcResult read_result(const LineParser& line, EventKeys& keys, std::string_view rate) {
+    cores::CcResult result{line.number(rate, "rate", cores::line_rate_units), keys.get("probe", 0, 1) == 1};
+    if (const auto window = keys.take("window")) {
+        result.has_window = true;
+        result.window = line.number(*window, "window");
+    }
+    if (const auto text = keys.take("paths")) {
+        const cores::ByteString paths = line.bytes(*text, 0, cores::most_paths);
+        std::ranges::copy(paths, result.paths.begin());
+        result.path_count = static_cast<std::uint8_t>(paths.size());
+    }
+    return result;
+}
+
 step::HandleEvent read_event(const LineParser& line, EventType type, const NicSetup& setup, Time now) {
     constexpr std::uint32_t most_merged = 1U << 30;
     EventKeys keys{line};
@@ -135,13 +170,15 @@ step::HandleEvent read_event(const LineParser& line, EventType type, const NicSe
         event.first_timestamp = keys.get("first", event.timestamp);
     }
     event.count = keys.get("count", 1, most_merged);
-    event.bytes = keys.get("bytes", 0, type == EventType::rtt ? UINT32_MAX : most_merged);
+    event.bytes =
+        keys.get("bytes", 0, type == EventType::rtt || type == EventType::sack ? UINT32_MAX : most_merged);
     event.flags = keys.get<std::uint8_t>("flags");
     event.subtype = keys.get<std::uint8_t>("subtype");
     event.psn = keys.get("psn");
     event.first_psn = keys.get("first_psn", event.psn);
     event.qp_number = keys.get("qp", 0, 0xffffff);
     event.port = keys.get<std::uint8_t>("port", 0, static_cast<std::uint8_t>(setup.ports.size() - 1));
+    if (is_of_uet(type)) read_uet_details(line, keys, event);
     handle.core = keys.get("core", 0, 255);
     handle.flow_sent = keys.get("flow_sent");
     for (std::size_t port = 0; port < setup.ports.size(); ++port) {
@@ -151,9 +188,7 @@ step::HandleEvent read_event(const LineParser& line, EventType type, const NicSe
         handle.traffic.resize(port);
         handle.traffic.push_back(traffic);
     }
-    if (const auto rate = keys.take("rate")) {
-        handle.result = {line.number(*rate, "rate", cores::line_rate_units), keys.get("probe", 0, 1) == 1};
-    }
+    if (const auto rate = keys.take("rate")) handle.result = read_result(line, keys, *rate);
     keys.finish();
     return handle;
 }
@@ -181,7 +216,7 @@ ReplayStep read_other(const LineParser& line, const NicSetup& setup) {
     if (words[0] == "context") {
         const std::size_t bytes = setup.context_overrun == cores::ContextOverrun::warn
                                       ? cores::overrun_context_bytes
-                                      : sizeof(cores::Context);
+                                      : setup.context_bytes;
         const std::size_t most = bytes / sizeof(std::uint32_t);
         line.expect(2, 2 + most, fmt::format("context FLOW WORD..., with up to {} words", most));
         step::SetContext set{line.number(words[1], "the flow")};
@@ -199,8 +234,8 @@ ReplayStep read_other(const LineParser& line, const NicSetup& setup) {
     }
     if (words[0] != "restart") {
         line.fail("no line of a recording starts with " + in_quotes(words[0]),
-                  suggest(words[0], {"TX", "CNP", "RTT", "ACK", "NACK", "param", "mailbox", "service",
-                                     "context", "global", "calm", "restart", "end"}));
+                  suggest(words[0], {"TX", "CNP", "RTT", "ACK", "NACK", "SACK", "TRIM", "PULL", "param",
+                                     "mailbox", "service", "context", "global", "calm", "restart", "end"}));
     }
     line.expect(1, 1, "restart");
     return {step::Restart{}};
@@ -240,6 +275,9 @@ bool RecordingReader::take_setup(const Words& words, const Origin& origin) {
     } else if (is("cores", 2, "cores 4")) {
         setup.threads = line.number(words[1], "the number of cores", 256);
         if (setup.threads == 0) line.fail("there are no cores", "write a whole number from 1 to 256");
+    } else if (is("context_bytes", 2, "context_bytes 256")) {
+        setup.context_bytes = std::max<std::uint32_t>(
+            line.number(words[1], "the context's size", PCCLAB_MAX_CONTEXT_BYTES), sizeof(cores::Context));
     } else if (is("context_overrun", 2, "context_overrun warn")) {
         if (words[1] != "fault" && words[1] != "warn")
             line.fail("context_overrun is " + in_quotes(words[1]), "write fault or warn");

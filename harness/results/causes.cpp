@@ -128,7 +128,8 @@ private:
     std::string contention(const Delay& delay) const {
         if (is_other_job(delay)) return fmt::format("was lost sharing {} with {}", port(delay), job(delay));
         const bool is_hashed = scenario_.fabric.switches.routing == fabric::Routing::ecmp &&
-                               delay.port != no_port && has_twin(delay.port);
+                               !scenario_.fabric.switches.moves_qps() && delay.port != no_port &&
+                               has_twin(delay.port);
         return is_hashed ? "was lost where ECMP hashes put several of the job's flows on " + port(delay)
                          : fmt::format("was lost sharing {} with the job's own traffic", port(delay));
     }

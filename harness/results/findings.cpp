@@ -194,9 +194,10 @@ private:
     void explain_losses() {
         const fabric::PacketCounts& packets = record_.packets;
         if (packets.dropped == 0 && packets.retransmitted == 0) return;
-        add("loss", fmt::format("The fabric lost {}, and senders repeated {}, with {}.",
-                                counted(packets.dropped, "packet"), with_commas(packets.retransmitted),
-                                counted(packets.timeouts, "timeout")));
+        add("loss", fmt::format("The fabric lost {}{}, and senders repeated {}, with {}.",
+                                counted(packets.dropped, "packet"),
+                                packets.trimmed != 0 ? " and trimmed " + with_commas(packets.trimmed) : "",
+                                with_commas(packets.retransmitted), counted(packets.timeouts, "timeout")));
     }
 
     /// Returns the mean load on those ports of this port's switch that lead to the same tier.
@@ -213,7 +214,9 @@ private:
     }
 
     void explain_collisions() {
-        if (scenario_.fabric.switches.routing != fabric::Routing::ecmp) return;
+        if (scenario_.fabric.switches.routing != fabric::Routing::ecmp ||
+            scenario_.fabric.switches.moves_qps())
+            return;
         constexpr double uneven = 1.4;
         const auto excess = [&](PortId port) {
             const NodeId node = wiring_.node_of(port);

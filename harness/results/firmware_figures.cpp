@@ -13,8 +13,10 @@ Json events_handled(const MetricSource& run) {
 
 Json events_by_type(const MetricSource& run) {
     Json by_type = Json::object();
-    for (const cores::EventType type : cores::event_types)
-        by_type[std::string{name_of(type)}] = run.record.firmware.events[index_of(type)];
+    for (const cores::EventType type : cores::event_types) {
+        if (!is_of_uet(type) || run.scenario.fabric.nic.is_uet())
+            by_type[std::string{name_of(type)}] = run.record.firmware.events[index_of(type)];
+    }
     return by_type;
 }
 

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "nic/retry_schedule.hpp"
-#include "scenario/keys.hpp"
+#include "scenario/transport_keys.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -22,6 +22,9 @@ void read_cores(Section& keys, cores::ClusterSettings& cluster) {
     keys.update("event_cycles", cluster.event_cycles, {0, 100'000'000});
     keys.update("event_queue", cluster.event_queue, {1, 1U << 20});
     keys.update("instruction_budget", cluster.instruction_budget, {1, 50'000'000});
+    cluster.context_bytes =
+        keys.get("context_bytes", cluster.ideal ? PCCLAB_MAX_CONTEXT_BYTES : cluster.context_bytes,
+                 {cluster.context_bytes, PCCLAB_MAX_CONTEXT_BYTES});
     keys.choice("context_overrun", cluster.context_overrun, cores::context_overrun_names);
     keys.update("service_threads", cluster.service_threads.count, {0, 256});
     keys.update("service_period", cluster.service_threads.period, {100ns, 1s});
@@ -164,10 +167,9 @@ PortRule read_rule(Section& keys, const PortSettings& base, Scenario& scenario) 
     return rule;
 }
 
-void read_switch(Section keys, Scenario& scenario) {
+void read_switch(Section& keys, Scenario& scenario) {
     SwitchSettings& settings = scenario.fabric.switches;
-    keys.choice("flow_control", settings.flow_control,
-                {{FlowControl::pfc, "pfc"}, {FlowControl::credit, "credit"}, {FlowControl::none, "none"}});
+    read_flow_control(keys, scenario);
     keys.choice("routing", settings.routing,
                 {{Routing::ecmp, "ecmp"},
                  {Routing::fixed, "static"},
@@ -209,6 +211,7 @@ void read_switch_and_nic(Section& top, Scenario& scenario) {
     settings.nic.has_noise = settings.switches.has_noise = top.get("noise", true);
 
     Section nic = top.table("nic");
+    read_transport(nic, scenario);
     read_cores(nic, settings.nic.cluster);
     read_sending(nic, settings.nic);
     settings.nic.timeout = scenario.nccl.timeout.value_or(settings.nic.timeout);
@@ -216,10 +219,12 @@ void read_switch_and_nic(Section& top, Scenario& scenario) {
     read_send_queue(nic, settings.nic, scenario.topology());
     nic.update("message_cost", scenario.message_cost, {Time{}, 1s});
     read_feedback(nic, settings.nic, scenario.wiring->lookahead());
-    read_switch(top.table("switch"), scenario);
+    Section switches = top.table("switch");
+    read_switch(switches, scenario);
+    read_uet(nic, switches, scenario);
     read_recovery(nic, settings.nic, settings.switches, scenario.topology());
     nic.finish();
-    if (!settings.nic.pacing &&
+    if (!settings.nic.is_uet() && !settings.nic.pacing &&
         !(settings.nic.window_follows_rate && (settings.nic.window || settings.nic.window_per_path))) {
         scenario.warnings.emplace_back(
             "with nic.pacing off and no window that follows the rate, the firmware's rates have no effect");

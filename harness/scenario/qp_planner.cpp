@@ -74,6 +74,10 @@ QpSpec QpPlanner::plan(NicPair ends, QpLabel label, std::uint32_t turn, Priority
     std::vector<EndpointPair> ports = current.nearest_ports(ends.sender, ends.receiver);
     if (ports.empty()) ports = scenario_.routes->nearest_ports(ends.sender, ends.receiver);
     QpSpec spec{ports[turn % ports.size()], label, priority};
+    if (const std::uint32_t planes = scenario_.topology().planes; planes > 1) {
+        spec.ends = {scenario_.wiring->first_port(ends.sender), scenario_.wiring->first_port(ends.receiver)};
+        spec.planes = static_cast<std::uint8_t>(planes);
+    }
 
     spec.route = static_cast<RouteCode>(mix(label.bits(), spec.ends.source));
     const auto known = static_routes_.find({ends.sender, ends.receiver, label.bits()});
@@ -83,7 +87,8 @@ QpSpec QpPlanner::plan(NicPair ends, QpLabel label, std::uint32_t turn, Priority
         spec.route = known->second.code;
     }
     const NicSettings& nic = scenario_.fabric.nic;
-    spec.window = nic.window_per_path ? path(spec).bandwidth_delay(nic.mtu) : nic.window.value_or(Bytes{});
+    spec.window = nic.window_per_path ? path(spec).bandwidth_delay(nic.mtu) * spec.planes
+                                      : nic.window.value_or(Bytes{});
     return spec;
 }
 

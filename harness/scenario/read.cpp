@@ -10,6 +10,7 @@
 #include "scenario/keys.hpp"
 #include "scenario/nccl_keys.hpp"
 #include "scenario/selection.hpp"
+#include "scenario/transport_keys.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -151,6 +152,7 @@ Scenario read_scenario(const Value& document, ParameterOwners owners, TraceInput
     read_firmware(top.table("firmware"), scenario);
     scenario.core = read_core_choice(top, scenario.topology());
     read_faults(top, scenario);
+    check_firmware_fits(top, scenario);
     review_routes(scenario);
     if (top.has("expect")) read_expectations(top.table("expect"), scenario);
     for (const Backend& backend : backends()) {

@@ -86,8 +86,8 @@ void warn_of_deadlock(Scenario& scenario) {
 
 void review_routes(Scenario& scenario) {
     find_lasting_routes(scenario);
-    if (scenario.backend->simulates_packets && scenario.fabric.switches.flow_control != FlowControl::none &&
-        !scenario.topology().up_down)
+    if (scenario.backend->simulates_packets && !scenario.fabric.nic.is_uet() &&
+        scenario.fabric.switches.flow_control != FlowControl::none && !scenario.topology().up_down)
         warn_of_deadlock(scenario);
 }
 

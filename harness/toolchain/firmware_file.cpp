@@ -207,6 +207,15 @@ std::vector<std::string> builtin_firmware_names() {
     return names;
 }
 
+std::vector<std::string> builtin_roce_firmware_names() {
+    std::vector<std::string> names = builtin_firmware_names();
+    std::erase_if(names, [](const std::string& name) {
+        return cores::Image::load(std::string{image_for(*find_preset(name)).value()}, name)
+            .has(PCCLAB_NEEDS_UET);
+    });
+    return names;
+}
+
 std::optional<std::string_view> builtin_preset(std::string_view name) {
     const EmbeddedFile* preset = find_preset(name);
     return preset == nullptr ? std::nullopt : std::optional{preset->content};

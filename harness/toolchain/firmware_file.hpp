@@ -45,6 +45,8 @@ struct FirmwareFile {
 };
 
 std::vector<std::string> builtin_firmware_names();
+/// Returns those that run on RoCE.
+std::vector<std::string> builtin_roce_firmware_names();
 /// Returns the scenario fragment that a built-in name stands for.
 std::optional<std::string_view> builtin_preset(std::string_view name);
 /// Returns a built-in preset, a folder's preset.toml, or the preset that an ELF file keeps. Throws

@@ -122,6 +122,7 @@ std::vector<Check> collective_checks(const fs::path& traces);
 std::vector<Check> nccl_checks(const fs::path& traces);
 std::vector<Check> training_checks(const fs::path& traces);
 std::vector<Check> inference_checks(const fs::path& traces);
+std::vector<Check> uet_checks(const fs::path& traces);
 std::vector<Check> hybrid_checks(const fs::path& traces);
 std::vector<Check> topology_checks(const fs::path& traces);
 std::vector<Check> fault_checks(const fs::path& traces);

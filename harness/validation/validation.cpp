@@ -24,9 +24,9 @@ constexpr auto axis_names = std::to_array<Named<Plot::Axis>>({
 std::vector<Check> chosen_checks(const fs::path& traces, const ValidationRequest& request) {
     std::vector<Check> checks;
     std::vector<std::string> names;
-    for (const auto group :
-         {ns3_checks, fluid_checks, start_checks, incast_checks, collective_checks, training_checks,
-          topology_checks, fault_checks, nccl_checks, nic_checks, hybrid_checks, inference_checks}) {
+    for (const auto group : {ns3_checks, fluid_checks, start_checks, incast_checks, collective_checks,
+                             training_checks, topology_checks, fault_checks, nccl_checks, nic_checks,
+                             hybrid_checks, inference_checks, uet_checks}) {
         for (Check& check : group(traces)) {
             names.push_back(check.name);
             if (check.name.find(request.only) != std::string::npos && (check.quick || !request.quick)) {

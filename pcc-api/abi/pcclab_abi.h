@@ -71,6 +71,33 @@ struct pcclab_frame {
     uint32_t context[12];
 };
 
+/*
+ * The section .pcclab.needs, which is not loaded, holds this if the firmware uses pcclab_transport.h. A
+ * context of more than 48 bytes goes on past the frame.
+ */
+struct pcclab_needs {
+    uint32_t features;
+    uint32_t context_bytes;
+};
+
+/* The firmware sets windows; takes the events of UET, and not those of RoCE; answers PULL events. */
+#define PCCLAB_SETS_WINDOW 1U
+#define PCCLAB_NEEDS_UET 2U
+#define PCCLAB_GRANTS_CREDIT 4U
+#define PCCLAB_MAX_CONTEXT_BYTES 256U
+#define PCCLAB_MAX_ENTROPIES 256U
+#define PCCLAB_MAX_PATHS 8U
+
+/* Such firmware answers with this, in the frame's `results` and `word`. */
+struct pcclab_results {
+    uint32_t rate;
+    uint32_t rtt_req;
+    uint32_t window;
+    uint16_t has_window;
+    uint16_t path_count;
+    uint8_t paths[PCCLAB_MAX_PATHS];
+};
+
 /* A probe that has reached a notification point. The emulator places it after the frame, and the packet after
  * it. */
 struct pcclab_probe {

@@ -20,5 +20,6 @@ SECTIONS {
     .data : { *(.data .data.* .sdata .sdata.*) } > ram :data
     .bss : { *(.sbss .sbss.* .bss .bss.* COMMON) } > ram :data
     .pcclab.getters 0 (INFO) : { KEEP(*(.pcclab.getters)) }
+    .pcclab.needs 0 (INFO) : { KEEP(*(.pcclab.needs)) }
     /DISCARD/ : { *(.eh_frame .comment .note.*) }
 }

@@ -21,6 +21,8 @@ struct ClusterSettings {
     std::uint32_t event_queue = 1024;
     std::uint32_t instruction_budget = 100'000;
     std::uint32_t algo_slot = 0;
+    /// Firmware may declare a context of up to this many bytes.
+    std::uint32_t context_bytes = 48;
     ContextOverrun context_overrun = ContextOverrun::fault;
     ServiceThreads service_threads;
 };

@@ -1,13 +1,30 @@
 #include "cluster/dispatcher.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace pcclab::cores {
 namespace {
 
+/// A NIC has one transport, so the events of UET take the places of RoCE's last three.
+std::size_t merge_place(EventType type) {
+    return index_of(type) - (is_of_uet(type) ? index_of(EventType::sack) - index_of(EventType::ack) : 0);
+}
+
+/// The later event stands for both, with the counts of both.
+[[gnu::noinline]] void merge_uet(Event& waiting, const Event& later, std::uint32_t ceiling) {
+    const Event earlier = std::exchange(waiting, later);
+    waiting.count = std::min(earlier.count + later.count, ceiling);
+    if (later.type == EventType::trim) waiting.bytes = std::min(earlier.bytes + later.bytes, ceiling);
+    for (const auto count : {&UetDetails::arrived, &UetDetails::marked, &UetDetails::trimmed})
+        waiting.uet.*count =
+            static_cast<std::uint16_t>(std::min(earlier.uet.*count + later.uet.*count, UINT16_MAX));
+}
+
 void merge(Event& waiting, const Event& later) {
     // The ceiling is far above what the event's 16-bit fields can show, and far below overflow.
     constexpr std::uint32_t ceiling = 1U << 30;
+    if (is_of_uet(later.type)) return merge_uet(waiting, later, ceiling);
     waiting.timestamp = later.timestamp;
     waiting.psn = later.psn;
     waiting.qp_number = later.qp_number;
@@ -19,7 +36,7 @@ void merge(Event& waiting, const Event& later) {
 }  // namespace
 
 Dispatcher::Admission Dispatcher::offer(FlowId flow, const Event& event) {
-    std::uint32_t& open = flows_[flow].open[index_of(event.type)];
+    std::uint32_t& open = flows_[flow].open[merge_place(event.type)];
     if (open != none) {
         merge(entries_[open].task.event, event);
         return Admission::merged;
@@ -60,7 +77,7 @@ std::optional<Dispatcher::Task> Dispatcher::take() {
 
     Flow& flow = flows_[entry.task.flow];
     flow.running = true;
-    flow.open[index_of(entry.task.event.type)] = none;
+    flow.open[merge_place(entry.task.event.type)] = none;
     return entry.task;
 }
 

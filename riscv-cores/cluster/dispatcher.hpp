@@ -51,8 +51,9 @@ private:
     };
 
     struct Flow {
-        /// For each type of event, this is the waiting entry that a new one would merge into.
-        std::array<std::uint32_t, event_types.size()> open{none, none, none, none, none};
+        /// For each type of event that a transport has, this is the waiting entry that a new one would merge
+        /// into.
+        std::array<std::uint32_t, 5> open{none, none, none, none, none};
         bool running = false;
     };
 

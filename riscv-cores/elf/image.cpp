@@ -105,6 +105,8 @@ void read_sections(Image& image, Elf* elf, std::string& checked_file) {
             image.has_debug_information = true;
         } else if (name == preset_section) {
             image.preset = image.file.substr(header.sh_offset, header.sh_size);
+        } else if (std::strcmp(name, ".pcclab.needs") == 0 && header.sh_size >= sizeof image.needs) {
+            std::memcpy(&image.needs, &image.file[header.sh_offset], sizeof image.needs);
         } else if (name == checked_section) {
             checked_file = image.file.substr(header.sh_offset, header.sh_size);
         } else if (std::strcmp(name, ".pcclab.getters") == 0 && image.getters.empty() &&
@@ -141,6 +143,7 @@ Image load_one_build(std::string file, const std::string& name, std::string& che
     }
     read_header(image, name);
     read_sections(image, elf.get(), checked_file);
+    if (image.needs.context_bytes > PCCLAB_MAX_CONTEXT_BYTES) refuse(name, "it declares too large a context");
 
     constexpr std::size_t alignment = 8;
     image.ram.resize((image.ram.size() + alignment - 1) / alignment * alignment + sizeof(pcclab_frame));

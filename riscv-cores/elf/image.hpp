@@ -3,6 +3,7 @@
 
 #include <pcclab_abi.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -38,6 +39,11 @@ struct Image {
     Address frame() const { return PCCLAB_RAM_BASE + ram.size() - sizeof(pcclab_frame); }
     Address context() const { return frame() + offsetof(pcclab_frame, context); }
     bool is_notification_point() const { return header.magic == PCCLAB_ABI_NP_MAGIC; }
+    bool has(std::uint32_t feature) const { return (needs.features & feature) != 0; }
+    /// Returns the size of a flow's context, which firmware may have declared to be more than DOCA's.
+    std::uint32_t context_bytes() const {
+        return std::max<std::uint32_t>((needs.context_bytes + 7) / 8 * 8, sizeof pcclab_frame::context);
+    }
     /// Returns the function or variable that holds `address`, or null.
     const Symbol* symbol_at(Address address) const;
 
@@ -52,6 +58,8 @@ struct Image {
     /// The responder's and the flow's totals of bytes are kept only for firmware that has their getters.
     bool reads_np_rx_bytes = false;
     bool reads_sent_bytes = false;
+    /// This is all zeros for firmware that keeps to DOCA.
+    pcclab_needs needs{};
     std::vector<Symbol> symbols;
     bool has_debug_information = false;
     /// The text of `preset_section`. Only the harness interprets it.

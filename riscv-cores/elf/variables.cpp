@@ -203,7 +203,10 @@ struct Variables::Index {
         TypedMemory object;
     };
 
-    Index(const Image& image, std::uint32_t slot) : file(image.file), context(image.context()) {
+    Index(const Image& image, std::uint32_t slot)
+        : file(image.file),
+          context(image.context()),
+          most_bytes(static_cast<int>(image.context_bytes() + sizeof pcclab_frame::context)) {
         for (Dwarf_Die unit : file.units()) {
             const bool internal = text_of(dwarf_diename(&unit)).ends_with("internal_algo.c");
             walk(unit, internal != (slot == PCCLAB_INTERNAL_SLOT), false, 0);
@@ -231,7 +234,7 @@ struct Variables::Index {
             has_context |= is_raw;
             if (!is_raw && is_interface_type(target->name)) continue;
             target->address = context;
-            const bool too_large = dwarf_bytesize(&target->type) > 2 * int{sizeof pcclab_frame::context};
+            const bool too_large = dwarf_bytesize(&target->type) > most_bytes;
             contexts.push_back(
                 {{other_slot, is_raw || too_large, !has_context, tag != DW_TAG_variable}, *target});
         }
@@ -239,6 +242,8 @@ struct Variables::Index {
 
     DwarfFile file;
     Address context;
+    /// A structure that is larger than this is no likely context.
+    int most_bytes;
     std::vector<Candidate> contexts;
     std::vector<TypedMemory> globals;
 };

@@ -8,8 +8,9 @@
 
 namespace pcclab::cores {
 
-// event_t has Event's layout.
-static_assert(sizeof(Event) == sizeof(Vpcc_dispatcher::offer_event_i));
+// event_t has Event's layout, as far as the events of RoCE use it.
+constexpr std::size_t event_bytes = offsetof(Event, uet);
+static_assert(event_bytes == sizeof(Vpcc_dispatcher::offer_event_i));
 
 RtlDispatcher::RtlDispatcher(std::uint32_t cores, std::uint32_t capacity)
     : model_(std::make_unique<Vpcc_dispatcher>(&verilated_context())) {
@@ -32,7 +33,7 @@ RtlDispatcher::Cycle RtlDispatcher::clock(std::uint32_t finished, const Dispatch
     model.offer_i = offer != nullptr;
     if (offer != nullptr) {
         model.offer_flow_i = offer->flow;
-        std::memcpy(model.offer_event_i.data(), &offer->event, sizeof(Event));
+        std::memcpy(model.offer_event_i.data(), &offer->event, event_bytes);
     }
     model.clk_i = 0;
     model.eval();
@@ -45,7 +46,7 @@ RtlDispatcher::Cycle RtlDispatcher::clock(std::uint32_t finished, const Dispatch
     if (model.release_o != 0) cycle.release = {model.release_core_o, model.release_flow_o};
     if (model.start_o != 0) {
         cycle.start = {model.start_core_o, {model.start_flow_o}};
-        std::memcpy(static_cast<void*>(&cycle.start->task.event), model.start_event_o.data(), sizeof(Event));
+        std::memcpy(static_cast<void*>(&cycle.start->task.event), model.start_event_o.data(), event_bytes);
     }
     model.clk_i = 1;
     model.eval();

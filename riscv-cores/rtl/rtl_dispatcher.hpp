@@ -11,7 +11,7 @@ class Vpcc_dispatcher;  // NOLINT(readability-identifier-naming): Verilator's na
 namespace pcclab::cores {
 
 /// The Verilated dispatcher, run a cycle at a time. Simulations use Cluster instead, and a test bench
-/// compares the two.
+/// compares the two. It knows only the events of RoCE.
 class RtlDispatcher {
 public:
     /// These are the parameters of pcc_dispatcher.sv.

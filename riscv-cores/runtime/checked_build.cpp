@@ -21,7 +21,7 @@ constexpr std::uint64_t checked_budget_factor = 16;
 
 std::string answer_text(const Image& image, const CallOutcome& outcome, CcResult result) {
     if (outcome.trap != Trap::none) return describe_trap(image, outcome);
-    return fmt::format("returned rate {}{}", result.rate, result.wants_probe ? " and a probe" : "");
+    return fmt::format("returned rate {}{}", result.rate, extras_text(result));
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ void Instance::run_checked_handler(const FinishedHandler& handler) {
     nic.begin_handler(event);
     const CallOutcome outcome = nic.execute(event, flow.checked);
     const pcclab_frame& left = frame_in(nic.ram_, nic.frame_);
-    const FinishedHandler again{event, flow.checked, outcome, result_in(left)};
+    const FinishedHandler again{event, flow.checked, outcome, nic.last_result()};
     nic.report_bad_calls(&again);
     take_checked_warnings();
     services_.readings->clear();
@@ -87,6 +87,7 @@ void Instance::run_checked_handler(const FinishedHandler& handler) {
     if (is_same) return;
     if (checked_.answers && !has_trapped) {
         std::ranges::copy(left.results, own.results);
+        own.word = left.word;
         return;
     }
     report_difference(handler, again);

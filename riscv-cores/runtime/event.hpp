@@ -3,20 +3,38 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "support/named.hpp"
+#include "units/units.hpp"
 
 namespace pcclab::cores {
 
-/// The enumerators have DOCA's numbers.
-enum class EventType : std::uint8_t { cnp = 2, tx = 3, ack = 4, nack = 5, rtt = 6 };
+/// The enumerators have DOCA's numbers. The last three are those of UET, whose numbers are ours.
+enum class EventType : std::uint8_t {
+    cnp = 2,
+    tx = 3,
+    ack = 4,
+    nack = 5,
+    rtt = 6,
+    sack = 7,
+    trim = 8,
+    pull = 9
+};
+
+constexpr bool is_of_uet(EventType type) {
+    return type >= EventType::sack;
+}
 
 inline constexpr auto event_type_names = std::to_array<Named<EventType>>({{EventType::cnp, "CNP"},
                                                                           {EventType::tx, "TX"},
                                                                           {EventType::ack, "ACK"},
                                                                           {EventType::nack, "NACK"},
-                                                                          {EventType::rtt, "RTT"}});
+                                                                          {EventType::rtt, "RTT"},
+                                                                          {EventType::sack, "SACK"},
+                                                                          {EventType::trim, "TRIM"},
+                                                                          {EventType::pull, "PULL"}});
 
 constexpr std::string_view name_of(EventType type) {
     return name_in(event_type_names, type);
@@ -40,6 +58,33 @@ inline constexpr std::uint8_t ack_expected = 1, overloaded = 2, probe_sent = 4, 
 
 inline constexpr std::uint8_t nack_out_of_sequence = 2;
 
+/// A SACK or TRIM event is `timed` if it tells when its packet left.
+namespace feedback_flag {
+inline constexpr std::uint8_t marked = 1, timed = 4;
+}  // namespace feedback_flag
+
+/// These are the subtypes of a TRIM event, with a ConnectX-9's numbers.
+namespace trim_reason {
+inline constexpr std::uint8_t trimmed = 1, last_hop = 5, timeout = 255;
+}  // namespace trim_reason
+
+/// An event has 16 bits for that time, in steps of 128 ns.
+inline constexpr Time longest_timed_trip = 128ns * UINT16_MAX;
+
+/// What only the events of UET have. pcclab_transport.h says what each means.
+struct UetDetails {
+    /// For PULL, this is the credit that was granted unasked.
+    std::uint32_t in_flight = 0;
+    std::uint16_t packet_bytes = 0;
+    std::uint16_t out_of_order = 0;
+    std::uint16_t arrived = 0;
+    std::uint16_t marked = 0;
+    std::uint16_t trimmed = 0;
+    std::uint8_t entropy = 0;
+    std::uint8_t entropy_bits : 4 = 0;
+    std::uint8_t paths_wanted : 4 = 0;
+};
+
 /// Nanoseconds on a NIC's own clock, modulo 2^32.
 using Timestamp = std::uint32_t;
 
@@ -52,7 +97,7 @@ struct Event {
     std::uint32_t flow_tag = 0;
     std::uint32_t qp_number = 0;
     /// These are the times of the last occurrence and of the first. For RTT, `first_timestamp` is when the
-    /// probe left.
+    /// probe left, and for SACK and TRIM when the packet did.
     Timestamp timestamp = 0;
     Timestamp first_timestamp = 0;
     std::uint32_t psn = 0;
@@ -60,11 +105,13 @@ struct Event {
     /// This counts packets for TX, and occurrences for the other types.
     std::uint32_t count = 1;
     /// For TX, this counts bytes on the wire. For RTT, it is what the responder's port had received, modulo
-    /// 2^32.
+    /// 2^32, and for SACK what has arrived of the flow. For TRIM it is what was lost, and for PULL the
+    /// demand.
     std::uint32_t bytes = 0;
     /// For RTT, these are when the probe arrived and when its reply left, on the responder's clock.
     Timestamp responder_timestamp = 0;
     Timestamp reply_timestamp = 0;
+    UetDetails uet;
 };
 
 /// The 12 bytes that a reply to a probe brings, as little-endian words.
@@ -105,12 +152,22 @@ struct Telemetry {
 using RateUnits = std::uint32_t;
 inline constexpr RateUnits line_rate_units = 1U << 20;
 
-/// What a handler answers: the flow's new rate, and whether the NIC is to send an RTT probe.
+inline constexpr std::size_t most_paths = 8;
+
+/// What a handler answers: the flow's new rate, and whether the NIC is to send an RTT probe. Firmware that
+/// uses pcclab_transport.h may add a window, or for a PULL event a grant, and the entropy values of some
+/// packets.
 struct CcResult {
     bool operator==(const CcResult&) const = default;
 
+    std::span<const std::uint8_t> chosen_paths() const { return std::span{paths}.first(path_count); }
+
     RateUnits rate = 0;
     bool wants_probe = false;
+    bool has_window = false;
+    std::uint8_t path_count = 0;
+    std::uint32_t window = 0;
+    std::array<std::uint8_t, most_paths> paths{};
 };
 
 /// The 48 bytes that firmware keeps for a flow.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "elf/source_map.hpp"
+#include "runtime/host_call.hpp"
 #include "runtime/runtime_settings.hpp"
 #include "support/text.hpp"
 
@@ -15,7 +16,7 @@ std::string describe_address(const Image& image, Address address) {
     if (address < 4096) return fmt::format("through a null pointer (address {:#x})", address);
     if (const Address byte = address - image.context(); byte < near) {
         return fmt::format(
-            "at byte {} of the flow's context, which has only {} bytes{}", byte, sizeof pcclab_frame::context,
+            "at byte {} of the flow's context, which has only {} bytes{}", byte, image.context_bytes(),
             byte + sizeof(std::uint64_t) <= overrun_context_bytes
                 ? " (a NIC does not check this; to run on with a warning, add --set nic.context_overrun=warn)"
                 : "");
@@ -92,6 +93,13 @@ FirmwareFault::FirmwareFault(const Image& image, const CallOutcome& outcome, std
           "the firmware {}{}\n  while {}", describe_trap(image, outcome),
           describe_place(image, !calls.empty() && calls[0] == outcome.pc ? calls : Backtrace{outcome.pc}),
           occasion)) {}
+
+std::string extras_text(const CcResult& result) {
+    std::string text = result.wants_probe ? " and a probe" : "";
+    if (result.has_window) text += fmt::format(" and a window of {} bytes", result.window);
+    if (result.path_count != 0) text += " and the paths " + to_hex(result.chosen_paths());
+    return text;
+}
 
 std::string describe_handling(const Event& event) {
     return fmt::format("handling the {} event of flow {:#010x} (QP {:#x}) with timestamp {}",

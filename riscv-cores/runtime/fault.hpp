@@ -26,5 +26,7 @@ std::string describe_trap(const Image& image, const CallOutcome& outcome);
 
 /// Returns an occasion such as "handling the CNP event of flow ...".
 std::string describe_handling(const Event& event);
+/// Returns what a result has beside its rate, as in " and a probe", or nothing.
+std::string extras_text(const CcResult& result);
 
 }  // namespace pcclab::cores

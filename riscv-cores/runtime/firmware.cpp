@@ -46,6 +46,12 @@ void Firmware::start() {
     const Address mask = image_->frame() + offsetof(pcclab_frame, word);
     caller().call(header.init, {mask}, "starting, in doca_pcc_dev_user_init");
     disabled_events_ = memory.view<std::uint32_t>(mask);
+    for (const EventType type : event_types) {
+        const bool fits = type == EventType::pull
+                              ? image_->has(PCCLAB_GRANTS_CREDIT)
+                              : type == EventType::tx || is_of_uet(type) == image_->has(PCCLAB_NEEDS_UET);
+        if (!fits) disabled_events_ |= 1U << static_cast<int>(type);
+    }
     for (std::size_t port = 0; port < ports_.size() && header.port_info_changed != 0; ++port) {
         caller().call(header.port_info_changed, {port}, "starting, in doca_pcc_dev_user_port_info_changed");
     }

@@ -43,6 +43,7 @@ public:
     const std::vector<HostCall>& calls() const { return calls_; }
     const std::vector<Rate>& port_rates() const { return ports_; }
     std::uint32_t ports() const { return static_cast<std::uint32_t>(ports_.size()); }
+    /// Only firmware that has declared so takes the events of UET, and it takes none of RoCE's but TX.
     bool takes(EventType type) const { return (disabled_events_ >> static_cast<int>(type) & 1) == 0; }
 
     /// Returns the checked build, which has started and has taken the same calls. It is null if the image has

@@ -35,6 +35,7 @@ void Instance::restart(std::shared_ptr<const Firmware> firmware) {
     services_.service_handler = firmware_->service_handler();
     const Image& image = firmware_->image();
     frame_ = image.frame();
+    has_needs_ = image.needs.context_bytes != 0;
     services_.use_image(image);
     services_.histograms = firmware_->histograms();
     call_.entry = image.header.algo;
@@ -62,10 +63,15 @@ void Instance::attach(FirmwareMonitor& monitor) {
 Memory Instance::memory() {
     if (ram_.empty()) {
         ram_ = firmware_->ram();
-        if (overrun_ == ContextOverrun::warn)
-            ram_.resize(ram_.size() + overrun_context_bytes - sizeof(Context));
+        const std::uint32_t bytes =
+            overrun_ == ContextOverrun::warn ? overrun_context_bytes : firmware_->image().context_bytes();
+        ram_.resize(ram_.size() + bytes - sizeof(Context));
     }
     return {firmware_->image().rom, ram_};
+}
+
+CcResult Instance::last_result() {
+    return result_in(frame_in(ram_, frame_), has_needs_);
 }
 
 [[gnu::flatten]] Instance::Handled Instance::handle(const Event& event, Context& context) {
@@ -77,7 +83,7 @@ Memory Instance::memory() {
     fill(guest, event, context, slot_);
     Translation::Frame frame{call_, prepared_->entry, prepared_->bounds};
     const bool has_returned = prepared_->run(frame);
-    const CcResult result = result_in(guest);
+    const CcResult result = result_in(guest, has_needs_);
     if (!has_returned || frame.has_hits() || result.rate - 1 >= line_rate_units)
         return conclude_translated(event, context, frame, has_returned);
     return take_result(guest, context, result, unpack_work(frame.hart.bias));
@@ -85,7 +91,7 @@ Memory Instance::memory() {
 
 [[gnu::noinline]] Instance::Handled Instance::handle_slowly(const Event& event, Context& context) {
     const CallOutcome outcome = execute(event, context);
-    if (checked_.nic) run_checked_handler({event, context, outcome, result_in(frame_in(ram_, frame_))});
+    if (checked_.nic) run_checked_handler({event, context, outcome, last_result()});
     return conclude(event, context, outcome);
 }
 
@@ -105,7 +111,7 @@ CallOutcome Instance::execute(const Event& event, const Context& context) {
 
 Instance::Handled Instance::conclude(const Event& event, Context& context, const CallOutcome& outcome) {
     const pcclab_frame& frame = frame_in(ram_, frame_);
-    CcResult result = result_in(frame);
+    CcResult result = last_result();
     if (outcome.trap != Trap::none || result.rate - 1 >= line_rate_units || services_.needs_review)
         [[unlikely]] {
         review({event, context, outcome, result});
@@ -155,7 +161,7 @@ bool Instance::needs_slow_path() const {
     const CallOutcome outcome = engine.run(call, own, services_);
     wrap_counters();
     for (FirmwareMonitor* monitor : monitors_)
-        monitor->after(*this, {event, context, outcome, result_in(frame_in(ram_, frame_))});
+        monitor->after(*this, {event, context, outcome, last_result()});
     return outcome;
 }
 

@@ -21,7 +21,7 @@ struct NicSnapshot {
     std::shared_ptr<const Firmware> firmware;
     std::uint32_t slot;
     std::uint32_t budget;
-    /// Under ContextOverrun::warn, this goes on past the image's RAM.
+    /// With a context of more than 48 bytes, this goes on past the image's RAM.
     ByteString ram;
     Context context;
     Event event;
@@ -73,7 +73,7 @@ public:
     std::uint32_t& sent_by(std::uint32_t flow);
 
     /// Puts into RAM the words that lie past the end of the flow's context, and returns them. There are none
-    /// under ContextOverrun::fault.
+    /// unless the firmware has declared them, or may overrun its context.
     std::span<std::uint32_t> select_flow(std::uint32_t flow);
     /// Returns those words as the last handler found them.
     std::span<const std::uint32_t> found_past_context() const { return past_contexts_.as_selected(); }
@@ -169,8 +169,14 @@ private:
     void report_difference(const FinishedHandler& optimised, const FinishedHandler& checked);
     void begin_handler(const Event& event) {
         services_.clear_watch_hits();
-        call_.event_bit = static_cast<std::uint8_t>(1U << static_cast<int>(event.type));
+        // The events of UET share their getters, and so one bit.
+        call_.event_bit =
+            static_cast<std::uint8_t>(1U << static_cast<int>(std::min(event.type, EventType::sack)));
+        if (has_needs_) [[unlikely]] {
+            select_flow(services_.nic_state.flow);
+        }
     }
+    CcResult last_result();
     Handled handle_slowly(const Event& event, Context& context);
     CallOutcome execute(const Event& event, const Context& context);
     CallOutcome run_slow_path(const Event& event, const Context& context);
@@ -191,6 +197,8 @@ private:
     /// Handlers take the fast path once the RAM is copied, unless needs_slow_path(). It goes straight into
     /// the translated code, if there is any.
     bool takes_fast_path_ = false;
+    /// The firmware uses pcclab_transport.h.
+    bool has_needs_ = false;
     std::optional<Translation::PreparedCall> prepared_;
     std::uint32_t slot_;
     Address frame_ = 0;

@@ -110,17 +110,18 @@ std::span<std::uint32_t> Instance::select_flow(std::uint32_t flow) {
 /// traps.
 void Instance::look_for_overrun(const Event& event, const Context& context) {
     const Image& image = firmware_->image();
+    const std::size_t declared_ram = image.ram.size() + image.context_bytes() - sizeof context;
     TrialRun trial{image, services_};
     fill(frame_in(ram_, frame_), event, context, slot_);
     const CallOutcome outcome =
-        firmware_->engine().run(call_, {image.rom, std::span{ram_}.first(image.ram.size())}, trial);
+        firmware_->engine().run(call_, {image.rom, std::span{ram_}.first(declared_ram)}, trial);
     undo_stores(trial.hits(), ram_);
     const Address byte = outcome.value - image.context();
     has_overrun_ =
         (outcome.trap == Trap::bad_load || outcome.trap == Trap::bad_store) && byte < overrun_context_bytes;
     if (!has_overrun_) return;
     NicSnapshot before = snapshot({event, context, outcome, {}});
-    before.ram.resize(image.ram.size());
+    before.ram.resize(declared_ram);
     warnings_.push_back({Kind::context_overrun, firmware_->shared_image(),
                          HandlerRerun{std::move(before), call_, services_, {}}.found(),
                          std::max<Address>(byte, sizeof context), event, services_.nic_state.now,

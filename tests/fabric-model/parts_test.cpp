@@ -9,7 +9,7 @@
 #include "engine/event_calendar.hpp"
 #include "engine/inbox.hpp"
 #include "link/packet_counts.hpp"
-#include "nic/roce/send_queue.hpp"
+#include "nic/send_queue.hpp"
 #include "routing/path.hpp"
 #include "routing/route_balancer.hpp"
 #include "support/named.hpp"

@@ -146,6 +146,39 @@ RC_GTEST_PROP(AnyFabric, DeliversEveryMessageOnceAndWholeOrSaysWhyNot, ()) {
     RC_ASSERT(run["flows.finished"] == run["flows.count"]);
 }
 
+/// Returns the settings of the UET transport, with queues that are often short enough to overflow.
+std::string any_uet_devices() {
+    const std::string firmware = one_of({"nscc", "rccc"});
+    return fmt::format(
+        "[switch]\nflow_control = '{}'\nrouting = '{}'\n{}\n"
+        "[nic]\nprofile = '{}'\nmtu = {}\nack_bytes = {}\nentropies = {}\nevent_queue = {}\n"
+        "[firmware]\nsource = '{}'\nparams = {{ paths = {}, window = {} }}\n",
+        one_of({"trim", "trim", "none"}), one_of({"ecmp", "ecmp", "spray", "adaptive"}),
+        one_of({"", "queue = 9000", "queue = 30000\nheader_queue = 300"}), one_of({"bluefield3", "ideal"}),
+        one_of({"1024", "4086"}), one_of({"1", "16384", "200000"}), one_of({"4", "64", "256"}),
+        one_of({"2", "1024"}), firmware, between(0, 3),
+        firmware == "nscc" ? "true" : one_of({"true", "false"}));
+}
+
+RC_GTEST_PROP(TheUetTransport, DeliversEveryMessageOnceAndWholeOnAnyThreads, ()) {
+    const TopologyText shape = any_topology();
+    const bool has_one_port = shape.toml.find("ports_per_nic = 1") != std::string::npos;
+    std::string toml = shape.toml + (has_one_port ? fmt::format("planes = {}\n", between(1, 4)) : "") +
+                       any_jobs() + any_uet_devices() + any_faults(shape.hosts, false);
+    for (std::size_t at = 0; (at = toml.find("pause-storm")) != std::string::npos;)
+        toml.replace(at, 11, "link-down");
+    RC_LOG(toml);
+    const Simulation run{toml};
+    check_accounting(run);
+    RC_LOG(run.record.ending.message);
+    RC_ASSERT(run.record.ending.kind == EndingKind::finished);
+    RC_ASSERT(run["flows.finished"] == run["flows.count"]);
+    const fabric::ThreadOptions shared{.threads = 3, .min_blocks_to_share = 0, .backwards = true};
+    const bool same_on_threads =
+        Simulation(toml, {}, {.threading = shared}).fingerprint() == run.fingerprint();
+    RC_ASSERT(same_on_threads);
+}
+
 RC_GTEST_PROP(EveryKindOfTopology, DeliversEverythingWithoutLossOnAnyThreads, ()) {
     const std::string topology = one_of(other_topologies());
     RC_TAG(topology.substr(0, topology.find('\n')));

@@ -14,6 +14,7 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 // CMake's pcclab::gtest names the program that was installed with it.
 #ifndef PCCLAB_DEFAULT_PROGRAM
@@ -39,6 +40,9 @@ protected:
         double gbps = 0;
         bool wants_probe = false;
         std::uint32_t cycles = 0;
+        /// These are for firmware that uses pcclab_transport.h. The window is -1 if the handler set none.
+        std::int64_t window = -1;
+        std::vector<int> paths;
     };
 
     static constexpr std::uint32_t line_rate = 1U << 20;
@@ -90,11 +94,22 @@ protected:
     Answer ack() { return event("ACK"); }
     Answer nack() { return event("NACK subtype=2"); }
 
+    /// These are the events of the UET transport. `received` is the flow's running total of bytes, and `more`
+    /// has any other keys of a recording, such as "flags=1" for a mark.
+    Answer sack(std::uint32_t received, Nanoseconds round_trip, const std::string& more = "") {
+        return event("SACK bytes=" + std::to_string(received) + " rtt=" + text_of(round_trip) + ' ' + more);
+    }
+    Answer trim(Nanoseconds round_trip, const std::string& more = "") {
+        return event("TRIM subtype=1 bytes=4150 rtt=" + text_of(round_trip) + ' ' + more);
+    }
+
     /// Any event of a recording, less its time and flow.
     Answer event(const std::string& line) {
         std::istringstream words{ask(line + " at=" + text_of(now_) + " flow=" + std::to_string(flow))};
         Answer answer;
         answer.handled = static_cast<bool>(words >> answer.rate >> answer.wants_probe >> answer.cycles);
+        if (bool starved = false; words >> starved && !words.eof()) words >> answer.window;
+        for (int path = 0; words >> path;) answer.paths.push_back(path);
         answer.gbps = port_gbps_ * static_cast<double>(answer.rate) / line_rate;
         return answer;
     }

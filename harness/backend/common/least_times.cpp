@@ -50,7 +50,7 @@ LeastTime least_time_of(const Scenario& scenario, const FlowRecord& flow) {
     if (flow.path.empty()) return {flow.delivered.bits() / count_of(nvlink.rate), to_seconds(nvlink.delay)};
     const fabric::Path path{scenario.wiring.get(), flow.path};
     return {flow.delivered.bits() * wire_bytes_per_byte(scenario) /
-                count_of(scenario.wiring->link(flow.path[0]).rate),
+                count_of(scenario.wiring->link(flow.path[0]).rate) / scenario.topology().planes,
             to_seconds(path.round_trip(std::min(flow.size, scenario.fabric.nic.mtu)))};
 }
 

@@ -68,7 +68,8 @@ void set_ideal_time(const Scenario& scenario, FlowRecord& flow, std::optional<fa
         const Bytes frame = std::min(flow.size, nic.mtu) + nic.header;
         const Bytes on_wire =
             flow.size + nic.header * std::max<std::int64_t>(1, divide_up(flow.size.count(), nic.mtu.count()));
-        flow.ideal = path->round_trip(frame + nic.ack_size) + path->bottleneck().time_for(on_wire - frame);
+        flow.ideal = path->round_trip(frame + nic.ack_size) +
+                     path->bottleneck().time_for(on_wire - frame) / scenario.topology().planes;
     }
     flow.path = std::move(path->ports);
 }

@@ -148,14 +148,15 @@ FluidRoutes::Hop FluidRoutes::cross_network(const CollectivePhase::Transfer& tra
         const bool has_route = routes_->distance(spec.ends).has_value();
         const Path path = planner_.path(spec, has_route ? *routes_ : *scenario_.routes);
         if (has_route && scenario_.fabric.switches.moves_qps()) {
-            spread_over_paths(*routes_, spec.ends, on_wire(bytes),
-                              [&](PortId port, double share) { add_load(port, share, transfer); });
+            spread_over_planes(*routes_, spec.ends, on_wire(bytes),
+                               [&](PortId port, double share) { add_load(port, share, transfer); });
         } else {
             for (const PortId port : path.ports) add_load(port, on_wire(bytes), transfer);
         }
         for (const PortId port : {spec.ends.destination, wiring_.peer(spec.ends.source)}) {
             if (sums_[port].bytes == 0 && sums_[port].acks == 0) used_.push_back(port);
-            sums_[port].acks += bytes / count_of(nic.mtu) / nic.ack_every * count_of(nic.ack_size);
+            sums_[port].acks +=
+                bytes / count_of(nic.mtu) / nic.ack_every * count_of(nic.ack_size) / spec.planes;
         }
         // The last frame is stored and forwarded on every link but the one that sets the pace.
         const Bytes frame = std::min(transfer.size, nic.mtu) + nic.header;

@@ -53,8 +53,8 @@ LinkUse::LinkUse(const Deployment& deployment, std::vector<CollectivePhase::Tran
     std::map<fabric::PortId, OnLink> by_port;
     for (const auto& qp : qps) {
         const fabric::QpSpec& spec = qp.first;
-        const double rate =
-            present_bytes_per_s(fabric, spec.ends.source) * qp.second / sent_by_port[spec.ends.source];
+        const double rate = present_bytes_per_s(fabric, spec.ends.source) * spec.planes * qp.second /
+                            sent_by_port[spec.ends.source];
         const auto add = [&](fabric::PortId port, double share) {
             OnLink& link = by_port.try_emplace(port, OnLink{port}).first->second;
             link.bytes += share * qp.second;
@@ -67,7 +67,8 @@ LinkUse::LinkUse(const Deployment& deployment, std::vector<CollectivePhase::Tran
         const fabric::Path path = deployment.planner().path(spec, routes);
         round_trip = std::max(round_trip, path.round_trip(nic.largest_frame()));
         if (scenario.fabric.switches.moves_qps()) {
-            fabric::spread_over_paths(routes, spec.ends, 1, add);
+            if (!spread_over_planes(fabric.routes(), spec.ends, 1, add))
+                spread_over_planes(routes, spec.ends, 1, add);
         } else {
             for (const fabric::PortId port : path.ports) add(port, 1);
         }

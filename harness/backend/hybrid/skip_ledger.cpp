@@ -102,11 +102,14 @@ SkippedTotals SkipLedger::totals() {
         totals.firmware.events[type] = count(Usage::first_event + type);
     for (std::size_t index = Usage::first_counter; index < servers_.size(); ++index)
         totals.firmware.counters[meter_.counter_names()[index - Usage::first_counter]] += count(index);
-    // No port counts its drops, so they are taken to go with the retransmissions.
+    // No port counts its drops and trims, so they are taken to go with the retransmissions.
     if (totals.packets.retransmitted != 0) {
         const fabric::PacketCounts real = deployment_.fabric().packet_counts();
         totals.packets.dropped =
             whole_count(servers_[Usage::retransmitted] * static_cast<double>(real.dropped) /
+                        static_cast<double>(real.retransmitted));
+        totals.packets.trimmed =
+            whole_count(servers_[Usage::retransmitted] * static_cast<double>(real.trimmed) /
                         static_cast<double>(real.retransmitted));
     }
     return totals;

@@ -177,8 +177,11 @@ std::vector<Streams::Reading> Streams::read() const {
             double rates = 0;
             double line_rates = 0;
             for (const PacketTransport::SendQp& qp : edge.transport->qps_of(edge.handle)) {
-                rates += count_of(requester_of(qp).status(qp.handle.index).rate);
-                line_rates += count_of(deployment_->fabric().wiring().link(qp.spec->ends.source).rate);
+                const fabric::Requester::QpStatus status = requester_of(qp).status(qp.handle.index);
+                rates += count_of(status.rate);
+                // The rate of a window is only an estimate, and no limit.
+                if (!status.window)
+                    line_rates += count_of(deployment_->fabric().wiring().link(qp.spec->ends.source).rate);
                 ++qps;
             }
             const double position = count_of(delivered(edge));

@@ -22,6 +22,7 @@ FlowRecorder::FlowRecorder(const Deployment& deployment, DelaySampler& sampler)
       most_of_a_job_(chooses_flows(deployment.scenario())
                          ? 4 * flows_plotted
                          : std::max<std::size_t>(1, flows_plotted / jobs_.size())),
+      has_windows_(deployment.scenario().fabric.nic.round_trip != Time{}),
       looked_at_(deployment.nodes().size()) {}
 
 bool FlowRecorder::is_chosen(const PacketTransport::SendQp& qp) const {
@@ -80,6 +81,9 @@ void FlowRecorder::sample(std::size_t interval) {
                 const fabric::Requester::QpStatus status =
                     deployment_.fabric().nic_at(qp.spec->ends.source).requester().status(qp.handle.index);
                 flow.rate.sample(interval, status.busy ? status.rate.gbps() : NAN);
+                if (has_windows_)
+                    flow.window.sample(interval,
+                                       status.busy && status.window ? count_of(*status.window) : NAN);
                 flow.goodput.sample(interval, count_of(deployment_.received(qp).payload - flow.before));
             }
         }
@@ -91,6 +95,7 @@ void FlowRecorder::halve() {
         for (std::vector<Followed>* flows : {&job.first, &job.slowest}) {
             for (Followed& flow : *flows) {
                 flow.rate.halve();
+                flow.window.halve();
                 flow.goodput.halve();
                 flow.first_interval /= 2;
             }
@@ -120,25 +125,27 @@ std::vector<const FlowRecorder::Followed*> FlowRecorder::plotted() const {
     return flows;
 }
 
-std::array<Panel, 2> FlowRecorder::panels(Time start, std::span<const Time> times) const {
+std::vector<Panel> FlowRecorder::panels(Time start, std::span<const Time> times) const {
     constexpr double bytes_to_gigabits = 8e-9;
     Panel rates{"flow_rate",
                 chooses_flows(deployment_.scenario())
                     ? "Rate that the firmware sets, for the chosen flows"
                     : "Rate that the firmware sets, for the flows that lost most time",
                 "Gb/s"};
+    Panel windows{"flow_window", "Window of those flows", "KB"};
     Panel goodput{"flow_goodput", "Goodput of those flows", "Gb/s"};
     for (const Followed* flow : plotted()) {
         const PacketTransport::SendQp& qp = qp_at(flow->place);
         const std::string name = flow_name(deployment_.scenario(), qp.connection, qp.qp);
         rates.lines.push_back(flow->rate.line(name, 1, start, times));
+        if (has_windows_) windows.lines.push_back(flow->window.line(name, 1e-3, start, times));
         std::vector<float>& values =
             goodput.lines.emplace_back(flow->goodput.line(name, bytes_to_gigabits, start, times)).values;
         // What a flow delivered before it was followed is not known, which differs from nothing.
         if (flow->before != Bytes{})
             std::fill_n(values.begin(), std::min(values.size(), flow->first_interval + 1), NAN);
     }
-    return {rates, goodput};
+    return has_windows_ ? std::vector{rates, windows, goodput} : std::vector{rates, goodput};
 }
 
 void FlowRecorder::finish(RunRecord& record) const {

@@ -17,8 +17,8 @@ public:
     /// `interval` is the index of the interval that ends now.
     void sample(std::size_t interval);
     void halve();
-    /// Returns the panels of the firmware's rates and of the goodput.
-    std::array<Panel, 2> panels(Time start, std::span<const Time> times) const;
+    /// Returns the panels of the firmware's rates, of any windows, and of the goodput.
+    std::vector<Panel> panels(Time start, std::span<const Time> times) const;
     /// Adds the delays of the plotted flows to a record that has its flows.
     void finish(RunRecord& record) const;
 
@@ -26,6 +26,7 @@ private:
     struct Followed {
         QpPlace place;
         SampledSeries rate{SampledSeries::Kind::level};
+        SampledSeries window{SampledSeries::Kind::level};
         SampledSeries goodput{SampledSeries::Kind::total};
         /// This much had been delivered when the flow was first followed, at the end of this interval.
         Bytes before;
@@ -49,6 +50,7 @@ private:
     std::vector<OfJob> jobs_;
     /// Each job has this many first flows at most, and as many slow ones.
     std::size_t most_of_a_job_;
+    bool has_windows_;
     /// Each node's QPs have been looked through this far.
     std::vector<std::uint32_t> looked_at_;
 };

@@ -60,6 +60,7 @@ Recorder::Recorder(Deployment& deployment, DelaySampler& sampler, SeriesWatcher 
       most_samples_(samples_for(deployment.fabric().wiring())),
       jobs_(deployment.scenario().jobs.size()),
       flows_(deployment, sampler),
+      paths_(deployment),
       queues_(deployment.fabric().wiring().ports(), SampledSeries{SampledSeries::Kind::peak}),
       paused_(queues_.size()),
       totals_(total_count),
@@ -79,6 +80,7 @@ void Recorder::sample(Time now) {
     totals[marks] = static_cast<double>(skipped.packets.ecn_marked);
     totals[cnps] = static_cast<double>(skipped.packets.cnp);
     totals[drops] = static_cast<double>(skipped.packets.dropped);
+    totals[trims] = static_cast<double>(skipped.packets.trimmed);
     totals[pauses] = static_cast<double>(skipped.pauses);
     totals[events] = std::accumulate(skipped.firmware.events.begin(), skipped.firmware.events.end(), 0.0);
     totals[events_merged] = static_cast<double>(skipped.firmware.merged);
@@ -86,6 +88,7 @@ void Recorder::sample(Time now) {
     totals[busy] = skipped.core_time_s;
     sample_jobs(skipped.payload);
     flows_.sample(times_.size());
+    paths_.sample(times_.size());
     sample_ports(now, totals);
     sample_nics(now, totals);
     for (std::size_t i = 0; i < totals.size(); ++i) totals_[i].sample(times_.size(), totals[i]);
@@ -101,6 +104,7 @@ void Recorder::sample_ports(Time now, std::span<double> totals) {
         totals[marks] += static_cast<double>(device->counts().ecn_marked);
         totals[cnps] += static_cast<double>(device->counts().cnp);
         totals[drops] += static_cast<double>(device->counts().dropped);
+        totals[trims] += static_cast<double>(device->counts().trimmed);
         PortId id = device->first_port();
         for (const Port& port : device->ports()) {
             if (port.pauses() != 0) paused_[id].sample(times_.size(), to_seconds(port.paused_time(now)));
@@ -150,6 +154,7 @@ void Recorder::halve() {
         std::ranges::for_each(*tracks, &SampledSeries::halve);
     }
     flows_.halve();
+    paths_.halve();
     for (auto& counter : counters_) counter.second.halve();
     for (SampledSeries* track : {&busiest_nic_, &in_packets_, &skipped_}) track->halve();
     for (std::size_t i = 1; i < times_.size(); i += 2) times_[i / 2] = times_[i];
@@ -248,6 +253,11 @@ Series Recorder::so_far() const {
          {line(totals_[marks], "ECN marks", per_microsecond), line(totals_[cnps], "CNPs", per_microsecond),
           line(totals_[pauses], "pause frames", per_microsecond),
           line(totals_[drops], "drops", per_microsecond)}});
+    if (deployment_.scenario().fabric.nic.is_uet()) {
+        std::vector<Panel::Line>& signals = series.panels.back().lines;
+        signals = {signals.front(), line(totals_[trims], "trims", per_microsecond), signals.back()};
+        series.panels.push_back(paths_.panel(start_, times_));
+    }
     add_firmware_panels(series);
     return series;
 }

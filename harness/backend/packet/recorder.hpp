@@ -8,6 +8,7 @@
 #include "backend/packet/deployment.hpp"
 #include "backend/packet/flow_recorder.hpp"
 #include "backend/packet/link_recorder.hpp"
+#include "backend/packet/path_recorder.hpp"
 #include "fabric/observer.hpp"
 
 namespace pcclab {
@@ -35,6 +36,7 @@ private:
         marks,
         cnps,
         drops,
+        trims,
         pauses,
         events,
         events_merged,
@@ -72,6 +74,7 @@ private:
 
     std::vector<SampledSeries> jobs_;
     FlowRecorder flows_;
+    PathRecorder paths_;
     /// These two are indexed by PortId.
     std::vector<SampledSeries> queues_;
     std::vector<SampledSeries> paused_;

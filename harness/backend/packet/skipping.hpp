@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "fabric/observer.hpp"
-#include "nic/roce/responder.hpp"
+#include "nic/responder.hpp"
 #include "results/run_record.hpp"
 #include "workload/transport.hpp"
 

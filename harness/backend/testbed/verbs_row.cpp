@@ -19,6 +19,13 @@ bool paces_in_software(const Scenario& scenario) {
 std::vector<UnmodelledSetting> left_out_on_real_nics() {
     return {
         {"core", uses_rtl_core, {"is too slow to pace real QPs", "use --core fast, or --backend packet"}},
+        {"firmware",
+         [](const Scenario& scenario) {
+             return std::ranges::any_of(scenario.firmware, [](const auto& choice) {
+                 return choice->file().image->needs.features != 0;
+             });
+         },
+         {"uses pcclab_transport.h, whose windows and paths no real NIC takes", "use --backend packet"}},
         {"job",
          [](const Scenario& scenario) { return !std::ranges::all_of(scenario.loads, &JobLoad::is_known); },
          {"cannot list its traffic beforehand, and real QPs are connected before the run",
@@ -73,6 +80,7 @@ std::vector<KeysWithoutEffect> keys_left_out_on_real_nics() {
               "nic.event_cycles",
               "nic.event_queue",
               "nic.instruction_budget",
+              "nic.context_bytes",
               "nic.burst",
               "nic.initial_rate",
               "nic.window",

@@ -23,9 +23,14 @@ int list_files(const ScenarioOptions& options, const fs::path& folder, const std
     return exit_status::done;
 }
 
-int new_command(const ScenarioOptions& options) {
+struct NewOptions : ScenarioOptions {
+    bool has_window = false;
+};
+
+int new_command(const NewOptions& options) {
     const fs::path folder = options.out;
-    return list_files(options, folder, write_starter(folder, fs::read_symlink("/proc/self/exe")),
+    return list_files(options, folder,
+                      write_starter(folder, fs::read_symlink("/proc/self/exe"), options.has_window),
                       fmt::format("Edit main.c, and try it:\n  pcclab run {}\n  make -C {} test",
                                   shell_word((folder / "scenario.toml").string()), shell_word(options.out)));
 }
@@ -44,8 +49,10 @@ int export_command(const ScenarioOptions& options) {
 
 void add_firmware_project_commands(const Command& group) {
     group.add("new", "Write a small working algorithm, with a scenario and a unit test", new_command,
-              [](const Command& command, ScenarioOptions& options) {
+              [](const Command& command, NewOptions& options) {
                   command.option("DIR", options.out, "", "A new or empty folder").required();
+                  command.flag("--window", options.has_window,
+                               "One that sets a window and chooses paths, on the UET transport");
               });
     group.add("export", "Lay firmware out as the device part of a DOCA PCC project", export_command,
               [](const Command& command, ScenarioOptions& options) {

@@ -31,8 +31,7 @@ ReplayRequest request_of(const ReplayOptions& options) {
 }
 
 void print_event(const ReplayedEvent& event, bool names_build) {
-    std::string text = fmt::format("{} -> rate={}{} # {} cycles", event.event, event.result.rate,
-                                   event.result.wants_probe ? " probe=1" : "", event.cycles);
+    std::string text = fmt::format("{} -> {} # {} cycles", event.event, keys_of(event.result), event.cycles);
     for (const auto& [name, value] : event.watched) text += fmt::format(", {}={}", name, value);
     fmt::print("{}{}\n", text, names_build ? " in " + event.build : "");
 }

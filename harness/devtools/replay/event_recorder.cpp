@@ -53,7 +53,8 @@ void EventRecorder::after(cores::Instance& nic, const cores::FinishedHandler& ha
     step::HandleEvent handle =
         step_of(handler.event, nic.nic_state(), nic.has_read_traffic() ? nic.firmware().ports() : 0);
     if (handler.outcome.trap == cores::Trap::none) {
-        handle.result = {std::min(handler.result.rate, cores::line_rate_units), handler.result.wants_probe};
+        handle.result = handler.result;
+        handle.result->rate = std::min(handler.result.rate, cores::line_rate_units);
     }
     add(*recording, {handle});
 }

@@ -140,6 +140,11 @@ private:
     ReplayReport report_;
 };
 
+void add_window_and_paths(Json& answer, const cores::CcResult& result) {
+    if (result.has_window) answer["window"] = result.window;
+    for (const std::uint8_t path : result.chosen_paths()) answer["paths"].push_back(path);
+}
+
 }  // namespace
 
 ReplayRequest load_replay(
@@ -174,6 +179,7 @@ Json replay_json(const ReplayReport& report, std::span<const ReplayedEvent> even
             difference["answers"].push_back({{"of", answer.source},
                                              {"rate", answer.result ? Json(answer.result->rate) : Json()},
                                              {"probe", answer.result && answer.result->wants_probe}});
+            if (answer.result) add_window_and_paths(difference["answers"].back(), *answer.result);
         }
     }
     for (const ReplayedEvent& event : events) {
@@ -182,6 +188,7 @@ Json replay_json(const ReplayReport& report, std::span<const ReplayedEvent> even
                    {"rate", event.result.rate},
                    {"probe", event.result.wants_probe},
                    {"cycles", event.cycles}};
+        add_window_and_paths(entry, event.result);
         for (const auto& [name, value] : event.watched) entry["watch"][name] = value;
         document["steps"].push_back(std::move(entry));
     }

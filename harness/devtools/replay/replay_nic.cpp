@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "document/toml_text.hpp"
+#include "runtime/fault.hpp"
 #include "scenario/parameters.hpp"
 #include "support/text.hpp"
 #include "units/quantity_text.hpp"
@@ -99,7 +100,11 @@ ReplayNic::StepResult ReplayNic::act(const step::HandleEvent& handle, const Orig
     const auto [result, work] = nic_.handle(handle.event, own.context);
     const bool probe_left =
         handle.event.type == EventType::tx && (handle.event.flags & cores::tx_flag::probe_sent) != 0;
-    own.result = {result.rate, result.wants_probe || (own.result.wants_probe && !probe_left)};
+    own.result = {.rate = result.rate,
+                  .wants_probe = result.wants_probe || (own.result.wants_probe && !probe_left),
+                  .has_window = result.has_window || own.result.has_window,
+                  .window = result.has_window ? result.window : own.result.window};
+    if (handle.event.type == EventType::sack) own.received = handle.event.bytes;
     return {result, work};
 }
 
@@ -163,15 +168,47 @@ ReplayNic::StepResult ReplayNic::act(const step::RunAlone& alone, const Origin& 
     constexpr std::array spans{200, 50'000};
     std::uint32_t fresh = alone.flow;
     const cores::CcResult& result = flow(alone.flow).result;
+    if (firmware_->image().has(PCCLAB_NEEDS_UET)) {
+        const bool recovers = recovers_on_sacks(alone.flow);
+        return {.result = result, .starved = !recovers};
+    }
     while (flows_.contains(fresh)) ++fresh;
     for (const int events : spans) {
         const Recovery recovery = run_alone(alone.flow, events);
+        if (result.has_window && result.window == 0) break;
         if (recovery == Recovery::done || (recovery == Recovery::under_way && events == spans.back()))
             return {result};
         run_alone(fresh, events);
         if (result.rate != 0 && result.rate * far_below >= flow(fresh).result.rate) return {result};
     }
     return {.result = result, .starved = true};
+}
+
+/// A flow of the UET transport lives on its SACKs, which come only while it sends. It is given those of an
+/// idle path, and must be left with a rate and a window that let it go on.
+bool ReplayNic::recovers_on_sacks(std::uint32_t tag) {
+    constexpr int sacks = 200;
+    constexpr Time round_trip = 5us;
+    const Flow& own = flow(tag);
+    const auto can_send = [&] {
+        return own.result.rate != 0 && (!own.result.has_window || own.result.window != 0);
+    };
+    // The first SACK is for what was in flight.
+    for (int left = sacks; left == sacks || (left > 0 && can_send()); --left) {
+        const Time now = nic_.nic_state().now + round_trip;
+        act(step::HandleEvent{now,
+                              {.type = EventType::sack,
+                               .flags = cores::feedback_flag::timed,
+                               .flow_tag = tag,
+                               .timestamp = setup_.timestamp_at(now),
+                               .first_timestamp = setup_.timestamp_at(now - round_trip),
+                               .bytes = own.received + usual_uet_packet,
+                               .uet = {.packet_bytes = usual_uet_packet,
+                                       .entropy_bits = usual_entropy_bits,
+                                       .paths_wanted = 1}}},
+            {});
+    }
+    return can_send();
 }
 
 ReplayNic::Recovery ReplayNic::run_alone(std::uint32_t tag, int most_events) {
@@ -243,8 +280,7 @@ ReplayNic::Recovery ReplayNic::run_alone(std::uint32_t tag, int most_events) {
 std::string result_text(const std::optional<cores::CcResult>& result, Rate port) {
     if (!result) return "nothing, since it does not take this type of event";
     const Rate rate{std::llround(static_cast<double>(port.bps()) * result->rate / cores::line_rate_units)};
-    return fmt::format("rate {} ({}){}", result->rate, rounded_text(rate),
-                       result->wants_probe ? " and a probe" : "");
+    return fmt::format("rate {} ({}){}", result->rate, rounded_text(rate), cores::extras_text(*result));
 }
 
 }  // namespace pcclab

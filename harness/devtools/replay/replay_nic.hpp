@@ -46,8 +46,10 @@ private:
     struct Flow {
         std::uint32_t number;
         cores::Context context{};
-        /// This holds the latest rate, and whether a probe has been asked for and not yet sent.
+        /// This holds the latest rate and window, and whether a probe has been asked for and not yet sent.
         cores::CcResult result{cores::line_rate_units};
+        /// This is the total of its last SACK.
+        std::uint32_t received = 0;
     };
 
     Flow& flow(std::uint32_t tag);
@@ -61,6 +63,7 @@ private:
     StepResult act(const step::Restart& restart, const Origin& origin);
     StepResult act(const step::RunAlone& alone, const Origin& origin);
     Recovery run_alone(std::uint32_t tag, int most_events);
+    bool recovers_on_sacks(std::uint32_t tag);
 
     std::shared_ptr<const cores::Firmware> firmware_;
     NicSetup setup_;

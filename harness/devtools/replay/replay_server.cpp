@@ -33,8 +33,13 @@ public:
         const ReplayNic::StepResult step_result = replay_nic().play(*step);
         if (step_result.refused) return "refused";
         if (!step_result.result) return cores::to_hex(step_result.response);
-        return fmt::format("{} {:d} {} {:d}", step_result.result->rate, step_result.result->wants_probe,
-                           step_result.work.cycles, step_result.starved);
+        const cores::CcResult& result = *step_result.result;
+        std::string text = fmt::format("{} {:d} {} {:d}", result.rate, result.wants_probe,
+                                       step_result.work.cycles, step_result.starved);
+        if (result.has_window || result.path_count != 0)
+            text += fmt::format(" {}", result.has_window ? std::int64_t{result.window} : -1);
+        for (const std::uint8_t path : result.chosen_paths()) text += fmt::format(" {}", path);
+        return text;
     }
 
 private:

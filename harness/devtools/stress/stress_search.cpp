@@ -169,7 +169,8 @@ StressResult search_for_failures(const std::shared_ptr<const cores::Image>& imag
     for (std::size_t failures = 0;
          result.trials < trials && failures < most_failures && (!go_on || go_on(result.trials));
          ++result.trials) {
-        StressTrial trial = StressTrial::draw(base, algorithm, seed, result.trials);
+        StressTrial trial =
+            StressTrial::draw(base, algorithm, seed, result.trials, image->has(PCCLAB_NEEDS_UET));
         // Showing that a flow is starved takes long, so once that is known the last step is dropped.
         if (!trial.wraps && known.contains("starvation")) trial.recording.steps.pop_back();
         result.events += count_events(trial.recording);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "scenario/parameters.hpp"
 #include "support/random.hpp"
@@ -19,8 +20,8 @@ constexpr Time shift_unit = 1ns * (125 << 16);
 
 class TrialGenerator {
 public:
-    TrialGenerator(const Recording& base, const cores::Algorithm& algorithm, Random random)
-        : algorithm_(algorithm), random_(random), trial_{base} {}
+    TrialGenerator(const Recording& base, const cores::Algorithm& algorithm, Random random, bool is_of_uet)
+        : algorithm_(algorithm), random_(random), trial_{base}, is_of_uet_(is_of_uet) {}
 
     StressTrial run() {
         NicSetup& setup = trial_.recording.setup;
@@ -87,12 +88,16 @@ private:
     void add_phase() {
         std::vector<EventType> mix;
         for (std::uint32_t kinds = 1 + random_.below(4); kinds > 0; --kinds) {
-            mix.push_back(one_of({EventType::tx, EventType::tx, EventType::cnp, EventType::cnp,
-                                  EventType::rtt, EventType::rtt, EventType::ack, EventType::nack}));
+            mix.push_back(is_of_uet_
+                              ? one_of({EventType::sack, EventType::sack, EventType::sack, EventType::trim,
+                                        EventType::trim, EventType::tx, EventType::pull})
+                              : one_of({EventType::tx, EventType::tx, EventType::cnp, EventType::cnp,
+                                        EventType::rtt, EventType::rtt, EventType::ack, EventType::nack}));
         }
         const std::uint32_t pace = up_to(1'000'000);
         round_trip_ = one_of({5000U, 5000 + up_to(1'000'000), up_to(100'000'000)});
         merges_ = random_.chance(0.25);
+        if (is_of_uet_) marked_share_ = one_of({0.0, 0.1, 0.5, 1.0});
         if (!trial_.wraps && random_.chance(0.15))
             now_ += 2ns * one_of({up_to(UINT32_MAX), 1U << 30, 1U << 31});
         if (writes_ && random_.chance(0.2)) write_parameter();
@@ -118,9 +123,42 @@ private:
             event.flags = cores::tx_flag::requestor | (random_.chance(0.3) ? cores::tx_flag::probe_sent : 0);
         }
         if (type == EventType::nack) event.subtype = static_cast<std::uint8_t>(1 + random_.below(3));
+        if (is_of_uet(type)) add_uet_details(event);
         if (merges_ && random_.chance(0.1)) event.flags |= cores::tx_flag::overloaded;
         times_.push_back(now_);
         trial_.recording.steps.push_back({step::HandleEvent{now_, event}});
+    }
+
+    /// The pacer's context is that of a flow of its own, as on a NIC.
+    void add_uet_details(cores::Event& event) {
+        constexpr std::uint32_t pacer_tag = 0;
+        constexpr std::uint32_t most_in_flight = 1U << 24;
+        const auto some_packets = [&] { return static_cast<std::uint16_t>(up_to(UINT16_MAX)); };
+        event.uet = {.in_flight = up_to(most_in_flight), .packet_bytes = usual_uet_packet};
+        if (event.type == EventType::pull) {
+            event.flow_tag = pacer_tag;
+            event.bytes = random_.chance(0.3) ? 0 : up_to(most_in_flight);
+            if (event.bytes != 0) event.uet.in_flight = 0;
+            event.uet.arrived = some_packets();
+            event.uet.marked = std::min(event.uet.arrived, some_packets());
+            event.uet.trimmed = some_packets();
+            return;
+        }
+        const std::uint32_t bytes =
+            std::min(event.count * one_of({4150U, 4150U, 1088U, 65U}), most_in_flight);
+        event.bytes = event.type == EventType::sack ? received_[event.flow_tag] += bytes : bytes;
+        if (event.type == EventType::trim)
+            event.subtype = one_of(
+                {cores::trim_reason::trimmed, cores::trim_reason::last_hop, cores::trim_reason::timeout});
+        const std::uint32_t rtt = (round_trip_ + up_to(round_trip_)) & ~1U;
+        const bool is_timed = 1ns * rtt < cores::longest_timed_trip && random_.chance(0.9);
+        event.first_timestamp = event.timestamp - (is_timed ? rtt : 0);
+        event.flags = (is_timed ? cores::feedback_flag::timed : 0) |
+                      (random_.chance(marked_share_) ? cores::feedback_flag::marked : 0);
+        event.uet.entropy_bits = usual_entropy_bits;
+        event.uet.entropy = static_cast<std::uint8_t>(random_.below(1U << usual_entropy_bits));
+        event.uet.paths_wanted = static_cast<std::uint8_t>(random_.below(cores::most_paths + 1));
+        event.uet.out_of_order = static_cast<std::uint16_t>(up_to(4095));
     }
 
     cores::Event reply(cores::Timestamp now) {
@@ -138,6 +176,10 @@ private:
     const cores::Algorithm& algorithm_;
     Random random_;
     StressTrial trial_;
+    bool is_of_uet_;
+    double marked_share_ = 0;
+    /// Each flow has the total of its SACKs, by its tag.
+    std::map<std::uint32_t, std::uint32_t> received_;
     Time now_{};
     std::vector<Time> times_;
     std::uint32_t flows_ = 1;
@@ -150,8 +192,8 @@ private:
 }  // namespace
 
 StressTrial StressTrial::draw(const Recording& base, const cores::Algorithm& algorithm, std::uint64_t seed,
-                              std::uint64_t number) {
-    return TrialGenerator{base, algorithm, Random{seed, RandomStream::jobs, number}}.run();
+                              std::uint64_t number, bool is_of_uet) {
+    return TrialGenerator{base, algorithm, Random{seed, RandomStream::jobs, number}, is_of_uet}.run();
 }
 
 Recording StressTrial::without_wrap() const {

@@ -16,7 +16,7 @@ inline bool is_ablation(const cores::Parameter& parameter) {
 struct StressTrial {
     /// Draws trial `number` of a seed. `base` has the NIC's setup and any parameters to start from.
     static StressTrial draw(const Recording& base, const cores::Algorithm& algorithm, std::uint64_t seed,
-                            std::uint64_t number);
+                            std::uint64_t number, bool is_of_uet = false);
 
     /// Returns the same events, moved back on the NIC's clock so that they end before it wraps.
     Recording without_wrap() const;

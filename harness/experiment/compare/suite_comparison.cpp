@@ -34,7 +34,7 @@ void write_pages(const StagedFolder& folder, TableReport front, std::span<const 
 SuiteComparison::SuiteComparison(ScenarioRequest base, std::vector<std::string> firmware, std::size_t seeds,
                                  const OnLoaded& on_loaded)
     : base_(std::move(base)),
-      firmware_(firmware.empty() ? builtin_firmware_names() : std::move(firmware)),
+      firmware_(firmware.empty() ? builtin_roce_firmware_names() : std::move(firmware)),
       seeds_(seeds != 0 ? seeds : default_suite_seeds) {
     compile_each_firmware_once();
     for (const SuiteCase& suite_case : suite_cases()) {

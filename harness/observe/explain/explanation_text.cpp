@@ -93,17 +93,24 @@ std::string marks_text(const Json& flow) {
 std::string changes_text(const Json& flow) {
     constexpr std::size_t shown = 16;
     const Json& changes = list_at(flow, "changes");
-    const auto gbps = [](const Json& json, const char* key) { return cells::figure(number_at(json, key)); };
+    const bool has_window = flow.contains("window_bytes");
+    // A window has its unit beside it, and so then has a rate.
+    const auto amount = [&](const Json& change, const std::string& end) {
+        if (change.contains(end + "_bytes")) return cell(change, end + "_bytes", cells::bytes);
+        return cells::figure(number_at(change, end + "_gbps")) + (has_window ? " Gb/s" : "");
+    };
     const std::uint64_t count = flow.value("rate_changes", 0UL);
     std::string text =
-        fmt::format("Of {}, {} had changed its rate, which stood at {} Gb/s.{}\n",
+        fmt::format("Of {}, {} had changed its {}.{}\n",
                     counted(flow.value("handler_calls", 0UL), "handler call"), with_commas(count),
-                    gbps(flow, "rate_gbps"),
+                    has_window ? "window or rate. The window stood at " + amount(flow, "window")
+                               : "rate, which stood at " + amount(flow, "rate") + " Gb/s",
                     count > shown ? fmt::format(" These are the last {}, and --json has the last {}.", shown,
                                                 with_commas(changes.size()))
                                   : "");
     if (changes.empty()) return text;
-    Table table{{{"time", "event", "worked out at", "from Gb/s", "to Gb/s"}}};
+    Table table{{{"time", "event", "worked out at", has_window ? "from" : "from Gb/s",
+                  has_window ? "to" : "to Gb/s"}}};
     for (std::size_t index = changes.size() - std::min(shown, changes.size()); index < changes.size();
          ++index) {
         const Json& change = changes[index];
@@ -113,8 +120,8 @@ std::string changes_text(const Json& flow) {
                 : fmt::format("{}:{} in {}()", text_at(change, "source.file"),
                               change["source"].value("line", 0), text_at(change, "source.function"));
         table.rows.push_back({fmt::format("{:.3f} us", change.value("time_us", 0.0)),
-                              text_at(change, "event"), source, gbps(change, "from_gbps"),
-                              gbps(change, "to_gbps")});
+                              text_at(change, "event"), source, amount(change, "from"),
+                              amount(change, "to")});
     }
     return text + indented(table, 3);
 }

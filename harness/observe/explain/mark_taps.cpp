@@ -37,7 +37,8 @@ void MarkTaps::on_send(PortTap& tap, Time now, const fabric::Packet& packet) {
     const auto [source, destination] = packet.ends();
     const bool is_marked = packet.has(fabric::packet_flag::marked);
     if (tap.port == source &&
-        (packet.kind == PacketKind::cnp || (packet.kind == PacketKind::ack && is_marked))) {
+        (packet.kind == PacketKind::cnp ||
+         ((packet.kind == PacketKind::ack || packet.kind == PacketKind::sack) && is_marked))) {
         if (OfQp* qp = find(destination, source, packet.label())) {
             ++qp->cnps;
             qp->last_cnp = now;

@@ -78,12 +78,16 @@ void RateChanges::after(cores::Instance& nic, const cores::FinishedHandler& hand
     if (open_ == nullptr || handler.outcome.trap != cores::Trap::none) return;
     ++open_->calls;
     const cores::RateUnits rate = std::min(handler.result.rate, cores::line_rate_units);
-    if (rate == open_->rate) return;
-    ++open_->changes;
-    if (open_->latest.size() == most_kept) open_->latest.pop_front();
-    const cores::RateUnits old_rate = std::exchange(open_->rate, rate);
-    open_->latest.push_back({nic.nic_state().now, handler.event.type, old_rate, rate,
-                             nic.firmware().shared_image(), origin_of(handler.result.rate, old_rate)});
+    const auto note = [&](bool is_window, std::uint32_t from, std::uint32_t to, std::uint32_t returned) {
+        ++open_->changes;
+        if (open_->latest.size() == most_kept) open_->latest.pop_front();
+        open_->latest.push_back({nic.nic_state().now, handler.event.type, is_window, from, to,
+                                 nic.firmware().shared_image(), origin_of(returned, from)});
+    };
+    if (rate != open_->rate) note(false, std::exchange(open_->rate, rate), rate, handler.result.rate);
+    if (const std::uint32_t window = handler.result.window;
+        handler.result.has_window && window != open_->window)
+        note(true, std::exchange(open_->window, window).value_or(0), window, window);
 }
 
 void RateChanges::describe(Json& flow, std::uint32_t tag, Rate line_rate, Time origin) const {
@@ -97,13 +101,15 @@ void RateChanges::describe(Json& flow, std::uint32_t tag, Rate line_rate, Time o
         const auto [source, added] = sources.try_emplace({image, change.pc.value_or(0)});
         if (added && change.pc)
             source->second = source_of(maps.try_emplace(image, image->file).first->second, *change.pc);
-        changes.push_back({{"time_us", to_microseconds(change.time - origin)},
-                           {"event", name_of(change.event)},
-                           {"from_gbps", gbps(change.from)},
-                           {"to_gbps", gbps(change.to)},
-                           {"source", source->second}});
+        changes.push_back(
+            {{"time_us", to_microseconds(change.time - origin)},
+             {"event", name_of(change.event)},
+             change.is_window ? Json{"from_bytes", change.from} : Json{"from_gbps", gbps(change.from)},
+             change.is_window ? Json{"to_bytes", change.to} : Json{"to_gbps", gbps(change.to)},
+             {"source", source->second}});
     }
     flow["rate_gbps"] = gbps(log.rate);
+    if (log.window) flow["window_bytes"] = *log.window;
     flow["handler_calls"] = log.calls;
     flow["rate_changes"] = log.changes;
     flow["changes"] = std::move(changes);

@@ -1,4 +1,5 @@
-// Logs the handler calls that change some flows' rates, each with the line that worked the new rate out.
+// Logs the handler calls that change some flows' rates or windows, each with the line that worked the new one
+// out.
 #pragma once
 
 #include <deque>
@@ -27,14 +28,17 @@ private:
     struct Change {
         Time time;
         cores::EventType event;
-        cores::RateUnits from;
-        cores::RateUnits to;
+        /// These are rates, or else a window's bytes. The first window is from 0.
+        bool is_window;
+        std::uint32_t from;
+        std::uint32_t to;
         std::shared_ptr<const cores::Image> image;
         /// This instruction worked the new rate out.
         std::optional<cores::Address> pc;
     };
     struct Log {
         cores::RateUnits rate;
+        std::optional<std::uint32_t> window;
         std::uint64_t calls = 0;
         std::uint64_t changes = 0;
         std::deque<Change> latest;

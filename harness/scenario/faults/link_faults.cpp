@@ -20,6 +20,10 @@ void read_link_slow(Section& keys, fabric::Fault& fault, Scenario& /*scenario*/)
     } else {
         fault.impairment.rate_share = keys.get("rate", 0.5, {1e-6, 1});
     }
+    if (!keys.find<bool>("one_way").value_or(false)) return;
+    if (!keys.has("link")) keys.fail("one_way", "needs a link to say which way", "add link = [from, to]");
+    // The ports of the link's first node come first.
+    fault.ports.resize(fault.ports.size() / 2);
 }
 
 void read_pause_storm(Section& /*keys*/, fabric::Fault& fault, Scenario& /*scenario*/) {

@@ -5,6 +5,7 @@
 #include "scenario/topology/kinds.hpp"
 #include "scenario/topology/loaded_topology.hpp"
 #include "support/text.hpp"
+#include "topology/planes.hpp"
 #include "topology/relays.hpp"
 
 namespace pcclab {
@@ -107,10 +108,31 @@ void check_connected(const Section& keys, const Topology& topology) {
                      "add a link between their parts, or remove one of the parts");
 }
 
+Topology read_planes(Section& keys, Topology topology) {
+    const std::uint32_t planes = keys.find<std::uint32_t>("planes", {1, max_planes}).value_or(1);
+    if (planes == 1) return topology;
+    std::vector<std::uint32_t> degrees(topology.hosts);
+    bool is_plain = topology.file_ids.empty();
+    for (const Link& link : topology.links) {
+        is_plain &= !link.one_way && topology.is_switch(std::max(link.a, link.b));
+        if (const NodeId lower = std::min(link.a, link.b); !topology.is_switch(lower))
+            is_plain &= ++degrees[lower] == 1;
+    }
+    if (!is_plain) {
+        keys.fail("planes", "needs a generated topology in which each NIC has one link, to a switch",
+                  "choose a kind such as leaf-spine or fat-tree, with one port on a NIC");
+    }
+    if (topology.switches * planes > max_switches || topology.links.size() * planes > max_links)
+        keys.fail("planes", "gives too large a fabric",
+                  fmt::format("keep to {} switches and {} links", max_switches, max_links));
+    return with_planes(std::move(topology), planes);
+}
+
 /// Sets `relay_delay` if that key is given.
 Topology read_wiring(Section& keys, Scenario& scenario, std::optional<Time>& relay_delay) {
     scenario.gpu = read_gpu(keys, scenario.gpus, nullptr);
-    Topology topology = keys.has("file") ? load(keys, scenario) : generate(keys, scenario.gpu);
+    Topology topology =
+        read_planes(keys, keys.has("file") ? load(keys, scenario) : generate(keys, scenario.gpu));
     check_degrees(keys, topology);
     if (keys.has("edges")) warn_of_edges_in_servers(keys, topology, scenario);
 

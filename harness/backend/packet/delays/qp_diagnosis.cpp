@@ -60,8 +60,10 @@ void QpDiagnosis::add_traffic(const QpSample& sample, QpHistory& history) {
 
 double QpDiagnosis::own_share(const QpSample& sample) const {
     const Scenario& scenario = deployment_.scenario();
-    const Time sending = scenario.wiring->link(sample.qp->spec->ends.source)
-                             .rate.time_for(scenario.fabric.nic.largest_frame() * std::int64_t{sample.fresh});
+    const Time sending =
+        scenario.wiring->link(sample.qp->spec->ends.source)
+            .rate.time_for(scenario.fabric.nic.largest_frame() * std::int64_t{sample.fresh}) /
+        sample.qp->spec->planes;
     return std::min(1.0, to_seconds(sending) / to_seconds(now_ - start_));
 }
 

@@ -1,4 +1,4 @@
-// The sender's record of one RoCE QP.
+// The sender's record of the messages of one QP.
 #pragma once
 
 #include <algorithm>
@@ -22,11 +22,12 @@ public:
         bool repeated;
     };
 
-    /// An empty message is still one packet.
-    void post(Bytes size, Bytes mtu) {
+    /// Returns the number of packets. An empty message is still one.
+    std::int64_t post(Bytes size, Bytes mtu) {
         const std::int64_t packets = std::max<std::int64_t>(1, divide_up(size.count(), mtu.count()));
         posted_ += packets;
         messages_.push({posted_, size - mtu * (packets - 1)});
+        return packets;
     }
 
     bool has_work() const { return next_ < posted_ || !holes_.empty(); }

@@ -1,108 +1,39 @@
-// The sending half of the RoCE transport. requester.cpp opens with an account of it.
+// The sending half of the RoCE transport. roce_requester.cpp opens with an account of it.
 #pragma once
 
 #include <compare>
-#include <optional>
-#include <span>
-#include <stdexcept>
-#include <vector>
 
-#include "cluster/cluster.hpp"
-#include "engine/scheduled_device.hpp"
-#include "nic/nic_port.hpp"
-#include "nic/nic_settings.hpp"
-#include "nic/qp_spec.hpp"
+#include "nic/requester.hpp"
 #include "nic/retry_schedule.hpp"
-#include "nic/roce/send_queue.hpp"
-#include "support/random.hpp"
 
 namespace pcclab::fabric {
 
-/// A QP had no ACK for as long as its RetrySchedule allows.
-struct RetriesExhausted : std::runtime_error {
-    explicit RetriesExhausted(const QpSpec& spec)
-        : std::runtime_error("a QP used up its retries"), qp(spec) {}
-    QpSpec qp;
-};
-
-/// Runs reliable QPs, each paced at the rate that the firmware last gave its flow. It raises the firmware's
-/// events and applies the results, and has no congestion control of its own.
-class Requester {
+/// Each QP is paced at the rate that the firmware last gave its flow.
+class RoceRequester final : public Requester {
 public:
-    struct QpStatus {
-        QpSpec spec;
-        Rate rate;
-        /// A busy QP has data to send, or to have acknowledged.
-        bool busy;
-        /// The QP goes back at this time if no ACK comes. It is `never` if no ACK is owed.
-        Time deadline;
-    };
+    explicit RoceRequester(const NicParts& parts);
 
-    /// What a QP has sent, and what it waits for.
-    struct QpProgress {
-        /// These count the packets that were sent for the first time and again, modulo 2^32.
-        std::uint32_t fresh;
-        std::uint32_t repeats;
-        cores::RateUnits rate;
-        bool is_busy;
-        bool is_suspended;
-        /// It has a packet that only pacing or its port holds back.
-        bool can_send;
-        /// It has timed out, or has packets to send again.
-        bool is_recovering;
-        /// An ACK has been owed since this time, which is `never` if none is.
-        Time waits_since;
-    };
-
-    Requester(ScheduledDevice& server, const NicSettings& settings, std::span<NicPort> ports, NicClock clock,
-              Random& random, cores::Cluster& cluster, std::vector<Completion>& completions)
-        : server_(server),
-          settings_(settings),
-          ports_(ports),
-          clock_(clock),
-          random_(random),
-          cluster_(cluster),
-          completions_(completions),
-          retries_(settings) {}
-
-    QpIndex open(const QpSpec& spec);
-    void post(Time now, QpIndex index, Bytes size);
-    /// Stops the QP for good. It sends nothing more, and completes no message.
-    void close(QpIndex index);
-
-    // requester_skips.cpp has these, with which a span of time is skipped.
-
-    /// The QP sends nothing until resume(). It still takes replies, and its timer still runs.
-    void suspend(QpIndex index);
-    void resume(Time now, QpIndex index);
-    /// Returns how many packets leave_out() may take from the QP.
-    std::int64_t unsent_packets(QpIndex index) const { return qps_[index].queue.unsent_of_last(); }
-    /// Shortens the QP's last message by this many full packets.
-    void leave_out(QpIndex index, std::int64_t packets) { qps_[index].queue.shorten_last(packets); }
-    /// Sets the clock of the firmware's timestamps back, or forward by a span that is negative.
-    void set_clock_back(Time span);
-    Time clock_loss() const { return clock_loss_; }
-    Time last_probe() const { return last_probe_; }
+    QpIndex open(const QpSpec& spec) override;
+    void post(Time now, QpIndex index, Bytes size) override;
+    void close(QpIndex index) override;
+    std::uint32_t qps() const override { return static_cast<std::uint32_t>(qps_.size()); }
+    QpStatus status(QpIndex index) const override;
+    QpProgress progress(QpIndex index) const override;
+    void suspend(QpIndex index) override;
+    void resume(Time now, QpIndex index) override;
+    std::int64_t unsent_packets(QpIndex index) const override { return qps_[index].queue.unsent_of_last(); }
+    void leave_out(QpIndex index, std::int64_t packets) override { qps_[index].queue.shorten_last(packets); }
 
     /// Takes an ACK, NAK, CNP or reply to a probe.
     void on_reply(Time now, const Packet& packet);
     /// Sends one packet of a QP that is due, if there is one. Returns its size on the wire.
     Bytes transmit(Time now, NicPort& port);
-    /// Gives a flow the rate that a handler returned, and notes its request for a probe.
-    void apply_result(Time now, cores::FlowId id, cores::CcResult result);
-
-    /// Sets a timer for the next of the settings' calls that is for this NIC.
-    void schedule_host_call();
+    /// Gives a flow the rate and any window that a handler returned, and notes its request for a probe.
+    void apply_result(Time now, cores::FlowId id, const cores::CcResult& result);
 
     Time next_timer() const { return timeouts_.next_time(); }
     /// Handles the timer that is due. Throws RetriesExhausted and FirmwareFault.
     void fire_timer(Time now);
-
-    std::uint64_t rate_changes() const { return rate_changes_; }
-    std::uint32_t qps() const { return static_cast<std::uint32_t>(qps_.size()); }
-    QpStatus status(QpIndex index) const;
-    QpProgress progress(QpIndex index) const;
-    Time last_timeout() const { return last_timeout_; }
 
 private:
     static constexpr QpIndex no_qp = UINT32_MAX;
@@ -113,8 +44,6 @@ private:
 
     /// Says which of its port's queues a QP is in.
     enum class QueueState : std::uint8_t { idle, pacing, due };
-
-    enum class Gate : std::uint8_t { open, suspended, closed };
 
     struct Burst {
         Time start{};
@@ -139,7 +68,9 @@ private:
         Gate gate = Gate::open;
         /// A QP that is not in its flow's list misses the changes of rate, so its `release` may be stale.
         bool is_listed = true;
-        /// The gate, the send queue and recovery allow this many packets to be unacknowledged.
+        /// Its flow has a window, so `most_out` is worked out again at each ACK.
+        bool has_window = false;
+        /// The gate, the send queue, recovery and the firmware allow this many packets to be unacknowledged.
         std::uint32_t most_out = 0;
         std::uint32_t since_ack_request = 0;
         std::uint32_t repeats = 0;
@@ -162,6 +93,7 @@ private:
         cores::RateUnits rate;
         std::uint32_t tag;
         QpIndex first_qp = no_qp;
+        std::uint32_t window = no_window;
         bool wants_probe = false;
         Time next_probe{};
     };
@@ -194,7 +126,7 @@ private:
     void expect_ack(Time now, QpIndex index);
     void raise_event(Time now, QpIndex index, cores::Event event);
 
-    // requester_timers.cpp has these.
+    // roce_timers.cpp has these.
 
     void limit_packets_out(Qp& qp) const;
     void set_timer(QpIndex index);
@@ -202,17 +134,8 @@ private:
     void time_out(Time now, QpIndex index);
     void hold(Time now, Time delay, const HeldReply& reply);
     void act_on(Time now, const HeldReply& reply);
-    void make_host_call(Time now);
+    void set_host_timer();
 
-    ScheduledDevice& server_;
-    const NicSettings& settings_;
-    std::span<NicPort> ports_;
-    NicClock clock_;
-    /// The clock has been set back by this much in all.
-    Time clock_loss_{};
-    Random& random_;
-    cores::Cluster& cluster_;
-    std::vector<Completion>& completions_;
     TrackedVector<Qp> qps_;
     TrackedVector<Flow> flows_;
     QpMap index_;
@@ -220,12 +143,8 @@ private:
     QpMap shared_flows_;
     TimerQueue<QpIndex> timeouts_;
     RetrySchedule retries_;
-    Time last_timeout_{};
-    Time last_probe_{};
     TimerQueue<HeldReply> held_replies_;
     std::uint64_t replies_held_ = 0;
-    std::uint64_t rate_changes_ = 0;
-    std::size_t next_call_ = 0;
     std::uint32_t next_probe_number_ = 0;
 };
 

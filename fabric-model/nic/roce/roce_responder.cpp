@@ -14,7 +14,7 @@
 // hold ConnectX cards (github.com/lumina-test/lumina, gbn_check.py and cnp_check.py).
 //
 // Probes. A probe is answered at once, with the time of its arrival.
-#include "nic/roce/responder.hpp"
+#include "nic/roce/roce_responder.hpp"
 
 namespace pcclab::fabric {
 namespace {
@@ -26,20 +26,18 @@ Packet make_reply(PacketKind kind, EndpointPair request, QpLabel label, Priority
 
 }  // namespace
 
-QpIndex Responder::find_or_add(const Packet& packet) {
+QpIndex RoceResponder::find_or_add(const Packet& packet) {
     const auto found = index_.find({packet.ends().source, packet.label()});
     return found != index_.end() ? found->second : add(packet);
 }
 
-[[gnu::noinline]] QpIndex Responder::add(const Packet& packet) {
+[[gnu::noinline]] QpIndex RoceResponder::add(const Packet& packet) {
     qps_.push_back({packet.ends(), packet.label(), packet.priority});
-    if (packet.label().group() >= delivered_by_group_.size()) {
-        delivered_by_group_.resize(packet.label().group() + 1);
-    }
+    add_group(packet.label());
     return index_[{packet.ends().source, packet.label()}] = static_cast<QpIndex>(qps_.size() - 1);
 }
 
-void Responder::on_data(Time now, const Packet& packet) {
+void RoceResponder::on_data(Time now, const Packet& packet) {
     const QpIndex index = find_or_add(packet);
     Qp& qp = qps_[index];
     const std::int64_t psn = widen_psn(packet.psn, qp.expected);
@@ -48,7 +46,7 @@ void Responder::on_data(Time now, const Packet& packet) {
 
     bool wants_ack = echoes;
     if (psn == qp.expected) [[likely]] {
-        count_payload(now, qp, packet);
+        count_payload(now, qp.label, packet.size() - settings_.header, qp.received);
         wants_ack |= deliver(now, qp, {true, packet.flags});
         if (qp.gaps) [[unlikely]] {
             wants_ack |= deliver_early(now, qp);
@@ -63,15 +61,8 @@ void Responder::on_data(Time now, const Packet& packet) {
     if (echoes) ++counts_.cnp;
 }
 
-/// Payload counts when it is first kept, in order or not. Counted as holes close, it would outrun the link.
-void Responder::count_payload(Time now, Qp& qp, const Packet& packet) {
-    const Bytes payload = packet.size() - settings_.header;
-    qp.received = {qp.received.payload + payload, now};
-    if (!qp.label.signals()) delivered_by_group_[qp.label.group()] += payload;
-}
-
 /// Delivers the expected packet, and returns whether it asks for an ACK.
-bool Responder::deliver(Time now, Qp& qp, EarlyPacket packet) {
+bool RoceResponder::deliver(Time now, Qp& qp, EarlyPacket packet) {
     ++qp.expected;
     last_delivery_ = now;
     if ((packet.flags & packet_flag::ends_message) != 0) completions_.push_back({false, qp.ends, qp.label});
@@ -79,7 +70,7 @@ bool Responder::deliver(Time now, Qp& qp, EarlyPacket packet) {
 }
 
 /// Delivers what waited behind the hole that has just been filled. Returns whether any of it asks for an ACK.
-[[gnu::noinline]] bool Responder::deliver_early(Time now, Qp& qp) {
+[[gnu::noinline]] bool RoceResponder::deliver_early(Time now, Qp& qp) {
     qp.gaps->last_nak.reset();
     if (!qp.gaps->early || qp.gaps->early->empty()) return false;
     std::deque<EarlyPacket>& early = *qp.gaps->early;
@@ -90,7 +81,8 @@ bool Responder::deliver(Time now, Qp& qp, EarlyPacket packet) {
     return wants_ack;
 }
 
-[[gnu::noinline]] void Responder::on_gap(Time now, QpIndex index, std::int64_t psn, const Packet& packet) {
+[[gnu::noinline]] void RoceResponder::on_gap(Time now, QpIndex index, std::int64_t psn,
+                                             const Packet& packet) {
     Qp& qp = qps_[index];
     if (!qp.gaps) qp.gaps = std::make_unique<Gaps>();
     Gaps& gaps = *qp.gaps;
@@ -113,17 +105,17 @@ bool Responder::deliver(Time now, Qp& qp, EarlyPacket packet) {
     if (psn > unseen && !waits) send_nak(now, index, unseen, psn - unseen);
     if (psn >= unseen) early.resize(static_cast<std::size_t>(psn - qp.expected + 1));
     EarlyPacket& slot = early[static_cast<std::size_t>(psn - qp.expected)];
-    if (!slot.present) count_payload(now, qp, packet);
+    if (!slot.present) count_payload(now, qp.label, packet.size() - settings_.header, qp.received);
     slot = {true, packet.flags};
     if (!gaps.timer_runs) start_gap_timer(now, index);
 }
 
-void Responder::send_nak(Time now, QpIndex index, std::int64_t psn, std::int64_t missing) {
+void RoceResponder::send_nak(Time now, QpIndex index, std::int64_t psn, std::int64_t missing) {
     acknowledge(qps_[index], PacketKind::nak, psn, missing);
     if (settings_.restarts_slowly()) on_mark(now, index);
 }
 
-void Responder::start_gap_timer(Time now, QpIndex index) {
+void RoceResponder::start_gap_timer(Time now, QpIndex index) {
     const Time wait = settings_.reorder_wait != Time{} ? settings_.reorder_wait : settings_.nak_interval;
     if (wait == Time{}) return;
     Qp& qp = qps_[index];
@@ -132,7 +124,7 @@ void Responder::start_gap_timer(Time now, QpIndex index) {
     timers_.add(now + wait, {TimerKind::gap, index});
 }
 
-void Responder::nak_holes(Time now, QpIndex index) {
+void RoceResponder::nak_holes(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     qp.gaps->timer_runs = false;
     const std::deque<EarlyPacket>& early = *qp.gaps->early;
@@ -157,7 +149,7 @@ void Responder::nak_holes(Time now, QpIndex index) {
 
 /// A CNP goes at once if none has for an interval. Otherwise, as in DCQCN's paper, a QP with an interval of
 /// its own gets one when that ends, for all its marks. Marks within a shared interval bring none.
-[[gnu::noinline]] void Responder::on_mark(Time now, QpIndex index) {
+[[gnu::noinline]] void RoceResponder::on_mark(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     Time due = now + settings_.cnp_delay;
     if (settings_.cnp_scope == CnpScope::qp) {
@@ -176,21 +168,21 @@ void Responder::nak_holes(Time now, QpIndex index) {
     }
 }
 
-void Responder::send_cnp(const Qp& qp) {
+void RoceResponder::send_cnp(const Qp& qp) {
     Packet cnp = make_reply(PacketKind::cnp, qp.ends, qp.label, qp.priority, settings_.cnp_size);
     cnp.psn = static_cast<std::uint32_t>(qp.expected);
     queue_reply(cnp);
     ++counts_.cnp;
 }
 
-void Responder::set_cnp_storm(Time now, Time interval) {
+void RoceResponder::set_cnp_storm(Time now, Time interval) {
     storm_interval_ = interval;
     if (interval == never || storm_timer_runs_) return;
     storm_timer_runs_ = true;
     timers_.add(now, {TimerKind::storm, 0});
 }
 
-void Responder::send_storm_cnp(Time now) {
+void RoceResponder::send_storm_cnp(Time now) {
     storm_timer_runs_ = storm_interval_ != never;
     if (!storm_timer_runs_) return;
     if (!qps_.empty()) send_cnp(qps_[storm_turn_++ % qps_.size()]);
@@ -200,7 +192,7 @@ void Responder::send_storm_cnp(Time now) {
                 {TimerKind::storm, 0});
 }
 
-[[gnu::noinline]] void Responder::fire_timer(Time now) {
+[[gnu::noinline]] void RoceResponder::fire_timer(Time now) {
     const auto [kind, index] = timers_.pop();
     switch (kind) {
     case TimerKind::cnp:
@@ -215,7 +207,7 @@ void Responder::send_storm_cnp(Time now) {
     }
 }
 
-void Responder::on_probe(Time now, const Packet& packet) {
+void RoceResponder::on_probe(Time now, const Packet& packet) {
     Packet answer = make_reply(PacketKind::probe_reply, packet.ends(), packet.label(), packet.priority,
                                settings_.cnp_size);
     answer.flags = packet.flags;
@@ -224,8 +216,8 @@ void Responder::on_probe(Time now, const Packet& packet) {
     queue_reply(answer);
 }
 
-void Responder::acknowledge(const Qp& qp, PacketKind kind, std::int64_t psn, std::int64_t missing,
-                            std::uint8_t flags) {
+void RoceResponder::acknowledge(const Qp& qp, PacketKind kind, std::int64_t psn, std::int64_t missing,
+                                std::uint8_t flags) {
     const Priority priority = settings_.ack_class == AckClass::control ? control_priority : qp.priority;
     Packet ack = make_reply(kind, qp.ends, qp.label, priority, settings_.ack_size);
     ack.flags = flags;
@@ -234,12 +226,12 @@ void Responder::acknowledge(const Qp& qp, PacketKind kind, std::int64_t psn, std
     queue_reply(ack);
 }
 
-void Responder::queue_reply(const Packet& packet) {
+void RoceResponder::queue_reply(const Packet& packet) {
     const Priority queue = settings_.ack_class == AckClass::unpaused ? control_priority : packet.priority;
     ports_[packet.source - ports_[0].endpoint].replies.push(queue, packet);
 }
 
-ReceivedPayload Responder::received(QpKey key) const {
+ReceivedPayload RoceResponder::received(QpKey key) const {
     const auto found = index_.find(key);
     return found == index_.end() ? ReceivedPayload{} : qps_[found->second].received;
 }

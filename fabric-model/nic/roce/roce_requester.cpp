@@ -8,12 +8,12 @@
 // earlier PSNs, and completes the messages that end there. A NAK either sends the QP back to the missing PSN
 // (go-back-N) or names the packets to repeat (selective repeat). If an ACK that is owed does not come, a
 // timeout sends the QP back to its first unacknowledged packet. RetrySchedule says when, and when the run
-// fails instead. requester_timers.cpp has the timeouts, and the replies on which the NIC acts after a delay.
+// fails instead. roce_timers.cpp has the timeouts, and the replies on which the NIC acts after a delay.
 //
 // Congestion control. The end of a burst raises a TX event for the firmware, and each ACK, NAK, CNP and reply
-// to a probe raises an event of its own. The handler returns the flow's rate, and may ask for a probe, which
-// leaves ahead of the next burst.
-#include "nic/roce/requester.hpp"
+// to a probe raises an event of its own. The handler returns the flow's rate. It may also set a window, and
+// ask for a probe, which leaves ahead of the next burst.
+#include "nic/roce/roce_requester.hpp"
 
 #include <algorithm>
 #include <cassert>
@@ -25,13 +25,13 @@ namespace {
 using cores::EventType;
 using cores::line_rate_units;
 
-std::uint32_t qp_number(const QpSpec& spec) {
-    return mix(spec.label.bits(), spec.ends.destination) & 0xffffff;
-}
-
 }  // namespace
 
-QpIndex Requester::open(const QpSpec& spec) {
+RoceRequester::RoceRequester(const NicParts& parts) : Requester(parts), retries_(parts.settings) {
+    set_host_timer();
+}
+
+QpIndex RoceRequester::open(const QpSpec& spec) {
     const auto index = static_cast<QpIndex>(qps_.size());
     const auto port = static_cast<std::uint8_t>(spec.ends.source - ports_[0].endpoint);
     const cores::FlowId flow = flow_for(spec, ports_[port]);
@@ -41,35 +41,42 @@ QpIndex Requester::open(const QpSpec& spec) {
     return index;
 }
 
-cores::FlowId Requester::flow_for(const QpSpec& spec, const NicPort& port) {
+cores::FlowId RoceRequester::flow_for(const QpSpec& spec, const NicPort& port) {
     const bool shared = settings_.flow == FlowScope::destination;
     if (shared) {
         const auto [entry, added] =
             shared_flows_.try_emplace({spec.ends.destination, QpLabel{spec.ends.source}}, flows_.size());
         if (!added) return entry->second;
     }
-    const double share = std::min(1.0, settings_.initial_rate.value_or(port.rate).gbps() / port.rate.gbps());
-    flows_.push_back(
-        {static_cast<cores::RateUnits>(std::max(1.0, share * line_rate_units)), flow_tag(spec, shared)});
+    flows_.push_back({first_rate(port.rate), flow_tag(spec, shared)});
     return cluster_.add_flow();
 }
 
-void Requester::post(Time now, QpIndex index, Bytes size) {
-    // A port that is idle waits for the host's bus, whose latency varies by about this much.
-    constexpr Time bus_jitter = 64ns;
-    if (Port& wire = *ports_[qps_[index].port].wire; settings_.has_noise && wire.free_at() <= now) {
-        wire.stay_idle_until(now + Time{random_.below(bus_jitter.count())});
-    }
+void RoceRequester::post(Time now, QpIndex index, Bytes size) {
+    wait_for_bus(now, *ports_[qps_[index].port].wire);
     qps_[index].queue.post(size, settings_.mtu);
     schedule(now, index);
 }
 
-void Requester::close(QpIndex index) {
+void RoceRequester::close(QpIndex index) {
     qps_[index].gate = Gate::closed;
     limit_packets_out(qps_[index]);
 }
 
-bool Requester::can_send(const Qp& qp) const {
+void RoceRequester::suspend(QpIndex index) {
+    Qp& qp = qps_[index];
+    if (qp.gate == Gate::open) qp.gate = Gate::suspended;
+    limit_packets_out(qp);
+}
+
+void RoceRequester::resume(Time now, QpIndex index) {
+    Qp& qp = qps_[index];
+    if (qp.gate == Gate::suspended) qp.gate = Gate::open;
+    limit_packets_out(qp);
+    schedule(now, index);
+}
+
+bool RoceRequester::can_send(const Qp& qp) const {
     if (!qp.queue.has_work()) return false;
     if (qp.queue.has_holes()) return qp.gate == Gate::open;
     if (qp.queue.packets_out() >= qp.most_out) return false;
@@ -82,28 +89,21 @@ bool Requester::can_send(const Qp& qp) const {
 }
 
 /// The gap after the last burst follows the present rate, so a new rate also moves the gap that is under way.
-void Requester::update_release(Qp& qp) const {
+void RoceRequester::update_release(Qp& qp) const {
     const cores::RateUnits rate = settings_.pacing ? flows_[qp.flow].rate : line_rate_units;
-    if (rate == 0) {
-        qp.release = never;
-        return;
-    }
-    const Time at_line_rate = ports_[qp.port].byte_time * qp.burst.bytes;
-    const double stretch = static_cast<double>(line_rate_units) / rate;
-    qp.release =
-        qp.burst.start +
-        Time{static_cast<std::int64_t>(std::min(1e18, static_cast<double>(at_line_rate.count()) * stretch))};
+    qp.release = release_after(qp.burst.start, ports_[qp.port].byte_time * qp.burst.bytes, rate);
 }
 
-[[gnu::noinline]] void Requester::list_again(QpIndex index) {
+[[gnu::noinline]] void RoceRequester::list_again(QpIndex index) {
     Qp& qp = qps_[index];
     qp.is_listed = true;
     qp.next_in_flow = std::exchange(flows_[qp.flow].first_qp, index);
     update_release(qp);
+    limit_packets_out(qp);
 }
 
 /// Puts a QP in the queue where it belongs. An entry that this leaves behind is skipped when its time comes.
-void Requester::schedule(Time now, QpIndex index) {
+void RoceRequester::schedule(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     if (qp.state == QueueState::due) return;
     if (!qp.is_listed && qp.queue.has_work()) [[unlikely]] {
@@ -121,7 +121,7 @@ void Requester::schedule(Time now, QpIndex index) {
     }
 }
 
-void Requester::release_paced_qps(Time now, NicPort& port) {
+void RoceRequester::release_paced_qps(Time now, NicPort& port) {
     while (port.pacing.next_time() <= now) {
         const Time entry = port.pacing.next_time();
         const QpIndex index = port.pacing.pop();
@@ -132,7 +132,7 @@ void Requester::release_paced_qps(Time now, NicPort& port) {
     }
 }
 
-Bytes Requester::transmit(Time now, NicPort& port) {
+Bytes RoceRequester::transmit(Time now, NicPort& port) {
     release_paced_qps(now, port);
     const PriorityMask allowed = ~port.wire->blocked();
     while ((port.due.occupied() & allowed) != 0) {
@@ -164,7 +164,7 @@ Bytes Requester::transmit(Time now, NicPort& port) {
     return {};
 }
 
-[[gnu::noinline]] Bytes Requester::send_probe(Time now, Qp& qp) {
+[[gnu::noinline]] Bytes RoceRequester::send_probe(Time now, Qp& qp) {
     last_probe_ = now;
     flows_[qp.flow].wants_probe = false;
     flows_[qp.flow].next_probe = now + settings_.probe_interval;
@@ -183,7 +183,7 @@ Bytes Requester::transmit(Time now, NicPort& port) {
     return settings_.cnp_size;
 }
 
-Bytes Requester::send_data(Time now, QpIndex index) {
+Bytes RoceRequester::send_data(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     const bool fills_hole = qp.queue.has_holes();
     const SendQueue::Segment segment = qp.queue.take(settings_.mtu);
@@ -212,7 +212,7 @@ Bytes Requester::send_data(Time now, QpIndex index) {
     return size;
 }
 
-void Requester::end_burst(Time now, QpIndex index) {
+void RoceRequester::end_burst(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     qp.in_burst = false;
     update_release(qp);
@@ -225,7 +225,7 @@ void Requester::end_burst(Time now, QpIndex index) {
                  .bytes = qp.burst.bytes});
 }
 
-void Requester::raise_event(Time now, QpIndex index, cores::Event event) {
+void RoceRequester::raise_event(Time now, QpIndex index, cores::Event event) {
     if (!cluster_.takes(event.type)) return;
     const Qp& qp = qps_[index];
     event.port = qp.port;
@@ -237,11 +237,17 @@ void Requester::raise_event(Time now, QpIndex index, cores::Event event) {
     if (const auto result = cluster_.raise(now, qp.flow, event)) apply_result(now, qp.flow, *result);
 }
 
-void Requester::apply_result(Time now, cores::FlowId id, cores::CcResult result) {
+void RoceRequester::apply_result(Time now, cores::FlowId id, const cores::CcResult& result) {
     Flow& flow = flows_[id];
     flow.wants_probe |= result.wants_probe;
-    if (result.rate == flow.rate) return;
+    const bool has_new_window = result.has_window && result.window != flow.window;
+    if (result.rate == flow.rate && !has_new_window) return;
     flow.rate = result.rate;
+    if (has_new_window) [[unlikely]] {
+        flow.window = result.window;
+        for (QpIndex index = flow.first_qp; index != no_qp; index = qps_[index].next_in_flow)
+            limit_packets_out(qps_[index]);
+    }
     ++rate_changes_;
     if (settings_.flow == FlowScope::destination) return apply_shared_rate(now, flow);
     update_release(qps_[flow.first_qp]);
@@ -250,7 +256,7 @@ void Requester::apply_result(Time now, cores::FlowId id, cores::CcResult result)
 
 /// Thousands of QPs may share a flow. Those that are done or wait for the port leave its list, so that a
 /// change of rate costs nothing for them.
-[[gnu::noinline]] void Requester::apply_shared_rate(Time now, Flow& flow) {
+[[gnu::noinline]] void RoceRequester::apply_shared_rate(Time now, Flow& flow) {
     std::vector<QpIndex> can_start;
     for (QpIndex* link = &flow.first_qp; *link != no_qp;) {
         Qp& qp = qps_[*link];
@@ -268,7 +274,7 @@ void Requester::apply_result(Time now, cores::FlowId id, cores::CcResult result)
     for (const QpIndex index : can_start) schedule(now, index);
 }
 
-void Requester::on_reply(Time now, const Packet& packet) {
+void RoceRequester::on_reply(Time now, const Packet& packet) {
     assert(is_reply(packet.kind) && "a requester takes only replies");
     const auto found = index_.find({packet.ends().source, packet.label()});
     // Only a user's module can answer a QP that does not exist.
@@ -300,7 +306,7 @@ void Requester::on_reply(Time now, const Packet& packet) {
     schedule(now, index);
 }
 
-[[gnu::noinline]] void Requester::on_probe_reply(Time now, QpIndex index, const Packet& reply) {
+[[gnu::noinline]] void RoceRequester::on_probe_reply(Time now, QpIndex index, const Packet& reply) {
     Time delay = settings_.probe_delay;
     if (settings_.has_noise)
         delay += from_seconds(2 * random_.uniform() * to_seconds(settings_.probe_jitter));
@@ -308,7 +314,7 @@ void Requester::on_reply(Time now, const Packet& packet) {
 }
 
 /// A reply's body, if it has one, ends here.
-cores::Event Requester::rtt_event(const Packet& reply) {
+cores::Event RoceRequester::rtt_event(const Packet& reply) {
     // The responder's clock never stands still, and firmware must not see its offset from this one change.
     const cores::Timestamp answered =
         reply.extra - static_cast<cores::Timestamp>(to_nanoseconds(clock_loss_));
@@ -323,13 +329,13 @@ cores::Event Requester::rtt_event(const Packet& reply) {
     return event;
 }
 
-void Requester::on_acknowledged(Time now, QpIndex index, std::int64_t psn) {
+void RoceRequester::on_acknowledged(Time now, QpIndex index, std::int64_t psn) {
     Qp& qp = qps_[index];
     if (psn <= qp.queue.acknowledged()) return;
     for (std::uint32_t left = qp.queue.acknowledge(psn); left > 0 && !qp.is_closed(); --left) {
         completions_.push_back({true, qp.spec.ends, qp.spec.label});
     }
-    if (qp.timeouts != 0) [[unlikely]] {
+    if (qp.timeouts != 0 || qp.has_window) [[unlikely]] {
         qp.timeouts = 0;
         limit_packets_out(qp);
     }
@@ -338,28 +344,31 @@ void Requester::on_acknowledged(Time now, QpIndex index, std::int64_t psn) {
 }
 
 /// The deadline moves with every ACK. The timer stays put, and is set again if it fires early.
-void Requester::expect_ack(Time now, QpIndex index) {
+void RoceRequester::expect_ack(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     qp.deadline = retries_.deadline(now, qp.timeouts);
     qp.lacks_jitter = true;
     if (qp.deadline < qp.timer) set_timer(index);
 }
 
-Requester::QpStatus Requester::status(QpIndex index) const {
+Requester::QpStatus RoceRequester::status(QpIndex index) const {
     const Qp& qp = qps_[index];
-    const double share = static_cast<double>(flows_[qp.flow].rate) / line_rate_units;
-    const Rate rate{std::llround(share * static_cast<double>(ports_[qp.port].rate.bps()))};
-    return {qp.spec, rate, !qp.is_closed() && !qp.queue.is_drained(), qp.deadline};
+    QpStatus status = status_of(qp.spec, flows_[qp.flow].window, flows_[qp.flow].rate, ports_[qp.port].rate);
+    status.busy = !qp.is_closed() && !qp.queue.is_drained();
+    status.deadline = qp.deadline;
+    return status;
 }
 
-Requester::QpProgress Requester::progress(QpIndex index) const {
+Requester::QpProgress RoceRequester::progress(QpIndex index) const {
     const Qp& qp = qps_[index];
+    const Flow& flow = flows_[qp.flow];
+    const cores::RateUnits rate = rate_within(flow.window, flow.rate, ports_[qp.port].rate);
     return {.fresh = static_cast<std::uint32_t>(qp.queue.ever_sent()),
             .repeats = qp.repeats,
-            .rate = flows_[qp.flow].rate,
+            .rate = rate,
             .is_busy = !qp.is_closed() && !qp.queue.is_drained(),
             .is_suspended = qp.gate == Gate::suspended,
-            .can_send = can_send(qp),
+            .can_send = can_send(qp) || (rate < flow.rate && qp.gate == Gate::open && qp.queue.has_work()),
             .is_recovering = qp.timeouts != 0 || qp.queue.is_repeating(),
             .waits_since = qp.deadline == never ? never : qp.deadline - retries_.deadline({}, qp.timeouts)};
 }

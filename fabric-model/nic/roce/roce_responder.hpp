@@ -1,4 +1,5 @@
-// The receiving half of the RoCE transport, which also makes CNPs. responder.cpp opens with an account of it.
+// The receiving half of the RoCE transport, which also makes CNPs. roce_responder.cpp opens with an account
+// of it.
 #pragma once
 
 #include <tsl/robin_map.h>
@@ -9,25 +10,20 @@
 #include <span>
 #include <vector>
 
-#include "link/packet_counts.hpp"
-#include "nic/nic_port.hpp"
-#include "nic/nic_settings.hpp"
+#include "nic/requester.hpp"
+#include "nic/responder.hpp"
 
 namespace pcclab::fabric {
 
-/// Says how much payload of a QP its receiver has kept, and when the last of it came.
-struct ReceivedPayload {
-    Bytes payload;
-    Time last{};
-};
-
-/// Puts packets in order, and answers with ACKs, NAKs, CNPs and replies to probes. It learns of a QP from the
-/// QP's first packet.
-class Responder {
+/// Puts packets in order, and answers with ACKs, NAKs, CNPs and replies to probes.
+class RoceResponder final : public Responder {
 public:
-    Responder(PacketCounts& counts, const NicSettings& settings, std::span<NicPort> ports, NicClock clock,
-              std::vector<Completion>& completions)
-        : counts_(counts), settings_(settings), ports_(ports), clock_(clock), completions_(completions) {}
+    explicit RoceResponder(const NicParts& parts)
+        : counts_(parts.server.counts()),
+          settings_(parts.settings),
+          ports_(parts.ports),
+          clock_(parts.clock),
+          completions_(parts.completions) {}
 
     void on_data(Time now, const Packet& packet);
     void on_probe(Time now, const Packet& packet);
@@ -38,9 +34,7 @@ public:
     /// Sends every QP a CNP each `interval`, marked or not. `never` ends the storm.
     void set_cnp_storm(Time now, Time interval);
 
-    ReceivedPayload received(QpKey key) const;
-    std::span<const Bytes> delivered_by_group() const { return delivered_by_group_; }
-    Time last_delivery() const { return last_delivery_; }
+    ReceivedPayload received(QpKey key) const override;
 
 private:
     /// Stands for a packet that came early, or for the hole where one belongs.
@@ -77,7 +71,6 @@ private:
 
     QpIndex find_or_add(const Packet& packet);
     QpIndex add(const Packet& packet);
-    void count_payload(Time now, Qp& qp, const Packet& packet);
     bool deliver(Time now, Qp& qp, EarlyPacket packet);
     bool deliver_early(Time now, Qp& qp);
     void on_gap(Time now, QpIndex index, std::int64_t psn, const Packet& packet);
@@ -101,8 +94,6 @@ private:
     TimerQueue<Timer> timers_;
     /// Where QPs share the CNP interval, this maps a sender's port, or this NIC's, to when the interval ends.
     tsl::robin_map<Endpoint, Time> next_cnp_;
-    TrackedVector<Bytes> delivered_by_group_;
-    Time last_delivery_{};
     Time storm_interval_ = never;
     bool storm_timer_runs_ = false;
     std::size_t storm_turn_ = 0;

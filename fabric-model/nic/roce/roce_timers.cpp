@@ -1,11 +1,11 @@
 // What a requester does after a delay: timeouts, NAKs, replies to probes, and the host's calls.
 #include <algorithm>
 
-#include "nic/roce/requester.hpp"
+#include "nic/roce/roce_requester.hpp"
 
 namespace pcclab::fabric {
 
-void Requester::limit_packets_out(Qp& qp) const {
+void RoceRequester::limit_packets_out(Qp& qp) const {
     std::int64_t most = qp.gate == Gate::open ? UINT32_MAX : 0;
     if (qp.timeouts >= RetrySchedule::timeouts_before_one_packet) most = std::min<std::int64_t>(most, 1);
     if (settings_.send_queue != Bytes{}) {
@@ -14,13 +14,22 @@ void Requester::limit_packets_out(Qp& qp) const {
     if (settings_.recovery == Recovery::selective && settings_.selective_window != 0) {
         most = std::min<std::int64_t>(most, settings_.selective_window);
     }
+    const std::uint32_t window = flows_[qp.flow].window;
+    qp.has_window = window != no_window;
+    if (qp.has_window) {
+        // If the window has shrunk below packets that asked for no ACK, one more must go to ask.
+        const bool must_ask = window != 0 && qp.ack_owed_before <= qp.queue.acknowledged();
+        most = std::min(most, std::max(divide_up(std::int64_t{window}, settings_.mtu.count()),
+                                       must_ask ? qp.queue.packets_out() + 1 : 0));
+    }
     qp.most_out = static_cast<std::uint32_t>(most);
 }
 
-[[gnu::noinline]] void Requester::fire_timer(Time now) {
+[[gnu::noinline]] void RoceRequester::fire_timer(Time now) {
     const QpIndex index = timeouts_.pop();
     if (index == host_call_timer) {
         make_host_call(now);
+        set_host_timer();
     } else if (index == held_reply_timer) {
         act_on(now, held_replies_.pop());
     } else if (qps_[index].timer <= now) {
@@ -28,13 +37,13 @@ void Requester::limit_packets_out(Qp& qp) const {
     }
 }
 
-[[gnu::noinline]] void Requester::set_timer(QpIndex index) {
+[[gnu::noinline]] void RoceRequester::set_timer(QpIndex index) {
     Qp& qp = qps_[index];
     qp.timer = qp.deadline;
     if (qp.timer != never) timeouts_.add(qp.timer, index);
 }
 
-void Requester::check_deadline(Time now, QpIndex index) {
+void RoceRequester::check_deadline(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     // Adaptive retransmission draws its first timeout at random, so that QPs do not all resend together.
     if (qp.deadline <= now && std::exchange(qp.lacks_jitter, false) && qp.timeouts == 0 &&
@@ -45,7 +54,7 @@ void Requester::check_deadline(Time now, QpIndex index) {
     set_timer(index);
 }
 
-void Requester::time_out(Time now, QpIndex index) {
+void RoceRequester::time_out(Time now, QpIndex index) {
     Qp& qp = qps_[index];
     qp.deadline = never;
     if (qp.is_closed()) return;
@@ -64,7 +73,7 @@ void Requester::time_out(Time now, QpIndex index) {
     schedule(now, index);
 }
 
-[[gnu::noinline]] void Requester::hold(Time now, Time delay, const HeldReply& reply) {
+[[gnu::noinline]] void RoceRequester::hold(Time now, Time delay, const HeldReply& reply) {
     if (delay == Time{}) {
         act_on(now, reply);
         return;
@@ -73,7 +82,7 @@ void Requester::time_out(Time now, QpIndex index) {
     timeouts_.add(now + delay, held_reply_timer);
 }
 
-void Requester::act_on(Time now, const HeldReply& reply) {
+void RoceRequester::act_on(Time now, const HeldReply& reply) {
     if (reply.event.type == cores::EventType::nack) {
         SendQueue& queue = qps_[reply.qp].queue;
         const std::int64_t psn = widen_psn(reply.event.psn, queue.acknowledged());
@@ -88,18 +97,8 @@ void Requester::act_on(Time now, const HeldReply& reply) {
     schedule(now, reply.qp);
 }
 
-void Requester::schedule_host_call() {
-    const std::vector<TimedCall>& calls = settings_.calls;
-    const std::uint32_t host = cluster_.instance().nic_state().host;
-    while (next_call_ < calls.size() && !std::ranges::binary_search(calls[next_call_].hosts, host))
-        ++next_call_;
-    if (next_call_ < calls.size()) timeouts_.add(calls[next_call_].at, host_call_timer);
-}
-
-void Requester::make_host_call(Time now) {
-    const TimedCall& timed = settings_.calls[next_call_++];
-    if (timed.image == cluster_.instance().firmware().shared_image()) cluster_.take(now, timed.call);
-    schedule_host_call();
+void RoceRequester::set_host_timer() {
+    if (const Time at = next_host_call(); at != never) timeouts_.add(at, host_call_timer);
 }
 
 }  // namespace pcclab::fabric

@@ -1,0 +1,47 @@
+// The receiving half of a NIC's transport, as everything outside the NIC sees it.
+#pragma once
+
+#include <span>
+
+#include "nic/qp_map.hpp"
+
+namespace pcclab::fabric {
+
+/// Says how much payload of a QP its receiver has kept, and when the last of it came.
+struct ReceivedPayload {
+    Bytes payload;
+    Time last{};
+};
+
+/// A responder learns of a QP from the QP's first packet.
+class Responder {
+public:
+    Responder(Responder&&) = delete;
+
+    virtual ReceivedPayload received(QpKey key) const = 0;
+    std::span<const Bytes> delivered_by_group() const { return delivered_by_group_; }
+    Time last_delivery() const { return last_delivery_; }
+
+protected:
+    Responder() = default;
+    ~Responder() = default;
+
+    /// Call this for each new QP.
+    void add_group(QpLabel label) {
+        if (label.group() >= delivered_by_group_.size()) delivered_by_group_.resize(label.group() + 1);
+    }
+
+    /// Payload counts when it is first kept, in order or not. Counted as holes close, it would outrun the
+    /// link.
+    void count_payload(Time now, QpLabel label, Bytes payload, ReceivedPayload& of_qp) {
+        of_qp = {of_qp.payload + payload, now};
+        if (!label.signals()) delivered_by_group_[label.group()] += payload;
+    }
+
+    Time last_delivery_{};
+
+private:
+    TrackedVector<Bytes> delivered_by_group_;
+};
+
+}  // namespace pcclab::fabric
