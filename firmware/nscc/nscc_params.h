@@ -23,7 +23,8 @@ enum {
     NSCC_CREDITS,
     RCCC_PULL_RATE,
     RCCC_PULL_PACKETS,
-    RCCC_LEAST_SHARE
+    RCCC_PULL_TIME,
+    RCCC_OVERSUBSCRIPTION
 };
 enum { NSCC_MIXED, NSCC_OBLIVIOUS, NSCC_BITMAP, NSCC_REPS };
 enum { NSCC_CUTS, NSCC_QUICK_ADAPTS, NSCC_FAST_INCREASES, RCCC_PULLS, RCCC_CUTS };
@@ -59,8 +60,11 @@ static const struct cc_param nscc_params[] = {
     [RCCC_PULL_RATE] = {CC_TEXT("pull_rate, the share of its link that a receiver grants [fxp16]"),
                         CC_FXP16_MILLI(990), CC_FXP16_MILLI(10), CC_FXP16_ONE},
     [RCCC_PULL_PACKETS] = {CC_TEXT("pull_packets, the most that one pull grants"), 4, 1, 1024},
-    [RCCC_LEAST_SHARE] = {CC_TEXT("least_share, congestion in the fabric slows the pulls to this [fxp16]"),
-                          CC_FXP16_MILLI(10), CC_FXP16_MILLI(1), CC_FXP16_ONE},
+    [RCCC_PULL_TIME] = {CC_TEXT("pull_time, or what the link carries in this time if that is more [ns]"), 500,
+                        0, 100000},
+    [RCCC_OVERSUBSCRIPTION] =
+        {CC_TEXT("oversubscription, the fabric's, which limits how far pulls are slowed [fxp16]"),
+         CC_FXP16_ONE, CC_FXP16_ONE, 1000 * CC_FXP16_ONE},
 };
 
 static const struct cc_text nscc_counters[] = {

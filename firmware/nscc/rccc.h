@@ -1,7 +1,7 @@
 /*
  * RCCC, the receiver's credits of Ultra Ethernet. Each sender in turn is granted a few packets, at just under
- * the link's rate. Marks and trims from inside the fabric show that it cannot carry that much, and slow the
- * pulls.
+ * the link's rate. On an oversubscribed fabric whose senders keep no window, marks and trims from inside the
+ * fabric slow the pulls.
  */
 #ifndef RCCC_H
 #define RCCC_H
@@ -39,7 +39,9 @@ FORCE_INLINE void rccc_end_period(struct rccc* pacer, const struct cc_event* eve
         share += pacer->marked == 0 ? step << pacer->calm_periods : step;
         pacer->calm_periods += pacer->calm_periods < 7;
     }
-    pacer->share = (uint32_t)cc_min(cc_max(share, event->params[RCCC_LEAST_SHARE]), CC_FXP16_ONE);
+    const uint64_t least =
+        cc_max(step, ((uint64_t)CC_FXP16_MILLI(900) << 16) / event->params[RCCC_OVERSUBSCRIPTION]);
+    pacer->share = (uint32_t)cc_min(cc_max(share, least), CC_FXP16_ONE);
 }
 
 /* A period is 1.5 round trips, and up to a quarter more or less, so that receivers do not act in step. */
@@ -63,15 +65,18 @@ FORCE_INLINE void rccc_handle(struct rccc* pacer, const struct cc_event* event,
     pacer->marked += pull.marked;
     pacer->trimmed += pull.trimmed;
     if (cc_elapsed(event->now, pacer->period_at) > pacer->period) {
-        rccc_end_period(pacer, event);
+        if (!event->params[NSCC_WINDOW] && event->params[RCCC_OVERSUBSCRIPTION] > CC_FXP16_ONE)
+            rccc_end_period(pacer, event);
         rccc_begin_period(pacer, event);
     }
 
     /* With no demand left, a sender is given credit for its next message. */
     const uint32_t most = nscc_most_window(event, event->params[NSCC_RTT]);
     const uint64_t wanted = pull.demand != 0 ? pull.demand : most - cc_min(most, pull.unasked);
-    const uint32_t granted =
-        (uint32_t)cc_min(wanted, doca_pcc_dev_mult(event->params[RCCC_PULL_PACKETS], pull.packet_bytes));
+    /* One handler follows another, so a pull must outlast its handler or the link would idle. */
+    const uint64_t turn = cc_max(doca_pcc_dev_mult(event->params[RCCC_PULL_PACKETS], pull.packet_bytes),
+                                 nscc_bytes_in(event, event->params[RCCC_PULL_TIME]));
+    const uint32_t granted = (uint32_t)cc_min(wanted, turn);
     pcclab_grant(results, granted);
     results->rate = (uint32_t)cc_max(doca_pcc_dev_mult(pacer->share, event->params[RCCC_PULL_RATE]) >> 12, 1);
     cc_count(event->counters, RCCC_PULLS, granted != 0);

@@ -6,8 +6,8 @@
 
 #include "document/toml_text.hpp"
 #include "runtime/firmware.hpp"
+#include "scenario/fabric_parameters.hpp"
 #include "scenario/parameters.hpp"
-#include "scenario/rtt_parameters.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -24,8 +24,8 @@ Json describe_algorithm(std::uint32_t slot, const cores::Algorithm& algorithm, c
     for (const cores::Parameter& parameter : algorithm.parameters) {
         const cores::Description& about = parameter.description;
         const Value* chosen = preset != nullptr ? preset->find(about.name) : nullptr;
-        const bool follows_fabric = chosen != nullptr && counts_round_trips(*chosen);
-        const std::uint32_t initial = chosen != nullptr && !follows_fabric
+        const bool is_formula = chosen != nullptr && follows_fabric(*chosen);
+        const std::uint32_t initial = chosen != nullptr && !is_formula
                                           ? parameter_word(parameter, *chosen, about.name)
                                           : parameter.initial;
         json["params"].push_back({{"name", about.name},
@@ -36,8 +36,8 @@ Json describe_algorithm(std::uint32_t slot, const cores::Algorithm& algorithm, c
                                   {"min", parameter.min},
                                   {"max", parameter.max},
                                   {"text",
-                                   {{"default", follows_fabric ? printable(*chosen->as<std::string>())
-                                                               : parameter_text(parameter, initial)},
+                                   {{"default", is_formula ? printable(*chosen->as<std::string>())
+                                                           : parameter_text(parameter, initial)},
                                     {"min", parameter_text(parameter, parameter.min)},
                                     {"max", parameter_text(parameter, parameter.max)}}}});
     }

@@ -6,10 +6,10 @@
 #include <numeric>
 
 #include "runtime/instance.hpp"
+#include "scenario/fabric_parameters.hpp"
 #include "scenario/host_share.hpp"
 #include "scenario/parameter_owners.hpp"
 #include "scenario/parameters.hpp"
-#include "scenario/rtt_parameters.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {

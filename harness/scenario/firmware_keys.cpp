@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "document/toml_text.hpp"
+#include "scenario/fabric_parameters.hpp"
 #include "scenario/firmware_call_keys.hpp"
 #include "scenario/host_share.hpp"
 #include "scenario/parameter_owners.hpp"
 #include "scenario/parameters.hpp"
-#include "scenario/rtt_parameters.hpp"
 #include "support/text.hpp"
 
 namespace pcclab {
@@ -68,7 +68,7 @@ void read_parameters(Section& keys, FirmwareChoice& choice, Value inherited, con
         recorded.basis = values[id] != nullptr ? values[id]->basis : Value::Basis::derived;
         recorded.is_default = word == parameters[id].initial;
         if (values[id] != nullptr) recorded.origin = values[id]->origin;
-        if (recorded.basis == Value::Basis::given && counts_round_trips(*values[id]))
+        if (recorded.basis == Value::Basis::given && follows_fabric(*values[id]))
             scenario.derivation.formulas[table.name_of(names[id])] = *values[id]->as<std::string>();
     }
 }

@@ -91,6 +91,8 @@ Check firmware_check(const fs::path& traces, const std::string& firmware) {
                                         fmt::format("topology.link_rate={}Gbps", gbps)},
                                        firmware));
     }
+    // Framing allows this share of a link, and UET's headers are the smaller.
+    const double most = std::ranges::count(builtin_roce_firmware_names(), firmware) != 0 ? 98.1 : 98.5;
     check.judge = [=](Runs runs) {
         const StartFigures starts{runs.first(grid.size()), grid};
         double least = unbounded;
@@ -102,7 +104,7 @@ Check firmware_check(const fs::path& traces, const std::string& firmware) {
                              fmt::format("{:.2f}", starts.mean), starts.mean, Verdict::measured,
                              "The slowest is " + starts.worst_text + '.'},
                             within("one flow fills an idle path of 10 or 100 us links", "floor",
-                                   fmt::format("{:.1f}% of the link", least), least, {90, 98.1})}};
+                                   fmt::format("{:.1f}% of the link", least), least, {90, most})}};
     };
     return check;
 }

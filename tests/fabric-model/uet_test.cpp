@@ -89,13 +89,22 @@ TEST(Planes, CarryOneQpTogetherAndSurviveTheLossOfOne) {
     EXPECT_EQ(cut["packets.dropped"], 0);
 }
 
+TEST(TheHybridBackEnd, SkipsUnderNsccAndNotUnderCredits) {
+    const std::string toml = uet_fat_tree("kind = 'allreduce'\nsize = '2MiB'\niterations = 30");
+    const Simulation hybrid{toml, {"backend=hybrid"}};
+    EXPECT_LT(hybrid["hybrid.packet_share"], 0.7);
+    EXPECT_NEAR(hybrid["jobs.0.time_s"] / Simulation{toml}["jobs.0.time_s"], 1, 0.02);
+    EXPECT_EQ(Simulation(toml, {"backend=hybrid", "firmware.source=rccc"})["hybrid.packet_share"], 1);
+}
+
 TEST(AUetSack, IsReadAsItWasWrittenAcrossTheWrapOfItsNumbers) {
     for (const std::int64_t expected : {40L, 16'383L, 16'384L, 5'000'000'000L}) {
-        for (const std::int64_t ahead : {-32, 0, 4095}) {
+        for (const std::int64_t ahead : {-32, 0, 7968}) {
             const fabric::uet::Sack sack{expected, expected + ahead, expected + ahead + 31, 0x8000'0001};
             fabric::Packet packet{};
             sack.put_in(packet);
-            const fabric::uet::Sack read = fabric::uet::Sack::in(packet, expected - 40);
+            const fabric::uet::Sack read =
+                fabric::uet::Sack::in(packet, expected - std::min(expected, 8000L));
             EXPECT_THAT(read, testing::FieldsAre(sack.expected, sack.base, sack.cause, sack.map));
         }
     }

@@ -36,7 +36,8 @@ TEST_F(WindowFirmware, ThatLeavesAWindowOfNothingIsANamedStall) {
     write_fixed_window("0", " | PCCLAB_NEEDS_UET");
     EXPECT_THAT(json("run s.toml --firmware fixed.c --set nic.transport=uet", 4).value("message", ""),
                 HasSubstr("with a window of 0"));
-    EXPECT_THAT(json("firmware stress fixed.c --trials 20", 1).dump(), HasSubstr("starvation"));
+    EXPECT_THAT(json("firmware stress fixed.c --set nic.transport=uet --trials 20", 1).dump(),
+                HasSubstr("starvation"));
     EXPECT_THAT(refusal("run s.toml --firmware fixed.c --set nic.transport=uet --set nic.credits=true"),
                 HasSubstr("grants no credit"));
 }
@@ -53,7 +54,7 @@ TEST_F(WindowFirmware, OfTheStarterPassesItsScenarioItsTestsAndStress) {
 TEST_F(WindowFirmware, IsRecordedReplayedProfiledStressedAndRunOnTheRtlCore) {
     const std::string run =
         "run s.toml --firmware rccc --set firmware.params.window=true --set job.0.size=300KB ";
-    const Json summary = json(run + "--record 0,4 --out r");
+    const Json summary = json(run + "--record --out r");
     for (const char* host : {"0", "4"}) {
         const Json replay = json(std::string{"firmware replay r/host-"} + host + ".replay");
         EXPECT_GT(replay["compared"], 10);

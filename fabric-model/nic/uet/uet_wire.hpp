@@ -7,7 +7,7 @@ namespace pcclab::fabric::uet {
 
 /// A QP has at most this many packets from its first that is not acknowledged to its last that is sent, so
 /// that a SACK's short sequence numbers are never in doubt.
-inline constexpr std::int64_t sequence_range = 4096;
+inline constexpr std::int64_t sequence_range = 8000;
 
 /// Credit is counted in these units, as a running total of 24 bits, so that one pull makes good another.
 inline constexpr Bytes credit_unit = 256_B;
@@ -34,7 +34,7 @@ struct Sack {
 
     /// `near` is the sender's first packet that is not acknowledged.
     static constexpr Sack in(const Packet& packet, std::int64_t near) {
-        const std::int64_t expected = widen<14>(packet.psn, near);
+        const std::int64_t expected = widen<14>(packet.psn, near + sequence_range / 2);
         const std::int64_t base = expected - map_bits + (packet.psn >> 14 & 0x1fff);
         return {expected, base, base + (packet.psn >> 27), packet.extra};
     }

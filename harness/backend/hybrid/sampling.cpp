@@ -37,13 +37,15 @@ Sampling::Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedge
 }
 
 /// A rare loss can cost one run a timeout that is many times its length, and a few samples would not show it.
-/// So nothing is drawn while a link loses packets.
+/// So nothing is drawn while a link loses packets. Nor is anything drawn under credits, which pile up at the
+/// senders meanwhile, so that the next run on packets starts with a burst that it would not have had.
 void Sampling::restart(Time now) {
     kinds_.clear();
-    links_lose_packets_ = has_lossy_links(deployment_.scenario()) ||
-                          std::ranges::any_of(deployment_.scenario().faults, [&](const fabric::Fault& fault) {
-                              return fault.impairment.loss > 0 && fault.is_active(now);
-                          });
+    forbids_drawing_ = deployment_.scenario().fabric.nic.uet.credits ||
+                       has_lossy_links(deployment_.scenario()) ||
+                       std::ranges::any_of(deployment_.scenario().faults, [&](const fabric::Fault& fault) {
+                           return fault.impairment.loss > 0 && fault.is_active(now);
+                       });
 }
 
 void Sampling::forget(Activity& activity) {
@@ -60,7 +62,7 @@ void Sampling::prepare(Activity& activity) {
         transfers.insert(transfers.end(), phase.transfers.begin(), phase.transfers.end());
     activity.use = std::make_shared<const LinkUse>(deployment_, std::move(transfers));
     const Scenario& scenario = deployment_.scenario();
-    if (activity.use->payload == 0 || links_lose_packets_) return;
+    if (activity.use->payload == 0 || forbids_drawing_) return;
     RepeatKind* const kind = kinds_.kind_of(scenario, *activity.collective, *activity.use);
     if (kind != nullptr || activity.budget.runs > 1)
         activity.learner = std::make_unique<RepeatLearner>(kind, activity.budget, *activity.use);

@@ -57,7 +57,7 @@ private:
     double audit_allowance_ = 0;
     Time last_audit_end_{-1};
     std::size_t audits_under_way_ = 0;
-    bool links_lose_packets_ = false;
+    bool forbids_drawing_ = false;
 };
 
 }  // namespace pcclab

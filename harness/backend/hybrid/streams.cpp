@@ -70,6 +70,8 @@ std::optional<DisjointSets> join_by_connections(std::span<const PlacedWork> work
 
 std::optional<Streams> Streams::of(const ActivityRun& run, Deployment& deployment,
                                    const std::deque<HybridServer>& servers) {
+    // A receiver would go on granting credit to a sender that is suspended.
+    if (deployment.scenario().fabric.nic.uet.credits) return std::nullopt;
     Streams streams{deployment, run.activity.collective};
     if (run.activity.collective == nullptr) {
         const PacketTransport& transport = deployment.nodes()[run.ranks[0]->server].transport;

@@ -221,9 +221,10 @@ InstrumentMaker capture_maker(const CaptureOptions& options, const Scenario& sce
     if (!plan.ports.empty() && !scenario.backend->runs_every_packet()) {
         throw InputError({"--pcap"}, "only the packet back end has every frame to capture",
                          "leave out --pcap or --backend");
-        if (scenario.fabric.nic.is_uet())
-            throw InputError({"--pcap"}, "the UET transport is modelled without the layout of its headers",
-                             "leave out --pcap, or use firmware for RoCE");
+    }
+    if (!plan.ports.empty() && scenario.fabric.nic.is_uet()) {
+        throw InputError({"--pcap"}, "the UET transport is modelled without the layout of its headers",
+                         "leave out --pcap, or use firmware for RoCE");
     }
     if (!plan.ports.empty() && std::ranges::any_of(options.flows, ChosenFlows::is_number)) {
         throw InputError({"--flow"}, "a packet does not carry its flow's number, so --pcap cannot use one",

@@ -1,8 +1,9 @@
-#include "scenario/rtt_parameters.hpp"
+#include "scenario/fabric_parameters.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "routing/path.hpp"
 #include "scenario/parameters.hpp"
@@ -13,6 +14,7 @@ namespace pcclab {
 namespace {
 
 constexpr std::string_view rtt_word = "rtt";
+constexpr std::string_view oversubscription_word = "oversubscription";
 
 /// Returns the time in seconds, or nothing if the text is not "[FACTOR] rtt [+ TIME]".
 std::optional<double> seconds_of(std::string_view text, Time round_trip) {
@@ -27,16 +29,35 @@ std::optional<double> seconds_of(std::string_view text, Time round_trip) {
     return *factor * to_seconds(round_trip) + to_seconds(*extra);
 }
 
+/// Returns the hosts' rates over those of the links up from the narrowest tier of switches, and at least 1.
+double oversubscription_of(const fabric::Wiring& wiring) {
+    std::map<std::uint32_t, double> up_from_tier;
+    for (const fabric::Link& link : wiring.topology().links) {
+        const std::uint32_t lower = std::min(wiring.tier(link.a), wiring.tier(link.b));
+        if (wiring.tier(link.a) != wiring.tier(link.b)) up_from_tier[lower] += link.rate.gbps();
+    }
+    double ratio = 1;
+    for (const auto& [tier, gbps] : up_from_tier)
+        ratio = std::max(ratio, up_from_tier.begin()->second / gbps);
+    return ratio;
+}
+
 }  // namespace
 
-bool counts_round_trips(const Value& value) {
-    return value.as<std::string>() != nullptr && value.as<std::string>()->find(rtt_word) != std::string::npos;
+bool follows_fabric(const Value& value) {
+    const std::string* text = value.as<std::string>();
+    return text != nullptr && (text->find(rtt_word) != std::string::npos || *text == oversubscription_word);
 }
 
 std::uint32_t parameter_word_on(Scenario& scenario, const cores::Parameter& parameter, const Value& value,
                                 const std::string& name) {
-    if (!counts_round_trips(value)) return parameter_word(parameter, value, name);
+    if (!follows_fabric(value)) return parameter_word(parameter, value, name);
     const std::string& text = *value.as<std::string>();
+    if (text == oversubscription_word) {
+        constexpr double most = 1000;
+        return parameter_word(
+            parameter, Value{std::min(most, oversubscription_of(*scenario.wiring)), value.origin}, name);
+    }
     const std::string problem = fmt::format("{} is {}", name, in_quotes(text));
     const std::optional<Time> unit = time_unit(parameter);
     if (!unit)
