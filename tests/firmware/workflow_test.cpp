@@ -34,7 +34,7 @@ TEST(Exports, NeedOnlyTheSdksHeadersAndGiveTheSameResult) {
         summary["firmware"].erase("sha256");
         return summary;
     };
-    for (const std::string& name : builtin_firmware_names()) {
+    for (const std::string& name : builtin_roce_firmware_names()) {
         const auto exported = workspace.shell(R"($PCCLAB firmware export "$1" &&
             riscv64-unknown-elf-gcc -ffreestanding -fsyntax-only -I"$2" "$1"-doca/device/rp/*/rp_*_dev_main.c)",
                                               {name, source_path("pcc-api/include")});
