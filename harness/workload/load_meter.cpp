@@ -35,6 +35,11 @@ void bound_by_nvlink(JobLoad& load, const CutTraffic& nvlink, const fabric::Topo
     }
 }
 
+/// A connection has one more QP if its receiver sends clear-to-sends.
+std::uint32_t qps_of(const Connection& connection) {
+    return connection.qps + (connection.one_sided || connection.is_eager ? 0 : 1);
+}
+
 }  // namespace
 
 std::string hosts_text(const fabric::Topology& topology, std::vector<HostId> hosts) {
@@ -60,8 +65,7 @@ JobLoad LoadMeter::measure(const Job& job) const {
         }
         load.network_bytes += bits / 8;
         load.uses_network = true;
-        qps.add(mix(mix(mix(connection.from), connection.to), connection.id),
-                connection.qps + (connection.one_sided || connection.is_eager ? 0 : 1));
+        qps.add(mix(mix(mix(connection.from), connection.to), connection.id), qps_of(connection));
         load.priorities |= fabric::bit_of(connection.priority);
         const std::optional<NicPair> nics =
             load.unreachable ? std::nullopt : choose_nics(routes_, connection);

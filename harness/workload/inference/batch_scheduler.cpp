@@ -5,8 +5,8 @@ namespace pcclab {
 BatchScheduler::BatchScheduler(const ServingPool& pool, const RequestLoad& load)
     : pool_(pool), load_(load), groups_(pool.groups(), Group{KvCache{pool.kv_blocks}}) {}
 
-void BatchScheduler::add(Assignment assignment) {
-    Sequence& sequence = sequences_[assignment.record.id] = {std::move(assignment)};
+void BatchScheduler::add(const Assignment& assignment) {
+    Sequence& sequence = sequences_[assignment.record.id] = {assignment};
     sequence.to_prefill = sequence.request.prompt;
     waiting_.push_back(&sequence);
 }

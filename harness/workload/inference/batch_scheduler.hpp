@@ -45,7 +45,7 @@ public:
 
     BatchScheduler(const ServingPool& pool, const RequestLoad& load);
 
-    void add(Assignment assignment);
+    void add(const Assignment& assignment);
     Sequence& sequence(std::uint32_t id) { return sequences_.at(id); }
     /// In a decode pool, sets memory aside for the next request whose cache is to come. Returns null if none
     /// can be admitted.

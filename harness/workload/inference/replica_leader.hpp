@@ -13,7 +13,7 @@ public:
     ReplicaLeader(const Messenger& messenger, std::uint32_t index, StageWorker& own_worker);
 
     /// Call schedule() after any of these.
-    void take(Assignment assignment) { scheduler_.add(std::move(assignment)); }
+    void take(const Assignment& assignment) { scheduler_.add(assignment); }
     void take(const Handover& handover);
     void take(StageReport report);
     void take(const KvSent& sent);

@@ -180,8 +180,16 @@ Connection ServingPlan::stream(const Communicator& group, HostId from, HostId to
     return made;
 }
 
-/// Each replica is taken to get an equal share of the tokens, in steps of the greatest size.
 void ServingPlan::estimate_demand(const DemandSink& sink) const {
+    for (const Replica& replica : replicas_) {
+        if (replica.pool->role != ServingPool::Role::decode) estimate_step_demand(sink, replica, true);
+        if (replica.pool->role != ServingPool::Role::prefill) estimate_step_demand(sink, replica, false);
+    }
+    if (config_.is_disaggregated()) estimate_kv_demand(sink);
+}
+
+/// Each replica is taken to get an equal share of the tokens, in steps of the greatest size.
+void ServingPlan::estimate_step_demand(const DemandSink& sink, const Replica& replica, bool prefills) const {
     const auto add = [&](const Collective* collective, double runs) {
         if (collective == nullptr) return;
         for (const CollectivePhase& phase : phases_of(*collective)) {
@@ -189,30 +197,22 @@ void ServingPlan::estimate_demand(const DemandSink& sink) const {
                 sink(connection, estimated(count_of(size) * runs));
         }
     };
-    const std::array totals{config_.load.prompt_tokens(), config_.load.output_tokens()};
-    for (const Replica& replica : replicas_) {
-        const ServingPool& pool = *replica.pool;
-        for (const bool prefills : {true, false}) {
-            if (pool.role == (prefills ? ServingPool::Role::decode : ServingPool::Role::prefill)) continue;
-            const std::int64_t tokens =
-                prefills ? pool.max_tokens : std::min(pool.max_requests, pool.max_tokens);
-            const std::vector loads(pool.groups(), prefills ? GroupLoad{tokens} : GroupLoad{0, tokens});
-            const double steps =
-                totals[prefills ? 0 : 1] / pool.replicas / pool.groups() / static_cast<double>(tokens);
-            const double layers = steps * static_cast<double>(config_.model.layers.size()) / pool.pp;
-            for (std::uint32_t stage = 0; stage < pool.pp; ++stage) {
-                for (const Operation operation : {Operation::dispatch, Operation::combine})
-                    add(exchange(replica, stage, loads, operation), layers);
-                for (std::uint32_t group = 0; group < pool.groups(); ++group)
-                    add(allreduce(replica, stage, group, tokens), 2 * layers);
-                for (std::uint32_t place = 0; stage != 0 && place < pool.width(); ++place) {
-                    sink(stream(*pipeline_group_, replica.host(stage - 1, place), replica.host(stage, place)),
-                         estimated(steps * count_of(activation_size(pool, tokens))));
-                }
-            }
+    const ServingPool& pool = *replica.pool;
+    const std::int64_t tokens = prefills ? pool.max_tokens : std::min(pool.max_requests, pool.max_tokens);
+    const std::vector loads(pool.groups(), prefills ? GroupLoad{tokens} : GroupLoad{0, tokens});
+    const double total = prefills ? config_.load.prompt_tokens() : config_.load.output_tokens();
+    const double steps = total / pool.replicas / pool.groups() / static_cast<double>(tokens);
+    const double layers = steps * static_cast<double>(config_.model.layers.size()) / pool.pp;
+    for (std::uint32_t stage = 0; stage < pool.pp; ++stage) {
+        for (const Operation operation : {Operation::dispatch, Operation::combine})
+            add(exchange(replica, stage, loads, operation), layers);
+        for (std::uint32_t group = 0; group < pool.groups(); ++group)
+            add(allreduce(replica, stage, group, tokens), 2 * layers);
+        for (std::uint32_t place = 0; stage != 0 && place < pool.width(); ++place) {
+            sink(stream(*pipeline_group_, replica.host(stage - 1, place), replica.host(stage, place)),
+                 estimated(steps * count_of(activation_size(pool, tokens))));
         }
     }
-    if (config_.is_disaggregated()) estimate_kv_demand(sink);
 }
 
 void ServingPlan::estimate_kv_demand(const DemandSink& sink) const {

@@ -75,7 +75,7 @@ private:
     struct PoolSizes {
         explicit PoolSizes(const ServingPool& pool);
         /// Returns the index of a dispatch among the exchanges of a stage. Its combine is the next.
-        std::uint32_t index_of(ExchangeMode mode, std::size_t senders, std::size_t tokens) const;
+        std::uint32_t index_of(ExchangeMode mode, std::size_t sender_class, std::size_t tokens) const;
         const SizeClasses& tokens_on_rank(ExchangeMode mode) const {
             return mode == ExchangeMode::normal ? prefill_tokens : decode_tokens;
         }
@@ -93,6 +93,7 @@ private:
     CollectiveCall allreduce_call(std::uint32_t tokens) const;
     void add_exchanges(Replica& replica);
     void add_allreduces(const ServingPool& pool, PoolSizes& sizes, const fabric::Topology& topology);
+    void estimate_step_demand(const DemandSink& sink, const Replica& replica, bool prefills) const;
     void estimate_kv_demand(const DemandSink& sink) const;
 
     JobHeader header_;

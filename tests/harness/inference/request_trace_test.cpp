@@ -27,7 +27,7 @@ protected:
                           {"backend=flow"}};
     }
 
-    const Workspace here;
+    Workspace here;
 };
 
 TEST_F(RequestTraces, ReadAlikeInEachFormatAndSpelling) {
