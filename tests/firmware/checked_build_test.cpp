@@ -155,8 +155,13 @@ TEST_F(CheckedBuild, FindsNothingInTheSourcesOfTheBuiltInFirmware) {
     for (const std::string& name : builtin_firmware_names()) {
         if (builtin_algorithm(name) != name) continue;
         const std::string folder = source_path("firmware/" + name);
-        const char* probe = name == "telemetry" ? " --set nic.probe=telemetry" : "";
-        EXPECT_EQ(json("firmware stress --trials 100 " + folder + probe)["findings"], Json::array()) << name;
+        const std::map<std::string, std::string> needs{
+            {"telemetry", " --set nic.probe=telemetry"},
+            {"nscc", " --set nic.transport=uet --set nic.context_bytes=256"}};
+        EXPECT_EQ(json("firmware stress --trials 100 " + folder +
+                       (needs.contains(name) ? needs.at(name) : ""))["findings"],
+                  Json::array())
+            << name;
     }
 }
 

@@ -70,6 +70,13 @@ TEST_F(FirmwareTools, GdbBreaksStepsWatchesAndNamesTheContext) {
     EXPECT_EQ(ordinary, debugged);
 }
 
+TEST_F(FirmwareTools, GdbShowsAContextOfMoreThan48Bytes) {
+    EXPECT_THAT(debug("run two.toml --firmware nscc --flow 1:2 --from 20us",
+                      "break doca_pcc_dev_user_algo\ncontinue\nprint $context->reps.known\nprint sizeof "
+                      "*$context\ndelete\ncontinue"),
+                AllOf(ContainsRegex("\\$1 = [1-8]"), HasSubstr("$2 = 216"), HasSubstr("status 0")));
+}
+
 TEST_F(FirmwareTools, WhatGdbSetsInTheCheckedBuildReachesTheRun) {
     write("a.c", "if (seen[0][0] != 0) results->rate = seen[0][0];");
     debug("run two.toml --firmware a.c --set firmware.debug=true --flow 1:2 --out r",

@@ -19,7 +19,7 @@ Context after(const std::string& handler, const Event& event) {
 
 TEST(Headers, EachCompilesAloneWithNoWarning) {
     const auto result = test::Workspace{}.shell(R"(for header in "$1"/*.h; do
-        echo "#include <${header##*/}>" | riscv64-unknown-elf-gcc -ffreestanding -Wall -Wextra -Werror -I"$1" -fsyntax-only -xc - || exit 1
+        echo "#include <${header##*/}>" | riscv64-unknown-elf-gcc -ffreestanding -Wall -Wextra -Werror -I"$1" -I"$1/../abi" -fsyntax-only -xc - || exit 1
     done)",
                                                 {test::source_path("pcc-api/include")});
     EXPECT_EQ(result.status, 0) << result.err;

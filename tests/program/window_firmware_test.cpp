@@ -54,7 +54,7 @@ TEST_F(WindowFirmware, OfTheStarterPassesItsScenarioItsTestsAndStress) {
 TEST_F(WindowFirmware, IsRecordedReplayedProfiledStressedAndRunOnTheRtlCore) {
     const std::string run =
         "run s.toml --firmware rccc --set firmware.params.window=true --set job.0.size=300KB ";
-    const Json summary = json(run + "--record --out r");
+    const Json summary = json(run + "--record --host 0 --host 4 --out r");
     for (const char* host : {"0", "4"}) {
         const Json replay = json(std::string{"firmware replay r/host-"} + host + ".replay");
         EXPECT_GT(replay["compared"], 10);

@@ -41,7 +41,7 @@ std::vector<Arrival> arrivals_of(const EventLoad& load, Random& random) {
     for (std::uint32_t i = 0; i < load.events; ++i) {
         // Now and then a lull lets the queue drain.
         at += (load.spaced ? 1 : 0) + random.below(random.chance(0.001) ? 50 * load.duration : load.gap + 1);
-        Event event{.type = event_types[random.below(event_types.size())],
+        Event event{.type = event_types[random.below(index_of(EventType::sack))],
                     .subtype = static_cast<std::uint8_t>(any()),
                     .port = static_cast<std::uint8_t>(random.below(2)),
                     .flags = static_cast<std::uint8_t>(any() & random.next() & ~tx_flag::overloaded),
@@ -196,6 +196,19 @@ INSTANTIATE_TEST_SUITE_P(Loads, DispatcherBench,
                                          EventLoad{"CycleForCycle", 4, 16, 10, 3000, 6, 48, true},
                                          EventLoad{"CycleForCycleOnThreeCores", 3, 7, 30, 3000, 8, 30, true}),
                          [](const auto& load) { return load.param.name; });
+
+TEST(UetEvents, MergeIntoTheLastWithTheCountsOfAll) {
+    Dispatcher queue{4};
+    queue.add_flow();
+    for (const std::uint8_t entropy : {1, 2}) {
+        queue.offer(0, {.type = EventType::sack, .bytes = 1000U * entropy, .uet = {.entropy = entropy}});
+        queue.offer(0, {.type = EventType::trim, .bytes = 1000U * entropy});
+    }
+    const Event sack = queue.take()->event;
+    queue.release(0);
+    EXPECT_EQ(std::tuple(sack.count, sack.bytes, sack.uet.entropy), std::tuple(2, 2000, 2));
+    EXPECT_EQ(queue.take()->event.bytes, 3000);
+}
 
 TEST(RtlDispatcher, StopsMergedCountsAtTheSameCeiling) {
     const Dispatcher::Task task{0, {.count = 400'000'000, .bytes = 900'000'000}};

@@ -58,6 +58,7 @@ void PullPacer::fire_timer(Time now) {
     if (!cluster_.takes(cores::EventType::pull)) return;
 
     const Sender& sender = senders_[turn_];
+    target_at_turn_ = sender.target;
     const auto bytes = [](std::int64_t units) {
         return static_cast<std::uint32_t>(std::clamp<std::int64_t>(units * credit_unit.count(), 0, 1 << 30));
     };
@@ -84,7 +85,11 @@ void PullPacer::apply_result(Time now, const cores::CcResult& result) {
                           : 0;
     const Time at_line_rate = rate_.time_for(units != 0 ? credit_unit * units : empty_turn);
     next_turn_ = std::max(now, release_after(turn_began_, at_line_rate, result.rate));
-    if (units == 0) return;
+    if (units == 0) {
+        // The sender may have asked for more while the handler ran.
+        if (senders_[index].target > target_at_turn_) list(index);
+        return;
+    }
     senders_[index].granted += units;
     send_pull(senders_[index]);
     list(index);

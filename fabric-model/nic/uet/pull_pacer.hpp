@@ -51,6 +51,7 @@ private:
     /// This sender's turn began at `turn_began_`, and the firmware has yet to answer.
     QpIndex turn_ = nobody;
     Time turn_began_{};
+    std::int64_t target_at_turn_ = 0;
     Time next_turn_{};
     /// These count the packets since the last event.
     cores::UetDetails counted_;
