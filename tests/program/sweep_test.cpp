@@ -126,6 +126,13 @@ TEST_F(Sweep, LetsFirmwareLackAParameterThatAnotherHas) {
     EXPECT_THAT(each(sweep, "reused"), ElementsAre(false, false, false, false, true, true));
 }
 
+TEST_F(Sweep, RanksServingByItsLatencyAndNotByItsLength) {
+    const Json best =
+        json("sweep suite/kv-dispatch --backend flow --vary job.0.rate=500,4000 --seeds 1")["best"];
+    EXPECT_EQ(best["metric"], "jobs.0.e2e_ms.mean");
+    EXPECT_THAT(best["set"].dump(), testing::HasSubstr("500"));
+}
+
 TEST_F(Sweep, RefusesBadInputBeforeAnyRun) {
     here.write("mine/notes.txt", "keep");
     for (

@@ -54,8 +54,9 @@ TEST_F(WindowFirmware, OfTheStarterPassesItsScenarioItsTestsAndStress) {
 TEST_F(WindowFirmware, IsRecordedReplayedProfiledStressedAndRunOnTheRtlCore) {
     const std::string run =
         "run s.toml --firmware rccc --set firmware.params.window=true --set job.0.size=300KB ";
-    const Json summary = json(run + "--record --host 0 --host 4 --out r");
+    const Json summary = json(run);
     for (const char* host : {"0", "4"}) {
+        json(run + "--record --out r --host " + host);
         const Json replay = json(std::string{"firmware replay r/host-"} + host + ".replay");
         EXPECT_GT(replay["compared"], 10);
         EXPECT_TRUE(replay["difference"].is_null());

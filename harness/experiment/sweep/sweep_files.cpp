@@ -61,8 +61,15 @@ std::string csv_cell(const Json& value) {
 std::vector<std::string> wanted_metrics(const Grid& grid, std::vector<std::string> first) {
     constexpr std::size_t most_jobs = 8;
     const Scenario& scenario = grid.samples[0];
-    std::vector<std::string> metrics{"sim_time_s", "flows.goodput_gbps", "flows.fct_us.p99",
-                                     "queue_bytes.p99", "pfc.pauses"};
+    std::vector<std::string> metrics;
+    // Serving lasts as long as its requests keep coming, so its latencies lead and not the run's time.
+    for (std::size_t job = 0; job < std::min(most_jobs, scenario.jobs.size()) && metrics.empty(); ++job) {
+        if (scenario.jobs[job]->header().kind != "inference") continue;
+        for (const char* figure : {"e2e_ms.mean", "ttft_ms.p99", "tbt_ms.p99", "slo_attainment"})
+            metrics.push_back(fmt::format("jobs.{}.{}", job, figure));
+    }
+    metrics.insert(metrics.end(), {"sim_time_s", "flows.goodput_gbps", "flows.fct_us.p99", "queue_bytes.p99",
+                                   scenario.fabric.nic.is_uet() ? "packets.trimmed" : "pfc.pauses"});
     for (const Expectation& expectation : scenario.expectations) metrics.push_back(expectation.metric);
     for (std::size_t job = 0; job < std::min(most_jobs, scenario.jobs.size()); ++job) {
         for (const char* figure : {"time_s", "busbw_GBps", "bubble_s", "exchange_us", "ttft_ms.p99",
