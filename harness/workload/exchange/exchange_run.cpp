@@ -72,7 +72,8 @@ std::uint32_t ExchangeRun::allowed(const End& out) const {
     if (counts_awaited_ != 0) return 0;
     const std::uint32_t ready = writes_ready(leg);
     // NVLink takes messages in the order given, so each GPU has only two pieces queued for another.
-    if (leg.kind == LegKind::relay) return std::min(ready == leg.writes ? leg.messages() : ready, out.completed + 2);
+    if (leg.kind == LegKind::relay)
+        return std::min(ready == leg.writes ? leg.messages() : ready, out.completed + 2);
     const End& credit = in_[out.partner];
     return 2 * std::min(ready, slots_ + credit.completed - std::uint32_t{has_counts(credit.leg)});
 }
