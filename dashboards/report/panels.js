@@ -15,7 +15,7 @@
 const freshViewState = () => ({ range: null, hidden: new Map(), moments: new Map() });
 
 /** @type {(panel: Panel) => boolean} */
-const hasFlows = ({ id }) => id === "flow_rate" || id === "flow_goodput";
+const hasFlows = ({ id }) => ["flow_rate", "flow_window", "flow_goodput"].includes(id);
 
 /** @type {Record<string, string>} */
 const whyEmpty = {

@@ -86,7 +86,8 @@ std::string marks_text(const Json& flow) {
     }
     const std::uint64_t cnps = flow["cnps"].value("count", 0UL);
     return text +
-           fmt::format("Its receiver had sent {}{}.\n", counted(cnps, "CNP"),
+           fmt::format("Its receiver had sent {}{}.\n",
+                       counted(cnps, flow["cnps"].contains("are_sacks") ? "marked SACK" : "CNP"),
                        cnps != 0 ? ", the last at " + cell(flow, "cnps.last_us", cells::microseconds) : "");
 }
 

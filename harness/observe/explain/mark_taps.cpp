@@ -115,6 +115,7 @@ void MarkTaps::describe(Json& flow, std::size_t qp) const {
     flow["marks"] = marks;
     flow["cnps"] = {{"count", qps_[qp].cnps},
                     {"last_us", qps_[qp].cnps != 0 ? Json(time_us(qps_[qp].last_cnp)) : Json()}};
+    if (scenario_.fabric.nic.is_uet()) flow["cnps"]["are_sacks"] = true;
 }
 
 }  // namespace pcclab

@@ -170,7 +170,7 @@ void ReplicaLeader::add_token(Sequence& sequence) {
     }
     const bool is_last = record.generated == record.output;
     if (is_last) record.finish = now;
-    if (is_last || record.generated == 1) messenger_.send(plan_.router(), Progress{record});
+    if (is_last || record.generated == 1) messenger_.send(plan_.router(), RequestProgress{record});
     if (is_last || sequence.target) scheduler_.retire(sequence);
     if (is_last) return scheduler_.remove(sequence);
     if (sequence.target) hand_over_if_ready(sequence);

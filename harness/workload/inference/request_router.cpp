@@ -55,7 +55,7 @@ void RequestRouter::resume(std::uint32_t /*token*/) {
     await_next();
 }
 
-void RequestRouter::take(const Progress& progress) {
+void RequestRouter::take(const RequestProgress& progress) {
     const RequestRecord& record = records_[progress.record.id] = progress.record;
     if (record.generated == 1) loads_[record.prefill_replica] -= prefill_load(record);
     if (record.finish == never) return;

@@ -11,7 +11,7 @@ public:
     RequestRouter(const Messenger& messenger, Callback finished);
     RequestRouter(RequestRouter&&) = delete;
 
-    void take(const Progress& progress);
+    void take(const RequestProgress& progress);
 
     const std::vector<RequestRecord>& records() const { return records_; }
     /// Returns the time of the last token, or `never` if more are to come.

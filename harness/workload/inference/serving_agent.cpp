@@ -58,7 +58,7 @@ private:
     }
 
     void take(StepPlan plan) { worker_.add(std::move(plan)); }
-    void take(Progress progress) { router_->take(progress); }
+    void take(RequestProgress progress) { router_->take(progress); }
 
     /// The leader decides once it has all that came at the same time, so that those requests share a step.
     template <class Message>

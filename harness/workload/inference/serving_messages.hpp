@@ -3,9 +3,9 @@
 //   router          -- Assignment -->  decode leader, which sets memory aside
 //   decode leader   -- Assignment -->  prefill leader
 //   a leader        -- StepPlan ---->  its workers, which answer with StageReport and KvSent
-//   prefill leader  -- Progress ---->  router, at the first token
+//   prefill leader  -- RequestProgress ---->  router, at the first token
 //   prefill leader  -- Handover ---->  decode leader, once the cache's writes are acknowledged
-//   decode leader   -- Progress ---->  router, at the last token
+//   decode leader   -- RequestProgress ---->  router, at the last token
 //
 // A request that has no cache to move goes from the router to one leader, and back.
 #pragma once
@@ -29,7 +29,7 @@ struct Assignment {
     std::optional<KvTarget> target;
 };
 
-struct Progress {
+struct RequestProgress {
     RequestRecord record;
 };
 
@@ -80,7 +80,7 @@ struct KvSent {
     Bytes last_write;
 };
 
-using ServingMessage = std::variant<Assignment, Progress, Handover, StepPlan, StageReport, KvSent>;
+using ServingMessage = std::variant<Assignment, RequestProgress, Handover, StepPlan, StageReport, KvSent>;
 
 /// Sends the messages of one agent.
 class Messenger {
