@@ -36,7 +36,7 @@ foreach(program pcclab_tests pcclab_soft_roce_tests pcclab_race_tests)
 endforeach()
 
 # tests/install builds the examples against an installation. This gives clang-tidy their flags.
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.cpp ${PROJECT_SOURCE_DIR}/firmware/starter-window/test/*.cpp)
 add_library(pcclab_examples_apart OBJECT EXCLUDE_FROM_ALL ${sources})
 target_include_directories(pcclab_examples_apart PRIVATE ${PROJECT_SOURCE_DIR}/firmware/starter/test)
 target_link_libraries(pcclab_examples_apart PRIVATE pcclab_harness pcclab_systemc)
