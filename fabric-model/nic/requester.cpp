@@ -23,10 +23,14 @@ cores::RateUnits Requester::rate_within(std::uint32_t window, cores::RateUnits r
 
 Requester::QpStatus Requester::status_of(const QpSpec& spec, std::uint32_t window, cores::RateUnits rate,
                                          Rate port) const {
-    const double share = static_cast<double>(rate_within(window, rate, port)) / cores::line_rate_units;
+    const auto rate_of = [&](cores::RateUnits units) {
+        const double share = static_cast<double>(units) / cores::line_rate_units;
+        return Rate{std::llround(share * static_cast<double>(port.bps()))};
+    };
     return {.spec = spec,
-            .rate = Rate{std::llround(share * static_cast<double>(port.bps()))},
-            .window = window == no_window ? std::nullopt : std::optional{Bytes{window}}};
+            .rate = rate_of(rate_within(window, rate, port)),
+            .window = window == no_window ? std::nullopt : std::optional{Bytes{window}},
+            .pacing = rate_of(rate)};
 }
 
 void Requester::wait_for_bus(Time now, Port& wire) {

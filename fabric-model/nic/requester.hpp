@@ -49,6 +49,8 @@ public:
         /// The QP sends again at this time if no ACK comes. It is `never` if no ACK is owed.
         Time deadline;
         std::optional<Bytes> window;
+        /// This is the firmware's rate alone.
+        Rate pacing;
     };
 
     /// What a QP has sent, and what it waits for.

@@ -80,7 +80,7 @@ void FlowRecorder::sample(std::size_t interval) {
                 const PacketTransport::SendQp& qp = qp_at(flow.place);
                 const fabric::Requester::QpStatus status =
                     deployment_.fabric().nic_at(qp.spec->ends.source).requester().status(qp.handle.index);
-                flow.rate.sample(interval, status.busy ? status.rate.gbps() : NAN);
+                flow.rate.sample(interval, status.busy ? status.pacing.gbps() : NAN);
                 if (has_windows_)
                     flow.window.sample(interval,
                                        status.busy && status.window ? count_of(*status.window) : NAN);

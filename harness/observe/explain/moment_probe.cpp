@@ -16,7 +16,7 @@ MomentProbe::MomentProbe(Deployment& deployment, std::span<const AskedQp> qps, T
     const Scenario& scenario = deployment.scenario();
     if (!qps.empty()) marks_.emplace(deployment, qps, at);
     for (const AskedQp& qp : qps) {
-        const Rate line_rate = scenario.wiring->link(qp.spec.ends.source).rate;
+        const Rate line_rate = Rate{scenario.wiring->link(qp.spec.ends.source).rate.bps() * qp.spec.planes};
         const double share =
             std::min(1.0, scenario.fabric.nic.initial_rate.value_or(line_rate).gbps() / line_rate.gbps());
         rates_.watch(deployment.fabric().nic_at(qp.spec.ends.source).cluster().instance(),
@@ -71,7 +71,8 @@ void MomentProbe::finish(RunRecord& record) {
     const fabric::QpSpec& spec = qps_[*found_.qp].spec;
     if (!paths_.empty()) found_.chain["path"] = paths_[*found_.qp];
     marks_->describe(found_.chain, *found_.qp);
-    rates_.describe(found_.chain, flow_tag_of(scenario, spec), scenario.wiring->link(spec.ends.source).rate,
+    rates_.describe(found_.chain, flow_tag_of(scenario, spec),
+                    Rate{scenario.wiring->link(spec.ends.source).rate.bps() * spec.planes},
                     scenario.origin());
 }
 
