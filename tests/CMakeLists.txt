@@ -52,7 +52,8 @@ string(JOIN : slow
   Each/ManualPage.* Each/Example.* Installation.* Exports.* Samples.* Program.RunsSimAisSamples
   Judging.* CompareSuite.* Program.*Validation* Resuming.AValidation* TopologyCommands.Search*
   ReadyByName.* ReadyScenarios.AllLoad* ManyJobs.* ZCubes.* Incast.Of256*
-  WindowFirmware.OfTheStarter* EveryKey.* Qwen3.* ASingleQueue.* OnTheHybridBackend.* Pages.OfAHybridRun* ReportPage.* Pages.OfASweep*)
+  TheHybridBackEnd.SkipsUnderNscc* WindowFirmware.OfTheStarter*
+  EveryKey.* Qwen3.* ASingleQueue.* OnTheHybridBackend.* Pages.OfAHybridRun* ReportPage.* Pages.OfASweep*)
 # For a longer search, run build/bin/pcclab_tests with RC_PARAMS of your own.
 set(PCCLAB_PROPERTY_CASES 60 CACHE STRING "The seeded cases that each property test runs")
 set(properties TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=${PCCLAB_PROPERTY_CASES}")
