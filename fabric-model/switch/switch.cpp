@@ -11,8 +11,7 @@
 //   drops beyond that limit. Under credits the sender was granted the room beforehand, and gets it back as
 //   packets leave.
 // - Under UET each queue has a limit of its own instead. A switch that trims cuts a packet that does not fit
-// to
-//   its header, which goes on at the control priority. That queue then has a limit too.
+//   to its header, which goes on at the control priority. That queue then has a limit too.
 // - ECN marks a data packet with a chance that rises from 0 at kmin to pmax at kmax, and is 1 above. It looks
 //   at the queue as the packet leaves, or as it enters if `mark_on` says so.
 // - A telemetry probe that leaves records the port's queue and the bytes that the port has sent.
