@@ -1,5 +1,8 @@
 pcclab_library(base)
 target_sources(pcclab_base PRIVATE
+  state/names.cpp
+  state/processes.cpp
+  state/state.cpp
   support/error.cpp
   support/text.cpp
   support/thread_pool.cpp

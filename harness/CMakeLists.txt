@@ -49,3 +49,4 @@ add_executable(pcclab main.cpp)
 target_link_libraries(pcclab PRIVATE pcclab_cli pcclab_harness)
 # A sweep reuses only the runs that this very program made.
 target_link_options(pcclab PRIVATE LINKER:--build-id)
+add_subdirectory(mpi)

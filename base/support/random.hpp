@@ -58,6 +58,8 @@ public:
         }
     }
 
+    void list_state(auto& state) { state(state_); }
+
 private:
     std::uint64_t state_;
 };

@@ -47,6 +47,12 @@ public:
         tail_ &= kept;
     }
 
+    void list_state(auto& state) {
+        const std::size_t count = state.length(size());
+        if (state.is_reading()) head_ = tail_ = 0;
+        for (std::uint32_t i = 0; i < count; ++i) state(state.is_reading() ? push_blank() = T{} : (*this)[i]);
+    }
+
 private:
     [[gnu::noinline]] void grow() {
         const std::uint32_t capacity = std::max(2U, capacity_ * 2);

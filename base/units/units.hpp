@@ -52,6 +52,8 @@ public:
     friend constexpr Bytes operator/(Bytes a, std::int64_t n) { return Bytes{a.count_ / n}; }
     constexpr auto operator<=>(const Bytes&) const = default;
 
+    void list_state(auto& state) { state(count_); }
+
 private:
     std::int64_t count_ = 0;
 };
@@ -70,6 +72,8 @@ public:
 
     friend constexpr Rate operator+(Rate a, Rate b) { return Rate{a.bps_ + b.bps_}; }
     constexpr auto operator<=>(const Rate&) const = default;
+
+    void list_state(auto& state) { state(bps_); }
 
 private:
     std::int64_t bps_ = 0;
@@ -98,6 +102,8 @@ public:
     constexpr Time operator*(std::uint64_t count) const {
         return Time{static_cast<std::int64_t>((Wide{count} * scaled_ + one - 1) >> fraction_bits)};
     }
+
+    void list_state(auto& state) { state(scaled_); }
 
 private:
     using Wide = unsigned __int128;

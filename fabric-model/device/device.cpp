@@ -15,4 +15,10 @@ void Device::set_loss(std::uint32_t port, double probability) {
     loss_[port] = probability;
 }
 
+void Device::list_state(State& state) {
+    list_traffic(state);
+    state.each(ports_);
+    state(random_, loss_);
+}
+
 }  // namespace pcclab::fabric

@@ -7,6 +7,7 @@
 
 #include "device/port.hpp"
 #include "engine/scheduled_device.hpp"
+#include "state/state.hpp"
 #include "support/random.hpp"
 #include "support/working_set.hpp"
 
@@ -25,6 +26,9 @@ public:
 
     /// Sets the chance that a packet arriving at `port` is lost. Pause and credit frames always arrive.
     void set_loss(std::uint32_t port, double probability);
+
+    /// Lists the device with the packets that are on their way to it. None may be in an outbox.
+    virtual void list_state(State& state);
 
 protected:
     bool has_loss() const { return !loss_.empty(); }

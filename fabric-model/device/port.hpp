@@ -42,6 +42,7 @@ public:
 
     /// Returns how long the bytes take at the port's present rate.
     Time time_for(Bytes size) const { return byte_time_ * static_cast<std::uint64_t>(size.count()); }
+    Period byte_time() const { return byte_time_; }
     Time free_at() const { return free_at_; }
     /// Nothing leaves before `time`, which is not before free_at().
     void stay_idle_until(Time time) { free_at_ = time; }
@@ -82,6 +83,11 @@ public:
     /// Keeps the pauses and resumes from now on, up to this many.
     void keep_pause_log(std::uint32_t most) { most_logged_ = most; }
     const std::vector<PauseEvent>& pause_log() const { return pause_log_; }
+
+    void list_state(auto& state) {
+        state(byte_time_, free_at_, bytes_sent_, pauses_, paused_, starved_, asked_, storming_, credits_,
+              paused_since_, paused_total_, first_pause_, pause_log_);
+    }
 
 private:
     void note_sent(Time start, Packet packet);

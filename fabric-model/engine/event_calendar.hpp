@@ -30,6 +30,11 @@ public:
         return near != never ? near : std::ranges::min(times_);
     }
 
+    void list_state(auto& state) {
+        state(near_);
+        state.each(times_);
+    }
+
 private:
     NearCalendar near_;
     TrackedVector<Time> times_;

@@ -41,6 +41,8 @@ public:
     /// The total leaves out pause and credit frames.
     Bytes bytes_in_flight() const;
 
+    void list_state(auto& state) { state(earliest_, near_, far_); }
+
 private:
     void keep(const TimedPacket& timed, Window window);
 

@@ -13,6 +13,7 @@ class LongQueue : RingQueue<T> {
 public:
     using Ring::empty;
     using Ring::front;
+    using Ring::list_state;
     using Ring::size;
     using Ring::operator[];
 

@@ -54,6 +54,11 @@ public:
     }
     std::uint32_t next_slot() const { return static_cast<std::uint16_t>(first_); }
 
+    void list_state(auto& state) {
+        state(first_, epoch_);
+        state.each(nodes_);
+    }
+
 private:
     static constexpr std::uint64_t none = UINT64_MAX;
     static constexpr Time longest_epoch = 64s;

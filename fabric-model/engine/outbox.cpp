@@ -61,10 +61,14 @@ void Outbox::prefetch_earlier_blocks(std::uint32_t device) const {
     }
 }
 
-void Outbox::hand_over(std::uint32_t device, Outbox& receiver,
-                       std::vector<std::span<const TimedPacket>>& packets) {
-    if (emptying_.ends[device] == nullptr) return;
-    TimedPacket* const end = std::exchange(emptying_.ends[device], nullptr);
+void Outbox::take_back(std::uint32_t device, std::vector<std::span<const TimedPacket>>& packets) {
+    filling_.used[device / 64] &= ~(std::uint64_t{1} << device % 64);
+    list_blocks(filling_.ends[device], *this, packets);
+}
+
+void Outbox::list_blocks(TimedPacket*& mailbox, Outbox& receiver,
+                         std::vector<std::span<const TimedPacket>>& packets) {
+    TimedPacket* const end = std::exchange(mailbox, nullptr);
     const std::size_t first = packets.size();
     PacketBlock* block = block_ending_at(end);
     packets.emplace_back(block->packets.data(), end);

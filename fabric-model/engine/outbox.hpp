@@ -50,12 +50,16 @@ public:
     explicit Outbox(std::size_t devices);
 
     void put(FarEnd to, Time arrival, const Packet& packet) {
-        TimedPacket*& end = filling_.ends[to.device];
-        if (reinterpret_cast<std::uintptr_t>(end) % sizeof(PacketBlock) == 0) [[unlikely]] {
-            end = add_block(to.device);
-        }
-        *end++ = {TimedPacket::stamp_of(arrival) | to.port, packet};
+        next_slot(to.device) = {TimedPacket::stamp_of(arrival) | to.port, packet};
         earliest_ = std::min(earliest_, arrival);
+    }
+    /// Returns room for a packet in the device's mailbox. Such a packet does not count for earliest().
+    TimedPacket& next_slot(std::uint32_t device) {
+        TimedPacket*& end = filling_.ends[device];
+        if (reinterpret_cast<std::uintptr_t>(end) % sizeof(PacketBlock) == 0) [[unlikely]] {
+            end = add_block(device);
+        }
+        return *end++;
     }
 
     void put_body(std::uint32_t device, ProbeBodies::InTransit body) {
@@ -70,9 +74,16 @@ public:
     /// Appends the mailbox's packets in the order of sending, and gives its blocks to `receiver` to fill
     /// again.
     void hand_over(std::uint32_t device, Outbox& receiver,
-                   std::vector<std::span<const TimedPacket>>& packets);
+                   std::vector<std::span<const TimedPacket>>& packets) {
+        if (emptying_.ends[device] != nullptr) list_blocks(emptying_.ends[device], receiver, packets);
+    }
 
     // These are called between windows.
+
+    /// Returns a bit for each device whose mailbox has been filled since the last swap.
+    std::span<const std::uint64_t> filled() const { return filling_.used; }
+    /// Empties such a mailbox, for a device of another process. The packets last until the next put().
+    void take_back(std::uint32_t device, std::vector<std::span<const TimedPacket>>& packets);
 
     /// Returns the first arrival in the mailboxes that are being filled.
     Time earliest() const { return earliest_; }
@@ -95,6 +106,8 @@ private:
     };
 
     static PacketBlock* block_ending_at(TimedPacket* end);
+    static void list_blocks(TimedPacket*& mailbox, Outbox& receiver,
+                            std::vector<std::span<const TimedPacket>>& packets);
     TimedPacket* add_block(std::uint32_t device);
 
     Mailboxes filling_;

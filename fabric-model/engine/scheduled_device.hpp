@@ -53,6 +53,9 @@ public:
     ProbeBodies& probe_bodies() { return probe_bodies_; }
     const ProbeBodies& probe_bodies() const { return probe_bodies_; }
 
+protected:
+    void list_traffic(auto& state) { state(counts_, bytes_dropped_, inbox_, probe_bodies_); }
+
 private:
     Outbox* outbox_ = nullptr;
     PacketCounts counts_;

@@ -32,6 +32,15 @@ public:
         return value;
     }
 
+    /// Removes every timer that has this value.
+    void cancel(const T& value) {
+        std::erase_if(heap_, [&](const auto& timer) { return timer.second == value; });
+        std::ranges::make_heap(heap_, std::greater{});
+        next_ = heap_.empty() ? never : heap_.front().first;
+    }
+
+    void list_state(auto& state) { state(next_, heap_); }
+
 private:
     /// The earliest time is read for every packet, so it is kept outside the heap.
     Time next_ = never;

@@ -26,8 +26,11 @@ WindowRunner::WindowRunner(std::vector<ScheduledDevice*> devices, std::size_t se
         static_cast<std::uint32_t>(std::min<std::size_t>(threading.threads, devices_.size()));
     do {
         workers_.push_back(std::make_unique<Worker>(devices_.size()));
+        outboxes_.push_back(&workers_.back()->outbox);
     } while (workers_.size() < threads);
-    for (ScheduledDevice* device : devices_) device->set_outbox(workers_[0]->outbox);
+    for (ScheduledDevice* device : devices_) {
+        if (device != nullptr) device->set_outbox(workers_[0]->outbox);
+    }
     if (threads > 1) pool_.emplace(threads - 1, [this](std::uint32_t worker) { work(worker); });
 }
 
@@ -163,8 +166,10 @@ void WindowRunner::run_device(Worker& worker, std::uint32_t index, Prefetcher pr
 
 /// A body reaches its receiver when the window ends, which is before its packet does.
 void WindowRunner::deliver_bodies(Outbox& outbox) {
-    for (auto& [receiver, body] : outbox.bodies()) devices_[receiver]->probe_bodies().insert(std::move(body));
-    outbox.bodies().clear();
+    for (auto& [receiver, body] : outbox.bodies()) {
+        if (devices_[receiver] != nullptr) devices_[receiver]->probe_bodies().insert(std::move(body));
+    }
+    std::erase_if(outbox.bodies(), [&](const auto& sent) { return devices_[sent.first] != nullptr; });
 }
 
 void WindowRunner::update_group(std::size_t group) {
@@ -182,7 +187,7 @@ Time WindowRunner::next_event() const {
 
 void WindowRunner::refresh() {
     for (std::size_t index = 0; index < devices_.size(); ++index)
-        next_[index] = devices_[index]->next_event();
+        next_[index] = devices_[index] != nullptr ? devices_[index]->next_event() : never;
     for (std::size_t group = 0; group < group_next_.size(); ++group) update_group(group);
 }
 
@@ -193,10 +198,24 @@ void WindowRunner::refresh(std::uint32_t device) {
     if (next_[device] > before) update_group(device / group_size);
 }
 
+void WindowRunner::empty_outboxes(Time now, Time lookahead) {
+    Worker& own = *workers_[0];
+    for (Outbox* outbox : outboxes_) outbox->swap_mailboxes();
+    for (std::uint32_t index = 0; index < devices_.size(); ++index) {
+        if (devices_[index] == nullptr) continue;
+        const WorkingSet::Scope scope{working_sets_[index]};
+        for (Outbox* outbox : outboxes_) outbox->hand_over(index, own.outbox, own.buffer.incoming);
+        devices_[index]->inbox().collect(own.buffer, {now, now, lookahead});
+    }
+    refresh();
+}
+
 Bytes WindowRunner::bytes_in_flight() const {
     Bytes total;
     for (const auto& worker : workers_) total += worker->outbox.bytes_in_flight();
-    for (const ScheduledDevice* device : devices_) total += device->inbox().bytes_in_flight();
+    for (const ScheduledDevice* device : devices_) {
+        if (device != nullptr) total += device->inbox().bytes_in_flight();
+    }
     return total;
 }
 

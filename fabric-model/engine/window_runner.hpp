@@ -34,7 +34,7 @@ namespace pcclab::fabric {
 class WindowRunner {
 public:
     /// The first `servers` devices are the small and many ones. Each device has one of `working_sets`. Both
-    /// must outlive the runner.
+    /// must outlive the runner. A device that another process runs is null.
     WindowRunner(std::vector<ScheduledDevice*> devices, std::size_t servers,
                  std::span<WorkingSet> working_sets, ThreadOptions threading);
     WindowRunner(WindowRunner&&) = delete;
@@ -46,6 +46,10 @@ public:
     /// Reads the next event of every device again. Call it after changing devices between windows.
     void refresh();
     void refresh(std::uint32_t device);
+    /// Moves every packet that is in an outbox to its receiver's inbox, which changes no result.
+    void empty_outboxes(Time now, Time lookahead);
+    /// What they hold for other processes' devices must be taken out after each window.
+    std::span<Outbox* const> outboxes() const { return outboxes_; }
 
     /// The total leaves out pause and credit frames.
     Bytes bytes_in_flight() const;
@@ -79,6 +83,7 @@ private:
     std::span<WorkingSet> working_sets_;
     ThreadOptions threading_;
     std::vector<std::unique_ptr<Worker>> workers_;
+    std::vector<Outbox*> outboxes_;
     Window window_{};
     /// Prefetching is on if the window's devices do not fit in the cache together.
     bool prefetches_ = false;

@@ -17,17 +17,29 @@ namespace {
 std::vector<PortId> waits_for(const Fabric& fabric, PortId port) {
     const PortId peer = fabric.wiring().peer(port);
     if (peer < fabric.wiring().endpoints()) return {};
-    const Switch& next = fabric.switch_at(peer);
-    std::vector<PortId> ports = next.blocked_behind(fabric.local(peer));
-    for (PortId& local : ports) local += next.first_port();
+    return fabric.ask_at(peer, [&] {
+        const Switch& next = fabric.switch_at(peer);
+        std::vector<PortId> ports = next.blocked_behind(fabric.local(peer));
+        for (PortId& local : ports) local += next.first_port();
+        return ports;
+    });
+}
+
+/// Returns the ports of all processes that pass the test, in order.
+std::vector<PortId> ports_where(const Fabric& fabric, const std::function<bool(const Port&)>& passes) {
+    std::vector<PortId> ports;
+    for (PortId port = 0; port < fabric.wiring().ports(); ++port) {
+        if (fabric.owns(port) && passes(fabric.port(port))) ports.push_back(port);
+    }
+    ports = fabric.processes().join(std::move(ports));
+    std::ranges::sort(ports);
     return ports;
 }
 
 std::vector<PortId> find_pause_cycle(const Fabric& fabric) {
-    std::vector<PortId> blocked;
-    for (PortId port = fabric.wiring().ports(); port-- > fabric.wiring().endpoints();) {
-        if (fabric.port(port).blocked() != 0) blocked.push_back(port);
-    }
+    std::vector<PortId> blocked = ports_where(fabric, [](const Port& port) { return port.blocked() != 0; });
+    std::erase_if(blocked, [&](PortId port) { return port < fabric.wiring().endpoints(); });
+    std::ranges::reverse(blocked);
     return find_cycle(fabric.wiring(), std::move(blocked),
                       [&](PortId port) { return waits_for(fabric, port); });
 }
@@ -37,6 +49,13 @@ class CauseList {
 public:
     void add(const std::string& text) {
         if (known_.insert(text).second && lines_.size() < shown) lines_.push_back(text);
+    }
+
+    /// Makes this the list of all processes, of which each has added the causes of its own servers.
+    void join(const Processes& processes) {
+        lines_ = processes.join(std::move(lines_));
+        lines_.resize(std::min(lines_.size(), shown));
+        for (std::set<std::string>& known : processes.collect(known_)) known_.merge(known);
     }
 
     void append_to(std::vector<std::string>& causes) const {
@@ -62,9 +81,8 @@ void explain_flow_control(const Fabric& fabric, std::vector<std::string>& causes
         causes.push_back(text);
     }
     CauseList storms;
-    for (PortId port = 0; port < wiring.ports(); ++port) {
-        if (fabric.port(port).storming()) storms.add(wiring.name_of(port) + " is sending a PFC pause storm");
-    }
+    for (const PortId port : ports_where(fabric, &Port::storming))
+        storms.add(wiring.name_of(port) + " is sending a PFC pause storm");
     storms.append_to(causes);
 }
 
@@ -96,8 +114,10 @@ void explain_qps(const Fabric& fabric, std::vector<std::string>& causes) {
             }
         }
     }
-    unreachable.append_to(causes);
-    starved.append_to(causes);
+    for (CauseList* list : {&unreachable, &starved}) {
+        list->join(fabric.processes());
+        list->append_to(causes);
+    }
 }
 
 }  // namespace

@@ -19,6 +19,11 @@ struct Ending {
 /// Counts bytes on the wire, without pause and credit frames. Between windows, `sent` equals the sum of the
 /// others.
 struct ByteTotals {
+    ByteTotals& operator+=(const ByteTotals& other) {
+        return *this = {sent + other.sent, received + other.received, dropped + other.dropped,
+                        in_flight + other.in_flight};
+    }
+
     Bytes sent;
     Bytes received;
     Bytes dropped;

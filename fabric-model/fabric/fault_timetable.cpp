@@ -33,6 +33,12 @@ void FaultTimetable::visit(Time now) {
     fabric_.refresh(now);
 }
 
+/// The devices have kept their impairments.
+void FaultTimetable::resume_at(Time time) {
+    next_visit_ = next_fault_change(faults_, reroute_delay_, time - Time{1});
+    if (time != Time{}) reroute(time - Time{1});
+}
+
 /// Routes follow the fabric as it was a delay ago. What is down from the start is known from the start.
 void FaultTimetable::reroute(Time now) {
     std::vector<bool> down = links_down(fabric_.wiring(), faults_, std::max(now - reroute_delay_, Time{}));
@@ -49,6 +55,7 @@ void FaultTimetable::impair_ports(Time now) {
         for (const PortId port : fault.ports) impairments[port] += fault.impairment;
     }
     for (PortId id = 0; id < wiring.ports(); ++id) {
+        if (!fabric_.owns(id)) continue;
         const PortImpairment& impairment = impairments[id];
         const Link& link = wiring.link(id);
         fabric_.device_at(id).set_loss(fabric_.local(id),

@@ -17,6 +17,7 @@ public:
     Time next_visit() const override { return next_visit_; }
     void visit(Time now) override;
     Time acts_until(Time quiet_since) const override;
+    void resume_at(Time time) override;
 
 private:
     void reroute(Time now);

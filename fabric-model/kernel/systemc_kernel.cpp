@@ -64,9 +64,12 @@ public:
         Fabric& fabric = run.fabric();
         for (TlmPort* port : tlm_ports_) port->plug_into(fabric);
         for (PortId port = 0; port < fabric.wiring().ports(); ++port) {
-            const std::string link =
-                "to_" + fabric.device_at(port).name() + "_port" + std::to_string(fabric.local(port));
-            links_.push_back(std::make_unique<LinkChannel>(link, fabric.end_at(port)));
+            std::unique_ptr<LinkChannel>& link = links_.emplace_back();
+            if (!fabric.owns(port) && !fabric.owns(fabric.wiring().peer(port))) continue;
+            const FarEnd end = fabric.end_at(port);
+            const std::string device =
+                fabric.owns(port) ? fabric.device_at(port).name() : "remote" + std::to_string(end.device);
+            link = std::make_unique<LinkChannel>("to_" + device + "_port" + std::to_string(end.port), end);
         }
         for (Device* device : fabric.devices()) {
             DeviceModule& module =

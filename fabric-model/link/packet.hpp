@@ -35,7 +35,8 @@ public:
     static constexpr int group_bits = 10;
     static constexpr int id_bits = 37;
 
-    constexpr explicit QpLabel(std::uint64_t bits = 0) : bits_(bits) {}
+    constexpr QpLabel() = default;
+    constexpr explicit QpLabel(std::uint64_t bits) : bits_(bits) {}
     /// Delivered payload is totalled by `group`, except on a QP that only carries signals.
     constexpr QpLabel(std::uint32_t group, bool signals, std::uint64_t id)
         : bits_((std::uint64_t{group} << 1 | std::uint64_t{signals}) << id_bits | id) {}
@@ -46,8 +47,10 @@ public:
     constexpr std::uint64_t id() const { return bits_ & ((std::uint64_t{1} << id_bits) - 1); }
     bool operator==(const QpLabel&) const = default;
 
+    void list_state(auto& state) { state(bits_); }
+
 private:
-    std::uint64_t bits_;
+    std::uint64_t bits_ = 0;
 };
 
 namespace packet_flag {
@@ -89,6 +92,7 @@ struct Packet {
     bool is_link_frame() const { return fabric::is_link_frame(kind); }
     /// This is what the packet adds to the totals of bytes, which leave out pause and credit frames.
     Bytes size_in_ledger() const { return is_link_frame() ? Bytes{} : size(); }
+    void list_state(auto& state) { state.bytes(this, sizeof *this); }
 
     std::uint64_t label_bits : 48;
     /// The size on the wire includes preamble and gap.

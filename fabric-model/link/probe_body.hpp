@@ -54,6 +54,7 @@ public:
         return bodies_.extract(key_of(packet));
     }
     void insert(InTransit body) { bodies_.insert(std::move(body)); }
+    void merge(ProbeBodies& others) { bodies_.merge(others.bodies_); }
 
     /// Frees the packet's body, if it has one.
     void discard(const Packet& packet) {
@@ -61,6 +62,8 @@ public:
     }
 
     std::size_t size() const { return bodies_.size(); }
+
+    void list_state(auto& state) { state(bodies_); }
 
 private:
     static std::uint64_t key_of(const Packet& packet) {

@@ -179,4 +179,20 @@ cores::PortTraffic Nic::traffic() const {
     return total;
 }
 
+void Nic::tidy() {
+    std::visit(
+        [](auto& halves) {
+            halves.requester.tidy();
+            halves.responder.tidy();
+        },
+        transport_);
+}
+
+void Nic::list_state(State& state) {
+    for (NicPort& port : ports_) state(port.pacing, port.due, port.replies);
+    state(random_, feedback_loss_, cluster_, loss_changed_, latest_seen_);
+    std::visit([&](auto& halves) { state(halves.requester, halves.responder); }, transport_);
+    if (notification_point_) state(*notification_point_);
+}
+
 }  // namespace pcclab::fabric

@@ -66,6 +66,10 @@ public:
     /// Sums the bytes of all ports, without pause and credit frames.
     cores::PortTraffic traffic() const;
 
+    /// Packs the QPs that have gone out of use. Call it between events.
+    void tidy();
+    void list_state(State& state);
+
 private:
     /// The two halves of a transport. They are held by their own types, so that a packet's whole path can be
     /// inlined.

@@ -31,6 +31,8 @@ public:
         return item;
     }
 
+    void list_state(auto& state) { state(occupied_, last_served_, queues_); }
+
 private:
     PriorityMask occupied_ = 0;
     Priority last_served_ = 0;

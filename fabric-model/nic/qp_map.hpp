@@ -11,6 +11,7 @@ namespace pcclab::fabric {
 /// Either end finds a QP from a packet by this key. It is packed, since a run may hold millions.
 class [[gnu::packed, gnu::aligned(4)]] QpKey {
 public:
+    QpKey() = default;
     QpKey(Endpoint peer, QpLabel label) : label_(label.bits()), peer_(peer) {}
 
     bool operator==(const QpKey& other) const {
@@ -20,9 +21,14 @@ public:
         return mix(label_, peer_);
     }
 
+    void list_state(auto& state) {
+        label_ = state.value(label_);
+        peer_ = state.value(peer_);
+    }
+
 private:
-    std::uint64_t label_;
-    Endpoint peer_;
+    std::uint64_t label_ = 0;
+    Endpoint peer_ = 0;
 };
 
 struct QpKeyHash {

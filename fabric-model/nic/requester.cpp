@@ -52,4 +52,10 @@ void Requester::make_host_call(Time now) {
     if (timed.image == cluster_.instance().firmware().shared_image()) cluster_.take(now, timed.call);
 }
 
+void Requester::await_calls_from(Time time) {
+    next_call_ = static_cast<std::size_t>(
+        std::ranges::lower_bound(settings_.calls, time, {}, &TimedCall::at) - settings_.calls.begin());
+    reset_host_timer();
+}
+
 }  // namespace pcclab::fabric

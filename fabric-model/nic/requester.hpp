@@ -12,6 +12,7 @@
 #include "nic/nic_settings.hpp"
 #include "nic/qp_spec.hpp"
 #include "nic/send_queue.hpp"
+#include "state/packing_table.hpp"
 #include "support/random.hpp"
 
 namespace pcclab::fabric {
@@ -97,6 +98,9 @@ public:
     Time clock_loss() const { return clock_loss_; }
     Time last_probe() const { return last_probe_; }
 
+    /// Waits for the settings' first call from this time on. A branch has calls that its checkpoint had not.
+    void await_calls_from(Time time);
+
 protected:
     enum class Gate : std::uint8_t { open, suspended, closed };
 
@@ -122,6 +126,9 @@ protected:
     /// Returns when the next of the settings' calls for this NIC is due, which may be `never`.
     Time next_host_call();
     void make_host_call(Time now);
+    /// Sets the timer for next_host_call(), in place of any that was set.
+    virtual void reset_host_timer() = 0;
+    void list_totals(State& state) { state(clock_, clock_loss_, last_timeout_, last_probe_, rate_changes_); }
 
     ScheduledDevice& server_;
     const NicSettings& settings_;

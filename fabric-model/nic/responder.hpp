@@ -1,6 +1,7 @@
 // The receiving half of a NIC's transport, as everything outside the NIC sees it.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "nic/qp_map.hpp"
@@ -18,7 +19,17 @@ class Responder {
 public:
     Responder(Responder&&) = delete;
 
-    virtual ReceivedPayload received(QpKey key) const = 0;
+    /// Returns nothing for a QP that has sent no packet here.
+    std::optional<QpIndex> index_of(QpKey key) const {
+        const auto found = index_.find(key);
+        return found == index_.end() ? std::nullopt : std::optional{found->second};
+    }
+    virtual ReceivedPayload received(QpIndex index) const = 0;
+    std::vector<ReceivedPayload> received_by_index() const {
+        std::vector<ReceivedPayload> all;
+        for (QpIndex index = 0; index < index_.size(); ++index) all.push_back(received(index));
+        return all;
+    }
     std::span<const Bytes> delivered_by_group() const { return delivered_by_group_; }
     Time last_delivery() const { return last_delivery_; }
 
@@ -38,6 +49,9 @@ protected:
         if (!label.signals()) delivered_by_group_[label.group()] += payload;
     }
 
+    void list_totals(auto& state) { state(index_, last_delivery_, delivered_by_group_); }
+
+    QpMap index_;
     Time last_delivery_{};
 
 private:

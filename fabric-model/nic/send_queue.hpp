@@ -87,6 +87,10 @@ public:
         if (packets != 0) messages_[messages_.size() - 1].end = posted_ -= packets;
     }
 
+    void list_state(auto& state) {
+        state(acknowledged_, next_, highest_, posted_, cursor_, messages_, holes_);
+    }
+
 private:
     struct Message {
         std::int64_t end;

@@ -30,6 +30,11 @@ public:
         return std::max(book(sending_until_[from]), book(receiving_until_[to])) + link_.delay;
     }
 
+    void list_state(auto& state) {
+        state.each(sending_until_);
+        state.each(receiving_until_);
+    }
+
 private:
     NvLink link_;
     std::vector<Time> sending_until_;

@@ -42,7 +42,14 @@ Time Server::run(Arrivals& arrivals, Window window) {
     }
     for (const TimedPacket& arrival : arrivals.remaining())
         unhandled_bytes_ += arrival.packet.size_in_ledger();
+    constexpr std::uint8_t windows_between_tidying = 16;
+    if (++windows_run_ % windows_between_tidying == 0) tidy();
     return next_event();
+}
+
+void Server::tidy() {
+    for (const auto& nic : nics_) nic->tidy();
+    if (application_ != nullptr) application_->tidy();
 }
 
 void Server::fail(ServerFailure::Kind kind, std::string message) {
@@ -162,6 +169,14 @@ Time Server::active_until() const {
         }
     }
     return latest;
+}
+
+void Server::list_state(State& state) {
+    assert(!is_failed_ && "a run that has failed has no future");
+    Device::list_state(state);
+    for (const auto& nic : nics_) nic->list_state(state);
+    state(nic_events_, wakes_, now_, busy_nic_, wakes_asked_, last_wake_, nvswitch_);
+    if (!state.value(working_)) finish();
 }
 
 }  // namespace pcclab::fabric

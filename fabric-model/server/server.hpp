@@ -20,6 +20,8 @@ class Application {
 public:
     virtual void on_completion(const Completion& completion) = 0;
     virtual void on_wake(std::uint64_t token) = 0;
+    /// This is called now and then between events, to pack what has gone out of use.
+    virtual void tidy() {}
 
 protected:
     ~Application() = default;
@@ -92,6 +94,9 @@ public:
     std::span<const std::unique_ptr<Nic>> nics() const { return nics_; }
     Nic& nic_at(Endpoint endpoint) const { return *nics_[nic_of_port_[endpoint - first_port()]]; }
 
+    /// A server that has failed cannot be listed. Its application lists itself.
+    void list_state(State& state) override;
+
 private:
     /// If this throws, `arrivals` keeps the packets that were not handled.
     void run_events(Arrivals& arrivals, Window window);
@@ -99,6 +104,7 @@ private:
     bool divert_to_external_port(std::uint32_t port, Time time, const Packet& packet);
     void run_events_before(Time time);
     void after_nic_event(std::uint32_t nic);
+    void tidy();
 
     std::vector<Completion> completions_;
     TrackedVector<std::unique_ptr<Nic>> nics_;
@@ -111,6 +117,7 @@ private:
     std::uint32_t busy_nic_ = 0;
     bool is_failed_ = false;
     bool has_external_ports_ = false;
+    std::uint8_t windows_run_ = 0;
 
     bool working_ = false;
     const Routes* routes_;

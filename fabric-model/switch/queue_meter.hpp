@@ -46,6 +46,8 @@ public:
     /// Counts time in which the queue was empty as time with this area and these ticks.
     void add(double area, std::span<const double> ticks);
 
+    void list_state(auto& state) { state(depth_, changed_at_, area_, peak_, buckets_, max_, start_); }
+
 private:
     static std::int64_t tick_of(Time time) { return time.count() >> 18; }
     void count(std::int64_t ticks);

@@ -64,6 +64,8 @@ public:
                (in_pool == Bytes{} || in_pool + resume_offset_ <= limit(port));
     }
 
+    void list_state(auto& state) { state(free_); }
+
 private:
     Bytes free_;
     Bytes reserve_;

@@ -427,4 +427,19 @@ std::vector<LocalPort> Switch::main_queue_of_each_ingress() const {
     return found;
 }
 
+void Switch::list_state(State& state) {
+    Device::list_state(state);
+    state.each(plan_.ports);
+    state.each(egress_);
+    state.each(nearest_to_pause_);
+    state(buffer_, departures_, flowlets_);
+    for (Priority priority = 0; priority < queues_.size(); ++priority) {
+        if (!state.value(!queues_[priority].empty())) continue;
+        for (std::uint32_t port = 0; port < ports_.size(); ++port) {
+            PortQueue& queue = queue_of(port, priority);
+            state(queue.packets, queue.queued, queue.account, queue.credit_owed);
+        }
+    }
+}
+
 }  // namespace pcclab::fabric

@@ -48,6 +48,8 @@ public:
     /// Returns for each ingress port the egress port at which most of its data waits, or Routes::no_port.
     std::vector<LocalPort> main_queue_of_each_ingress() const;
 
+    void list_state(State& state) override;
+
 private:
     struct QueuedPacket {
         Packet packet;

@@ -59,6 +59,11 @@ void say_remarks(std::span<const Scenario> scenarios) {
     }
 }
 
+void report_error(bool json, const CommandError& error) {
+    say("error", error.message);
+    if (json) std::fputs(to_text({{"error", error.message}, {"status", error.status}}).c_str(), stdout);
+}
+
 int guarded(bool json, const std::function<int()>& command) {
     int status = exit_status::done;
     try {
@@ -68,8 +73,7 @@ int guarded(bool json, const std::function<int()>& command) {
         if (std::ferror(stdout) == 0) {
             const CommandError error = current_error();
             status = error.status;
-            say("error", error.message);
-            if (json) std::fputs(to_text({{"error", error.message}, {"status", status}}).c_str(), stdout);
+            report_error(json, error);
         }
     }
     return std::max(status, status_of_standard_streams());

@@ -17,6 +17,8 @@ void say(std::string_view kind, std::string_view text);
 /// Says each note and warning once, however many scenarios have it.
 void say_remarks(std::span<const Scenario> scenarios);
 
+/// Says the error, and with `json` prints it as a document too.
+void report_error(bool json, const CommandError& error);
 /// Runs a command. What it throws becomes a message and an exit status, and with `json` a document as well.
 /// A failed write to standard output or standard error gives a status that is not 0.
 int guarded(bool json, const std::function<int()>& command);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/format_table.hpp"
+#include "system/checksum_list.hpp"
 
 namespace pcclab {
 namespace {
@@ -26,8 +27,10 @@ FormatMatch match_firmware(const FileStart& start) {
     return std::ranges::any_of(files_named(start.path), is_source) ? FormatMatch::certain : FormatMatch::weak;
 }
 
+/// A run that was killed has left only its scenario and its checkpoints.
 FormatMatch match_result(const FileStart& start) {
-    return certain_if(start.is_folder && fs::exists(start.path / "summary.json"));
+    const auto has = [&](std::string_view name) { return fs::exists(start.path / name); };
+    return certain_if(start.is_folder && (has("summary.json") || (has("scenario.toml") && has(result_list_name))));
 }
 
 FormatMatch match_comparison(const FileStart& start) {

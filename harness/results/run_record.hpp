@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/exchange_totals.hpp"
 #include "fabric/ending.hpp"
 #include "link/packet_counts.hpp"
 #include "link/pause_event.hpp"
@@ -154,6 +155,8 @@ struct RunRecord {
     std::map<std::string, std::string> files;
     HybridRecord hybrid;
     DelayRecord delays;
+    /// This is the first process's, if there were several.
+    fabric::ExchangeTotals exchanges;
     /// Only a run on real NICs has this record.
     std::shared_ptr<const TestbedRecord> testbed;
 };

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <set>
 
+#include "results/checkpoint_files.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "system/checksum_list.hpp"
@@ -25,7 +26,7 @@ std::set<fs::path> files_in(const fs::path& folder) {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator{folder}) {
         const fs::path name = entry.path().filename();
         if ((entry.is_symlink() || !entry.is_directory()) && name != result_list_name &&
-            name != output_list_name)
+            name != output_list_name && !is_checkpoint_name(entry.path().lexically_relative(folder)))
             names.insert(entry.path().lexically_relative(folder));
     }
     return names;
@@ -122,11 +123,19 @@ void StagedFolder::check(const fs::path& target) {
 std::optional<std::string> StagedFolder::why_moved(const fs::path& asked, const fs::path& saved) {
     if (asked.empty() || real_place(asked) == real_place(saved)) return std::nullopt;
     const bool is_beside = real_place(asked).parent_path() == real_place(saved).parent_path();
-    const Completion completion =
-        interrupted_if(ChecksumList{saved / result_list_name}.has_remark(interrupted_remark));
+    const Completion completion = interrupted_if(is_unfinished(saved));
     const auto obstacle = is_beside ? obstacle_or_error_at(asked, completion) : std::nullopt;
     return fmt::format("{}: {}; the new result is saved in {}", asked.string(),
                        obstacle.value_or("the result could not be written here"), saved.string());
+}
+
+bool StagedFolder::is_unfinished(const fs::path& folder) {
+    return !folder.empty() && ChecksumList{folder / result_list_name}.has_remark(interrupted_remark);
+}
+
+void StagedFolder::remove_unfinished(const fs::path& folder) {
+    if (std::error_code stays; is_unfinished(folder) && !obstacle_or_error_at(folder, Completion::finished))
+        fs::remove_all(folder, stays);
 }
 
 StagedFolder::StagedFolder(const fs::path& target, const std::string& name, Completion completion)

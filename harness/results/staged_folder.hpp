@@ -17,6 +17,7 @@ constexpr Completion interrupted_if(bool condition) {
 /// A result folder that appears whole or not at all. It is written beside its place, then moved there in one
 /// step. It replaces only an empty folder, or a result whose files are all as pcclab wrote them, and an
 /// interrupted result never replaces a finished one. Otherwise it takes a new name beside the one asked for.
+/// Checkpoints are a cache, and count for none of this.
 class StagedFolder {
 public:
     /// Throws InputError unless a finished result could be written to `target`. It lets a command refuse
@@ -24,6 +25,11 @@ public:
     static void check(const fs::path& target);
     /// Returns what to tell the user if a result that was `asked` for is `saved` somewhere else.
     static std::optional<std::string> why_moved(const fs::path& asked, const fs::path& saved);
+
+    /// Returns whether the folder is the result of a run that was interrupted or killed.
+    static bool is_unfinished(const fs::path& folder);
+    /// Removes such a result, unless somebody has changed it or added to it.
+    static void remove_unfinished(const fs::path& folder);
 
     /// Without a `target`, the folder goes under results/ in the working folder, with a name of its own made
     /// from `name`.

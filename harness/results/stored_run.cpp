@@ -47,6 +47,10 @@ bool StoredRun::is_measured() const {
 }
 
 StoredRun StoredRun::load(const fs::path& folder) {
+    if (!fs::exists(folder / "summary.json") && StagedFolder::is_unfinished(folder)) {
+        throw InputError({folder}, "this run is still going on, or was killed",
+                         "wait for it, or go on with `pcclab run --resume` and this folder");
+    }
     if (!fs::exists(folder / "summary.json")) {
         throw InputError({folder}, "this is not the result of a run",
                          "name a folder that holds summary.json");
@@ -73,7 +77,16 @@ std::vector<ComparedRun> comparison_runs(const fs::path& folder) {
     return runs;
 }
 
-StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target) {
+fs::path store_scenario(const Scenario& scenario, const fs::path& target) {
+    StagedFolder folder{target, default_folder_name(scenario), Completion::interrupted};
+    for (const auto& [name, content] : scenario.files) folder.write(name, content);
+    folder.write("scenario.toml", stored_text(scenario));
+    folder.commit();
+    return folder.target();
+}
+
+StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target,
+                    const CheckpointFiles& checkpoints) {
     StagedFolder folder{target, default_folder_name(scenario),
                         interrupted_if(record.ending.kind == fabric::Ending::Kind::interrupted)};
     for (const auto& [name, content] : scenario.files) folder.write(name, content);
@@ -95,6 +108,7 @@ StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs:
     folder.write("series.json", to_compact_text(run.series) + '\n');
     folder.write("scenario.toml", run.scenario);
     folder.write("report.html", report_page({&run, 1}));
+    link_checkpoints(checkpoints, folder.path() / checkpoints_name);
     folder.commit();
     return run;
 }

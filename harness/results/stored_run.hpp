@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "results/checkpoint_files.hpp"
 #include "results/json.hpp"
 #include "results/run_record.hpp"
 #include "scenario/scenario.hpp"
@@ -37,6 +38,11 @@ std::vector<ComparedRun> comparison_runs(const fs::path& folder);
 
 /// Writes the result folder at `target`, or under results/ if that is empty. Where it went is the summary's
 /// host.result.
-StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target);
+StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs::path& target,
+                    const CheckpointFiles& checkpoints = {});
+
+/// Writes an unfinished result that has only the scenario, so that checkpoints have a place from which a
+/// killed run can go on. Returns its folder.
+fs::path store_scenario(const Scenario& scenario, const fs::path& target);
 
 }  // namespace pcclab

@@ -105,6 +105,12 @@ Json summarize(const Scenario& scenario, const RunRecord& record) {
     const ResourceUsage usage = own_usage();
     summary["host"] = {
         {"cpu_s", usage.cpu_s}, {"wall_s", usage.wall_s}, {"peak_rss_bytes", usage.peak_memory.count()}};
+    if (const fabric::ExchangeTotals& exchanges = record.exchanges; exchanges.processes > 1) {
+        summary["host"]["mpi"] = {{"processes", exchanges.processes},
+                                  {"exchanges", exchanges.rounds},
+                                  {"sent_bytes", exchanges.sent.count()},
+                                  {"exchange_s", exchanges.seconds}};
+    }
     summary["expect"] = judge_expectations(scenario, summary);
     return summary;
 }

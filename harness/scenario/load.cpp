@@ -25,11 +25,6 @@
 namespace pcclab {
 namespace {
 
-bool changes_nothing(const ScenarioRequest& request) {
-    return (request.workload + request.topology + request.config + request.firmware + request.seed).empty() &&
-           request.fragments.empty() && request.settings.empty() && request.shorthands.empty();
-}
-
 /// Builds a scenario's document from its layers: the preset, a configuration, the file, fragments and
 /// options. A lower layer may depend on a higher one, so the tables are completed in this order: the jobs,
 /// which size a default fabric; the topology, for which a configuration is imported; the firmware, which has
@@ -38,10 +33,11 @@ class ScenarioLoader {
 public:
     explicit ScenarioLoader(const ScenarioRequest& request) : request_(request), upper_(request) {}
 
-    Scenario load() {
+    Scenario load(const std::function<void(Value&)>& edit) {
         read_file_given();
-        is_repeat_ = stored_ && !stored_->was_edited() && changes_nothing(request_);
+        is_repeat_ = stored_ && !stored_->was_edited() && !has_changes(request_);
         if (stored_) prepare_stored();
+        edit(document_);
         add_workload();
         upper_.apply_table("job", document_);
         add_fabric();
@@ -291,8 +287,21 @@ private:
 
 }  // namespace
 
+bool has_changes(const ScenarioRequest& request) {
+    return !(request.workload + request.topology + request.config + request.gpus + request.format +
+             request.firmware + request.seed)
+                .empty() ||
+           request.fragments.size() + request.settings.size() + request.shorthands.size() +
+                   request.includes.size() + request.defines.size() !=
+               0;
+}
+
 Scenario load_scenario(const ScenarioRequest& request) {
-    Scenario scenario = ScenarioLoader{request}.load();
+    return load_edited(request, [](Value& /*document*/) {});
+}
+
+Scenario load_edited(const ScenarioRequest& request, const std::function<void(Value&)>& edit) {
+    Scenario scenario = ScenarioLoader{request}.load(edit);
     scenario.threads = static_cast<std::uint32_t>(request.threads);
     return scenario;
 }

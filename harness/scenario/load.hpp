@@ -1,6 +1,7 @@
 // Loads a scenario from a file, a workload and settings.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -39,5 +40,11 @@ struct ScenarioRequest {
 /// file, the fragments, the settings, and the other options. Throws InputError, and FirmwareFault if the
 /// firmware faults as it starts.
 Scenario load_scenario(const ScenarioRequest& request);
+
+/// Returns whether the request has any option that would change its file's scenario.
+bool has_changes(const ScenarioRequest& request);
+
+/// Loads a result's scenario with every value that it has stored, and with what `edit` adds to its document.
+Scenario load_edited(const ScenarioRequest& request, const std::function<void(Value&)>& edit);
 
 }  // namespace pcclab

@@ -42,8 +42,8 @@ std::string read_output_name(Section& keys, std::string_view key, const Scenario
                          path.string().starts_with("..") || *name != printable(*name) ||
                          name->find('\n') != std::string::npos;
     const std::string top = escapes ? "" : path.begin()->string();
-    const bool taken = top.starts_with("firmware") || top == "inputs" || top.starts_with('.') ||
-                       path == scenario.hpcc.fct || path == scenario.hpcc.pfc ||
+    const bool taken = top.starts_with("firmware") || top == "inputs" || top == "checkpoints" ||
+                       top.starts_with('.') || path == scenario.hpcc.fct || path == scenario.hpcc.pfc ||
                        std::ranges::find(result_file_names, top) != result_file_names.end();
     if (escapes || taken) {
         keys.fail(key, "is " + in_quotes(*name), "give a file name of its own, inside the result folder");

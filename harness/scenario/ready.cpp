@@ -8,6 +8,7 @@
 #include "system/machine.hpp"
 #include "system/output_file.hpp"
 #include "system/sha256.hpp"
+#include "system/user_key.hpp"
 
 namespace pcclab {
 namespace {
@@ -99,11 +100,9 @@ fs::path unpack_under(const fs::path& root, const ReadyScenario& scenario) {
 /// Unpacks into the user's cache if it can, which keeps the paths in messages and results the same from run
 /// to run.
 fs::path unpack_ready(const ReadyScenario& scenario) {
-    for (const auto& [variable, below] : {std::pair{"XDG_CACHE_HOME", "pcclab"}, {"HOME", ".cache/pcclab"}}) {
-        const fs::path folder = environment_value(variable);
-        if (!folder.is_absolute()) continue;
+    for (const fs::path& folder : cache_folders()) {
         try {
-            return unpack_under(folder / below, scenario);
+            return unpack_under(folder, scenario);
         } catch (const std::runtime_error&) {
             // A service's or a batch job's home may not be writable.
         }

@@ -23,7 +23,8 @@ public:
     /// Lays the rest of the options over the document.
     void apply_settings(Value& document);
 
-    /// Returns the options that have not been applied yet.
+    /// These two return the fragments and the options that have not been applied yet.
+    std::span<const Value> fragments() const { return fragments_; }
     std::span<const Change> settings() const { return settings_; }
     bool may_replace_firmware() const;
 

@@ -1,1 +1,1 @@
-pcclab_folder(OPTIMIZE -O1 LIBRARIES ICU::uc PkgConfig::ARCHIVE PkgConfig::NETTLE ZLIB::ZLIB)
+pcclab_folder(OPTIMIZE -O1 LIBRARIES ICU::uc PkgConfig::ARCHIVE PkgConfig::NETTLE PkgConfig::ZSTD ZLIB::ZLIB)

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <malloc.h>
 #include <algorithm>
 #include <fstream>
 #include <sstream>
@@ -56,6 +57,10 @@ std::optional<Bytes> available_memory(const std::filesystem::path& root) {
         }
     }
     return limits.empty() ? std::nullopt : std::optional{std::ranges::min(limits)};
+}
+
+void return_free_memory() {
+    malloc_trim(0);
 }
 
 }  // namespace pcclab

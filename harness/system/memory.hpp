@@ -12,4 +12,7 @@ namespace pcclab {
 /// limits allow. Returns nothing if the system does not say. `root` holds proc/ and sys/.
 std::optional<Bytes> available_memory(const std::filesystem::path& root = "/");
 
+/// Gives the memory that has been freed back to the system, so that it does not count beside what comes next.
+void return_free_memory();
+
 }  // namespace pcclab

@@ -1,4 +1,5 @@
 #include "workload/flow_job.hpp"
+#include "state/state.hpp"
 
 #include <fmt/core.h>
 
@@ -30,6 +31,13 @@ public:
                 fmt::format("rank {} waits for its flow to rank {} to be acknowledged", flow.from, flow.to));
         }
         return outcome;
+    }
+
+    void list_state(State& state) override {
+        const std::size_t left = state.value(pending_.size());
+        State::require(left <= pending_.size());
+        pending_ = pending_.last(left);
+        state(unfinished_, firings_, running_, finish_);
     }
 
 private:

@@ -17,6 +17,7 @@ namespace pcclab {
 
 class CollectiveSet;
 class Program;
+class State;
 using Json = nlohmann::ordered_json;
 
 /// A job's part on one host. It advances on its own clock and on the messages that reach it.
@@ -28,6 +29,8 @@ public:
 
     /// Returns this host's part of the job's outcome so far.
     virtual JobOutcome outcome() const = 0;
+    /// Lists all that the run has changed in the agent, for a checkpoint.
+    virtual void list_state(State& state) = 0;
 };
 
 /// Makes a host's agent, or returns null if the job has no part there. The agent asks to be woken at the

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cassert>
 
+#include "state/state.hpp"
+#include "workload/collective/communicator.hpp"
 #include "workload/inference/serving_outcome.hpp"
 
 namespace pcclab {
@@ -15,6 +17,10 @@ void JobOutcome::merge(const JobOutcome& other) {
     if (!other.serving) return;
     if (!serving) serving = std::make_shared<ServingOutcome>();
     serving->merge(*other.serving);
+}
+
+void JobOutcome::list_state(State& state) {
+    state(finish, waiting, serving);
 }
 
 }  // namespace pcclab

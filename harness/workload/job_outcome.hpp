@@ -10,11 +10,14 @@
 namespace pcclab {
 
 class ProgramLog;
+class State;
 struct ServingOutcome;
 
 struct JobOutcome {
     /// Adds another part of the same run. Only `waiting` depends on the order of the parts.
     void merge(const JobOutcome& other);
+    /// Lists all but the log.
+    void list_state(State& state);
 
     /// When the last agent finished, or `never` if one has not.
     Time finish{};

@@ -38,6 +38,8 @@ public:
         return max_;
     }
 
+    void list_state(auto& state) { state(buckets_, count_, max_); }
+
 private:
     /// There are this many buckets to a factor of e.
     static constexpr double per_e = 100;

@@ -1,11 +1,11 @@
 // The interface between workloads and back ends. A real NIC can do all of it, through verbs.
 #pragma once
 
-#include <any>
 #include <cassert>
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "link/packet.hpp"
@@ -82,7 +82,8 @@ struct ControlMessage {
     HostId from;
     HostId to;
     Time arrival;
-    std::any body;
+    /// The job has packed this, so that it can go into a checkpoint or to another process.
+    std::string body;
 };
 
 struct Collective;
@@ -130,9 +131,9 @@ public:
 
     /// Has `arrived` notified for each control message to a job's agent, which then takes that message.
     void listen(std::uint32_t job, HostId host, Callback arrived) { inboxes_[{job, host}].arrived = arrived; }
-    std::any take_control(std::uint32_t job, HostId host) {
-        std::deque<std::any>& bodies = inboxes_.at({job, host}).bodies;
-        std::any body = std::move(bodies.front());
+    std::string take_control(std::uint32_t job, HostId host) {
+        std::deque<std::string>& bodies = inboxes_.at({job, host}).bodies;
+        std::string body = std::move(bodies.front());
         bodies.pop_front();
         return body;
     }
@@ -147,10 +148,14 @@ public:
 protected:
     ~Transport() = default;
 
+    void list_control_messages(auto& state) {
+        for (auto& inbox : inboxes_) state(inbox.second.bodies);
+    }
+
 private:
     struct ControlInbox {
         Callback arrived;
-        std::deque<std::any> bodies;
+        std::deque<std::string> bodies;
     };
 
     std::vector<Waiter*> waiters_;

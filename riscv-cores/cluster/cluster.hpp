@@ -68,6 +68,11 @@ public:
     Instance& instance() { return instance_; }
     const Instance& instance() const { return instance_; }
 
+    void list_state(auto& state) {
+        state(running_, contexts_, handlers_, idle_cores_, busy_, saturated_, saturated_since_, dispatcher_,
+              stats_, instance_);
+    }
+
 private:
     struct Handler {
         Time end;

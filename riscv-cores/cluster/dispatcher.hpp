@@ -42,6 +42,8 @@ public:
     /// The queue is overloaded when it is half full or more.
     bool overloaded() const { return 2 * waiting_ >= capacity_; }
 
+    void list_state(auto& state) { state(flows_, entries_, first_, last_, free_, waiting_); }
+
 private:
     static constexpr std::uint32_t none = UINT32_MAX;
 

@@ -32,6 +32,8 @@ public:
         }
     }
 
+    void list_state(auto& state) { state(banks_, selected_); }
+
 private:
     std::vector<std::vector<std::uint32_t>> banks_ = std::vector<std::vector<std::uint32_t>>(1);
     std::size_t selected_ = 0;

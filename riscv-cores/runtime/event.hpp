@@ -83,6 +83,8 @@ struct UetDetails {
     std::uint8_t entropy = 0;
     std::uint8_t entropy_bits : 4 = 0;
     std::uint8_t paths_wanted : 4 = 0;
+
+    void list_state(auto& state) { state.bytes(this, sizeof *this); }
 };
 
 /// Nanoseconds on a NIC's own clock, modulo 2^32.

@@ -24,6 +24,11 @@ struct FirmwareWarning {
         builds_differ
     };
 
+    void list_state(auto& state) {
+        state.by_name(image);
+        state(kind, calls, value, event, time, host, text);
+    }
+
     Kind kind;
     std::shared_ptr<const Image> image;
     Backtrace calls;

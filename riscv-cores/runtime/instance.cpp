@@ -207,4 +207,26 @@ std::uint32_t& Instance::sent_by(std::uint32_t flow) {
     return sent_by_flow_[flow];
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a checked build has none of its own
+void Instance::list_state(State& state) {
+    std::shared_ptr<const Firmware> firmware = firmware_;
+    state.by_name(firmware);
+    State::require(firmware != nullptr);
+    if (firmware != firmware_) restart(firmware);
+    if (state.value(!ram_.empty())) {
+        const std::span<std::uint8_t> ram = memory().ram();
+        state.bytes(ram.data(), ram.size());
+    }
+    state(services_, written_until_, warnings_, known_, bad_calls_reported_, has_overrun_, past_contexts_,
+          counter_sets_, sent_by_flow_, next_service_, checked_.flows, checked_.has_differed);
+    retired_.resize(state.length(retired_.size()));
+    for (auto& [earlier, slot] : retired_) {
+        state.by_name(earlier);
+        state.bytes(&slot, sizeof slot);
+    }
+    if (!state.value(checked_.nic != nullptr)) return stop_checked_build();
+    State::require(checked_.nic != nullptr);
+    checked_.nic->list_state(state);
+}
+
 }  // namespace pcclab::cores

@@ -10,6 +10,7 @@
 #include "runtime/banked_words.hpp"
 #include "runtime/firmware_warning.hpp"
 #include "runtime/monitor.hpp"
+#include "state/state.hpp"
 
 namespace pcclab::cores {
 
@@ -131,6 +132,9 @@ public:
     const NicSnapshot* fault() const { return fault_.get(); }
     NicState& nic_state() { return services_.nic_state; }
     const NicState& nic_state() const { return services_.nic_state; }
+
+    /// Each firmware and its image must have a name. A NIC that has faulted cannot be listed.
+    void list_state(State& state);
 
 private:
     /// One flow's context, as each build last left it.

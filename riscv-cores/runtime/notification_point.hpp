@@ -19,6 +19,8 @@ public:
     const Firmware& program() const { return *program_; }
     const Log& log() const { return services_.log; }
 
+    void list_state(auto& state) { state(services_, ram_); }
+
 private:
     std::shared_ptr<const Firmware> program_;
     std::uint32_t budget_;

@@ -136,6 +136,11 @@ public:
     /// The two builds of a firmware share these. The pointer is null if there is no checked build.
     std::shared_ptr<CounterReadings> readings;
 
+    void list_state(auto& state) {
+        state(watch_hits, needs_review, nic_state, log, histograms, has_read_traffic, bad_calls,
+              service_handler);
+    }
+
 private:
     using Arguments = std::span<const std::uint64_t, 8>;
     using Result = std::optional<std::uint64_t>;

@@ -32,11 +32,10 @@ RoceRequester::RoceRequester(const NicParts& parts) : Requester(parts), retries_
 }
 
 QpIndex RoceRequester::open(const QpSpec& spec) {
-    const auto index = static_cast<QpIndex>(qps_.size());
+    const auto index = qps_.size();
     const auto port = static_cast<std::uint8_t>(spec.ends.source - ports_[0].endpoint);
     const cores::FlowId flow = flow_for(spec, ports_[port]);
-    qps_.push_back({spec, flow, std::exchange(flows_[flow].first_qp, index), port});
-    limit_packets_out(qps_.back());
+    limit_packets_out(qps_.push_back({spec, flow, std::exchange(flows_[flow].first_qp, index), port}));
     index_[{spec.ends.destination, spec.label}] = index;
     return index;
 }
@@ -353,7 +352,8 @@ void RoceRequester::expect_ack(Time now, QpIndex index) {
 
 Requester::QpStatus RoceRequester::status(QpIndex index) const {
     const Qp& qp = qps_[index];
-    QpStatus status = status_of(qp.spec, flows_[qp.flow].window, flows_[qp.flow].rate, ports_[qp.port].rate);
+    const Flow& flow = flows_[qp.flow];
+    QpStatus status = status_of(qp.spec, flow.window, flow.rate, ports_[qp.port].rate);
     status.busy = !qp.is_closed() && !qp.queue.is_drained();
     status.deadline = qp.deadline;
     return status;

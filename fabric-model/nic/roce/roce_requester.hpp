@@ -16,7 +16,7 @@ public:
     QpIndex open(const QpSpec& spec) override;
     void post(Time now, QpIndex index, Bytes size) override;
     void close(QpIndex index) override;
-    std::uint32_t qps() const override { return static_cast<std::uint32_t>(qps_.size()); }
+    std::uint32_t qps() const override { return qps_.size(); }
     QpStatus status(QpIndex index) const override;
     QpProgress progress(QpIndex index) const override;
     void suspend(QpIndex index) override;
@@ -34,6 +34,16 @@ public:
     Time next_timer() const { return timeouts_.next_time(); }
     /// Handles the timer that is due. Throws RetriesExhausted and FirmwareFault.
     void fire_timer(Time now);
+
+    void tidy() {
+        qps_.tidy();
+        flows_.tidy();
+    }
+    void list_state(State& state) {
+        list_totals(state);
+        state(qps_, flows_, index_, shared_flows_, timeouts_, held_replies_, replies_held_,
+              next_probe_number_);
+    }
 
 private:
     static constexpr QpIndex no_qp = UINT32_MAX;
@@ -135,9 +145,10 @@ private:
     void hold(Time now, Time delay, const HeldReply& reply);
     void act_on(Time now, const HeldReply& reply);
     void set_host_timer();
+    void reset_host_timer() override;
 
-    TrackedVector<Qp> qps_;
-    TrackedVector<Flow> flows_;
+    PackingTable<Qp> qps_;
+    PackingTable<Flow> flows_;
     QpMap index_;
     /// With a context for each destination, this maps a pair of ports to their flow.
     QpMap shared_flows_;

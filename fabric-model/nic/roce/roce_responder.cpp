@@ -34,7 +34,7 @@ QpIndex RoceResponder::find_or_add(const Packet& packet) {
 [[gnu::noinline]] QpIndex RoceResponder::add(const Packet& packet) {
     qps_.push_back({packet.ends(), packet.label(), packet.priority});
     add_group(packet.label());
-    return index_[{packet.ends().source, packet.label()}] = static_cast<QpIndex>(qps_.size() - 1);
+    return index_[{packet.ends().source, packet.label()}] = qps_.size() - 1;
 }
 
 void RoceResponder::on_data(Time now, const Packet& packet) {
@@ -185,10 +185,10 @@ void RoceResponder::set_cnp_storm(Time now, Time interval) {
 void RoceResponder::send_storm_cnp(Time now) {
     storm_timer_runs_ = storm_interval_ != never;
     if (!storm_timer_runs_) return;
-    if (!qps_.empty()) send_cnp(qps_[storm_turn_++ % qps_.size()]);
+    if (!qps_.empty()) send_cnp(std::as_const(qps_)[static_cast<QpIndex>(storm_turn_++ % qps_.size())]);
     // However many QPs there are, the storm takes at most a quarter of the link.
     const Time least = ports_[0].byte_time * static_cast<std::uint64_t>(4 * settings_.cnp_size.count());
-    timers_.add(now + std::max(least, storm_interval_ / std::max<std::int64_t>(1, std::ssize(qps_))),
+    timers_.add(now + std::max(least, storm_interval_ / std::max<std::int64_t>(1, qps_.size())),
                 {TimerKind::storm, 0});
 }
 
@@ -229,11 +229,6 @@ void RoceResponder::acknowledge(const Qp& qp, PacketKind kind, std::int64_t psn,
 void RoceResponder::queue_reply(const Packet& packet) {
     const Priority queue = settings_.ack_class == AckClass::unpaused ? control_priority : packet.priority;
     ports_[packet.source - ports_[0].endpoint].replies.push(queue, packet);
-}
-
-ReceivedPayload RoceResponder::received(QpKey key) const {
-    const auto found = index_.find(key);
-    return found == index_.end() ? ReceivedPayload{} : qps_[found->second].received;
 }
 
 }  // namespace pcclab::fabric

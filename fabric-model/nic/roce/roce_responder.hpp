@@ -34,7 +34,13 @@ public:
     /// Sends every QP a CNP each `interval`, marked or not. `never` ends the storm.
     void set_cnp_storm(Time now, Time interval);
 
-    ReceivedPayload received(QpKey key) const override;
+    ReceivedPayload received(QpIndex index) const override { return qps_[index].received; }
+
+    void tidy() { qps_.tidy(); }
+    void list_state(State& state) {
+        list_totals(state);
+        state(qps_, timers_, next_cnp_, storm_interval_, storm_timer_runs_, storm_turn_);
+    }
 
 private:
     /// Stands for a packet that came early, or for the hole where one belongs.
@@ -89,8 +95,7 @@ private:
     std::span<NicPort> ports_;
     NicClock clock_;
     std::vector<Completion>& completions_;
-    QpMap index_;
-    TrackedVector<Qp> qps_;
+    PackingTable<Qp> qps_;
     TimerQueue<Timer> timers_;
     /// Where QPs share the CNP interval, this maps a sender's port, or this NIC's, to when the interval ends.
     tsl::robin_map<Endpoint, Time> next_cnp_;

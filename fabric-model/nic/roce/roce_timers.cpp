@@ -101,4 +101,9 @@ void RoceRequester::set_host_timer() {
     if (const Time at = next_host_call(); at != never) timeouts_.add(at, host_call_timer);
 }
 
+void RoceRequester::reset_host_timer() {
+    timeouts_.cancel(host_call_timer);
+    set_host_timer();
+}
+
 }  // namespace pcclab::fabric

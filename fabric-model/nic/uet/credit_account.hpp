@@ -11,6 +11,7 @@ namespace pcclab::fabric::uet {
 /// it has any, so it can overdraw by a part of a packet.
 class CreditAccount {
 public:
+    CreditAccount() = default;
     explicit CreditAccount(Bytes speculative) : held_(speculative) {}
 
     bool has_credit() const { return held_ > Bytes{}; }
@@ -43,6 +44,8 @@ public:
         asked_ = std::max(asked_, target);
         return target;
     }
+
+    void list_state(auto& state) { state(held_, pulled_, asked_, is_speculating_); }
 
 private:
     Bytes held_;

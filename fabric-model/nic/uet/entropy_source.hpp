@@ -34,6 +34,8 @@ public:
         return static_cast<std::uint8_t>(planes == 1 ? value : value % (entropies / planes) * planes + plane);
     }
 
+    void list_state(auto& state) { state(given_, count_, turn_, key_); }
+
 private:
     std::uint8_t remove(std::uint32_t place) {
         const std::uint8_t value = given_[place];

@@ -22,6 +22,11 @@ public:
     void apply_result(Time now, const cores::CcResult& result);
     void set_clock_back(Time span) { clock_.offset -= span; }
 
+    void list_state(auto& state) {
+        state(clock_, senders_, asking_, satisfied_, turn_, turn_began_, target_at_turn_, next_turn_,
+              counted_);
+    }
+
 private:
     static constexpr QpIndex nobody = UINT32_MAX;
 

@@ -111,6 +111,10 @@ public:
         return nullptr;
     }
 
+    void list_state(auto& state) {
+        state(records_, first_, in_flight_, to_repeat_, arrived_, asking_, out_of_order_, departures_, lost_);
+    }
+
 private:
     Record& at(std::int64_t psn) { return records_[static_cast<std::uint32_t>(psn - first_)]; }
 

@@ -23,12 +23,12 @@ UetRequester::UetRequester(const NicParts& parts)
 }
 
 QpIndex UetRequester::open(const QpSpec& spec) {
-    const auto index = static_cast<QpIndex>(qps_.size());
+    const auto index = qps_.size();
     const Bytes first_window = settings_.uet.initial_window;
-    Qp& qp = qps_.emplace_back(Qp{.spec = spec,
-                                  .credit = uet::CreditAccount{first_window},
-                                  .window = static_cast<std::uint32_t>(first_window.count()),
-                                  .port = static_cast<std::uint8_t>(spec.ends.source - ports_[0].endpoint)});
+    Qp& qp = qps_.push_back(Qp{.spec = spec,
+                               .credit = uet::CreditAccount{first_window},
+                               .window = static_cast<std::uint32_t>(first_window.count()),
+                               .port = static_cast<std::uint8_t>(spec.ends.source - ports_[0].endpoint)});
     qp.rate = first_rate(line_rate(qp));
     cluster_.add_flow();
     index_[{spec.ends.destination, spec.label}] = index;

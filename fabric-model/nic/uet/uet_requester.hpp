@@ -15,7 +15,7 @@ public:
     QpIndex open(const QpSpec& spec) override;
     void post(Time now, QpIndex index, Bytes size) override;
     void close(QpIndex index) override { qps_[index].gate = Gate::closed; }
-    std::uint32_t qps() const override { return static_cast<std::uint32_t>(qps_.size()); }
+    std::uint32_t qps() const override { return qps_.size(); }
     QpStatus status(QpIndex index) const override;
     QpProgress progress(QpIndex index) const override;
     void suspend(QpIndex index) override;
@@ -31,6 +31,12 @@ public:
     Time next_timer() const { return timers_.next_time(); }
     /// Handles the timer that is due. Throws RetriesExhausted and FirmwareFault.
     void fire_timer(Time now);
+
+    void tidy() { qps_.tidy(); }
+    void list_state(State& state) {
+        list_totals(state);
+        state(qps_, index_, timers_, waiting_);
+    }
 
 private:
     using Record = uet::SentPackets::Record;
@@ -101,11 +107,12 @@ private:
     void set_resend_timer(QpIndex index, Time at);
     void on_resend_timer(Time now, QpIndex index);
     void set_host_timer();
+    void reset_host_timer() override;
 
     const Routes* const& routes_;
     /// A QP's flow has its index plus this for an id, since the receiver's pacer may have the first.
     cores::FlowId first_flow_;
-    TrackedVector<Qp> qps_;
+    PackingTable<Qp> qps_;
     QpMap index_;
     TimerQueue<std::pair<TimerKind, QpIndex>> timers_;
     /// This many QPs wait for a port.

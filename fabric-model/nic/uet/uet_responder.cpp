@@ -15,16 +15,10 @@ UetResponder::UetResponder(const NicParts& parts)
     if (settings_.uet.credits) pacer_.emplace(parts);
 }
 
-ReceivedPayload UetResponder::received(QpKey key) const {
-    const auto found = index_.find(key);
-    return found == index_.end() ? ReceivedPayload{} : qps_[found->second].received;
-}
-
 QpIndex UetResponder::find_or_add(const Packet& packet) {
     const auto [source, destination] = packet.ends();
     const std::uint32_t plane = settings_.uet.planes > 1 ? destination - ports_[0].endpoint : 0;
-    const auto [entry, is_new] =
-        index_.try_emplace({source - plane, packet.label()}, static_cast<QpIndex>(qps_.size()));
+    const auto [entry, is_new] = index_.try_emplace({source - plane, packet.label()}, qps_.size());
     if (is_new) {
         qps_.push_back({{source - plane, destination - plane}, packet.label()});
         add_group(packet.label());

@@ -11,7 +11,7 @@ class UetResponder final : public Responder {
 public:
     explicit UetResponder(const NicParts& parts);
 
-    ReceivedPayload received(QpKey key) const override;
+    ReceivedPayload received(QpIndex index) const override { return qps_[index].received; }
 
     /// Takes data, a trimmed header or a request.
     void on_request(Time now, const Packet& packet);
@@ -20,6 +20,13 @@ public:
     void fire_timer(Time now) { pacer_->fire_timer(now); }
     /// Returns null unless this NIC grants credit.
     uet::PullPacer* pacer() { return pacer_ ? &*pacer_ : nullptr; }
+
+    void tidy() { qps_.tidy(); }
+    void list_state(State& state) {
+        list_totals(state);
+        state(qps_);
+        if (pacer_) state(*pacer_);
+    }
 
 private:
     enum class Slot : std::uint8_t { missing, present, ends_message };
@@ -58,8 +65,7 @@ private:
     const NicSettings& settings_;
     std::span<NicPort> ports_;
     std::vector<Completion>& completions_;
-    QpMap index_;
-    TrackedVector<Qp> qps_;
+    PackingTable<Qp> qps_;
     std::optional<uet::PullPacer> pacer_;
 };
 

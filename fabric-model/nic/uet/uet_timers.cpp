@@ -21,6 +21,11 @@ void UetRequester::set_host_timer() {
     if (const Time at = next_host_call(); at != never) timers_.add(at, {TimerKind::host_call, 0});
 }
 
+void UetRequester::reset_host_timer() {
+    timers_.cancel({TimerKind::host_call, 0});
+    set_host_timer();
+}
+
 void UetRequester::set_resend_timer(QpIndex index, Time at) {
     qps_[index].resend_timer = at;
     timers_.add(at, {TimerKind::resend, index});

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/common/checkpoint_options.hpp"
 #include "backend/common/instrument.hpp"
 #include "engine/thread_options.hpp"
 #include "kernel/kernel.hpp"
@@ -13,6 +14,8 @@
 #include "topology/topology.hpp"
 
 namespace pcclab {
+
+class ProcessLink;
 
 /// A request for the waveforms of one NIC's cores.
 struct WaveRequest {
@@ -38,6 +41,10 @@ struct RunOptions {
     bool samples_closely = false;
     /// This limits the threads if the scenario does not say how many. The default is one for each core.
     std::optional<std::size_t> most_threads;
+    CheckpointOptions checkpoints;
+    /// If this is set, the run is shared with the processes that it reaches. All must give the same options,
+    /// and only the first gets a whole record.
+    ProcessLink* link = nullptr;
     /// Tests set these two, to check that neither changes a result.
     Time window = never;
     std::optional<fabric::ThreadOptions> threading;

@@ -23,7 +23,8 @@ public:
         level,
     };
 
-    explicit SampledSeries(Kind kind = Kind::total) : kind_(kind) {}
+    SampledSeries() = default;
+    explicit SampledSeries(Kind kind) : kind_(kind) {}
 
     /// A series takes no memory until it has a value that is not blank.
     void sample(std::size_t interval, double value) {
@@ -68,10 +69,12 @@ public:
         return result;
     }
 
+    void list_state(auto& state) { state(total_, values_); }
+
 private:
     float blank() const { return kind_ == Kind::level ? NAN : 0; }
 
-    Kind kind_;
+    Kind kind_ = Kind::total;
     double total_ = 0;
     std::vector<float> values_;
 };

@@ -23,6 +23,12 @@ struct RankTicket {
 /// One run of an activity. It is open from the first rank's join, and under way from the last rank's.
 struct ActivityRun {
     bool is_under_way() const { return start != never; }
+    void list_state(State& state) {
+        state(serial, on_packets, is_needed, needs_partition, is_audit, start, ranks, joined, places, mark,
+              share, beside_drawn, met, has_met_flow, draw, progress, follows_draw, released, next_release,
+              finishes, last_transfer, counters, skipped_payload, skipped_usage, is_suspended, booked_part,
+              is_cut_short, next_observation);
+    }
 
     Activity& activity;
     /// Runs are numbered in the order in which they open.
@@ -86,7 +92,7 @@ struct UsageBook {
     using Source = std::tuple<Neighbours, double, double>;
 
     MeanUsage usage;
-    std::optional<SkipLedger::Handle> account;
+    SkipLedger::Account* account = nullptr;
     std::optional<Source> source;
     /// This is the payload of the drawn runs that have ended.
     double drawn_payload = 0;
@@ -101,6 +107,18 @@ struct Activity {
         if (run - ended < open.size()) return open[run - ended]->on_packets;
         return (needs_packets() && !may_follow_pilots) || is_audit_due || joins_neighbours ||
                (communicator->last_needed != nullptr && communicator->last_needed != this);
+    }
+    /// Every activity of a collective must have a name. The runs get names.
+    void list_state(State& state) {
+        state(job, budget, joins, ended, use, learner, may_follow_pilots, is_audit_due, joins_neighbours,
+              was_drawn, books);
+        if (communicator != nullptr) state(*communicator);
+        open.resize(state.length(open.size()));
+        for (std::unique_ptr<ActivityRun>& run : open) {
+            if (!run) run = std::make_unique<ActivityRun>(ActivityRun{*this});
+            state(*run);
+            state.name(*run);
+        }
     }
 
     std::uint32_t job = 0;

@@ -21,6 +21,8 @@ public:
         return bytes_ > 0 ? std::optional{weighted_errors_ / bytes_} : std::nullopt;
     }
 
+    void list_state(auto& state) { state(count_, weighted_errors_, bytes_); }
+
 private:
     std::uint64_t count_ = 0;
     double weighted_errors_ = 0;

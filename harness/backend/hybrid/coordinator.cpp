@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "backend/packet/recorder.hpp"
+#include "backend/packet/nic_totals.hpp"
 #include "units/count_of.hpp"
 #include "workload/collective/collective_set.hpp"
 
@@ -87,6 +87,25 @@ Time HybridCoordinator::next_visit() const {
 
 Time HybridCoordinator::acts_until(Time /*quiet_since*/) const {
     return std::max(drawn_.busy_until(), spans_.skipping_until());
+}
+
+/// Each part comes after those that it points to.
+void HybridCoordinator::list_state(State& state) {
+    state.name(deployment_);
+    state(audits_, ledger_, sampling_);
+    std::vector<Activity*> activities;
+    for (const auto& of_job : collectives_) {
+        for (const auto& activity : of_job) {
+            if (!activity) continue;
+            state.name(*activities.emplace_back(activity.get()));
+            state.name(*activity->communicator);
+        }
+    }
+    for (Activity* activity : activities) state(*activity);
+    state(flows_, notices_);
+    state.each(servers_);
+    state(drawn_usage_, sharing_, need_, drawn_, spans_, long_runs_, pilots_);
+    state(now_, random_, measure_from_, runs_opened_, runs_drawn_, off_packets_);
 }
 
 void HybridCoordinator::visit(Time now) {

@@ -29,6 +29,8 @@ public:
     Time next_visit() const override;
     void visit(Time now) override;
     Time acts_until(Time quiet_since) const override;
+    void list_state(State& state) override;
+    void resume_at(Time time) override { next_change_ = next_change(std::max(time - Time{1}, Time{})); }
 
     SkippedTotals totals(Time now) override;
     std::vector<SkippedAtPort> ports(Time now, Detail detail) override;

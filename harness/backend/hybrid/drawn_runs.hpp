@@ -28,6 +28,8 @@ public:
     /// Brings the accounts of the runs that are not on packets up to `now`.
     void catch_up(Time now) const;
 
+    void list_state(auto& state) { state(due_); }
+
 private:
     void schedule(ActivityRun& run);
 

@@ -35,7 +35,7 @@ void DrawnUsage::add_sample(const ActivityRun& run, const Usage& usage, double p
     std::erase_if(without_usage_, [&](const auto& waiting) {
         UsageBook& book = waiting.first->books[waiting.second];
         update_account(*waiting.first, waiting.second, book);
-        return !(*book.account)->per_byte.servers.empty();
+        return !book.account->per_byte.servers.empty();
     });
 }
 
@@ -50,7 +50,7 @@ void DrawnUsage::update_account(const Activity& activity, Neighbours neighbours,
         if (own.samples + shared.usage.samples == 0) continue;
         const UsageBook::Source source{nearest, own.samples, shared.usage.samples};
         if (std::exchange(book.source, source) == source) return;
-        SkipLedger::Account& account = **book.account;
+        SkipLedger::Account& account = *book.account;
         const LinkUse& use = *activity.use;
         ledger_.settle(account);
         account.use = activity.use;
@@ -70,11 +70,11 @@ void DrawnUsage::update_account(const Activity& activity, Neighbours neighbours,
 UsageBook& DrawnUsage::book_for(ActivityRun& run) {
     Activity& activity = run.activity;
     for (const UsageBook& other : activity.books) {
-        if (other.account) (*other.account)->payload = other.drawn_payload;
+        if (other.account != nullptr) other.account->payload = other.drawn_payload;
     }
     const Neighbours neighbours = neighbours_of(run);
     UsageBook& book = activity.books[neighbours];
-    const bool is_new = !book.account;
+    const bool is_new = book.account == nullptr;
     if (is_new) book.account = ledger_.open_for_repeats(activity.job, activity.use);
     update_account(activity, neighbours, book);
     if (is_new && !book.source) without_usage_.emplace_back(&activity, neighbours);
@@ -85,20 +85,20 @@ void DrawnUsage::book(ActivityRun& run, double part, Time end) {
     if (part <= run.booked_part) return;
     UsageBook& book = book_for(run);
     book.drawn_payload += (part - std::exchange(run.booked_part, part)) * run.activity.use->payload;
-    (*book.account)->payload = book.drawn_payload;
-    (*book.account)->last = end;
+    book.account->payload = book.drawn_payload;
+    book.account->last = end;
 }
 
 void DrawnUsage::show(ActivityRun& run, double part, Time now) {
     const UsageBook& book = book_for(run);
-    (*book.account)->payload +=
+    book.account->payload +=
         std::clamp(part - run.booked_part, 0.0, 1 - run.booked_part) * run.activity.use->payload;
-    (*book.account)->last = now;
+    book.account->last = now;
 }
 
 void DrawnUsage::forget(Activity& activity) {
     for (UsageBook& book : activity.books) {
-        if (book.account) ledger_.settle(**book.account);
+        if (book.account != nullptr) ledger_.settle(*book.account);
         book.usage = {};
         book.source.reset();
     }

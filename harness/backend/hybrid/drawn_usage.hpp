@@ -22,6 +22,8 @@ public:
     /// Drops a collective's samples. What it has skipped so far keeps their usage.
     void forget(Activity& activity);
 
+    void list_state(auto& state) { state(without_usage_); }
+
 private:
     UsageBook& book_for(ActivityRun& run);
     void update_account(const Activity& activity, Neighbours neighbours, UsageBook& book);

@@ -34,10 +34,17 @@ HybridServer::HybridServer(Deployment& deployment, std::uint32_t index, const Ac
     transport_.set_hook(*this);
 }
 
+/// Slots are the only waiters that come during a run, so a checkpoint's get their numbers back.
+void HybridServer::add_slot() {
+    const auto index = static_cast<std::uint32_t>(slots_.size());
+    slots_.emplace_back().messages =
+        std::make_unique<CollectiveRun>(transport_, callback(messages_done, index));
+}
+
 void HybridServer::join(const Collective& collective, HostId host, Callback done) {
     if (free_slots_.empty()) {
         free_slots_.push_back(static_cast<std::uint32_t>(slots_.size()));
-        slots_.emplace_back();
+        add_slot();
     }
     const std::uint32_t index = free_slots_.back();
     free_slots_.pop_back();
@@ -95,8 +102,6 @@ void HybridServer::set_clocks(const Slot& slot) {
 void HybridServer::send_messages(std::uint32_t index, const Collective& collective) {
     Slot& slot = slots_[index];
     set_clocks(slot);
-    if (!slot.messages)
-        slot.messages = std::make_unique<CollectiveRun>(transport_, callback(messages_done, index));
     slot.messages->send_messages(collective, slot.host);
 }
 
@@ -157,6 +162,7 @@ void HybridServer::wake_between_windows(Time time, Cause cause, std::uint32_t sl
 void HybridServer::send(RankTicket ticket, Time now, std::shared_ptr<const Collective> rest, bool is_whole) {
     assert(is_current(ticket) && "a rank that waits cannot have left");
     Slot& slot = slots_[ticket.slot];
+    slot.messages->forget_collective();
     slot.rest = std::move(rest);
     slot.is_sending = true;
     slot.earliest_leave = {};
@@ -180,6 +186,30 @@ void HybridServer::release(RankTicket ticket, Time time, HostPair last_transfer)
 CollectiveRun* HybridServer::messages_of(RankTicket ticket) const {
     const Slot& slot = slots_[ticket.slot];
     return is_current(ticket) && slot.is_sending ? slot.messages.get() : nullptr;
+}
+
+/// A part of a collective differs from the whole only in its sizes.
+void HybridServer::list_rest(State& state, Slot& slot) {
+    if (!state.value(slot.rest != nullptr)) return;
+    const Collective* const whole =
+        state.value(slot.rest ? activities_[slot.rest->job][slot.rest->id]->collective : nullptr);
+    State::require(whole != nullptr);
+    Collective rest = slot.rest ? *slot.rest : *whole;
+    state(rest.size, rest.splits);
+    if (state.is_reading()) slot.rest = std::make_shared<const Collective>(std::move(rest));
+    state.name(*slot.rest);
+}
+
+void HybridServer::list_state(State& state) {
+    state.name(transport_);
+    for (const std::size_t count = state.length(slots_.size()); slots_.size() < count;) add_slot();
+    for (Slot& slot : slots_) {
+        list_rest(state, slot);
+        state(slot.joined, slot.host, slot.done, *slot.messages, slot.is_sending, slot.earliest_leave,
+              slot.last_transfer);
+        state.name(*slot.messages);
+    }
+    state(free_slots_, clocks_, last_transfer_);
 }
 
 }  // namespace pcclab

@@ -35,6 +35,8 @@ public:
     /// Moves the notices to `taken`, in an order that does not depend on the threads.
     void take_all(std::vector<Notice>& taken);
 
+    void list_state(auto& state) { state(notices_, earliest_); }
+
 private:
     std::mutex mutex_;
     std::vector<Notice> notices_;
@@ -61,6 +63,9 @@ public:
     void release(RankTicket ticket, Time time, HostPair last_transfer);
     /// Returns null unless the rank is sending.
     CollectiveRun* messages_of(RankTicket ticket) const;
+
+    /// The transport, and the messages of each rank, get names.
+    void list_state(State& state);
 
 private:
     struct Slot {
@@ -99,6 +104,8 @@ private:
     bool is_current(RankTicket ticket) const {
         return slots_[ticket.slot].joined.ticket.serial == ticket.serial;
     }
+    void add_slot();
+    void list_rest(State& state, Slot& slot);
     void wake_between_windows(Time time, Cause cause, std::uint32_t slot);
     void send_messages(std::uint32_t index, const Collective& collective);
     void finish_messages(std::uint32_t index);

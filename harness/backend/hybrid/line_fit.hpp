@@ -8,6 +8,7 @@
 namespace pcclab {
 
 struct LineFit {
+    LineFit() = default;
     /// There must be three values or more.
     explicit LineFit(std::span<const double> values) : count(static_cast<double>(values.size())) {
         for (const double value : values) mean += value / count;
@@ -44,7 +45,9 @@ struct LineFit {
 
     double squared_positions() const { return count * (count * count - 1) / 12; }
 
-    double count;
+    void list_state(auto& state) { state(count, mean, slope, deviation, scatter, wander); }
+
+    double count = 0;
     double mean = 0;
     /// The slope is the change from one value to the next.
     double slope = 0;

@@ -44,6 +44,11 @@ public:
     /// repeats.
     std::vector<const ActivityRun*> suspended_beside(const ActivityRun& run) const;
 
+    void list_state(auto& state) {
+        state.each(links_);
+        state(mark_);
+    }
+
 private:
     struct Link {
         struct User {

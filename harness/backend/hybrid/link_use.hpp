@@ -21,8 +21,14 @@ struct LinkUse {
         double qps = 0;
     };
 
+    LinkUse() = default;
     /// Lays the transfers on the routes and the link rates of the moment. Those on NVLink are left out.
     LinkUse(const Deployment& deployment, std::vector<CollectivePhase::Transfer> all);
+
+    void list_state(State& state) {
+        state(transfers, links, sources, senders, receivers, payload, wire_bytes, largest, least_packets,
+              least_s, round_trip);
+    }
 
     std::vector<CollectivePhase::Transfer> transfers;
     std::vector<OnLink> links;

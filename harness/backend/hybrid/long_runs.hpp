@@ -44,6 +44,8 @@ public:
     /// Returns the next run on which there may be something to decide. It stays watched.
     std::optional<Due> take_due(Time now);
 
+    void list_state(auto& state) { state(due_); }
+
 private:
     struct Observation {
         Time time;

@@ -20,6 +20,8 @@ public:
     /// Returns the runs that must be on packets now that this one is under way, or nothing if it need not be.
     std::vector<ActivityRun*> around(ActivityRun& run) const;
 
+    void list_state(auto& state) { state(runs_, partitions_); }
+
 private:
     LinkSharing& sharing_;
     /// These count the runs that need packets, and those of them that need their partitions.

@@ -48,7 +48,7 @@ bool PilotRuns::suits(const Activity& activity) {
 std::shared_ptr<const RepeatSample> PilotRuns::assign(ActivityRun& run, bool must_send) {
     auto& [pilots, runs_assigned] = kinds_[kind_of(run)];
     const std::size_t wanted = pilots_for(run);
-    const auto is_under_way = [](const Pilot& pilot) { return pilot.run != nullptr; };
+    const auto is_under_way = [](const Pilot& pilot) { return pilot.run.has_value(); };
     if (pilots.size() < wanted || must_send ||
         (run.activity.communicator->is_warm &&
          std::cmp_less(std::ranges::count_if(pilots, is_under_way), wanted))) {
@@ -56,7 +56,7 @@ std::shared_ptr<const RepeatSample> PilotRuns::assign(ActivityRun& run, bool mus
             const auto oldest = std::ranges::find_if_not(pilots, is_under_way);
             if (oldest != pilots.end()) pilots.erase(oldest);
         }
-        pilots.push_back({&run, first_guess(run)});
+        pilots.push_back({run.serial, first_guess(run)});
         return nullptr;
     }
     Pilot& pilot = pilots[pilots.size() - 1 - runs_assigned++ % wanted];
@@ -66,16 +66,16 @@ std::shared_ptr<const RepeatSample> PilotRuns::assign(ActivityRun& run, bool mus
 
 std::vector<ActivityRun*> PilotRuns::report(const ActivityRun& pilot,
                                             std::shared_ptr<const RepeatSample> sample, bool is_last) {
-    Pilot& entry = *std::ranges::find(kinds_.at(kind_of(pilot)).pilots, &pilot, &Pilot::run);
+    Pilot& entry = *std::ranges::find(kinds_.at(kind_of(pilot)).pilots, pilot.serial, &Pilot::run);
     entry.sample = std::move(sample);
     if (!is_last) return entry.followers;
-    entry.run = nullptr;
+    entry.run.reset();
     return std::exchange(entry.followers, {});
 }
 
 bool PilotRuns::is_pilot(const ActivityRun& run) const {
     const auto found = kinds_.find(kind_of(run));
-    return found != kinds_.end() && std::ranges::count(found->second.pilots, &run, &Pilot::run) != 0;
+    return found != kinds_.end() && std::ranges::count(found->second.pilots, run.serial, &Pilot::run) != 0;
 }
 
 void PilotRuns::stop_following(const ActivityRun& run) {

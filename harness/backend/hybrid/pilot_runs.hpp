@@ -27,10 +27,12 @@ public:
     void stop_following(const ActivityRun& run);
     void clear() { kinds_.clear(); }
 
+    void list_state(auto& state) { state(kinds_); }
+
 private:
     struct Pilot {
-        /// The run is null once it has given its last sample.
-        const ActivityRun* run;
+        /// This is the run's serial number, until it has given its last sample.
+        std::optional<std::uint64_t> run;
         std::shared_ptr<const RepeatSample> sample;
         std::vector<ActivityRun*> followers;
     };

@@ -17,6 +17,7 @@ public:
     /// for this many of the first intervals at least.
     static constexpr int long_span = 48;
 
+    RateHistory() = default;
     /// Each stream has a cycle, which is the bytes that must be measured at least.
     RateHistory(std::span<const double> cycles, Time interval, bool is_congested);
 
@@ -44,6 +45,8 @@ public:
     /// rate creeps so as to matter within `ahead`.
     std::optional<std::vector<double>> steady_speeds(Time ahead, double tolerance) const;
 
+    void list_state(auto& state) { state(first_interval_, interval_, is_congested_, streams_); }
+
 private:
     struct Track {
         double cycle;
@@ -57,9 +60,9 @@ private:
     /// Counts the latest intervals in which the streams were free.
     std::size_t free_intervals() const;
 
-    Time first_interval_;
-    Time interval_;
-    bool is_congested_;
+    Time first_interval_{};
+    Time interval_{};
+    bool is_congested_ = false;
     std::vector<Track> streams_;
 };
 

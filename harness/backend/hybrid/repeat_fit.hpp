@@ -82,6 +82,7 @@ public:
         ShareRange shares;
     };
 
+    RepeatFit() = default;
     /// The samples are in their order, and there is at least one. Those at the start that only widen the
     /// error of the mean are left out, as the firmware's warm-up.
     explicit RepeatFit(RepeatSamples samples);
@@ -106,6 +107,8 @@ public:
     bool covers(double share) const;
     /// Picks a sample. The line goes through it.
     Draw draw(Random& random) const;
+
+    void list_state(auto& state) { state(samples_, line_, mean_speed_, spread_, shares_, slow_trends_); }
 
 private:
     void fit_line();

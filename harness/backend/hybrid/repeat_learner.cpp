@@ -49,10 +49,10 @@ bool RepeatLearner::uses_kind() const {
     const RepeatFit& shared = *kind_->pool.fit;
     const double allowed = tolerance(shared);
     if (allowed < ErrorBudget::coarse)
-        return kind_->first != this && !has_moved_far() && shared.spread() <= allowed && latest_ &&
+        return kind_->first != member_ && !has_moved_far() && shared.spread() <= allowed && latest_ &&
                agrees_with_kind();
     return shared.knows_mean(allowed) && (!latest_ || agrees_with_kind()) &&
-           (kind_->first != this || (own_.fit && !own_.fit->has_sinking_rates(allowed, budget_.runs)));
+           (kind_->first != member_ || (own_.fit && !own_.fit->has_sinking_rates(allowed, budget_.runs)));
 }
 
 const RepeatFit* RepeatLearner::fit() const {
@@ -61,12 +61,12 @@ const RepeatFit* RepeatLearner::fit() const {
 }
 
 bool RepeatLearner::wants_more_samples(double runs_done) const {
-    return (kind_ == nullptr || kind_->first == this) && fit() != nullptr &&
+    return (kind_ == nullptr || kind_->first == member_) && fit() != nullptr &&
            !(own_.fit && own_.fit->has_steady_rates(budget_.runs - runs_done));
 }
 
 void RepeatLearner::begin_sample() {
-    if (kind_ != nullptr && kind_->first == nullptr) kind_->first = this;
+    if (kind_ != nullptr && kind_->first == 0) kind_->first = member_;
 }
 
 void RepeatLearner::audit(const RepeatFit& known, const RepeatSample& sample, bool was_due,
@@ -103,7 +103,7 @@ void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& a
     if (kind_ == nullptr) return;
     const bool is_unlike = kind_->pool.samples.size() >= samples_of_a_kind && !agrees_with_kind();
     // One odd sample must not send every member back to packets. The member that gave it learns for itself.
-    if (std::exchange(kind_->was_unlike, is_unlike) && is_unlike && kind_->first == this) kind_->pool = {};
+    if (std::exchange(kind_->was_unlike, is_unlike) && is_unlike && kind_->first == member_) kind_->pool = {};
     kind_->pool.add(latest_);
 }
 

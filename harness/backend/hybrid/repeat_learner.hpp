@@ -20,8 +20,6 @@
 
 namespace pcclab {
 
-class RepeatLearner;
-
 /// The samples of one collective or of one kind, and the schedule of their audits.
 struct SamplePool {
     static constexpr double first_audit_interval = 16;
@@ -41,7 +39,8 @@ struct SamplePool {
 struct RepeatKind {
     SamplePool pool;
     std::size_t members = 0;
-    const RepeatLearner* first = nullptr;
+    /// Members are numbered from 1. This one ran first, unless it is 0.
+    std::size_t first = 0;
     /// The last sample did not agree with the pool.
     bool was_unlike = false;
     /// Firmware that is still settling makes other queues and CNPs than it will later. So the kind keeps the
@@ -59,6 +58,11 @@ public:
     RepeatKind* kind_of(const Scenario& scenario, const Collective& collective, const LinkUse& use);
     void clear() { kinds_.clear(); }
 
+    void list_state(auto& state) {
+        state(kinds_);
+        for (const auto& entry : kinds_) state.name(entry.second);
+    }
+
 private:
     using Key = std::tuple<std::uint32_t, Operation, Algorithm, Protocol, std::uint32_t, std::uint32_t, Bytes,
                            std::uint32_t, Time, Time, std::size_t, std::uint64_t>;
@@ -68,13 +72,14 @@ private:
 /// What is known of one collective.
 class RepeatLearner {
 public:
+    RepeatLearner() = default;
     RepeatLearner(RepeatKind* kind, const ErrorBudget& budget, const LinkUse& use)
         : kind_(kind),
           budget_(budget),
           payload_(use.payload),
           least_s_(use.least_s),
           round_trip_(use.round_trip) {
-        if (kind != nullptr) ++kind->members;
+        if (kind != nullptr) member_ = ++kind->members;
     }
 
     RepeatKind* kind() const { return kind_; }
@@ -95,6 +100,11 @@ public:
     /// Judges the collective's own samples, given how many of its runs are done.
     void plan(double runs_done);
 
+    void list_state(auto& state) {
+        state(kind_, member_, budget_, payload_, least_s_, round_trip_, own_, is_settled_, latest_,
+              samples_taken_, time_sampled_, first_pacing_, uncovered_s_);
+    }
+
 private:
     double tolerance(const RepeatFit& fit) const { return budget_.tolerance(least_s_ / fit.mean_speed()); }
     void audit(const RepeatFit& known, const RepeatSample& sample, bool was_due, AuditTally& audits);
@@ -104,11 +114,12 @@ private:
     bool uses_kind() const;
     SamplePool& pool_in_use() { return uses_kind() ? kind_->pool : own_; }
 
-    RepeatKind* kind_;
+    RepeatKind* kind_ = nullptr;
+    std::size_t member_ = 0;
     ErrorBudget budget_;
-    double payload_;
-    double least_s_;
-    Time round_trip_;
+    double payload_ = 0;
+    double least_s_ = 0;
+    Time round_trip_{};
     SamplePool own_;
     bool is_settled_ = false;
     std::shared_ptr<const RepeatSample> latest_;

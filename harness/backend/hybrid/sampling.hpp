@@ -35,6 +35,13 @@ public:
     RepeatSample sample_of(const ActivityRun& run, Time end) const;
     RepeatSample sample_so_far(const ActivityRun& run, double part, Time now) const;
 
+    /// The kinds and the jobs' times get names.
+    void list_state(State& state) {
+        state.each(least_job_s_);
+        for (const double& job_s : least_job_s_) state.name(job_s);
+        state(kinds_, audit_allowance_, last_audit_end_, audits_under_way_, forbids_drawing_);
+    }
+
 private:
     double mean_pacing(const Activity& activity) const;
     /// Returns how long the activity's job has run.

@@ -20,17 +20,17 @@ SkipLedger::SkipLedger(const Deployment& deployment)
       ports_(deployment.fabric().wiring().ports()),
       queue_ticks_(ports_.size()) {}
 
-SkipLedger::Handle SkipLedger::open_for_repeats(std::uint32_t job, std::shared_ptr<const LinkUse> use) {
-    const auto account = accounts_.insert(accounts_.end(), {job, std::move(use)});
+SkipLedger::Account* SkipLedger::open_for_repeats(std::uint32_t job, std::shared_ptr<const LinkUse> use) {
+    Account* const account = open_for_span(job, std::move(use), {});
     for (const auto& [connection, size] : account->use->transfers)
-        connections_[key_of(connection)].shares.emplace_back(&*account,
-                                                             count_of(size) / account->use->payload);
+        connections_[key_of(connection)].shares.emplace_back(account, count_of(size) / account->use->payload);
     return account;
 }
 
-SkipLedger::Handle SkipLedger::open_for_span(std::uint32_t job, std::shared_ptr<const LinkUse> use,
-                                             Usage per_byte) {
-    return accounts_.insert(accounts_.end(), {job, std::move(use), std::move(per_byte)});
+SkipLedger::Account* SkipLedger::open_for_span(std::uint32_t job, std::shared_ptr<const LinkUse> use,
+                                               Usage per_byte) {
+    const std::uint64_t number = accounts_opened_++;
+    return &(accounts_[number] = {number, job, std::move(use), std::move(per_byte)});
 }
 
 void SkipLedger::add_payload(const Connection& connection, Bytes payload, Time now) {
@@ -69,13 +69,13 @@ void SkipLedger::settle(Account& account) {
     for (const Part part : {of_payload, of_servers, of_ports, of_queue_ticks}) book(account, part);
 }
 
-void SkipLedger::close(Handle account) {
-    settle(*account);
-    accounts_.erase(account);
+void SkipLedger::close(Account& account) {
+    settle(account);
+    accounts_.erase(std::uint64_t{account.number});
 }
 
 SkippedTotals SkipLedger::totals() {
-    for (Account& account : accounts_) {
+    for (auto& [number, account] : accounts_) {
         book(account, of_payload);
         book(account, of_servers);
     }
@@ -117,7 +117,7 @@ SkippedTotals SkipLedger::totals() {
 
 std::vector<SkippedAtPort> SkipLedger::ports(Skipper::Detail detail) {
     const bool with_ticks = detail == Skipper::Detail::with_ticks;
-    for (Account& account : accounts_) {
+    for (auto& [number, account] : accounts_) {
         book(account, of_ports);
         if (with_ticks) book(account, of_queue_ticks);
     }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <list>
 #include <map>
 #include <memory>
 
@@ -15,6 +14,7 @@ class SkipLedger {
 public:
     /// The skipped bytes of one collective or flow. Its owner keeps `payload` and `last` up to date.
     struct Account {
+        std::uint64_t number;
         std::uint32_t job;
         std::shared_ptr<const LinkUse> use;
         Usage per_byte;
@@ -24,24 +24,30 @@ public:
         /// has.
         std::array<double, 4> booked{};
     };
-    using Handle = std::list<Account>::iterator;
 
     explicit SkipLedger(const Deployment& deployment);
 
     UsageMeter& meter() { return meter_; }
     /// Opens an account whose bytes the connections share in proportion. It is never closed.
-    Handle open_for_repeats(std::uint32_t job, std::shared_ptr<const LinkUse> use);
+    Account* open_for_repeats(std::uint32_t job, std::shared_ptr<const LinkUse> use);
     /// Opens an account whose bytes the owner gives to the connections, by add_payload().
-    Handle open_for_span(std::uint32_t job, std::shared_ptr<const LinkUse> use, Usage per_byte);
+    Account* open_for_span(std::uint32_t job, std::shared_ptr<const LinkUse> use, Usage per_byte);
     void add_payload(const Connection& connection, Bytes payload, Time now);
     /// Books all that the account has so far. Call this before changing its `use` or its `per_byte`.
     void settle(Account& account);
-    void close(Handle account);
+    void close(Account& account);
 
     /// These three are as Skipper's.
     SkippedTotals totals();
     std::vector<SkippedAtPort> ports(Skipper::Detail detail);
     fabric::ReceivedPayload payload(const Connection& connection) const;
+
+    /// The accounts get names.
+    void list_state(State& state) {
+        state(accounts_, accounts_opened_);
+        for (const auto& entry : accounts_) state.name(entry.second);
+        state(meter_, connections_, payload_of_job_, servers_, all_links_, hops_, ports_, queue_ticks_);
+    }
 
 private:
     enum Part : std::uint8_t { of_payload, of_servers, of_ports, of_queue_ticks };
@@ -58,7 +64,9 @@ private:
 
     const Deployment& deployment_;
     UsageMeter meter_;
-    std::list<Account> accounts_;
+    /// The key is the account's number.
+    std::map<std::uint64_t, Account> accounts_;
+    std::uint64_t accounts_opened_ = 0;
     std::map<ConnectionKey, ConnectionEntry> connections_;
     std::vector<double> payload_of_job_;
     CountRow servers_;

@@ -288,7 +288,7 @@ void SteadySpans::end_skip(std::uint64_t id, Time now) {
         known.is_refilling = true;
         run.skipped_payload += watch->account->payload;
         run.skipped_usage.add(watch->account->per_byte, watch->account->payload);
-        ledger_.close(watch->account);
+        ledger_.close(*std::exchange(watch->account, nullptr));
         watch->skip.reset();
         sharing_.set_suspended(run, false);
         for (const fabric::Endpoint source : run.activity.use->sources) {

@@ -41,6 +41,12 @@ public:
     Time skipping_until() const;
     std::uint64_t skips() const { return skips_begun_; }
 
+    void list_state(State& state) {
+        state(watches_);
+        for (const auto& entry : watches_) state.name(entry.second);
+        state(ticks_, skips_, skips_begun_);
+    }
+
 private:
     /// A reading of the counters, with the payload and the time that had been measured by then.
     struct CounterReading {
@@ -89,7 +95,7 @@ private:
         std::optional<Measurement> measurement;
         /// While the run is suspended, these name its skip and hold its skipped payload.
         std::optional<std::uint64_t> skip;
-        SkipLedger::Handle account;
+        SkipLedger::Account* account = nullptr;
     };
 
     struct Skip {

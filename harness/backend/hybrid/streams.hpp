@@ -36,6 +36,7 @@ public:
         double bytes_left = 0;
     };
 
+    Streams() = default;
     /// Returns nothing if some of the run is not in a stream that can be shortened.
     static std::optional<Streams> of(const ActivityRun& run, Deployment& deployment,
                                      const std::deque<HybridServer>& servers);
@@ -65,6 +66,8 @@ public:
     /// their bytes.
     double leave_out(std::size_t index, double bytes, SkipLedger& ledger, Time now);
 
+    void list_state(State& state) { state(deployment_, collective_, streams_, ranks_, batches_begun_); }
+
 private:
     /// A connection across the network, which had delivered `before` when the run began to use it.
     struct Edge {
@@ -74,6 +77,12 @@ private:
     };
 
     struct Stream {
+        void list_state(State& state) {
+            works.resize(state.length(works.size()));
+            for (WorkProgress*& work : works) state.unless_stale(work);
+            state(edges);
+        }
+
         /// A flow has no works.
         std::vector<WorkProgress*> works;
         std::vector<Edge> edges;
@@ -87,8 +96,8 @@ private:
     Bytes delivered(const Edge& edge) const;
     Bytes leave_out_slices(const Stream& stream, double bytes);
 
-    Deployment* deployment_;
-    const Collective* collective_;
+    Deployment* deployment_ = nullptr;
+    const Collective* collective_ = nullptr;
     std::vector<Stream> streams_;
     std::vector<const CollectiveRun*> ranks_;
     std::uint64_t batches_begun_ = 0;

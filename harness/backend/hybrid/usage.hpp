@@ -85,6 +85,8 @@ public:
     /// Returns the names of the firmware's counters, in their order in a row.
     const std::vector<std::string>& counter_names() const { return counter_names_; }
 
+    void list_state(auto& state) { state(counter_names_, places_); }
+
 private:
     CountRow read_link(fabric::PortId id, Time now) const;
     void add_nic(CountRow& row, const fabric::Nic& nic);

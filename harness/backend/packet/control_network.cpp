@@ -11,20 +11,32 @@ void ControlNetwork::post(Time now, ControlMessage message) {
     assert(message.arrival >= visit && "a message takes at least the lookahead");
     const std::scoped_lock lock{mutex_};
     posted_.push_back(std::move(message));
-    next_visit_ = std::min(next_visit_, visit);
+    due_.note(visit);
 }
 
 void ControlNetwork::visit(Time /*now*/) {
+    fabric::Fabric& fabric = deployment_.fabric();
+    posted_ = fabric.processes().join(std::move(posted_));
     std::ranges::stable_sort(posted_, {}, [](const ControlMessage& one) {
         return std::pair{one.arrival, one.from};
     });
     for (ControlMessage& message : posted_) {
         const std::uint32_t server = deployment_.scenario().topology().server_of(message.to);
-        deployment_.nodes()[server].transport.deliver(std::move(message));
-        deployment_.fabric().refresh_server(server);
+        if (!deployment_.has_node(server)) continue;
+        deployment_.node(server).transport.deliver(std::move(message));
+        fabric.refresh_server(server);
     }
     posted_.clear();
-    next_visit_ = never;
+    due_.reset();
+    fabric.agree();
+}
+
+/// The first process takes over the messages that wait.
+void ControlNetwork::list_state(State& state) {
+    const Processes& processes = deployment_.fabric().processes();
+    if (!state.is_reading()) posted_ = processes.join(std::move(posted_), Processes::Audience::first);
+    state(posted_, due_);
+    if (!processes.is_first()) posted_.clear();
 }
 
 }  // namespace pcclab

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "fabric/fabric.hpp"
 #include "fabric/observer.hpp"
 #include "workload/transport.hpp"
 
@@ -16,20 +17,25 @@ class Deployment;
 /// threads or the windows.
 class ControlNetwork final : public fabric::Observer {
 public:
-    explicit ControlNetwork(Deployment& deployment) : deployment_(deployment) {}
+    ControlNetwork(Deployment& deployment, fabric::Fabric& fabric) : deployment_(deployment) {
+        fabric.agree_on(due_);
+    }
 
     /// Servers call this from whichever threads run them.
     void post(Time now, ControlMessage message);
 
-    Time next_visit() const override { return next_visit_; }
+    Time next_visit() const override { return due_.time(); }
     void visit(Time now) override;
-    Time acts_until(Time /*quiet_since*/) const override { return posted_.empty() ? Time{} : next_visit_; }
+    Time acts_until(Time /*quiet_since*/) const override {
+        return due_.time() == never ? Time{} : due_.time();
+    }
+    void list_state(State& state) override;
 
 private:
     Deployment& deployment_;
     std::mutex mutex_;
     std::vector<ControlMessage> posted_;
-    Time next_visit_ = never;
+    fabric::EarliestTime due_;
 };
 
 }  // namespace pcclab

@@ -23,7 +23,7 @@ FlowRecorder::FlowRecorder(const Deployment& deployment, DelaySampler& sampler)
                          ? 4 * flows_plotted
                          : std::max<std::size_t>(1, flows_plotted / jobs_.size())),
       has_windows_(deployment.scenario().fabric.nic.round_trip != Time{}),
-      looked_at_(deployment.nodes().size()) {}
+      looked_at_(deployment.scenario().topology().servers()) {}
 
 bool FlowRecorder::is_chosen(const PacketTransport::SendQp& qp) const {
     const Scenario& scenario = deployment_.scenario();
@@ -33,73 +33,142 @@ bool FlowRecorder::is_chosen(const PacketTransport::SendQp& qp) const {
                                                      flow_tag_of(scenario, *qp.spec), connection.id}));
 }
 
+std::vector<FlowRecorder::QpReading> FlowRecorder::read(std::span<const QpPlace> places) const {
+    std::vector<QpReading> readings(places.size());
+    const auto owner_of = [&](std::size_t index) {
+        return deployment_.fabric().owners()[places[index].server];
+    };
+    for (std::size_t index = 0; index < places.size(); ++index) {
+        const QpPlace place = places[index];
+        if (!deployment_.has_node(place.server)) continue;
+        const PacketTransport::SendQp& qp = deployment_.node(place.server).transport.send_qps()[place.index];
+        readings[index] = {qp, {}, sampler_.lost_s(place)};
+        if (qp.spec)
+            readings[index].status =
+                deployment_.fabric().nic_at(qp.spec->ends.source).requester().status(qp.handle.index);
+    }
+    deployment_.processes().share_each(readings, owner_of);
+    return readings;
+}
+
+std::vector<Bytes> FlowRecorder::delivered_by(std::span<Followed* const> flows) const {
+    std::vector<Bytes> delivered(flows.size());
+    const auto owner_of = [&](std::size_t index) { return deployment_.receiver_of(flows[index]->latest.qp); };
+    for (std::size_t index = 0; index < flows.size(); ++index) {
+        if (owner_of(index) == deployment_.processes().rank())
+            delivered[index] = deployment_.received(flows[index]->latest.qp).payload;
+    }
+    deployment_.processes().share_each(delivered, owner_of);
+    return delivered;
+}
+
+std::vector<FlowRecorder::Followed*> FlowRecorder::followed() {
+    std::vector<Followed*> all;
+    for (OfJob& job : jobs_) {
+        for (std::vector<Followed>* flows : {&job.first, &job.slowest}) {
+            for (Followed& flow : *flows) all.push_back(&flow);
+        }
+    }
+    return all;
+}
+
+void FlowRecorder::read_followed() {
+    const std::vector<Followed*> flows = followed();
+    std::vector<QpPlace> places;
+    for (const Followed* flow : flows) places.push_back(flow->place);
+    const std::vector<QpReading> readings = read(places);
+    for (std::size_t index = 0; index < flows.size(); ++index) flows[index]->latest = readings[index];
+}
+
+void FlowRecorder::forget_flows() {
+    std::ranges::fill(jobs_, OfJob{});
+    std::ranges::fill(looked_at_, 0);
+}
+
+/// No server offers a job more than it could take.
+std::vector<std::pair<QpPlace, std::uint32_t>> FlowRecorder::new_candidates() {
+    std::vector<std::pair<QpPlace, std::uint32_t>> candidates;
+    std::map<std::uint32_t, std::size_t> offered;
+    for (std::uint32_t server = deployment_.fabric().first_server(); deployment_.has_node(server); ++server) {
+        const auto& qps = deployment_.node(server).transport.send_qps();
+        offered.clear();
+        for (std::uint32_t& next = looked_at_[server]; next < qps.size(); ++next) {
+            const std::uint32_t job = qps[next].connection.job;
+            if (jobs_[job].first.size() + offered[job] == most_of_a_job_ || !is_chosen(qps[next])) continue;
+            ++offered[job];
+            candidates.push_back({{server, next}, job});
+        }
+    }
+    return candidates;
+}
+
 /// Takes one flow from each server in turn.
 void FlowRecorder::follow_first_flows() {
     const auto has_room = [&](const OfJob& job) { return job.first.size() < most_of_a_job_; };
-    for (bool more = std::ranges::any_of(jobs_, has_room); std::exchange(more, false);) {
-        for (std::uint32_t node = 0; node < looked_at_.size(); ++node) {
-            const auto& qps = deployment_.nodes()[node].transport.send_qps();
-            std::uint32_t& next = looked_at_[node];
-            while (next < qps.size() && !(has_room(jobs_[qps[next].connection.job]) && is_chosen(qps[next])))
-                ++next;
-            if (next == qps.size()) continue;
-            jobs_[qps[next].connection.job].first.push_back({{node, next}});
-            sampler_.watch({node, next++});
-            more = true;
+    if (std::ranges::none_of(jobs_, has_room)) return;
+    auto waiting = deployment_.processes().join(new_candidates());
+    while (!waiting.empty()) {
+        std::optional<std::uint32_t> last_server;
+        for (const auto& [place, job] : std::exchange(waiting, {})) {
+            if (!has_room(jobs_[job])) continue;
+            if (std::exchange(last_server, place.server) == place.server) {
+                waiting.emplace_back(place, job);
+                continue;
+            }
+            jobs_[job].first.push_back({place});
+            sampler_.watch(place);
         }
     }
 }
 
 void FlowRecorder::follow_slowest_flows(std::size_t interval) {
-    const auto lost_s = [&](const Followed& flow) { return sampler_.lost_s(flow.place); };
+    std::vector<QpPlace> places;
     for (const auto& [index, place] : sampler_.slowest_of_jobs()) {
-        auto& [first, slowest] = jobs_[index];
+        const auto& [first, slowest] = jobs_[index];
         if (std::ranges::count(first, place, &Followed::place) +
-                    std::ranges::count(slowest, place, &Followed::place) !=
-                0 ||
-            !is_chosen(qp_at(place)))
-            continue;
+                std::ranges::count(slowest, place, &Followed::place) ==
+            0)
+            places.push_back(place);
+    }
+    if (places.empty()) return;
+    auto place = places.begin();
+    for (const QpReading& reading : read(places)) {
+        Followed flow{.place = *place++, .latest = reading, .first_interval = interval};
+        if (!is_chosen(reading.qp)) continue;
+        std::vector<Followed>& slowest = jobs_[reading.qp.connection.job].slowest;
         if (slowest.size() == most_of_a_job_) {
-            const auto least = std::ranges::min_element(slowest, {}, lost_s);
-            if (lost_s(*least) >= sampler_.lost_s(place)) continue;
+            const auto least =
+                std::ranges::min_element(slowest, {}, [](const Followed& one) { return one.latest.lost_s; });
+            if (least->latest.lost_s >= reading.lost_s) continue;
             slowest.erase(least);
         }
-        slowest.push_back({.place = place,
-                           .before = deployment_.received(qp_at(place)).payload,
-                           .first_interval = interval});
-        sampler_.watch(place);
+        flow.before = delivered_by(std::array{&flow})[0];
+        sampler_.watch(flow.place);
+        slowest.push_back(std::move(flow));
     }
 }
 
 void FlowRecorder::sample(std::size_t interval) {
     follow_first_flows();
+    read_followed();
     follow_slowest_flows(interval);
-    for (OfJob& job : jobs_) {
-        for (std::vector<Followed>* flows : {&job.first, &job.slowest}) {
-            for (Followed& flow : *flows) {
-                const PacketTransport::SendQp& qp = qp_at(flow.place);
-                const fabric::Requester::QpStatus status =
-                    deployment_.fabric().nic_at(qp.spec->ends.source).requester().status(qp.handle.index);
-                flow.rate.sample(interval, status.busy ? status.pacing.gbps() : NAN);
-                if (has_windows_)
-                    flow.window.sample(interval,
-                                       status.busy && status.window ? count_of(*status.window) : NAN);
-                flow.goodput.sample(interval, count_of(deployment_.received(qp).payload - flow.before));
-            }
-        }
+    const std::vector<Followed*> flows = followed();
+    const std::vector<Bytes> delivered = delivered_by(flows);
+    for (std::size_t index = 0; index < flows.size(); ++index) {
+        Followed& flow = *flows[index];
+        const fabric::Requester::QpStatus& status = flow.latest.status;
+        flow.rate.sample(interval, status.busy ? status.pacing.gbps() : NAN);
+        flow.window.sample(interval, status.busy && status.window ? count_of(*status.window) : NAN);
+        flow.goodput.sample(interval, count_of(delivered[index] - flow.before));
     }
 }
 
 void FlowRecorder::halve() {
-    for (OfJob& job : jobs_) {
-        for (std::vector<Followed>* flows : {&job.first, &job.slowest}) {
-            for (Followed& flow : *flows) {
-                flow.rate.halve();
-                flow.window.halve();
-                flow.goodput.halve();
-                flow.first_interval /= 2;
-            }
-        }
+    for (Followed* flow : followed()) {
+        flow->rate.halve();
+        flow->window.halve();
+        flow->goodput.halve();
+        flow->first_interval /= 2;
     }
 }
 
@@ -110,8 +179,8 @@ std::vector<const FlowRecorder::Followed*> FlowRecorder::plotted() const {
         const auto first = std::ssize(ranked);
         for (const std::vector<Followed>* flows : {&job.first, &job.slowest}) {
             for (const Followed& flow : *flows) {
-                if (qp_at(flow.place).first_post != never)
-                    ranked.emplace_back(0, -sampler_.lost_s(flow.place), flow.place, &flow);
+                if (flow.latest.qp.first_post != never)
+                    ranked.emplace_back(0, -flow.latest.lost_s, flow.place, &flow);
             }
         }
         std::sort(ranked.begin() + first, ranked.end());
@@ -135,7 +204,7 @@ std::vector<Panel> FlowRecorder::panels(Time start, std::span<const Time> times)
     Panel windows{"flow_window", "Window of those flows", "KB"};
     Panel goodput{"flow_goodput", "Goodput of those flows", "Gb/s"};
     for (const Followed* flow : plotted()) {
-        const PacketTransport::SendQp& qp = qp_at(flow->place);
+        const PacketTransport::SendQp& qp = flow->latest.qp;
         const std::string name = flow_name(deployment_.scenario(), qp.connection, qp.qp);
         rates.lines.push_back(flow->rate.line(name, 1, start, times));
         if (has_windows_) windows.lines.push_back(flow->window.line(name, 1e-3, start, times));
@@ -152,7 +221,7 @@ void FlowRecorder::finish(RunRecord& record) const {
     const Scenario& scenario = deployment_.scenario();
     std::map<std::array<std::uint32_t, 5>, std::size_t> places;
     for (const Followed* flow : plotted()) {
-        const PacketTransport::SendQp& qp = qp_at(flow->place);
+        const PacketTransport::SendQp& qp = flow->latest.qp;
         places[{qp.connection.id, qp.connection.from, qp.connection.to, qp.connection.job, qp.qp}] =
             record.delays.flows.size();
         record.delays.flows.push_back({flow_name(scenario, qp.connection, qp.qp)});

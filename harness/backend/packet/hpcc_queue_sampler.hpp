@@ -16,9 +16,14 @@ public:
 
     Time next_visit() const override { return next_; }
     void visit(Time now) override;
+    void list_state(State& state) override;
+    /// Collective.
     std::vector<QueueLengthHistogram> finish();
 
 private:
+    /// Each process counts only its own ports.
+    const QueueLengthHistogram& whole_census();
+
     const fabric::Fabric& fabric_;
     const HpccOutputs& outputs_;
     Time next_;

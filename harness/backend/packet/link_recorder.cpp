@@ -37,10 +37,11 @@ void LinkRecorder::visit(Time now) {
 void LinkRecorder::sample(Time now) {
     if (samples_.empty() || now <= samples_.back().time) return;
     std::vector<Totals>& ports = samples_.emplace_back(Sample{now}).ports;
-    ports.reserve(fabric_.wiring().ports());
+    ports.resize(fabric_.wiring().ports());
     for (fabric::PortId id = 0; id < fabric_.wiring().ports(); ++id) {
-        ports.push_back({fabric_.port(id).bytes_sent(), fabric_.port(id).paused_time(now)});
+        if (fabric_.owns(id)) ports[id] = {fabric_.port(id).bytes_sent(), fabric_.port(id).paused_time(now)};
     }
+    fabric_.share_by_port(ports);
     const std::vector<SkippedAtPort> skipped =
         deployment_.skipped_at_ports(now, Skipper::Detail::without_ticks);
     for (std::size_t id = 0; id < skipped.size(); ++id) {

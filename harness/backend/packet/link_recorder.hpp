@@ -19,6 +19,8 @@ public:
     void sample(Time now);
     LinkMap map() const;
 
+    void list_state(auto& state) { state(interval_, samples_); }
+
 private:
     struct Totals {
         Bytes sent;

@@ -1,6 +1,7 @@
 #include "backend/packet/packet_backend.hpp"
 
 #include "backend/common/outcomes.hpp"
+#include "backend/packet/checkpointing.hpp"
 #include "backend/packet/hpcc_queue_sampler.hpp"
 #include "backend/packet/memory_estimate.hpp"
 #include "backend/packet/recorder.hpp"
@@ -20,15 +21,25 @@ fabric::ThreadOptions thread_options_for(const Scenario& scenario, const RunOpti
     if (options.threading) return *options.threading;
     if (scenario.threads != 0) return {scenario.threads};
     const std::size_t most = std::max<std::size_t>(1, options.most_threads.value_or(usable_cores()));
-    return {static_cast<std::uint32_t>(
-        std::clamp<std::size_t>(scenario.wiring->ports() / ports_for_each, 1, most))};
+    const std::size_t ports =
+        scenario.wiring->ports() / (options.link != nullptr ? options.link->count() : 1);
+    return {static_cast<std::uint32_t>(std::clamp<std::size_t>(ports / ports_for_each, 1, most))};
+}
+
+/// Each process counts its share of its machine's memory.
+std::optional<Bytes> memory_of_all(ProcessLink* link) {
+    const std::optional<Bytes> here = available_memory();
+    if (link == nullptr) return here;
+    const std::optional<Bytes> least =
+        std::ranges::min(Processes{link}.collect(here ? std::optional{*here / link->count_here()} : here));
+    return least ? std::optional{*least * link->count()} : least;
 }
 
 }  // namespace
 
 RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const SkipperMaker& make_skipper) {
-    runs_that_fit(scenario, available_memory());
-    Deployment deployment{scenario, thread_options_for(scenario, options)};
+    runs_that_fit(scenario, memory_of_all(options.link));
+    Deployment deployment{scenario, thread_options_for(scenario, options), options.link};
     fabric::FaultTimetable faults{deployment.fabric(), scenario.faults};
     DelaySampler sampler{deployment, options.samples_closely};
     Recorder recorder{deployment, sampler, options.watcher};
@@ -43,33 +54,46 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const
         };
     }
 
-    std::vector<fabric::Observer*> observers{&faults,     &recorder, &sampler,
-                                             &statistics, &queues,   &deployment.control_network()};
+    std::vector<fabric::Observer*> observers{&faults,
+                                             &recorder,
+                                             &sampler,
+                                             &statistics,
+                                             &queues,
+                                             &deployment.control_network(),
+                                             &deployment.job_logs()};
     // The skipper comes after the faults and the statistics, so that it sees what they have changed.
     const std::unique_ptr<Skipper> skipper = make_skipper ? make_skipper(deployment) : nullptr;
     if (skipper) {
         deployment.set_skipper(*skipper);
         observers.push_back(skipper.get());
     }
+    fabric::Run run{deployment.fabric(), limits, observers};
     std::vector<std::unique_ptr<Instrument>> instruments;
     if (auto cores = attach_rtl_cores(deployment, scenario.core, options.waves)) {
+        if (scenario.core.kind != CoreChoice::Kind::fast) observers.push_back(cores.get());
         instruments.push_back(std::move(cores));
     }
+    Checkpointing checkpointing{deployment, run, observers, options.checkpoints};
+    checkpointing.resume();
+    if (options.samples_closely) recorder.choose_flows_again();
     for (const InstrumentMaker& make : options.instruments) {
-        if (auto instrument = make(deployment)) {
-            observers.push_back(instruments.emplace_back(std::move(instrument)).get());
-        }
+        if (auto instrument = make(deployment)) run.add(*instruments.emplace_back(std::move(instrument)));
     }
     if (!instruments.empty()) deployment.fabric().keep_to_one_thread();
 
-    fabric::Run run{deployment.fabric(), limits, observers};
     options.kernel(run);
 
+    recorder.end_at(run.now());
     RunRecord record = statistics.gather(run.ending());
-    recorder.finish(run.now(), record);
-    sampler.finish(record);
     record.queue_histograms = queues.finish();
+    record.exchanges = deployment.fabric().exchange_totals();
     if (skipper) skipper->finish(record);
+    // Instruments read the devices once the record has its flows.
+    statistics.gather_flows(record, /*may_free=*/instruments.empty());
+    if (deployment.processes().is_first()) {
+        recorder.finish(record);
+        sampler.finish(record);
+    }
     for (const auto& instrument : instruments) instrument->finish(record);
     return record;
 }

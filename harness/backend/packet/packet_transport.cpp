@@ -31,6 +31,11 @@ void PacketTransport::on_wake(std::uint64_t token) {
     notify(std::bit_cast<Callback>(token));
 }
 
+void PacketTransport::tidy() {
+    senders_.tidy();
+    receivers_.tidy();
+}
+
 void PacketTransport::resume(std::uint32_t token) {
     const std::uint32_t index = token / causes;
     if (token % causes == nvlink_crossed) {
@@ -43,7 +48,7 @@ void PacketTransport::resume(std::uint32_t token) {
 
 Transport::Handle PacketTransport::sender_for(fabric::QpKey key) {
     const auto [entry, added] = sender_index_.try_emplace(key, senders_.size());
-    if (added) senders_.emplace_back();
+    if (added) senders_.push_back({});
     return entry->second;
 }
 
@@ -65,7 +70,7 @@ Transport::Handle PacketTransport::open_send(const Connection& connection, Callb
     sender.path = sender.nic == topology_.nic_owner(connection.from) ? SendPath::direct : SendPath::relayed;
     for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
         const fabric::QpSpec spec = planner_.data_qp(connection, qp, server_.routes());
-        send_qps_.push_back({connection, qp, spec, server_.open_qp(spec)});
+        send_qps_.push_back({connection, qp, false, spec, server_.open_qp(spec)});
     }
     if (connection.one_sided) announce(handle);
     return handle;
@@ -80,7 +85,7 @@ void PacketTransport::open_skipped(const Connection& connection, Time time) {
 
 Transport::Handle PacketTransport::receiver_for(fabric::QpKey key) {
     const auto [entry, added] = receiver_index_.try_emplace(key, receivers_.size());
-    if (added) receivers_.emplace_back();
+    if (added) receivers_.push_back({});
     return entry->second;
 }
 
@@ -272,6 +277,12 @@ bool PacketTransport::join(const Collective& collective, HostId host, Callback d
 HostPair PacketTransport::slowest_transfer(const Collective& collective) const {
     return collective.group->servers().size() == 1 ? nvlink_.largest_transfer(collective)
                                                    : hook_->slowest_transfer();
+}
+
+void PacketTransport::list_state(State& state) {
+    list_control_messages(state);
+    state.each(proxies_);
+    state(sender_index_, receiver_index_, senders_, receivers_, send_qps_, nvlink_);
 }
 
 }  // namespace pcclab

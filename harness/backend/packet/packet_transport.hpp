@@ -27,6 +27,7 @@ public:
     struct SendQp {
         Connection connection;
         std::uint32_t qp = 0;
+        bool closed = false;
         /// A connection on NVLink has no QP.
         std::optional<fabric::QpSpec> spec;
         fabric::Server::QpHandle handle{};
@@ -37,7 +38,6 @@ public:
         std::uint64_t messages_completed = 0;
         /// This is counted only on NVLink, because a NIC counts its own.
         Bytes delivered;
-        bool closed = false;
     };
 
     PacketTransport(fabric::Server& server, const QpPlanner& planner, const Scenario& scenario,
@@ -72,6 +72,8 @@ public:
     }
     fabric::Server& server() const { return server_; }
     const std::vector<SendQp>& send_qps() const { return send_qps_; }
+
+    void list_state(State& state);
 
 private:
     /// A `relayed` connection crosses NVLink to another GPU's NIC first.
@@ -134,6 +136,7 @@ private:
     Callback own_callback(Cause cause, std::uint32_t index) const { return {id_, index * causes + cause}; }
     void on_completion(const fabric::Completion& completion) override;
     void on_wake(std::uint64_t token) override;
+    void tidy() override;
     void resume(std::uint32_t token) override;
 
     fabric::QpKey key_of(const Connection& connection, HostId peer) const {
@@ -165,8 +168,8 @@ private:
     /// Both are keyed by the other end's server and the connection's label.
     fabric::QpMap sender_index_;
     fabric::QpMap receiver_index_;
-    std::vector<Sender> senders_;
-    std::vector<Receiver> receivers_;
+    PackingTable<Sender> senders_;
+    PackingTable<Receiver> receivers_;
     std::vector<SendQp> send_qps_;
     ServerNvlink nvlink_;
     TrafficHook* hook_ = nullptr;

@@ -4,7 +4,7 @@
 
 namespace pcclab {
 
-void PathRecorder::follow(const fabric::QpSpec& spec, bool is_from_start) {
+std::vector<fabric::PortId> PathRecorder::choices_of(const fabric::QpSpec& spec) const {
     constexpr std::size_t most_paths = 16;
     const fabric::Wiring& wiring = deployment_.fabric().wiring();
     const fabric::NodeId leaf = wiring.peer_node(spec.ends.source);
@@ -16,21 +16,36 @@ void PathRecorder::follow(const fabric::QpSpec& spec, bool is_from_start) {
              deployment_.scenario().routes->next_hops(leaf, spec.ends.destination))
             ports.push_back(wiring.first_port(leaf) + hop);
     }
-    if (ports.size() < 2) return;
-    for (const fabric::PortId port : std::span{ports}.first(std::min(most_paths, ports.size())))
-        paths_.push_back({port, is_from_start ? Bytes{} : deployment_.fabric().port(port).bytes_sent()});
+    ports.resize(ports.size() < 2 ? 0 : std::min(most_paths, ports.size()));
+    return ports;
+}
+
+std::vector<fabric::PortId> PathRecorder::first_choices() {
+    for (std::uint32_t server = deployment_.fabric().first_server(); deployment_.has_node(server); ++server) {
+        const auto& qps = deployment_.node(server).transport.send_qps();
+        for (std::size_t& next = looked_at_[server]; next < qps.size(); ++next) {
+            if (!qps[next].spec || qps[next].spec->label.signals()) continue;
+            if (std::vector<fabric::PortId> ports = choices_of(*qps[next].spec); !ports.empty()) return ports;
+        }
+    }
+    return {};
+}
+
+Bytes PathRecorder::sent_by(fabric::PortId port) const {
+    const fabric::Fabric& fabric = deployment_.fabric();
+    return fabric.ask_at(port, [&] { return fabric.port(port).bytes_sent(); });
 }
 
 void PathRecorder::sample(std::size_t interval) {
     if (!deployment_.scenario().fabric.nic.is_uet()) return;
-    for (std::size_t node = 0; node < looked_at_.size() && paths_.empty(); ++node) {
-        const auto& qps = deployment_.nodes()[node].transport.send_qps();
-        for (std::size_t& next = looked_at_[node]; next < qps.size() && paths_.empty(); ++next) {
-            if (qps[next].spec && !qps[next].spec->label.signals()) follow(*qps[next].spec, interval == 0);
+    if (paths_.empty()) {
+        for (const std::vector<fabric::PortId>& ports : deployment_.processes().collect(first_choices())) {
+            for (const fabric::PortId port : ports)
+                paths_.push_back({port, interval == 0 ? Bytes{} : sent_by(port)});
+            if (!paths_.empty()) break;
         }
     }
-    for (Path& path : paths_)
-        path.sent.sample(interval, count_of(deployment_.fabric().port(path.port).bytes_sent() - path.before));
+    for (Path& path : paths_) path.sent.sample(interval, count_of(sent_by(path.port) - path.before));
 }
 
 void PathRecorder::halve() {

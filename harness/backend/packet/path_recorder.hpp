@@ -11,13 +11,16 @@ namespace pcclab {
 class PathRecorder {
 public:
     explicit PathRecorder(const Deployment& deployment)
-        : deployment_(deployment), looked_at_(deployment.nodes().size()) {}
+        : deployment_(deployment), looked_at_(deployment.scenario().topology().servers()) {}
 
     /// `interval` is the index of the interval that ends now.
     void sample(std::size_t interval);
     void halve();
     /// The panel has no lines if no flow had a choice.
     Panel panel(Time start, std::span<const Time> times) const;
+
+    void list_state(State& state) { state(paths_); }
+    void list_server(State& state, std::uint32_t server) { state(looked_at_[server]); }
 
 private:
     struct Path {
@@ -27,11 +30,14 @@ private:
         SampledSeries sent{SampledSeries::Kind::total};
     };
 
-    void follow(const fabric::QpSpec& spec, bool is_from_start);
+    std::vector<fabric::PortId> choices_of(const fabric::QpSpec& spec) const;
+    /// Returns nothing if no new QP of this process has a choice.
+    std::vector<fabric::PortId> first_choices();
+    Bytes sent_by(fabric::PortId port) const;
 
     const Deployment& deployment_;
     std::vector<Path> paths_;
-    /// Each node's QPs have been looked through this far.
+    /// Each server's QPs have been looked through this far.
     std::vector<std::size_t> looked_at_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "backend/packet/nic_totals.hpp"
 #include "scenario/selection.hpp"
 #include "units/count_of.hpp"
 
@@ -24,34 +25,6 @@ std::size_t samples_for(const Wiring& wiring) {
 
 }  // namespace
 
-std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment) {
-    // Counters are summed by algorithm first, since thousands of NICs share a few algorithms.
-    std::map<const cores::Algorithm*, std::vector<std::uint64_t>> by_algorithm;
-    auto last = by_algorithm.end();
-    for (const Nic* nic : deployment.nics()) {
-        nic->cluster().instance().visit_counters(
-            [&](const cores::Algorithm& algorithm, std::span<const std::uint32_t> counters) {
-                if (last == by_algorithm.end() || last->first != &algorithm)
-                    last = by_algorithm.try_emplace(&algorithm, counters.size()).first;
-                std::ranges::transform(counters, last->second, last->second.begin(), std::plus{});
-            });
-    }
-    std::map<std::string, std::uint64_t> by_name;
-    for (const auto& [algorithm, sums] : by_algorithm) {
-        for (std::size_t id = 0; id < sums.size(); ++id) by_name[algorithm->counters[id].name] += sums[id];
-    }
-    return by_name;
-}
-
-std::vector<Bytes> payload_in_packets(const Deployment& deployment) {
-    std::vector<Bytes> by_job(deployment.scenario().jobs.size());
-    for (const Nic* nic : deployment.nics()) {
-        const std::span<const Bytes> delivered = nic->responder().delivered_by_group();
-        for (std::size_t job = 0; job < delivered.size(); ++job) by_job[job] += delivered[job];
-    }
-    return by_job;
-}
-
 Recorder::Recorder(Deployment& deployment, DelaySampler& sampler, SeriesWatcher watcher)
     : deployment_(deployment),
       watcher_(std::move(watcher)),
@@ -64,7 +37,7 @@ Recorder::Recorder(Deployment& deployment, DelaySampler& sampler, SeriesWatcher 
       queues_(deployment.fabric().wiring().ports(), SampledSeries{SampledSeries::Kind::peak}),
       paused_(queues_.size()),
       totals_(total_count),
-      busy_before_(deployment.nics().size()),
+      busy_before_(core_loads(deployment, {}).size()),
       links_(deployment, start_, interval_) {}
 
 void Recorder::visit(Time now) {
@@ -100,18 +73,21 @@ void Recorder::sample(Time now) {
 }
 
 void Recorder::sample_ports(Time now, std::span<double> totals) {
+    const PacketCounts counts = deployment_.fabric().packet_counts();
+    totals[marks] += static_cast<double>(counts.ecn_marked);
+    totals[cnps] += static_cast<double>(counts.cnp);
+    totals[drops] += static_cast<double>(counts.dropped);
+    totals[trims] += static_cast<double>(counts.trimmed);
+    std::uint64_t own_pauses = 0;
     for (const Device* device : deployment_.fabric().devices()) {
-        totals[marks] += static_cast<double>(device->counts().ecn_marked);
-        totals[cnps] += static_cast<double>(device->counts().cnp);
-        totals[drops] += static_cast<double>(device->counts().dropped);
-        totals[trims] += static_cast<double>(device->counts().trimmed);
         PortId id = device->first_port();
         for (const Port& port : device->ports()) {
             if (port.pauses() != 0) paused_[id].sample(times_.size(), to_seconds(port.paused_time(now)));
-            totals[pauses] += static_cast<double>(port.pauses());
+            own_pauses += port.pauses();
             ++id;
         }
     }
+    totals[pauses] += static_cast<double>(deployment_.processes().sum(own_pauses));
     for (const auto& one : deployment_.fabric().switches()) {
         for (std::uint32_t port = 0; port < one->ports().size(); ++port) {
             queues_[one->first_port() + port].sample(times_.size(), count_of(one->meter(port).take_peak()));
@@ -120,17 +96,15 @@ void Recorder::sample_ports(Time now, std::span<double> totals) {
 }
 
 void Recorder::sample_nics(Time now, std::span<double> totals) {
+    const cores::ClusterStats stats = event_totals(deployment_);
+    totals[events_merged] += static_cast<double>(stats.merged);
+    totals[events_dropped] += static_cast<double>(stats.dropped);
     Time busiest{};
-    for (std::size_t i = 0; i < busy_before_.size(); ++i) {
-        const Nic& nic = *deployment_.nics()[i];
-        const cores::ClusterStats& stats = nic.cluster().stats();
-        const Time busy_now = nic.cluster().busy_time(now);
-        totals[events] += static_cast<double>(
-            std::accumulate(stats.handled.begin(), stats.handled.end(), std::uint64_t{0}));
-        totals[events_merged] += static_cast<double>(stats.merged);
-        totals[events_dropped] += static_cast<double>(stats.dropped);
-        totals[busy] += to_seconds(busy_now);
-        busiest = std::max(busiest, busy_now - std::exchange(busy_before_[i], busy_now));
+    auto before = busy_before_.begin();
+    for (const CoreLoad& load : core_loads(deployment_, now)) {
+        totals[events] += static_cast<double>(load.handlers);
+        totals[busy] += to_seconds(load.busy);
+        busiest = std::max(busiest, load.busy - std::exchange(*before++, load.busy));
     }
     busiest_nic_.sample(times_.size(),
                         to_seconds(busiest) / to_seconds(now - (times_.empty() ? start_ : times_.back())));
@@ -228,9 +202,27 @@ void Recorder::add_firmware_panels(Series& series) const {
     for (const auto& [name, track] : counters_) counters.lines.push_back(line(track, name, per_microsecond));
 }
 
-void Recorder::finish(Time end, RunRecord& record) {
+void Recorder::share_port_series() {
+    deployment_.fabric().share_by_port(queues_);
+    deployment_.fabric().share_by_port(paused_);
+}
+
+void Recorder::list_state(State& state) {
+    if (!state.is_reading()) share_port_series();
+    for (std::vector<SampledSeries>* tracks : {&jobs_, &queues_, &paused_, &totals_}) state.each(*tracks);
+    state.each(busy_before_);
+    state(interval_, times_, delivered_, in_packets_, skipped_, flows_, paths_, busiest_nic_, counters_,
+          links_);
+}
+
+void Recorder::end_at(Time end) {
     if (end > (times_.empty() ? start_ : times_.back())) sample(end);
     links_.sample(end);
+    flows_.read_followed();
+    share_port_series();
+}
+
+void Recorder::finish(RunRecord& record) const {
     record.series = so_far();
     flows_.finish(record);
 }

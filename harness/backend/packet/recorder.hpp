@@ -23,12 +23,20 @@ public:
         return start_ + interval_ * static_cast<std::int64_t>(times_.size() + 1);
     }
     void visit(Time now) override;
+    void list_state(State& state) override;
+    void list_server(State& state, std::uint32_t server) override {
+        flows_.list_server(state, server);
+        paths_.list_server(state, server);
+    }
+    /// Follows the flows that the scenario plots from now on, in place of those of a checkpoint.
+    void choose_flows_again() { flows_.forget_flows(); }
 
     /// Returns the payload that was delivered between servers, as of the last sample.
     double delivered() const { return delivered_; }
-    /// Takes a last sample if `end` lies past the latest, and gives the series to a record that has its
-    /// flows.
-    void finish(Time end, RunRecord& record);
+    /// Collective. Takes a last sample if `end` lies past the latest.
+    void end_at(Time end);
+    /// Gives the series to a record that has its flows.
+    void finish(RunRecord& record) const;
 
 private:
     /// These are the indices of `totals_`.
@@ -50,6 +58,7 @@ private:
     void sample_nics(Time now, std::span<double> totals);
     void sample_jobs(std::span<const Bytes> skipped);
     void halve();
+    void share_port_series();
     Series so_far() const;
     Panel::Line line(const SampledSeries& track, std::string name, double scale) const {
         return track.line(std::move(name), scale, start_, times_);
@@ -75,7 +84,7 @@ private:
     std::vector<SampledSeries> jobs_;
     FlowRecorder flows_;
     PathRecorder paths_;
-    /// These two are indexed by PortId.
+    /// These two are indexed by PortId. Each process samples only its own ports.
     std::vector<SampledSeries> queues_;
     std::vector<SampledSeries> paused_;
     std::vector<SampledSeries> totals_;
@@ -84,11 +93,5 @@ private:
     std::map<std::string, SampledSeries> counters_;
     LinkRecorder links_;
 };
-
-/// Returns each job's payload that packets have delivered.
-std::vector<Bytes> payload_in_packets(const Deployment& deployment);
-
-/// Returns the firmware's counters by name, summed over all NICs.
-std::map<std::string, std::uint64_t> sum_counters(const Deployment& deployment);
 
 }  // namespace pcclab

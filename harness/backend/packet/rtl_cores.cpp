@@ -42,15 +42,23 @@ private:
     std::uint64_t handlers_ = 0;
 };
 
+struct RtlWork {
+    RtlWork& operator+=(const RtlWork& more) {
+        return *this = {handlers + more.handlers, instructions + more.instructions, cycles + more.cycles};
+    }
+
+    std::uint64_t handlers = 0;
+    std::uint64_t instructions = 0;
+    std::uint64_t cycles = 0;
+};
+
 /// A NIC whose firmware runs on the RTL core, and what has run there.
 struct RtlNic {
     Kind kind;
     std::string name;
     const cores::NicState& state;
     cores::PinLog* log = nullptr;
-    std::uint64_t handlers = 0;
-    std::uint64_t instructions = 0;
-    std::uint64_t cycles = 0;
+    RtlWork work;
 };
 
 /// Runs one NIC's handlers on the RTL core and counts them. It adds the source line, host and time to a
@@ -70,9 +78,7 @@ public:
                            cores::Environment& environment) const override {
         try {
             const cores::CallOutcome outcome = engine_->run(call, memory, environment);
-            ++nic_.handlers;
-            nic_.instructions += outcome.work.instructions;
-            nic_.cycles += outcome.work.cycles;
+            nic_.work += {1, outcome.work.instructions, outcome.work.cycles};
             return outcome;
         } catch (const cores::EngineMismatch& mismatch) {
             std::string text = mismatch.what();
@@ -94,7 +100,8 @@ private:
 class RtlCores final : public Instrument {
 public:
     RtlCores(Deployment& deployment, const CoreChoice& choice, const WaveRequest& waves)
-        : kind_(choice.kind == Kind::fast ? Kind::rtl : choice.kind),
+        : processes_(deployment.processes()),
+          kind_(choice.kind == Kind::fast ? Kind::rtl : choice.kind),
           wave_host_(waves.host.value_or(choice.hosts.empty() ? 0 : choice.hosts[0])) {
         const Scenario& scenario = deployment.scenario();
         const fabric::Topology& topology = scenario.topology();
@@ -121,23 +128,33 @@ public:
         }
     }
 
+    /// What a checkpoint counted stays with the first process.
+    void list_state(State& state) override {
+        const RtlWork all = state.value(state.is_reading() ? RtlWork{} : all_work());
+        if (state.is_reading() && processes_.is_first()) before_ = all;
+    }
+
     void finish(RunRecord& record) override {
-        const auto total = [&](std::uint64_t RtlNic::*count) {
-            std::uint64_t sum = 0;
-            for (const RtlNic& rtl_nic : nics_) sum += rtl_nic.*count;
-            return sum;
-        };
+        const RtlWork all = all_work();
         Json work{{"format", 1},
                   {"core", name_in(CoreChoice::kinds, kind_)},
-                  {"nics", nics_.size()},
-                  {"handlers", total(&RtlNic::handlers)},
-                  {"instructions", total(&RtlNic::instructions)},
-                  {"cycles", total(&RtlNic::cycles)}};
+                  {"nics", processes_.sum(nics_.size())},
+                  {"handlers", all.handlers},
+                  {"instructions", all.instructions},
+                  {"cycles", all.cycles}};
         if (waves_) work["waves"] = {{"host", wave_host_}, {"handlers", waves_->handlers()}};
         record.files[std::string{rtl_work_file}] = to_text(work);
     }
 
 private:
+    RtlWork all_work() const {
+        RtlWork own = before_;
+        for (const RtlNic& rtl_nic : nics_) own += rtl_nic.work;
+        return processes_.sum(own);
+    }
+
+    const Processes& processes_;
+    RtlWork before_;
     Kind kind_;
     HostId wave_host_;
     std::deque<RtlNic> nics_;

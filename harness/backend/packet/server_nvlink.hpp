@@ -23,6 +23,11 @@ public:
     void join(const Collective& collective, Callback done);
     HostPair largest_transfer(const Collective& collective) const;
 
+    void list_state(auto& state) {
+        state(locals_, index_);
+        state.each(undisturbed_);
+    }
+
 private:
     struct Local {
         struct Transfer {

@@ -4,7 +4,9 @@
 
 #include "backend/common/outcomes.hpp"
 #include "backend/packet/firmware_report.hpp"
+#include "backend/packet/nic_totals.hpp"
 #include "scenario/selection.hpp"
+#include "system/memory.hpp"
 #include "units/count_of.hpp"
 
 namespace pcclab {
@@ -50,13 +52,14 @@ StatsCollector::StatsCollector(Deployment& deployment)
     : deployment_(deployment),
       from_(std::max(deployment.scenario().measure_from, deployment.scenario().origin())),
       ports_before_(deployment.fabric().wiring().ports()),
-      delivered_before_(deployment.nodes().size()) {}
+      delivered_before_(deployment.scenario().topology().servers()) {}
 
 void StatsCollector::visit(Time now) {
     noted_ = true;
     Fabric& fabric = deployment_.fabric();
     skipped_before_ = deployment_.skipped_at_ports(now, Skipper::Detail::with_ticks);
     for (PortId id = 0; id < ports_before_.size(); ++id) {
+        if (!fabric.owns(id)) continue;
         const Port& port = fabric.port(id);
         const SkippedAtPort& more = skipped_at(skipped_before_, id);
         ports_before_[id] = {.sent = port.bytes_sent() + more.sent,
@@ -67,10 +70,12 @@ void StatsCollector::visit(Time now) {
         ports_before_[id].peak_queue = meter.max();
         meter.restart(now);
     }
-    for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
-        for (const auto& send_qp : deployment_.nodes()[node].transport.send_qps()) {
-            delivered_before_[node].push_back(deployment_.received(send_qp).payload);
-        }
+    fabric.share_by_port(ports_before_);
+    std::uint32_t server = fabric.first_server();
+    for (const std::vector<ReceivedPayload>& of_server : deployment_.received_by_all()) {
+        for (const ReceivedPayload& received : of_server)
+            delivered_before_[server].push_back(received.payload);
+        ++server;
     }
 }
 
@@ -82,7 +87,6 @@ RunRecord StatsCollector::gather(const Ending& ending) const {
     const std::vector<SkippedAtPort> skipped =
         deployment_.skipped_at_ports(ending.time, Skipper::Detail::with_ticks);
     gather_jobs(record);
-    gather_flows(record);
     gather_ports(record, skipped);
     gather_nics(record, skipped);
     report_firmware(deployment_, record);
@@ -91,14 +95,20 @@ RunRecord StatsCollector::gather(const Ending& ending) const {
 }
 
 void StatsCollector::gather_jobs(RunRecord& record) const {
-    record.jobs.resize(deployment_.scenario().jobs.size());
+    deployment_.job_logs().finish();
+    for (std::size_t job = 0; job < deployment_.scenario().jobs.size(); ++job)
+        record.jobs.push_back({.log = deployment_.job_logs().of_job(job)});
+    std::vector<std::pair<std::uint32_t, JobOutcome>> parts;
     for (const Deployment::Node& node : deployment_.nodes()) {
-        for (const auto& [job, agent] : node.agents) record.jobs[job].merge(agent->outcome());
+        for (const auto& [job, agent] : node.agents) parts.emplace_back(job, agent->outcome());
     }
+    for (const auto& [job, part] : deployment_.processes().join(std::move(parts)))
+        record.jobs[job].merge(part);
     conclude_jobs(deployment_.scenario(), record);
 }
 
-FlowRecord StatsCollector::flow_of(const PacketTransport::SendQp& send_qp, const RunRecord& record) const {
+FlowRecord StatsCollector::flow_of(const PacketTransport::SendQp& send_qp, ReceivedPayload received,
+                                   const RunRecord& record) const {
     const Scenario& scenario = deployment_.scenario();
     const Connection& connection = send_qp.connection;
     FlowRecord flow{connection.job,    connection.id, send_qp.qp, connection.from, connection.to, {},
@@ -108,7 +118,6 @@ FlowRecord StatsCollector::flow_of(const PacketTransport::SendQp& send_qp, const
     // A collective's QP may be given more at any time until its job ends.
     const bool has_all =
         connection.one_sided ? send_qp.posted == flow.size : record.jobs[connection.job].finish != never;
-    const ReceivedPayload received = deployment_.received(send_qp);
     flow.measured = flow.delivered = received.payload;
     if (send_qp.spec) flow.tag = flow_tag_of(scenario, *send_qp.spec);
     const bool ran_its_time = send_qp.closed && flow.delivered != Bytes{};
@@ -122,23 +131,49 @@ FlowRecord StatsCollector::flow_of(const PacketTransport::SendQp& send_qp, const
     return flow;
 }
 
-void StatsCollector::gather_flows(RunRecord& record) const {
+std::vector<std::pair<FlowRecord, bool>> StatsCollector::flows_of(std::uint32_t server,
+                                                                  std::span<const ReceivedPayload> received,
+                                                                  const RunRecord& record) const {
+    std::vector<std::pair<FlowRecord, bool>> rows;
+    const auto& send_qps = deployment_.node(server).transport.send_qps();
+    for (std::size_t i = 0; i < send_qps.size(); ++i) {
+        const bool is_one_sided = send_qps[i].connection.one_sided;
+        if (!is_one_sided && (!send_qps[i].spec || send_qps[i].first_post == never)) continue;
+        FlowRecord& flow = rows.emplace_back(flow_of(send_qps[i], received[i], record), is_one_sided).first;
+        if (i < delivered_before_[server].size()) flow.measured -= delivered_before_[server][i];
+    }
+    return rows;
+}
+
+/// With a million QPs, the rows beside the fabric would be the run's peak of memory. So they wait packed
+/// while the fabric is freed, and the list is never grown or copied.
+void StatsCollector::gather_flows(RunRecord& record, bool may_free) const {
+    const Fabric& fabric = deployment_.fabric();
+    std::vector<std::vector<ReceivedPayload>> received = deployment_.received_by_all();
+    if (may_free) deployment_.release_devices();
+    std::vector<std::string> rows_by_server(delivered_before_.size());
+    std::size_t count = 0;
+    for (std::uint32_t server = fabric.first_server(); deployment_.has_node(server); ++server) {
+        auto rows = flows_of(server, std::exchange(received[server - fabric.first_server()], {}), record);
+        count += rows.size();
+        (rows_by_server[server] = packed(rows)).shrink_to_fit();
+    }
+    if (may_free) deployment_.release_nodes();
+    return_free_memory();
+    count = fabric.processes().sum(count);
+    fabric.processes().share_each(
+        rows_by_server, [&](std::uint32_t server) { return fabric.owners()[server]; },
+        Processes::Audience::first);
+    if (!fabric.processes().is_first()) return;
+
     const std::vector<std::size_t> first_of_job = list_flow_entries(deployment_.scenario(), record);
-    // With a million QPs, growing or sorting the list would be the run's peak of memory.
-    std::size_t most = record.flows.size();
-    for (const Deployment::Node& node : deployment_.nodes()) most += node.transport.send_qps().size();
-    record.flows.reserve(most);
-    for (std::size_t node = 0; node < delivered_before_.size(); ++node) {
-        const auto& send_qps = deployment_.nodes()[node].transport.send_qps();
-        for (std::size_t i = 0; i < send_qps.size(); ++i) {
-            const Connection& connection = send_qps[i].connection;
-            if (!connection.one_sided && (!send_qps[i].spec || send_qps[i].first_post == never)) continue;
-            FlowRecord& flow = connection.one_sided
-                                   ? record.flows[first_of_job[connection.job] + connection.id]
-                                   : record.flows.emplace_back();
-            flow = flow_of(send_qps[i], record);
-            if (i < delivered_before_[node].size()) flow.measured -= delivered_before_[node][i];
-        }
+    record.flows.reserve(record.flows.size() + count);
+    for (std::string& bytes : rows_by_server) {
+        std::vector<std::pair<FlowRecord, bool>> rows;
+        unpack(std::string{std::move(bytes)}, rows);
+        for (auto& [flow, is_one_sided] : rows)
+            (is_one_sided ? record.flows[first_of_job[flow.job] + flow.id] : record.flows.emplace_back()) =
+                std::move(flow);
     }
     if (!std::ranges::is_sorted(record.flows, {}, &FlowRecord::job))
         std::ranges::stable_sort(record.flows, {}, &FlowRecord::job);
@@ -146,17 +181,19 @@ void StatsCollector::gather_flows(RunRecord& record) const {
 
 void StatsCollector::gather_ports(RunRecord& record, std::span<const SkippedAtPort> skipped) const {
     const Fabric& fabric = deployment_.fabric();
+    record.ports.resize(ports_before_.size());
     for (PortId id = 0; id < ports_before_.size(); ++id) {
+        if (!fabric.owns(id)) continue;
         const Port& port = fabric.port(id);
         const PortRecord& before = ports_before_[id];
         const SkippedAtPort& more = skipped_at(skipped, id);
-        PortRecord& out = record.ports.emplace_back(
-            PortRecord{.sent = port.bytes_sent() + more.sent - before.sent,
-                       .pauses = port.pauses() + more.pauses - before.pauses,
-                       .paused = port.paused_time(record.ending.time) + more.paused - before.paused,
-                       .all_pauses = port.pauses() + more.pauses,
-                       .first_pause = port.first_pause(),
-                       .pause_log = port.pause_log()});
+        PortRecord& out =
+            record.ports[id] = {.sent = port.bytes_sent() + more.sent - before.sent,
+                                .pauses = port.pauses() + more.pauses - before.pauses,
+                                .paused = port.paused_time(record.ending.time) + more.paused - before.paused,
+                                .all_pauses = port.pauses() + more.pauses,
+                                .first_pause = port.first_pause(),
+                                .pause_log = port.pause_log()};
         out.all_paused = before.paused + out.paused;
         if (id < fabric.wiring().endpoints()) continue;
         const Switch& owner = fabric.switch_at(id);
@@ -168,22 +205,29 @@ void StatsCollector::gather_ports(RunRecord& record, std::span<const SkippedAtPo
         out.peak_queue = std::max(before.peak_queue, out.max_queue);
         out.nearest_to_pause = owner.nearest_to_pause(fabric.local(id));
     }
+    fabric.share_by_port(record.ports);
 }
 
 void StatsCollector::gather_nics(RunRecord& record, std::span<const SkippedAtPort> skipped) const {
     FirmwareCounts& firmware = record.firmware;
-    cores::ClusterStats events;
+    std::uint64_t instructions = 0;
+    std::uint64_t cycles = 0;
+    std::uint64_t rate_changes = 0;
     for (const Nic* nic : deployment_.nics()) {
-        const cores::Cluster& cluster = nic->cluster();
-        events += cluster.stats();
-        firmware.instructions += cluster.instance().nic_state().instructions;
-        firmware.cycles += cluster.instance().nic_state().cycles;
-        firmware.rate_changes += nic->requester().rate_changes();
-        const SkippedAtPort& more = skipped_at(skipped, nic->first_endpoint());
-        firmware.busiest = std::max(firmware.busiest, cluster.busy_time(record.ending.time) + more.core_time);
-        firmware.saturated =
-            std::max(firmware.saturated, cluster.saturated_time(record.ending.time) + more.cores_saturated);
+        instructions += nic->cluster().instance().nic_state().instructions;
+        cycles += nic->cluster().instance().nic_state().cycles;
+        rate_changes += nic->requester().rate_changes();
     }
+    const Processes& processes = deployment_.processes();
+    firmware.instructions = processes.sum(instructions);
+    firmware.cycles = processes.sum(cycles);
+    firmware.rate_changes = processes.sum(rate_changes);
+    for (const CoreLoad& load : core_loads(deployment_, record.ending.time)) {
+        const SkippedAtPort& more = skipped_at(skipped, load.first_port);
+        firmware.busiest = std::max(firmware.busiest, load.busy + more.core_time);
+        firmware.saturated = std::max(firmware.saturated, load.saturated + more.cores_saturated);
+    }
+    const cores::ClusterStats events = event_totals(deployment_);
     firmware.events = events.handled;
     firmware.merged = events.merged;
     firmware.dropped = events.dropped;

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "backend/packet/memory_estimate.hpp"
-#include "document/toml_text.hpp"
 #include "experiment/runner/exit_status.hpp"
 #include "experiment/runner/run_stamp.hpp"
 #include "results/summary.hpp"
@@ -49,25 +48,7 @@ std::optional<std::string> move_other_result(const ResultFiles& result) {
                     result.place.string(), aside.filename().string()));
 }
 
-using FileHashes = std::map<std::string, std::string>;
-
-FileHashes hashes_of(const Scenario& scenario) {
-    FileHashes hashes;
-    for (const auto& [name, content] : scenario.files) hashes[name] = sha256_of(content);
-    return hashes;
-}
-
-std::string identity_of(const std::string& toml, const FileHashes& hashes) {
-    std::string text = own_build_id() + '\n' + toml;
-    for (const auto& [name, hash] : hashes) text += fmt::format("\n{}\n{}", name, hash);
-    return sha256_of(text);
-}
-
 }  // namespace
-
-std::string run_identity(const Scenario& scenario) {
-    return identity_of(to_toml(scenario.resolved), hashes_of(scenario));
-}
 
 Experiment::Experiment(ExperimentFolder folder, std::unique_ptr<Launcher> launcher, std::size_t planned_runs,
                        Listener listener)
@@ -107,9 +88,8 @@ ExperimentRun Experiment::prepare(const Scenario& scenario, ResultDetail detail,
 void Experiment::look_up_or_copy(ExperimentRun& run, const Scenario& scenario, std::size_t repeat) const {
     constexpr std::size_t id_digits = 20;
     const bool runs_alone = scenario.backend->uses_real_nics;
-    const std::string toml = to_toml(scenario.resolved);
     FileHashes hashes = hashes_of(scenario);
-    const std::string identity = fmt::format("{} {} {}", identity_of(toml, hashes),
+    const std::string identity = fmt::format("{} {} {}", run_identity(scenario, hashes),
                                              name_in(result_details, run.detail), runs_alone ? repeat : 0);
     run.id = sha256_of(identity).substr(0, id_digits);
     run.scenario_name = scenario.name;

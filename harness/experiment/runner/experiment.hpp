@@ -18,6 +18,7 @@
 #include "experiment/runner/experiment_folder.hpp"
 #include "experiment/runner/experiment_run.hpp"
 #include "experiment/runner/launcher.hpp"
+#include "scenario/identity.hpp"
 
 namespace pcclab {
 
@@ -36,9 +37,6 @@ struct RunCounts {
     /// The CPU time of the runs that were made.
     double cpu_s = 0;
 };
-
-/// Returns a hash of all that decides a run's result: the resolved scenario, its files and this build.
-std::string run_identity(const Scenario& scenario);
 
 class Experiment {
 public:

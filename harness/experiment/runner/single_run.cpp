@@ -8,18 +8,58 @@
 #include "experiment/runner/experiment_run.hpp"
 #include "observe/metrics/run_monitor.hpp"
 #include "results/expectations.hpp"
+#include "results/staged_folder.hpp"
+#include "support/text.hpp"
 #include "system/checksum_list.hpp"
 #include "system/output_file.hpp"
+#include "system/places.hpp"
 #include "system/process.hpp"
 
 namespace pcclab {
 namespace {
 
+/// The result's folder. It is made early, as an unfinished result, if the run keeps a checkpoint.
+class ResultPlace {
+public:
+    ResultPlace(const Scenario& scenario, const SingleRunOptions& options)
+        : scenario_(scenario), options_(options) {
+        const std::optional<CheckpointSource>& source = options.source;
+        if (source && source->identity.empty() && StagedFolder::is_unfinished(options.out) &&
+            real_place(source->folder) == real_place(options.out / checkpoints_name))
+            unfinished_ = options.out;
+    }
+
+    fs::path checkpoints_folder() {
+        if (unfinished_.empty()) {
+            unfinished_ = store_scenario(scenario_, options_.out);
+            if (options_.checkpoint_every != never && unfinished_ != options_.out)
+                options_.note("until the run ends, its checkpoints are in " +
+                              printable(unfinished_.string()));
+        }
+        return unfinished_ / checkpoints_name;
+    }
+
+    StoredRun store(const RunRecord& record, const CheckpointFiles& checkpoints) const {
+        // A finished result that was in the way of the unfinished one may now be replaced.
+        const bool moves = record.ending.kind != fabric::Ending::Kind::interrupted && !options_.out.empty() &&
+                           unfinished_ != options_.out;
+        StoredRun run = store_run(scenario_, record,
+                                  moves || unfinished_.empty() ? options_.out : unfinished_, checkpoints);
+        if (moves) StagedFolder::remove_unfinished(unfinished_);
+        return run;
+    }
+
+private:
+    const Scenario& scenario_;
+    const SingleRunOptions& options_;
+    fs::path unfinished_;
+};
+
 /// A run may have taken hours, so a full or vanished disk sends it to the system's temporary folder.
 StoredRun store_somewhere(const Scenario& scenario, const RunRecord& record, const fs::path& out,
-                          Conclusion& saving) {
+                          const std::function<StoredRun()>& store, Conclusion& saving) {
     try {
-        StoredRun run = store_run(scenario, record, out);
+        StoredRun run = store();
         saving.add_if_moved(out, run.summary["host"].value("result", ""));
         return run;
     } catch (const std::runtime_error&) {
@@ -62,7 +102,16 @@ std::optional<std::string> RepeatCheck::difference(const StoredRun& run) const {
         *stored_time_s_, *time_s);
 }
 
-FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& options) {
+void run_for_first_process(const Scenario& scenario, const SingleRunOptions& options) {
+    RunOptions tools = options.tools;
+    tools.progress = [](Time /*now*/, double /*done*/) { return !interrupted(); };
+    tools.checkpoints = {[](Checkpoint& /*checkpoint*/) {}, options.checkpoint_every,
+                         [] { return std::nullopt; }};
+    run_scenario(scenario, tools);
+}
+
+FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& options,
+                          const std::function<void()>& after_run) {
     RunOptions tools = options.tools;
     tools.instruments.insert(tools.instruments.begin(), capture_maker(options.capture, scenario));
     RunMonitor monitor{scenario, options.metrics, options.live_file};
@@ -76,8 +125,21 @@ FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& opti
         check_output(tools.waves.file);
         tools.waves.file = scratch.emplace().path() / "waves.fst";
     }
+    ResultPlace place{scenario, options};
+    CheckpointKeeper keeper{scenario, [&] { return place.checkpoints_folder(); }, options.note};
+    tools.checkpoints = keeper.options(options.checkpoint_every, options.source);
+    if (!options.keeps_checkpoints) tools.checkpoints.keep = nullptr;
+    // A run that is killed before its first checkpoint can then be resumed all the same.
+    if (options.checkpoint_every != never) place.checkpoints_folder();
+
     FinishedRun run{run_scenario(scenario, tools)};
-    run.stored = store_somewhere(scenario, run.record, options.out, run.saving);
+    after_run();
+    const bool is_unfinished = run.record.ending.kind == fabric::Ending::Kind::interrupted;
+    const CheckpointFiles checkpoints =
+        is_unfinished || keeper.is_periodic() ? keeper.files() : CheckpointFiles{};
+    run.stored = store_somewhere(
+        scenario, run.record, options.out, [&] { return place.store(run.record, checkpoints); }, run.saving);
+    run.can_resume = is_unfinished && !checkpoints.empty();
     if (const auto failure = monitor.finish(run.record))
         run.saving.add("error", *failure, exit_status::bad_input);
     if (scratch && fs::exists(tools.waves.file))

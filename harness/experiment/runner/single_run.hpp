@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/packet/packet_backend.hpp"
+#include "experiment/runner/checkpoint_keeper.hpp"
 #include "experiment/runner/exit_status.hpp"
 #include "observe/capture/capture.hpp"
 #include "observe/metrics/metrics_server.hpp"
@@ -20,6 +21,12 @@ struct SingleRunOptions {
     MetricsServer* metrics = nullptr;
     /// If this is not empty, the run keeps its series and progress in this file.
     fs::path live_file;
+    /// A run that gdb may change keeps no checkpoints.
+    bool keeps_checkpoints = true;
+    Time checkpoint_every = never;
+    std::optional<CheckpointSource> source;
+    /// This is told what the run does with checkpoints, as it goes.
+    CheckpointKeeper::Note note = [](const std::string& /*text*/) {};
 };
 
 struct FinishedRun {
@@ -27,6 +34,8 @@ struct FinishedRun {
     StoredRun stored;
     /// Says what could not be written where it was asked for.
     Conclusion saving;
+    /// The run was interrupted, and has left a checkpoint.
+    bool can_resume = false;
 };
 
 /// Throws InputError if an [expect] line names no figure, or if the run `watches_firmware` on a back end that
@@ -46,7 +55,13 @@ private:
     std::optional<double> stored_time_s_;
 };
 
-/// An interrupt ends the run early, and what it has recorded is stored. Throws InputError.
-FinishedRun run_and_store(const Scenario& scenario, const SingleRunOptions& options);
+/// An interrupt ends the run early, and what it has recorded is stored with a checkpoint. `after_run` is
+/// called before the result is written. Throws InputError.
+FinishedRun run_and_store(
+    const Scenario& scenario, const SingleRunOptions& options,
+    const std::function<void()>& after_run = [] {});
+
+/// Takes part in a run whose result another process stores.
+void run_for_first_process(const Scenario& scenario, const SingleRunOptions& options);
 
 }  // namespace pcclab

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "experiment/runner/exit_status.hpp"
 #include "experiment/runner/launcher.hpp"
 #include "experiment/runner/slurm_commands.hpp"
 #include "support/error.hpp"
@@ -31,10 +32,15 @@ fs::path status_file(const LaunchTask& task) {
     return task.log.string() + ".status";
 }
 
+/// The shell outlasts a pre-emption's signal, so that the task has time for its checkpoint. Such a task
+/// writes no status, since Slurm may start it again.
 std::string batch_script(std::span<const LaunchTask> tasks) {
-    std::string script = "#!/bin/sh\ncase $SLURM_ARRAY_TASK_ID in\n";
+    std::string script = fmt::format(
+        "#!/bin/sh\ntrap : HUP INT TERM\nended() {{ [ $1 = {} ] || echo $1 >\"$2\"; }}\ncase "
+        "$SLURM_ARRAY_TASK_ID in\n",
+        exit_status::interrupted);
     for (std::size_t i = 0; i < tasks.size(); ++i) {
-        script += fmt::format("{}) {} >/dev/null 2>{}; echo $? >{} ;;\n", i, shell_line(tasks[i].arguments),
+        script += fmt::format("{}) {} >/dev/null 2>{}; ended $? {} ;;\n", i, shell_line(tasks[i].arguments),
                               shell_word(tasks[i].log.string()), shell_word(status_file(tasks[i]).string()));
     }
     return script + "esac\n";

@@ -1,8 +1,11 @@
 #include "experiment/runner/worker.hpp"
 
+#include <fmt/core.h>
+
 #include <cassert>
 
 #include "backend/backend.hpp"
+#include "experiment/runner/checkpoint_keeper.hpp"
 #include "experiment/runner/run_stamp.hpp"
 #include "results/data_files.hpp"
 #include "results/statistics.hpp"
@@ -68,13 +71,21 @@ void work_on(const WorkerOrder& order, const std::function<void(double)>& progre
         progress(done);
         return !interrupted();
     };
-    RunRecord record = run_scenario(scenario, {.progress = go_on, .most_threads = order.most_threads});
+    const fs::path checkpoints = order.result.checkpoints();
+    CheckpointKeeper keeper{scenario, [&] { return checkpoints; },
+                            [](const std::string& text) { fmt::print(stderr, "note: {}\n", text); }};
+    RunRecord record =
+        run_scenario(scenario, {.progress = go_on,
+                                .most_threads = order.most_threads,
+                                .checkpoints = keeper.options(never, CheckpointSource{checkpoints})});
+    const bool is_finished = record.ending.kind != fabric::Ending::Kind::interrupted;
     if (order.result.detail == ResultDetail::whole) {
         stamp_run(record, order.result.place);
         store_run(scenario, record, order.result.place);
-    } else if (record.ending.kind != fabric::Ending::Kind::interrupted) {
+    } else if (is_finished) {
         store_part(scenario, std::move(record), order.result);
     }
+    if (std::error_code stays; is_finished) fs::remove_all(checkpoints, stays);
 }
 
 }  // namespace pcclab

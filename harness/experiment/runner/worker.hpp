@@ -36,6 +36,8 @@ inline const std::string fastest_flow_gbps = "fastest_flow_gbps";
 struct ResultFiles {
     fs::path summary() const;
     fs::path series() const;
+    /// An interrupted run leaves a checkpoint in this folder, and goes on from there.
+    fs::path checkpoints() const { return place.string() + ".checkpoints"; }
 
     /// The folder of a whole result. A smaller result is one or two files whose names start with this.
     fs::path place;
@@ -55,8 +57,8 @@ struct WorkerOrder {
     std::size_t most_threads = 1;
 };
 
-/// Makes the run, and tells `progress` the share of it that is done. After an interrupt, only a whole result
-/// is stored. Throws what loading and running the scenario throw.
+/// Makes the run, and tells `progress` the share of it that is done. After an interrupt, only a checkpoint
+/// and a whole result are stored. Throws what loading and running the scenario throw.
 void work_on(
     const WorkerOrder& order, const std::function<void(double)>& progress = [](double) {});
 

@@ -45,6 +45,11 @@ public:
         }
         if (packet.kind == PacketKind::pause) paused_ = static_cast<PriorityMask>(packet.extra);
     }
+    /// A run that starts from a checkpoint may have pauses under way.
+    void attach_to(Port& port) {
+        port.set_tap(*this);
+        paused_ = port.storming() ? all_data_priorities : port.asked_pauses();
+    }
     const std::vector<CapturedFrame>& captured() const { return captured_; }
 
 private:
@@ -138,10 +143,10 @@ public:
         for (const auto& entry : plan_.ports) {
             const PortId port = entry.first;
             const PortId peer = wiring.peer(port);
-            deployment.fabric().port(port).set_tap(
-                taps_.emplace_back(FrameHop{port, peer}, Time{}, plan_.from, plan_.frames, flows));
-            deployment.fabric().port(peer).set_tap(taps_.emplace_back(
-                FrameHop{peer, port}, wiring.link(port).delay, plan_.from, plan_.frames, flows));
+            taps_.emplace_back(FrameHop{port, peer}, Time{}, plan_.from, plan_.frames, flows)
+                .attach_to(deployment.fabric().port(port));
+            taps_.emplace_back(FrameHop{peer, port}, wiring.link(port).delay, plan_.from, plan_.frames, flows)
+                .attach_to(deployment.fabric().port(peer));
         }
     }
 
@@ -207,16 +212,29 @@ void add_port(CapturePlan& plan, const std::string& text, const Wiring& wiring) 
                                    topology.id_of(node), port - wiring.first_port(node));
 }
 
+Time start_of(const CaptureOptions& options, const Scenario& scenario) {
+    return scenario.origin() + Section::read<Time>(Value{options.from, {"--pcap-from"}}, "the time", {});
+}
+
 }  // namespace
+
+Time first_captured_send(const CaptureOptions& options, const Scenario& scenario) {
+    // A pause frame is sent ahead of its time, behind those that are on the wire.
+    constexpr int frames_ahead = 4;
+    Time longest{};
+    for (const Link& link : scenario.topology().links)
+        longest = std::max(
+            longest, link.delay + frames_ahead * link.rate.time_for(scenario.fabric.nic.largest_frame()));
+    return start_of(options, scenario) - longest;
+}
 
 InstrumentMaker capture_maker(const CaptureOptions& options, const Scenario& scenario) {
     constexpr Bytes most_headers = 100_B;
-    CapturePlan plan{
-        .from = scenario.origin() + Section::read<Time>(Value{options.from, {"--pcap-from"}}, "the time", {}),
-        .frames = static_cast<std::size_t>(options.frames),
-        .bytes = static_cast<std::size_t>(options.bytes),
-        .flows = options.flows,
-        .warn = options.warn};
+    CapturePlan plan{.from = start_of(options, scenario),
+                     .frames = static_cast<std::size_t>(options.frames),
+                     .bytes = static_cast<std::size_t>(options.bytes),
+                     .flows = options.flows,
+                     .warn = options.warn};
     for (const std::string& port : options.ports) add_port(plan, port, *scenario.wiring);
     if (!plan.ports.empty() && !scenario.backend->runs_every_packet()) {
         throw InputError({"--pcap"}, "only the packet back end has every frame to capture",

@@ -26,4 +26,8 @@ struct CaptureOptions {
 /// Writes both directions of each port's link to a pcap file in the result. Throws InputError.
 InstrumentMaker capture_maker(const CaptureOptions& options, const Scenario& scenario);
 
+/// Returns the time on the scenario's clock from which a port may send a frame of the capture. Throws
+/// InputError.
+Time first_captured_send(const CaptureOptions& options, const Scenario& scenario);
+
 }  // namespace pcclab

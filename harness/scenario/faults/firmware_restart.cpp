@@ -37,6 +37,7 @@ void read_firmware_restart(Section& keys, fabric::Fault& fault, Scenario& scenar
                        fabric::Fabric& network, const fabric::Fault& restart, Time now) {
         const fabric::Wiring& wiring = network.wiring();
         for (const fabric::Endpoint endpoint : restart.ports) {
+            if (!network.owns(endpoint)) continue;
             fabric::Nic& nic = network.nic_at(endpoint);
             if (nic.first_endpoint() != endpoint) continue;
             if (restart.starts_at(now)) nic.cluster().stop(now);

@@ -36,10 +36,7 @@ void CollectiveRun::send_messages(const Collective& collective, HostId host) {
     host_ = host;
     channels_.clear();
     is_exchanging_ = is_exchange(collective.operation);
-    if (is_exchanging_) {
-        if (!exchange_) exchange_ = std::make_unique<ExchangeRun>(transport_, done_);
-        return exchange_->start(collective, host);
-    }
+    if (is_exchanging_) return exchange_.start(collective, host);
     last_ = {host_, host_};
     channels_.resize(collective.channels());
     for (std::uint32_t channel = 0; channel < channels_.size(); ++channel) {
@@ -161,7 +158,7 @@ void CollectiveRun::resume(std::uint32_t token) {
 std::string CollectiveRun::waiting() const {
     const std::string what =
         fmt::format("its {} of {}", name_of(collective_->operation), rounded_text(collective_->size));
-    if (is_exchanging_) return fmt::format("{}, in {}", exchange_->waiting(), what);
+    if (is_exchanging_) return fmt::format("{}, in {}", exchange_.waiting(), what);
     for (const Channel& channel : channels_) {
         for (const WorkProgress& run : channel.works) {
             for (std::size_t i = 0; i < run.out.size(); ++i) {
@@ -179,6 +176,11 @@ std::string CollectiveRun::waiting() const {
     const std::vector<HostId>& hosts = collective_->group->hosts();
     return hosts.size() == 2 ? fmt::format("rank {}, in {}", hosts[hosts[0] == host_ ? 1 : 0], what)
                              : fmt::format("the other {} ranks, in {}", hosts.size() - 1, what);
+}
+
+void CollectiveRun::list_state(State& state) {
+    state(host_, collective_, channels_, exchange_, is_exchanging_, busy_channels_, batches_begun_, last_);
+    for (const WorkProgress* work : works()) state.name(*work);
 }
 
 }  // namespace pcclab

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "state/state.hpp"
 #include "workload/collective/work_progress.hpp"
 #include "workload/exchange/exchange_run.hpp"
 
@@ -13,7 +14,7 @@ namespace pcclab {
 class CollectiveRun final : Waiter {
 public:
     CollectiveRun(Transport& transport, Callback done)
-        : transport_(transport), id_(transport.add_waiter(*this)), done_(done) {}
+        : transport_(transport), id_(transport.add_waiter(*this)), done_(done), exchange_(transport, done) {}
     CollectiveRun(CollectiveRun&&) = delete;
 
     /// `done` is notified later, once this rank has received everything and its sends are acknowledged. The
@@ -27,11 +28,16 @@ public:
     std::uint64_t batches_begun() const { return batches_begun_; }
     /// Returns the transfer on which the last collective ended.
     HostPair last_transfer() const {
-        if (is_exchanging_) return exchange_->last_transfer();
+        if (is_exchanging_) return exchange_.last_transfer();
         return channels_.empty() ? transport_.slowest_transfer(*collective_) : last_;
     }
     /// Returns what the rank is waiting for, in words that follow "waits for".
     std::string waiting() const;
+
+    /// Lets the collective that has ended be freed.
+    void forget_collective() { collective_ = nullptr; }
+    /// The collective must have a name. The works get names.
+    void list_state(State& state);
 
 private:
     struct Channel {
@@ -54,7 +60,7 @@ private:
     /// There are no channels while the back end has the collective as a whole.
     std::vector<Channel> channels_;
     /// The messages of a dispatch or a combine go through this instead.
-    std::unique_ptr<ExchangeRun> exchange_;
+    ExchangeRun exchange_;
     bool is_exchanging_ = false;
     std::uint32_t busy_channels_ = 0;
     std::uint64_t batches_begun_ = 0;

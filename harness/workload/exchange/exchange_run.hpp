@@ -20,6 +20,11 @@ public:
     /// Returns a leg that is not done, in words that follow "waits for".
     std::string waiting() const;
 
+    void list_state(auto& state) {
+        state(is_dispatch_, slots_, unpacking_, out_, in_, counts_awaited_, writes_to_relay_, writes_arrived_,
+              messages_awaited_, unfinished_, last_);
+    }
+
 private:
     struct End {
         ExchangeLeg leg;

@@ -15,6 +15,11 @@ namespace pcclab {
 /// A request in a replica.
 struct Sequence : Assignment {
     bool is_decoding() const { return computed >= to_prefill; }
+    void list_state(State& state) {
+        state(request, record, target, group, holding, computed, to_prefill, steps_under_way, accounted,
+              last_token, given, senders, last_write);
+        state.name(*this);
+    }
 
     std::uint32_t group = 0;
     KvCache::Holding holding;
@@ -63,6 +68,11 @@ public:
 
     /// Returns the greatest share of its memory that a group has had in use.
     double peak_use() const { return static_cast<double>(most_used_) / static_cast<double>(pool_.kv_blocks); }
+
+    void list_state(State& state) {
+        state(sequences_, waiting_, most_used_);
+        for (Group& group : groups_) state(group.cache, group.running, group.held, group.budget);
+    }
 
 private:
     struct Group {

@@ -37,6 +37,8 @@ public:
     void share(Holding& holding, Pieces pieces);
     void release(Holding& holding, Pieces pieces);
 
+    void list_state(auto& state) { state(used_, pieces_, unused_, releases_); }
+
 private:
     static constexpr std::int64_t piece_blocks = prefix_piece_tokens / kv_block_tokens;
 

@@ -34,6 +34,8 @@ public:
     /// all of it is acknowledged, which may be at once.
     void seal(std::uint32_t request);
 
+    void list_state(auto& state) { state(links_, link_index_, transfers_); }
+
 private:
     struct Write {
         std::uint32_t request;

@@ -22,6 +22,8 @@ public:
 
     ServingOutcome outcome() const;
 
+    void list_state(auto& state) { state(scheduler_, steps_, outcome_); }
+
 private:
     struct Step {
         std::vector<BatchScheduler::Entry> batch;

@@ -71,6 +71,8 @@ public:
 
     std::optional<Request> next();
 
+    void list_state(auto& state) { state(times_, lengths_, given_, clock_s_); }
+
 private:
     const RequestLoad& load_;
     Random times_;

@@ -17,6 +17,11 @@ public:
     /// Returns the time of the last token, or `never` if more are to come.
     Time finish() const { return ended_ == plan_.config().load.count ? last_token_ : never; }
 
+    void list_state(auto& state) {
+        state(source_, next_, records_, turns_, ended_, last_token_);
+        state.each(loads_);
+    }
+
 private:
     /// The next request has arrived.
     void resume(std::uint32_t token) override;

@@ -45,6 +45,12 @@ public:
         return outcome;
     }
 
+    void list_state(State& state) override {
+        state(worker_, is_scheduling_);
+        if (leader_) state(*leader_);
+        if (router_) state(*router_);
+    }
+
 private:
     enum Cause : std::uint8_t { message, schedule };
 
@@ -53,8 +59,9 @@ private:
             is_scheduling_ = false;
             return leader_->schedule();
         }
-        std::any body = messenger_.transport().take_control(messenger_.plan().header().index, host_);
-        std::visit([this](auto& one) { take(std::move(one)); }, std::any_cast<ServingMessage&>(body));
+        ServingMessage body;
+        unpack(messenger_.transport().take_control(messenger_.plan().header().index, host_), body);
+        std::visit([this](auto& one) { take(std::move(one)); }, body);
     }
 
     void take(StepPlan plan) { worker_.add(std::move(plan)); }

@@ -12,6 +12,7 @@
 
 #include <variant>
 
+#include "state/state.hpp"
 #include "workload/inference/serving_plan.hpp"
 
 namespace pcclab {
@@ -93,7 +94,7 @@ public:
     Time now() const { return transport_.now(); }
     void send(HostId to, ServingMessage message) const {
         transport_.send_control(
-            {plan_.header().index, host_, to, now() + plan_.config().message_delay, std::move(message)});
+            {plan_.header().index, host_, to, now() + plan_.config().message_delay, packed(message)});
     }
 
 private:

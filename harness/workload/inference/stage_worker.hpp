@@ -25,6 +25,12 @@ public:
     /// Adds a sentence for each GPU that is in a collective.
     void list_waits(std::vector<std::string>& waiting) const;
 
+    void list_state(auto& state) {
+        for (Gpu& gpu : gpus_) state(*gpu.run, gpu.collective, gpu.input, gpu.output);
+        state(kv_, is_connected_, steps_, segments_, next_, dispatch_, combine_, awaited_, waiting_since_,
+              is_launched_, report_);
+    }
+
 private:
     /// The GPUs compute, and then all take one action.
     struct Segment {

@@ -41,6 +41,11 @@ public:
     /// The last layer's time has that of the output matrix.
     Layer layer(const TransformerModel& model, std::uint32_t index) const;
 
+    void list_state(auto& state) {
+        state(measured_, attention_, local_attention_, recurrent_, mlp_, shared_experts_, routed_experts_,
+              head_);
+    }
+
 private:
     /// A measured time is spread evenly over the layers.
     std::optional<Time> measured_;

@@ -1,4 +1,5 @@
 #include "workload/program/critical_path.hpp"
+#include "state/state.hpp"
 
 #include <algorithm>
 
@@ -41,6 +42,15 @@ PathTotals PathLink::totals() const {
     if (step) totals.collectives[step->collective] = {1, left - step->start};
     add_path_before(step.get(), totals);
     return totals;
+}
+
+/// The steps go from the oldest on, since a path may be too long to follow by recursion.
+// NOLINTNEXTLINE(misc-no-recursion): each step's own link finds nothing new
+void PathLink::list_state(State& state) {
+    std::vector<std::shared_ptr<PathStep>> unlisted;
+    for (auto one = step; !state.knows(one.get()); one = one->before.step) unlisted.push_back(one);
+    std::ranges::reverse(unlisted);
+    state(unlisted, step, left);
 }
 
 void PathStep::arrive(std::uint32_t rank_member, Time time, PathLink from) {

@@ -29,12 +29,14 @@ struct PathTotals {
     std::map<std::uint32_t, OnRank> ranks;
 };
 
+class State;
 struct PathStep;
 
 /// The point at which a rank left a run of a collective, or began the job if there is no step.
 struct PathLink {
     /// Returns the totals of the path that ends here.
     PathTotals totals() const;
+    void list_state(State& state);
 
     std::shared_ptr<PathStep> step;
     Time left{};

@@ -7,7 +7,9 @@
 namespace pcclab {
 
 ProgramLog::ProgramLog(const Program& program, Relay relay)
-    : relay_(std::move(relay)), splits_(program.members().size()) {
+    : program_(program), relay_(std::move(relay)), splits_(program.members().size()) {
+    for (const Program::Member& member : program.members())
+        paths_.emplace_back(program.roles()[member.role].streams.size());
     using Key = std::tuple<Parallelism, Operation, Bytes, std::uint32_t, Algorithm, Protocol>;
     std::map<Key, std::uint32_t> places;
     for (const Collective& one : program.collectives()) {
@@ -40,11 +42,28 @@ ProgramLog::Watched* ProgramLog::watched(std::uint32_t member) {
     return found == watched_.end() ? nullptr : &*found;
 }
 
-PathLink ProgramLog::add(const Collective& collective, std::uint64_t run, const Part& part, PathLink before) {
-    if (relay_) {
-        relay_(collective, run, part);
-        return {};
+void ProgramLog::take(const Entry& entry) {
+    std::vector<PathLink>& paths = paths_.at(entry.part.member);
+    switch (entry.kind) {
+    case Entry::Kind::began:
+        std::ranges::fill(paths, PathLink{nullptr, entry.part.finished});
+        break;
+    case Entry::Kind::ran:
+        paths[entry.stream] = add_run(entry, std::move(paths[entry.stream]));
+        break;
+    case Entry::Kind::waited:
+        paths[entry.stream] = paths[entry.subject];
+        break;
+    case Entry::Kind::ended:
+        add_finish(entry.part.member, entry.part.finished, paths[entry.stream]);
+        break;
     }
+}
+
+PathLink ProgramLog::add_run(const Entry& entry, PathLink before) {
+    const Collective& collective = program_.collectives().at(entry.subject);
+    const Part& part = entry.part;
+    const std::uint64_t run = entry.run;
     const std::scoped_lock lock{mutex_};
     OpenRuns& open = open_[collective.id];
     assert(run >= open.finished.count && "no rank reports a run that all have reported");
@@ -122,6 +141,31 @@ LatencyHistogram ProgramLog::latencies_of(Parallelism traffic_class) const {
         if (class_of(stats.example->parallelism) == traffic_class) latencies.merge(stats.latencies);
     }
     return latencies;
+}
+
+void ProgramLog::list_state(State& state) {
+    for (std::vector<PathLink>& paths : paths_) state.each(paths);
+    for (Split& split : splits_) state(split.exposed, split.late);
+    state(path_end_, has_finish_);
+    state.each(stats_);
+    state.each(open_);
+}
+
+void ProgramLog::list_member(State& state, std::uint32_t member) {
+    state(splits_[member].compute, splits_[member].idle);
+    Watched* const own = watched(member);
+    if (own == nullptr) return;
+    const RankRole& role = program_.roles()[program_.members()[member].role];
+    for (std::vector<Span>* spans : {&own->tasks, &own->steps}) {
+        spans->resize(state.length(spans->size()));
+        for (Span& span : *spans) {
+            state(span.stream, span.start, span.end, span.collective);
+            State::require(span.stream < role.streams.size());
+            state.within(span.task, role.streams[span.stream].tasks);
+        }
+    }
+    state(own->cut);
+    state.each(own->cells);
 }
 
 }  // namespace pcclab

@@ -5,6 +5,7 @@
 #include <functional>
 #include <mutex>
 
+#include "state/state.hpp"
 #include "workload/latency_histogram.hpp"
 #include "workload/program/critical_path.hpp"
 #include "workload/program/program.hpp"
@@ -107,19 +108,37 @@ public:
         std::vector<Cell> cells;
     };
 
-    /// Where the ranks are in several processes, each one's log passes what add() is given to a relay, for
-    /// the log that has them all.
-    using Relay = std::function<void(const Collective&, std::uint64_t run, const Part&)>;
+    /// What a rank tells the log. Every entry has `part.member`, and its time in `part.finished`.
+    struct Entry {
+        /// The rank began the job, its stream finished a collective, its stream waited for another, or it
+        /// ended the job on this stream.
+        enum class Kind : std::uint8_t { began, ran, waited, ended };
+
+        Kind kind;
+        Part part;
+        std::uint32_t stream = 0;
+        /// This is the collective's id, or the stream that was waited for.
+        std::uint32_t subject = 0;
+        /// The member had finished that collective this many times before.
+        std::uint64_t run = 0;
+    };
+
+    /// Where the ranks are in several processes, add() passes each entry to a relay, for the log that has
+    /// them all.
+    using Relay = std::function<void(const Entry&)>;
 
     explicit ProgramLog(const Program& program, Relay relay = {});
 
     Split& split(std::uint32_t member) { return splits_[member]; }
     /// Returns null unless the member is logged in detail.
     Watched* watched(std::uint32_t member);
-    /// `run` counts the times that the member has finished this collective before, and it came to this one
-    /// from `before`. Returns the link for its next.
-    PathLink add(const Collective& collective, std::uint64_t run, const Part& part, PathLink before = {});
-    void add_finish(std::uint32_t member, Time time, PathLink before);
+    void add(const Entry& entry) { relay_ ? relay_(entry) : take(entry); }
+    /// Each member's entries must come in their order.
+    void take(const Entry& entry);
+
+    /// The first lists what the entries have added. The second lists what a rank writes by itself.
+    void list_state(State& state);
+    void list_member(State& state, std::uint32_t member);
 
     /// The critical path ends on this member at this time. In a job that was cut off, that is where its
     /// latest whole collective ended.
@@ -150,9 +169,14 @@ private:
         std::vector<OpenRun> runs;
     };
 
+    PathLink add_run(const Entry& entry, PathLink before);
+    void add_finish(std::uint32_t member, Time time, PathLink before);
     void close(const Collective& collective, OpenRun& run);
 
+    const Program& program_;
     Relay relay_;
+    /// Each stream of each member has the last collective that its progress has depended on.
+    std::vector<std::vector<PathLink>> paths_;
     /// Ranks on different servers may run on different threads.
     std::mutex mutex_;
     std::vector<Split> splits_;

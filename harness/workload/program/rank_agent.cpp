@@ -31,7 +31,6 @@ public:
         streams_.reserve(running_);
         for (std::uint32_t stream = 0; stream < running_; ++stream) {
             streams_.push_back({std::make_unique<CollectiveRun>(transport, Callback{id_, stream})});
-            streams_.back().path.left = header.start;
             ready_.insert(ready_.begin(), stream);
         }
         transport.wake_at(header.start, {id_, no_index});
@@ -40,15 +39,29 @@ public:
     JobOutcome outcome() const override {
         JobOutcome outcome{.finish = finish_, .log = log_};
         for (const StreamRun& stream : streams_) {
-            if (stream.state != State::communicating) continue;
+            if (stream.phase != Phase::communicating) continue;
             outcome.waiting.push_back(
                 fmt::format("rank {} waits for {}", member_.host, stream.run->waiting()));
         }
         return outcome;
     }
 
+    void list_state(State& state) override {
+        log_->list_member(state, index_);
+        for (std::size_t index = 0; index < streams_.size(); ++index) {
+            StreamRun& stream = streams_[index];
+            state(*stream.run, stream.phase, stream.tasks_done, stream.step, stream.pace, stream.task_start,
+                  stream.arrived, stream.blocked_streams);
+            state.within(stream.task, role_.streams[index].tasks);
+        }
+        state.each(runs_);
+        state(random_, running_, ready_, now_, gpu_free_, awaited_, awaited_since_, has_worked_, last_to_end_,
+              finish_);
+    }
+
 private:
-    enum class State : std::uint8_t { between_steps, computing, launching, communicating };
+    using Logged = ProgramLog::Entry::Kind;
+    enum class Phase : std::uint8_t { between_steps, computing, launching, communicating };
 
     /// A time, with how long the GPU had been idle by then.
     struct IdleClock {
@@ -58,7 +71,7 @@ private:
 
     struct StreamRun {
         std::unique_ptr<CollectiveRun> run;
-        State state = State::between_steps;
+        Phase phase = Phase::between_steps;
         /// This counts over all iterations.
         std::uint64_t tasks_done = 0;
         /// The task is null between tasks.
@@ -69,16 +82,16 @@ private:
         IdleClock arrived;
         /// The streams that wait for this one.
         std::vector<std::uint32_t> blocked_streams;
-        /// This is the last collective that the stream's progress has depended on.
-        PathLink path;
     };
 
     /// The token is the stream whose compute, launch or collective has ended, or no_index for the job's
     /// start.
     void resume(std::uint32_t token) override {
         now_ = transport_.now();
-        if (token != no_index) {
-            end_state(token);
+        if (token == no_index) {
+            log_->add({Logged::began, own_part()});
+        } else {
+            end_phase(token);
             advance(token);
         }
         while (!ready_.empty()) {
@@ -88,17 +101,18 @@ private:
         }
         if (running_ != 0) return;
         finish_ = now_;
-        log_->add_finish(index_, now_, streams_[last_to_end_].path);
+        log_->add({Logged::ended, own_part(), last_to_end_});
         transport_.notify(finished_);
     }
 
+    ProgramLog::Part own_part() const { return {.member = index_, .finished = now_}; }
     IdleClock idle_clock() const { return {now_, std::max(now_, gpu_free_) - split_.compute}; }
     const RankStep& step_of(const StreamRun& stream) const { return role_.steps[stream.step]; }
 
     /// Runs the stream until it must wait.
     void advance(std::uint32_t index) {
         StreamRun& stream = streams_[index];
-        while (stream.state == State::between_steps && (stream.task != nullptr || begin_task(index))) {
+        while (stream.phase == Phase::between_steps && (stream.task != nullptr || begin_task(index))) {
             if (stream.step == stream.task->end_step) {
                 end_task(index);
             } else {
@@ -151,7 +165,8 @@ private:
         stream.task = nullptr;
         ++stream.tasks_done;
         last_to_end_ = index;
-        for (const std::uint32_t blocked : stream.blocked_streams) streams_[blocked].path = stream.path;
+        for (const std::uint32_t blocked : stream.blocked_streams)
+            log_->add({Logged::waited, own_part(), blocked, index});
         ready_.insert(ready_.end(), stream.blocked_streams.begin(), stream.blocked_streams.end());
         stream.blocked_streams.clear();
     }
@@ -161,9 +176,9 @@ private:
         const RankStep& step = step_of(stream);
         const double pace = stream.pace * (step.unit == RankStep::Unit::expert ? member_.expert_load : 1);
         const Time time = pace == 1 ? step.compute : from_seconds(to_seconds(step.compute) * pace);
-        stream.state = State::computing;
+        stream.phase = Phase::computing;
         if (time == Time{}) {
-            end_state(index);
+            end_phase(index);
             return;
         }
         Time end = now_ + time;
@@ -178,25 +193,25 @@ private:
         if (ProgramLog::Cell* cell = cell_of(stream)) cell->compute += time;
     }
 
-    void end_state(std::uint32_t index) {
+    void end_phase(std::uint32_t index) {
         StreamRun& stream = streams_[index];
         const std::uint32_t call = step_of(stream).call;
         const Collective* collective = call == no_index ? nullptr : member_.collectives[call];
-        if (collective == nullptr || stream.state == State::communicating) {
+        if (collective == nullptr || stream.phase == Phase::communicating) {
             if (collective != nullptr) record(index, *collective);
-            stream.state = State::between_steps;
+            stream.phase = Phase::between_steps;
             ++stream.step;
             return;
         }
-        if (stream.state == State::computing) {
+        if (stream.phase == Phase::computing) {
             stream.arrived = idle_clock();
             if (collective->method.launch != Time{}) {
-                stream.state = State::launching;
+                stream.phase = Phase::launching;
                 transport_.wake_at(now_ + collective->method.launch, {id_, index});
                 return;
             }
         }
-        stream.state = State::communicating;
+        stream.phase = Phase::communicating;
         stream.run->start(*collective, member_.host);
     }
 
@@ -205,10 +220,11 @@ private:
         IdleClock from = index == main_stream || index == awaited_ ? stream.arrived : idle_clock();
         if (index == awaited_ && awaited_since_.time > from.time) from = awaited_since_;
         const Time exposed = idle_clock().idle - from.idle;
-        stream.path =
-            log_->add(collective, runs_[step_of(stream).call]++,
-                      {index_, stream.arrived.time, now_, from.time, exposed, stream.run->last_transfer()},
-                      std::move(stream.path));
+        log_->add({Logged::ran,
+                   {index_, stream.arrived.time, now_, from.time, exposed, stream.run->last_transfer()},
+                   index,
+                   collective.id,
+                   runs_[step_of(stream).call]++});
         if (watched_ == nullptr) return;
         watched_->add(watched_->steps, {index, stream.arrived.time, now_, stream.task, &collective});
         if (ProgramLog::Cell* cell = cell_of(stream)) {

@@ -19,7 +19,7 @@ DelaySampler::DelaySampler(Deployment& deployment, bool is_close)
       ports_(deployment.fabric()),
       diagnosis_(deployment, ports_),
       schedule_(deployment.scenario().origin(), window_, is_close, deployment.scenario().fabric.seed),
-      states_(deployment.nodes().size()) {
+      servers_(deployment.scenario().topology().servers()) {
     deployment.first_data().arm();
 }
 
@@ -34,26 +34,38 @@ void DelaySampler::visit(Time now) {
     if (next_visit() == now) begin_sample(now);
 }
 
+void DelaySampler::list_state(State& state) {
+    state(ports_, schedule_, start_, next_start_, hops_at_start_, samples_, qps_read_, tracked_,
+          tracked_by_flow_, slowest_of_jobs_, pause_sources_);
+    if (state.value(!groups_.empty()) && groups_.empty()) list_groups();
+    for (Group& group : groups_) state(group.account);
+}
+
+void DelaySampler::list_server(State& state, std::uint32_t server) {
+    state(servers_[server]);
+}
+
 DelaySampler::QpState& DelaySampler::state_of(QpPlace place) {
-    std::vector<QpState>& states = states_[place.node];
+    std::vector<QpState>& states = servers_[place.server].states;
     if (place.index >= states.size())
-        states.resize(deployment_.nodes()[place.node].transport.send_qps().size());
+        states.resize(deployment_.node(place.server).transport.send_qps().size());
     return states[place.index];
 }
 
 double DelaySampler::lost_s(QpPlace place) const {
-    return place.index < states_[place.node].size() ? states_[place.node][place.index].lost_s : 0;
+    const std::vector<QpState>& states = servers_[place.server].states;
+    return place.index < states.size() ? states[place.index].lost_s : 0;
 }
 
 template <class Visit>
-void DelaySampler::visit_posted_qps(Visit visit) {
-    for (std::uint32_t node = 0; node < states_.size(); ++node) {
-        const PacketTransport& transport = deployment_.nodes()[node].transport;
-        qps_read_ += transport.send_qps().size();
+void DelaySampler::visit_busy_qps(Visit visit) const {
+    for (std::uint32_t server = deployment_.fabric().first_server(); deployment_.has_node(server); ++server) {
+        const PacketTransport& transport = deployment_.node(server).transport;
         for (std::uint32_t index = 0; index < transport.send_qps().size(); ++index) {
             const PacketTransport::SendQp& qp = transport.send_qps()[index];
             if (qp.messages_completed == qp.messages_posted || !qp.spec) continue;
-            visit(QpPlace{node, index}, qp, progress_of(transport, qp));
+            if (const auto progress = progress_of(transport, qp); progress.is_busy)
+                visit(QpPlace{server, index}, progress);
         }
     }
 }
@@ -63,66 +75,78 @@ void DelaySampler::begin_sample(Time now) {
     deployment_.first_data().disarm();
     hops_at_start_ = deployment_.fabric().packet_counts().hops;
     ports_.begin(now);
-    qps_read_ = 0;
-    busy_.clear();
-    visit_posted_qps(
-        [&](QpPlace place, const PacketTransport::SendQp&, const fabric::Requester::QpProgress& progress) {
-            if (progress.is_busy) busy_.push_back({place, {nullptr, progress}});
-        });
+    std::size_t own_qps = 0;
+    for (const Deployment::Node& node : deployment_.nodes()) own_qps += node.transport.send_qps().size();
+    qps_read_ = deployment_.processes().sum(own_qps);
+    visit_busy_qps([&](QpPlace place, const fabric::Requester::QpProgress& progress) {
+        servers_[place.server].busy.emplace_back(place.index, progress);
+    });
 }
 
 /// Only a QP that had data as the sample began is in it.
+std::vector<DelaySampler::BusyQp> DelaySampler::read_busy_qps() {
+    std::vector<BusyQp> own;
+    for (std::uint32_t server = deployment_.fabric().first_server(); deployment_.has_node(server); ++server) {
+        const PacketTransport& transport = deployment_.node(server).transport;
+        for (const auto& [index, before] : servers_[server].busy) {
+            const PacketTransport::SendQp& qp = transport.send_qps()[index];
+            fabric::Requester::QpProgress after = progress_of(transport, qp);
+            after.is_suspended |= before.is_suspended;
+            own.push_back({{server, index},
+                           {qp, after, after.fresh - before.fresh, after.repeats - before.repeats},
+                           state_of({server, index})});
+        }
+        servers_[server].busy.clear();
+    }
+    return deployment_.processes().join(std::move(own));
+}
+
 void DelaySampler::end_sample(Time now) {
     ports_.end(now);
     diagnosis_.begin(start_, now);
-    for (auto& [place, sample] : busy_) {
-        const PacketTransport& transport = deployment_.nodes()[place.node].transport;
-        const PacketTransport::SendQp& qp = transport.send_qps()[place.index];
-        const fabric::Requester::QpProgress before = sample.progress;
-        const fabric::Requester::QpProgress after = progress_of(transport, qp);
-        sample = {&qp, after, after.fresh - before.fresh, after.repeats - before.repeats};
-        sample.progress.is_suspended |= before.is_suspended;
-    }
+    std::vector<BusyQp> all_busy = read_busy_qps();
     // To diagnose a QP costs about as much as to read this many.
     constexpr std::size_t cost_of_a_diagnosis = 24;
-    const std::size_t diagnoses = std::min(busy_.size(), tracked_.size() + groups_.size());
+    const std::size_t diagnoses = std::min(all_busy.size(), tracked_.size() + groups_.size());
     const std::uint64_t hops = deployment_.fabric().packet_counts().hops;
-    const std::size_t cost = 2 * deployment_.fabric().wiring().ports() + qps_read_ + 2 * busy_.size() +
+    const std::size_t cost = 2 * deployment_.fabric().wiring().ports() + qps_read_ + 2 * all_busy.size() +
                              cost_of_a_diagnosis * diagnoses;
     const bool goes_on =
-        std::ranges::any_of(busy_, [](const BusyQp& busy) { return busy.sample.progress.is_busy; });
+        std::ranges::any_of(all_busy, [](const BusyQp& busy) { return busy.sample.progress.is_busy; });
     next_start_ = schedule_.next_after(
         {start_, now, static_cast<double>(cost), hops, hops - hops_at_start_, goes_on || is_any_qp_busy()});
     if (schedule_.awaits_traffic()) deployment_.first_data().arm();
-    diagnose(to_seconds((goes_on ? next_start_ : now) - start_));
+    diagnose(all_busy, to_seconds((goes_on ? next_start_ : now) - start_));
+    for (const BusyQp& busy : all_busy) {
+        if (deployment_.has_node(busy.place.server)) state_of(busy.place) = busy.state;
+    }
     start_ = never;
 }
 
-bool DelaySampler::is_any_qp_busy() {
-    bool is_any = false;
-    visit_posted_qps([&](QpPlace, const PacketTransport::SendQp&,
-                         const fabric::Requester::QpProgress& progress) { is_any |= progress.is_busy; });
-    return is_any;
+bool DelaySampler::is_any_qp_busy() const {
+    std::size_t busy = 0;
+    visit_busy_qps([&](QpPlace, const fabric::Requester::QpProgress&) { ++busy; });
+    return deployment_.processes().sum(busy) != 0;
 }
 
-DelaySampler::Tracked& DelaySampler::track(const BusyQp& busy) {
-    std::uint32_t& index = state_of(busy.place).tracked;
+DelaySampler::Tracked& DelaySampler::track(BusyQp& busy) {
+    std::uint32_t& index = busy.state.tracked;
     if (index == none) {
-        const Connection& connection = busy.sample.qp->connection;
+        const Connection& connection = busy.sample.qp.connection;
         index = static_cast<std::uint32_t>(tracked_.size());
-        tracked_by_flow_[{connection.job, connection.id, busy.sample.qp->qp, connection.from,
-                          connection.to}] = index;
+        tracked_by_flow_[{connection.job, connection.id, busy.sample.qp.qp, connection.from, connection.to}] =
+            index;
         tracked_.emplace_back();
     }
     return tracked_[index];
 }
 
 /// Returns `none` for the QP of a job that has no communicator for it.
-std::uint32_t DelaySampler::group_of(const BusyQp& busy) {
+std::uint32_t DelaySampler::group_of(BusyQp& busy) {
     if (groups_.empty()) list_groups();
-    std::uint32_t& group = state_of(busy.place).group;
+    std::uint32_t& group = busy.state.group;
     if (group != none) return group;
-    const Connection& connection = busy.sample.qp->connection;
+    const Connection& connection = busy.sample.qp.connection;
     const auto [first, last] = groups_by_host_.equal_range(
         {connection.job, connection.id / connections_per_communicator, connection.from});
     for (auto entry = first; entry != last; ++entry) {
@@ -145,10 +169,10 @@ void DelaySampler::list_groups() {
 }
 
 /// Before any has lost time, the QP with most messages waiting and fewest packets sent is the likeliest.
-bool DelaySampler::is_further_behind(const BusyQp& one, const BusyQp& other) const {
-    const auto lag = [&](const BusyQp& busy) {
-        const PacketTransport::SendQp& qp = *busy.sample.qp;
-        return std::tuple{busy.sample.progress.is_busy, lost_s(busy.place),
+bool DelaySampler::is_further_behind(const BusyQp& one, const BusyQp& other) {
+    const auto lag = [](const BusyQp& busy) {
+        const PacketTransport::SendQp& qp = busy.sample.qp;
+        return std::tuple{busy.sample.progress.is_busy, busy.state.lost_s,
                           qp.messages_posted - qp.messages_completed,
                           -std::int64_t{busy.sample.progress.fresh}};
     };
@@ -167,10 +191,10 @@ void DelaySampler::Account::add(const Delays& shares, double seconds, bool keeps
     add_delays(recent, shares);
 }
 
-void DelaySampler::diagnose(double weight_s) {
+void DelaySampler::diagnose(std::span<BusyQp> all_busy, double weight_s) {
     for (const fabric::PortId port : ports_.paused_ports())
         pause_sources_[ports_.source_of_pause(port)] += weight_s * ports_.paused(port);
-    if (busy_.empty()) return;
+    if (all_busy.empty()) return;
     ++samples_;
 
     std::map<std::uint32_t, const BusyQp*> slowest_of_groups;
@@ -178,24 +202,23 @@ void DelaySampler::diagnose(double weight_s) {
     const auto offer = [&](const BusyQp*& slowest, const BusyQp& busy) {
         if (slowest == nullptr || is_further_behind(busy, *slowest)) slowest = &busy;
     };
-    for (const BusyQp& busy : busy_) {
-        const Connection& connection = busy.sample.qp->connection;
+    for (BusyQp& busy : all_busy) {
+        const Connection& connection = busy.sample.qp.connection;
         // A QP that only waits for its ACKs may have delivered all, so one that still has data counts for
         // more.
         const double urgency = busy.sample.progress.is_suspended ? 0
                                : busy.sample.progress.can_send   ? 1
                                                                  : 0.5;
-        state_of(busy.place).lost_s +=
-            static_cast<float>(urgency * weight_s * (1 - diagnosis_.own_share(busy.sample)));
+        busy.state.lost_s += static_cast<float>(urgency * weight_s * (1 - diagnosis_.own_share(busy.sample)));
         if (deployment_.scenario().jobs.size() > 1) diagnosis_.add_traffic(busy.sample, track(busy).history);
         if (!connection.one_sided) offer(slowest_of_groups[group_of(busy)], busy);
         offer(slowest_of_jobs[connection.job], busy);
     }
     for (const auto& [job, busy] : slowest_of_jobs) slowest_of_jobs_[job] = busy->place;
 
-    for (const BusyQp& busy : busy_) {
-        const QpState& state = state_of(busy.place);
-        const bool is_flow = busy.sample.qp->connection.one_sided;
+    for (BusyQp& busy : all_busy) {
+        const QpState& state = busy.state;
+        const bool is_flow = busy.sample.qp.connection.one_sided;
         const bool paces_group = state.group != none && slowest_of_groups[state.group] == &busy;
         if (!is_flow && !state.is_watched && !paces_group) continue;
         Tracked& tracked = track(busy);

@@ -14,11 +14,11 @@
 
 namespace pcclab {
 
-/// Names one of Deployment::nodes(), and one of its transport's send_qps().
+/// Names a server, and one of its transport's send_qps().
 struct QpPlace {
     auto operator<=>(const QpPlace&) const = default;
 
-    std::uint32_t node;
+    std::uint32_t server;
     std::uint32_t index;
 };
 
@@ -28,11 +28,15 @@ public:
 
     Time next_visit() const override;
     void visit(Time now) override;
+    void list_state(State& state) override;
+    void list_server(State& state, std::uint32_t server) override;
 
     /// Has a collective's QP diagnosed for its own sake from now on.
-    void watch(QpPlace place) { state_of(place).is_watched = true; }
-    /// Returns a measure of the time for which the QP has been busy and has not sent, by which QPs are
-    /// ranked.
+    void watch(QpPlace place) {
+        if (deployment_.has_node(place.server)) state_of(place).is_watched = true;
+    }
+    /// Returns a measure of the time for which a QP of this process has been busy and has not sent, by which
+    /// QPs are ranked.
     double lost_s(QpPlace place) const;
     /// Returns, for each job, the busy QP that had lost most time as of the last sample.
     const std::map<std::uint32_t, QpPlace>& slowest_of_jobs() const { return slowest_of_jobs_; }
@@ -64,9 +68,17 @@ private:
         std::uint32_t group = none;
         bool is_watched = false;
     };
+    /// Every process diagnoses all of these, and the QP's own then takes back its state.
     struct BusyQp {
         QpPlace place;
         QpSample sample;
+        QpState state;
+    };
+    /// What only a server's own process keeps.
+    struct OfServer {
+        std::vector<QpState> states;
+        /// These QPs were busy as the sample began.
+        std::vector<std::pair<std::uint32_t, fabric::Requester::QpProgress>> busy;
     };
     struct Group {
         std::uint32_t job;
@@ -76,16 +88,17 @@ private:
     using FlowKey = std::array<std::uint32_t, 5>;
 
     template <class Visit>
-    void visit_posted_qps(Visit visit);
+    void visit_busy_qps(Visit visit) const;
     QpState& state_of(QpPlace place);
-    Tracked& track(const BusyQp& busy);
-    std::uint32_t group_of(const BusyQp& busy);
+    Tracked& track(BusyQp& busy);
+    std::uint32_t group_of(BusyQp& busy);
     void list_groups();
-    bool is_any_qp_busy();
-    bool is_further_behind(const BusyQp& one, const BusyQp& other) const;
+    bool is_any_qp_busy() const;
+    static bool is_further_behind(const BusyQp& one, const BusyQp& other);
+    std::vector<BusyQp> read_busy_qps();
     void begin_sample(Time now);
     void end_sample(Time now);
-    void diagnose(double weight_s);
+    void diagnose(std::span<BusyQp> all_busy, double weight_s);
 
     Deployment& deployment_;
     Time window_;
@@ -101,8 +114,7 @@ private:
     std::uint64_t samples_ = 0;
     std::size_t qps_read_ = 0;
 
-    std::vector<std::vector<QpState>> states_;
-    std::vector<BusyQp> busy_;
+    std::vector<OfServer> servers_;
     std::deque<Tracked> tracked_;
     std::map<FlowKey, std::uint32_t> tracked_by_flow_;
     std::vector<Group> groups_;

@@ -46,19 +46,24 @@ void PortSampler::end(Time now) {
             // A port that lacks credit keeps no time of that.
             const double held = paused == Time{} && port.blocked() != 0 ? 1 : to_seconds(paused) / length_s;
             state.paused = std::min(static_cast<float>(held), 1 - state.busy);
-            if (state.paused == 0) continue;
-            state.works_off_pause = true;
-            paused_ports_.push_back(id - 1);
+            state.works_off_pause |= state.paused != 0;
+            state.byte_time = port.byte_time();
+            state.is_storming = port.storming();
         }
     }
     for (const auto& owner : fabric_.switches()) note_congestion(*owner, now);
+    fabric_.share_by_port(ports_);
+    for (PortId id = 0; id < ports_.size(); ++id) {
+        if (ports_[id].paused != 0) paused_ports_.push_back(id);
+    }
 }
 
 void PortSampler::note_congestion(const fabric::Switch& owner, Time now) {
     constexpr float full = 0.95F;
     for (std::uint32_t port = 0; port < owner.ports().size(); ++port) {
         PortState& state = ports_[owner.first_port() + port];
-        const bool has_queue = owner.meter(port).depth() > fabric_.settings().nic.mtu * 2;
+        state.queued = owner.meter(port).depth();
+        const bool has_queue = state.queued > fabric_.settings().nic.mtu * 2;
         const bool has_marked = std::exchange(state.marks, owner.marks(port)) != owner.marks(port);
         if (!state.works_off_pause && (has_marked || (has_queue && state.busy >= full)))
             state.last_congested = now;
@@ -66,24 +71,21 @@ void PortSampler::note_congestion(const fabric::Switch& owner, Time now) {
     }
 }
 
-Bytes PortSampler::queued(PortId port) const {
-    return port < fabric_.wiring().endpoints() ? Bytes{}
-                                               : fabric_.switch_at(port).meter(fabric_.local(port)).depth();
-}
-
 /// A NIC takes packets at line rate, so only a storm makes it pause.
 Delay PortSampler::next_in_pause_chain(PortId port) {
-    const PortId peer = fabric_.wiring().peer(port);
-    if (peer < fabric_.wiring().endpoints() || fabric_.port(peer).storming())
-        return {DelayKind::pause_storm, peer};
-    const fabric::Switch& owner = fabric_.switch_at(peer);
-    const auto [entry, added] = main_queues_.try_emplace(owner.first_port());
-    if (added) entry->second = owner.main_queue_of_each_ingress();
-    if (const fabric::LocalPort queue = entry->second[fabric_.local(peer)]; queue != fabric::Routes::no_port)
-        return {DelayKind::pause, owner.first_port() + queue};
+    const fabric::Wiring& wiring = fabric_.wiring();
+    const PortId peer = wiring.peer(port);
+    if (peer < wiring.endpoints() || ports_[peer].is_storming) return {DelayKind::pause_storm, peer};
+    const PortId first = wiring.first_port(wiring.node_of(peer));
+    const auto [entry, added] = main_queues_.try_emplace(first);
+    if (added)
+        entry->second =
+            fabric_.ask_at(peer, [&] { return fabric_.switch_at(peer).main_queue_of_each_ingress(); });
+    if (const fabric::LocalPort queue = entry->second[peer - first]; queue != fabric::Routes::no_port)
+        return {DelayKind::pause, first + queue};
     // Its packets have all left by now, so the switch's deepest queue is the likeliest.
     PortId deepest = peer;
-    for (PortId other = owner.first_port(); other < owner.first_port() + owner.ports().size(); ++other) {
+    for (PortId other = first; other < first + entry->second.size(); ++other) {
         if (queued(other) > queued(deepest)) deepest = other;
     }
     return {DelayKind::pause, deepest};

@@ -18,14 +18,18 @@ public:
     static Time interval_for(const fabric::Fabric& fabric);
 
     /// Call these at the interval's two ends, between windows. All else describes the interval that last
-    /// ended.
+    /// ended. end() and the functions that follow pauses are collective.
     void begin(Time now);
     void end(Time now);
 
     /// These two return shares of the interval.
     double busy(fabric::PortId port) const { return ports_[port].busy; }
     double paused(fabric::PortId port) const { return ports_[port].paused; }
-    Bytes queued(fabric::PortId port) const;
+    Bytes queued(fabric::PortId port) const { return ports_[port].queued; }
+    /// Returns how long the bytes take at the port's rate.
+    Time time_for(fabric::PortId port, Bytes size) const {
+        return ports_[port].byte_time * static_cast<std::uint64_t>(size.count());
+    }
     /// Returns the last sample at which the port had marked packets, or was full with a queue. What it does
     /// while it works off a pause does not count.
     Time last_congested(fabric::PortId port) const { return ports_[port].last_congested; }
@@ -37,6 +41,12 @@ public:
     /// Follows that chain to a port that is not paused itself. In a deadlock it stops on the cycle.
     Delay source_of_pause(fabric::PortId port);
     bool passes_pause_on(const Delay& link);
+
+    void list_state(State& state) {
+        if (!state.is_reading()) fabric_.share_by_port(ports_);
+        state(start_);
+        state.each(ports_);
+    }
 
 private:
     struct PortState {
@@ -50,6 +60,10 @@ private:
         Time last_congested{-1};
         /// The port has been paused since its queue was last seen empty.
         bool works_off_pause = false;
+        /// These are as the interval ended.
+        Bytes queued;
+        Period byte_time;
+        bool is_storming = false;
     };
 
     void note_congestion(const fabric::Switch& owner, Time now);

@@ -1,7 +1,6 @@
 #include "backend/packet/delays/qp_diagnosis.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace pcclab {
 
@@ -31,15 +30,16 @@ QpDiagnosis::QpDiagnosis(const Deployment& deployment, PortSampler& ports)
 void QpDiagnosis::begin(Time start, Time end) {
     start_ = start;
     now_ = end;
-    has_dropped_ = has_dropped_ || deployment_.fabric().packet_counts().dropped != 0;
+    has_dropped_ = deployment_.fabric().packet_counts().dropped != 0;
+    core_loads_ = core_loads(deployment_, end);
     for (auto& jobs : packets_by_job_) jobs.clear();
 }
 
 void QpDiagnosis::update_path(const QpSample& sample, QpHistory& history) const {
     if (now_ <= history.path_until) return;
     const Scenario& scenario = deployment_.scenario();
-    history.path = deployment_.planner().path(*sample.qp->spec, deployment_.fabric().routes());
-    if (history.path.ports.empty()) history.path = deployment_.planner().path(*sample.qp->spec);
+    history.path = deployment_.planner().path(*sample.qp.spec, deployment_.fabric().routes());
+    if (history.path.ports.empty()) history.path = deployment_.planner().path(*sample.qp.spec);
     history.round_trip = history.path.round_trip(scenario.fabric.nic.largest_frame());
     history.path_until =
         fabric::next_fault_change(scenario.faults, scenario.fabric.switches.reroute_delay, now_);
@@ -49,7 +49,7 @@ void QpDiagnosis::update_path(const QpSample& sample, QpHistory& history) const 
 void QpDiagnosis::add_traffic(const QpSample& sample, QpHistory& history) {
     constexpr double least_packets = 0.01;
     update_path(sample, history);
-    const std::uint32_t job = sample.qp->connection.job;
+    const std::uint32_t job = sample.qp.connection.job;
     for (const PortId port : history.path.ports) {
         auto& jobs = packets_by_job_[port];
         auto entry = std::ranges::find(jobs, job, [](const auto& one) { return one.first; });
@@ -61,9 +61,9 @@ void QpDiagnosis::add_traffic(const QpSample& sample, QpHistory& history) {
 double QpDiagnosis::own_share(const QpSample& sample) const {
     const Scenario& scenario = deployment_.scenario();
     const Time sending =
-        scenario.wiring->link(sample.qp->spec->ends.source)
+        scenario.wiring->link(sample.qp.spec->ends.source)
             .rate.time_for(scenario.fabric.nic.largest_frame() * std::int64_t{sample.fresh}) /
-        sample.qp->spec->planes;
+        sample.qp.spec->planes;
     return std::min(1.0, to_seconds(sending) / to_seconds(now_ - start_));
 }
 
@@ -100,10 +100,10 @@ Delay QpDiagnosis::place_of_loss(const QpSample& sample, const QpHistory& histor
         (!has_dropped_ || std::ranges::any_of(history.path.ports, is_paused)))
         return *trouble;
     const auto was_lossy = [&](const std::pair<Time, Time>& span) {
-        return span.first < now_ && span.second > sample.qp->first_post;
+        return span.first < now_ && span.second > sample.qp.first_post;
     };
     if (!lossy_spans_.empty()) {
-        for (const fabric::Path& path : {history.path, deployment_.planner().path(*sample.qp->spec)}) {
+        for (const fabric::Path& path : {history.path, deployment_.planner().path(*sample.qp.spec)}) {
             const auto port =
                 std::ranges::find_if(path.ports, was_lossy, [&](PortId one) { return lossy_spans_[one]; });
             if (port != path.ports.end()) return {DelayKind::loss, *port};
@@ -126,17 +126,16 @@ bool QpDiagnosis::awaits_timeout(const QpSample& sample, const QpHistory& histor
     Time expected = history.round_trip;
     for (const PortId port : history.path.ports) {
         if (ports_.paused(port) > 0) return false;
-        expected += deployment_.fabric().port(port).time_for(ports_.queued(port));
+        expected += ports_.time_for(port, ports_.queued(port));
     }
     return has_dropped_ && now_ - sample.progress.waits_since > round_trips * expected;
 }
 
 bool QpDiagnosis::has_slow_cores(const QpSample& sample, const QpHistory& history) const {
-    const cores::Cluster& cluster = deployment_.fabric().nic_at(sample.qp->spec->ends.source).cluster();
-    const auto& handled = cluster.stats().handled;
-    const double handlers = std::accumulate(handled.begin(), handled.end(), 0.0);
-    return to_seconds(cluster.busy_time(now_)) > handlers * to_seconds(history.round_trip) ||
-           2 * cluster.saturated_time(now_) > now_ - sample.qp->first_post;
+    const CoreLoad& load = *std::prev(
+        std::ranges::upper_bound(core_loads_, sample.qp.spec->ends.source, {}, &CoreLoad::first_port));
+    return to_seconds(load.busy) > static_cast<double>(load.handlers) * to_seconds(history.round_trip) ||
+           2 * load.saturated > now_ - sample.qp.first_post;
 }
 
 void QpDiagnosis::note_trouble(const QpSample& sample, QpHistory& history) {
@@ -146,7 +145,7 @@ void QpDiagnosis::note_trouble(const QpSample& sample, QpHistory& history) {
                               history.first_seen != never;
     history.first_seen = std::min(history.first_seen, start_);
     ++history.samples;
-    const std::uint32_t job = sample.qp->connection.job;
+    const std::uint32_t job = sample.qp.connection.job;
     const Time before = std::exchange(history.last_seen, now_);
     if (std::exchange(history.repeats, sample.progress.repeats) != sample.progress.repeats)
         history.trouble = place_of_loss(sample, history);
@@ -166,7 +165,7 @@ void QpDiagnosis::note_trouble(const QpSample& sample, QpHistory& history) {
 
 /// ACKs are always hashed, and may be paused or queued on their way back.
 std::optional<Delay> QpDiagnosis::delay_of_acks(const QpSample& sample, const QpHistory& history) {
-    const fabric::QpSpec& spec = *sample.qp->spec;
+    const fabric::QpSpec& spec = *sample.qp.spec;
     if (sample.progress.waits_since == never || now_ - sample.progress.waits_since < 2 * history.round_trip)
         return std::nullopt;
     const fabric::EndpointPair back{spec.ends.destination, spec.ends.source};
@@ -175,12 +174,12 @@ std::optional<Delay> QpDiagnosis::delay_of_acks(const QpSample& sample, const Qp
         deployment_.fabric().routes().trace(back, [&](fabric::NodeId node, std::uint32_t count) {
             return fabric::ecmp_choice(fabric::ecmp_salt(seed, node), back, spec.label.bits(), count);
         });
-    const std::uint32_t job = sample.qp->connection.job;
+    const std::uint32_t job = sample.qp.connection.job;
     for (const PortId port : ports) {
         if (const auto source = pause_from_elsewhere(port, history, job)) return source;
     }
     for (const PortId port : ports) {
-        if (deployment_.fabric().port(port).time_for(ports_.queued(port)) < history.round_trip) continue;
+        if (ports_.time_for(port, ports_.queued(port)) < history.round_trip) continue;
         const std::uint32_t main = main_job_at(port, no_job);
         return Delay{DelayKind::contention, port, main == no_job ? job : main};
     }
@@ -190,14 +189,14 @@ std::optional<Delay> QpDiagnosis::delay_of_acks(const QpSample& sample, const Qp
 /// Firmware that cut its rate for a loss, a pause or another job would not have done so without it. That job
 /// must have had a large share of the congestion, or still share a link that is mostly busy.
 Delay QpDiagnosis::limit_of(const QpSample& sample, const QpHistory& history) {
-    const Connection& connection = sample.qp->connection;
+    const Connection& connection = sample.qp.connection;
     const fabric::NicSettings& nic = deployment_.scenario().fabric.nic;
     const bool is_slowed = sample.progress.rate < cores::line_rate_units;
     const bool is_paced = is_slowed && nic.pacing && sample.progress.can_send;
     if (!is_paced) {
         if (sample.progress.is_recovering) return place_of_loss(sample, history);
         if (const auto delay = delay_of_acks(sample, history)) return *delay;
-        if (!is_slowed || !nic.window_follows_rate || sample.qp->spec->window == Bytes{})
+        if (!is_slowed || !nic.window_follows_rate || sample.qp.spec->window == Bytes{})
             return {DelayKind::latency};
     }
     const Delay trouble = history.trouble.value_or(Delay{DelayKind::contention});
@@ -227,18 +226,17 @@ bool QpDiagnosis::has_fixed_rate(const QpSample& sample, const QpHistory& histor
 double QpDiagnosis::slowing_of(PortId port) const {
     const Period own{deployment_.scenario().wiring->link(port).rate};
     return 1 - to_seconds(own * static_cast<std::uint64_t>((1_MB).count())) /
-                   to_seconds(deployment_.fabric().port(port).time_for(1_MB));
+                   to_seconds(ports_.time_for(port, 1_MB));
 }
 
 void QpDiagnosis::add_other_traffic(Delays& shares, PortId port, double share, const QpSample& sample) const {
-    const std::uint32_t own = sample.qp->connection.job;
+    const std::uint32_t own = sample.qp.connection.job;
     if (packets_by_job_.empty()) {
         shares[{DelayKind::contention, port, own}] += share;
         return;
     }
     // On a link that is slower than the NIC, the QP's own packets are a part of this share.
-    const Time frame =
-        deployment_.fabric().port(port).time_for(deployment_.scenario().fabric.nic.largest_frame());
+    const Time frame = ports_.time_for(port, deployment_.scenario().fabric.nic.largest_frame());
     const double counted =
         std::min<double>(sample.fresh, own_share(sample) * to_seconds(now_ - start_) / to_seconds(frame));
     double total = -counted;
@@ -260,7 +258,7 @@ Delays QpDiagnosis::diagnose(const QpSample& sample, QpHistory& history) {
 
     // Of links that are equally full, the one with the queue holds the others' traffic back.
     constexpr double edge_of_a_queue = 0.05;
-    const std::uint32_t job = sample.qp->connection.job;
+    const std::uint32_t job = sample.qp.connection.job;
     const auto was_congested = [&](PortId port) { return ports_.last_congested(port) >= history.first_seen; };
     const auto held = [&](PortId port) {
         return ports_.busy(port) + (pause_from_elsewhere(port, history, job) ? ports_.paused(port) : 0);

@@ -6,12 +6,17 @@
 #pragma once
 
 #include "backend/packet/delays/port_sampler.hpp"
-#include "backend/packet/deployment.hpp"
+#include "backend/packet/nic_totals.hpp"
 
 namespace pcclab {
 
 /// What is kept of a QP from one sample to the next.
 struct QpHistory {
+    /// The path is found again, since a branch may have a fault before `path_until`.
+    void list_state(State& state) {
+        state(first_seen, last_seen, samples, repeats, rate, has_rate_moved, trouble);
+    }
+
     fabric::Path path;
     Time round_trip{};
     /// The path holds until a fault next changes the fabric.
@@ -29,7 +34,7 @@ struct QpHistory {
 
 /// A busy QP in one sample.
 struct QpSample {
-    const PacketTransport::SendQp* qp;
+    PacketTransport::SendQp qp;
     fabric::Requester::QpProgress progress;
     /// It sent this many packets for the first time, and this many again.
     std::uint32_t fresh;
@@ -41,7 +46,7 @@ public:
     QpDiagnosis(const Deployment& deployment, PortSampler& ports);
 
     /// Call this when the ports' sample has ended, and then add_traffic() for every busy QP if there are
-    /// several jobs.
+    /// several jobs. It is collective, and so is diagnose().
     void begin(Time start, Time end);
     void add_traffic(const QpSample& sample, QpHistory& history);
     /// Returns the share of the sample that the QP's fresh packets took at its NIC's rate.
@@ -69,6 +74,7 @@ private:
     Time start_{};
     Time now_{};
     bool has_dropped_ = false;
+    std::vector<CoreLoad> core_loads_;
     /// Each port's link may lose packets between these two times. The list is empty if none ever does.
     std::vector<std::pair<Time, Time>> lossy_spans_;
     /// With several jobs, each port has the packets that each sent through it in the sample.

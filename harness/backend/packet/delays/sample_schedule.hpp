@@ -54,6 +54,8 @@ public:
     /// Returns whether the next traffic is to start a sample at once.
     bool awaits_traffic() const { return since_ == never && credit_ >= 0; }
 
+    void list_state(auto& state) { state(credit_, random_, hops_, since_); }
+
 private:
     Time origin_;
     Time window_;

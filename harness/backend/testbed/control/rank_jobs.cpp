@@ -37,10 +37,10 @@ RankJobs::RankJobs(const Scenario& scenario, HostId rank, std::span<const Planne
         OwnJob& own = jobs_.emplace_back();
         own.program = job->rank_program();
         if (own.program != nullptr) {
-            own.log = std::make_shared<ProgramLog>(
-                *own.program,
-                [this, index](const Collective& collective, std::uint64_t run, const ProgramLog::Part& part) {
-                    parts_.push_back({index, collective.id, run, part});
+            own.log =
+                std::make_shared<ProgramLog>(*own.program, [this, index](const ProgramLog::Entry& entry) {
+                    if (entry.kind == ProgramLog::Entry::Kind::ran)
+                        parts_.push_back({index, entry.subject, entry.run, entry.part});
                 });
         }
         const AgentFactory make_agent =

@@ -32,7 +32,8 @@ void RecordBuilder::add(HostId rank, const protocol::Progress& progress) {
         delivered_ += counts.delivered - std::exchange(state.qp_counts[counts.index], counts).delivered;
     }
     for (const auto& [job, collective, run, part] : progress.parts) {
-        logs_.at(job)->add(programs_[job]->collectives().at(collective), run, part);
+        logs_.at(job)->take(
+            {.kind = ProgramLog::Entry::Kind::ran, .part = part, .subject = collective, .run = run});
     }
     samples_.add(rank, progress);
 }

@@ -1,0 +1,12 @@
+# The program loads this module only under --mpi, so it runs where there is no MPI.
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX)
+if(NOT MPI_FOUND)
+  return()
+endif()
+add_library(pcclab_mpi MODULE mpi_link.cpp)
+set_target_properties(pcclab_mpi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/pcclab)
+target_include_directories(pcclab_mpi PRIVATE ${PROJECT_SOURCE_DIR}/base)
+target_link_libraries(pcclab_mpi PRIVATE MPI::MPI_CXX)
+add_dependencies(pcclab pcclab_mpi)
+install(TARGETS pcclab_mpi LIBRARY DESTINATION lib/pcclab COMPONENT mpi)
