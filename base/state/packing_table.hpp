@@ -39,19 +39,20 @@ public:
         return (*this)[size_ - 1] = std::move(entry);
     }
 
-    /// Packs the pages that have not been used since it last did. That takes place only once the number of
-    /// open pages has grown, so pages that are used in turn stay open.
+    /// Call this at intervals. It packs each page that has been idle for some of them.
     void tidy() {
-        if (!paged_ || paged_->open <= paged_->most_open) return;
+        if (!paged_) return;
         paged_->peeked = {};
-        for (Page& page : paged_->pages) {
-            if (!page.entries || std::exchange(page.is_used, false)) continue;
+        std::erase_if(paged_->open, [&](std::uint32_t number) {
+            Page& page = paged_->pages[number];
+            if (page.idle++ < page.patience) return false;
             page.bytes = packed(*page.entries);
             page.bytes.shrink_to_fit();
             page.entries.reset();
-            --paged_->open;
-        }
-        paged_->most_open = paged_->open + paged_->open / 4 + spare_pages;
+            // A page that is used again and again soon stays open.
+            page.patience = std::min(4 * page.patience, most_patience);
+            return true;
+        });
     }
 
     void list_state(State& state) {
@@ -70,19 +71,20 @@ public:
 private:
     static constexpr std::uint32_t plain_entries = 64;
     static constexpr std::uint32_t page_entries = 16;
-    static constexpr std::size_t spare_pages = 4;
+    static constexpr std::uint32_t most_patience = 1U << 16;
     using Entries = std::array<T, page_entries>;
 
     /// A page that has neither entries nor bytes is new.
     struct Page {
         std::unique_ptr<Entries> entries;
-        bool is_used = false;
+        /// These count calls of tidy().
+        std::uint32_t idle = 0;
+        std::uint32_t patience = 1;
         std::string bytes;
     };
     struct Paged {
         std::vector<Page> pages;
-        std::size_t open = 0;
-        std::size_t most_open = spare_pages;
+        std::vector<std::uint32_t> open;
         /// This is a copy of the packed page that was read last, with its number.
         std::pair<std::uint32_t, std::unique_ptr<Entries>> peeked;
     };
@@ -100,9 +102,9 @@ private:
             std::string bytes;
             bytes.swap(page.bytes);
             page.entries = entries_in(bytes);
-            ++paged_->open;
+            paged_->open.push_back(place / page_entries);
         }
-        page.is_used = true;
+        page.idle = 0;
         return (*page.entries)[place % page_entries];
     }
 

@@ -42,7 +42,7 @@ Time Server::run(Arrivals& arrivals, Window window) {
     }
     for (const TimedPacket& arrival : arrivals.remaining())
         unhandled_bytes_ += arrival.packet.size_in_ledger();
-    constexpr std::uint8_t windows_between_tidying = 16;
+    constexpr std::uint8_t windows_between_tidying = 64;
     if (++windows_run_ % windows_between_tidying == 0) tidy();
     return next_event();
 }

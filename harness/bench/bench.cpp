@@ -4,9 +4,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "bench/checkpoint_bench.hpp"
 #include "bench/explain_bench.hpp"
 #include "bench/firmware_bench.hpp"
 #include "bench/hybrid_bench.hpp"
+#include "bench/mpi_bench.hpp"
 #include "bench/rtl_bench.hpp"
 #include "bench/scale_bench.hpp"
 #include "bench/sweep_bench.hpp"
@@ -26,31 +28,39 @@ enum class BenchSection : std::uint8_t { peer_cases, firmware, figures };
 struct BenchCase {
     std::string_view name;
     BenchSection section;
-    /// A case of the `figures` section has this, unless it is that of UET, which has a peer.
-    std::vector<BenchFigure> (*measure)(int repeat) = nullptr;
+    /// A case of the `figures` section has this.
+    std::vector<BenchFigure> (*measure)(const BenchRequest& request) = nullptr;
     bool runs_by_default = true;
 };
+
+template <std::vector<BenchFigure> (*measure)(int repeat)>
+std::vector<BenchFigure> repeated(const BenchRequest& request) {
+    return measure(request.repeat);
+}
 
 constexpr auto bench_cases = std::to_array<BenchCase>({
     {"perm128", BenchSection::peer_cases},
     {"perm1024", BenchSection::peer_cases},
     {"firmware", BenchSection::firmware},
-    {"uet", BenchSection::figures},
-    {"rtl", BenchSection::figures, bench_rtl},
-    {"sweep", BenchSection::figures, bench_sweep},
-    {"flow", BenchSection::figures, bench_flow},
-    {"inference", BenchSection::figures, bench_inference},
-    {"readers", BenchSection::figures, bench_readers},
-    {"topology", BenchSection::figures, bench_topology},
-    {"scale", BenchSection::figures, bench_scale},
-    {"gpt3", BenchSection::figures, bench_gpt3, false},
-    {"explain", BenchSection::figures, bench_explain},
-    {"growth", BenchSection::figures, bench_growth},
-    {"hybrid-overhead", BenchSection::figures, bench_hybrid_overhead},
-    {"hybrid", BenchSection::figures, bench_hybrid, false},
-    {"hybrid-moe", BenchSection::figures, bench_hybrid_moe, false},
-    {"hybrid-gpt3", BenchSection::figures, bench_hybrid_gpt3, false},
-    {"hybrid-16384", BenchSection::figures, bench_hybrid_16384, false},
+    {"uet", BenchSection::figures,
+     [](const BenchRequest& request) { return bench_uet(request.peers.uet_htsim, request.repeat); }},
+    {"rtl", BenchSection::figures, repeated<bench_rtl>},
+    {"sweep", BenchSection::figures, repeated<bench_sweep>},
+    {"flow", BenchSection::figures, repeated<bench_flow>},
+    {"inference", BenchSection::figures, repeated<bench_inference>},
+    {"readers", BenchSection::figures, repeated<bench_readers>},
+    {"topology", BenchSection::figures, repeated<bench_topology>},
+    {"scale", BenchSection::figures, repeated<bench_scale>},
+    {"gpt3", BenchSection::figures, repeated<bench_gpt3>, false},
+    {"checkpoint", BenchSection::figures, repeated<bench_checkpoint>, false},
+    {"mpi", BenchSection::figures, repeated<bench_mpi>, false},
+    {"explain", BenchSection::figures, repeated<bench_explain>},
+    {"growth", BenchSection::figures, repeated<bench_growth>},
+    {"hybrid-overhead", BenchSection::figures, repeated<bench_hybrid_overhead>},
+    {"hybrid", BenchSection::figures, repeated<bench_hybrid>, false},
+    {"hybrid-moe", BenchSection::figures, repeated<bench_hybrid_moe>, false},
+    {"hybrid-gpt3", BenchSection::figures, repeated<bench_hybrid_gpt3>, false},
+    {"hybrid-16384", BenchSection::figures, repeated<bench_hybrid_16384>, false},
 });
 
 }  // namespace
@@ -81,9 +91,7 @@ Json run_bench(const BenchRequest& request, const BenchProgress& progress) {
             results["cases"].push_back(bench_against_peers(name, request.peers, request.repeat, progress));
         } else if (row->section == BenchSection::figures) {
             progress(name);
-            for (const BenchFigure& figure : row->measure != nullptr
-                                                 ? row->measure(request.repeat)
-                                                 : bench_uet(request.peers.uet_htsim, request.repeat)) {
+            for (const BenchFigure& figure : row->measure(request)) {
                 results["figures"].push_back(
                     {{"case", name}, {"name", figure.name}, {"value", figure.value}, {"unit", figure.unit}});
             }

@@ -1,8 +1,10 @@
 // A ProcessLink over MPI. An error of MPI's ends every process, which is MPI's default.
 #include <mpi.h>
+#include <sys/prctl.h>
 
 #include <chrono>
 #include <climits>
+#include <cstdlib>
 #include <stdexcept>
 #include <thread>
 #include <vector>
@@ -17,6 +19,9 @@ using namespace std::chrono_literals;
 class MpiLink final : public ProcessLink {
 public:
     MpiLink() {
+        setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
+        // A short sleep would otherwise take 50 us more.
+        prctl(PR_SET_TIMERSLACK, 1000);
         int provided = 0;
         MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
         MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
@@ -63,17 +68,15 @@ private:
         MPI_Irecv(bytes.data(), size, MPI_BYTE, peer, 0, MPI_COMM_WORLD, &requests_.emplace_back());
     }
 
-    /// MPI's own waits spin, which starves a peer that shares the core.
+    /// MPI's own waits spin or yield. On a core that is shared, either would cost a time slice for each
+    /// window.
     template <class Test>
     static void wait_until(Test test) {
         const auto start = std::chrono::steady_clock::now();
         for (int is_done = 0; test(is_done), is_done == 0;) {
             const auto waited = std::chrono::steady_clock::now() - start;
-            if (waited > 20ms) {
-                std::this_thread::sleep_for(100us);
-            } else if (waited > 5us) {
-                std::this_thread::yield();
-            }
+            if (waited > 20us)
+                std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 8, 1ms));
         }
     }
 

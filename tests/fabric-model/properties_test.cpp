@@ -3,40 +3,13 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "support/random_scenario.hpp"
 #include "support/simulation.hpp"
 
 namespace pcclab::test {
 namespace {
 
 using EndingKind = fabric::Ending::Kind;
-
-int between(int least, int most) {
-    return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
-}
-
-std::string one_of(const std::vector<std::string>& choices) {
-    return choices[between(0, static_cast<int>(choices.size()) - 1)];
-}
-
-struct TopologyText {
-    int hosts;
-    std::string toml;
-};
-
-/// Up-and-down routing in these Clos fabrics cannot deadlock.
-TopologyText any_topology() {
-    const int hosts = between(2, 16);
-    const std::string kind =
-        one_of({"kind = 'star'", "kind = 'fat-tree'\nradix = 4",
-                fmt::format("kind = 'leaf-spine'\nhosts_per_leaf = {}\nspines = {}\nuplinks = {}",
-                            between(1, 4), between(1, 3), between(1, 2))});
-    const std::string servers = one_of(
-        {"", "", "gpus_per_server = 2", "gpus_per_server = 4", "gpus_per_server = 4\ngpus_per_nic = 2"});
-    return {hosts, fmt::format("[topology]\n{}\nhosts = {}\n{}\nports_per_nic = {}\nuplink_rate = "
-                               "'{}Gbps'\nlink_delay = '{}ns'\n",
-                               kind, hosts, servers, between(1, 2), one_of({"100", "400", "800"}),
-                               between(200, 2000))};
-}
 
 /// Returns the keys of a small topology of each kind that is not a plain Clos.
 std::vector<std::string> other_topologies() {
@@ -61,56 +34,6 @@ between = [{ lower = 0, upper = 1 }, { lower = 1, upper = 2, fanout = 2 }])",
                     "5], [5, 6], [6, 4, '100Gbps', '{}ns']]",
                     between(200, 9000)),
     };
-}
-
-std::string any_jobs() {
-    std::string toml;
-    for (int count = between(1, 3); count > 0; --count) {
-        const std::string kind = one_of(
-            {"incast", "permutation", "allreduce", "allgather", "reducescatter", "alltoall", "sendrecv"});
-        toml += fmt::format("[[job]]\nkind = '{}'\nsize = {}\nstart = '{}ns'\npriority = {}\n", kind,
-                            between(0, 3) == 0 ? between(1, 5000) : between(1, 900'000), between(0, 20'000),
-                            between(2, 4));
-        if (kind != "incast" && kind != "permutation") {
-            toml += fmt::format("channels = {}\nqps = {}\niterations = {}\n", between(0, 3), between(1, 3),
-                                between(1, 2));
-        }
-    }
-    return toml;
-}
-
-std::string any_devices(const std::vector<std::string>& flow_controls) {
-    const std::string firmware = one_of({"barre", "dcqcn", "line-rate", "telemetry"});
-    return fmt::format(
-        "[switch]\nflow_control = '{}'\nrouting = '{}'\npfc_threshold = {}\necn = {{ kmin = 5000, kmax = "
-        "50000 }}\n"
-        "[nic]\nprofile = '{}'\nmtu = {}\nburst = {}\nack_every = {}\nrecovery = '{}'\nflow = '{}'\nwindow = "
-        "{}\nevent_queue = {}\nprobe = '{}'\n"
-        "[firmware]\nsource = '{}'\n",
-        one_of(flow_controls), one_of({"ecmp", "static", "spray", "adaptive", "flowlet"}),
-        between(10'000, 200'000), one_of({"bluefield3", "ideal"}), one_of({"1024", "4096"}),
-        between(1, 20'000), between(1, 8), one_of({"go-back-n", "selective"}), one_of({"qp", "destination"}),
-        one_of({"0", "0", "30000"}), one_of({"4", "1024"}), firmware == "telemetry" ? "telemetry" : "rtt",
-        firmware);
-}
-
-std::string any_faults(int hosts, bool may_last) {
-    std::string toml;
-    for (int count = between(0, 3); count > 0; --count) {
-        const std::string host = fmt::format("\nhost = {}", between(0, hosts - 1));
-        const std::string fault =
-            one_of({"'link-down'" + host, "'link-loss'\nrate = 0.02", "'link-slow'" + host,
-                    fmt::format("'switch-down'\nswitch = {}", hosts), "'ecn-off'", "'cnp-loss'",
-                    "'probe-loss'", "'pause-storm'" + host, "'firmware-restart'", "'cnp-storm'" + host});
-        const int at = between(0, 60'000);
-        toml += fmt::format("[[fault]]\nkind = {}\nat = '{}ns'\n", fault, at);
-        // A storm that lasts leaves a trickle, which is no stall but takes minutes to simulate.
-        if (!may_last || fault.starts_with("'cnp-storm") || between(0, 1) == 0) {
-            toml += fmt::format("until = '{}ns'\n", at + between(1, 100'000));
-            if (between(0, 3) == 0) toml += "every = '150us'\ncount = 3\n";
-        }
-    }
-    return toml;
 }
 
 void check_accounting(const Simulation& run) {
@@ -144,20 +67,6 @@ RC_GTEST_PROP(AnyFabric, DeliversEveryMessageOnceAndWholeOrSaysWhyNot, ()) {
     RC_LOG(run.record.ending.message);
     RC_ASSERT(run.record.ending.kind == EndingKind::finished);
     RC_ASSERT(run["flows.finished"] == run["flows.count"]);
-}
-
-/// Returns the settings of the UET transport, with queues that are often short enough to overflow.
-std::string any_uet_devices() {
-    const std::string firmware = one_of({"nscc", "rccc"});
-    return fmt::format(
-        "[switch]\nflow_control = '{}'\nrouting = '{}'\n{}\n"
-        "[nic]\nprofile = '{}'\nmtu = {}\nack_bytes = {}\nentropies = {}\nevent_queue = {}\n"
-        "[firmware]\nsource = '{}'\nparams = {{ paths = {}, window = {} }}\n",
-        one_of({"trim", "trim", "none"}), one_of({"ecmp", "ecmp", "spray", "adaptive"}),
-        one_of({"", "queue = 9000", "queue = 30000\nheader_queue = 300"}), one_of({"bluefield3", "ideal"}),
-        one_of({"1024", "4086"}), one_of({"1", "16384", "200000"}), one_of({"4", "64", "256"}),
-        one_of({"2", "1024"}), firmware, between(0, 3),
-        firmware == "nscc" ? "true" : one_of({"true", "false"}));
 }
 
 RC_GTEST_PROP(TheUetTransport, DeliversEveryMessageOnceAndWholeOnAnyThreads, ()) {

@@ -70,6 +70,28 @@ TEST_F(FirmwareTools, GdbBreaksStepsWatchesAndNamesTheContext) {
     EXPECT_EQ(ordinary, debugged);
 }
 
+TEST_F(FirmwareTools, GdbGoesBackThroughAFlowsEarlierCalls) {
+    write("a.c", counting);
+    // The first stop is at 20 us, so all that GDB goes back to came before it.
+    const std::string session = debug(
+        "run two.toml --firmware a.c --set firmware.debug=true --flow 1:2 --from 20us",
+        "set $now = $context->events\nbreak a.c:102\nreverse-continue\nreverse-continue\nprint $now - "
+        "$context->events\n"
+        "delete\nreverse-step\nprint $now - $context->events\nset var $context->events = $context->events\n");
+    EXPECT_THAT(session, AllOf(HasSubstr("$1 = 1\n"), HasSubstr("101\t"), HasSubstr("$2 = 2\n"),
+                               HasSubstr("Cannot access memory")));
+    const std::string watched = debug(
+        "run two.toml --firmware a.c --set firmware.debug=true --flow 1:2 --from 20us --out r",
+        "set $now = $context->events\nwatch -l $context->events\nreverse-continue\nprint $now - "
+        "$context->events\ndelete\n"
+        "reverse-continue\nprint $context->events\nbreak a.c:102 if flow->events == $now + 1\ncontinue\n"
+        "print flow->events - $now + 10\ndelete\ncontinue");
+    EXPECT_THAT(watched, AllOf(HasSubstr("$1 = 1\n"), HasSubstr("No more reverse-execution history"),
+                               HasSubstr("$2 = 0\n"), HasSubstr("$3 = 11\n"), HasSubstr("status 0")));
+    EXPECT_EQ(json("run two.toml --firmware a.c")["flows"],
+              read_json(workspace.path("r/summary.json"))["flows"]);
+}
+
 TEST_F(FirmwareTools, GdbShowsAContextOfMoreThan48Bytes) {
     EXPECT_THAT(debug("run two.toml --firmware nscc --flow 1:2 --from 20us",
                       "break doca_pcc_dev_user_algo\ncontinue\nprint $context->reps.known\nprint sizeof "

@@ -95,6 +95,8 @@ TEST_F(Installation, FromTheDebianPackageServesAnOrdinaryUser) {
         done)sh");
     EXPECT_THAT(owners, HasSubstr("libsystemc"));
     for (const std::string& package : split(trim(owners), '\n')) EXPECT_THAT(depends, HasSubstr(package));
+    EXPECT_THAT(depends, testing::Not(HasSubstr("mpi")));
+    EXPECT_THAT(succeed("dpkg-deb --field made/pcclab-mpi_*.deb Depends"), HasSubstr("libopenmpi"));
     succeed("apt-get install --simulate --no-install-recommends ./made/pcclab_*.deb");
 }
 

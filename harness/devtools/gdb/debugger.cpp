@@ -3,7 +3,8 @@
 // GDB sends a packet and the stub answers it: `g` and `P` for registers, `m` and `M` for memory, `Z` and `z`
 // for breakpoints and watchpoints, and `q` for queries. After `c` (continue) or `s` (step) the stub answers
 // only when the program stops, with the signal that stopped it. The stub is the engine's tracer, so it checks
-// for a stop before each instruction, and never changes the code.
+// for a stop before each instruction, and never changes the code. `bc` and `bs` go backwards through the
+// History.
 #include "devtools/gdb/debugger.hpp"
 
 #include <fmt/core.h>
@@ -24,7 +25,7 @@ namespace {
 
 using cores::Address;
 
-constexpr std::size_t pc_number = 32;
+constexpr std::size_t pc_number = History::pc_number;
 
 std::string hex_of(const void* bytes, std::size_t size) {
     return cores::to_hex({static_cast<const std::uint8_t*>(bytes), size});
@@ -68,18 +69,27 @@ cores::Tracer* Debugger::before(cores::Instance& nic, const cores::Event& event)
     if (attached_ && ++handlers_ % handlers_between_polls == 0 && link_.wants_attention())
         interrupted_ = true;
     if (nic.checked_build() != nullptr) optimised_ = &nic;
-    if (!builds_.contains(&nic.firmware().image()) || !filter_.matches(nic, event) ||
+    if (!builds_.contains(&nic.firmware().image()) ||
         (image_ && (!attached_ || image_ != nic.firmware().shared_image())))
         return nullptr;
+    const bool matches = filter_.matches(nic, event);
+    if (!matches && !is_in_past(nic, event)) return nullptr;
     nic_ = &nic;
-    event_ = event;
-    has_said_where_ = false;
-    if (!image_) connect();
+    if (std::exchange(image_of_history_, &nic.firmware().image()) != &nic.firmware().image()) history_ = {};
+    history_.begin_call({nic.nic_state().now, nic.nic_state().host, event});
+    if (matches && !image_) image_ = nic.firmware().shared_image();
     return this;
 }
 
+/// To trace every handler of a fabric would take too long, so a host or a flow must be chosen.
+bool Debugger::is_in_past(const cores::Instance& nic, const cores::Event& event) const {
+    if (image_ || (!filter_.host && !filter_.flows)) return false;
+    return HandlerFilter{filter_.host, filter_.flows, Time{}, filter_.from}.matches(nic, event);
+}
+
 void Debugger::connect() {
-    image_ = nic_->firmware().shared_image();
+    has_connected_ = true;
+    call_told_ = history_.call_number();
     write_file(elf_path(), image_->file);
     unpack_embedded("pcc-api/", folder_.path());
     unpack_embedded("firmware/", folder_.path());
@@ -103,26 +113,31 @@ void Debugger::connect() {
 
 void Debugger::detach() {
     attached_ = false;
+    while (history_.step_forward()) continue;
     link_.close();
 }
 
 void Debugger::before(Address pc, std::span<std::uint64_t, 32> registers, cores::Memory memory,
                       cores::CallCost /*so_far*/) {
-    if (!attached_) return;
     std::ranges::copy(registers, registers_.begin());
     registers_[pc_number] = pc;
+    history_.add(registers_, memory);
+    if (image_ && !has_connected_) connect();
+    if (!attached_) return;
     if (interrupted_ || stepping_ || breakpoints_.contains(pc))
         stop(std::exchange(interrupted_, false) ? "S02" : "S05");
     // GDB expects a RISC-V core to stop ahead of the access, and steps over it by itself.
-    if (const auto hit = attached_ ? watchpoint_hit(memory) : std::nullopt) stop(*hit);
+    while (const auto hit = attached_ ? watchpoint_hit() : std::nullopt) stop(*hit);
     std::copy(&registers_[1], &registers_[pc_number], &registers[1]);
 }
 
 void Debugger::after(cores::Instance& /*nic*/, const cores::FinishedHandler& handler) {
     if (nic_ == nullptr || !attached_ || handler.outcome.trap == cores::Trap::none) return;
     const std::string fault =
-        cores::FirmwareFault{*image_, handler.outcome, describe_handling(event_)}.what() + std::string{"\n"};
+        cores::FirmwareFault{*image_, handler.outcome, describe_handling(handler.event)}.what() +
+        std::string{"\n"};
     link_.send('O' + hex_of(fault.data(), fault.size()));
+    has_trapped_ = true;
     stop("S0b");
     if (attached_) link_.send("X0b");
     detach();
@@ -135,34 +150,68 @@ bool Debugger::finish(bool firmware_faulted) {
     return image_ != nullptr;
 }
 
-std::optional<std::string> Debugger::watchpoint_hit(cores::Memory memory) const {
+cores::Memory Debugger::shown_memory() {
+    return history_.is_at_present() ? nic_->memory() : cores::Memory{image_->rom, history_.ram()};
+}
+
+std::optional<std::string> Debugger::watchpoint_hit() {
     if (watchpoints_.empty()) return std::nullopt;
-    const cores::Instruction instruction = cores::instruction_at(memory, registers_[pc_number]);
-    const std::uint64_t width = bytes_accessed(instruction);
-    const bool atomic = is_atomic(instruction.opcode);
-    const Address address = registers_[instruction.rs1] + static_cast<Address>(atomic ? 0 : instruction.imm);
+    const auto [address, width, reads, writes] = next_access(shown_registers(), shown_memory());
     for (const auto& [kind, start, size] : watchpoints_) {
-        const bool fits =
-            atomic || kind == PointType::access || (kind == PointType::read) == is_load(instruction.opcode);
-        if (width == 0 || !fits || address >= start + size || start >= address + width) continue;
+        const bool fits = (reads && kind != PointType::write) || (writes && kind != PointType::read);
+        if (!fits || address >= start + size || start >= address + width) continue;
         const char* prefix = kind == PointType::read ? "r" : (kind == PointType::access ? "a" : "");
         return fmt::format("T05{}watch:{:x};", prefix, std::max(start, address));
     }
     return std::nullopt;
 }
 
-void Debugger::stop(const std::string& reason) {
-    if (running_ && !std::exchange(has_said_where_, true)) {
+/// Backwards too, a watchpoint stops the program before it has passed the access.
+std::string Debugger::go_back() {
+    do {
+        if (!history_.step_back()) return "T05replaylog:begin;";
+        if (const auto hit = watchpoint_hit()) {
+            history_.step_forward();
+            return *hit;
+        }
+    } while (!stepping_ && !breakpoints_.contains(shown_registers()[pc_number]));
+    return "S05";
+}
+
+std::optional<std::string> Debugger::go_forward() {
+    while (!history_.is_at_present()) {
+        if (auto hit = watchpoint_hit()) return hit;
+        history_.step_forward();
+        if (stepping_ || breakpoints_.contains(shown_registers()[pc_number])) return "S05";
+        if (has_trapped_ && history_.is_at_present()) return "S0b";
+    }
+    return std::nullopt;
+}
+
+void Debugger::report_stop(const std::string& reason) {
+    if (std::exchange(call_told_, history_.call_number()) != history_.call_number()) {
         const std::string text = '[' + location_text() + "]\n";
         link_.send('O' + hex_of(text.data(), text.size()));
     }
-    if (std::exchange(running_, false)) link_.send(reason);
+    link_.send(reason);
+}
+
+void Debugger::stop(const std::string& reason) {
+    if (std::exchange(running_, false)) report_stop(reason);
     while (const std::optional<std::string> packet = link_.receive()) {
         const char kind = packet->empty() ? ' ' : packet->front();
-        if (kind == 'c' || kind == 'C' || kind == 's' || kind == 'S') {
+        if (*packet == "bc" || *packet == "bs") {
+            stepping_ = *packet == "bs";
+            report_stop(go_back());
+            continue;
+        }
+        if (std::string_view{"cCsS"}.find(kind) != std::string_view::npos) {
             stepping_ = kind == 's' || kind == 'S';
-            running_ = true;
-            return;
+            const std::optional<std::string> in_past = go_forward();
+            running_ = !in_past;
+            if (running_) return;
+            report_stop(*in_past);
+            continue;
         }
         if (kind == 'D') link_.send("OK");
         if (kind == 'D' || kind == 'k') break;
@@ -178,10 +227,12 @@ std::string Debugger::answer(std::string_view packet) {
     const std::uint64_t first = take_number(rest);
     switch (packet.front()) {
     case 'g':
-        return hex_of(registers_.data(), sizeof registers_);
+        return hex_of(shown_registers().data(), sizeof registers_);
     case 'P': {
         const auto bytes = cores::from_hex(rest);
-        if (first >= pc_number || !bytes || bytes->size() != sizeof registers_[0]) return "E01";
+        if (!history_.is_at_present() || first >= pc_number || !bytes ||
+            bytes->size() != sizeof registers_[0])
+            return "E01";
         if (first != 0) std::memcpy(&registers_[first], bytes->data(), bytes->size());
         note_write();
         return "OK";
@@ -214,7 +265,8 @@ std::string Debugger::answer(std::string_view packet) {
 }
 
 std::string Debugger::query(std::string_view packet) {
-    if (packet.starts_with("qSupported")) return "PacketSize=4000;qXfer:features:read+;qXfer:exec-file:read+";
+    if (packet.starts_with("qSupported"))
+        return "PacketSize=4000;qXfer:features:read+;qXfer:exec-file:read+;ReverseStep+;ReverseContinue+";
     if (packet.starts_with("qXfer:features:read:")) return piece_of(target_description(), packet);
     if (packet.starts_with("qXfer:exec-file:read:")) return piece_of(elf_path(), packet);
     // If GDB thinks that it attached to the program, quitting it lets the run go on.
@@ -226,9 +278,9 @@ std::string Debugger::query(std::string_view packet) {
     return hex_of(text.data(), text.size());
 }
 
-std::string Debugger::read_memory(Address address, std::uint64_t size) const {
+std::string Debugger::read_memory(Address address, std::uint64_t size) {
     constexpr std::uint64_t most = 0x2000;
-    const cores::Memory memory = nic_->memory();
+    const cores::Memory memory = shown_memory();
     cores::ByteString bytes;
     for (std::uint8_t byte = 0;
          bytes.size() < std::min(size, most) && memory.load(address + bytes.size(), byte);)
@@ -236,22 +288,25 @@ std::string Debugger::read_memory(Address address, std::uint64_t size) const {
     return bytes.empty() ? "E01" : cores::to_hex(bytes);
 }
 
-std::string Debugger::write_memory(Address address, std::string_view hex) const {
+std::string Debugger::write_memory(Address address, std::string_view hex) {
+    if (!history_.is_at_present()) return "E01";
     const auto bytes = cores::from_hex(hex);
     const auto store = [&](std::uint8_t byte) { return nic_->memory().store(address++, byte); };
+    const bool is_written = bytes && std::ranges::all_of(*bytes, store);
     note_write();
-    return bytes && std::ranges::all_of(*bytes, store) ? "OK" : "E01";
+    return is_written ? "OK" : "E01";
 }
 
-void Debugger::note_write() const {
+void Debugger::note_write() {
+    history_.amend(registers_, nic_->memory());
     if (optimised_ != nullptr && optimised_->checked_build() == nic_) optimised_->answer_from_checked_build();
 }
 
 std::string Debugger::monitor(const std::string& command) {
     if (command == "where") return location_text();
     if (command == "flow") {
-        filter_ = {nic_->nic_state().host};
-        filter_.choose_flows(std::array{tag_text(event_.flow_tag)});
+        filter_ = {history_.call().host};
+        filter_.choose_flows(std::array{tag_text(history_.call().event.flow_tag)});
         return "following this flow alone";
     }
     if (command == "all") {
@@ -266,15 +321,15 @@ std::string Debugger::monitor(const std::string& command) {
     }
     std::vector<std::string> lines;
     for (const cores::Field& field : cores::Variables{image_, nic_->slot()}.context()) {
-        lines.push_back(fmt::format("{} = {}", field.name, field.read(nic_->memory())));
+        lines.push_back(fmt::format("{} = {}", field.name, field.read(shown_memory())));
     }
     return join(lines, "\n");
 }
 
 std::string Debugger::location_text() const {
-    const cores::NicState& at = nic_->nic_state();
-    return fmt::format("at {} on host {}, in the {} event of flow {:#010x}", rounded_text(at.now), at.host,
-                       name_of(event_.type), event_.flow_tag);
+    const auto& [time, host, event] = history_.call();
+    return fmt::format("at {} on host {}, in the {} event of flow {:#010x}", rounded_text(time), host,
+                       name_of(event.type), event.flow_tag);
 }
 
 }  // namespace pcclab

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "devtools/gdb/gdb_link.hpp"
+#include "devtools/gdb/history.hpp"
 #include "devtools/handler_filter.hpp"
 #include "system/files.hpp"
 
@@ -46,15 +47,27 @@ private:
                 cores::CallCost so_far) override;
     void connect();
     void detach();
-    std::optional<std::string> watchpoint_hit(cores::Memory memory) const;
+    /// Returns whether a handler before the first stop is kept, for GDB to go back to.
+    bool is_in_past(const cores::Instance& nic, const cores::Event& event) const;
+    /// These two return what GDB sees, which is the history's while it looks at the past.
+    const History::Registers& shown_registers() const {
+        return history_.is_at_present() ? registers_ : history_.registers();
+    }
+    cores::Memory shown_memory();
+    std::optional<std::string> watchpoint_hit();
+    /// These two move through the history, and return why they stopped. The second returns nothing on coming
+    /// back to the present, from where the program runs on.
+    std::string go_back();
+    std::optional<std::string> go_forward();
+    void report_stop(const std::string& reason);
     /// Serves GDB until it lets the program go on.
     void stop(const std::string& reason);
     std::string answer(std::string_view packet);
     std::string query(std::string_view packet);
-    std::string read_memory(cores::Address address, std::uint64_t size) const;
-    std::string write_memory(cores::Address address, std::string_view hex) const;
-    /// Lets a change that GDB has made to a checked build reach the run.
-    void note_write() const;
+    std::string read_memory(cores::Address address, std::uint64_t size);
+    std::string write_memory(cores::Address address, std::string_view hex);
+    /// Lets a change that GDB has made reach the history, and reach the run from a checked build.
+    void note_write();
     std::string monitor(const std::string& command);
     std::string location_text() const;
     fs::path elf_path() const { return folder_.path() / "firmware.elf"; }
@@ -65,23 +78,27 @@ private:
     std::function<void(const std::string&)> announce_;
     TemporaryFolder folder_;
     std::shared_ptr<const cores::Image> image_;
+    bool has_connected_ = false;
     bool attached_ = false;
     /// Whether GDB has resumed the program, and waits to hear why it stopped.
     bool running_ = false;
     bool stepping_ = true;
     bool interrupted_ = false;
-    bool has_said_where_ = false;
+    bool has_trapped_ = false;
+    /// GDB was last told where the call of this number is.
+    std::uint64_t call_told_ = 0;
     std::uint64_t handlers_ = 0;
     std::set<cores::Address> breakpoints_;
     std::set<std::tuple<PointType, cores::Address, std::uint64_t>> watchpoints_;
 
-    /// These are the NIC and event of the matching handler, while one runs.
+    /// This is the NIC of the matching handler, while one runs.
     cores::Instance* nic_ = nullptr;
     /// If `nic_` runs a checked build, this is the NIC whose handler it repeats.
     cores::Instance* optimised_ = nullptr;
-    cores::Event event_;
     /// This is a copy of x0 to x31 and the pc, so that GDB can still read them after a trap.
-    std::array<std::uint64_t, 33> registers_{};
+    History::Registers registers_{};
+    History history_;
+    const cores::Image* image_of_history_ = nullptr;
 };
 
 }  // namespace pcclab

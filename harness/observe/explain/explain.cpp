@@ -10,6 +10,7 @@
 #include "results/cells.hpp"
 #include "results/stored_run.hpp"
 #include "results/summary.hpp"
+#include "scenario/identity.hpp"
 #include "scenario/load.hpp"
 #include "support/text.hpp"
 
@@ -43,6 +44,7 @@ public:
         : request_(request),
           stored_(open_run(request.result)),
           scenario_(load_scenario({.file = request.result, .threads = request.threads})),
+          identity_(run_identity(scenario_)),
           stored_time_(from_seconds(number_at(stored_.summary, "sim_time_s").value_or(0))) {
         if (!request.job.empty()) job_ = job_named(request.job, scenario_, {"--job"});
         if (!request.at.empty()) read_time();
@@ -56,7 +58,9 @@ public:
         Json summary = stored_.summary;
         std::optional<RunRecord> record;
         if (needs_repeat()) {
-            record = repeat(progress);
+            record = repeat(progress, at_ != never);
+            // A flow that sent nothing after the checkpoint can be seen only from the start.
+            if (repeated_from_ != never && !qps_.empty() && !moment_.qp) record = repeat(progress, false);
             if (record->ending.kind == fabric::Ending::Kind::interrupted) return {};
             summary = summarize(scenario_, *record);
         }
@@ -80,6 +84,14 @@ public:
                       {"ending", stored_.summary.value("ending", Json())},
                       {"message", summary.value("message", Json())},
                       {"jobs", jobs_of(summary)}};
+        if (repeated_from_ != never) {
+            document["repeated_from_us"] = time_us(repeated_from_);
+            notes_.push_back(
+                fmt::format("the run is repeated from its checkpoint at {}. A flow's marks, CNPs and changes "
+                            "of rate count "
+                            "from there, and earlier causes have the run's own, fewer samples",
+                            rounded_text(repeated_from_ - scenario_.origin())));
+        }
         if (at_ != never) check_moment_was_run(*record);
         if (!qps_.empty()) document["flow"] = flow_json(*record);
         if (at_ != never) document["pauses"] = pauses_json(*record);
@@ -124,8 +136,20 @@ private:
                find_path(stored_.summary, "jobs.0.causes") == nullptr;
     }
 
-    RunRecord repeat(const std::function<bool(Time, double)>& progress) {
+    /// A checkpoint just before the moment would leave nothing to show of what led up to it.
+    std::optional<Checkpoint> checkpoint_before_moment() {
+        constexpr Time least_lead = 200us;
+        CheckpointFiles files = checkpoints_in(fs::path{request_.result} / checkpoints_name);
+        std::optional<Checkpoint> found = latest_checkpoint(
+            files, identity_, at_ - least_lead, [&](const std::string& note) { notes_.push_back(note); });
+        if (found) repeated_from_ = found->time;
+        return found;
+    }
+
+    RunRecord repeat(const std::function<bool(Time, double)>& progress, bool may_skip) {
+        repeated_from_ = never;
         RunOptions options{.progress = progress, .samples_closely = true};
+        if (may_skip) options.checkpoints.start = [this] { return checkpoint_before_moment(); };
         if (!qps_.empty() || at_ != never) {
             options.instruments.emplace_back([&](Deployment& deployment) {
                 return std::make_unique<MomentProbe>(deployment, qps_, at_, moment_);
@@ -261,7 +285,9 @@ private:
     const ExplainRequest& request_;
     StoredRun stored_;
     Scenario scenario_;
+    std::string identity_;
     Time stored_time_;
+    Time repeated_from_ = never;
     std::optional<std::uint32_t> job_;
     Time at_ = never;
     std::vector<AskedQp> qps_;

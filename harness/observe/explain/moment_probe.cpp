@@ -3,6 +3,20 @@
 #include "observe/explain/pause_trees.hpp"
 
 namespace pcclab {
+namespace {
+
+/// A QP is open already if the run starts from a checkpoint.
+std::optional<fabric::Requester::QpStatus> status_of(const Deployment& deployment, const AskedQp& asked) {
+    const PacketTransport& transport =
+        deployment.node(deployment.scenario().topology().server_of(asked.connection.from)).transport;
+    for (const PacketTransport::SendQp& qp : transport.send_qps()) {
+        if (qp.spec && qp.spec->label == asked.spec.label && qp.connection.to == asked.connection.to)
+            return deployment.fabric().nic_at(qp.spec->ends.source).requester().status(qp.handle.index);
+    }
+    return std::nullopt;
+}
+
+}  // namespace
 
 MomentProbe::MomentProbe(Deployment& deployment, std::span<const AskedQp> qps, Time at, Moment& found)
     : deployment_(deployment),
@@ -17,11 +31,14 @@ MomentProbe::MomentProbe(Deployment& deployment, std::span<const AskedQp> qps, T
     if (!qps.empty()) marks_.emplace(deployment, qps, at);
     for (const AskedQp& qp : qps) {
         const Rate line_rate = Rate{scenario.wiring->link(qp.spec.ends.source).rate.bps() * qp.spec.planes};
-        const double share =
-            std::min(1.0, scenario.fabric.nic.initial_rate.value_or(line_rate).gbps() / line_rate.gbps());
-        rates_.watch(deployment.fabric().nic_at(qp.spec.ends.source).cluster().instance(),
-                     flow_tag_of(scenario, qp.spec),
-                     static_cast<cores::RateUnits>(std::max(1.0, share * cores::line_rate_units)));
+        const std::optional<fabric::Requester::QpStatus> status = status_of(deployment, qp);
+        const Rate rate = status ? status->pacing : scenario.fabric.nic.initial_rate.value_or(line_rate);
+        const double units = std::min(1.0, rate.gbps() / line_rate.gbps()) * cores::line_rate_units;
+        rates_.watch(
+            deployment.fabric().nic_at(qp.spec.ends.source).cluster().instance(),
+            flow_tag_of(scenario, qp.spec),
+            static_cast<cores::RateUnits>(std::max(1.0, status ? std::round(units) : units)),
+            status && status->window ? std::optional<std::uint32_t>{status->window->count()} : std::nullopt);
     }
 }
 

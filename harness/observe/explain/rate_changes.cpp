@@ -22,8 +22,9 @@ Json source_of(const cores::SourceMap& map, cores::Address pc) {
 
 }  // namespace
 
-void RateChanges::watch(cores::Instance& nic, std::uint32_t tag, cores::RateUnits rate) {
-    logs_.try_emplace(tag, Log{rate});
+void RateChanges::watch(cores::Instance& nic, std::uint32_t tag, cores::RateUnits rate,
+                        std::optional<std::uint32_t> window) {
+    logs_.try_emplace(tag, Log{rate, window});
     if (std::ranges::count(nics_, &nic) != 0) return;
     nics_.push_back(&nic);
     nic.attach(*this);

@@ -15,8 +15,9 @@ public:
     /// Calls from this time on are left out.
     explicit RateChanges(Time until) : until_(until) {}
 
-    /// `rate` is the one that the flow starts with.
-    void watch(cores::Instance& nic, std::uint32_t tag, cores::RateUnits rate);
+    /// The flow starts with this rate and window.
+    void watch(cores::Instance& nic, std::uint32_t tag, cores::RateUnits rate,
+               std::optional<std::uint32_t> window);
 
     cores::Tracer* before(cores::Instance& nic, const cores::Event& event) override;
     void after(cores::Instance& nic, const cores::FinishedHandler& handler) override;
