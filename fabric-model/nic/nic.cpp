@@ -180,6 +180,7 @@ cores::PortTraffic Nic::traffic() const {
 }
 
 void Nic::tidy() {
+    cluster_.tidy();
     std::visit(
         [](auto& halves) {
             halves.requester.tidy();

@@ -20,10 +20,7 @@ public:
     Responder(Responder&&) = delete;
 
     /// Returns nothing for a QP that has sent no packet here.
-    std::optional<QpIndex> index_of(QpKey key) const {
-        const auto found = index_.find(key);
-        return found == index_.end() ? std::nullopt : std::optional{found->second};
-    }
+    std::optional<QpIndex> index_of(QpKey key) const { return index_.find(key); }
     virtual ReceivedPayload received(QpIndex index) const = 0;
     std::vector<ReceivedPayload> received_by_index() const {
         std::vector<ReceivedPayload> all;

@@ -68,14 +68,16 @@ Time checkpoint_interval(const RunCommandOptions& options, const Scenario& scena
 }
 
 SingleRunOptions run_options_of(const RunCommandOptions& options, const RunPlan& plan) {
+    const Time interval = checkpoint_interval(options, plan.scenario);
+    const WaveRequest waves = options.waves.request();
     CaptureOptions capture = options.monitor.capture;
     capture.flows = options.debug.flows;
     return {.out = plan.out,
-            .tools = {.instruments = {debug_instrument(options.debug)}, .waves = options.waves.request()},
+            .tools = {.instruments = {debug_instrument(options.debug)}, .waves = waves},
             .capture = capture,
             .live_file = options.monitor.live_file,
             .keeps_checkpoints = !options.debug.uses_gdb(),
-            .checkpoint_every = checkpoint_interval(options, plan.scenario),
+            .checkpoint_every = interval,
             .source = plan.source,
             .note = [](const std::string& text) { say("note", text); }};
 }

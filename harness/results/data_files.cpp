@@ -87,7 +87,7 @@ Json link_map(const Scenario& scenario, const LinkMap& map) {
 
 }  // namespace
 
-std::string flows_csv(const Scenario& scenario, const RunRecord& record) {
+void write_flows_csv(const Scenario& scenario, const RunRecord& record, const PartSink& sink) {
     const auto cell = [](bool known, double value) {
         return known ? fmt::format("{:.3f}", value) : std::string{};
     };
@@ -95,13 +95,13 @@ std::string flows_csv(const Scenario& scenario, const RunRecord& record) {
     std::vector<std::string> port_names;
     for (fabric::PortId port = 0; port < scenario.wiring->ports(); ++port)
         port_names.push_back(short_name_of(port, *scenario.wiring));
-    std::string text =
+    sink(
         "job,id,qp,src,dst,size_bytes,delivered_bytes,start_us,fct_us,ideal_fct_us,slowdown,goodput_gbps,tag,"
-        "path\n";
+        "path\n");
     for (const FlowRecord& flow : record.flows) {
         const bool completed = flow.timed() && flow.finished();
         const std::optional<double> goodput = goodput_gbps(flow, record);
-        text += fmt::format(
+        std::string text = fmt::format(
             "{},{},{},{},{},{},{},{},{},{},{},{},{},", csv_text(scenario.jobs[flow.job]->header().name),
             flow.id, flow.qp, flow.from, flow.to,
             flow.size == Flow::endless ? "" : std::to_string(flow.size.count()), flow.delivered.count(),
@@ -111,9 +111,8 @@ std::string flows_csv(const Scenario& scenario, const RunRecord& record) {
             cell(goodput.has_value(), goodput.value_or(0)), flow.tag ? tag_text(*flow.tag) : "");
         for (const fabric::PortId port : flow.path) text.append(port_names[port]) += ' ';
         if (!flow.path.empty()) text.pop_back();
-        text += '\n';
+        sink(text += '\n');
     }
-    return text;
 }
 
 std::string pauses_csv(const Scenario& scenario, const RunRecord& record) {

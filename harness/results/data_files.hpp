@@ -10,7 +10,7 @@
 
 namespace pcclab {
 
-std::string flows_csv(const Scenario& scenario, const RunRecord& record);
+void write_flows_csv(const Scenario& scenario, const RunRecord& record, const PartSink& sink);
 /// Returns an empty text if no port was paused.
 std::string pauses_csv(const Scenario& scenario, const RunRecord& record);
 /// The time series, and the curves of completion time and slowdown.

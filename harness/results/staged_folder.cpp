@@ -15,6 +15,7 @@
 #include "system/checksum_list.hpp"
 #include "system/output_file.hpp"
 #include "system/places.hpp"
+#include "system/sha256.hpp"
 
 namespace pcclab {
 namespace {
@@ -178,7 +179,7 @@ void StagedFolder::write(const fs::path& name, std::string_view content) const {
 void StagedFolder::commit() {
     std::string list = completion_ == Completion::interrupted ? std::string{interrupted_remark} + '\n' : "";
     for (const fs::path& name : files_in(path()))
-        list += ChecksumList::line_for(name, read_output(path() / name));
+        list += ChecksumList::line_for(name, sha256_of_file(path() / name));
     write(result_list_name, list);
 
     const fs::path place = real_place(target_);

@@ -92,7 +92,8 @@ StoredRun store_run(const Scenario& scenario, const RunRecord& record, const fs:
     for (const auto& [name, content] : scenario.files) folder.write(name, content);
     for (const auto& [name, content] : record.files) folder.write(name, content);
     for (const auto& [name, content] : job_files(scenario, record)) folder.write(name, content);
-    folder.write("flows.csv", flows_csv(scenario, record));
+    write_in_parts(folder.path() / "flows.csv",
+                   [&](const PartSink& sink) { write_flows_csv(scenario, record, sink); });
     if (const std::string pauses = pauses_csv(scenario, record); !pauses.empty())
         folder.write("pauses.csv", pauses);
     if (!record.log.empty()) folder.write("firmware.log", record.log);

@@ -25,8 +25,8 @@ ChecksumList::ChecksumList(fs::path list) : list_(std::move(list)) {
     }
 }
 
-std::string ChecksumList::line_for(const fs::path& name, std::string_view content) {
-    return sha256_of(content).append(before_name).append(name) + '\n';
+std::string ChecksumList::line_for(const fs::path& name, std::string checksum) {
+    return checksum.append(before_name).append(name) + '\n';
 }
 
 FileState ChecksumList::state_of(const fs::path& name) const {
@@ -35,7 +35,7 @@ FileState ChecksumList::state_of(const fs::path& name) const {
     const fs::path file = list_.parent_path() / name;
     if (!fs::is_regular_file(fs::symlink_status(file))) return FileState::changed;
     const bool is_same = listed->second.empty() ? !is_changed_since(file, list_)
-                                                : listed->second.contains(sha256_of(read_output(file)));
+                                                : listed->second.contains(sha256_of_file(file));
     return is_same ? FileState::as_written : FileState::changed;
 }
 

@@ -23,7 +23,7 @@ public:
     explicit ChecksumList(fs::path list);
 
     /// Returns the list's line for a file. `name` counts from the list's folder.
-    static std::string line_for(const fs::path& name, std::string_view content);
+    static std::string line_for(const fs::path& name, std::string checksum);
 
     /// The file must exist.
     FileState state_of(const fs::path& name) const;

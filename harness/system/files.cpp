@@ -24,21 +24,27 @@ using File = std::unique_ptr<std::FILE, decltype(&std::fclose)>;
 
 }  // namespace
 
+void read_in_parts(const fs::path& path, const PartSink& sink) {
+    const File file{std::fopen(path.c_str(), "rb"), std::fclose};
+    if (!file) fail(path, "open the file", "check the path");
+    std::array<char, 1 << 16> block;
+    while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get()))
+        sink({block.data(), count});
+    if (std::ferror(file.get()) != 0) fail(path, "read the file", "check the path");
+}
+
 std::string read_file(const fs::path& path, Bytes limit) {
     const fs::path place = stored_at(path, limit);
-    std::error_code not_regular;
-    if (const std::uintmax_t size = fs::file_size(place, not_regular); !not_regular)
-        check_file_size(path, size, limit);
-    const File file{std::fopen(place.c_str(), "rb"), std::fclose};
-    if (!file) fail(path, "open the file", "check the path");
-
     std::string content;
-    std::array<char, 1 << 16> block;
-    while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-        content.append(block.data(), count);
-        check_file_size(path, content.size(), limit);
+    std::error_code not_regular;
+    if (const std::uintmax_t size = fs::file_size(place, not_regular); !not_regular) {
+        check_file_size(path, size, limit);
+        content.reserve(size);
     }
-    if (std::ferror(file.get()) != 0) fail(path, "read the file", "check the path");
+    read_in_parts(place, [&](std::string_view part) {
+        content += part;
+        check_file_size(path, content.size(), limit);
+    });
     return content;
 }
 
@@ -49,15 +55,23 @@ std::string read_text(const fs::path& path, Bytes limit) {
     return text;
 }
 
-void write_file(const fs::path& path, std::string_view content) {
+void write_in_parts(const fs::path& path, const std::function<void(const PartSink&)>& produce) {
     std::error_code ignored;
     fs::create_directories(path.parent_path(), ignored);
     File file{std::fopen(path.c_str(), "wb"), std::fclose};
+    const auto check = [&](bool is_done) {
+        if (!is_done) fail(path, "write the file", "choose a place that you can write to and that has room");
+    };
+    check(file != nullptr);
+    produce([&](std::string_view part) {
+        check(std::fwrite(part.data(), 1, part.size(), file.get()) == part.size());
+    });
     // A network file system may report a failed write only when the file is closed.
-    if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
-        std::fclose(file.release()) != 0) {
-        fail(path, "write the file", "choose a place that you can write to and that has room");
-    }
+    check(std::fclose(file.release()) == 0);
+}
+
+void write_file(const fs::path& path, std::string_view content) {
+    write_in_parts(path, [&](const PartSink& sink) { sink(content); });
 }
 
 TemporaryFolder::TemporaryFolder() : TemporaryFolder(fs::absolute(fs::temp_directory_path()) / "pcclab-") {}

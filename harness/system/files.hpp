@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,11 @@ std::string read_file(const fs::path& path, Bytes limit = largest_input);
 std::string read_text(const fs::path& path, Bytes limit = largest_input);
 /// Makes the file's folder first, if that is missing.
 void write_file(const fs::path& path, std::string_view content);
+
+/// These two are for a file that is too large to hold twice. `produce` gives each part to the sink.
+using PartSink = std::function<void(std::string_view)>;
+void read_in_parts(const fs::path& path, const PartSink& sink);
+void write_in_parts(const fs::path& path, const std::function<void(const PartSink&)>& produce);
 
 /// A new, empty folder, which is removed with all that is in it unless it has been moved away.
 class TemporaryFolder {

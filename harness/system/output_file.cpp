@@ -9,6 +9,7 @@
 #include "support/error.hpp"
 #include "system/checksum_list.hpp"
 #include "system/places.hpp"
+#include "system/sha256.hpp"
 
 namespace pcclab {
 namespace {
@@ -89,7 +90,8 @@ void check_output(const fs::path& path) {
 void replace_output(const fs::path& path, std::string_view content) {
     if (is_stream(path)) return append_to(path, content);
     stage_file(path, content, [&](const fs::path& place) {
-        append_to(place.parent_path() / output_list_name, ChecksumList::line_for(place.filename(), content));
+        append_to(place.parent_path() / output_list_name,
+                  ChecksumList::line_for(place.filename(), sha256_of(content)));
     });
 }
 

@@ -33,8 +33,14 @@ Cluster::Cluster(const ClusterSettings& settings, std::shared_ptr<const Firmware
 
 FlowId Cluster::add_flow() {
     if (!settings_.ideal) dispatcher_.add_flow();
-    contexts_.emplace_back();
-    return static_cast<FlowId>(contexts_.size() - 1);
+    contexts_.push_back({});
+    return contexts_.size() - 1;
+}
+
+void Cluster::tidy() {
+    contexts_.tidy();
+    dispatcher_.tidy();
+    instance_.tidy();
 }
 
 std::optional<CcResult> Cluster::raise(Time now, FlowId flow, const Event& event) {
@@ -128,7 +134,7 @@ void Cluster::start(Time now, std::shared_ptr<const Firmware> firmware) {
     running_ = true;
     instance_.nic_state().now = now;
     instance_.restart(std::move(firmware));
-    std::ranges::fill(contexts_, Context{});
+    for (FlowId flow = 0; flow < contexts_.size(); ++flow) contexts_[flow] = {};
 }
 
 }  // namespace pcclab::cores

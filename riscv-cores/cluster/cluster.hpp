@@ -39,6 +39,8 @@ public:
     Cluster(const ClusterSettings& settings, std::shared_ptr<const Firmware> firmware);
 
     FlowId add_flow();
+    /// Packs what is kept of idle flows. Call it between events.
+    void tidy();
     bool takes(EventType type) const { return running_ && instance_.firmware().takes(type); }
 
     /// Hands an event to the cores. Only ideal cores return a result at once; the others give it through
@@ -87,7 +89,7 @@ private:
     ClusterSettings settings_;
     Period cycle_;
     bool running_ = true;
-    TrackedVector<Context> contexts_;
+    PackingTable<Context> contexts_;
     /// These handlers are running. The one that ends first, and among equals has the lowest core, is last.
     TrackedVector<Handler> handlers_;
     /// The lowest idle core is last.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "runtime/event.hpp"
+#include "state/packing_table.hpp"
 #include "support/working_set.hpp"
 
 namespace pcclab::cores {
@@ -26,7 +27,8 @@ public:
 
     explicit Dispatcher(std::uint32_t capacity) : capacity_(capacity) {}
 
-    void add_flow() { flows_.emplace_back(); }
+    void add_flow() { flows_.push_back({}); }
+    void tidy() { flows_.tidy(); }
     Admission offer(FlowId flow, const Event& event);
     /// This short cut does what offer() and take() would, if nothing waits and the event would come out
     /// unchanged. Otherwise it does nothing, and returns false.
@@ -59,7 +61,7 @@ private:
         bool running = false;
     };
 
-    TrackedVector<Flow> flows_;
+    PackingTable<Flow> flows_;
     /// Two linked lists share these entries: the queue and the free list.
     TrackedVector<Entry> entries_;
     std::uint32_t first_ = none;

@@ -53,7 +53,7 @@ void Instance::attach_to_checked_build(FirmwareMonitor& monitor) {
 /// handler was set from outside, as a recording does, and is set for the checked build too.
 Instance::CheckedFlow& Instance::checked_flow(const Context& found) {
     const std::uint32_t number = services_.nic_state.flow;
-    if (number >= checked_.flows.size()) checked_.flows.resize(number + 1);
+    while (number >= checked_.flows.size()) checked_.flows.push_back({});
     CheckedFlow& flow = checked_.flows[number];
     if (found == flow.optimised) return flow;
     for (std::size_t i = 0; i < found.size(); ++i) {

@@ -10,7 +10,7 @@
 #include "runtime/banked_words.hpp"
 #include "runtime/firmware_warning.hpp"
 #include "runtime/monitor.hpp"
-#include "state/state.hpp"
+#include "state/packing_table.hpp"
 
 namespace pcclab::cores {
 
@@ -133,6 +133,8 @@ public:
     NicState& nic_state() { return services_.nic_state; }
     const NicState& nic_state() const { return services_.nic_state; }
 
+    /// Packs the checked build's contexts of idle flows.
+    void tidy() { checked_.flows.tidy(); }
     /// Each firmware and its image must have a name. A NIC that has faulted cannot be listed.
     void list_state(State& state);
 
@@ -147,7 +149,7 @@ private:
         /// This is null if the firmware has no checked build, or once that has faulted.
         std::unique_ptr<Instance> nic;
         std::vector<FirmwareMonitor*> monitors;
-        std::vector<CheckedFlow> flows;
+        PackingTable<CheckedFlow> flows;
         bool has_differed = false;
         bool answers = false;
     };

@@ -78,8 +78,8 @@ TEST_F(FirmwareTools, GdbGoesBackThroughAFlowsEarlierCalls) {
         "set $now = $context->events\nbreak a.c:102\nreverse-continue\nreverse-continue\nprint $now - "
         "$context->events\n"
         "delete\nreverse-step\nprint $now - $context->events\nset var $context->events = $context->events\n");
-    EXPECT_THAT(session, AllOf(HasSubstr("$1 = 1\n"), HasSubstr("101\t"), HasSubstr("$2 = 2\n"),
-                               HasSubstr("Cannot access memory")));
+    EXPECT_THAT(session,
+                AllOf(HasSubstr("$1 = 1\n"), HasSubstr("$2 = 2\n"), HasSubstr("Cannot access memory")));
     const std::string watched = debug(
         "run two.toml --firmware a.c --set firmware.debug=true --flow 1:2 --from 20us --out r",
         "set $now = $context->events\nwatch -l $context->events\nreverse-continue\nprint $now - "

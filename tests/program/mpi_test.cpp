@@ -77,9 +77,9 @@ TEST_F(OverMpi, AProcessThatDiesEndsAllAndTheLastCheckpointStands) {
         run +
         R"( --checkpoint-every 1ms --out r &
         until [ -e r/checkpoints/2000000000ps.checkpoint ] || ! kill -0 $!; do sleep 0.005; done
-        kill -KILL $(cat pid1); wait $!; echo "status $?"; kill -0 $(cat pid0))");
+        kill -KILL $(cat pid1); wait $!; echo "status $?"; ps -o stat= -p $(cat pid0) | grep -v Z || echo "the other is gone")");
     EXPECT_THAT(killed.out, HasSubstr("status 137"));
-    EXPECT_THAT(killed.out + killed.err, AllOf(HasSubstr("rank 1"), HasSubstr("No such process")));
+    EXPECT_THAT(killed.out + killed.err, AllOf(HasSubstr("rank 1"), HasSubstr("the other is gone")));
     EXPECT_THAT(here.pcclab({"run", "--resume", "r"}).err, HasSubstr("going on from the checkpoint"));
     EXPECT_EQ(differ("r", "whole"), "");
 }
@@ -120,7 +120,7 @@ TEST_F(OverMpi, ProcessesThatDifferStopAtOnceAndSayWhich) {
     fs::create_directory_symlink(fs::path{PCCLAB_BINARY_DIR} / "lib", here.path("other/lib"));
     EXPECT_THAT(refusal_of("other/bin/pcclab run --mpi s.toml"), HasSubstr("process 1 runs build"));
     EXPECT_THAT(run_on(2, "s.toml --backend hybrid").err, HasSubstr("only the packet back end"));
-    EXPECT_FALSE(fs::exists(here.path("results")));
+    EXPECT_EQ(here.shell("find . -name scenario.toml").out, "");
 }
 
 TEST_F(OverMpi, OneRunGoesThroughTheRealSrun) {

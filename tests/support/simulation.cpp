@@ -35,8 +35,9 @@ double Simulation::operator[](std::string_view metric) const {
 }
 
 std::string Simulation::fingerprint() const {
-    return to_text(summary_->json) + flows_csv(scenario, record) +
-           to_compact_text(series_json(scenario, record)) + record.log;
+    std::string flows;
+    write_flows_csv(scenario, record, [&](std::string_view part) { flows += part; });
+    return to_text(summary_->json) + flows + to_compact_text(series_json(scenario, record)) + record.log;
 }
 
 std::string Simulation::findings(std::string_view kind) const {

@@ -32,20 +32,19 @@ RoceRequester::RoceRequester(const NicParts& parts) : Requester(parts), retries_
 }
 
 QpIndex RoceRequester::open(const QpSpec& spec) {
-    const auto index = qps_.size();
+    const QpIndex index = index_.add({spec.ends.destination, spec.label}).first;
+    assert(index == qps_.size() && "a QP is opened once");
     const auto port = static_cast<std::uint8_t>(spec.ends.source - ports_[0].endpoint);
     const cores::FlowId flow = flow_for(spec, ports_[port]);
     limit_packets_out(qps_.push_back({spec, flow, std::exchange(flows_[flow].first_qp, index), port}));
-    index_[{spec.ends.destination, spec.label}] = index;
     return index;
 }
 
 cores::FlowId RoceRequester::flow_for(const QpSpec& spec, const NicPort& port) {
     const bool shared = settings_.flow == FlowScope::destination;
     if (shared) {
-        const auto [entry, added] =
-            shared_flows_.try_emplace({spec.ends.destination, QpLabel{spec.ends.source}}, flows_.size());
-        if (!added) return entry->second;
+        const auto [flow, added] = shared_flows_.add({spec.ends.destination, QpLabel{spec.ends.source}});
+        if (!added) return flow;
     }
     flows_.push_back({first_rate(port.rate), flow_tag(spec, shared)});
     return cluster_.add_flow();
@@ -277,10 +276,10 @@ void RoceRequester::on_reply(Time now, const Packet& packet) {
     assert(is_reply(packet.kind) && "a requester takes only replies");
     const auto found = index_.find({packet.ends().source, packet.label()});
     // Only a user's module can answer a QP that does not exist.
-    if (found == index_.end()) [[unlikely]] {
+    if (!found) [[unlikely]] {
         return;
     }
-    const QpIndex index = found->second;
+    const QpIndex index = *found;
     switch (packet.kind) {
     case PacketKind::ack:
         on_acknowledged(now, index, widen_psn(packet.psn, qps_[index].queue.acknowledged()));

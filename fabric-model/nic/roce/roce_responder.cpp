@@ -28,13 +28,13 @@ Packet make_reply(PacketKind kind, EndpointPair request, QpLabel label, Priority
 
 QpIndex RoceResponder::find_or_add(const Packet& packet) {
     const auto found = index_.find({packet.ends().source, packet.label()});
-    return found != index_.end() ? found->second : add(packet);
+    return found ? *found : add(packet);
 }
 
 [[gnu::noinline]] QpIndex RoceResponder::add(const Packet& packet) {
     qps_.push_back({packet.ends(), packet.label(), packet.priority});
     add_group(packet.label());
-    return index_[{packet.ends().source, packet.label()}] = qps_.size() - 1;
+    return index_.add({packet.ends().source, packet.label()}).first;
 }
 
 void RoceResponder::on_data(Time now, const Packet& packet) {

@@ -23,7 +23,8 @@ UetRequester::UetRequester(const NicParts& parts)
 }
 
 QpIndex UetRequester::open(const QpSpec& spec) {
-    const auto index = qps_.size();
+    const QpIndex index = index_.add({spec.ends.destination, spec.label}).first;
+    assert(index == qps_.size() && "a QP is opened once");
     const Bytes first_window = settings_.uet.initial_window;
     Qp& qp = qps_.push_back(Qp{.spec = spec,
                                .credit = uet::CreditAccount{first_window},
@@ -31,7 +32,6 @@ QpIndex UetRequester::open(const QpSpec& spec) {
                                .port = static_cast<std::uint8_t>(spec.ends.source - ports_[0].endpoint)});
     qp.rate = first_rate(line_rate(qp));
     cluster_.add_flow();
-    index_[{spec.ends.destination, spec.label}] = index;
     return index;
 }
 
@@ -208,8 +208,8 @@ void UetRequester::on_reply(Time now, const Packet& packet) {
         settings_.uet.planes > 1 ? static_cast<Endpoint>(packet.destination - ports_[0].endpoint) : 0;
     const auto found = index_.find({packet.ends().source - plane, packet.label()});
     // Only a user's module can answer a QP that does not exist.
-    if (found == index_.end()) return;
-    const QpIndex index = found->second;
+    if (!found) return;
+    const QpIndex index = *found;
     Qp& qp = qps_[index];
     qp.heard_at = now;
     qp.has_timed_out = false;

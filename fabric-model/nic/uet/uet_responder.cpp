@@ -18,12 +18,12 @@ UetResponder::UetResponder(const NicParts& parts)
 QpIndex UetResponder::find_or_add(const Packet& packet) {
     const auto [source, destination] = packet.ends();
     const std::uint32_t plane = settings_.uet.planes > 1 ? destination - ports_[0].endpoint : 0;
-    const auto [entry, is_new] = index_.try_emplace({source - plane, packet.label()}, qps_.size());
+    const auto [index, is_new] = index_.add({source - plane, packet.label()});
     if (is_new) {
         qps_.push_back({{source - plane, destination - plane}, packet.label()});
         add_group(packet.label());
     }
-    return entry->second;
+    return index;
 }
 
 void UetResponder::on_request(Time now, const Packet& packet) {

@@ -47,9 +47,9 @@ void PacketTransport::resume(std::uint32_t token) {
 }
 
 Transport::Handle PacketTransport::sender_for(fabric::QpKey key) {
-    const auto [entry, added] = sender_index_.try_emplace(key, senders_.size());
+    const auto [handle, added] = sender_index_.add(key);
     if (added) senders_.push_back({});
-    return entry->second;
+    return handle;
 }
 
 Transport::Handle PacketTransport::open_send(const Connection& connection, Callback done) {
@@ -84,9 +84,9 @@ void PacketTransport::open_skipped(const Connection& connection, Time time) {
 }
 
 Transport::Handle PacketTransport::receiver_for(fabric::QpKey key) {
-    const auto [entry, added] = receiver_index_.try_emplace(key, receivers_.size());
+    const auto [handle, added] = receiver_index_.add(key);
     if (added) receivers_.push_back({});
-    return entry->second;
+    return handle;
 }
 
 Transport::Handle PacketTransport::open_receive(const Connection& connection, Callback done) {
@@ -222,7 +222,7 @@ void PacketTransport::on_completion(const fabric::Completion& completion) {
     if (completion.label.signals()) {
         if (!completion.sent) clear_to_send(key);
     } else if (completion.sent) {
-        on_sent(sender_index_.at(key), qp);
+        on_sent(sender_index_.find(key).value(), qp);
     } else if (!one_sided) {
         on_received(receiver_for(key), qp);
     }

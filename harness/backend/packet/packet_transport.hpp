@@ -49,7 +49,7 @@ public:
     Handle open_send(const Connection& connection, Callback done) override;
     /// The connection must have been opened.
     Handle sender_of(const Connection& connection) const {
-        return sender_index_.at(key_of(connection, connection.to));
+        return sender_index_.find(key_of(connection, connection.to)).value();
     }
     /// Gives QPs to a connection whose bytes are skipped from `time` on, so that the result lists them.
     void open_skipped(const Connection& connection, Time time);
