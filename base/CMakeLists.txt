@@ -1,6 +1,7 @@
 pcclab_library(base)
 target_sources(pcclab_base PRIVATE
   state/names.cpp
+  state/packing_table.cpp
   state/processes.cpp
   state/state.cpp
   support/error.cpp

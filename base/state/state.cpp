@@ -3,6 +3,11 @@
 #include <cstring>
 
 namespace pcclab {
+namespace {
+
+constexpr std::uint64_t more_bytes = 0x80;
+
+}  // namespace
 
 std::string State::finish() {
     require(unread_.empty());
@@ -23,29 +28,56 @@ void State::bytes(void* start, std::size_t size) {
     written_ += size;
 }
 
-/// Each byte has seven bits of the number plus one, and its top bit says that more follow.
-std::uint64_t State::number(std::uint64_t own, std::uint64_t greatest) {
-    constexpr std::uint64_t more = 0x80;
-    if (!is_reading_) {
-        constexpr std::size_t longest = 10;
-        if (buffer_.size() - written_ < longest) buffer_.resize(2 * written_ + 256);
-        char* next = &buffer_[written_];
-        std::uint64_t code = (own + 1) & greatest;
-        for (; code >= more; code >>= 7) *next++ = static_cast<char>(code | more);
-        *next++ = static_cast<char>(code);
-        written_ = static_cast<std::size_t>(next - buffer_.data());
-        return own;
-    }
+/// Each byte has seven bits of the code, and its top bit says that more follow.
+inline void State::put_code(std::uint64_t code) {
+    constexpr std::size_t longest = 10;
+    if (buffer_.size() - written_ < longest) buffer_.resize(2 * written_ + 512);
+    char* next = &buffer_[written_];
+    for (; code >= more_bytes; code >>= 7) *next++ = static_cast<char>(code | more_bytes);
+    *next++ = static_cast<char>(code);
+    written_ = static_cast<std::size_t>(next - buffer_.data());
+}
+
+inline std::uint64_t State::take_code() {
     std::uint64_t code = 0;
     for (std::size_t place = 0;; ++place) {
         require(place < unread_.size() && 7 * place < 64);
         const auto byte = static_cast<std::uint8_t>(unread_[place]);
-        code |= (byte & (more - 1)) << 7 * place;
-        if (byte < more) {
+        code |= (byte & (more_bytes - 1)) << 7 * place;
+        if (byte < more_bytes) {
             unread_.remove_prefix(place + 1);
-            return (code - 1) & greatest;
+            return code;
         }
     }
+}
+
+inline std::uint64_t State::code_in_row(std::uint64_t code) {
+    std::uint64_t& before = rows_->rows[rows_->row][rows_->column++ % RowMemory::columns];
+    const std::size_t bit = rows_->numbers++ % 7;
+    if (is_reading_) {
+        if (bit == 0) rows_->flags = take_code();
+        return (rows_->flags >> bit & 1) != 0 ? before ^= take_code() : before;
+    }
+    if (bit == 0) {
+        rows_->flags = written_;
+        put_code(0);
+    }
+    if (code == before) return code;
+    buffer_[rows_->flags] = static_cast<char>(buffer_[rows_->flags] | 1 << bit);
+    put_code(code ^ before);
+    return before = code;
+}
+
+std::uint64_t State::number(std::uint64_t own, std::uint64_t greatest) {
+    std::uint64_t code = (own + 1) & greatest;
+    if (rows_ != nullptr) {
+        code = code_in_row(code);
+    } else if (is_reading_) {
+        code = take_code();
+    } else {
+        put_code(code);
+    }
+    return (code - 1) & greatest;
 }
 
 /// The sign goes into the lowest bit. The greatest and the least number trade their codes, to make the first
@@ -59,7 +91,7 @@ std::int64_t State::signed_number(std::int64_t own) {
 
 std::size_t State::length(std::size_t own) {
     const std::size_t count = number(own, SIZE_MAX);
-    require(!is_reading_ || count <= unread_.size());
+    require(!is_reading_ || count <= (rows_ != nullptr ? 7 : 1) * (unread_.size() + 1));
     return count;
 }
 

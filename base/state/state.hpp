@@ -7,6 +7,7 @@
 // function. A pointer is listed as the name of its object, and a shared pointer's object is listed once.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -24,6 +25,19 @@ namespace pcclab {
 
 struct DamagedState : std::runtime_error {
     DamagedState() : std::runtime_error("the saved state is damaged") {}
+};
+
+/// The numbers of the last two rows of a table.
+struct RowMemory {
+    static constexpr std::size_t columns = 64;
+
+    std::array<std::array<std::uint64_t, columns>, 2> rows{};
+    std::size_t row = 0;
+    std::size_t column = 0;
+    /// A byte has a bit for each of seven numbers, which says that it differs. This is where it is, or what
+    /// is left of it.
+    std::size_t flags = 0;
+    std::size_t numbers = 0;
 };
 
 // NOLINTBEGIN(misc-no-recursion): an object may point to another of its type, and the depth is limited
@@ -48,7 +62,7 @@ public:
         (list(items), ...);
     }
     /// These two list a value that the writer has worked out, and return it on both sides. A length is at
-    /// most the number of bytes that are left.
+    /// most what the bytes that are left could hold.
     template <class T>
     T value(T own) {
         list(own);
@@ -62,6 +76,13 @@ public:
         for (auto& item : items) list(item);
     }
     void bytes(void* start, std::size_t size);
+    /// From here to the end, each number is listed by how it differs from the one two rows before. Like QPs
+    /// are often two apart, since a rank opens one for data and one for signals in turn.
+    void begin_row(RowMemory& memory) {
+        rows_ = &memory;
+        memory.row ^= 1;
+        memory.column = 0;
+    }
 
     /// Lets the pointers that are listed later refer to this object.
     template <class T>
@@ -102,6 +123,9 @@ private:
     std::shared_ptr<const void> named(std::type_index type, std::uint64_t code) const;
     /// Small numbers take few bytes, and so does the greatest, which stands for "never" or "none".
     std::uint64_t number(std::uint64_t own, std::uint64_t greatest);
+    void put_code(std::uint64_t code);
+    std::uint64_t take_code();
+    std::uint64_t code_in_row(std::uint64_t code);
     std::int64_t signed_number(std::int64_t own);
 
     template <class T>
@@ -216,6 +240,7 @@ private:
 
     const Names* lasting_;
     Names own_;
+    RowMemory* rows_ = nullptr;
     bool is_reading_ = false;
     int depth_ = 0;
     std::string_view unread_;

@@ -32,6 +32,12 @@ public:
         return value;
     }
 
+    /// Gives back the room that a burst of timers has left behind.
+    void tidy() {
+        constexpr std::size_t least_room = 32;
+        if (heap_.capacity() > 4 * heap_.size() + least_room) heap_.shrink_to_fit();
+    }
+
     /// Removes every timer that has this value.
     void cancel(const T& value) {
         std::erase_if(heap_, [&](const auto& timer) { return timer.second == value; });

@@ -80,9 +80,11 @@ private:
     std::uint32_t size_ = 0;
 };
 
-/// Packets carry 32 bits of a sequence number. This finds the whole one that is nearest to `near`.
-constexpr std::int64_t widen_psn(std::uint32_t psn, std::int64_t near) {
-    return near + static_cast<std::int32_t>(psn - static_cast<std::uint32_t>(near));
+/// Packets carry only the low bits of a sequence number. This finds the whole one that is nearest to `near`.
+template <int bits = 32>
+constexpr std::int64_t widen_psn(std::uint32_t low, std::int64_t near) {
+    return near + (static_cast<std::int32_t>((low - static_cast<std::uint32_t>(near)) << (32 - bits)) >>
+                   (32 - bits));
 }
 
 /// A message that a NIC has finished with, for the software above it.

@@ -42,7 +42,7 @@ Time Server::run(Arrivals& arrivals, Window window) {
     }
     for (const TimedPacket& arrival : arrivals.remaining())
         unhandled_bytes_ += arrival.packet.size_in_ledger();
-    constexpr std::uint8_t windows_between_tidying = 64;
+    constexpr std::uint8_t windows_between_tidying = 32;
     if (++windows_run_ % windows_between_tidying == 0) tidy();
     return next_event();
 }

@@ -37,7 +37,7 @@ void bound_by_nvlink(JobLoad& load, const CutTraffic& nvlink, const fabric::Topo
 
 /// A connection has one more QP if its receiver sends clear-to-sends.
 std::uint32_t qps_of(const Connection& connection) {
-    return connection.qps + (connection.one_sided || connection.is_eager ? 0 : 1);
+    return connection.qps + (connection.waits_for_receiver() ? 1 : 0);
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ inline constexpr std::uint32_t max_channels = 64;
 
 /// One direction between two GPUs. Its messages complete in order, on both sides.
 struct Connection {
+    bool waits_for_receiver() const { return !one_sided && !is_eager; }
+
     std::uint32_t job = 0;
     /// The id tells apart the job's connections between these two GPUs, and is under 2^16. A one-sided
     /// connection's id is its flow's index in Job::flows(), and is under 2^22.

@@ -38,6 +38,7 @@ public:
     void tidy() {
         qps_.tidy();
         flows_.tidy();
+        held_replies_.tidy();
     }
     void list_state(State& state) {
         list_totals(state);

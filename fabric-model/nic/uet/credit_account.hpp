@@ -25,7 +25,7 @@ public:
 
     /// Returns false for a pull that brings nothing new.
     bool take_pull(const Packet& pull, Bytes most) {
-        const std::int64_t total = widen<24>(pull.psn, pulled_);
+        const std::int64_t total = widen_psn<24>(pull.psn, pulled_);
         if (total <= pulled_) return false;
         held_ = std::min(held_ + credit_unit * (total - pulled_), most);
         pulled_ = total;

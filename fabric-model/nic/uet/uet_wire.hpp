@@ -2,6 +2,7 @@
 #pragma once
 
 #include "link/packet.hpp"
+#include "nic/qp_map.hpp"
 
 namespace pcclab::fabric::uet {
 
@@ -12,19 +13,12 @@ inline constexpr std::int64_t sequence_range = 8000;
 /// Credit is counted in these units, as a running total of 24 bits, so that one pull makes good another.
 inline constexpr Bytes credit_unit = 256_B;
 
-/// Finds the number with these low bits that is nearest to `near`.
-template <int bits>
-constexpr std::int64_t widen(std::uint32_t low, std::int64_t near) {
-    return near + (static_cast<std::int32_t>((low - static_cast<std::uint32_t>(near)) << (32 - bits)) >>
-                   (32 - bits));
-}
-
 /// A request has its entropy value, and the total of credit that its sender asks for.
 constexpr std::uint32_t request_word(std::uint8_t entropy, std::int64_t target) {
     return entropy | static_cast<std::uint32_t>(target) << 8;
 }
 constexpr std::int64_t target_in(const Packet& request, std::int64_t near) {
-    return widen<24>(request.extra >> 8, near);
+    return widen_psn<24>(request.extra >> 8, near);
 }
 
 /// A selective ACK. The real one has a map of 64 packets and a running count of bytes, for which a Packet has
@@ -34,7 +28,7 @@ struct Sack {
 
     /// `near` is the sender's first packet that is not acknowledged.
     static constexpr Sack in(const Packet& packet, std::int64_t near) {
-        const std::int64_t expected = widen<14>(packet.psn, near + sequence_range / 2);
+        const std::int64_t expected = widen_psn<14>(packet.psn, near + sequence_range / 2);
         const std::int64_t base = expected - map_bits + (packet.psn >> 14 & 0x1fff);
         return {expected, base, base + (packet.psn >> 27), packet.extra};
     }

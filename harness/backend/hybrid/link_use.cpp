@@ -35,8 +35,8 @@ LinkUse::LinkUse(const Deployment& deployment, std::vector<CollectivePhase::Tran
             count_of(size) + count_of(nic.header) * std::max(1.0, count_of(size) / count_of(nic.mtu));
         payload += count_of(size);
         wire_bytes += bytes;
-        least_packets += std::ceil(count_of(size) / count_of(nic.mtu)) +
-                         (connection.one_sided || connection.is_eager ? 0 : 1);
+        least_packets +=
+            std::ceil(count_of(size) / count_of(nic.mtu)) + (connection.waits_for_receiver() ? 1 : 0);
         largest = std::max(largest, size);
         senders.push_back(scenario.topology().server_of(connection.from));
         receivers.push_back(scenario.topology().server_of(connection.to));

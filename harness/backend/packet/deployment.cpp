@@ -56,6 +56,10 @@ const Names& Deployment::names() {
     return *names_;
 }
 
+void Deployment::release_agents() {
+    for (Node& one : nodes_) one.agents.clear();
+}
+
 void Deployment::release_devices() {
     nics_.clear();
     fabric_.release_devices();

@@ -49,7 +49,8 @@ public:
     FirstData& first_data() { return first_data_; }
     ControlNetwork& control_network() { return control_; }
     JobLogs& job_logs() { return logs_; }
-    /// These two free what the result has no more need of: first the devices, and then the servers' software.
+    /// These free what the result has no more need of, and are called in this order.
+    void release_agents();
     void release_devices();
     void release_nodes() { nodes_.clear(); }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "support/text.hpp"
+#include "workload/program/program.hpp"
 
 namespace pcclab {
 namespace {
@@ -12,6 +13,16 @@ constexpr double bytes_for_port = 5500;
 constexpr double bytes_for_nic = 3000;
 constexpr double bytes_for_qp = 650;
 constexpr double bytes_for_connection = 500;
+constexpr double bytes_for_packed_qp = 240;
+/// A rank takes its peers in batches, and has about this many QPs that are not packed.
+constexpr double open_qps_of_rank = 768;
+
+/// All of a job's flows, or of an exchange's writes, may be under way at once.
+bool takes_peers_in_turn(const Job& job) {
+    const auto exchanges = [](const Collective& collective) { return is_exchange(collective.operation); };
+    return job.rank_program() != nullptr &&
+           std::ranges::none_of(job.rank_program()->collectives(), exchanges);
+}
 
 Bytes as_size(double bytes) {
     return Bytes{std::llround(bytes)};
@@ -24,14 +35,16 @@ std::string gigabytes(Bytes size) {
 }  // namespace
 
 MemoryEstimate::MemoryEstimate(const Scenario& scenario) {
-    double connections = 0;
-    double all_qps = 0;
-    for (const JobLoad& load : scenario.loads) {
-        connections += load.connections;
-        all_qps += load.qps;
+    for (const auto& job : scenario.jobs) {
+        const JobLoad& load = scenario.loads[job->header().index];
+        if (load.qps == 0) continue;
+        const double ranks =
+            takes_peers_in_turn(*job) ? static_cast<double>(job->rank_program()->members().size()) : load.qps;
+        const double open = std::min(load.qps, ranks * open_qps_of_rank);
+        qp_count += static_cast<std::uint64_t>(load.qps);
+        qps += as_size(open * (bytes_for_qp + load.connections / load.qps * bytes_for_connection) +
+                       (load.qps - open) * bytes_for_packed_qp);
     }
-    qp_count = static_cast<std::uint64_t>(all_qps);
-    qps = as_size(all_qps * bytes_for_qp + connections * bytes_for_connection);
 
     const fabric::Topology& topology = scenario.topology();
     double nics = 0;
@@ -43,7 +56,7 @@ MemoryEstimate::MemoryEstimate(const Scenario& scenario) {
         ram += static_cast<double>(image.ram.size() + (image.checked ? image.checked->ram.size() : 0));
     }
     fabric = as_size(scenario.wiring->ports() * bytes_for_port + nics * bytes_for_nic);
-    firmware = as_size(ram * std::min(1.0, all_qps / std::max(1.0, nics)));
+    firmware = as_size(ram * std::min(1.0, static_cast<double>(qp_count) / std::max(1.0, nics)));
 }
 
 std::size_t runs_that_fit(const Scenario& scenario, std::optional<Bytes> available, std::size_t wanted) {

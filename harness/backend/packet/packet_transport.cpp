@@ -59,7 +59,7 @@ Transport::Handle PacketTransport::open_send(const Connection& connection, Callb
     if (sender.path != SendPath::unopened) return handle;
 
     sender.first_qp = static_cast<std::uint32_t>(send_qps_.size());
-    if (connection.one_sided || connection.is_eager) sender.cleared = INT64_MAX;
+    if (!connection.waits_for_receiver()) sender.cleared = INT64_MAX;
     if (stays_in_server(topology_, connection)) {
         sender.path = SendPath::nvlink;
         send_qps_.push_back({connection});
@@ -70,7 +70,7 @@ Transport::Handle PacketTransport::open_send(const Connection& connection, Callb
     sender.path = sender.nic == topology_.nic_owner(connection.from) ? SendPath::direct : SendPath::relayed;
     for (std::uint32_t qp = 0; qp < connection.qps; ++qp) {
         const fabric::QpSpec spec = planner_.data_qp(connection, qp, server_.routes());
-        send_qps_.push_back({connection, qp, false, spec, server_.open_qp(spec)});
+        send_qps_.push_back({connection, static_cast<std::uint8_t>(qp), false, spec, server_.open_qp(spec)});
     }
     if (connection.one_sided) announce(handle);
     return handle;
@@ -235,8 +235,8 @@ void PacketTransport::on_sent(Handle handle, std::uint32_t qp) {
     const std::uint32_t qps = send_qps_[first].connection.qps;
     ++send_qps_[first + qp].messages_completed;
     send_qps_[first + qp].last_completion = now();
-    while (send_qps_[first + senders_[handle].completed % qps].messages_completed >
-           senders_[handle].completed / qps) {
+    while (send_qps_[first + senders_[handle].completed % qps].messages_completed !=
+           static_cast<std::uint32_t>(senders_[handle].completed / qps)) {
         ++senders_[handle].completed;
         notify(senders_[handle].done);
     }

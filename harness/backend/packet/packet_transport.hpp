@@ -26,7 +26,7 @@ public:
     /// One QP of a connection that this server sends on, or the whole connection if it stays on NVLink.
     struct SendQp {
         Connection connection;
-        std::uint32_t qp = 0;
+        std::uint8_t qp = 0;
         bool closed = false;
         /// A connection on NVLink has no QP.
         std::optional<fabric::QpSpec> spec;
@@ -34,8 +34,9 @@ public:
         Time first_post = never;
         Time last_completion{};
         Bytes posted;
-        std::uint64_t messages_posted = 0;
-        std::uint64_t messages_completed = 0;
+        /// These two count modulo 2^32.
+        std::uint32_t messages_posted = 0;
+        std::uint32_t messages_completed = 0;
         /// This is counted only on NVLink, because a NIC counts its own.
         Bytes delivered;
     };

@@ -149,6 +149,8 @@ std::vector<std::pair<FlowRecord, bool>> StatsCollector::flows_of(std::uint32_t 
 /// while the fabric is freed, and the list is never grown or copied.
 void StatsCollector::gather_flows(RunRecord& record, bool may_free) const {
     const Fabric& fabric = deployment_.fabric();
+    if (may_free) deployment_.release_agents();
+    return_free_memory();
     std::vector<std::vector<ReceivedPayload>> received = deployment_.received_by_all();
     if (may_free) deployment_.release_devices();
     std::vector<std::string> rows_by_server(delivered_before_.size());
