@@ -12,7 +12,7 @@ constexpr std::uint64_t more_bytes = 0x80;
 std::string State::finish() {
     require(unread_.empty());
     buffer_.resize(std::exchange(written_, 0));
-    return std::move(buffer_);
+    return std::exchange(buffer_, {});
 }
 
 void State::bytes(void* start, std::size_t size) {

@@ -43,8 +43,10 @@ struct RowMemory {
 // NOLINTBEGIN(misc-no-recursion): an object may point to another of its type, and the depth is limited
 class State {
 public:
-    /// Makes a writer. `lasting` names the objects that belong to the scenario.
-    explicit State(const Names* lasting = nullptr) : lasting_(lasting) {}
+    /// Makes a writer. `lasting` names the objects that belong to the scenario. It takes over the memory of
+    /// `spare`, which an earlier writer may have finished with.
+    explicit State(const Names* lasting = nullptr, std::string spare = {})
+        : lasting_(lasting), buffer_(std::move(spare)) {}
     /// Makes a reader, which throws DamagedState and never reads past the bytes.
     explicit State(std::string_view bytes, const Names* lasting = nullptr)
         : lasting_(lasting), is_reading_(true), unread_(bytes) {}

@@ -73,14 +73,24 @@ void link_checkpoints(const CheckpointFiles& files, const fs::path& folder) {
 }
 
 fs::path write_checkpoint(const fs::path& folder, const std::string& identity, Checkpoint& checkpoint) {
-    std::string heading = first_line() + second_line(identity);
-    State state;
-    state.bytes(heading.data(), heading.size());
-    state(checkpoint);
-    std::string bytes = state.finish();
-    bytes += signature_of(bytes);
+    // The parts are the bytes of the whole checkpoint's State, which would be too large to copy.
+    const auto produce = [&](const PartSink& sink) {
+        sink(first_line() + second_line(identity));
+        State state;
+        state(checkpoint.time, checkpoint.every, checkpoint.common);
+        state.length(checkpoint.devices.size());
+        sink(state.finish());
+        for (const std::string& device : checkpoint.devices) {
+            state.length(device.size());
+            sink(state.finish());
+            sink(device);
+        }
+    };
     fs::path file = folder / file_name(checkpoint.time);
-    replace_file(file, bytes);
+    replace_in_parts(file, [&](const PartSink& sink) {
+        produce(sink);
+        sink(signature_of(produce));
+    });
     return file;
 }
 
@@ -90,9 +100,9 @@ std::variant<Checkpoint, std::string> read_checkpoint(const fs::path& file, cons
         if (auto fault = fault_in_heading(file, identity)) return *fault;
         const std::string whole = read_file(file, largest);
         const std::size_t heading = first_line().size() + second_line(identity).size();
-        const std::string_view bytes =
-            std::string_view{whole}.substr(0, whole.size() - signature_of("").size());
-        if (bytes.size() < heading || !whole.ends_with(signature_of(bytes)))
+        const std::string_view bytes = std::string_view{whole}.substr(0, whole.size() - signature_size);
+        if (bytes.size() < heading ||
+            !whole.ends_with(signature_of([&](const PartSink& sink) { sink(bytes); })))
             return "it is damaged, or was not signed with this user's key";
         Checkpoint checkpoint;
         unpack(bytes.substr(heading), checkpoint);

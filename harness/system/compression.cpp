@@ -2,17 +2,21 @@
 
 #include <zstd.h>
 
-#include <memory>
+#include <algorithm>
 
 namespace pcclab {
 
-std::string compressed(std::string_view bytes) {
+Compressor::Compressor() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+    if (!context_) throw std::bad_alloc{};
+}
+
+std::string Compressor::operator()(std::string_view bytes) {
     constexpr int level = -1;
-    const std::size_t room = ZSTD_compressBound(bytes.size());
-    const auto buffer = std::make_unique_for_overwrite<char[]>(room);
-    const std::size_t size = ZSTD_compress(buffer.get(), room, bytes.data(), bytes.size(), level);
+    buffer_.resize(std::max(buffer_.size(), ZSTD_compressBound(bytes.size())));
+    const std::size_t size =
+        ZSTD_compressCCtx(context_.get(), buffer_.data(), buffer_.size(), bytes.data(), bytes.size(), level);
     if (ZSTD_isError(size) != 0) throw std::bad_alloc{};
-    return {buffer.get(), size};
+    return buffer_.substr(0, size);
 }
 
 std::optional<std::string> decompressed(std::string_view bytes) {

@@ -55,7 +55,7 @@ std::string read_text(const fs::path& path, Bytes limit) {
     return text;
 }
 
-void write_in_parts(const fs::path& path, const std::function<void(const PartSink&)>& produce) {
+void write_in_parts(const fs::path& path, const PartSource& produce) {
     std::error_code ignored;
     fs::create_directories(path.parent_path(), ignored);
     File file{std::fopen(path.c_str(), "wb"), std::fclose};

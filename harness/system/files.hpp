@@ -22,8 +22,9 @@ void write_file(const fs::path& path, std::string_view content);
 
 /// These two are for a file that is too large to hold twice. `produce` gives each part to the sink.
 using PartSink = std::function<void(std::string_view)>;
+using PartSource = std::function<void(const PartSink&)>;
 void read_in_parts(const fs::path& path, const PartSink& sink);
-void write_in_parts(const fs::path& path, const std::function<void(const PartSink&)>& produce);
+void write_in_parts(const fs::path& path, const PartSource& produce);
 
 /// A new, empty folder, which is removed with all that is in it unless it has been moved away.
 class TemporaryFolder {

@@ -48,7 +48,7 @@ bool names_folder(const fs::path& path) {
 
 /// Writes the content beside `path`, calls `before_renaming`, and then moves it into place.
 template <class Step>
-void stage_file(const fs::path& path, std::string_view content, Step before_renaming) {
+void stage_file(const fs::path& path, const PartSource& produce, Step before_renaming) {
     if (is_stream(path)) throw InputError({path}, "this is a device or a pipe", "name a file");
     // A link stays, and what it points to is replaced.
     const fs::path place = real_place(path);
@@ -57,7 +57,7 @@ void stage_file(const fs::path& path, std::string_view content, Step before_rena
     const TemporaryFolder staging{place.parent_path() / staging_name};
     const fs::path staged = staging.path() / "file";
     std::ofstream file{staged, std::ios::binary};
-    file.write(content.data(), std::ssize(content));
+    produce([&](std::string_view part) { file.write(part.data(), std::ssize(part)); });
     file.close();
     if (!file)
         throw InputError({path}, fmt::format("cannot write the file: {}", std::strerror(errno)),
@@ -89,7 +89,8 @@ void check_output(const fs::path& path) {
 
 void replace_output(const fs::path& path, std::string_view content) {
     if (is_stream(path)) return append_to(path, content);
-    stage_file(path, content, [&](const fs::path& place) {
+    const auto produce = [&](const PartSink& sink) { sink(content); };
+    stage_file(path, produce, [&](const fs::path& place) {
         append_to(place.parent_path() / output_list_name,
                   ChecksumList::line_for(place.filename(), sha256_of(content)));
     });
@@ -113,7 +114,11 @@ fs::path write_output_or_beside(const fs::path& path, std::string_view content) 
 }
 
 void replace_file(const fs::path& path, std::string_view content) {
-    stage_file(path, content, [](const fs::path& /*place*/) {});
+    replace_in_parts(path, [&](const PartSink& sink) { sink(content); });
+}
+
+void replace_in_parts(const fs::path& path, const PartSource& produce) {
+    stage_file(path, produce, [](const fs::path& /*place*/) {});
 }
 
 fs::path claim_folder(const fs::path& first) {

@@ -25,6 +25,7 @@ void replace_output(const fs::path& path, std::string_view content);
 
 /// Writes a file for pcclab's own use, so that a reader finds the old content or the new, and never a part.
 void replace_file(const fs::path& path, std::string_view content);
+void replace_in_parts(const fs::path& path, const PartSource& produce);
 
 /// Makes the folder `first`, or else FIRST-2 and so on, and returns it. No other process gets the same one.
 fs::path claim_folder(const fs::path& first);

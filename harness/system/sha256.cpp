@@ -9,7 +9,7 @@ namespace pcclab {
 
 namespace {
 
-std::string digest_of(const std::function<void(const PartSink&)>& produce) {
+std::string digest_of(const PartSource& produce) {
     sha256_ctx context;
     std::array<std::uint8_t, SHA256_DIGEST_SIZE> digest{};
     sha256_init(&context);

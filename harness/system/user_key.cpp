@@ -59,15 +59,15 @@ std::vector<fs::path> cache_folders() {
     return folders;
 }
 
-std::string signature_of(std::string_view bytes) {
+std::string signature_of(const PartSource& produce) {
     static const std::string key = find_key();
     const auto as_bytes = [](std::string_view text) {
         return reinterpret_cast<const std::uint8_t*>(text.data());
     };
     hmac_sha256_ctx context;
     hmac_sha256_set_key(&context, key.size(), as_bytes(key));
-    hmac_sha256_update(&context, bytes.size(), as_bytes(bytes));
-    std::string signature(SHA256_DIGEST_SIZE, '\0');
+    produce([&](std::string_view part) { hmac_sha256_update(&context, part.size(), as_bytes(part)); });
+    std::string signature(signature_size, '\0');
     hmac_sha256_digest(&context, signature.size(), reinterpret_cast<std::uint8_t*>(signature.data()));
     return signature;
 }

@@ -12,8 +12,10 @@ namespace pcclab {
 /// or a batch job may have none.
 std::vector<fs::path> cache_folders();
 
-/// Returns the HMAC of the bytes under that secret, which the first call makes. Throws InputError if there is
+inline constexpr std::size_t signature_size = 32;
+
+/// Returns the HMAC of the parts under that secret, which the first call makes. Throws InputError if there is
 /// no place to keep it.
-std::string signature_of(std::string_view bytes);
+std::string signature_of(const PartSource& produce);
 
 }  // namespace pcclab

@@ -37,7 +37,7 @@ void read_changed(std::string_view input) {
     std::string bytes = decompressed(part).value();
     for (std::size_t at = 1; at + 4 <= input.size(); at += 4)
         bytes[(byte(at) << 16 | byte(at + 1) << 8 | byte(at + 2)) % bytes.size()] = input[at + 3];
-    part = compressed(bytes);
+    part = Compressor{}(bytes);
     RunOptions options{.kernel = [](fabric::Run& /*run*/) { throw WasRead{}; }};
     options.checkpoints.start = [&] { return changed; };
     run_scenario(scenario, options);

@@ -1,8 +1,42 @@
 #include "backend/packet/checkpointing.hpp"
 
+#include <future>
+
 #include "system/compression.hpp"
 
 namespace pcclab {
+namespace {
+
+/// Lists the parts of a checkpoint in turn. A large one is compressed on another thread meanwhile.
+class PartWriter {
+public:
+    explicit PartWriter(const Names& names) : names_(names) {}
+
+    /// `part` is filled by the next call, or by finish().
+    void write(std::string& part, const std::function<void(State&)>& list) {
+        constexpr std::size_t worth_a_thread = 1 << 16;
+        State state{&names_, std::move(spare_)};
+        list(state);
+        finish();
+        spare_ = std::exchange(listed_, state.finish());
+        const auto compress = [this, &part] { part = compressor_(listed_); };
+        if (listed_.size() < worth_a_thread) return compress();
+        compressing_ = std::async(compress);
+    }
+
+    void finish() {
+        if (compressing_.valid()) compressing_.get();
+    }
+
+private:
+    const Names& names_;
+    Compressor compressor_;
+    std::string listed_;
+    std::string spare_;
+    std::future<void> compressing_;
+};
+
+}  // namespace
 
 Checkpointing::Checkpointing(Deployment& deployment, fabric::Run& run,
                              std::vector<fabric::Observer*> observers, const CheckpointOptions& options)
@@ -43,18 +77,15 @@ void Checkpointing::take(Time time) {
     if (std::exchange(last_, std::max(last_, time)) >= time) return;
     const Processes& processes = fabric_.processes();
     const std::span<const std::uint32_t> owners = fabric_.owners();
-    const auto written = [&](const auto& list) {
-        State state{&deployment_.names()};
-        list(state);
-        return compressed(state.finish());
-    };
     fabric_.empty_outboxes(run_.now());
-    Checkpoint checkpoint{time, every_, written([&](State& state) { list_common(state); }),
-                          std::vector<std::string>(owners.size())};
+    Checkpoint checkpoint{time, every_, {}, std::vector<std::string>(owners.size())};
+    PartWriter writer{deployment_.names()};
+    writer.write(checkpoint.common, [&](State& state) { list_common(state); });
     for (std::uint32_t device = 0; device < owners.size(); ++device) {
         if (owners[device] == processes.rank())
-            checkpoint.devices[device] = written([&](State& state) { list_device(state, device); });
+            writer.write(checkpoint.devices[device], [&](State& state) { list_device(state, device); });
     }
+    writer.finish();
     processes.share_each(
         checkpoint.devices, [&](std::uint32_t device) { return owners[device]; }, Processes::Audience::first);
     every_ = processes.ask(0, [&] {

@@ -120,7 +120,7 @@ TEST(TheReaderOfCheckpoints, RefusesDamageOrReadsItWithinBounds) {
         std::string bytes = decompressed(part).value();
         for (int count = 0; count < 20; ++count)
             bytes[random.below(bytes.size())] = static_cast<char>(random.next());
-        part = compressed(bytes);
+        part = Compressor{}(bytes);
         RunOptions options = starting_from(damaged);
         options.kernel = [](fabric::Run& /*run*/) { throw WasRead{}; };
         try {
