@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "backend/testbed/control/testbed_backend.hpp"
+#include "backend/testbed/launch/launcher_world.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/core_options.hpp"
@@ -204,6 +205,13 @@ int run_command(const RunCommandOptions& options) {
     const RunPlan plan = plan_of(options);
     const SingleRunOptions run_options = run_options_of(options, plan);
     if (const std::optional<int> status = serve_launched_rank(plan.scenario)) return *status;
+    if (const auto world = LauncherWorld::of_this_process();
+        world && world->rank == 0 && !plan.scenario.testbed) {
+        say("note",
+            fmt::format("{} started {} processes, and each makes a whole run by itself. To share one run "
+                        "among them, add --mpi",
+                        world->launcher, world->size));
+    }
     StagedFolder::check(plan.out);
     return run_and_report(options, plan, run_options, [] {});
 }

@@ -123,6 +123,11 @@ TEST_F(OverMpi, ProcessesThatDifferStopAtOnceAndSayWhich) {
     EXPECT_EQ(here.shell("find . -name scenario.toml").out, "");
 }
 
+TEST_F(OverMpi, ProcessesThatWereNotToldToShareSaySo) {
+    EXPECT_THAT(here.shell(on_loopback + R"(timeout 200 mpirun -n 2 "$PCCLAB" run s.toml)").err,
+                HasSubstr("To share one run among them, add --mpi"));
+}
+
 TEST_F(OverMpi, OneRunGoesThroughTheRealSrun) {
     json("run s.toml --out one");
     here.write("script",
