@@ -53,7 +53,11 @@ string(JOIN : slow
   Judging.* CompareSuite.* Program.*Validation* Resuming.AValidation* TopologyCommands.Search*
   ReadyByName.* ReadyScenarios.AllLoad* ManyJobs.* ZCubes.* Incast.Of256*
   TheHybridBackEnd.SkipsUnderNscc* WindowFirmware.OfTheStarter*
-  EveryKey.* Qwen3.* ASingleQueue.* OnTheHybridBackend.* Pages.OfAHybridRun* ReportPage.* Pages.OfASweep*)
+  EveryKey.* Qwen3.* ASingleQueue.* OnTheHybridBackend.* Pages.OfAHybridRun* ReportPage.* Pages.OfASweep*
+  EveryKindOfTopology.CarriesAnAlltoAll* HybridBackend.ScalesQueues* FailIfWorse.PassesAHarmless* Sizing.ShowsEvents*
+  WorkbenchPage.ShowsWhatFirmwareSaid* CheckedBuild.FindsNothingInTheSources* FirmwareTools.StressFindsNothing*
+  Saving.Fifty* Checkpoints.LetAPreempted* Checkpoints.OfEachSignal* OverMpi_RapidCheck.* OverMpi.AStall*
+  OverMpi.AJobMayHave*)
 # For a longer search, run build/bin/pcclab_tests with RC_PARAMS of your own.
 set(PCCLAB_PROPERTY_CASES 60 CACHE STRING "The seeded cases that each property test runs")
 set(properties TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=${PCCLAB_PROPERTY_CASES}")
