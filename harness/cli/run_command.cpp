@@ -35,7 +35,6 @@ struct RunCommandOptions : ScenarioOptions {
     std::string checkpoint_every;
     std::string resume;
     std::string at;
-    bool uses_mpi = false;
 };
 
 /// Returns the first time at which one of the tools sees anything.
@@ -201,7 +200,7 @@ int run_on_mpi(const RunCommandOptions& options) {
 }
 
 int run_command(const RunCommandOptions& options) {
-    if (options.uses_mpi) return run_on_mpi(options);
+    if (options.request.is_shared) return run_on_mpi(options);
     const RunPlan plan = plan_of(options);
     const SingleRunOptions run_options = run_options_of(options, plan);
     if (const std::optional<int> status = serve_launched_rank(plan.scenario)) return *status;
@@ -236,7 +235,7 @@ void add_run_command(const Command& program) {
                     command.option(
                         "--at", options.at, "TIME",
                         "Go on from the last checkpoint up to this time of the run, and branch at it");
-                    command.flag("--mpi", options.uses_mpi,
+                    command.flag("--mpi", options.request.is_shared,
                                  "Share the run among the processes that mpirun or srun has started");
                     add_debug_options(command, options.debug);
                     add_wave_options(command, options.waves);

@@ -180,7 +180,9 @@ private:
 
 Scenario load_branch(const ScenarioRequest& request, const Scenario& original, Time time) {
     std::vector<std::string> notes;
-    Scenario branch = load_edited({.file = request.file, .threads = request.threads}, [&](Value& document) {
+    const ScenarioRequest stored{
+        .file = request.file, .threads = request.threads, .is_shared = request.is_shared};
+    Scenario branch = load_edited(stored, [&](Value& document) {
         notes = BranchEditor{request, original, time, document}.edit();
     });
     branch.notes.insert(branch.notes.end(), notes.begin(), notes.end());

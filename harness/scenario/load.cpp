@@ -49,8 +49,8 @@ public:
         note_hidden_settings(preset);
         owners_.settle(document_, request_.shares_parameters);
 
-        Scenario scenario =
-            read_scenario(document_, std::move(owners_), first_trace_ ? &*first_trace_ : nullptr);
+        Scenario scenario = read_scenario(document_, std::move(owners_),
+                                          first_trace_ ? &*first_trace_ : nullptr, request_.is_shared);
         if (is_repeat_) {
             scenario.derivation = stored_->derivation();
         } else if (const auto note = stored_ ? stored_->note_on(scenario.resolved) : std::nullopt) {
@@ -136,7 +136,7 @@ private:
             const Value preset = preset_for(document_);
             const auto resolve = [&](Value trial) {
                 trial.fill_from(without_parameters(preset));
-                return read_scenario(trial, {});
+                return read_scenario(trial, {}, nullptr, request_.is_shared);
             };
             if (is_repeat_) {
                 StoredSettings::assume_derived(document_, preset);

@@ -34,6 +34,8 @@ struct ScenarioRequest {
     int threads = 0;
     /// In a comparison, a parameter in `settings` may be meant for another firmware, so this one may lack it.
     bool shares_parameters = false;
+    /// The run is for several processes, which raises the limit on a job's connections.
+    bool is_shared = false;
 };
 
 /// Each of these overrides the ones before it: the defaults, the firmware's preset, the configuration, the

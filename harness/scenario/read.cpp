@@ -136,8 +136,10 @@ void read_run_keys(Section& top, Scenario& scenario, const Origin& origin) {
 
 }  // namespace
 
-Scenario read_scenario(const Value& document, ParameterOwners owners, TraceInput* first_capture) {
+Scenario read_scenario(const Value& document, ParameterOwners owners, TraceInput* first_capture,
+                       bool is_shared) {
     Scenario scenario;
+    scenario.is_shared = is_shared;
     scenario.parameter_owners = std::make_shared<const ParameterOwners>(std::move(owners));
     Section top{&document, scenario.resolved, "", {}};
     read_run_keys(top, scenario, document.origin);

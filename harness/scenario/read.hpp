@@ -9,6 +9,7 @@ struct TraceInput;
 
 /// Checks a document and makes the scenario. Throws InputError, and FirmwareFault if the firmware faults as
 /// it starts.
-Scenario read_scenario(const Value& document, ParameterOwners owners, TraceInput* first_capture = nullptr);
+Scenario read_scenario(const Value& document, ParameterOwners owners, TraceInput* first_capture = nullptr,
+                       bool is_shared = false);
 
 }  // namespace pcclab

@@ -123,6 +123,8 @@ struct Scenario {
     CoreChoice core;
     /// The threads of a packet run, or 0 for as many as suit its size. The count changes no result.
     std::uint32_t threads = 0;
+    /// Several processes share the run, so it may be larger than one machine holds.
+    bool is_shared = false;
 
     std::vector<std::unique_ptr<const Job>> jobs;
     std::vector<JobLoad> loads;

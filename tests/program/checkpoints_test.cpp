@@ -63,9 +63,8 @@ TEST_F(Checkpoints, OutliveASigkillInTheMiddleOfAWrite) {
         #include <unistd.h>
         ssize_t writev(int file, const struct iovec* parts, int count) {
             static int seen;
-            const struct iovec* last = &parts[count - 1];
-            if (last->iov_len > 100 && memcmp(last->iov_base, "pcclab checkpoint", 17) == 0 && ++seen == 3) {
-                write(file, last->iov_base, last->iov_len / 2);
+            if (parts->iov_len > 17 && memcmp(parts->iov_base, "pcclab checkpoint", 17) == 0 && ++seen == 3) {
+                write(file, parts->iov_base, parts->iov_len);
                 raise(SIGKILL);
             }
             return syscall(SYS_writev, file, parts, count);

@@ -3,6 +3,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "scenario/jobs/job_kinds.hpp"
+#include "scenario/load.hpp"
 #include "support/program_fixture.hpp"
 #include "support/random_scenario.hpp"
 #include "support/result_bytes.hpp"
@@ -24,6 +25,18 @@ protected:
     Workspace::Output run_on(int processes, const std::string& arguments) const {
         return here.shell(on_loopback + fmt::format(R"(timeout 200 mpirun -n {} "$PCCLAB" run --mpi {})",
                                                     processes, arguments));
+    }
+    /// Signals the second process of a long run, once that has a checkpoint. The whole run is made first.
+    Workspace::Output after_signal(const std::string& signal) {
+        json("run s.toml --set job.0.size=300MB --out whole");
+        return here.shell(
+            on_loopback +
+                R"(timeout 200 mpirun -n 2 sh -c 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec "$@"' - "$PCCLAB" run --mpi \
+                    s.toml --set job.0.size=300MB --checkpoint-every 1ms --out r &
+                until [ -e r/checkpoints/2000000000ps.checkpoint ] || ! kill -0 $!; do sleep 0.005; done
+                kill -s "$1" $(cat pid1); wait $!; echo "status $?"
+                ps -o stat= -p $(cat pid0) | grep -v Z || echo "the other is gone")",
+            {signal});
     }
     std::string differ(const char* one, const char* other) const {
         return differences(here.path(one), here.path(other));
@@ -69,15 +82,7 @@ TEST_F(OverMpi, AStallAndAFirmwareFaultAreTheSameToo) {
 }
 
 TEST_F(OverMpi, AProcessThatDiesEndsAllAndTheLastCheckpointStands) {
-    const std::string run = "s.toml --set job.0.size=300MB";
-    json("run --out whole " + run);
-    const auto killed = here.shell(
-        on_loopback +
-        R"(timeout 200 mpirun -n 2 sh -c 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec "$@"' - "$PCCLAB" run --mpi )" +
-        run +
-        R"( --checkpoint-every 1ms --out r &
-        until [ -e r/checkpoints/2000000000ps.checkpoint ] || ! kill -0 $!; do sleep 0.005; done
-        kill -KILL $(cat pid1); wait $!; echo "status $?"; ps -o stat= -p $(cat pid0) | grep -v Z || echo "the other is gone")");
+    const auto killed = after_signal("KILL");
     EXPECT_THAT(killed.out, HasSubstr("status 137"));
     EXPECT_THAT(killed.out + killed.err, AllOf(HasSubstr("rank 1"), HasSubstr("the other is gone")));
     EXPECT_THAT(here.pcclab({"run", "--resume", "r"}).err, HasSubstr("going on from the checkpoint"));
@@ -85,16 +90,8 @@ TEST_F(OverMpi, AProcessThatDiesEndsAllAndTheLastCheckpointStands) {
 }
 
 TEST_F(OverMpi, ASignalToOneProcessStopsAllAtACheckpoint) {
-    const std::string run = "s.toml --set job.0.size=300MB";
-    json("run --out whole " + run);
-    const auto stopped = here.shell(
-        on_loopback +
-        R"(timeout 200 mpirun -n 2 sh -c 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec "$@"' - "$PCCLAB" run --mpi )" +
-        run +
-        R"( --checkpoint-every 1ms --out r &
-        until [ -e r/checkpoints/1000000000ps.checkpoint ] || ! kill -0 $!; do sleep 0.005; done
-        kill -TERM $(cat pid1); wait $!)");
-    EXPECT_EQ(stopped.status, 130);
+    const auto stopped = after_signal("TERM");
+    EXPECT_THAT(stopped.out, HasSubstr("status 130"));
     EXPECT_THAT(stopped.err, HasSubstr("to go on: pcclab run --resume"));
     json("run --resume r");
     EXPECT_EQ(differ("r", "whole"), "");
@@ -126,6 +123,17 @@ TEST_F(OverMpi, ProcessesThatDifferStopAtOnceAndSayWhich) {
 TEST_F(OverMpi, ProcessesThatWereNotToldToShareSaySo) {
     EXPECT_THAT(here.shell(on_loopback + R"(timeout 200 mpirun -n 2 "$PCCLAB" run s.toml)").err,
                 HasSubstr("To share one run among them, add --mpi"));
+}
+
+TEST_F(OverMpi, AJobMayHaveMoreConnectionsThanOnOneProcess) {
+    const auto load = [](int hosts, bool is_shared) {
+        return load_scenario({.file = "scale/alltoall",
+                              .settings = {"topology.kind=fat-tree", fmt::format("topology.hosts={}", hosts)},
+                              .is_shared = is_shared});
+    };
+    EXPECT_THAT([&] { load(3200, false); }, testing::ThrowsMessage<InputError>(HasSubstr("--mpi")));
+    EXPECT_NEAR(load(3200, true).loads[0].connections, 3200.0 * 3199, 1e6);
+    EXPECT_THAT([&] { load(32768, true); }, testing::ThrowsMessage<InputError>(HasSubstr("over 300000000")));
 }
 
 TEST_F(OverMpi, OneRunGoesThroughTheRealSrun) {

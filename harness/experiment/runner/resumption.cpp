@@ -62,7 +62,7 @@ RunPlan plan_run(const RunRequest& request) {
     check_result(result);
     ScenarioRequest changes = request.scenario;
     changes.file = result;
-    RunPlan plan{load_scenario({.file = result, .threads = changes.threads}),
+    RunPlan plan{load_scenario({.file = result, .threads = changes.threads, .is_shared = changes.is_shared}),
                  CheckpointSource{result / checkpoints_name}, request.out};
     const Scenario& scenario = plan.scenario;
     if (!scenario.backend->simulates_packets) {

@@ -101,7 +101,7 @@ Program begin_program(JobKeys& job, std::uint32_t iterations, const std::vector<
 void check_program(const JobKeys& job, const Program& program) {
     check_algorithms(job, program);
     constexpr double most_steps = 2e9;
-    constexpr double most_connections = 10e6;
+    const double most_connections = job.scenario.is_shared ? 300e6 : 10e6;
     if (program.steps() > most_steps) {
         job.keys.fail("", fmt::format("comes to over {:.0f} steps of all its ranks", most_steps),
                       "use fewer iterations, micro-batches or ranks");
@@ -120,7 +120,8 @@ void check_program(const JobKeys& job, const Program& program) {
     if (total > most_connections) {
         job.keys.fail(
             "", fmt::format("needs over {:.0f} connections, which would not fit in memory", most_connections),
-            "use fewer ranks in an alltoall, or fewer channels");
+            fmt::format("use fewer ranks in an alltoall, or fewer channels{}",
+                        job.scenario.is_shared ? "" : ", or share the run among machines with --mpi"));
     }
 }
 
