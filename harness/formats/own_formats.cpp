@@ -30,7 +30,8 @@ FormatMatch match_firmware(const FileStart& start) {
 /// A run that was killed has left only its scenario and its checkpoints.
 FormatMatch match_result(const FileStart& start) {
     const auto has = [&](std::string_view name) { return fs::exists(start.path / name); };
-    return certain_if(start.is_folder && (has("summary.json") || (has("scenario.toml") && has(result_list_name))));
+    return certain_if(start.is_folder &&
+                      (has("summary.json") || (has("scenario.toml") && has(result_list_name))));
 }
 
 FormatMatch match_comparison(const FileStart& start) {

@@ -5,6 +5,8 @@
 // split over a few channels, and a channel has up to eight rounds in flight as one batch.
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <span>
 
 #include "workload/collective/algorithms.hpp"
 
@@ -14,13 +16,15 @@ namespace {
 constexpr std::uint32_t p2p_slots = 8;
 constexpr std::uint32_t slots_per_batch = 16;
 
-/// Returns the offsets 0 to count - 1 in NCCL's order: triangular numbers modulo a power of two.
-std::vector<std::uint32_t> offsets(std::uint32_t count) {
+/// Returns the offsets 0 to count - 1 in NCCL's order: triangular numbers modulo a power of two. Every batch
+/// of every rank asks, so the lists are kept: to make one each time would be cubic in the ranks.
+std::span<const std::uint32_t> offsets(std::uint32_t count) {
+    thread_local std::map<std::uint32_t, std::vector<std::uint32_t>> known;
+    std::vector<std::uint32_t>& order = known[count];
     const std::uint32_t modulus = std::bit_ceil(count);
-    std::vector<std::uint32_t> order(count);
-    for (std::uint32_t step = 0, offset = 0, found = 0; found < count;
+    for (std::uint32_t step = 0, offset = 0; order.size() < count;
          offset = (offset + ++step) & (modulus - 1)) {
-        if (offset < count) order[found++] = offset;
+        if (offset < count) order.push_back(offset);
     }
     return order;
 }
@@ -33,10 +37,8 @@ public:
         : group_(*collective.group),
           location_(group_.location_of(host)),
           by_server_(collective.operation != Operation::sendrecv && group_.is_even()),
-          outer_(collective.operation == Operation::sendrecv
-                     ? std::vector{0U, 1U}
-                     : offsets(by_server_ ? group_.size() / group_.widest() : group_.size())),
-          inner_(offsets(by_server_ ? group_.widest() : 1)) {}
+          outer_(offsets(collective.operation == Operation::sendrecv ? 2 : group_.size() / inner_size())),
+          inner_(offsets(inner_size())) {}
 
     /// The first round, in which a rank meets itself, is not counted.
     HostId peer(std::size_t round, bool sending) const {
@@ -50,11 +52,13 @@ public:
     }
 
 private:
+    std::uint32_t inner_size() const { return by_server_ ? group_.widest() : 1; }
+
     const Communicator& group_;
     Communicator::Location location_;
     bool by_server_;
-    std::vector<std::uint32_t> outer_;
-    std::vector<std::uint32_t> inner_;
+    std::span<const std::uint32_t> outer_;
+    std::span<const std::uint32_t> inner_;
 };
 
 /// Each round has a part for each channel to the peer.
