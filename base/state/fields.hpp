@@ -39,8 +39,8 @@ constexpr std::size_t count_fields() {
 
 /// Calls `visit` once, with all of them. Each must have a default value.
 template <class T, class Visit>
-void visit_fields(T& item,
-                  Visit& visit) {  // NOLINT(misc-no-recursion,readability-function-cognitive-complexity)
+// NOLINTNEXTLINE(misc-no-recursion,readability-function-cognitive-complexity)
+void visit_fields(T& item, Visit& visit) {
     constexpr std::size_t count = count_fields<T>();
     static_assert(count >= 1 && count <= most_fields, "give this struct a list_state() of its own");
     PCCLAB_VISIT_FIELDS(1, a)

@@ -433,7 +433,7 @@ void Switch::list_state(State& state) {
     state.each(egress_);
     state.each(nearest_to_pause_);
     state(buffer_, departures_, flowlets_);
-    for (Priority priority = 0; priority < queues_.size(); ++priority) {
+    for (Priority priority = 0; priority < static_cast<Priority>(queues_.size()); ++priority) {
         if (!state.value(!queues_[priority].empty())) continue;
         for (std::uint32_t port = 0; port < ports_.size(); ++port) {
             PortQueue& queue = queue_of(port, priority);

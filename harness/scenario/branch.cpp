@@ -9,6 +9,7 @@
 #include "scenario/keys.hpp"
 #include "scenario/upper_layers.hpp"
 #include "support/text.hpp"
+#include "units/quantity_text.hpp"
 
 namespace pcclab {
 namespace {

@@ -108,18 +108,18 @@ void Checkpointing::resume() {
     Checkpoint own = std::move(processes.trade(std::move(shares))[0]);
     if (own.time == never) return;
 
-    const auto read = [&](std::string part, const auto& list) {
-        const std::optional<std::string> bytes = decompressed(part);
+    const auto read = [&](std::string& part, const auto& list) {
+        const std::optional<std::string> bytes = decompressed(std::exchange(part, {}));
         State::require(bytes.has_value());
         State state{*bytes, &deployment_.names()};
         list(state);
         state.finish();
     };
-    read(std::move(own.common), [&](State& state) { list_common(state); });
+    read(own.common, [&](State& state) { list_common(state); });
     auto part = own.devices.begin();
     for (std::uint32_t device = 0; device < owners.size(); ++device) {
         if (owners[device] == processes.rank())
-            read(std::move(*part++), [&](State& state) { list_device(state, device); });
+            read(*part++, [&](State& state) { list_device(state, device); });
     }
     last_ = std::max(last_, own.time);
     if (every_ == never) every_ = std::max(own.every, Time{1});

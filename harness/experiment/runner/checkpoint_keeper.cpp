@@ -5,6 +5,7 @@
 #include "scenario/identity.hpp"
 #include "system/output_file.hpp"
 #include "system/places.hpp"
+#include "units/quantity_text.hpp"
 
 namespace pcclab {
 

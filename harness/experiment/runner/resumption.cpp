@@ -10,6 +10,8 @@
 #include "scenario/identity.hpp"
 #include "scenario/keys.hpp"
 #include "scenario/stored_scenario.hpp"
+#include "support/error.hpp"
+#include "units/quantity_text.hpp"
 
 namespace pcclab {
 namespace {

@@ -71,7 +71,7 @@ void work_on(const WorkerOrder& order, const std::function<void(double)>& progre
         progress(done);
         return !interrupted();
     };
-    const fs::path checkpoints = order.result.checkpoints();
+    fs::path checkpoints = order.result.checkpoints();
     CheckpointKeeper keeper{scenario, [&] { return checkpoints; },
                             [](const std::string& text) { fmt::print(stderr, "note: {}\n", text); }};
     RunRecord record =
