@@ -14,8 +14,10 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
+// Open MPI leaks, which would change the status of a sanitised program.
 const std::string on_loopback =
-    "export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo "
+    "export ASAN_OPTIONS=detect_leaks=0 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader "
+    "OMPI_MCA_oob_tcp_if_include=lo "
     "OMPI_MCA_rmaps_base_oversubscribe=1 "
     "OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_odls_base_sigkill_timeout=0 OMPI_ALLOW_RUN_AS_ROOT=1 "
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1\n";
@@ -35,7 +37,8 @@ protected:
                     s.toml --set job.0.size=300MB --checkpoint-every 1ms --out r &
                 until [ -e r/checkpoints/2000000000ps.checkpoint ] || ! kill -0 $!; do sleep 0.005; done
                 kill -s "$1" $(cat pid1); wait $!; echo "status $?"
-                ps -o stat= -p $(cat pid0) | grep -v Z || echo "the other is gone")",
+                timeout 20 sh -c 'while ps -o stat= -p $(cat pid0) | grep -qv Z; do sleep 0.05; done' &&
+                    echo "the other is gone")",
             {signal});
     }
     std::string differ(const char* one, const char* other) const {
