@@ -57,7 +57,7 @@ string(JOIN : slow
   EveryKindOfTopology.CarriesAnAlltoAll* HybridBackend.ScalesQueues* FailIfWorse.PassesAHarmless* Sizing.ShowsEvents*
   WorkbenchPage.ShowsWhatFirmwareSaid* CheckedBuild.FindsNothingInTheSources* FirmwareTools.StressFindsNothing*
   Saving.Fifty* Checkpoints.LetAPreempted* Checkpoints.OfEachSignal* OverMpi_RapidCheck.* OverMpi.AStall*
-  OverMpi.AJobMayHave* OverMpi.ASignal* OverMpi.AProcessThatDies*)
+  OverMpi.AJobMayHave* OverMpi.ASignal* OverMpi.AProcessThatDies* *OnARealSlurm* Firmware/UnderClang.* Algorithms.EachFill*)
 # For a longer search, run build/bin/pcclab_tests with RC_PARAMS of your own.
 set(PCCLAB_PROPERTY_CASES 60 CACHE STRING "The seeded cases that each property test runs")
 set(properties TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1 max_success=${PCCLAB_PROPERTY_CASES}")
