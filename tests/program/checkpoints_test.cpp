@@ -52,6 +52,12 @@ TEST_F(Checkpoints, OfEachSignalLetTheRunGoOnInItsFolder) {
     EXPECT_TRUE(files_of("r").empty());
 }
 
+TEST_F(Checkpoints, SayWhenNoneIsEarlyEnough) {
+    said("run s.toml --checkpoint-every 30us --out r");
+    EXPECT_THAT(said("run --resume r --at 10us"), HasSubstr("repeated from its start"));
+    EXPECT_THAT(said("run --resume r --at 40us"), testing::Not(HasSubstr("repeated from its start")));
+}
+
 TEST_F(Checkpoints, OutliveASigkillInTheMiddleOfAWrite) {
     said("run s.toml --out whole");
     // The library kills the program as it writes its third checkpoint.

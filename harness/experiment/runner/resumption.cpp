@@ -37,8 +37,7 @@ void check_result(const fs::path& result) {
 }
 
 /// Returns the time of a branch, on the scenario's clock.
-Time branch_time(const fs::path& result, const Scenario& original, Time at) {
-    const CheckpointFiles files = checkpoints_in(result / checkpoints_name);
+Time branch_time(const fs::path& result, const CheckpointFiles& files, const Scenario& original, Time at) {
     if (at == never && files.empty())
         throw InputError({result}, "this result has no checkpoint to branch at", "give the time with --at");
     const Time time = at == never ? files.rbegin()->first : at;
@@ -72,6 +71,7 @@ RunPlan plan_run(const RunRequest& request) {
                          fmt::format("the {} back end keeps no checkpoints", scenario.backend->name),
                          "run the result again, without --resume");
     }
+    const CheckpointFiles files = checkpoints_in(plan.source->folder);
     Time& limit = plan.source->limit;
     if (!request.at.empty())
         limit = scenario.origin() + Section::read<Time>(Value{request.at, {"--at"}}, "the time", any_time);
@@ -79,12 +79,12 @@ RunPlan plan_run(const RunRequest& request) {
     if (has_changes(changes)) {
         // Options that only repeat what the result has make no branch.
         const std::string original = run_identity(scenario);
-        const bool has_time = limit != never || !checkpoints_in(plan.source->folder).empty();
-        const Time time = has_time ? branch_time(result, scenario, limit) : scenario.origin();
+        const bool has_time = limit != never || !files.empty();
+        const Time time = has_time ? branch_time(result, files, scenario, limit) : scenario.origin();
         Scenario branch = load_branch(changes, scenario, time);
         plan.is_branch = run_identity(branch) != original;
         if (plan.is_branch) {
-            limit = branch_time(result, scenario, limit);
+            limit = branch_time(result, files, scenario, limit);
             branch.notes.push_back(
                 fmt::format("the run branches at {}", exact_text(limit - scenario.origin())));
             plan.source->identity = original;
@@ -97,7 +97,7 @@ RunPlan plan_run(const RunRequest& request) {
         limit = std::min(limit, from);
     if (plan.out.empty() && !plan.is_branch && !request.watched_from && StagedFolder::is_unfinished(result))
         plan.out = result;
-    if (checkpoints_in(plan.source->folder).upper_bound(limit) == checkpoints_in(plan.source->folder).begin())
+    if (files.upper_bound(limit) == files.begin())
         plan.scenario.notes.emplace_back(
             "the result has no checkpoint up to that time, so the run is repeated from its start");
     return plan;
