@@ -1,5 +1,6 @@
 // One run on several processes, under the real mpirun and srun. Nothing leaves this machine.
 #include <fmt/core.h>
+#include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
 #include "scenario/jobs/job_kinds.hpp"
