@@ -15,6 +15,7 @@ Wiring::Wiring(Topology topology)
     for (const Link& link : topology_.links) {
         ++first_port_[link.a + 1];
         ++first_port_[link.b + 1];
+        lookahead_ = std::min(lookahead_, link.delay);
     }
     std::partial_sum(first_port_.begin(), first_port_.end(), first_port_.begin());
     std::vector<PortId> next = first_port_;
@@ -43,13 +44,6 @@ std::string Wiring::name_of(PortId port) const {
     const NodeId node = node_of(port);
     return fmt::format("{} port {} (to {})", topology_.name_of(node), port - first_port(node),
                        topology_.name_of(peer_node(port)));
-}
-
-Time Wiring::lookahead() const {
-    // Any shorter time is safe too. The cap keeps the windows short enough for fine sampling.
-    Time least = 10us;
-    for (const Link& link : topology_.links) least = std::min(least, link.delay);
-    return least;
 }
 
 PortId Wiring::first_port_of_server(std::uint32_t server) const {

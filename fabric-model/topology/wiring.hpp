@@ -41,7 +41,7 @@ public:
     /// Returns the number of links to the nearest host, which is 1 for a leaf.
     std::uint32_t tier(NodeId node) const { return tiers_[node]; }
     /// Returns the least time in which one device can affect another.
-    Time lookahead() const;
+    Time lookahead() const { return lookahead_; }
     /// Returns how many ports the NIC has whose first port is `first`.
     std::uint32_t nic_ports(Endpoint first) const;
     /// Returns that NIC's port rates, as firmware sees them. Its planes make one port.
@@ -62,6 +62,8 @@ private:
     std::vector<PortId> first_port_;
     std::vector<End> ends_;
     std::vector<std::uint32_t> tiers_;
+    /// Any shorter time is safe too. The cap keeps the windows short enough for fine sampling.
+    Time lookahead_ = 10us;
 };
 
 }  // namespace pcclab::fabric
