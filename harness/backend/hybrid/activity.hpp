@@ -88,8 +88,9 @@ struct CommunicatorState {
 
 /// The usage of a collective's runs among one case of neighbours, and the account of those that were drawn.
 struct UsageBook {
-    /// The account's usage is that of this case, when the collective's and its kind's had so many samples.
-    using Source = std::tuple<Neighbours, double, double>;
+    /// The account's usage is that of this collective and case, when its usage and its kind's had so many
+    /// samples.
+    using Source = std::tuple<const Activity*, Neighbours, double, double>;
 
     MeanUsage usage;
     SkipLedger::Account* account = nullptr;
@@ -110,8 +111,8 @@ struct Activity {
     }
     /// Every activity of a collective must have a name. The runs get names.
     void list_state(State& state) {
-        state(job, budget, joins, ended, use, learner, may_follow_pilots, is_audit_due, joins_neighbours,
-              was_drawn, books);
+        state(job, budget, joins, ended, use, learner, leader, may_follow_pilots, is_audit_due,
+              joins_neighbours, was_drawn, books);
         if (communicator != nullptr) state(*communicator);
         open.resize(state.length(open.size()));
         for (std::unique_ptr<ActivityRun>& run : open) {
@@ -135,6 +136,8 @@ struct Activity {
     std::shared_ptr<const LinkUse> use;
     /// An activity that cannot be drawn has no learner.
     std::unique_ptr<RepeatLearner> learner;
+    /// This collective goes through the firmware's transient for it, as Leaders decides.
+    const Activity* leader = nullptr;
     /// While it has no fit, its ranks join off packets, and PilotRuns decides once all have joined.
     bool may_follow_pilots = false;
     bool is_audit_due = false;

@@ -92,7 +92,6 @@ Time HybridCoordinator::acts_until(Time /*quiet_since*/) const {
 /// Each part comes after those that it points to.
 void HybridCoordinator::list_state(State& state) {
     state.name(deployment_);
-    state(audits_, ledger_, sampling_);
     std::vector<Activity*> activities;
     for (const auto& of_job : collectives_) {
         for (const auto& activity : of_job) {
@@ -101,6 +100,7 @@ void HybridCoordinator::list_state(State& state) {
             state.name(*activity->communicator);
         }
     }
+    state(audits_, ledger_, sampling_);
     for (Activity* activity : activities) state(*activity);
     state(flows_, notices_);
     state.each(servers_);
@@ -206,6 +206,7 @@ void HybridCoordinator::choose_draw(ActivityRun& run) {
     Activity& activity = run.activity;
     if (!activity.needs_packets()) {
         run.draw = activity.learner->fit()->draw(random_);
+        run.draw->speed = run.draw->speed.times(1 / Leaders::time_factor_of(activity));
     } else if (activity.may_follow_pilots && activity.learner) {
         const bool must_send = run.on_packets || !need_.around(run).empty();
         if (auto sample = pilots_.assign(run, must_send))

@@ -39,26 +39,25 @@ void DrawnUsage::add_sample(const ActivityRun& run, const Usage& usage, double p
     });
 }
 
-/// The links of a kind's members are matched in their order, which has NICs' ports before switches'. After a
-/// fault, the old usage serves until there is a new one.
+/// The links of like collectives are matched in their order. After a fault, the old usage serves until there
+/// is a new one.
 void DrawnUsage::update_account(const Activity& activity, Neighbours neighbours, UsageBook& book) {
     static const RepeatKind::SharedUsage nothing_shared;
-    const RepeatKind* kind = activity.learner ? activity.learner->kind() : nullptr;
+    const Activity& sampled = activity.leader != nullptr ? *activity.leader : activity;
+    const RepeatKind* kind = activity.learner && &sampled == &activity ? activity.learner->kind() : nullptr;
     for (const Neighbours nearest : nearest_to(neighbours)) {
-        const MeanUsage& own = activity.books[nearest].usage;
+        const MeanUsage& own = sampled.books[nearest].usage;
         const RepeatKind::SharedUsage& shared = kind != nullptr ? kind->usages[nearest] : nothing_shared;
         if (own.samples + shared.usage.samples == 0) continue;
-        const UsageBook::Source source{nearest, own.samples, shared.usage.samples};
+        const UsageBook::Source source{&sampled, nearest, own.samples, shared.usage.samples};
         if (std::exchange(book.source, source) == source) return;
         SkipLedger::Account& account = *book.account;
         const LinkUse& use = *activity.use;
         ledger_.settle(account);
         account.use = activity.use;
-        if (2 * own.credit() >= shared.most_credit) {
-            account.per_byte = own.per_byte;
-            return;
-        }
-        account.per_byte = shared.usage.per_byte;
+        const bool is_shared = 2 * own.credit() < shared.most_credit;
+        account.per_byte = is_shared ? shared.usage.per_byte : own.per_byte;
+        if (!is_shared && &sampled == &activity) return;
         account.per_byte.links.resize(use.links.size(), CountRow(Usage::first_tick));
         for (std::size_t link = 0; link < use.links.size(); ++link)
             account.per_byte.links[link][Usage::sent] = use.links[link].bytes / use.payload;

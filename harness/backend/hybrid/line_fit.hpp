@@ -33,15 +33,19 @@ struct LineFit {
     /// Returns whether the slope is at least `certainty` times its standard error, and would move the mean by
     /// more than `tolerance` of itself over `steps` more values.
     bool drifts(double certainty, double steps, double tolerance) const {
-        return std::abs(slope) * std::sqrt(squared_positions()) > certainty * scatter &&
+        return std::abs(slope) > certainty * slope_error() &&
                std::abs(slope) * (count + steps) / 2 > tolerance * mean;
     }
 
     /// Returns how far the mean may move over `steps` more values, if the slope is this many standard errors
     /// steeper than it seems.
     double most_drift(double errors, double steps) const {
-        return (std::abs(slope) + errors * scatter / std::sqrt(squared_positions())) * (count + steps) / 2;
+        return (std::abs(slope) + errors * slope_error()) * (count + steps) / 2;
     }
+
+    /// These are standard errors, from the scatter about the line.
+    double mean_error() const { return scatter / std::sqrt(count); }
+    double slope_error() const { return scatter / std::sqrt(squared_positions()); }
 
     double squared_positions() const { return count * (count * count - 1) / 12; }
 

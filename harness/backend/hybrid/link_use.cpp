@@ -82,6 +82,11 @@ LinkUse::LinkUse(const Deployment& deployment, std::vector<CollectivePhase::Tran
         links.push_back(link);
     }
     for (OnLink& link : links) link.load /= least_s;
+    const fabric::Wiring& wiring = fabric.wiring();
+    std::ranges::stable_sort(links, {}, [&](const OnLink& link) {
+        return std::tuple{wiring.tier(wiring.node_of(link.port)), wiring.tier(wiring.peer_node(link.port)),
+                          -link.bytes};
+    });
 }
 
 }  // namespace pcclab

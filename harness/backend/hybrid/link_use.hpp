@@ -31,6 +31,8 @@ struct LinkUse {
     }
 
     std::vector<CollectivePhase::Transfer> transfers;
+    /// The links are in the order of the tiers that they join, and then from the busiest down. So those of
+    /// like traffic correspond.
     std::vector<OnLink> links;
     /// These list the ports that send, their servers, and the servers that receive, once each.
     std::vector<fabric::Endpoint> sources;

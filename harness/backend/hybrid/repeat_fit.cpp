@@ -108,12 +108,15 @@ bool RepeatFit::creeps_slowly(double runs_left) const {
     });
 }
 
-bool RepeatFit::is_settled(double tolerance, double runs_left) const {
+bool RepeatFit::has_level_time(double tolerance, double runs_left) const {
     constexpr double certainty = 4;
-    if (!knows_mean(tolerance) ||
-        (size() >= samples_for_a_trend &&
-         LineFit{relative_times()}.drifts(certainty, std::min(runs_left, longest_look_ahead), tolerance)))
-        return false;
+    return knows_mean(tolerance) &&
+           (size() < samples_for_a_trend ||
+            !LineFit{relative_times()}.drifts(certainty, std::min(runs_left, longest_look_ahead), tolerance));
+}
+
+bool RepeatFit::is_settled(double tolerance, double runs_left) const {
+    if (!has_level_time(tolerance, runs_left)) return false;
     return tolerance >= ErrorBudget::coarse ? !has_sinking_rates(tolerance, runs_left)
                                             : has_steady_rates(runs_left) && !creeps_slowly(runs_left);
 }
@@ -126,10 +129,7 @@ bool RepeatFit::covers(double share) const {
 RepeatFit::Draw RepeatFit::draw(Random& random) const {
     const std::shared_ptr<const RepeatSample>& sample =
         samples_[random.below(static_cast<std::uint32_t>(size()))];
-    const double factor = sample->speed() / line_.at(sample->share);
-    return {sample,
-            {line_.intercept * factor, line_.slope * factor, line_.proportion * factor, line_.most},
-            shares_};
+    return {sample, line_.times(sample->speed() / line_.at(sample->share)), shares_};
 }
 
 }  // namespace pcclab

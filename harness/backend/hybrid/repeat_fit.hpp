@@ -43,8 +43,9 @@ struct RepeatSample {
     std::vector<Finish> finishes;
     std::uint32_t last_sender = 0;
     std::uint32_t last_receiver = 0;
-    /// The run drew this many CNPs for each byte.
+    /// For each byte, the run drew this many CNPs, and added this much to the integrals of the queues.
     double cnps = 0;
+    double queue_area = 0;
 };
 
 using RepeatSamples = std::vector<std::shared_ptr<const RepeatSample>>;
@@ -55,6 +56,9 @@ struct SpeedLine {
     /// proportion.
     double at(double share) const {
         return std::min(most, std::max(intercept + slope * share, proportion * share / 2));
+    }
+    SpeedLine times(double factor) const {
+        return {intercept * factor, slope * factor, proportion * factor, most};
     }
 
     double intercept = 0;
@@ -87,8 +91,10 @@ public:
     /// error of the mean are left out, as the firmware's warm-up.
     explicit RepeatFit(RepeatSamples samples);
 
-    /// Returns whether the mean time is known to `tolerance`, and neither it, the firmware's rates nor the
-    /// CNPs are still creeping so as to change that over `runs_left`.
+    /// Returns whether the mean time is known to `tolerance`, and is not creeping so as to change that over
+    /// `runs_left`.
+    bool has_level_time(double tolerance, double runs_left) const;
+    /// Returns whether that holds, and neither the firmware's rates nor the CNPs are creeping either.
     bool is_settled(double tolerance, double runs_left) const;
     /// Returns whether the firmware's rates are seen to have come to rest.
     bool has_steady_rates(double runs_left) const;

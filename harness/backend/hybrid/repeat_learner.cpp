@@ -16,11 +16,14 @@ void SamplePool::add(std::shared_ptr<const RepeatSample> sample) {
     fit = std::make_shared<const RepeatFit>(samples);
 }
 
+std::uint64_t firmware_hash(const Scenario& scenario, const Collective& collective) {
+    std::uint64_t hash = 0;
+    for (const HostId host : collective.group->hosts()) hash = mix(hash, scenario.firmware_of_host[host]);
+    return hash;
+}
+
 RepeatKind* RepeatKinds::kind_of(const Scenario& scenario, const Collective& collective, const LinkUse& use) {
     if (collective.splits) return nullptr;
-    std::uint64_t firmware = 0;
-    for (const HostId host : collective.group->hosts())
-        firmware = mix(firmware, scenario.firmware_of_host[host]);
     const CollectiveMethod& method = collective.method;
     // The time of a collective of many round trips is in proportion to that of its tightest link.
     constexpr int many_round_trips = 100;
@@ -31,7 +34,7 @@ RepeatKind* RepeatKinds::kind_of(const Scenario& scenario, const Collective& col
     const Time least = scales ? Time{} : round_up(from_seconds(use.least_s), 1ns);
     return &kinds_[{collective.job, collective.operation, method.algorithm, method.protocol, method.channels,
                     collective.root, size, collective.group->size(), least, use.round_trip,
-                    use.transfers.size(), firmware}];
+                    use.transfers.size(), firmware_hash(scenario, collective)}];
 }
 
 bool RepeatLearner::has_moved_far() const {
@@ -61,7 +64,7 @@ const RepeatFit* RepeatLearner::fit() const {
 }
 
 bool RepeatLearner::wants_more_samples(double runs_done) const {
-    return (kind_ == nullptr || kind_->first == member_) && fit() != nullptr &&
+    return (kind_ == nullptr || kind_->first == member_) && fit() != nullptr && !has_leader_ &&
            !(own_.fit && own_.fit->has_steady_rates(budget_.runs - runs_done));
 }
 
@@ -86,6 +89,9 @@ void RepeatLearner::audit(const RepeatFit& known, const RepeatSample& sample, bo
 
 void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& audits) {
     uncovered_s_ = 0;
+    if (sample.is_warm)
+        transient_.add(
+            {to_seconds(sample.duration) * sample.share, sample.pacing, sample.cnps, sample.queue_area});
     if (const RepeatFit* known = fit()) {
         // A run that went along with its neighbours was picked for meeting them, and fresh firmware is unlike
         // warm. If the collective matters little, neither is a reason to learn it again.
@@ -138,9 +144,14 @@ bool RepeatLearner::has_watched_enough() const {
            samples_taken_ >= std::min<double>(SamplePool::most_samples, share_of_runs * budget_.runs);
 }
 
-void RepeatLearner::plan(double runs_done) {
-    if (!is_settled_ && own_.fit && has_watched_enough())
-        is_settled_ = own_.fit->is_settled(tolerance(*own_.fit), budget_.runs - runs_done);
+void RepeatLearner::plan(double runs_done, bool has_leader) {
+    if (std::exchange(has_leader_, has_leader) && !has_leader) is_settled_ = false;
+    if (is_settled_ || !own_.fit || !has_watched_enough()) return;
+    const double allowed = own_tolerance();
+    const double runs_left = budget_.runs - runs_done;
+    is_settled_ = has_leader ? own_.fit->has_level_time(allowed, runs_left)
+                             : own_.fit->is_settled(allowed, runs_left) &&
+                                   (allowed >= ErrorBudget::coarse || !transient_.creeps(allowed, runs_left));
 }
 
 }  // namespace pcclab

@@ -16,6 +16,7 @@
 #include "backend/hybrid/audit_tally.hpp"
 #include "backend/hybrid/error_budget.hpp"
 #include "backend/hybrid/repeat_fit.hpp"
+#include "backend/hybrid/transient.hpp"
 #include "backend/hybrid/usage.hpp"
 
 namespace pcclab {
@@ -52,6 +53,9 @@ struct RepeatKind {
     std::array<SharedUsage, neighbour_cases> usages;
 };
 
+/// Collectives whose ranks run the same firmware have the same hash.
+std::uint64_t firmware_hash(const Scenario& scenario, const Collective& collective);
+
 class RepeatKinds {
 public:
     /// Returns null for a collective that is like no other.
@@ -86,6 +90,16 @@ public:
     /// Returns null if the next run must go as packets.
     const RepeatFit* fit() const;
 
+    /// Returns whether the collective matters to its job, and has been sampled long enough for its transient
+    /// to tell anything.
+    bool has_transient() const {
+        return transient_.is_long() && own_.fit && own_tolerance() < ErrorBudget::coarse &&
+               has_watched_enough();
+    }
+    const Transient& transient() const { return transient_; }
+    /// Returns the share by which its mean time may be wrong. It must have a sample of its own.
+    double own_tolerance() const { return tolerance(*own_.fit); }
+
     /// Returns whether more runs on packets would show where the firmware comes to rest, though the
     /// collective's time does not need them.
     bool wants_more_samples(double runs_done) const;
@@ -97,12 +111,13 @@ public:
     void add_unsampled_run();
     /// Notes a run that was drawn. Returns whether the next is to be an audit.
     bool add_drawn_run(Time duration, double share, bool may_audit);
-    /// Judges the collective's own samples, given how many of its runs are done.
-    void plan(double runs_done);
+    /// Judges the collective's own samples, given how many of its runs are done. With a leader, only its time
+    /// must be level.
+    void plan(double runs_done, bool has_leader);
 
     void list_state(auto& state) {
-        state(kind_, member_, budget_, payload_, least_s_, round_trip_, own_, is_settled_, latest_,
-              samples_taken_, time_sampled_, first_pacing_, uncovered_s_);
+        state(kind_, member_, budget_, payload_, least_s_, round_trip_, own_, transient_, is_settled_,
+              has_leader_, latest_, samples_taken_, time_sampled_, first_pacing_, uncovered_s_);
     }
 
 private:
@@ -121,7 +136,9 @@ private:
     double least_s_ = 0;
     Time round_trip_{};
     SamplePool own_;
+    Transient transient_;
     bool is_settled_ = false;
+    bool has_leader_ = false;
     std::shared_ptr<const RepeatSample> latest_;
     double samples_taken_ = 0;
     Time time_sampled_{};

@@ -27,7 +27,8 @@ Sampling::Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedge
       sharing_(sharing),
       ledger_(ledger),
       drawn_usage_(drawn_usage),
-      audits_(audits) {
+      audits_(audits),
+      leaders_(deployment.scenario()) {
     const Scenario& scenario = deployment.scenario();
     for (const auto& job : scenario.jobs) {
         least_job_s_.push_back(least_time_s(scenario, *job));
@@ -41,6 +42,7 @@ Sampling::Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedge
 /// senders meanwhile, so that the next run on packets starts with a burst that it would not have had.
 void Sampling::restart(Time now) {
     kinds_.clear();
+    leaders_.clear();
     forbids_drawing_ = deployment_.scenario().fabric.nic.uet.credits ||
                        has_lossy_links(deployment_.scenario()) ||
                        std::ranges::any_of(deployment_.scenario().faults, [&](const fabric::Fault& fault) {
@@ -52,6 +54,7 @@ void Sampling::forget(Activity& activity) {
     drawn_usage_.forget(activity);
     activity.use.reset();
     activity.learner.reset();
+    activity.leader = nullptr;
     activity.may_follow_pilots = activity.is_audit_due = false;
 }
 
@@ -180,6 +183,7 @@ void Sampling::end_on_packets(ActivityRun& run, Time end, Time now) {
         const Usage usage = usage_of(run, payload, now);
         RepeatSample sample = sample_of(run, end);
         sample.cnps = usage.servers[Usage::cnps] / payload;
+        for (const CountRow& link : usage.links) sample.queue_area += link[Usage::queue_area] / payload;
         activity.learner->add_sample(std::move(sample), run.is_audit, audits_);
         activity.is_audit_due = false;
         if (activity.communicator->is_warm || activity.may_follow_pilots)
@@ -211,7 +215,8 @@ void Sampling::plan(Activity& activity, Time now) {
     double& job_s = least_job_s_[activity.job];
     job_s = std::max(job_s, to_seconds(age_of(activity, now)));
     if (const auto done = static_cast<double>(activity.ended + 1); activity.learner) {
-        activity.learner->plan(done);
+        leaders_.choose_for(activity, done);
+        activity.learner->plan(done, activity.leader != nullptr);
         activity.is_audit_due |= audit_allowance_ > 0 && activity.learner->wants_more_samples(done);
     }
     const bool is_flow = activity.collective == nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/hybrid/drawn_usage.hpp"
+#include "backend/hybrid/leaders.hpp"
 #include "backend/hybrid/link_sharing.hpp"
 #include "backend/hybrid/long_runs.hpp"
 
@@ -35,11 +36,11 @@ public:
     RepeatSample sample_of(const ActivityRun& run, Time end) const;
     RepeatSample sample_so_far(const ActivityRun& run, double part, Time now) const;
 
-    /// The kinds and the jobs' times get names.
+    /// Every activity of a collective must have a name. The kinds and the jobs' times get names.
     void list_state(State& state) {
         state.each(least_job_s_);
         for (const double& job_s : least_job_s_) state.name(job_s);
-        state(kinds_, audit_allowance_, last_audit_end_, audits_under_way_, forbids_drawing_);
+        state(kinds_, leaders_, audit_allowance_, last_audit_end_, audits_under_way_, forbids_drawing_);
     }
 
 private:
@@ -57,6 +58,7 @@ private:
     DrawnUsage& drawn_usage_;
     AuditTally& audits_;
     RepeatKinds kinds_;
+    Leaders leaders_;
     /// Each job takes at least this many seconds.
     std::vector<double> least_job_s_;
     /// Audits may take this much more payload as packets, with the runs that go along for their sake. The

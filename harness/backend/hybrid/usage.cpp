@@ -17,8 +17,9 @@ void Usage::add(const Usage& more, double factor) {
 }
 
 void MeanUsage::add(const Usage& usage, double payload, double age_s) {
+    constexpr double least_weight = 1.0 / 64;
     const double before = std::exchange(recency, std::pow(age_s, 4));
-    const double weight = std::max(4 / (++samples + 3), 1 - before / recency);
+    const double weight = std::max({4 / (++samples + 3), 1 - before / recency, least_weight});
     Usage mean;
     if (samples > 1) mean.add(per_byte, 1 - weight);
     mean.add(usage, weight / payload);
@@ -114,10 +115,15 @@ Usage UsageMeter::since(const Usage& before, const LinkUse& use, Time now, doubl
         // Ranks that join early send a part of a run before it counts as started, so a share may be above 1.
         return std::min(2.0, own_bytes * payload / use.payload / std::max(1.0, all_bytes));
     };
+    // That part meets somewhere between none of the rest's congestion and as much, and is taken to meet half.
+    const auto of_congestion = [](double share) { return std::min(share, (1 + share) / 2); };
     for (std::size_t link = 0; link < use.links.size(); ++link) {
         CountRow& row = usage.links[link];
         const double by_bytes = share_of(use.links[link].bytes, row[Usage::sent]);
         keep_share(row, link_shares[link] >= 0 ? link_shares[link] * std::max(1.0, by_bytes) : by_bytes);
+        if (by_bytes <= 1) continue;
+        for (const Usage::LinkCount count : {Usage::pauses, Usage::paused, Usage::queue_area, Usage::marks})
+            row[count] *= of_congestion(by_bytes) / by_bytes;
     }
     // The servers' other traffic is told apart by the data that was sent for the first time, and the replies
     // to it by the data that was delivered.
@@ -127,7 +133,8 @@ Usage UsageMeter::since(const Usage& before, const LinkUse& use, Time now, doubl
     const double of_sent = share_of(use.wire_bytes, fresh);
     const double of_delivered = share_of(use.payload, all[Usage::delivered]);
     keep_share(all, of_sent);
-    for (const Usage::ServerCount count : {Usage::replies, Usage::cnps}) all[count] *= of_delivered / of_sent;
+    all[Usage::replies] *= of_delivered / of_sent;
+    all[Usage::cnps] *= of_congestion(of_delivered) / of_sent;
     // A run's first clear-to-sends leave before its counters are read. Each has an ACK.
     const double unseen = std::max(0.0, use.least_packets * payload / use.payload - all[Usage::data_packets]);
     for (const Usage::ServerCount count : {Usage::data_packets, Usage::replies}) all[count] += unseen;

@@ -7,6 +7,7 @@
 #include "state/state.hpp"
 #include "support/random_scenario.hpp"
 #include "support/simulation.hpp"
+#include "support/sinking_rates.hpp"
 #include "system/compression.hpp"
 
 namespace pcclab::test {
@@ -72,11 +73,7 @@ const std::map<std::string, std::string> skipping_jobs{
      "10\ndp = 2\n"
      "microbatches = 20\nsequence = 64\nlayer_time = '300us'\n"}};
 
-TEST_P(AHybridRun, ResumesInTheMiddleOfWhatItSkips) {
-    const std::string toml =
-        "backend = 'hybrid'\ntopology = { kind = 'leaf-spine', hosts = 20, hosts_per_leaf = 10, spines = 10, "
-        "gpu = 'h100' }\n" +
-        skipping_jobs.at(GetParam());
+void expect_to_resume_while_skipping(const std::string& toml) {
     const Simulation whole{toml};
     ASSERT_LT(whole["hybrid.packet_share"], 0.9);
     // Each run goes on from the one before, so that whatever any of them loses shows in the last.
@@ -88,6 +85,18 @@ TEST_P(AHybridRun, ResumesInTheMiddleOfWhatItSkips) {
     }
     ASSERT_GT(latest.value().time, whole.record.end / 2);
     EXPECT_TRUE(Simulation(toml, {}, starting_from(latest)).fingerprint() == whole.fingerprint());
+}
+
+TEST(AHybridRunWithALeader, ResumesWithItsFollowers) {
+    const Workspace here;
+    expect_to_resume_while_skipping("backend = 'hybrid'\n" + alltoalls_under_sinking_rates(here, 3));
+}
+
+TEST_P(AHybridRun, ResumesInTheMiddleOfWhatItSkips) {
+    expect_to_resume_while_skipping(
+        "backend = 'hybrid'\ntopology = { kind = 'leaf-spine', hosts = 20, hosts_per_leaf = 10, spines = 10, "
+        "gpu = 'h100' }\n" +
+        skipping_jobs.at(GetParam()));
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, AHybridRun, testing::Values("drawn", "steady", "pilots"), name_of_test);

@@ -3,6 +3,7 @@
 
 #include "backend/hybrid/rate_history.hpp"
 #include "backend/hybrid/repeat_fit.hpp"
+#include "backend/hybrid/transient.hpp"
 
 namespace pcclab::test {
 namespace {
@@ -76,6 +77,53 @@ TEST(ARepeatFit, IsNotSettledWhileTheCnpsOfLevelRunsStillFall) {
         }
         EXPECT_EQ(RepeatFit{samples}.is_settled(0.015, 1000), fall == 0);
     }
+}
+
+/// One figure has the given course, and the others are level. All have a noise of 2%.
+Transient transient_of(int runs, Transient::Figure figure, const std::function<double(double)>& course,
+                       std::uint64_t seed = 1) {
+    Random random{seed, RandomStream::draws, 0};
+    Transient transient;
+    for (int run = 0; run < runs; ++run) {
+        Transient::Figures sample;
+        for (double& value : sample) value = 1 + 0.02 * random.normal();
+        sample[figure] *= course(run);
+        transient.add(sample);
+    }
+    return transient;
+}
+
+TEST(ATransient, SeesAnyFigureCreepByFarLessThanItsNoiseInARun) {
+    const auto falling = [](double run) { return 1 + 4 * std::exp(-run / 1000); };
+    for (const auto figure : {Transient::time, Transient::pacing, Transient::cnps, Transient::queue_area}) {
+        for (const std::uint64_t seed : {1, 2, 3}) {
+            EXPECT_TRUE(transient_of(512, figure, falling, seed).creeps(0.015, 100'000));
+            EXPECT_FALSE(transient_of(512, figure, falling, seed).creeps(0.015, 10));
+            EXPECT_FALSE(transient_of(16'384, figure, falling, seed).creeps(0.015, 100'000));
+        }
+    }
+}
+
+TEST(ATransient, DoesNotTakeNoiseOrZerosForACreep) {
+    for (const std::uint64_t seed : {1, 2, 3}) {
+        EXPECT_FALSE(transient_of(
+                         256, Transient::cnps, [](double) { return 0; }, seed)
+                         .creeps(0.015, 3000));
+    }
+}
+
+TEST(ATransient, IsComparedWithAYoungerOneAtThatOnesAge) {
+    const auto falling = [](double run) { return 100 / (10 + run); };
+    const Transient old = transient_of(1024, Transient::cnps, falling);
+    const Transient young = transient_of(32, Transient::cnps, falling, 2);
+    EXPECT_EQ(old.octaves_ahead_of(young), 5);
+    EXPECT_TRUE(old.was_like(young));
+    EXPECT_FALSE(
+        old.was_like(transient_of(32, Transient::cnps, [&](double run) { return 2 * falling(run); })));
+    EXPECT_TRUE(old.has_kept_time_since(young, 0.015));
+    EXPECT_FALSE(transient_of(1024, Transient::time, [](double run) {
+                     return run < 200 ? 1 : 1.05;
+                 }).has_kept_time_since(young, 0.015));
 }
 
 TEST(ARateHistory, GivesTheMeanOfASawtoothAndNothingWhileAnythingCreeps) {

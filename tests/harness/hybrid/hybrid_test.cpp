@@ -7,6 +7,7 @@
 
 #include "backend/packet/time_estimate.hpp"
 #include "support/simulation.hpp"
+#include "support/sinking_rates.hpp"
 #include "support/workspace.hpp"
 
 namespace pcclab::test {
@@ -164,6 +165,23 @@ TEST(HybridBackend, WaitsForRatesThatSinkBeforeTheyBind) {
     EXPECT_GT(runs.packet["jobs.0.time_s"], 250 * 750e3 / link_bytes_per_s * 2);
     EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.02);
     EXPECT_LT(runs.share(), 0.5);
+}
+
+TEST(HybridBackend, HasOneOfLikeCollectivesGoThroughALongTransientForAll) {
+    const Workspace here;
+    const BothRuns runs{alltoalls_under_sinking_rates(here, 50)};
+    EXPECT_NEAR(runs.ratio("sim_time_s"), 1, 0.015);
+    EXPECT_NEAR(runs.ratio("firmware.rate_changes"), 1, 0.15);
+    EXPECT_LT(runs.share(), 0.2);
+}
+
+TEST(HybridBackend, SlowsLikeCollectivesWithTheirLeaderWhenRatesBindLate) {
+    const Workspace here;
+    const BothRuns runs{alltoalls_under_sinking_rates(here, 3)};
+    // Until the rates bind, a run takes 10.5 us.
+    EXPECT_GT(runs.packet["sim_time_s"], 1.5 * 2000 * 10.5e-6);
+    for (int job = 0; job < 4; ++job) EXPECT_NEAR(runs.ratio(fmt::format("jobs.{}.time_s", job)), 1, 0.02);
+    EXPECT_LT(runs.share(), 0.3);
 }
 
 TEST(HybridBackend, DrawsNothingWhileLinksLosePackets) {
