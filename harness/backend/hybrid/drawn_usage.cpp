@@ -1,5 +1,7 @@
 #include "backend/hybrid/drawn_usage.hpp"
 
+#include "backend/hybrid/leaders.hpp"
+
 namespace pcclab {
 namespace {
 
@@ -43,7 +45,7 @@ void DrawnUsage::add_sample(const ActivityRun& run, const Usage& usage, double p
 /// is a new one.
 void DrawnUsage::update_account(const Activity& activity, Neighbours neighbours, UsageBook& book) {
     static const RepeatKind::SharedUsage nothing_shared;
-    const Activity& sampled = activity.leader != nullptr ? *activity.leader : activity;
+    const Activity& sampled = Leaders::source_of_usage(activity);
     const RepeatKind* kind = activity.learner && &sampled == &activity ? activity.learner->kind() : nullptr;
     for (const Neighbours nearest : nearest_to(neighbours)) {
         const MeanUsage& own = sampled.books[nearest].usage;

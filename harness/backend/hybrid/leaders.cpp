@@ -12,6 +12,12 @@ bool is_ahead(const Activity& leader, const Activity& follower) {
            transient_of(leader).octaves_ahead_of(transient_of(follower)) >= 0;
 }
 
+/// Either of the two may have lost its samples since the leader was chosen.
+bool follows(const Activity& activity) {
+    return activity.leader != nullptr && activity.learner && activity.learner->has_transient() &&
+           is_ahead(*activity.leader, activity);
+}
+
 /// What a change of the time would cost shrinks with the share of the runs that is left.
 bool has_kept_time(const Activity& leader, const Activity& follower, double runs_done) {
     const double share_left = std::max(1.0, follower.budget.runs - runs_done) / follower.budget.runs;
@@ -63,11 +69,16 @@ void Leaders::choose_for(Activity& activity, double runs_done) {
 }
 
 double Leaders::time_factor_of(const Activity& activity) {
-    if (activity.leader == nullptr || !is_ahead(*activity.leader, activity) ||
-        !activity.learner->has_transient())
-        return 1;
+    if (!follows(activity)) return 1;
     const double factor = transient_of(*activity.leader).time_factor_since(transient_of(activity));
     return std::abs(factor - 1) > 2 * activity.learner->own_tolerance() ? factor : 1;
+}
+
+const Activity& Leaders::source_of_usage(const Activity& activity) {
+    return follows(activity) &&
+                   !transient_of(*activity.leader).has_kept_counters_since(transient_of(activity))
+               ? *activity.leader
+               : activity;
 }
 
 }  // namespace pcclab

@@ -113,6 +113,14 @@ bool Transient::has_kept_time_since(const Transient& younger, double tolerance) 
     return true;
 }
 
+bool Transient::has_kept_counters_since(const Transient& younger) const {
+    return std::ranges::all_of(std::array{cnps, queue_area}, [&](Figure figure) {
+        const double then = median_of(means_of(figure, younger.batches_.size(), 1));
+        const double now = median_of(means_of(figure, batches_.size(), 1));
+        return std::abs(now - then) <= tolerance_of_counters * std::max(now, then);
+    });
+}
+
 double Transient::time_factor_since(const Transient& younger) const {
     return median_of(latest_times_) / median_of(means_of(time, younger.batches_.size(), 1));
 }

@@ -36,6 +36,8 @@ public:
     /// Returns whether this one's time has stayed the same, to `tolerance`, since the other's age, and for at
     /// least a doubling of its own.
     bool has_kept_time_since(const Transient& younger, double tolerance) const;
+    /// Returns whether its CNPs and queues are still about what they were then.
+    bool has_kept_counters_since(const Transient& younger) const;
     /// Returns this one's latest time over its time at the other's age. Both are medians, since a run that
     /// meets other traffic can take several times as long.
     double time_factor_since(const Transient& younger) const;
