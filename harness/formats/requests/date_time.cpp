@@ -5,6 +5,7 @@
 #include <cstring>
 #include <ctime>
 #include <span>
+#include <utility>
 
 #include "support/text.hpp"
 
