@@ -149,6 +149,7 @@ void RepeatLearner::plan(double runs_done, bool has_leader) {
     if (is_settled_ || !own_.fit || !has_watched_enough()) return;
     const double allowed = own_tolerance();
     const double runs_left = budget_.runs - runs_done;
+    if (allowed < ErrorBudget::coarse && transient_.wanders(allowed, runs_left)) return;
     is_settled_ = has_leader ? own_.fit->has_level_time(allowed, runs_left)
                              : own_.fit->is_settled(allowed, runs_left) &&
                                    (allowed >= ErrorBudget::coarse || !transient_.creeps(allowed, runs_left));

@@ -93,6 +93,13 @@ bool Transient::creeps(double tolerance, double runs_left) const {
            is_seen(queue_area, tolerance_of_counters);
 }
 
+/// Only the first quarter of the samples may be warm-up.
+bool Transient::wanders(double tolerance, double runs_left) const {
+    if (!is_long()) return false;
+    const LineFit times = fit_of(time, batches_.size(), 2);
+    return times.wander * times.mean_error() * runs_left / (age() + runs_left) > tolerance * times.mean;
+}
+
 bool Transient::was_like(const Transient& younger) const {
     const std::size_t end = younger.batches_.size();
     return std::ranges::none_of(std::array{pacing, cnps, queue_area}, [&](Figure figure) {

@@ -28,6 +28,9 @@ public:
     /// Returns whether a figure is moving so as to change its total over the whole job. For the time, that is
     /// by `tolerance`.
     bool creeps(double tolerance, double runs_left) const;
+    /// Returns whether the time has had excursions that leave its mean unknown to about `tolerance`, however
+    /// calm the latest samples are.
+    bool wanders(double tolerance, double runs_left) const;
 
     // These compare with a collective that is no older. Both are long.
 

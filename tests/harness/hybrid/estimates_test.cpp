@@ -112,6 +112,14 @@ TEST(ATransient, DoesNotTakeNoiseOrZerosForACreep) {
     }
 }
 
+TEST(ATransient, RemembersAnExcursionOfTheTimeUntilItIsAmongTheFirstQuarterOfTheSamples) {
+    const auto course = [](double run) { return run >= 50 && run < 70 ? 2 : 1; };
+    EXPECT_FALSE(transient_of(48, Transient::time, course).wanders(0.015, 3000));
+    EXPECT_TRUE(transient_of(160, Transient::time, course).wanders(0.015, 3000));
+    EXPECT_FALSE(transient_of(160, Transient::time, course).wanders(0.015, 2));
+    EXPECT_FALSE(transient_of(320, Transient::time, course).wanders(0.015, 3000));
+}
+
 TEST(ATransient, IsComparedWithAYoungerOneAtThatOnesAge) {
     const auto falling = [](double run) { return 100 / (10 + run); };
     const Transient old = transient_of(1024, Transient::cnps, falling);
