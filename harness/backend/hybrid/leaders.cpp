@@ -50,10 +50,8 @@ void Leaders::choose_for(Activity& activity, double runs_done) {
     constexpr double most_octaves_behind = 2;
     const Activity* const last = std::exchange(activity.leader, nullptr);
     if (!activity.learner->has_transient()) return;
-    const auto can_lead = [&](const Activity& other) {
-        return lags(activity, runs_done) || has_kept_time(other, activity, runs_done);
-    };
-    if (last != nullptr && is_ahead(*last, activity) && can_lead(*last)) {
+    if (last != nullptr && is_ahead(*last, activity) &&
+        (lags(activity, runs_done) || has_kept_time(*last, activity, runs_done))) {
         activity.leader = last;
         return;
     }
@@ -64,7 +62,11 @@ void Leaders::choose_for(Activity& activity, double runs_done) {
     if (last == nullptr && !activity.needs_packets()) return;
     const Activity& oldest = oldest_like(activity, family);
     const double behind = transient_of(oldest).octaves_ahead_of(transient_of(activity));
-    if (&oldest != &activity && can_lead(oldest) && (activity.was_drawn || behind <= most_octaves_behind))
+    if (&oldest == &activity || (!activity.was_drawn && behind > most_octaves_behind)) return;
+    // A time that has moved once may be at a passing peak, and may go on moving in each member by chance.
+    const bool is_dependable = !oldest.needs_packets() || transient_of(oldest).has_always_kept_time(
+                                                              2 * activity.learner->own_tolerance());
+    if (lags(activity, runs_done) || (is_dependable && has_kept_time(oldest, activity, runs_done)))
         activity.leader = &oldest;
 }
 

@@ -108,11 +108,11 @@ bool Transient::was_like(const Transient& younger) const {
     });
 }
 
-bool Transient::has_kept_time_since(const Transient& younger, double tolerance) const {
+bool Transient::has_kept_time_from(std::size_t batches, double tolerance) const {
     // A change of the tolerance must not be seen, and one of this many times that must be ruled out.
     constexpr double to_rule_out = 4;
     const LineFit latest = fit_of(time, batches_.size(), 1);
-    const std::size_t first = std::min(younger.batches_.size(), batches_.size() - batches_in_octave);
+    const std::size_t first = std::min(batches, batches_.size() - batches_in_octave);
     for (std::size_t end = first; end < batches_.size(); end += batches_in_octave / 2) {
         const Difference change = difference_of(fit_of(time, end, 1), latest);
         if (change.least > tolerance || change.most > to_rule_out * tolerance) return false;

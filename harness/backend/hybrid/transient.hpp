@@ -31,6 +31,10 @@ public:
     /// Returns whether the time has had excursions that leave its mean unknown to about `tolerance`, however
     /// calm the latest samples are.
     bool wanders(double tolerance, double runs_left) const;
+    /// Returns whether the time has stayed the same, to `tolerance`, ever since the transient became long.
+    bool has_always_kept_time(double tolerance) const {
+        return has_kept_time_from(2 * batches_in_octave, tolerance);
+    }
 
     // These compare with a collective that is no older. Both are long.
 
@@ -38,7 +42,9 @@ public:
     bool was_like(const Transient& younger) const;
     /// Returns whether this one's time has stayed the same, to `tolerance`, since the other's age, and for at
     /// least a doubling of its own.
-    bool has_kept_time_since(const Transient& younger, double tolerance) const;
+    bool has_kept_time_since(const Transient& younger, double tolerance) const {
+        return has_kept_time_from(younger.batches_.size(), tolerance);
+    }
     /// Returns whether its CNPs and queues are still about what they were then.
     bool has_kept_counters_since(const Transient& younger) const;
     /// Returns this one's latest time over its time at the other's age. Both are medians, since a run that
@@ -59,6 +65,7 @@ private:
     LineFit fit_of(Figure figure, std::size_t end, std::size_t octaves) const {
         return LineFit{means_of(figure, end, octaves)};
     }
+    bool has_kept_time_from(std::size_t batches, double tolerance) const;
     bool has_sinking_rates(double runs_left) const;
     /// Returns the share of its total by which a figure is out, if it is taken to stay as it is, and goes on
     /// changing by `slope` in each batch.

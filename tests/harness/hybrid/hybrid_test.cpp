@@ -160,9 +160,9 @@ TEST(HybridBackend, WaitsForRatesThatSinkBeforeTheyBind) {
         uint32_t* fall = (uint32_t*)context;
         if (*fall < DOCA_PCC_DEV_MAX_RATE / 16 * 15) *fall += 1000;
         results->rate -= *fall;)"));
-    const BothRuns runs{star(4, "kind = 'alltoall'\nsize = '1MB'\niterations = 250"),
+    const BothRuns runs{star(4, "kind = 'alltoall'\nsize = '1MB'\niterations = 400"),
                         {"firmware.source=" + source.string()}};
-    EXPECT_GT(runs.packet["jobs.0.time_s"], 250 * 750e3 / link_bytes_per_s * 2);
+    EXPECT_GT(runs.packet["jobs.0.time_s"], 400 * 750e3 / link_bytes_per_s * 2);
     EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.02);
     EXPECT_LT(runs.share(), 0.5);
 }
