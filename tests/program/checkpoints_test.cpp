@@ -181,10 +181,14 @@ TEST_F(Checkpoints, GiveToolsWhatTheyWouldSeeFromTheStart) {
     EXPECT_TRUE(std::equal(changes.rbegin(), changes.rend(), far["flow"]["changes"].rbegin()));
 }
 
+/// The task is stopped early in its run, so that it cannot end before Slurm's signals come, of which the
+/// first is SIGCONT.
 TEST_F(Checkpoints, LetAPreemptedTaskOfASweepGoOnUnderTheRealSlurm) {
     here.write("script", R"sh(
-        "$PCCLAB" sweep s.toml --vary job.0.size=3GB --on slurm --out w --json >table.json &
-        until (($(ps -o times= -C pcclab --sort -times | head -1) >= 1)); do sleep 0.05; done
+        "$PCCLAB" sweep s.toml --vary job.0.size=6GB --on slurm --out w --json >table.json &
+        cpu_ticks() { cut -d ' ' -f 14 "/proc/$1/stat" 2>/dev/null || echo 0; }
+        until task=$(pgrep -nx pcclab) && ((task != $! && $(cpu_ticks "$task") >= 25)); do sleep 0.02; done
+        kill -STOP "$task"
         job=$(squeue -h -o %A) && scontrol requeue "$job"
         until scontrol update jobid="$job" starttime=now 2>/dev/null; do sleep 0.1; done
         wait $!)sh");
@@ -193,7 +197,7 @@ TEST_F(Checkpoints, LetAPreemptedTaskOfASweepGoOnUnderTheRealSlurm) {
     ASSERT_EQ(sweep.status, 0) << sweep.err;
     EXPECT_THAT(sweep.err, HasSubstr("going on from the checkpoint"));
     EXPECT_EQ(read_json(here.path("table.json"))["runs"][0]["summary"]["flows"],
-              json("run s.toml --set job.0.size=3GB")["flows"]);
+              json("run s.toml --set job.0.size=6GB")["flows"]);
     EXPECT_EQ(here.shell("find w -name '*checkpoint*'").out, "");
 }
 
