@@ -24,10 +24,10 @@ struct RankTicket {
 struct ActivityRun {
     bool is_under_way() const { return start != never; }
     void list_state(State& state) {
-        state(serial, on_packets, is_needed, needs_partition, is_audit, start, ranks, joined, places, mark,
-              share, beside_drawn, met, has_met_flow, draw, progress, follows_draw, released, next_release,
-              finishes, last_transfer, counters, skipped_payload, skipped_usage, is_suspended, booked_part,
-              is_cut_short, next_observation);
+        state(serial, on_packets, is_needed, needs_partition, is_audit, start, is_first, ranks, joined,
+              places, placed, mark, share, beside_drawn, met, has_met_flow, draw, progress, follows_draw,
+              released, next_release, finishes, last_transfer, counters, older_part, newer_part,
+              skipped_payload, skipped_usage, is_suspended, booked_part, is_cut_short, next_observation);
     }
 
     Activity& activity;
@@ -40,12 +40,22 @@ struct ActivityRun {
     bool is_audit = false;
     Time start = never;
 
+    /// No run of its communicator has started before it.
+    bool is_first = false;
+
     /// A flow has one ticket, whose slot is its connection's handle. A rank that has not joined has none.
     std::vector<std::optional<RankTicket>> ranks;
     std::uint32_t joined = 0;
 
-    /// LinkSharing keeps these: the run's index among the users of each of its links, and a search's mark.
-    std::vector<std::uint32_t> places;
+    /// LinkSharing keeps these: the run's place on each of its links, when it took them, and a search's mark.
+    struct Place {
+        /// This is the run's index among the link's users.
+        std::uint32_t index;
+        /// This was the integral of the link's overload when the run came.
+        double overload_s;
+    };
+    std::vector<Place> places;
+    Time placed{};
     std::uint64_t mark = 0;
     /// These are its share of its links, and 1 while a run that is drawn shares them.
     StepIntegral share;
@@ -66,6 +76,14 @@ struct ActivityRun {
     std::vector<std::pair<Time, std::uint32_t>> finishes;
     HostPair last_transfer;
     std::optional<Usage> counters;
+    /// A long run had added this usage by the time that it had delivered this payload. The older of the two
+    /// leaves at least a third of what has been delivered since.
+    struct Part {
+        Usage usage;
+        double payload = 0;
+    };
+    Part older_part;
+    Part newer_part;
     /// Its steady spans skipped this much payload, with this usage.
     double skipped_payload = 0;
     Usage skipped_usage;
@@ -82,21 +100,23 @@ struct ActivityRun {
 struct CommunicatorState {
     /// This is the collective whose run opened last, if that run needed packets.
     const Activity* last_needed = nullptr;
-    /// One of the collectives has ended a run on packets.
+    /// One of the collectives has started a run, and one has ended a run on packets.
+    bool has_run = false;
     bool is_warm = false;
 };
 
-/// The usage of a collective's runs among one case of neighbours, and the account of those that were drawn.
+/// The account of a collective's drawn runs among one case of neighbours.
 struct UsageBook {
     /// The account's usage is that of this collective and case, when its usage and its kind's had so many
-    /// samples.
-    using Source = std::tuple<const Activity*, Neighbours, double, double>;
+    /// samples, and the account's payload had doubled so many times.
+    using Source = std::tuple<const Activity*, UsageCase, double, double, int>;
 
-    MeanUsage usage;
     SkipLedger::Account* account = nullptr;
     std::optional<Source> source;
     /// This is the payload of the drawn runs that have ended.
     double drawn_payload = 0;
+    /// Each of its links had about this overload in the latest of them.
+    std::vector<float> overloads;
 };
 
 /// Servers read an activity while they run, and count their own ranks' joins. All else changes between
@@ -112,7 +132,7 @@ struct Activity {
     /// Every activity of a collective must have a name. The runs get names.
     void list_state(State& state) {
         state(job, budget, joins, ended, use, learner, leader, may_follow_pilots, is_audit_due,
-              joins_neighbours, was_drawn, books);
+              joins_neighbours, was_drawn, usages, books);
         if (communicator != nullptr) state(*communicator);
         open.resize(state.length(open.size()));
         for (std::unique_ptr<ActivityRun>& run : open) {
@@ -145,7 +165,9 @@ struct Activity {
     bool joins_neighbours = false;
     /// The QPs of a collective that is drawn before it has gone as packets are opened once, for the record.
     bool was_drawn = false;
-    std::array<UsageBook, neighbour_cases> books;
+    std::array<MeanUsage, usage_cases> usages;
+    /// There is a book for each case but the last, which has only one run.
+    std::array<UsageBook, fresh_firmware> books;
 };
 
 }  // namespace pcclab

@@ -251,6 +251,7 @@ void HybridCoordinator::start(ActivityRun& run, Time time) {
     Activity& activity = run.activity;
     sampling_.prepare(activity);
     run.start = time;
+    run.is_first = activity.communicator != nullptr && !std::exchange(activity.communicator->has_run, true);
     run.share.since = run.beside_drawn.since = run.progress.since = time;
     sharing_.add(run, now_);
     choose_draw(run);
@@ -312,6 +313,7 @@ void HybridCoordinator::decide_on(LongRuns::Due& due) {
     }
     if (pilots_.is_pilot(run)) report_progress(run);
     if (!due.streams) return;
+    if (run.is_needed) sampling_.note_part(due, now_);
     if (run.is_needed && due.estimate) {
         if (const auto sample = sampling_.sample_part(due, now_)) {
             run.draw = RepeatFit{{sample}}.draw(random_);

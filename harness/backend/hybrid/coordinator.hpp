@@ -83,8 +83,8 @@ private:
 
     AuditTally audits_;
     SkipLedger ledger_;
-    DrawnUsage drawn_usage_{ledger_};
     LinkSharing sharing_;
+    DrawnUsage drawn_usage_{ledger_, sharing_};
     PacketNeed need_;
     Sampling sampling_;
     DrawnRuns drawn_;

@@ -2,19 +2,20 @@
 //
 // A send that meets a ring may draw a hundred times the CNPs of one that is alone, and runs that meet others
 // go as packets far more often than their number warrants. So samples are kept apart by the run's neighbours,
-// and a drawn run is booked at the usage of samples whose neighbours were like its own.
+// and a drawn run is booked at the usage of samples whose neighbours were like its own. A communicator's
+// first run is booked at that of samples that met fresh firmware.
 #pragma once
 
-#include "backend/hybrid/activity.hpp"
+#include "backend/hybrid/link_sharing.hpp"
 
 namespace pcclab {
 
 class DrawnUsage {
 public:
-    explicit DrawnUsage(SkipLedger& ledger) : ledger_(ledger) {}
+    DrawnUsage(SkipLedger& ledger, const LinkSharing& sharing) : ledger_(ledger), sharing_(sharing) {}
 
-    /// Takes what `payload` bytes of a run on packets added. Its job has run for `age`.
-    void add_sample(const ActivityRun& run, const Usage& usage, double payload, Time age);
+    /// Takes what the whole of a run on packets adds. Its job has run for `age`.
+    void add_sample(const ActivityRun& run, const Usage& usage, bool is_warm, Time age);
     /// Books a run as skipped up to this share of it.
     void book(ActivityRun& run, double part, Time end);
     /// Has the ledger show a run that is under way as skipped up to this share, until the next call for it.
@@ -25,12 +26,15 @@ public:
     void list_state(auto& state) { state(without_usage_); }
 
 private:
-    UsageBook& book_for(ActivityRun& run);
-    void update_account(const Activity& activity, Neighbours neighbours, UsageBook& book);
+    /// Returns the book in which this much more of the run's payload is to be entered.
+    UsageBook& book_for(ActivityRun& run, double payload, double weight, Time now);
+    void update_account(const Activity& activity, std::span<const UsageCase> cases, UsageBook& book,
+                        double payload);
 
     SkipLedger& ledger_;
+    const LinkSharing& sharing_;
     /// These collectives were drawn before anything was known of their usage.
-    std::vector<std::pair<Activity*, Neighbours>> without_usage_;
+    std::vector<std::pair<Activity*, UsageCase>> without_usage_;
 };
 
 }  // namespace pcclab

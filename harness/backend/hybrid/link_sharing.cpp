@@ -22,16 +22,18 @@ void LinkSharing::note_change(fabric::PortId port, Time now) {
 }
 
 void LinkSharing::add(ActivityRun& run, Time now) {
+    run.placed = now;
     run.places.clear();
     run.places.reserve(run.activity.use->links.size());
     for (const LinkUse::OnLink& own : run.activity.use->links) {
         Link& link = links_[own.port];
         std::vector<Link::User>& users = link.list_for(run);
         users.push_back({&run, static_cast<std::uint32_t>(run.places.size())});
-        run.places.push_back(static_cast<std::uint32_t>(users.size() - 1));
+        run.places.push_back({static_cast<std::uint32_t>(users.size() - 1), link.overload.at(now)});
         link.demand += own.demand;
         link.load += own.load;
         link.qps += own.qps;
+        link.update_overload(now);
         note_change(own.port, now);
     }
 }
@@ -42,15 +44,16 @@ void LinkSharing::remove(ActivityRun& run, Time now) {
         note_change(own.port, now);
         Link& link = links_[own.port];
         std::vector<Link::User>& users = link.list_for(run);
-        const std::uint32_t place = run.places[index++];
+        const std::uint32_t place = run.places[index++].index;
         const Link::User moved = users[place] = users.back();
-        moved.run->places[moved.index] = place;
+        moved.run->places[moved.index].index = place;
         users.pop_back();
         // An empty link starts from exactly 0, so that rounding does not build up.
         const bool is_empty = link.users() == 0;
         link.demand = is_empty ? 0 : link.demand - own.demand;
         link.load = is_empty ? 0 : link.load - own.load;
         link.qps = is_empty ? 0 : link.qps - own.qps;
+        link.update_overload(now);
     }
 }
 
@@ -63,6 +66,12 @@ double LinkSharing::share_of(const ActivityRun& run) const {
         least = std::min(least, std::max(own.qps / link.qps, left_by_others) / own.load);
     }
     return least;
+}
+
+double LinkSharing::overload_of(const ActivityRun& run, std::size_t link, Time now) const {
+    const StepIntegral& overload = links_[run.activity.use->links[link].port].overload;
+    if (now <= run.placed) return overload.rate;
+    return (overload.at(now) - run.places[link].overload_s) / to_seconds(now - run.placed);
 }
 
 void LinkSharing::begin_search(std::span<ActivityRun* const> known) {

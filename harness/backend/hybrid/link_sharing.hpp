@@ -18,6 +18,9 @@ public:
 
     /// Returns the share of its speed alone that the run would have, if QPs shared each link equally.
     double share_of(const ActivityRun& run) const;
+    /// Returns the mean overload of one of the run's links, by its index, from the run's coming until `now`.
+    /// An overload is the share of what can be sent towards a link that it cannot carry.
+    double overload_of(const ActivityRun& run, std::size_t link, Time now) const;
     /// Returns the other collectives that contend with the run.
     std::vector<ActivityRun*> neighbours_of(ActivityRun& run);
     /// These two search further. The second appends the neighbours that the search does not know yet.
@@ -58,6 +61,7 @@ private:
         };
 
         std::size_t users() const { return collectives.size() + flows.size(); }
+        void update_overload(Time now) { overload.set_rate(now, demand > 1 ? 1 - 1 / demand : 0); }
         std::vector<User>& list_for(const ActivityRun& run) {
             return run.activity.collective != nullptr ? collectives : flows;
         }
@@ -68,6 +72,7 @@ private:
         double demand = 0;
         double load = 0;
         double qps = 0;
+        StepIntegral overload;
         std::uint32_t suspended = 0;
         std::uint64_t mark = 0;
         /// A user last came or went at these times, while the link was shared, and while it was contended.

@@ -11,6 +11,12 @@ double present_bytes_per_s(const fabric::Fabric& fabric, fabric::PortId port) {
     return count_of(1_MB) / to_seconds(fabric.port(port).time_for(1_MB));
 }
 
+std::uint32_t tier_and_way_of(const fabric::Wiring& wiring, fabric::PortId port) {
+    const std::uint32_t from = wiring.tier(wiring.node_of(port));
+    const std::uint32_t to = wiring.tier(wiring.peer_node(port));
+    return 3 * from + std::uint32_t{to >= from} + std::uint32_t{to > from};
+}
+
 template <class T>
 void keep_distinct(std::vector<T>& values) {
     std::ranges::sort(values);
@@ -78,15 +84,11 @@ LinkUse::LinkUse(const Deployment& deployment, std::vector<CollectivePhase::Tran
         const double capacity = present_bytes_per_s(fabric, port);
         link.demand /= capacity;
         link.load = link.bytes / capacity;
+        link.tier_and_way = tier_and_way_of(fabric.wiring(), port);
         least_s = std::max(least_s, link.load);
         links.push_back(link);
     }
     for (OnLink& link : links) link.load /= least_s;
-    const fabric::Wiring& wiring = fabric.wiring();
-    std::ranges::stable_sort(links, {}, [&](const OnLink& link) {
-        return std::tuple{wiring.tier(wiring.node_of(link.port)), wiring.tier(wiring.peer_node(link.port)),
-                          -link.bytes};
-    });
 }
 
 }  // namespace pcclab

@@ -19,6 +19,9 @@ struct LinkUse {
         /// This is that share if only the NICs' ports held the traffic back. Above 1, the link is congested.
         double demand = 0;
         double qps = 0;
+        /// Links that leave the same tier upwards have the same number here. So do those that go down, or
+        /// across.
+        std::uint32_t tier_and_way = 0;
     };
 
     LinkUse() = default;
@@ -31,8 +34,6 @@ struct LinkUse {
     }
 
     std::vector<CollectivePhase::Transfer> transfers;
-    /// The links are in the order of the tiers that they join, and then from the busiest down. So those of
-    /// like traffic correspond.
     std::vector<OnLink> links;
     /// These list the ports that send, their servers, and the servers that receive, once each.
     std::vector<fabric::Endpoint> sources;

@@ -1,6 +1,12 @@
 #include "backend/hybrid/packet_need.hpp"
 
 namespace pcclab {
+namespace {
+
+/// A run that matters little needs packets for the runs that are up to this many contended links away.
+constexpr int reach = 2;
+
+}  // namespace
 
 void PacketNeed::set(ActivityRun& run) {
     if (std::exchange(run.is_needed, true)) return;
@@ -15,13 +21,12 @@ void PacketNeed::clear(ActivityRun& run) {
 }
 
 /// The search need not go past a run that needs its partition, since its neighbours have packets already.
+/// A run that comes can make a link contended, and so bring others within reach that were not.
 std::vector<ActivityRun*> PacketNeed::around(ActivityRun& run) const {
-    constexpr int reach = 2;
     if (runs_ == 0) return {};
     std::vector<ActivityRun*> members{&run};
     sharing_.begin_search(members);
     std::size_t within_reach = 0;
-    bool is_reached = false;
     bool takes_all = false;
     std::size_t next = 0;
     for (int steps = 0; next < members.size(); ++steps) {
@@ -29,15 +34,26 @@ std::vector<ActivityRun*> PacketNeed::around(ActivityRun& run) const {
         if (steps <= reach) within_reach = end;
         for (; next < end; ++next) {
             ActivityRun& member = *members[next];
-            is_reached |= steps <= reach && member.is_needed;
             takes_all =
                 takes_all || (partitions_ != 0 && (member.needs_partition || sharing_.meets_flow(member)));
             if (steps == 0 || (!member.needs_partition && (steps < reach || partitions_ != 0)))
                 sharing_.add_neighbours(member, members);
         }
     }
-    if (!takes_all) members.resize(run.is_needed ? within_reach : std::size_t{is_reached});
-    return members;
+    if (takes_all) return members;
+    members.resize(within_reach);
+    std::erase_if(members, [](const ActivityRun* member) { return !member->is_needed; });
+    return within_reach_of(std::move(members));
+}
+
+std::vector<ActivityRun*> PacketNeed::within_reach_of(std::vector<ActivityRun*> runs) const {
+    sharing_.begin_search(runs);
+    std::size_t next = 0;
+    for (int steps = 0; steps < reach; ++steps) {
+        for (const std::size_t end = runs.size(); next < end; ++next)
+            sharing_.add_neighbours(*runs[next], runs);
+    }
+    return runs;
 }
 
 }  // namespace pcclab

@@ -23,6 +23,8 @@ public:
     void list_state(auto& state) { state(runs_, partitions_); }
 
 private:
+    std::vector<ActivityRun*> within_reach_of(std::vector<ActivityRun*> runs) const;
+
     LinkSharing& sharing_;
     /// These count the runs that need packets, and those of them that need their partitions.
     std::size_t runs_ = 0;

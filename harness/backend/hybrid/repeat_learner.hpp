@@ -45,12 +45,12 @@ struct RepeatKind {
     /// The last sample did not agree with the pool.
     bool was_unlike = false;
     /// Firmware that is still settling makes other queues and CNPs than it will later. So the kind keeps the
-    /// usage of the members that have given most samples lately, and the others draw on that.
+    /// pooled usage of the members that have given most samples lately, and the others draw on that.
     struct SharedUsage {
         MeanUsage usage;
         double most_credit = 0;
     };
-    std::array<SharedUsage, neighbour_cases> usages;
+    std::array<SharedUsage, usage_cases> usages;
 };
 
 /// Collectives whose ranks run the same firmware have the same hash.

@@ -141,7 +141,26 @@ Usage Sampling::usage_of(const ActivityRun& run, double payload, Time now) {
     Usage usage = ledger_.meter().since(*run.counters, *run.activity.use, now, payload - run.skipped_payload,
                                         sharing_.parts_if_alone(run));
     usage.add(run.skipped_usage, 1);
+    for (std::size_t link = 0; link < usage.links.size(); ++link) {
+        CountRow& row = usage.links[link];
+        row[Usage::excess] = row[Usage::sent] * sharing_.overload_of(run, link, now);
+    }
     return usage;
+}
+
+void Sampling::note_part(const LongRuns::Due& due, Time now) {
+    ActivityRun& run = *due.run;
+    const double payload = run.activity.use->payload - due.progress.bytes_left;
+    if (run.counters && payload > 1.5 * run.newer_part.payload)
+        run.older_part = std::exchange(run.newer_part, {usage_of(run, payload, now), payload});
+}
+
+/// The start of a run has a burst of CNPs and pauses, which the rest does not repeat.
+Usage Sampling::usage_of_whole(const ActivityRun& run, double payload, Time now) {
+    Usage whole = usage_of(run, payload, now);
+    whole.add(whole.beyond(run.older_part.usage),
+              (run.activity.use->payload - payload) / (payload - run.older_part.payload));
+    return whole;
 }
 
 void Sampling::end_audit(ActivityRun& run, double payload, Time end) {
@@ -166,7 +185,7 @@ std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& d
         const double payload = activity.use->payload - due.progress.bytes_left;
         activity.learner->add_sample(sample, run.is_audit, audits_);
         activity.is_audit_due = false;
-        drawn_usage_.add_sample(run, usage_of(run, payload, now), payload, age_of(activity, now));
+        drawn_usage_.add_sample(run, usage_of_whole(run, payload, now), sample.is_warm, age_of(activity, now));
         end_audit(run, payload, now);
         run.counters.reset();
         plan(activity, now);
@@ -186,8 +205,7 @@ void Sampling::end_on_packets(ActivityRun& run, Time end, Time now) {
         for (const CountRow& link : usage.links) sample.queue_area += link[Usage::queue_area] / payload;
         activity.learner->add_sample(std::move(sample), run.is_audit, audits_);
         activity.is_audit_due = false;
-        if (activity.communicator->is_warm || activity.may_follow_pilots)
-            drawn_usage_.add_sample(run, usage, payload, age_of(activity, now));
+        drawn_usage_.add_sample(run, usage, activity.communicator->is_warm, age_of(activity, now));
     } else if (activity.learner) {
         activity.learner->add_unsampled_run();
         activity.is_audit_due |= run.is_audit;

@@ -29,6 +29,8 @@ public:
     /// These two take a run that has ended at `end`, and plan its collective's next.
     void end_on_packets(ActivityRun& run, Time end, Time now);
     void end_drawn(ActivityRun& run, Time end);
+    /// Call this at each observation of a long run that needs packets.
+    void note_part(const LongRuns::Due& due, Time now);
     /// Returns the sample that a long run's estimate stands for. The collective learns from it too, if the
     /// run has been on packets from its start.
     std::shared_ptr<const RepeatSample> sample_part(const LongRuns::Due& due, Time now);
@@ -49,6 +51,8 @@ private:
     Time age_of(const Activity& activity, Time now) const;
     PacketTransport& transport_of(const Connection& connection) const;
     Usage usage_of(const ActivityRun& run, double payload, Time now);
+    /// Returns what the whole of a long run would add, of which this much has been delivered.
+    Usage usage_of_whole(const ActivityRun& run, double payload, Time now);
     void end_audit(ActivityRun& run, double payload, Time end);
     void plan(Activity& activity, Time now);
 

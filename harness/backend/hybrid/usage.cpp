@@ -16,6 +16,17 @@ void Usage::add(const Usage& more, double factor) {
     add_scaled(servers, more.servers, factor);
 }
 
+Usage Usage::beyond(const Usage& less) const {
+    Usage rest = *this;
+    rest.add(less, -1);
+    const auto drop_negatives = [](CountRow& row) {
+        for (double& count : row) count = std::max(0.0, count);
+    };
+    std::ranges::for_each(rest.links, drop_negatives);
+    drop_negatives(rest.servers);
+    return rest;
+}
+
 void MeanUsage::add(const Usage& usage, double payload, double age_s) {
     constexpr double least_weight = 1.0 / 64;
     const double before = std::exchange(recency, std::pow(age_s, 4));
@@ -105,17 +116,17 @@ Usage UsageMeter::read(const LinkUse& use, Time now) {
 
 Usage UsageMeter::since(const Usage& before, const LinkUse& use, Time now, double payload,
                         std::span<const double> link_shares) {
-    Usage usage = read(use, now);
-    usage.add(before, -1);
     // A firmware's counter that has wrapped or restarted would otherwise count backwards.
+    Usage usage = read(use, now).beyond(before);
     const auto keep_share = [](CountRow& row, double share) {
-        for (double& count : row) count = std::max(0.0, count) * share;
+        for (double& count : row) count = std::max(0.0, count * share);
     };
     const auto share_of = [&](double own_bytes, double all_bytes) {
         // Ranks that join early send a part of a run before it counts as started, so a share may be above 1.
         return std::min(2.0, own_bytes * payload / use.payload / std::max(1.0, all_bytes));
     };
-    // That part meets somewhere between none of the rest's congestion and as much, and is taken to meet half.
+    // What early ranks sent meets between none of the run's congestion and as much, and is taken to meet
+    // half.
     const auto of_congestion = [](double share) { return std::min(share, (1 + share) / 2); };
     for (std::size_t link = 0; link < use.links.size(); ++link) {
         CountRow& row = usage.links[link];

@@ -20,6 +20,8 @@ struct Usage {
     /// These index a link's row. Times are in picoseconds. The ticks at each depth of the queue follow them.
     enum LinkCount : std::uint8_t {
         sent,
+        /// Only a sample has this. It is the bytes that were sent, times the link's overload meanwhile.
+        excess,
         pauses,
         paused,
         queue_area,
@@ -50,6 +52,8 @@ struct Usage {
     };
 
     void add(const Usage& more, double factor);
+    /// Returns by how much each count exceeds that of `less`, or 0 where it does not.
+    Usage beyond(const Usage& less) const;
 
     /// There is a row for each of a LinkUse's links, and one for all its servers.
     std::vector<CountRow> links;
@@ -70,8 +74,15 @@ struct MeanUsage {
     double recency = 0;
 };
 
-/// What a run contended with: nothing, only the same operation of its own job, or something else too.
-enum Neighbours : std::uint8_t { no_neighbours, like_neighbours, other_neighbours, neighbour_cases };
+/// What a run contended with: nothing, only the same operation of its own job, or something else too. A run
+/// that meets fresh firmware is a case of its own, whatever it contends with.
+enum UsageCase : std::uint8_t {
+    no_neighbours,
+    like_neighbours,
+    other_neighbours,
+    fresh_firmware,
+    usage_cases
+};
 
 class UsageMeter {
 public:
