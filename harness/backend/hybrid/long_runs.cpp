@@ -105,7 +105,13 @@ bool LongRuns::has_left_its_samples(Watched& watched, Time now) {
     if (observations.size() < observations_in_a_sample) return false;
     const double share = mean_share(observations);
     observations.erase(observations.begin());
-    return !run.draw->shares.covers(share, margin) && has_much_left(run, 1 - run.progress.at(now));
+    if (!has_much_left(run, 1 - run.progress.at(now))) return false;
+    RepeatKind* const kind = run.activity.learner ? run.activity.learner->kind() : nullptr;
+    if (kind != nullptr && share * RepeatKind::clearly_less < kind->least_long_share) {
+        kind->least_long_share = share;
+        return true;
+    }
+    return !run.draw->shares.covers(share, margin);
 }
 
 std::optional<LongRuns::Due> LongRuns::observe_packets(Watched& watched, Time now) const {
@@ -126,6 +132,9 @@ std::optional<LongRuns::Due> LongRuns::observe_packets(Watched& watched, Time no
     for (const Streams::Reading& reading : due.streams->read())
         latest.log_pacing += std::log(1 + reading.pacing) / static_cast<double>(due.streams->size());
     due.estimate = estimate(run, observations);
+    RepeatKind* const kind = run.activity.learner ? run.activity.learner->kind() : nullptr;
+    if (kind != nullptr && run.is_needed && observations.size() > 1)
+        kind->least_long_share = std::min(kind->least_long_share, mean_share(observations));
     return due;
 }
 

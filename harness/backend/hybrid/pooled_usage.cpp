@@ -3,11 +3,30 @@
 namespace pcclab {
 namespace {
 
-/// A link whose overload is less than this is calm.
-constexpr double least_overload = 0.05;
+/// These overloads part the levels. They are those of about 1.05, 1.4, 2 and 2.8 times what a link carries. A
+/// link at level 0 is calm.
+constexpr std::array bounds{0.05, 0.3, 0.5, 0.65};
+constexpr std::size_t levels = bounds.size() + 1;
 
-std::size_t pool_of(const LinkUse::OnLink& link, bool is_overloaded) {
-    return 2 * std::size_t{link.tier_and_way} + std::size_t{is_overloaded};
+std::size_t level_of(double overload) {
+    return static_cast<std::size_t>(std::ranges::lower_bound(bounds, overload) - bounds.begin());
+}
+
+/// Returns the nearest level that has been sampled at the link's place, if any has. The calm level comes last
+/// for a link that is overloaded.
+std::optional<std::size_t> nearest_sampled(std::span<const CountRow> pools, const LinkUse::OnLink& link,
+                                           std::size_t level) {
+    const auto distance = [&](std::size_t other) {
+        return other == 0 && level != 0 ? levels : std::max(other, level) - std::min(other, level);
+    };
+    std::optional<std::size_t> nearest;
+    for (std::size_t other = 0; other < levels; ++other) {
+        const std::size_t pool = levels * link.tier_and_way + other;
+        if (pool < pools.size() && !pools[pool].empty() && std::isnormal(pools[pool][Usage::sent]) &&
+            (!nearest || distance(other) < distance(*nearest)))
+            nearest = other;
+    }
+    return nearest;
 }
 
 }  // namespace
@@ -16,34 +35,29 @@ Usage pool_links(const Usage& usage, const LinkUse& use) {
     Usage pooled{.servers = usage.servers};
     for (std::size_t link = 0; link < usage.links.size(); ++link) {
         const CountRow& row = usage.links[link];
+        if (row[Usage::sent] == 0) continue;
         const std::size_t pool =
-            pool_of(use.links[link], row[Usage::excess] > least_overload * row[Usage::sent]);
+            levels * use.links[link].tier_and_way + level_of(row[Usage::excess] / row[Usage::sent]);
         if (pooled.links.size() <= pool) pooled.links.resize(pool + 1);
         add_scaled(pooled.links[pool], row, 1);
     }
     return pooled;
 }
 
-/// Where no link like it was sampled, the other pool of its place stands in.
 Usage spread_over_links(const Usage& pooled_per_byte, const LinkUse& use, std::span<const float> overloads) {
-    const std::vector<CountRow>& pools = pooled_per_byte.links;
     Usage usage{std::vector(use.links.size(), CountRow(Usage::first_tick)), pooled_per_byte.servers};
-    for (std::size_t link = 0; link < use.links.size(); ++link) {
-        const double bytes = use.links[link].bytes / use.payload;
-        const bool is_overloaded = overloads[link] > least_overload;
-        for (const bool from_overloaded : {is_overloaded, !is_overloaded}) {
-            const std::size_t index = pool_of(use.links[link], from_overloaded);
-            if (index >= pools.size() || pools[index].empty() || pools[index][Usage::sent] <= 0) continue;
-            const CountRow& pool = pools[index];
-            CountRow& row = usage.links[link];
-            add_scaled(
-                row, pool,
-                from_overloaded ? bytes * overloads[link] / pool[Usage::excess] : bytes / pool[Usage::sent]);
+    for (std::size_t index = 0; index < use.links.size(); ++index) {
+        const LinkUse::OnLink& link = use.links[index];
+        const double bytes = link.bytes / use.payload;
+        CountRow& row = usage.links[index];
+        if (const auto level = nearest_sampled(pooled_per_byte.links, link, level_of(overloads[index]))) {
+            const CountRow& pool = pooled_per_byte.links[levels * link.tier_and_way + *level];
+            const double by_bytes = bytes / pool[Usage::sent];
+            add_scaled(row, pool, *level == 0 ? by_bytes : bytes * overloads[index] / pool[Usage::excess]);
             for (const Usage::LinkCount count : {Usage::core_time, Usage::cores_saturated})
-                row[count] = bytes * pool[count] / pool[Usage::sent];
-            break;
+                row[count] = by_bytes * pool[count];
         }
-        usage.links[link][Usage::sent] = bytes;
+        row[Usage::sent] = bytes;
     }
     return usage;
 }

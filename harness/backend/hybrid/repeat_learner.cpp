@@ -64,12 +64,22 @@ const RepeatFit* RepeatLearner::fit() const {
 }
 
 bool RepeatLearner::wants_more_samples(double runs_done) const {
-    return (kind_ == nullptr || kind_->first == member_) && fit() != nullptr && !has_leader_ &&
+    return (kind_ == nullptr || kind_->surveyor == member_) && fit() != nullptr && !has_leader_ &&
            !(own_.fit && own_.fit->has_steady_rates(budget_.runs - runs_done));
 }
 
 void RepeatLearner::begin_sample() {
-    if (kind_ != nullptr && kind_->first == 0) kind_->first = member_;
+    if (kind_ != nullptr && kind_->first == 0) kind_->first = kind_->surveyor = member_;
+}
+
+void RepeatLearner::note_share(double share) {
+    constexpr double least_shares = 4;
+    mean_share_ += (share - mean_share_) / std::min(++shares_taken_, 2 * least_shares);
+    if (kind_ == nullptr) return;
+    if (shares_taken_ >= least_shares && shares_taken_ < budget_.runs / 2 &&
+        mean_share_ * RepeatKind::clearly_less < kind_->surveyor_share)
+        kind_->surveyor = member_;
+    if (kind_->surveyor == member_) kind_->surveyor_share = mean_share_;
 }
 
 void RepeatLearner::audit(const RepeatFit& known, const RepeatSample& sample, bool was_due,
@@ -89,6 +99,7 @@ void RepeatLearner::audit(const RepeatFit& known, const RepeatSample& sample, bo
 
 void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& audits) {
     uncovered_s_ = 0;
+    note_share(sample.share);
     if (sample.is_warm)
         transient_.add(
             {to_seconds(sample.duration) * sample.share, sample.pacing, sample.cnps, sample.queue_area});
@@ -121,6 +132,7 @@ void RepeatLearner::add_unsampled_run() {
 }
 
 bool RepeatLearner::add_drawn_run(Time duration, double share, bool may_audit) {
+    note_share(share);
     const RepeatFit* known = fit();
     if (known == nullptr) return false;
     if (!known->covers(share)) uncovered_s_ += to_seconds(duration) * budget_.exposure;

@@ -38,10 +38,19 @@ struct SamplePool {
 };
 
 struct RepeatKind {
+    /// One share is clearly less than another that is this many times as great.
+    static constexpr double clearly_less = 1.25;
+
     SamplePool pool;
     std::size_t members = 0;
     /// Members are numbered from 1. This one ran first, unless it is 0.
     std::size_t first = 0;
+    /// This member goes on giving samples until the firmware is at rest. It is the first, until another has
+    /// had clearly less of its links than this one had.
+    std::size_t surveyor = 0;
+    double surveyor_share = 1;
+    /// No long run has gone as packets at a smaller share than this.
+    double least_long_share = 1;
     /// The last sample did not agree with the pool.
     bool was_unlike = false;
     /// Firmware that is still settling makes other queues and CNPs than it will later. So the kind keeps the
@@ -117,12 +126,14 @@ public:
 
     void list_state(auto& state) {
         state(kind_, member_, budget_, payload_, least_s_, round_trip_, own_, transient_, is_settled_,
-              has_leader_, latest_, samples_taken_, time_sampled_, first_pacing_, uncovered_s_);
+              has_leader_, latest_, samples_taken_, time_sampled_, first_pacing_, uncovered_s_, mean_share_,
+              shares_taken_);
     }
 
 private:
     double tolerance(const RepeatFit& fit) const { return budget_.tolerance(least_s_ / fit.mean_speed()); }
     void audit(const RepeatFit& known, const RepeatSample& sample, bool was_due, AuditTally& audits);
+    void note_share(double share);
     bool has_moved_far() const;
     bool has_watched_enough() const;
     bool agrees_with_kind() const;
@@ -145,6 +156,9 @@ private:
     double first_pacing_ = 0;
     /// The runs that were drawn at a share that no sample covers have taken this long since the last sample.
     double uncovered_s_ = 0;
+    /// This is a mean of the latest runs' shares of their links, of which there have been so many.
+    double mean_share_ = 1;
+    double shares_taken_ = 0;
 };
 
 }  // namespace pcclab
