@@ -24,9 +24,9 @@ struct RankTicket {
 struct ActivityRun {
     bool is_under_way() const { return start != never; }
     void list_state(State& state) {
-        state(serial, on_packets, is_needed, needs_partition, is_audit, start, is_first, ranks, joined,
-              places, placed, mark, share, beside_drawn, met, has_met_flow, draw, progress, follows_draw,
-              released, next_release, finishes, last_transfer, counters, older_part, newer_part,
+        state(serial, on_packets, is_needed, needs_partition, needs_seen, is_audit, start, is_first, ranks,
+              joined, places, placed, mark, share, beside_drawn, met, has_met_flow, draw, progress,
+              follows_draw, released, next_release, finishes, last_transfer, counters, older_part, newer_part,
               skipped_payload, skipped_usage, is_suspended, booked_part, is_cut_short, next_observation);
     }
 
@@ -37,6 +37,8 @@ struct ActivityRun {
     /// The run needs packets for its own sake, and perhaps for its whole partition.
     bool is_needed = false;
     bool needs_partition = false;
+    /// PacketNeed had seen this many needs when it last looked for one beside the run, before its start.
+    std::uint64_t needs_seen = 0;
     bool is_audit = false;
     Time start = never;
 

@@ -160,7 +160,10 @@ void HybridCoordinator::on_joined(const Notice& notice) {
     run.ranks[notice.rank] = notice.ticket;
     if (run.on_packets && !notice.on_packets)
         servers_[notice.ticket.server].send(notice.ticket, now_, part_of(*activity.collective, 1), true);
-    if (++run.joined == run.ranks.size()) start(run, notice.time);
+    if (++run.joined == run.ranks.size()) return start(run, notice.time);
+    // The ranks that are early send among themselves, and a neighbour that starts meanwhile must meet that.
+    if (!run.on_packets && activity.use && !LongRuns::is_long(*activity.use) && need_.awaits(run))
+        move_to_packets(run);
 }
 
 void HybridCoordinator::on_finished(const Notice& notice) {

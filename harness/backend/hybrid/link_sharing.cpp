@@ -108,6 +108,15 @@ bool LinkSharing::meets_flow(const ActivityRun& run) const {
     });
 }
 
+bool LinkSharing::would_meet_need(const LinkUse& use) const {
+    return std::ranges::any_of(use.links, [&](const LinkUse::OnLink& own) {
+        const Link& link = links_[own.port];
+        return link.demand + own.demand > full_demand &&
+               std::ranges::any_of(link.collectives,
+                                   [](const Link::User& user) { return user.run->is_needed; });
+    });
+}
+
 std::vector<ActivityRun*> LinkSharing::partition_of(ActivityRun& run,
                                                     const std::function<bool(const ActivityRun&)>& admits) {
     std::vector<ActivityRun*> members{&run};

@@ -30,6 +30,8 @@ public:
     bool is_congested(const ActivityRun& run) const;
     /// Returns whether a flow contends with the run.
     bool meets_flow(const ActivityRun& run) const;
+    /// Returns whether this traffic would contend with a collective that needs packets.
+    bool would_meet_need(const LinkUse& use) const;
     /// Returns the run's partition, or nothing as soon as a member is found that `admits` refuses.
     std::vector<ActivityRun*> partition_of(ActivityRun& run,
                                            const std::function<bool(const ActivityRun&)>& admits);

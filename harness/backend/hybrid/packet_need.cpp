@@ -12,6 +12,7 @@ void PacketNeed::set(ActivityRun& run) {
     if (std::exchange(run.is_needed, true)) return;
     run.needs_partition = run.activity.budget.tolerance(run.activity.use->least_s) < ErrorBudget::coarse;
     ++runs_;
+    ++times_set_;
     partitions_ += std::size_t{run.needs_partition};
 }
 
@@ -44,6 +45,11 @@ std::vector<ActivityRun*> PacketNeed::around(ActivityRun& run) const {
     members.resize(within_reach);
     std::erase_if(members, [](const ActivityRun* member) { return !member->is_needed; });
     return within_reach_of(std::move(members));
+}
+
+bool PacketNeed::awaits(ActivityRun& run) const {
+    return runs_ != 0 && std::exchange(run.needs_seen, times_set_) != times_set_ &&
+           sharing_.would_meet_need(*run.activity.use);
 }
 
 std::vector<ActivityRun*> PacketNeed::within_reach_of(std::vector<ActivityRun*> runs) const {

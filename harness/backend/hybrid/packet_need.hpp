@@ -19,8 +19,10 @@ public:
 
     /// Returns the runs that must be on packets now that this one is under way, or nothing if it need not be.
     std::vector<ActivityRun*> around(ActivityRun& run) const;
+    /// Returns whether a run that is not yet under way would contend with one that needs packets.
+    bool awaits(ActivityRun& run) const;
 
-    void list_state(auto& state) { state(runs_, partitions_); }
+    void list_state(auto& state) { state(runs_, partitions_, times_set_); }
 
 private:
     std::vector<ActivityRun*> within_reach_of(std::vector<ActivityRun*> runs) const;
@@ -29,6 +31,7 @@ private:
     /// These count the runs that need packets, and those of them that need their partitions.
     std::size_t runs_ = 0;
     std::size_t partitions_ = 0;
+    std::uint64_t times_set_ = 0;
 };
 
 }  // namespace pcclab
