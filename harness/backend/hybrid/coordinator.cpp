@@ -162,7 +162,8 @@ void HybridCoordinator::on_joined(const Notice& notice) {
         servers_[notice.ticket.server].send(notice.ticket, now_, part_of(*activity.collective, 1), true);
     if (++run.joined == run.ranks.size()) return start(run, notice.time);
     // The ranks that are early send among themselves, and a neighbour that starts meanwhile must meet that.
-    if (!run.on_packets && activity.use && !LongRuns::is_long(*activity.use) && need_.awaits(run))
+    if (run.on_packets || !activity.use || LongRuns::is_long(*activity.use)) return;
+    if ((activity.needs_packets() && !activity.may_follow_pilots) || need_.awaits(run))
         move_to_packets(run);
 }
 

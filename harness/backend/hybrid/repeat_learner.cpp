@@ -156,12 +156,23 @@ bool RepeatLearner::has_watched_enough() const {
            samples_taken_ >= std::min<double>(SamplePool::most_samples, share_of_runs * budget_.runs);
 }
 
+/// A chance event can tip firmware that is at work into another state for good, and no sample before it shows
+/// that. The more runs there are to get wrong, the longer it is worth waiting for one.
+bool RepeatLearner::may_yet_tip() const {
+    constexpr double samples_for_each_root = 3;
+    constexpr int round_trips = 2000;
+    return latest_->pacing != first_pacing_ && time_sampled_ < round_trips * round_trip_ &&
+           samples_taken_ < samples_for_each_root * std::sqrt(budget_.runs);
+}
+
 void RepeatLearner::plan(double runs_done, bool has_leader) {
     if (std::exchange(has_leader_, has_leader) && !has_leader) is_settled_ = false;
     if (is_settled_ || !own_.fit || !has_watched_enough()) return;
     const double allowed = own_tolerance();
     const double runs_left = budget_.runs - runs_done;
-    if (allowed < ErrorBudget::coarse && transient_.wanders(allowed, runs_left)) return;
+    if (allowed < ErrorBudget::coarse &&
+        (transient_.wanders(allowed, runs_left) || (!has_leader && may_yet_tip())))
+        return;
     is_settled_ = has_leader ? own_.fit->has_level_time(allowed, runs_left)
                              : own_.fit->is_settled(allowed, runs_left) &&
                                    (allowed >= ErrorBudget::coarse || !transient_.creeps(allowed, runs_left));

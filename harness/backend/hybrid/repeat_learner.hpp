@@ -136,6 +136,7 @@ private:
     void note_share(double share);
     bool has_moved_far() const;
     bool has_watched_enough() const;
+    bool may_yet_tip() const;
     bool agrees_with_kind() const;
     bool uses_kind() const;
     SamplePool& pool_in_use() { return uses_kind() ? kind_->pool : own_; }
