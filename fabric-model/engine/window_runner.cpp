@@ -44,6 +44,10 @@ void WindowRunner::run(Window window) {
     window_ = window;
     prefetches_ = blocks > blocks_in_cache;
     find_due();
+    // In a very large fabric, to wake a device that has no packets is as much work as several blocks.
+    constexpr std::size_t devices_in_cache = 1024;
+    constexpr std::size_t blocks_for_a_device = 12;
+    if (devices_.size() > devices_in_cache) blocks += blocks_for_a_device * due_.size();
     if (pool_ && blocks >= threading_.min_blocks_to_share) {
         assign_devices(workers_.size());
         pool_->run();

@@ -1,9 +1,13 @@
 #include "system/memory.hpp"
 
+#include <linux/mman.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <malloc.h>
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <sstream>
 #include <vector>
@@ -45,6 +49,8 @@ void add_group_limits(const std::filesystem::path& root, std::vector<Bytes>& lim
     }
 }
 
+[[maybe_unused]] char* const heap_start = static_cast<char*>(sbrk(0));
+
 }  // namespace
 
 std::optional<Bytes> available_memory(const std::filesystem::path& root) {
@@ -61,6 +67,19 @@ std::optional<Bytes> available_memory(const std::filesystem::path& root) {
 
 void return_free_memory() {
     malloc_trim(0);
+}
+
+void put_heap_on_huge_pages() {
+#ifdef MADV_COLLAPSE
+    // A smaller heap gains little, and its holes would add to its size.
+    constexpr std::ptrdiff_t least_part = std::ptrdiff_t{256} << 20;
+    static std::atomic<char*> done = heap_start;
+    char* const end = static_cast<char*>(sbrk(0));
+    if (char* from = done; end - from >= least_part && done.compare_exchange_strong(from, end)) {
+        from += -reinterpret_cast<std::uintptr_t>(from) % static_cast<std::uintptr_t>(getpagesize());
+        madvise(from, static_cast<std::size_t>(end - from - getpagesize()), MADV_COLLAPSE);
+    }
+#endif
 }
 
 }  // namespace pcclab

@@ -15,4 +15,8 @@ std::optional<Bytes> available_memory(const std::filesystem::path& root = "/");
 /// Gives the memory that has been freed back to the system, so that it does not count beside what comes next.
 void return_free_memory();
 
+/// Asks for huge pages under the part of a large heap that is new since the last call. It costs little if
+/// none is, and does nothing before Linux 6.1.
+void put_heap_on_huge_pages();
+
 }  // namespace pcclab

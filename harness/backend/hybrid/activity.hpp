@@ -26,8 +26,9 @@ struct ActivityRun {
     void list_state(State& state) {
         state(serial, on_packets, is_needed, needs_partition, needs_seen, is_audit, start, is_first, ranks,
               joined, places, placed, mark, share, beside_drawn, met, has_met_flow, draw, progress,
-              follows_draw, released, next_release, finishes, last_transfer, counters, older_part, newer_part,
-              skipped_payload, skipped_usage, is_suspended, booked_part, is_cut_short, next_observation);
+              follows_draw, follows_pilot, released, next_release, finishes, last_transfer, counters,
+              older_part, newer_part, skipped_payload, skipped_usage, is_suspended, booked_part, is_cut_short,
+              next_observation);
     }
 
     Activity& activity;
@@ -71,6 +72,7 @@ struct ActivityRun {
     std::optional<RepeatFit::Draw> draw;
     StepIntegral progress;
     bool follows_draw = false;
+    bool follows_pilot = false;
     std::uint32_t released = 0;
     Time next_release = never;
 
@@ -109,9 +111,14 @@ struct CommunicatorState {
 
 /// The account of a collective's drawn runs among one case of neighbours.
 struct UsageBook {
-    /// The account's usage is that of this collective and case, when its usage and its kind's had so many
-    /// samples, and the account's payload had doubled so many times.
-    using Source = std::tuple<const Activity*, UsageCase, double, double, int>;
+    /// The account's usage is that of this collective and case. It was taken up when that and its kind had so
+    /// many samples, and the account had this payload.
+    struct Source {
+        const Activity* sampled;
+        UsageCase of_case;
+        double samples;
+        double payload;
+    };
 
     SkipLedger::Account* account = nullptr;
     std::optional<Source> source;

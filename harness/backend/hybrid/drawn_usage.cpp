@@ -26,6 +26,14 @@ std::array<UsageCase, usage_cases> nearest_to(UsageCase neighbours, bool is_firs
     return cases;
 }
 
+/// A large job has too many accounts to take up each sample at once. So they do that when their payload has
+/// grown a little, and take up the overloads alone when it has doubled.
+bool is_outdated(const UsageBook::Source& taken, const UsageBook::Source& now) {
+    constexpr double a_little = 1.1;
+    return taken.sampled != now.sampled || taken.of_case != now.of_case ||
+           now.payload >= taken.payload * (taken.samples == now.samples ? 2 : a_little);
+}
+
 }  // namespace
 
 void DrawnUsage::add_sample(const ActivityRun& run, const Usage& usage, bool is_warm, Time age) {
@@ -50,8 +58,7 @@ void DrawnUsage::add_sample(const ActivityRun& run, const Usage& usage, bool is_
     });
 }
 
-/// The overloads are taken up each time that the account's payload has doubled. After a fault, the old usage
-/// serves until there is a new one.
+/// After a fault, the old usage serves until there is a new one.
 void DrawnUsage::update_account(const Activity& activity, std::span<const UsageCase> cases, UsageBook& book,
                                 double payload) {
     static const RepeatKind::SharedUsage nothing_shared;
@@ -62,9 +69,10 @@ void DrawnUsage::update_account(const Activity& activity, std::span<const UsageC
         const MeanUsage& own = sampled.usages[nearest];
         const RepeatKind::SharedUsage& shared = kind != nullptr ? kind->usages[nearest] : nothing_shared;
         if (own.samples + shared.usage.samples == 0) continue;
-        const UsageBook::Source source{&sampled, nearest, own.samples, shared.usage.samples,
-                                       std::ilogb(std::max(0.125, payload / use.payload))};
-        if (std::exchange(book.source, source) == source) return;
+        const UsageBook::Source source{&sampled, nearest, own.samples + shared.usage.samples,
+                                       std::max(payload, use.payload / 16)};
+        if (book.source && !is_outdated(*book.source, source)) return;
+        book.source = source;
         SkipLedger::Account& account = *book.account;
         ledger_.settle(account);
         account.use = activity.use;

@@ -43,6 +43,7 @@ std::vector<ActivityRun*> PacketNeed::around(ActivityRun& run) const {
     }
     if (takes_all) return members;
     members.resize(within_reach);
+    if (run.is_needed) return members;
     std::erase_if(members, [](const ActivityRun* member) { return !member->is_needed; });
     return within_reach_of(std::move(members));
 }

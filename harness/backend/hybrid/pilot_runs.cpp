@@ -60,7 +60,8 @@ std::shared_ptr<const RepeatSample> PilotRuns::assign(ActivityRun& run, bool mus
         return nullptr;
     }
     Pilot& pilot = pilots[pilots.size() - 1 - runs_assigned++ % wanted];
-    if (is_under_way(pilot)) pilot.followers.push_back(&run);
+    run.follows_pilot = is_under_way(pilot);
+    if (run.follows_pilot) pilot.followers.push_back(&run);
     return pilot.sample;
 }
 
@@ -79,6 +80,7 @@ bool PilotRuns::is_pilot(const ActivityRun& run) const {
 }
 
 void PilotRuns::stop_following(const ActivityRun& run) {
+    if (!run.follows_pilot) return;
     if (const auto found = kinds_.find(kind_of(run)); found != kinds_.end()) {
         for (Pilot& pilot : found->second.pilots) std::erase(pilot.followers, &run);
     }

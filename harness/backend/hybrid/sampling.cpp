@@ -10,6 +10,8 @@ namespace {
 /// Audits may take the first share of the scenario's payload at once, and the second of what has been drawn.
 constexpr double first_share_for_audits = 0.015;
 constexpr double share_for_audits = 0.005;
+/// A larger scenario has little more to learn. So past this payload, both shares shrink with its square root.
+constexpr double large_payload = 4e12;
 
 /// A sample must have been on packets from its start, and so must its neighbours, for most of its time.
 /// No run is ever drawn beside a flow, so one that has met a flow says nothing of those that are.
@@ -30,10 +32,13 @@ Sampling::Sampling(Deployment& deployment, const LinkSharing& sharing, SkipLedge
       audits_(audits),
       leaders_(deployment.scenario()) {
     const Scenario& scenario = deployment.scenario();
+    double payload = 0;
     for (const auto& job : scenario.jobs) {
         least_job_s_.push_back(least_time_s(scenario, *job));
-        audit_allowance_ += first_share_for_audits * scenario.loads[job->header().index].network_bytes;
+        payload += scenario.loads[job->header().index].network_bytes;
     }
+    audit_scale_ = std::sqrt(large_payload / std::max(payload, large_payload));
+    audit_allowance_ = audit_scale_ * first_share_for_audits * payload;
     restart(Time{});
 }
 
@@ -219,7 +224,7 @@ void Sampling::end_on_packets(ActivityRun& run, Time end, Time now) {
 void Sampling::end_drawn(ActivityRun& run, Time end) {
     Activity& activity = run.activity;
     drawn_usage_.book(run, 1, end);
-    audit_allowance_ += share_for_audits * activity.use->payload;
+    audit_allowance_ += audit_scale_ * share_for_audits * activity.use->payload;
     if (activity.learner &&
         activity.learner->add_drawn_run(end - run.start, run.share.at(end) / to_seconds(end - run.start),
                                         audit_allowance_ >= 0))

@@ -65,6 +65,8 @@ private:
     Leaders leaders_;
     /// Each job takes at least this many seconds.
     std::vector<double> least_job_s_;
+    /// This is 1 unless the scenario is large.
+    double audit_scale_ = 1;
     /// Audits may take this much more payload as packets, with the runs that go along for their sake. The
     /// last one ended at the time below.
     double audit_allowance_ = 0;

@@ -48,11 +48,10 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const
 
     fabric::RunLimits limits{
         .duration = scenario.duration, .stall_after = scenario.stall_after, .window = options.window};
-    if (options.progress) {
-        limits.keep_running = [&, done = ProgressEstimate{scenario}](Time now) {
-            return options.progress(now, done(now, recorder.delivered()));
-        };
-    }
+    limits.keep_running = [&, done = ProgressEstimate{scenario}](Time now) {
+        put_heap_on_huge_pages();
+        return !options.progress || options.progress(now, done(now, recorder.delivered()));
+    };
 
     std::vector<fabric::Observer*> observers{&faults,
                                              &recorder,

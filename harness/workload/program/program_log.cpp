@@ -8,8 +8,8 @@ namespace pcclab {
 
 ProgramLog::ProgramLog(const Program& program, Relay relay)
     : program_(program), relay_(std::move(relay)), splits_(program.members().size()) {
-    for (const Program::Member& member : program.members())
-        paths_.emplace_back(program.roles()[member.role].streams.size());
+    for (const RankRole& role : program.roles()) most_streams_ = std::max(most_streams_, role.streams.size());
+    paths_.resize(splits_.size() * most_streams_);
     using Key = std::tuple<Parallelism, Operation, Bytes, std::uint32_t, Algorithm, Protocol>;
     std::map<Key, std::uint32_t> places;
     for (const Collective& one : program.collectives()) {
@@ -43,7 +43,7 @@ ProgramLog::Watched* ProgramLog::watched(std::uint32_t member) {
 }
 
 void ProgramLog::take(const Entry& entry) {
-    std::vector<PathLink>& paths = paths_.at(entry.part.member);
+    const std::span paths{&paths_.at(entry.part.member * most_streams_), most_streams_};
     switch (entry.kind) {
     case Entry::Kind::began:
         std::ranges::fill(paths, PathLink{nullptr, entry.part.finished});
@@ -64,7 +64,9 @@ PathLink ProgramLog::add_run(const Entry& entry, PathLink before) {
     const Collective& collective = program_.collectives().at(entry.subject);
     const Part& part = entry.part;
     const std::uint64_t run = entry.run;
-    const std::scoped_lock lock{mutex_};
+    // The ranks of one server are on one thread, and share nothing with others until their run is whole.
+    std::unique_lock lock{mutex_, std::defer_lock};
+    if (collective.group->servers().size() > 1) lock.lock();
     OpenRuns& open = open_[collective.id];
     assert(run >= open.finished.count && "no rank reports a run that all have reported");
     const std::size_t index = run - open.finished.count;
@@ -76,6 +78,7 @@ PathLink ProgramLog::add_run(const Entry& entry, PathLink before) {
     PathLink link{own.step, part.finished};
     // Each rank finishes its runs in order, so the earliest is the first to be whole.
     if (open.runs[0].parts.size() < collective.group->size()) return link;
+    if (!lock) lock.lock();
     close(collective, open.runs[0]);
     open.runs[0].parts.clear();
     std::rotate(open.runs.begin(), open.runs.begin() + 1, open.runs.end());
@@ -144,7 +147,7 @@ LatencyHistogram ProgramLog::latencies_of(Parallelism traffic_class) const {
 }
 
 void ProgramLog::list_state(State& state) {
-    for (std::vector<PathLink>& paths : paths_) state.each(paths);
+    state.each(paths_);
     for (Split& split : splits_) state(split.exposed, split.late);
     state(path_end_, has_finish_);
     state.each(stats_);

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "state/state.hpp"
+#include "support/cache_line.hpp"
 #include "workload/latency_histogram.hpp"
 #include "workload/program/critical_path.hpp"
 #include "workload/program/program.hpp"
@@ -133,6 +134,11 @@ public:
     /// Returns null unless the member is logged in detail.
     Watched* watched(std::uint32_t member);
     void add(const Entry& entry) { relay_ ? relay_(entry) : take(entry); }
+    /// Call this a little before adding an entry of the member's.
+    void prefetch(std::uint32_t member) const {
+        __builtin_prefetch(&paths_[member * most_streams_]);
+        prefetch_object(splits_[member]);
+    }
     /// Each member's entries must come in their order.
     void take(const Entry& entry);
 
@@ -175,8 +181,10 @@ private:
 
     const Program& program_;
     Relay relay_;
-    /// Each stream of each member has the last collective that its progress has depended on.
-    std::vector<std::vector<PathLink>> paths_;
+    /// Each stream of each member has the last collective that its progress has depended on. Each member has
+    /// room for as many as any has.
+    std::size_t most_streams_ = 0;
+    std::vector<PathLink> paths_;
     /// Ranks on different servers may run on different threads.
     std::mutex mutex_;
     std::vector<Split> splits_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "support/cache_line.hpp"
 #include "support/random.hpp"
 #include "workload/collective/collective_run.hpp"
 
@@ -26,8 +27,9 @@ public:
           id_(transport.add_waiter(*this)),
           finished_(finished),
           random_(program.seed, RandomStream::jobs, (std::uint64_t{header.index} + 1) << 32 | index),
-          runs_(member_.collectives.size()),
           running_(role_.streams.size()) {
+        calls_.reserve(member_.collectives.size());
+        for (const Collective* collective : member_.collectives) calls_.push_back({collective});
         streams_.reserve(running_);
         for (std::uint32_t stream = 0; stream < running_; ++stream) {
             streams_.push_back({std::make_unique<CollectiveRun>(transport, Callback{id_, stream})});
@@ -53,8 +55,9 @@ public:
             state(*stream.run, stream.phase, stream.tasks_done, stream.step, stream.pace, stream.task_start,
                   stream.arrived, stream.blocked_streams);
             state.within(stream.task, role_.streams[index].tasks);
+            if (stream.phase != Phase::between_steps) stream.call = call_of(stream);
         }
-        state.each(runs_);
+        for (Call& call : calls_) state(call.runs);
         state(random_, running_, ready_, now_, gpu_free_, awaited_, awaited_since_, has_worked_, last_to_end_,
               finish_);
     }
@@ -69,6 +72,12 @@ private:
         Time idle{};
     };
 
+    /// The collective of one of the role's calls, and how often it has finished.
+    struct Call {
+        const Collective* collective;
+        std::uint64_t runs = 0;
+    };
+
     struct StreamRun {
         std::unique_ptr<CollectiveRun> run;
         Phase phase = Phase::between_steps;
@@ -77,6 +86,8 @@ private:
         /// The task is null between tasks.
         const RankTask* task = nullptr;
         std::uint32_t step = 0;
+        /// This is the step's call, if it has one.
+        Call* call = nullptr;
         double pace = 1;
         Time task_start{};
         IdleClock arrived;
@@ -87,6 +98,9 @@ private:
     /// The token is the stream whose compute, launch or collective has ended, or no_index for the job's
     /// start.
     void resume(std::uint32_t token) override {
+        // In a large job the agent has left the cache since its last turn.
+        prefetch_object(*this);
+        if (token != no_index) prefetch_object(streams_[token]);
         now_ = transport_.now();
         if (token == no_index) {
             log_->add({Logged::began, own_part()});
@@ -108,6 +122,10 @@ private:
     ProgramLog::Part own_part() const { return {.member = index_, .finished = now_}; }
     IdleClock idle_clock() const { return {now_, std::max(now_, gpu_free_) - split_.compute}; }
     const RankStep& step_of(const StreamRun& stream) const { return role_.steps[stream.step]; }
+    Call* call_of(const StreamRun& stream) {
+        const std::uint32_t call = step_of(stream).call;
+        return call == no_index ? nullptr : &calls_[call];
+    }
 
     /// Runs the stream until it must wait.
     void advance(std::uint32_t index) {
@@ -177,6 +195,7 @@ private:
         const double pace = stream.pace * (step.unit == RankStep::Unit::expert ? member_.expert_load : 1);
         const Time time = pace == 1 ? step.compute : from_seconds(to_seconds(step.compute) * pace);
         stream.phase = Phase::computing;
+        stream.call = call_of(stream);
         if (time == Time{}) {
             end_phase(index);
             return;
@@ -195,8 +214,9 @@ private:
 
     void end_phase(std::uint32_t index) {
         StreamRun& stream = streams_[index];
-        const std::uint32_t call = step_of(stream).call;
-        const Collective* collective = call == no_index ? nullptr : member_.collectives[call];
+        __builtin_prefetch(stream.run.get());
+        if (stream.phase == Phase::communicating) log_->prefetch(index_);
+        const Collective* collective = stream.call != nullptr ? stream.call->collective : nullptr;
         if (collective == nullptr || stream.phase == Phase::communicating) {
             if (collective != nullptr) record(index, *collective);
             stream.phase = Phase::between_steps;
@@ -224,7 +244,7 @@ private:
                    {index_, stream.arrived.time, now_, from.time, exposed, stream.run->last_transfer()},
                    index,
                    collective.id,
-                   runs_[step_of(stream).call]++});
+                   stream.call->runs++});
         if (watched_ == nullptr) return;
         watched_->add(watched_->steps, {index, stream.arrived.time, now_, stream.task, &collective});
         if (ProgramLog::Cell* cell = cell_of(stream)) {
@@ -251,8 +271,7 @@ private:
     WaiterId id_;
     Callback finished_;
     Random random_;
-    /// How often each call has finished.
-    std::vector<std::uint64_t> runs_;
+    std::vector<Call> calls_;
     std::size_t running_;
     std::vector<StreamRun> streams_;
     std::vector<std::uint32_t> ready_;
