@@ -336,7 +336,9 @@ void HybridCoordinator::decide_on(LongRuns::Due& due) {
     const double done =
         run.follows_draw ? run.progress.at(now_) : 1 - (1 - run.booked_part) * (1 - due.progress.of_slowest);
     run.progress = {done, run.draw->speed.at(run.share.rate) / use.least_s, now_};
-    run.booked_part = 1 - due.streams->leave_out_rest() / use.payload;
+    const double sent = 1 - due.streams->leave_out_rest() / use.payload;
+    sampling_.leave_packets(run, sent);
+    run.booked_part = sent;
     drawn_.follow(run);
 }
 

@@ -168,13 +168,15 @@ Usage Sampling::usage_of_whole(const ActivityRun& run, double payload, Time now)
     return whole;
 }
 
-void Sampling::end_audit(ActivityRun& run, double payload, Time end) {
-    if (std::exchange(run.is_audit, false)) {
-        --audits_under_way_;
-        last_audit_end_ = end;
-    }
+void Sampling::end_audit(ActivityRun& run, Time end) {
+    if (!std::exchange(run.is_audit, false)) return;
+    --audits_under_way_;
+    last_audit_end_ = end;
+}
+
+void Sampling::leave_packets(const ActivityRun& run, double part) {
     if (run.draw && (audits_under_way_ != 0 || last_audit_end_ >= run.start))
-        audit_allowance_ -= payload - run.skipped_payload;
+        audit_allowance_ -= std::max(0.0, (part - run.booked_part) * run.activity.use->payload - run.skipped_payload);
 }
 
 std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& due, Time now) {
@@ -191,7 +193,7 @@ std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& d
         activity.learner->add_sample(sample, run.is_audit, audits_);
         activity.is_audit_due = false;
         drawn_usage_.add_sample(run, usage_of_whole(run, payload, now), sample.is_warm, age_of(activity, now));
-        end_audit(run, payload, now);
+        end_audit(run, now);
         run.counters.reset();
         plan(activity, now);
     } else if (!run.draw) {
@@ -217,7 +219,8 @@ void Sampling::end_on_packets(ActivityRun& run, Time end, Time now) {
     }
     if (run.is_cut_short) drawn_usage_.book(run, 1, end);
     if (activity.communicator != nullptr) activity.communicator->is_warm = true;
-    end_audit(run, (1 - run.booked_part) * activity.use->payload, end);
+    end_audit(run, end);
+    leave_packets(run, 1);
     plan(activity, now);
 }
 
@@ -233,7 +236,8 @@ void Sampling::end_drawn(ActivityRun& run, Time end) {
 }
 
 /// Neighbours that run about as often will meet the next run too. They had better be on packets from their
-/// own starts than be moved there halfway, and then they give samples as well.
+/// own starts than be moved there halfway, and then they give samples as well. For an audit, a long one
+/// is moved only when the two meet.
 void Sampling::plan(Activity& activity, Time now) {
     double& job_s = least_job_s_[activity.job];
     job_s = std::max(job_s, to_seconds(age_of(activity, now)));
@@ -247,6 +251,7 @@ void Sampling::plan(Activity& activity, Time now) {
     const bool runs_again = static_cast<double>(activity.ended + 1) < activity.budget.runs;
     if (!is_flow && !(runs_again && (learns || activity.is_audit_due))) return;
     for (Activity* other : activity.open.front()->met) {
+        if (!is_flow && !learns && LongRuns::can_watch(*other)) continue;
         if (is_flow ||
             (other->budget.runs < 2 * activity.budget.runs && activity.budget.runs < 2 * other->budget.runs))
             other->joins_neighbours = true;

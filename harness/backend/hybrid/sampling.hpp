@@ -29,6 +29,9 @@ public:
     /// These two take a run that has ended at `end`, and plan its collective's next.
     void end_on_packets(ActivityRun& run, Time end, Time now);
     void end_drawn(ActivityRun& run, Time end);
+    /// Call this when a run stops sending with this share of its payload sent or drawn, before that is
+    /// booked.
+    void leave_packets(const ActivityRun& run, double part);
     /// Call this at each observation of a long run that needs packets.
     void note_part(const LongRuns::Due& due, Time now);
     /// Returns the sample that a long run's estimate stands for. The collective learns from it too, if the
@@ -53,7 +56,7 @@ private:
     Usage usage_of(const ActivityRun& run, double payload, Time now);
     /// Returns what the whole of a long run would add, of which this much has been delivered.
     Usage usage_of_whole(const ActivityRun& run, double payload, Time now);
-    void end_audit(ActivityRun& run, double payload, Time end);
+    void end_audit(ActivityRun& run, Time end);
     void plan(Activity& activity, Time now);
 
     Deployment& deployment_;
