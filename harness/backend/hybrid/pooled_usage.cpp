@@ -29,10 +29,26 @@ std::optional<std::size_t> nearest_sampled(std::span<const CountRow> pools, cons
     return nearest;
 }
 
+double sum_of(const Usage& usage, Usage::LinkCount count) {
+    double sum = 0;
+    for (const CountRow& row : usage.links) sum += row.empty() ? 0 : row[count];
+    return sum;
+}
+
+void add_cnps(CountRow& servers, double more) {
+    double& cnps = servers[Usage::cnps];
+    if (cnps <= 0) return;
+    more = std::max(more, -cnps);
+    servers[Usage::first_event + index_of(cores::EventType::cnp)] *= 1 + more / cnps;
+    servers[Usage::replies] += more;
+    cnps += more;
+}
+
 }  // namespace
 
 Usage pool_links(const Usage& usage, const LinkUse& use) {
     Usage pooled{.servers = usage.servers};
+    const double marks = sum_of(usage, Usage::marks);
     for (std::size_t link = 0; link < usage.links.size(); ++link) {
         const CountRow& row = usage.links[link];
         if (row[Usage::sent] == 0) continue;
@@ -40,6 +56,8 @@ Usage pool_links(const Usage& usage, const LinkUse& use) {
             levels * use.links[link].tier_and_way + level_of(row[Usage::excess] / row[Usage::sent]);
         if (pooled.links.size() <= pool) pooled.links.resize(pool + 1);
         add_scaled(pooled.links[pool], row, 1);
+        if (marks > 0)
+            pooled.links[pool][Usage::cnps_drawn] += usage.servers[Usage::cnps] * row[Usage::marks] / marks;
     }
     return pooled;
 }
@@ -59,6 +77,7 @@ Usage spread_over_links(const Usage& pooled_per_byte, const LinkUse& use, std::s
         }
         row[Usage::sent] = bytes;
     }
+    add_cnps(usage.servers, sum_of(usage, Usage::cnps_drawn) - sum_of(pooled_per_byte, Usage::cnps_drawn));
     return usage;
 }
 

@@ -2,7 +2,8 @@
 //
 // Queues stand where links are overloaded, and like collectives have those in different places. So links are
 // pooled by their place in the fabric's tiers, and by whether they were overloaded. A calm link is taken to
-// add the same for each byte as its pool did, and an overloaded one in proportion to its overload.
+// add the same for each byte as its pool did, and an overloaded one in proportion to its overload. The
+// CNPs go with the marks.
 #pragma once
 
 #include "backend/hybrid/usage.hpp"

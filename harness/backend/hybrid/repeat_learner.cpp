@@ -1,5 +1,7 @@
 #include "backend/hybrid/repeat_learner.hpp"
 
+#include <bit>
+
 #include "units/count_of.hpp"
 
 namespace pcclab {
@@ -97,6 +99,13 @@ void RepeatLearner::audit(const RepeatFit& known, const RepeatSample& sample, bo
     }
 }
 
+/// The surveyor and its neighbours give many samples, and have been slowed more than most. So a member other
+/// than the first adds one to its kind's pool each time that its samples have doubled.
+bool RepeatLearner::may_add_to_kind() const {
+    return kind_->first == member_ || kind_->pool.samples.size() < samples_of_a_kind ||
+           std::has_single_bit(static_cast<std::uint64_t>(transient_.age()));
+}
+
 void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& audits) {
     uncovered_s_ = 0;
     note_share(sample.share);
@@ -108,7 +117,8 @@ void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& a
         // warm. If the collective matters little, neither is a reason to learn it again.
         const bool stays_known = (!is_audit || !sample.is_warm) && tolerance(*known) >= ErrorBudget::coarse;
         if (sample.is_warm && known->covers(sample.share)) audit(*known, sample, is_audit, audits);
-        if (stays_known && sample.is_warm) pool_in_use().add(std::make_shared<const RepeatSample>(sample));
+        if (stays_known && sample.is_warm && (!uses_kind() || may_add_to_kind()))
+            pool_in_use().add(std::make_shared<const RepeatSample>(sample));
         if (stays_known) return;
     }
     time_sampled_ += sample.duration;
@@ -121,7 +131,7 @@ void RepeatLearner::add_sample(RepeatSample sample, bool is_audit, AuditTally& a
     const bool is_unlike = kind_->pool.samples.size() >= samples_of_a_kind && !agrees_with_kind();
     // One odd sample must not send every member back to packets. The member that gave it learns for itself.
     if (std::exchange(kind_->was_unlike, is_unlike) && is_unlike && kind_->first == member_) kind_->pool = {};
-    kind_->pool.add(latest_);
+    if (may_add_to_kind()) kind_->pool.add(latest_);
 }
 
 void RepeatLearner::add_unsampled_run() {

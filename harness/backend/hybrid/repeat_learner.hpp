@@ -139,6 +139,7 @@ private:
     bool may_yet_tip() const;
     bool agrees_with_kind() const;
     bool uses_kind() const;
+    bool may_add_to_kind() const;
     SamplePool& pool_in_use() { return uses_kind() ? kind_->pool : own_; }
 
     RepeatKind* kind_ = nullptr;

@@ -22,6 +22,8 @@ struct Usage {
         sent,
         /// Only a sample has this. It is the bytes that were sent, times the link's overload meanwhile.
         excess,
+        /// Only a pooled usage has this. It is the traffic's CNPs, shared out by the marks.
+        cnps_drawn,
         pauses,
         paused,
         queue_area,

@@ -7,6 +7,7 @@
 #include "backend/packet/recorder.hpp"
 #include "backend/packet/rtl_cores.hpp"
 #include "backend/packet/stats_collector.hpp"
+#include "backend/packet/time_estimate.hpp"
 #include "fabric/fault_timetable.hpp"
 #include "fabric/run.hpp"
 #include "system/memory.hpp"
@@ -35,6 +36,16 @@ std::optional<Bytes> memory_of_all(ProcessLink* link) {
     return least ? std::optional{*least * link->count()} : least;
 }
 
+/// Returns the simulated seconds by which the jobs that have programs may have ended, or 0 if none has one.
+double least_program_time_s(const Scenario& scenario) {
+    double seconds = 0;
+    for (const auto& job : scenario.jobs) {
+        if (job->rank_program() != nullptr)
+            seconds = std::max(seconds, to_seconds(job->header().start) + least_time_s(scenario, *job));
+    }
+    return seconds;
+}
+
 }  // namespace
 
 RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const SkipperMaker& make_skipper) {
@@ -48,9 +59,14 @@ RunRecord run_packets(const Scenario& scenario, const RunOptions& options, const
 
     fabric::RunLimits limits{
         .duration = scenario.duration, .stall_after = scenario.stall_after, .window = options.window};
-    limits.keep_running = [&, done = ProgressEstimate{scenario}](Time now) {
+    const double steps_s = make_skipper ? least_program_time_s(scenario) : 0;
+    limits.keep_running = [&, estimate = ProgressEstimate{scenario}](Time now) {
         put_heap_on_huge_pages();
-        return !options.progress || options.progress(now, done(now, recorder.delivered()));
+        if (!options.progress) return true;
+        // Where most bytes are skipped, about half of the work is in stepping through the ranks' programs.
+        const double done = estimate(now, recorder.delivered());
+        const double steps_done = steps_s == 0 ? 0 : std::min(1.0, to_seconds(now) / steps_s);
+        return options.progress(now, std::max(done, (done + steps_done) / 2));
     };
 
     std::vector<fabric::Observer*> observers{&faults,
