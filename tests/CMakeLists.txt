@@ -55,7 +55,7 @@ string(JOIN : slow
   TheHybridBackEnd.SkipsUnderNscc* WindowFirmware.OfTheStarter*
   EveryKey.* Qwen3.* ASingleQueue.* OnTheHybridBackend.* Pages.OfAHybridRun* ReportPage.* Pages.OfASweep*
   EveryKindOfTopology.CarriesAnAlltoAll* HybridBackend.ScalesQueues* FailIfWorse.PassesAHarmless* Sizing.ShowsEvents*
-  HybridBackend.HasOneOfLike* HybridBackend.SlowsLike* AHybridRunWithALeader.*
+  HybridBackend.HasOneOfLike* HybridBackend.SlowsLike* HybridBackend.WaitsForWindows* AHybridRunWithALeader.*
   WorkbenchPage.ShowsWhatFirmwareSaid* CheckedBuild.FindsNothingInTheSources* FirmwareTools.StressFindsNothing*
   Saving.Fifty* Checkpoints.LetAPreempted* Checkpoints.OfEachSignal* OverMpi_RapidCheck.* OverMpi.AStall*
   OverMpi.AJobMayHave* OverMpi.ASignal* OverMpi.AProcessThatDies* *OnARealSlurm* Firmware/UnderClang.* Algorithms.EachFill*)

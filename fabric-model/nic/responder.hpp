@@ -29,6 +29,8 @@ public:
     }
     std::span<const Bytes> delivered_by_group() const { return delivered_by_group_; }
     Time last_delivery() const { return last_delivery_; }
+    /// ACKs that echo a mark count too.
+    std::uint64_t cnps_sent() const { return cnps_sent_; }
 
 protected:
     Responder() = default;
@@ -46,10 +48,11 @@ protected:
         if (!label.signals()) delivered_by_group_[label.group()] += payload;
     }
 
-    void list_totals(auto& state) { state(index_, last_delivery_, delivered_by_group_); }
+    void list_totals(auto& state) { state(index_, last_delivery_, cnps_sent_, delivered_by_group_); }
 
     QpMap index_;
     Time last_delivery_{};
+    std::uint64_t cnps_sent_ = 0;
 
 private:
     TrackedVector<Bytes> delivered_by_group_;

@@ -11,9 +11,22 @@ struct HybridCase {
     /// These are the greatest error in the time and the greatest share of packets, in percent.
     double most_error;
     double most_packets;
+    bool judges_counters = false;
 };
 
 constexpr std::array hybrid_firmware{"barre", "dcqcn"};
+
+/// Counters are estimates from a few samples, so their limit is wide.
+void add_counters(CheckResult& judgement, const char* firmware, Runs runs) {
+    constexpr double most_error = 40;
+    for (const auto& [metric, name] :
+         {std::pair{"packets.cnp", "CNPs"}, {"queue_bytes.mean", "bytes in the busiest queue"}}) {
+        const double error = change(runs[0][metric], runs[1][metric]);
+        judgement.claims.push_back(within(fmt::format("{} under {}, against packets", name, firmware),
+                                          fmt::format("{:.0f}", runs[0][metric]),
+                                          fmt::format("{:+.0f}%", error), error, {-most_error, most_error}));
+    }
+}
 
 /// For each firmware, the runs are on packets and then on the hybrid back end.
 CheckResult beside_packets(const HybridCase& one, Runs runs) {
@@ -27,6 +40,7 @@ CheckResult beside_packets(const HybridCase& one, Runs runs) {
                                           {-one.most_error, one.most_error}));
         judgement.claims.push_back(within(fmt::format("bytes that go as packets under {}", firmware), "none",
                                           fmt::format("{:.0f}%", share), share, {0, one.most_packets}));
+        if (one.judges_counters) add_counters(judgement, firmware, runs);
         runs = runs.subspan(2);
     }
     return judgement;
@@ -42,7 +56,8 @@ std::vector<Check> hybrid_checks(const fs::path& traces) {
          "hybrid/dense.toml",
          {"topology.hosts=32", "job.0.pp=2", "job.0.layers=4"},
          1,
-         45}};
+         45,
+         true}};
     std::vector<Check> checks;
     for (const HybridCase& one : cases) {
         Check& check = checks.emplace_back(

@@ -58,7 +58,7 @@ void RoceResponder::on_data(Time now, const Packet& packet) {
         wants_ack = true;
     }
     if (wants_ack) acknowledge(qp, PacketKind::ack, qp.expected, 0, echoes ? packet_flag::marked : 0);
-    if (echoes) ++counts_.cnp;
+    if (echoes) count_cnp();
 }
 
 /// Delivers the expected packet, and returns whether it asks for an ACK.
@@ -172,7 +172,12 @@ void RoceResponder::send_cnp(const Qp& qp) {
     Packet cnp = make_reply(PacketKind::cnp, qp.ends, qp.label, qp.priority, settings_.cnp_size);
     cnp.psn = static_cast<std::uint32_t>(qp.expected);
     queue_reply(cnp);
+    count_cnp();
+}
+
+void RoceResponder::count_cnp() {
     ++counts_.cnp;
+    ++cnps_sent_;
 }
 
 void RoceResponder::set_cnp_storm(Time now, Time interval) {

@@ -85,6 +85,7 @@ private:
     void start_gap_timer(Time now, QpIndex index);
     void on_mark(Time now, QpIndex index);
     void send_cnp(const Qp& qp);
+    void count_cnp();
     void send_storm_cnp(Time now);
     void acknowledge(const Qp& qp, PacketKind kind, std::int64_t psn, std::int64_t missing = 0,
                      std::uint8_t flags = 0);

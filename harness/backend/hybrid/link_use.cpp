@@ -50,8 +50,10 @@ LinkUse::LinkUse(const Deployment& deployment, std::vector<CollectivePhase::Tran
             qps.emplace_back(deployment.planner().data_qp(connection, qp, fabric.routes()),
                              bytes / connection.qps);
             sent_by_port[qps.back().first.ends.source] += qps.back().second;
+            destinations.push_back(fabric.nic_at(qps.back().first.ends.destination).first_endpoint());
         }
     }
+    keep_distinct(destinations);
     keep_distinct(senders);
     keep_distinct(receivers);
     for (const auto& entry : sent_by_port) sources.push_back(entry.first);

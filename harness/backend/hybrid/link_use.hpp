@@ -29,14 +29,16 @@ struct LinkUse {
     LinkUse(const Deployment& deployment, std::vector<CollectivePhase::Transfer> all);
 
     void list_state(State& state) {
-        state(transfers, links, sources, senders, receivers, payload, wire_bytes, largest, least_packets,
-              least_s, round_trip);
+        state(transfers, links, sources, destinations, senders, receivers, payload, wire_bytes, largest,
+              least_packets, least_s, round_trip);
     }
 
     std::vector<CollectivePhase::Transfer> transfers;
     std::vector<OnLink> links;
-    /// These list the ports that send, their servers, and the servers that receive, once each.
+    /// These list the ports that send, the first ports of the NICs that receive, and the servers of both,
+    /// once each.
     std::vector<fabric::Endpoint> sources;
+    std::vector<fabric::Endpoint> destinations;
     std::vector<std::uint32_t> senders;
     std::vector<std::uint32_t> receivers;
     /// These are the bytes of all transfers, without headers and with them, and the payload of the largest.

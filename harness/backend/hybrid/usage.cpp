@@ -1,5 +1,7 @@
 #include "backend/hybrid/usage.hpp"
 
+#include <numeric>
+
 #include "units/count_of.hpp"
 
 namespace pcclab {
@@ -93,6 +95,10 @@ Usage UsageMeter::read(const LinkUse& use, Time now) {
     const auto replies_of = [](const fabric::Server& server) {
         return static_cast<double>(server.counts().hops - server.counts().data);
     };
+    const auto delivered_to = [](const fabric::Nic& nic) {
+        const std::span<const Bytes> groups = nic.responder().delivered_by_group();
+        return count_of(std::accumulate(groups.begin(), groups.end(), Bytes{}));
+    };
     for (const std::uint32_t index : use.senders) {
         const fabric::Server& server = *deployment_.fabric().servers()[index];
         usage.servers[Usage::data_bytes] -=
@@ -105,11 +111,12 @@ Usage UsageMeter::read(const LinkUse& use, Time now) {
     for (const std::uint32_t index : use.receivers) {
         const fabric::Server& server = *deployment_.fabric().servers()[index];
         usage.servers[Usage::replies] += replies_of(server);
-        usage.servers[Usage::cnps] += static_cast<double>(server.counts().cnp);
-        for (const auto& nic : server.nics()) {
-            for (const Bytes payload : nic->responder().delivered_by_group())
-                usage.servers[Usage::delivered] += count_of(payload);
-        }
+        for (const auto& nic : server.nics()) usage.servers[Usage::delivered] += delivered_to(*nic);
+    }
+    for (const fabric::Endpoint port : use.destinations) {
+        const fabric::Nic& nic = deployment_.fabric().nic_at(port);
+        usage.servers[Usage::cnps] += static_cast<double>(nic.responder().cnps_sent());
+        usage.servers[Usage::delivered_at_nics] += delivered_to(nic);
     }
     return usage;
 }
@@ -143,9 +150,10 @@ Usage UsageMeter::since(const Usage& before, const LinkUse& use, Time now, doubl
     const double fresh = all[Usage::data_bytes] - all[Usage::retransmitted] * count_of(nic.mtu + nic.header);
     const double of_sent = share_of(use.wire_bytes, fresh);
     const double of_delivered = share_of(use.payload, all[Usage::delivered]);
+    const double of_cnps = of_congestion(share_of(use.payload, all[Usage::delivered_at_nics]));
     keep_share(all, of_sent);
     all[Usage::replies] *= of_delivered / of_sent;
-    all[Usage::cnps] *= of_congestion(of_delivered) / of_sent;
+    all[Usage::cnps] *= of_cnps / of_sent;
     // A run's first clear-to-sends leave before its counters are read. Each has an ACK.
     const double unseen = std::max(0.0, use.least_packets * payload / use.payload - all[Usage::data_packets]);
     for (const Usage::ServerCount count : {Usage::data_packets, Usage::replies}) all[count] += unseen;

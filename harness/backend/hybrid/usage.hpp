@@ -34,8 +34,8 @@ struct Usage {
     };
     /// A row has one count for this many buckets of a QueueMeter.
     static constexpr std::size_t buckets_in_tick_count = 4;
-    /// These index the servers' row. The firmware's own counters follow them. The receivers give `replies`,
-    /// `cnps` and `delivered`, and the senders the rest.
+    /// These index the servers' row. The firmware's own counters follow them. The servers that receive give
+    /// `replies` and `delivered`, the NICs that receive give the next two, and the senders the rest.
     enum ServerCount : std::uint8_t {
         data_bytes,
         data_packets,
@@ -47,8 +47,9 @@ struct Usage {
         cycles,
         rate_changes,
         replies,
-        cnps,
         delivered,
+        cnps,
+        delivered_at_nics,
         first_event,
         first_counter = first_event + cores::event_types.size()
     };

@@ -1,6 +1,7 @@
 // The statistics on which the hybrid back end decides.
 #include <gmock/gmock.h>
 
+#include "backend/hybrid/pooled_usage.hpp"
 #include "backend/hybrid/rate_history.hpp"
 #include "backend/hybrid/repeat_fit.hpp"
 #include "backend/hybrid/transient.hpp"
@@ -132,6 +133,28 @@ TEST(ATransient, IsComparedWithAYoungerOneAtThatOnesAge) {
     EXPECT_FALSE(transient_of(1024, Transient::time, [](double run) {
                      return run < 200 ? 1 : 1.05;
                  }).has_kept_time_since(young, 0.015));
+}
+
+TEST(PooledUsage, PutsQueuesAndCnpsWhereTheBorrowersLinksAreOverloaded) {
+    // Two uplinks carry half of the bytes each. In the sample the first was overloaded, and had the marks.
+    LinkUse use;
+    use.payload = 1;
+    use.links = {{.port = 0, .bytes = 0.5}, {.port = 1, .bytes = 0.5}};
+    Usage sample{std::vector(2, CountRow(Usage::first_tick)), CountRow(Usage::first_counter)};
+    sample.links[0][Usage::sent] = sample.links[1][Usage::sent] = 0.5;
+    sample.links[0][Usage::excess] = 0.5 * 0.25;
+    sample.links[0][Usage::queue_area] = 100;
+    sample.links[0][Usage::marks] = 10;
+    sample.links[1][Usage::queue_area] = 1;
+    sample.servers[Usage::cnps] = 4;
+
+    const Usage worse = spread_over_links(pool_links(sample, use), use, std::array{0.0F, 0.5F});
+    EXPECT_DOUBLE_EQ(worse.links[0][Usage::queue_area], 1);
+    EXPECT_DOUBLE_EQ(worse.links[1][Usage::queue_area], 200);
+    EXPECT_DOUBLE_EQ(worse.links[1][Usage::sent], 0.5);
+    EXPECT_DOUBLE_EQ(worse.servers[Usage::cnps], 8);
+    EXPECT_EQ(spread_over_links(pool_links(sample, use), use, std::array{0.0F, 0.0F}).servers[Usage::cnps],
+              0);
 }
 
 TEST(ARateHistory, GivesTheMeanOfASawtoothAndNothingWhileAnythingCreeps) {

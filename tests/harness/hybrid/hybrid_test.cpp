@@ -132,6 +132,36 @@ TEST(HybridBackend, ScalesQueuesAndCountersToTheWholeRun) {
     }
 }
 
+TEST(HybridBackend, ScalesQueuesOfLikeSendsWhereTheirHashesCollide) {
+    const std::string toml = R"(topology = { kind = "leaf-spine", hosts = 32, hosts_per_leaf = 8, spines = 4 }
+        [[job]]
+        kind = "training"
+        pp = 4
+        microbatches = 64
+        forward = "2ms"
+        activation = "4MB"
+        gradient = "4KB")";
+    double queue = 0;
+    double cnps = 0;
+    for (const char* seed : {"seed=1", "seed=2", "seed=3"}) {
+        const BothRuns runs{toml, {seed, "firmware.source=swift"}};
+        EXPECT_LT(runs.share(), 0.1);
+        queue += runs.ratio("queue_bytes.mean") / 3;
+        cnps += runs.ratio("packets.cnp") / 3;
+    }
+    EXPECT_NEAR(queue, 1, 0.3);
+    EXPECT_NEAR(cnps, 1, 0.3);
+}
+
+TEST(HybridBackend, WaitsForWindowsThatCollapseByChance) {
+    // On these seeds the runs are level at first, and a fifth longer for good after the tenth or so.
+    for (const char* seed : {"seed=1", "seed=4", "seed=7"}) {
+        const BothRuns runs{read_file(source_path("traces/uet/alltoall.toml")),
+                            {seed, "firmware.source=nscc", "job.0.size=2MiB", "job.0.iterations=60"}};
+        EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.03) << seed;
+    }
+}
+
 TEST(HybridBackend, IsNotMisledByWhatLooksSteadyForAWhile) {
     // These have a queue that drains, a rate that creeps, a rate between two ticks, and short flows behind
     // long.
@@ -156,12 +186,8 @@ TEST(HybridBackend, DrawsRepeatsAndAuditsThem) {
 TEST(HybridBackend, WaitsForRatesThatSinkBeforeTheyBind) {
     // Several QPs share each port, so the time is level until their rates add up to less than the port's.
     const Workspace here;
-    const fs::path source = here.write("sinking.c", firmware_source(R"(
-        uint32_t* fall = (uint32_t*)context;
-        if (*fall < DOCA_PCC_DEV_MAX_RATE / 16 * 15) *fall += 1000;
-        results->rate -= *fall;)"));
     const BothRuns runs{star(4, "kind = 'alltoall'\nsize = '1MB'\niterations = 400"),
-                        {"firmware.source=" + source.string()}};
+                        {"firmware.source=" + sinking_firmware(here, 1000, 6)}};
     EXPECT_GT(runs.packet["jobs.0.time_s"], 400 * 750e3 / link_bytes_per_s * 2);
     EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.02);
     EXPECT_LT(runs.share(), 0.5);
