@@ -163,8 +163,7 @@ void HybridCoordinator::on_joined(const Notice& notice) {
     if (++run.joined == run.ranks.size()) return start(run, notice.time);
     // The ranks that are early send among themselves, and a neighbour that starts meanwhile must meet that.
     if (run.on_packets || !activity.use || LongRuns::is_long(*activity.use)) return;
-    if ((activity.needs_packets() && !activity.may_follow_pilots) || need_.awaits(run))
-        move_to_packets(run);
+    if ((activity.needs_packets() && !activity.may_follow_pilots) || need_.awaits(run)) move_to_packets(run);
 }
 
 void HybridCoordinator::on_finished(const Notice& notice) {

@@ -16,6 +16,17 @@ bool has_much_left(const ActivityRun& run, double part) {
     return part * use.least_s / run.share.rate > to_seconds(long_part * use.round_trip);
 }
 
+/// Pauses and the deepest queues come where fresh firmware meets most contention. Returns whether the run is
+/// such a start, with less of its links than any of its kind before, and notes that it goes as packets then.
+bool takes_worst_start(const ActivityRun& run, double share) {
+    constexpr double margin = 1.1;
+    RepeatKind* const kind = run.activity.learner ? run.activity.learner->kind() : nullptr;
+    if (kind == nullptr || !run.is_first || run.booked_part != 0 || share * margin >= kind->least_first_share)
+        return false;
+    kind->least_first_share = share;
+    return true;
+}
+
 }  // namespace
 
 bool LongRuns::is_long(const LinkUse& use) {
@@ -102,16 +113,11 @@ bool LongRuns::has_left_its_samples(Watched& watched, Time now) {
     const ActivityRun& run = *watched.run;
     std::vector<Observation>& observations = watched.observations;
     observations.push_back({now, run.share.at(now)});
+    if (observations.size() == 2 && takes_worst_start(run, mean_share(observations))) return true;
     if (observations.size() < observations_in_a_sample) return false;
     const double share = mean_share(observations);
     observations.erase(observations.begin());
-    if (!has_much_left(run, 1 - run.progress.at(now))) return false;
-    RepeatKind* const kind = run.activity.learner ? run.activity.learner->kind() : nullptr;
-    if (kind != nullptr && share * RepeatKind::clearly_less < kind->least_long_share) {
-        kind->least_long_share = share;
-        return true;
-    }
-    return !run.draw->shares.covers(share, margin);
+    return !run.draw->shares.covers(share, margin) && has_much_left(run, 1 - run.progress.at(now));
 }
 
 std::optional<LongRuns::Due> LongRuns::observe_packets(Watched& watched, Time now) const {
@@ -132,9 +138,7 @@ std::optional<LongRuns::Due> LongRuns::observe_packets(Watched& watched, Time no
     for (const Streams::Reading& reading : due.streams->read())
         latest.log_pacing += std::log(1 + reading.pacing) / static_cast<double>(due.streams->size());
     due.estimate = estimate(run, observations);
-    RepeatKind* const kind = run.activity.learner ? run.activity.learner->kind() : nullptr;
-    if (kind != nullptr && run.is_needed && observations.size() > 1)
-        kind->least_long_share = std::min(kind->least_long_share, mean_share(observations));
+    if (run.is_needed && observations.size() == 2) takes_worst_start(run, mean_share(observations));
     return due;
 }
 

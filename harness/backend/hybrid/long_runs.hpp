@@ -3,7 +3,8 @@
 // Among neighbours that keep coming and going, a partition is never steady for long. But a run that matters
 // little to its job can give a sample from a part of it, and be drawn from there on. A run that went as
 // packets only for a neighbour's sake can go back to its draw once no neighbour needs packets. And a drawn
-// run needs packets again if its neighbours come to leave it a share that no sample was near.
+// run needs packets again if its neighbours come to leave it a share that no sample was near, or if
+// it starts on fresh firmware in the most contended place that its kind has met.
 #pragma once
 
 #include <map>

@@ -76,10 +76,11 @@ void RepeatLearner::begin_sample() {
 
 void RepeatLearner::note_share(double share) {
     constexpr double least_shares = 4;
+    constexpr double margin = 1.25;
     mean_share_ += (share - mean_share_) / std::min(++shares_taken_, 2 * least_shares);
     if (kind_ == nullptr) return;
     if (shares_taken_ >= least_shares && shares_taken_ < budget_.runs / 2 &&
-        mean_share_ * RepeatKind::clearly_less < kind_->surveyor_share)
+        mean_share_ * margin < kind_->surveyor_share)
         kind_->surveyor = member_;
     if (kind_->surveyor == member_) kind_->surveyor_share = mean_share_;
 }

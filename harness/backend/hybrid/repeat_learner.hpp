@@ -38,9 +38,6 @@ struct SamplePool {
 };
 
 struct RepeatKind {
-    /// One share is clearly less than another that is this many times as great.
-    static constexpr double clearly_less = 1.25;
-
     SamplePool pool;
     std::size_t members = 0;
     /// Members are numbered from 1. This one ran first, unless it is 0.
@@ -49,8 +46,8 @@ struct RepeatKind {
     /// had clearly less of its links than this one had.
     std::size_t surveyor = 0;
     double surveyor_share = 1;
-    /// No long run has gone as packets at a smaller share than this.
-    double least_long_share = 1;
+    /// No long first run has gone as packets at a much smaller share than this.
+    double least_first_share = 1;
     /// The last sample did not agree with the pool.
     bool was_unlike = false;
     /// Firmware that is still settling makes other queues and CNPs than it will later. So the kind keeps the

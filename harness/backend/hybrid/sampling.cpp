@@ -176,7 +176,8 @@ void Sampling::end_audit(ActivityRun& run, Time end) {
 
 void Sampling::leave_packets(const ActivityRun& run, double part) {
     if (run.draw && (audits_under_way_ != 0 || last_audit_end_ >= run.start))
-        audit_allowance_ -= std::max(0.0, (part - run.booked_part) * run.activity.use->payload - run.skipped_payload);
+        audit_allowance_ -=
+            std::max(0.0, (part - run.booked_part) * run.activity.use->payload - run.skipped_payload);
 }
 
 std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& due, Time now) {
@@ -192,7 +193,8 @@ std::shared_ptr<const RepeatSample> Sampling::sample_part(const LongRuns::Due& d
         const double payload = activity.use->payload - due.progress.bytes_left;
         activity.learner->add_sample(sample, run.is_audit, audits_);
         activity.is_audit_due = false;
-        drawn_usage_.add_sample(run, usage_of_whole(run, payload, now), sample.is_warm, age_of(activity, now));
+        drawn_usage_.add_sample(run, usage_of_whole(run, payload, now), sample.is_warm,
+                                age_of(activity, now));
         end_audit(run, now);
         run.counters.reset();
         plan(activity, now);
