@@ -29,6 +29,8 @@ struct ErrorBudget {
     /// The job takes at least this long, and the figure grows as the job goes on. It is null for a flow,
     /// whose own time is a result.
     const double* job_s = nullptr;
+    /// This is false where `runs` is only the most that there can be.
+    bool knows_runs = true;
 };
 
 }  // namespace pcclab

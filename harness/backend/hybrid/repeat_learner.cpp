@@ -169,11 +169,11 @@ bool RepeatLearner::has_watched_enough() const {
 
 /// A chance event can tip firmware that is at work into another state for good, and no sample before it shows
 /// that. The more runs there are to get wrong, the longer it is worth waiting for one.
-bool RepeatLearner::may_yet_tip() const {
+bool RepeatLearner::may_yet_tip(double runs_done) const {
     constexpr double samples_for_each_root = 3;
     constexpr int round_trips = 2000;
     return latest_->pacing != first_pacing_ && time_sampled_ < round_trips * round_trip_ &&
-           samples_taken_ < samples_for_each_root * std::sqrt(budget_.runs);
+           samples_taken_ < samples_for_each_root * std::sqrt(budget_.knows_runs ? budget_.runs : runs_done);
 }
 
 void RepeatLearner::plan(double runs_done, bool has_leader) {
@@ -182,7 +182,7 @@ void RepeatLearner::plan(double runs_done, bool has_leader) {
     const double allowed = own_tolerance();
     const double runs_left = budget_.runs - runs_done;
     if (allowed < ErrorBudget::coarse &&
-        (transient_.wanders(allowed, runs_left) || (!has_leader && may_yet_tip())))
+        (transient_.wanders(allowed, runs_left) || (!has_leader && may_yet_tip(runs_done))))
         return;
     is_settled_ = has_leader ? own_.fit->has_level_time(allowed, runs_left)
                              : own_.fit->is_settled(allowed, runs_left) &&

@@ -133,7 +133,7 @@ private:
     void note_share(double share);
     bool has_moved_far() const;
     bool has_watched_enough() const;
-    bool may_yet_tip() const;
+    bool may_yet_tip(double runs_done) const;
     bool agrees_with_kind() const;
     bool uses_kind() const;
     bool may_add_to_kind() const;

@@ -79,7 +79,8 @@ void Sampling::prepare(Activity& activity) {
 /// A send does not hold up its GPU, and a pipeline has slack for most of its sends.
 ErrorBudget Sampling::error_budget_of(const Collective& collective, const CollectiveSet& set) const {
     return {static_cast<double>(set.times_run(collective)),
-            collective.operation == Operation::send ? 0.25 : 1, &least_job_s_[collective.job]};
+            collective.operation == Operation::send ? 0.25 : 1, &least_job_s_[collective.job],
+            deployment_.scenario().jobs[collective.job]->rank_program() != nullptr};
 }
 
 void Sampling::begin_sample(ActivityRun& run, Time now) {

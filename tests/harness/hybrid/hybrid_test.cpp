@@ -218,13 +218,13 @@ TEST(HybridBackend, DrawsNothingWhileLinksLosePackets) {
 }
 
 TEST(HybridBackend, ListsTheConnectionsOfLikeSendsThatNeverWentAsPackets) {
-    const BothRuns runs{pipeline};
+    const BothRuns runs{pipeline, {"topology.hosts=64", "topology.spines=4"}};
     EXPECT_NEAR(runs.ratio("jobs.0.time_s"), 1, 0.005);
     EXPECT_EQ(runs.ratio("flows.count"), 1);
     EXPECT_EQ(runs.ratio("flows.finished"), 1);
     EXPECT_NEAR(bytes_delivered(runs.hybrid) / bytes_delivered(runs.packet), 1, 1e-3);
-    // Without likeness, each of the 24 sends would need three runs of its own.
-    EXPECT_GT(runs.hybrid["hybrid.repeats"], 24 * 45);
+    // Without likeness, each of the 96 sends would need three runs of its own.
+    EXPECT_GT(runs.hybrid["hybrid.repeats"], 96 * 45);
 }
 
 TEST(HybridBackend, HasRingsThatStartTogetherFollowPilotsAtTheFirmwaresRate) {
