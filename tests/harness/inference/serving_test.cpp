@@ -269,11 +269,17 @@ TEST(KvCachesOnADecodePort, HoldUpItsDispatchesUnlessTheyHaveTheirOwnPriority) {
 
 TEST(Serving, HasThePacketsLatenciesOnTheHybridBackEnd) {
     const std::string toml = read_file(source_path("traces/suite/kv-dispatch.toml"));
-    const Settings settings{"job.0.output_tokens=150", "job.0.count=8"};
-    const Simulation packets{toml, settings};
-    const Simulation hybrid{toml, {settings[0], settings[1], "backend=hybrid"}};
-    EXPECT_GT(hybrid["hybrid.repeats"], 500);
-    EXPECT_NEAR(hybrid["jobs.0.split_ms.exchange"] / packets["jobs.0.split_ms.exchange"], 1, 0.05);
+    // How deeply a KV cache's transfer cuts the rates of the exchanges is chance.
+    double ratio = 0;
+    for (const char* seed : {"seed=1", "seed=2", "seed=3"}) {
+        Settings settings{"job.0.output_tokens=150", "job.0.count=8", seed};
+        const Simulation packets{toml, settings};
+        settings.emplace_back("backend=hybrid");
+        const Simulation hybrid{toml, settings};
+        EXPECT_GT(hybrid["hybrid.repeats"], 500);
+        ratio += hybrid["jobs.0.split_ms.exchange"] / packets["jobs.0.split_ms.exchange"] / 3;
+    }
+    EXPECT_NEAR(ratio, 1, 0.05);
 }
 
 TEST(AnInferenceJob, RefusesWhatCannotRunWithTheCure) {
