@@ -105,6 +105,9 @@ std::optional<LongRuns::Estimate> LongRuns::estimate(const ActivityRun& run,
     if (tolerance < ErrorBudget::coarse || std::abs(fall) > ErrorBudget::of_rates * tolerance ||
         std::abs(speed_between(middle, last) - early) > tolerance * early)
         return std::nullopt;
+    // Connections that run ahead take bandwidth that they will not take once their slots are full.
+    const Observation& first = observations.front();
+    if (last.lead - first.lead > tolerance * (last.position - first.position)) return std::nullopt;
     return Estimate{from_seconds(whole_s), share};
 }
 
@@ -135,8 +138,11 @@ std::optional<LongRuns::Due> LongRuns::observe_packets(Watched& watched, Time no
         observations.clear();
     Observation& latest =
         observations.emplace_back(Observation{now, run.share.at(now), due.progress.of_streams});
-    for (const Streams::Reading& reading : due.streams->read())
+    for (const Streams::Reading& reading : due.streams->read()) {
         latest.log_pacing += std::log(1 + reading.pacing) / static_cast<double>(due.streams->size());
+        latest.position += reading.position;
+        latest.lead += reading.lead;
+    }
     due.estimate = estimate(run, observations);
     if (run.is_needed && observations.size() == 2) takes_worst_start(run, mean_share(observations));
     return due;

@@ -55,6 +55,9 @@ private:
         /// A run on packets has its streams' progress, and the mean logarithm of their rates.
         std::vector<double> progress;
         double log_pacing = 0;
+        /// These are the sums of the streams' positions and leads.
+        double position = 0;
+        double lead = 0;
     };
     struct Watched {
         ActivityRun* run;
