@@ -7,7 +7,8 @@
 // Collectives that differ only in their hosts, or a little in size, are of one kind, and pool their samples.
 // A member draws from the pool once a run of its own has agreed with it, or at once if it matters little to
 // its job. The first member to run learns for itself all the same, since only a series of one collective's
-// runs can show that the firmware is still creeping.
+// runs can show that the firmware is still creeping. Queues and CNPs come mostly from the members that have
+// least of their links, so one of those, the surveyor, gives samples until its firmware is at rest.
 #pragma once
 
 #include <map>

@@ -55,7 +55,9 @@ public:
             state(*stream.run, stream.phase, stream.tasks_done, stream.step, stream.pace, stream.task_start,
                   stream.arrived, stream.blocked_streams);
             state.within(stream.task, role_.streams[index].tasks);
-            if (stream.phase != Phase::between_steps) stream.call = call_of(stream);
+            if (stream.phase == Phase::between_steps) continue;
+            State::require(stream.step < role_.steps.size());
+            stream.call = call_of(stream);
         }
         for (Call& call : calls_) state(call.runs);
         state(random_, running_, ready_, now_, gpu_free_, awaited_, awaited_since_, has_worked_, last_to_end_,

@@ -210,6 +210,26 @@ TEST(HybridBackend, SlowsLikeCollectivesWithTheirLeaderWhenRatesBindLate) {
     EXPECT_LT(runs.share(), 0.3);
 }
 
+TEST(HybridBackend, HasANewCollectiveMeetWhatEarlyRanksSendWhileTheyWait) {
+    // The gather is under way when three ranks join a ring that is drawn by then, and over before the fourth
+    // does.
+    const BothRuns runs{star(5, R"(kind = "training"
+        ranks = "0-3"
+        forward = "1ms"
+        gradient = "4MB"
+        iterations = 20
+        slow_ranks = [3]
+        [[job]]
+        kind = "gather"
+        ranks = [1, 4]
+        size = "8MB"
+        start = "115510us")"),
+                        {"firmware.source=line-rate", "switch.pfc_threshold=100KB"}};
+    EXPECT_GT(runs.hybrid["hybrid.repeats"], 10);
+    EXPECT_GT(runs.packet["jobs.1.time_s"], 1.25 * 4e6 / link_bytes_per_s);
+    EXPECT_NEAR(runs.ratio("jobs.1.time_s"), 1, 0.02);
+}
+
 TEST(HybridBackend, DrawsNothingWhileLinksLosePackets) {
     const BothRuns runs{star(2, "kind = 'sendrecv'\nsize = '64KB'\niterations = 100"),
                         {"fault={ kind = 'link-loss', link = [0, 2], rate = 0.001 }"}};
