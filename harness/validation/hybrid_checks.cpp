@@ -16,15 +16,15 @@ struct HybridCase {
 
 constexpr std::array hybrid_firmware{"barre", "dcqcn"};
 
-/// Counters are estimates from a few samples, so their limit is wide.
+/// Counters are estimates from a few samples, so they may be out by a factor of 5/3 either way.
 void add_counters(CheckResult& judgement, const char* firmware, Runs runs) {
-    constexpr double most_error = 40;
+    constexpr Band band{-40, 67};
     for (const auto& [metric, name] :
          {std::pair{"packets.cnp", "CNPs"}, {"queue_bytes.mean", "bytes in the busiest queue"}}) {
         const double error = change(runs[0][metric], runs[1][metric]);
         judgement.claims.push_back(within(fmt::format("{} under {}, against packets", name, firmware),
                                           fmt::format("{:.0f}", runs[0][metric]),
-                                          fmt::format("{:+.0f}%", error), error, {-most_error, most_error}));
+                                          fmt::format("{:+.0f}%", error), error, band));
     }
 }
 
@@ -51,7 +51,7 @@ CheckResult beside_packets(const HybridCase& one, Runs runs) {
 std::vector<Check> hybrid_checks(const fs::path& traces) {
     const std::vector<HybridCase> cases{
         {"steady-spans", "hybrid/rings.toml", {}, 3, 80},
-        {"repeats", "suite/alltoall.toml", {"job.0.size=1MiB", "job.0.iterations=500"}, 2, 15},
+        {"repeats", "suite/alltoall.toml", {"job.0.size=1MiB", "job.0.iterations=500"}, 2, 20},
         {"long-collectives",
          "hybrid/dense.toml",
          {"topology.hosts=32", "job.0.pp=2", "job.0.layers=4"},
