@@ -22,7 +22,7 @@ std::array<UsageCase, usage_cases> nearest_to(UsageCase neighbours, bool is_firs
         cases = {no_neighbours, like_neighbours, other_neighbours, fresh_firmware};
     if (neighbours == like_neighbours)
         cases = {like_neighbours, no_neighbours, other_neighbours, fresh_firmware};
-    if (is_first) std::ranges::rotate(cases, cases.end() - 1);
+    if (is_first) std::rotate(cases.begin(), cases.end() - 1, cases.end());
     return cases;
 }
 
