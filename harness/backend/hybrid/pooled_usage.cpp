@@ -3,8 +3,8 @@
 namespace pcclab {
 namespace {
 
-/// These overloads part the levels. They are those of about 1.05, 1.4, 2 and 2.8 times what a link carries. A
-/// link at level 0 is calm.
+/// The levels end at these overloads. They are those of about 1.05, 1.4, 2 and 2.8 times what a link carries.
+/// A link at level 0 is calm.
 constexpr std::array bounds{0.05, 0.3, 0.5, 0.65};
 constexpr std::size_t levels = bounds.size() + 1;
 
@@ -57,7 +57,7 @@ Usage pool_links(const Usage& usage, const LinkUse& use) {
         if (pooled.links.size() <= pool) pooled.links.resize(pool + 1);
         add_scaled(pooled.links[pool], row, 1);
         if (marks > 0)
-            pooled.links[pool][Usage::cnps_drawn] += usage.servers[Usage::cnps] * row[Usage::marks] / marks;
+            pooled.links[pool][Usage::cnps_caused] += usage.servers[Usage::cnps] * row[Usage::marks] / marks;
     }
     return pooled;
 }
@@ -77,7 +77,7 @@ Usage spread_over_links(const Usage& pooled_per_byte, const LinkUse& use, std::s
         }
         row[Usage::sent] = bytes;
     }
-    add_cnps(usage.servers, sum_of(usage, Usage::cnps_drawn) - sum_of(pooled_per_byte, Usage::cnps_drawn));
+    add_cnps(usage.servers, sum_of(usage, Usage::cnps_caused) - sum_of(pooled_per_byte, Usage::cnps_caused));
     return usage;
 }
 

@@ -1,7 +1,7 @@
 // Carries what one collective adds to the counters of its links over to another's links.
 //
 // Queues stand where links are overloaded, and like collectives have those in different places. So links are
-// pooled by their place in the fabric's tiers, and by whether they were overloaded. A calm link is taken to
+// pooled by their place in the fabric's tiers, and by their level of overload. A calm link is taken to
 // add the same for each byte as its pool did, and an overloaded one in proportion to its overload. The
 // CNPs go with the marks.
 #pragma once

@@ -23,7 +23,7 @@ struct Usage {
         /// Only a sample has this. It is the bytes that were sent, times the link's overload meanwhile.
         excess,
         /// Only a pooled usage has this. It is the traffic's CNPs, shared out by the marks.
-        cnps_drawn,
+        cnps_caused,
         pauses,
         paused,
         queue_area,
